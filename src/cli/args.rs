@@ -1,0 +1,94 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::output::Output;
+use crate::options::Options;
+
+const EXIT_STATUS: &str = "Exit status: 0 pass, 1 the chart failed, 2 chartproof could not do its job.";
+
+/// Proves what a change to a Helm chart does to the people who run it, and to where their pods land
+#[derive(Parser)]
+#[command(name = "chartproof", version, after_help = EXIT_STATUS, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// The gate: render, lint, validate, and compare with the baseline
+    Check(Run),
+    /// Only compare with the baseline, or compare two paths
+    Diff {
+        #[command(flatten)]
+        run: Run,
+        /// The old chart, kustomization or manifests; needs no git
+        #[arg(long, value_name = "PATH", requires = "to", conflicts_with_all = ["paths", "base", "head", "changed"], help_heading = "Baseline")]
+        from: Option<PathBuf>,
+        /// The new one
+        #[arg(long, value_name = "PATH", requires = "from", help_heading = "Baseline")]
+        to: Option<PathBuf>,
+        /// Show a line diff of helm's text, with only random values and secrets masked
+        #[arg(long, help_heading = "Output")]
+        raw: bool,
+    },
+    /// Validate manifest files; `-` is standard input
+    #[command(mut_arg("paths", |arg| arg.required(true).value_name("FILE").help("Manifest files or folders")))]
+    Validate(Run),
+    /// List the cells
+    List(Run),
+    /// Print one cell's normalised manifests
+    Render {
+        #[command(flatten)]
+        selection: Selection,
+        /// Print the helm command instead
+        #[arg(long, help_heading = "Output")]
+        command: bool,
+    },
+    /// Merge JSON reports, such as those of shards, and print them in any format
+    Report {
+        /// JSON reports; `-` is standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Show or clear the cache
+    Cache {
+        #[command(subcommand)]
+        action: Option<CacheAction>,
+        /// The same as `cache clear`
+        #[arg(long)]
+        clear: bool,
+    },
+}
+
+#[derive(Subcommand, PartialEq)]
+pub enum CacheAction {
+    /// Print its folder and size
+    #[command(alias = "info")]
+    Show,
+    /// Remove every entry
+    #[command(alias = "clean")]
+    Clear,
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// Charts, kustomizations or manifests [default: chartproof.yaml, else matrix/*.yaml, else the charts below this folder]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub output: Output,
+}

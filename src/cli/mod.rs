@@ -1,0 +1,161 @@
+//! Turns a command line into work, and its result into an exit status.
+
+mod args;
+mod output;
+mod saved;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::manifest::yaml;
+use crate::model::{Report, Verdict};
+use crate::options::Options;
+use crate::report::Format;
+use crate::run::{self, Request, Task, inspect};
+use crate::source::cache;
+use crate::support::{process, scratch};
+use args::{CacheAction, Cli, Command, Run};
+use output::{Output, complain, print};
+
+/// Every exit status.
+#[derive(Clone, Copy)]
+enum Status {
+    Pass = 0,
+    /// The chart failed.
+    Fail = 1,
+    /// We could not do our job.
+    Trouble = 2,
+    Interrupted = 130,
+}
+
+/// Recursion over the deepest document that the limits allow must fit, in a debug build too.
+const STACK_BYTES: usize = 32 << 20;
+
+pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { Status::Trouble } else { Status::Pass } as u8);
+        }
+    };
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !yaml::is_parsing() {
+            report_panic(panic)
+        }
+    }));
+    let _ = ctrlc::set_handler(|| {
+        process::interrupt();
+        scratch::remove_and_exit(Status::Interrupted as i32);
+    });
+
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(cli.command));
+    let result = worker
+        .map_err(anyhow::Error::from)
+        .and_then(|worker| worker.join().ok().context("chartproof has a bug, and checked nothing")?);
+    process::halt_if_interrupted();
+    scratch::remove();
+    let status = result.unwrap_or_else(|error| {
+        complain(&format!("{error:#}"));
+        Status::Trouble
+    });
+    ExitCode::from(status as u8)
+}
+
+fn execute(command: Command) -> Result<Status> {
+    match command {
+        Command::Check(run) => examine(Task::Check, run),
+        Command::Validate(run) => examine(Task::Validate, run),
+        Command::Diff { run, from, to, raw } => {
+            let request = Request {
+                between: from.zip(to),
+                ..Request::new(if raw { Task::RawDiff } else { Task::Diff }, run.selection.paths)
+            };
+            deliver(
+                &with_workers(&run.selection.options, |options| run::run(&request, options))?,
+                &run.output,
+            )
+        }
+        Command::List(run) => list(run),
+        Command::Render { selection, command } => {
+            let request = Request::new(Task::Render, selection.paths);
+            match with_workers(&selection.options, |options| inspect::render(&request, options, command))? {
+                Ok(text) => print(&text).map(|()| Status::Pass),
+                Err(failure) => {
+                    complain(&failure.message);
+                    Ok(Status::Fail)
+                }
+            }
+        }
+        Command::Report { files, output } => deliver(
+            &Report::merge(files.iter().map(|file| saved::read(file)).collect::<Result<_>>()?)?,
+            &output,
+        ),
+        Command::Cache { action, clear } => show_cache(clear || action == Some(CacheAction::Clear)),
+    }
+}
+
+/// Runs the work with the threads and the timeout that the flags give.
+fn with_workers<T: Send>(options: &Options, work: impl FnOnce(&Options) -> Result<T> + Send) -> Result<T> {
+    process::set_timeout(options.timeout.into());
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(options.jobs.map_or(0, usize::from))
+        .stack_size(STACK_BYTES)
+        .build()?;
+    pool.install(|| work(options))
+}
+
+fn examine(task: Task, run: Run) -> Result<Status> {
+    let request = Request::new(task, run.selection.paths);
+    deliver(&with_workers(&run.selection.options, |options| run::run(&request, options))?, &run.output)
+}
+
+fn deliver(report: &Report, output: &Output) -> Result<Status> {
+    output.deliver(report)?;
+    report.incomplete.iter().for_each(|reason| complain(reason));
+    Ok(match report.verdict {
+        Verdict::Pass => Status::Pass,
+        Verdict::Fail if report.incomplete.is_empty() => Status::Fail,
+        Verdict::Fail => Status::Trouble,
+    })
+}
+
+fn list(run: Run) -> Result<Status> {
+    let request = Request::new(Task::List, run.selection.paths);
+    let cells = with_workers(&run.selection.options, |options| inspect::list(&request, options))?;
+    let has_many_charts = cells.iter().any(|cell| cell.chart != cells[0].chart);
+    let line = |cell: &inspect::Listed| {
+        crate::report::wording::one_line(&if has_many_charts {
+            format!("{}\t{}", cell.id, cell.chart)
+        } else {
+            cell.id.clone()
+        }) + "\n"
+    };
+    print(&match run.output.format {
+        Format::Json => {
+            serde_json::to_string_pretty(
+                &serde_json::json!({"schema": crate::model::SCHEMA, "summary": {"cells": cells.len()}, "cells": cells}),
+            )? + "\n"
+        }
+        _ => cells.iter().map(line).collect(),
+    })?;
+    Ok(Status::Pass)
+}
+
+fn show_cache(clear: bool) -> Result<Status> {
+    let folder = cache::location().context("there is no cache folder; set CHARTPROOF_CACHE_DIR")?;
+    let entries = cache::entries();
+    let megabytes = entries.iter().map(|(_, size, _)| *size as f64).sum::<f64>() / f64::from(1 << 20);
+    let size = format!("{} entries, {megabytes:.1} MiB", entries.len());
+    if clear {
+        cache::clear()?;
+        print(&format!("removed {size} from {}\n", folder.display()))?;
+    } else {
+        print(&format!("{}\n{size} of at most {} MiB\n", folder.display(), cache::limit_bytes() >> 20))?;
+    }
+    Ok(Status::Pass)
+}

@@ -1,0 +1,81 @@
+//! Where reports go.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+
+use crate::model::Report;
+use crate::report::{self, Format};
+use crate::support::files::write_atomically;
+
+#[derive(Args, Default)]
+pub struct Output {
+    /// The format of standard output
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    pub format: Format,
+    /// Also write the report to a file
+    #[arg(long = "output", value_name = "FORMAT=FILE", value_parser = destination, help_heading = "Output")]
+    destinations: Vec<(Format, PathBuf)>,
+}
+
+fn destination(text: &str) -> Result<(Format, PathBuf), String> {
+    let names: Vec<String> = Format::value_variants()
+        .iter()
+        .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()))
+        .collect();
+    let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
+    let parsed = parts.and_then(|(format, file)| Some((Format::from_str(format, true).ok()?, file.into())));
+    parsed.ok_or_else(|| format!("write FORMAT=FILE, where FORMAT is one of {}", names.join(", ")))
+}
+
+impl Output {
+    /// Prints the report even if a file cannot be written, so that the run is not lost.
+    pub fn deliver(&self, report: &Report) -> Result<()> {
+        let write = |(format, file): &(Format, PathBuf)| {
+            write_file(
+                file,
+                &anstream::adapter::strip_str(&report::render(report, *format, None)?).to_string(),
+            )
+        };
+        let written: Vec<Result<()>> = self.destinations.iter().map(write).collect();
+        print(&report::render(report, self.format, width())?)?;
+        written.into_iter().collect()
+    }
+}
+
+fn width() -> Option<usize> {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    asked.or_else(|| {
+        terminal_size::terminal_size()
+            .filter(|_| std::io::stdout().is_terminal())
+            .map(|(width, _)| width.0.into())
+    })
+}
+
+fn write_file(file: &Path, content: &str) -> Result<()> {
+    if file == Path::new("-") {
+        return print(content);
+    }
+    // A device or a pipe cannot be replaced, and must not be.
+    if file.starts_with("/dev") || file.metadata().is_ok_and(|found| !found.is_file()) {
+        return std::fs::write(file, content).with_context(|| format!("cannot write {}", file.display()));
+    }
+    write_atomically(file, content.as_bytes())
+}
+
+/// Writes to standard output, with colour only where it is wanted. A closed pipe is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to standard output")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn complain(message: &str) {
+    let _ = writeln!(std::io::stderr(), "error: {}", report::wording::tame(message));
+}

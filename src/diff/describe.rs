@@ -1,0 +1,79 @@
+//! Says in plain words what an edit does.
+
+use super::walk::Edit;
+use crate::manifest::path::{Path, walk};
+use crate::manifest::pods::{Layout, PREFERRED, REQUIRED};
+use crate::model::Op;
+
+/// A phrase that follows the resource's name.
+pub fn edit(layout: &Layout, edit: &Edit) -> String {
+    let path = &edit.path;
+    match edit.op {
+        Op::Added if path.0.is_empty() => return "is added".into(),
+        Op::Removed if path.0.is_empty() => return "is removed".into(),
+        Op::Renamed if path.last_key() == "kind" => return "changes kind".into(),
+        Op::Renamed => return "is renamed".into(),
+        _ if edit.reordered => return format!("reorders {}", path.last_key()),
+        _ => {}
+    }
+    let verb = match edit.op {
+        Op::Added => "gains",
+        Op::Removed => "loses",
+        _ => "changes",
+    };
+    let Some(field) = layout.scheduling_field(path) else {
+        return format!("{verb} {}", path.last_key());
+    };
+    let rules = affinity_rules(edit);
+    let is_whole = path.last_key() == field
+        || matches!(path.last_key(), REQUIRED | PREFERRED)
+        || path.last_key().ends_with("Affinity");
+    let verb = if is_whole { verb } else { "changes" };
+    let (article, plain) = if verb == "gains" { ("a", "") } else { ("its", "its ") };
+    if !rules.is_empty() {
+        return format!(
+            "{verb} {}",
+            rules.iter().map(|rule| format!("{article} {rule}")).collect::<Vec<_>>().join(" and ")
+        );
+    }
+    let is_item = !matches!(path.0.last(), Some(crate::manifest::path::Step::Key(_)));
+    match field {
+        "tolerations" if is_whole && is_item => format!("{verb} a toleration"),
+        "topologySpreadConstraints" if is_whole && is_item => format!("{verb} a topology spread constraint"),
+        "tolerations" => format!("{verb} {plain}tolerations"),
+        "topologySpreadConstraints" => format!("{verb} {plain}topology spread constraints"),
+        "nodeSelector" => format!("{verb} {article} node selector"),
+        "priorityClassName" | "podPriorityClassName" => format!("{verb} {article} priority class"),
+        "runtimeClassName" => format!("{verb} {article} runtime class"),
+        other => format!("{verb} {plain}{other}"),
+    }
+}
+
+/// Such as "required pod anti-affinity", for each rule that the edit is in or holds.
+fn affinity_rules(edit: &Edit) -> Vec<String> {
+    let mut rules = Vec::new();
+    for value in edit.values() {
+        walk(value, &mut edit.path.clone(), &mut |path, _| {
+            let rule = affinity_rule(path);
+            rules.extend(rule.clone().filter(|rule| !rules.contains(rule)));
+            rule.is_none()
+        });
+    }
+    rules
+}
+
+fn affinity_rule(path: &Path) -> Option<String> {
+    path.keys().windows(2).find_map(|pair| {
+        let noun = match pair[0] {
+            "nodeAffinity" => "node affinity",
+            "podAffinity" => "pod affinity",
+            "podAntiAffinity" => "pod anti-affinity",
+            _ => return None,
+        };
+        match pair[1] {
+            REQUIRED => Some(format!("required {noun}")),
+            PREFERRED => Some(format!("preferred {noun}")),
+            _ => None,
+        }
+    })
+}

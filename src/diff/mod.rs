@@ -1,0 +1,191 @@
+//! Compares two views of a release and puts every difference in a class.
+
+mod class;
+mod describe;
+mod labels;
+pub mod pair;
+pub mod raw;
+pub mod walk;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::manifest::path::{Path, Step};
+use crate::manifest::pods::Layout;
+use crate::model::{Change, Class, Op};
+use crate::noise::Normal;
+use crate::noise::secrets::{Secrets, redacted};
+use crate::noise::text::is_masked;
+use crate::support::digest::Digest;
+use crate::support::memo::Memo;
+pub use class::{Versions, replace_version};
+use walk::Edit;
+
+/// A classified edit to a resource, still holding the real values.
+pub struct Difference {
+    pub base: Option<Arc<Normal>>,
+    pub head: Option<Arc<Normal>>,
+    pub edit: Edit,
+    pub class: Class,
+    summary: String,
+}
+
+impl Difference {
+    pub fn new(base: Option<&Arc<Normal>>, head: Option<&Arc<Normal>>, edit: Edit, class: Class) -> Self {
+        let summary =
+            describe::edit(&Layout::of(base.into_iter().chain(head).map(|normal| &***normal)), &edit);
+        Self { base: base.cloned(), head: head.cloned(), edit, class, summary }
+    }
+
+    pub fn resource(&self) -> &Normal {
+        self.head.as_ref().or(self.base.as_ref()).expect("a difference has a side")
+    }
+
+    /// Whether a mask that rests on few renders could have made it.
+    pub fn touches_mask(&self) -> bool {
+        let in_values = [&self.edit.before, &self.edit.after]
+            .into_iter()
+            .flatten()
+            .any(|value| is_masked(&value.to_string()));
+        in_values || is_masked(&self.edit.path.to_string())
+    }
+
+    /// Identifies the edit by its real values, and not by the rest of its resource.
+    pub fn digest(&self) -> Digest {
+        let Edit { path, op, before, after, .. } = &self.edit;
+        let values = serde_json::json!([before, after]).to_string();
+        Digest::of([
+            self.resource().label(),
+            self.resource().namespace("").to_owned(),
+            path.to_string(),
+            op.to_string(),
+            values,
+        ])
+    }
+
+    /// The report's entry, with secrets hidden unless there are none to hide.
+    pub fn change(&self, default_namespace: &str, secrets: Option<&Secrets>) -> Change {
+        let resource = self.resource();
+        let shown = |value: &Option<Value>, side: &Option<Arc<Normal>>| {
+            let mut value = value.clone().unwrap_or_default();
+            if let (Some(secrets), Some(side), false) = (secrets, side, value.is_null()) {
+                secrets.hide(&Layout::of([&***side]), &self.edit.path, &mut value, &redacted);
+            }
+            value
+        };
+        Change {
+            resource: resource.label(),
+            namespace: resource.namespace(default_namespace).to_owned(),
+            template: resource.template.clone(),
+            path: self.edit.path.to_string(),
+            op: self.edit.op,
+            class: self.class,
+            summary: self.summary.clone(),
+            before: shown(&self.edit.before, &self.base),
+            after: shown(&self.edit.after, &self.head),
+            ..Change::default()
+        }
+    }
+}
+
+/// Compares the views of one chart, each distinct pair of resources once.
+pub struct Differ {
+    namespace: String,
+    versions: Versions,
+    done: Memo<(Option<Digest>, Option<Digest>), Vec<Arc<Difference>>>,
+}
+
+impl Differ {
+    pub fn new(namespace: &str, versions: Versions) -> Self {
+        Self { namespace: namespace.to_owned(), versions, done: Memo::default() }
+    }
+
+    pub fn compare(&self, base: &[Arc<Normal>], head: &[Arc<Normal>]) -> Vec<Arc<Difference>> {
+        let pairs = pair::pair(base, head, &self.namespace);
+        let mut differences = Vec::new();
+        for &(base, head) in &pairs {
+            let key = (base.map(|base| base.digest), head.map(|head| head.digest));
+            if key.0 != key.1 {
+                let found =
+                    self.done.get(key, || self.resource(base, head).into_iter().map(Arc::new).collect());
+                differences.extend(found);
+            }
+        }
+        labels::promote(&pairs, &mut differences, &self.namespace);
+        differences
+    }
+
+    fn resource(&self, base: Option<&Arc<Normal>>, head: Option<&Arc<Normal>>) -> Vec<Difference> {
+        let (Some(old), Some(new)) = (base, head) else {
+            return base.or(head).map_or_else(Vec::new, |only| whole(only, base, head));
+        };
+        let layout = Layout::of([&***old, &***new]);
+        let mut edits = walk::edits(&rebased(old, new), &new.body, &|path, value| {
+            class::holds_mixed_classes(&layout, path, value)
+        });
+        edits
+            .iter_mut()
+            .filter(|edit| is_rename(&edit.path) && edit.op == Op::Modified)
+            .for_each(|edit| edit.op = Op::Renamed);
+        let classified = edits.into_iter().map(|edit| (class::of_edit(&layout, &edit, &self.versions), edit));
+        classified
+            .filter(|(class, edit)| *class == Class::Scheduling || !both_produced(old, new, edit))
+            .map(|(class, edit)| Difference::new(base, head, edit, class))
+            .collect()
+    }
+}
+
+fn is_rename(path: &Path) -> bool {
+    matches!(path.keys()[..], ["kind"] | ["metadata", "name" | "generateName"])
+}
+
+/// A resource that only one side has.
+fn whole(only: &Normal, base: Option<&Arc<Normal>>, head: Option<&Arc<Normal>>) -> Vec<Difference> {
+    let edit = Edit::new(Path::default(), base.map(|base| &base.body), head.map(|head| &head.body));
+    let mut differences = vec![Difference::new(base, head, edit, class::of_resource(only))];
+    // A new workload that constrains its own placement constrains the others' too.
+    for (path, rule) in head.map(|head| class::required_rules(head)).unwrap_or_default() {
+        differences.push(Difference::new(base, head, Edit::new(path, None, Some(rule)), Class::Scheduling));
+    }
+    differences
+}
+
+/// The baseline's body with its pod template where the head's kind keeps one.
+fn rebased(base: &Normal, head: &Normal) -> Value {
+    let mut body = base.body.clone();
+    if let (Some(old), Some(new)) = (base.pod(), head.pod())
+        && old.path != new.path
+        && base.kind() != head.kind()
+        && new.path.0.iter().all(|step| matches!(step, Step::Key(_)))
+    {
+        old.path.remove(&mut body);
+        if old.path.0.len() > 1 && new.path.0.len() > 1 && old.metadata_path().remove(&mut body).is_some() {
+            new.metadata_path().insert(&mut body, old.metadata.clone());
+        }
+        new.path.insert(&mut body, old.spec.clone());
+    }
+    body
+}
+
+/// Whether some render of each side gave the same value there, so that only luck differs.
+fn both_produced(base: &Normal, head: &Normal, edit: &Edit) -> bool {
+    if base.varying.is_empty() && head.varying.is_empty() {
+        return false;
+    }
+    let varies = |normal: &Normal| {
+        let produced: HashSet<_> = normal.produced(&edit.path).collect();
+        produced.len() > 1
+    };
+    if edit.reordered {
+        return [base, head]
+            .iter()
+            .any(|side| side.varying.iter().any(|path| path.keys() == edit.path.keys()));
+    }
+    (varies(base) || varies(head))
+        && base.produced(&edit.path).any(|old| head.produced(&edit.path).any(|new| old == new))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,131 @@
+//! Decides which resource of the head is which resource of the baseline.
+//!
+//! Pairing is generous: a renamed workload taken for a new one would hide what it lost.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use crate::manifest::Lenient;
+use crate::manifest::path::{Path, walk};
+use crate::noise::Normal;
+
+/// A resource on each side, or on only one.
+pub type Pair<'a> = (Option<&'a Arc<Normal>>, Option<&'a Arc<Normal>>);
+
+const LIKENESS_IN_ONE_TEMPLATE: f64 = 0.4;
+const LIKENESS_ACROSS_TEMPLATES: f64 = 0.7;
+
+pub fn pair<'a>(base: &'a [Arc<Normal>], head: &'a [Arc<Normal>], namespace: &'a str) -> Vec<Pair<'a>> {
+    let mut pairing = Pairing { base: base.iter().collect(), head: head.iter().collect(), pairs: Vec::new() };
+    let is_alone = |normal: &Normal| {
+        [base, head].iter().all(|side| {
+            side.iter()
+                .filter(|other| other.template == normal.template && family(other) == family(normal))
+                .count()
+                == 1
+        })
+    };
+    pairing.round(|normal| normal.identity(namespace), |_, _, _| true);
+    // Moved to another namespace or API group, or changed in kind.
+    pairing.round(|normal| (normal.kind(), normal.name()), |_, _, _| true);
+    pairing.round(|normal| (family(normal), normal.name()), |_, _, _| true);
+    pairing.round(
+        |normal| (family(normal), normal.template.as_str()),
+        |old, _, likeness| likeness() >= LIKENESS_IN_ONE_TEMPLATE || is_alone(old),
+    );
+    pairing.round(family, |_, _, likeness| likeness() >= LIKENESS_ACROSS_TEMPLATES);
+
+    let Pairing { base, head, mut pairs } = pairing;
+    pairs.extend(base.into_iter().map(|old| (Some(old), None)));
+    pairs.extend(head.into_iter().map(|new| (None, Some(new))));
+    pairs
+}
+
+/// Kinds that can become one another.
+fn family(normal: &Normal) -> &str {
+    if normal.is_workload() { "workload" } else { normal.kind() }
+}
+
+struct Pairing<'a> {
+    base: Vec<&'a Arc<Normal>>,
+    head: Vec<&'a Arc<Normal>>,
+    pairs: Vec<Pair<'a>>,
+}
+
+type Side<'a> = Vec<Option<&'a Arc<Normal>>>;
+
+impl<'a> Pairing<'a> {
+    /// Pairs the unpaired resources that share a key, the most alike first.
+    fn round<K: Ord>(
+        &mut self,
+        key: impl Fn(&'a Normal) -> K,
+        accept: impl Fn(&Normal, &Normal, &dyn Fn() -> f64) -> bool,
+    ) {
+        let mut groups: BTreeMap<K, (Side<'a>, Side<'a>)> = BTreeMap::new();
+        self.base.drain(..).for_each(|old| groups.entry(key(old)).or_default().0.push(Some(old)));
+        self.head.drain(..).for_each(|new| groups.entry(key(new)).or_default().1.push(Some(new)));
+        for (mut base, mut head) in groups.into_values() {
+            for (old_index, new_index, known) in candidates(&base, &head) {
+                if let (Some(old), Some(new)) = (base[old_index], head[new_index])
+                    && accept(old, new, &|| known.unwrap_or_else(|| likeness(&leaves(old), &leaves(new))))
+                {
+                    self.pairs.push((base[old_index].take(), head[new_index].take()));
+                }
+            }
+            self.base.extend(base.into_iter().flatten());
+            self.head.extend(head.into_iter().flatten());
+        }
+    }
+}
+
+/// Every way to pair the two sides, best first. Likeness is left out where there is no choice.
+fn candidates(base: &Side, head: &Side) -> Vec<(usize, usize, Option<f64>)> {
+    match (base.len(), head.len()) {
+        (0, _) | (_, 0) => return Vec::new(),
+        (1, 1) => return vec![(0, 0, None)],
+        _ => {}
+    }
+    let [old, new] = [base, head]
+        .map(|side| side.iter().flatten().map(|normal| (normal.name(), leaves(normal))).collect::<Vec<_>>());
+    let mut scored = Vec::new();
+    for (old_index, (old_name, old)) in old.iter().enumerate() {
+        for (new_index, (new_name, new)) in new.iter().enumerate() {
+            scored.push((
+                likeness(old, new),
+                strsim::sorensen_dice(old_name, new_name),
+                old_index,
+                new_index,
+            ));
+        }
+    }
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.total_cmp(&a.1)));
+    scored.into_iter().map(|(likeness, _, old, new)| (old, new, Some(likeness))).collect()
+}
+
+/// Each scalar with its last keys, and with the resource's own name taken out. Scheduling
+/// fields are what a renamed workload may have lost, so they do not count against it.
+fn leaves(normal: &Normal) -> HashSet<String> {
+    let mut leaves = HashSet::new();
+    let scheduling: Vec<Path> = if normal.is_workload() {
+        normal.scheduling_fields().into_iter().map(|(path, _)| path).collect()
+    } else {
+        Vec::new()
+    };
+    walk(&normal.body, &mut Path::default(), &mut |path, value| {
+        if !value.is_object() && !value.is_array() {
+            let keys = path.keys();
+            let text = if normal.name().is_empty() {
+                value.printed()
+            } else {
+                value.printed().replace(normal.name(), "")
+            };
+            leaves.insert(format!("{}={text}", keys[keys.len().saturating_sub(3)..].join(".")));
+        }
+        !scheduling.contains(path)
+    });
+    leaves
+}
+
+fn likeness(a: &HashSet<String>, b: &HashSet<String>) -> f64 {
+    2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()).max(1) as f64
+}

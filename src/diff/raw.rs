@@ -1,0 +1,96 @@
+//! A line diff of the text that helm printed, with only random values and secrets masked.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
+
+use crate::manifest::Lenient;
+use crate::manifest::reader::Chunk;
+use crate::noise::secrets::{REDACTED, Secrets};
+use crate::noise::{View, text};
+
+/// One line: what is compared, what is shown, and the template that it came from.
+struct Line<'a> {
+    real: String,
+    shown: Option<String>,
+    template: &'a str,
+}
+
+/// Unified diff text; empty when the two are the same to the byte.
+pub fn diff(base: &View, head: &View, secrets: Option<&Secrets>) -> String {
+    let sides = [base, head].map(|view| lines(view, secrets.is_some()));
+    let [old, new] =
+        [&sides[0], &sides[1]].map(|lines| lines.iter().map(|line| line.real.as_str()).collect::<Vec<_>>());
+    let mut out = String::new();
+    for hunk in group_diff_ops(capture_diff_slices(Algorithm::Patience, &old, &new), 3) {
+        let line_of = |change: similar::Change<&str>| match (change.old_index(), change.new_index()) {
+            (_, Some(index)) => (change.tag(), &sides[1][index]),
+            (index, None) => (change.tag(), &sides[0][index.unwrap_or_default()]),
+        };
+        let changes: Vec<_> = hunk.iter().flat_map(|op| op.iter_changes(&old, &new)).map(line_of).collect();
+        let template =
+            changes.iter().find(|(tag, _)| *tag != ChangeTag::Equal).map_or("", |(_, line)| line.template);
+        let _ = writeln!(out, "@@ {template} @@");
+        for (tag, line) in changes {
+            let text = line.shown.as_ref().unwrap_or(&line.real).trim_end_matches('\n');
+            let _ = writeln!(
+                out,
+                "{tag}{}",
+                secrets.map_or_else(|| text.to_owned(), |secrets| secrets.hide_in_message(text))
+            );
+        }
+    }
+    out
+}
+
+fn lines(view: &View, hide_secrets: bool) -> Vec<Line<'_>> {
+    let mut variants: HashMap<(&str, usize), Vec<&str>> = HashMap::new();
+    let mut order = Vec::new();
+    for (number, sample) in view.samples.iter().enumerate() {
+        let mut seen: HashMap<&str, usize> = HashMap::new();
+        for chunk in &sample.chunks {
+            let ordinal = seen.entry(&chunk.template).and_modify(|count| *count += 1).or_default();
+            variants.entry((&chunk.template, *ordinal)).or_default().push(&chunk.text);
+            if number == 0 {
+                order.push((chunk, *ordinal));
+            }
+        }
+    }
+    let mut lines = Vec::new();
+    for (chunk, ordinal) in order {
+        let masked = text::mask(&variants[&(chunk.template.as_str(), ordinal)]);
+        let may_hold_secret =
+            chunk.resources.iter().any(|resource| resource.is("Secret")) || chunk.problem.is_some();
+        let mut in_public_section = true;
+        for real in masked.split_inclusive('\n') {
+            let shown =
+                (hide_secrets && may_hold_secret).then(|| secret_line(real, chunk, &mut in_public_section));
+            lines.push(Line { real: real.to_owned(), shown, template: &chunk.template });
+        }
+    }
+    lines
+}
+
+/// A line of a Secret. Only what is known to be public is shown.
+fn secret_line(line: &str, chunk: &Chunk, in_public_section: &mut bool) -> String {
+    if line.trim().is_empty() || line.starts_with("# Source: ") || line.trim_end() == "---" {
+        return line.to_owned();
+    }
+    let (key, rest) = line.split_once(':').unwrap_or(("", line));
+    if !line.starts_with([' ', '\t', '#']) {
+        *in_public_section = matches!(key, "apiVersion" | "kind" | "metadata" | "type" | "immutable");
+    }
+    let is_section = matches!(key, "data" | "stringData");
+    let mut known_keys = chunk
+        .resources
+        .iter()
+        .flat_map(|secret| secret.body["data"].entries().chain(secret.body["stringData"].entries()));
+    if *in_public_section && !line.contains("\"data\"") || is_section && rest.trim().is_empty() {
+        line.to_owned()
+    } else if is_section || known_keys.any(|(known, _)| known == key.trim().trim_matches('"')) {
+        format!("{key}: {REDACTED}")
+    } else {
+        format!("{}{REDACTED}", &line[..line.len() - line.trim_start().len()])
+    }
+}

@@ -1,0 +1,210 @@
+//! The one place that knows where pod specs and scheduling fields are.
+
+use serde_json::Value;
+
+use super::Lenient;
+use super::canonical::is_string_map;
+use super::path::{Path, walk};
+use super::resource::Resource;
+
+/// The fields of a pod spec that decide where it runs.
+pub const SCHEDULING_FIELDS: [&str; 11] = [
+    "affinity",
+    "nodeSelector",
+    "nodeName",
+    "tolerations",
+    "topologySpreadConstraints",
+    "priorityClassName",
+    "priority",
+    "preemptionPolicy",
+    "schedulerName",
+    "runtimeClassName",
+    "schedulingGates",
+];
+/// The same, as operators spell them outside a pod spec.
+const CUSTOM_SCHEDULING_FIELDS: [&str; 4] =
+    ["nodeAffinity", "podAffinity", "podAntiAffinity", "podPriorityClassName"];
+
+pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
+/// A pod spec inside a resource.
+pub struct Pod<'a> {
+    pub path: Path,
+    pub spec: &'a Value,
+    pub metadata: &'a Value,
+}
+
+impl Pod<'_> {
+    /// Where the pod's own `metadata` is.
+    pub fn metadata_path(&self) -> Path {
+        let mut path = self.path.clone();
+        path.pop();
+        path.join("metadata")
+    }
+
+    /// The init containers, then the others.
+    pub fn containers(&self) -> impl Iterator<Item = &Value> {
+        self.spec["initContainers"].items().iter().chain(self.spec["containers"].items())
+    }
+}
+
+fn built_in_pod_path(kind: &str) -> Option<&'static [&'static str]> {
+    match kind {
+        "Pod" => Some(&["spec"]),
+        "PodTemplate" => Some(&["template", "spec"]),
+        "CronJob" => Some(&["spec", "jobTemplate", "spec", "template", "spec"]),
+        "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "ReplicationController" | "Job" => {
+            Some(&["spec", "template", "spec"])
+        }
+        _ => None,
+    }
+}
+
+impl Resource {
+    /// Every pod spec: at its fixed place in a built-in kind, and by its look in a custom one.
+    pub fn pod_specs(&self) -> Vec<Pod<'_>> {
+        let mut paths = Vec::new();
+        if self.is_built_in() {
+            paths.extend(built_in_pod_path(self.kind()).map(Path::of));
+        } else {
+            walk(&self.body, &mut Path::default(), &mut |path, value| {
+                let is_pod = value["containers"].is_array()
+                    || matches!(path.keys()[..], [.., "template" | "podTemplate", "spec"] | [.., "podSpec"])
+                        && value.is_object()
+                        && value["template"].is_null();
+                if is_pod {
+                    paths.push(path.clone());
+                }
+                !is_pod && path.last_key() != "status"
+            });
+        }
+        let pod = |path: Path| {
+            let mut pod =
+                Pod { spec: path.get(&self.body).unwrap_or(&Value::Null), metadata: &Value::Null, path };
+            pod.metadata = pod.metadata_path().get(&self.body).unwrap_or(&Value::Null);
+            pod
+        };
+        paths.into_iter().map(pod).collect()
+    }
+
+    /// The pod specs that pods are made from: not patches, nor an operator's partial overrides.
+    pub fn pod_templates(&self) -> Vec<Pod<'_>> {
+        let mut pods = self.pod_specs();
+        if !self.is_built_in() {
+            pods.retain(|pod| {
+                let is_template = matches!(pod.path.keys()[..], [.., parent, "spec"] if parent.to_lowercase().ends_with("template"));
+                is_template && !self.group().ends_with("kyverno.io") && pod.containers().any(|container| container["image"].is_string())
+            });
+        }
+        pods
+    }
+
+    /// The first pod template.
+    pub fn pod(&self) -> Option<Pod<'_>> {
+        self.pod_templates().into_iter().next()
+    }
+
+    pub fn is_workload(&self) -> bool {
+        self.pod().is_some()
+    }
+
+    /// Every scheduling field that is set, with its value.
+    pub fn scheduling_fields(&self) -> Vec<(Path, &Value)> {
+        let layout = Layout::of([self]);
+        let mut fields = Vec::new();
+        if !self.is_built_in() || self.is_workload() {
+            walk(&self.body, &mut Path::default(), &mut |path, value| {
+                let found = layout.scheduling_field(path).is_some();
+                if found {
+                    fields.push((path.clone(), value));
+                }
+                !found
+            });
+        }
+        fields
+    }
+}
+
+/// Where the pod specs of a resource are, on either side of a comparison.
+pub struct Layout {
+    pub built_in: bool,
+    pub kind: String,
+    pod_keys: Vec<Vec<String>>,
+}
+
+impl Layout {
+    /// The last resource gives the kind.
+    pub fn of<'a>(resources: impl IntoIterator<Item = &'a Resource>) -> Self {
+        let mut layout = Self { built_in: true, kind: String::new(), pod_keys: Vec::new() };
+        for resource in resources {
+            layout.built_in &= resource.is_built_in();
+            layout.kind = resource.kind().to_owned();
+            let keys = |pod: Pod| pod.path.keys().into_iter().map(str::to_owned).collect();
+            layout.pod_keys.extend(resource.pod_specs().into_iter().map(keys));
+        }
+        layout
+    }
+
+    pub fn is_pod_spec(&self, keys: &[&str]) -> bool {
+        self.pod_keys.iter().any(|pod| pod == keys)
+    }
+
+    /// The scheduling field that a path is, or lies inside.
+    pub fn scheduling_field<'p>(&self, path: &'p Path) -> Option<&'p str> {
+        let keys = path.keys();
+        for (depth, key) in keys.iter().enumerate() {
+            let field = without_anchor(key);
+            let in_pod = self.is_pod_spec(&keys[..depth]);
+            let found = if self.built_in || field == "priority" {
+                in_pod && SCHEDULING_FIELDS.contains(&field)
+            } else {
+                SCHEDULING_FIELDS.contains(&field) || CUSTOM_SCHEDULING_FIELDS.contains(&field)
+            };
+            if found {
+                return Some(field);
+            }
+            // In a custom resource `data` may hold a whole object, as in a rule that generates one.
+            let holds_names =
+                is_string_map(field) && (self.built_in || field != "data" && field != "parameters");
+            if holds_names || field == "openAPIV3Schema" {
+                return None;
+            }
+        }
+        None
+    }
+}
+
+/// `nodeSelector` for Kyverno's `+(nodeSelector)`.
+fn without_anchor(key: &str) -> &str {
+    key.strip_suffix(')').and_then(|key| key.split_once('(')).map_or(key, |(_, name)| name)
+}
+
+/// A rule of a pod spec that selects other pods.
+pub struct PodRule<'a> {
+    /// From the pod spec.
+    pub path: Path,
+    /// An affinity term or a spread constraint.
+    pub term: &'a Value,
+}
+
+/// The pod's affinity terms, required and preferred, and its spread constraints.
+pub fn pod_rules(spec: &Value) -> Vec<PodRule<'_>> {
+    let mut rules = Vec::new();
+    for affinity in ["podAffinity", "podAntiAffinity"] {
+        for strength in [REQUIRED, PREFERRED] {
+            for (index, item) in spec["affinity"][affinity][strength].items().iter().enumerate() {
+                let path = Path::of(["affinity", affinity, strength]).join(index);
+                rules.push(if strength == REQUIRED {
+                    PodRule { path, term: item }
+                } else {
+                    PodRule { path: path.join("podAffinityTerm"), term: &item["podAffinityTerm"] }
+                });
+            }
+        }
+    }
+    for (index, term) in spec["topologySpreadConstraints"].items().iter().enumerate() {
+        rules.push(PodRule { path: Path::of(["topologySpreadConstraints"]).join(index), term });
+    }
+    rules
+}

@@ -1,0 +1,222 @@
+//! Splits a stream of manifests into resources, parsing each distinct document once.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Lenient;
+use super::path::{Path, Step};
+use super::resource::Resource;
+use super::yaml::{self, Document};
+use crate::support::digest::Digest;
+use crate::support::memo::Memo;
+
+/// Everything that one run of a tool printed, or one set of files holds.
+#[derive(Clone, Default)]
+pub struct Render {
+    pub chunks: Vec<Arc<Chunk>>,
+}
+
+/// The text between two `---` lines, and what it holds.
+pub struct Chunk {
+    pub template: String,
+    pub text: String,
+    pub digest: Digest,
+    pub resources: Vec<Arc<Resource>>,
+    /// Why some of it could not be read.
+    pub problem: Option<String>,
+}
+
+impl Render {
+    pub fn resources(&self) -> impl Iterator<Item = &Arc<Resource>> {
+        self.chunks.iter().flat_map(|chunk| &chunk.resources)
+    }
+
+    /// Templates with the reason why they could not be read.
+    pub fn problems(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.chunks.iter().filter_map(|chunk| Some((chunk.template.as_str(), chunk.problem.as_deref()?)))
+    }
+}
+
+/// Reads manifests, sharing the documents that renders have in common.
+#[derive(Default)]
+pub struct Reader {
+    chunks: Memo<Digest, Arc<Chunk>>,
+}
+
+impl Reader {
+    /// Reads a tool's output, in which `# Source:` comments name templates. Lines count from the
+    /// start of each document, so that they do not depend on what else was rendered.
+    pub fn rendered(&self, output: &str, origin: &str) -> Render {
+        let mut template = origin;
+        let chunks = split(output).map(|(_, text)| {
+            let text = text.strip_prefix("---\n").unwrap_or(text);
+            // A file in `crds/` has one such comment for all its documents.
+            template = source_comment(text).unwrap_or(template);
+            self.chunk(text, template, None)
+        });
+        Render { chunks: chunks.collect() }
+    }
+
+    /// Reads a file, which may be a dump from a cluster.
+    pub fn file(&self, text: &str, name: &str) -> Render {
+        Render { chunks: split(text).map(|(line, text)| self.chunk(text, name, Some(line))).collect() }
+    }
+
+    fn chunk(&self, text: &str, template: &str, line_in_file: Option<usize>) -> Arc<Chunk> {
+        let digest = Digest::of([text, template, &line_in_file.unwrap_or(0).to_string()]);
+        self.chunks.get(digest, || {
+            let mut chunk = Chunk {
+                template: template.to_owned(),
+                text: text.to_owned(),
+                digest,
+                resources: Vec::new(),
+                problem: None,
+            };
+            let first_line = line_in_file.unwrap_or(1);
+            match yaml::parse(text, first_line).or_else(|error| json_stream(text).ok_or(error)) {
+                Ok(documents) => documents.into_iter().for_each(|document| chunk.add(document, line_in_file)),
+                Err(error) => chunk.problem = Some(format!("not valid YAML: {error}")),
+            }
+            Arc::new(chunk)
+        })
+    }
+}
+
+impl Chunk {
+    fn add(&mut self, Document { mut value, duplicates }: Document, line_in_file: Option<usize>) {
+        if value.is_null() || value.as_object().is_some_and(|map| map.is_empty()) {
+            return;
+        }
+        if !value.is_object() {
+            let line = line_in_file.unwrap_or(1);
+            self.problem =
+                Some(format!("the document at line {line} is not a Kubernetes object: it is not a map"));
+            return;
+        }
+        let kind = value["kind"].text().to_owned();
+        if let Some(item_kind) =
+            kind.strip_suffix("List").filter(|_| kind == "List" || value.get("items").is_some())
+        {
+            let items = if let Value::Array(items) = value["items"].take() { items } else { Vec::new() };
+            for (index, mut item) in items.into_iter().enumerate() {
+                // The API's own lists leave the type out of their items.
+                if !item_kind.is_empty() && item.is_object() && item["kind"].is_null() {
+                    item["kind"] = item_kind.into();
+                    item["apiVersion"] = value["apiVersion"].clone();
+                }
+                let prefix = [Step::from("items"), index.into()];
+                let inside = duplicates.iter().filter_map(|duplicate| {
+                    let path = Path(duplicate.path.0.strip_prefix(&prefix[..])?.to_vec());
+                    Some(yaml::DuplicateKey { path, lines: duplicate.lines })
+                });
+                self.add(Document { value: item, duplicates: inside.collect() }, line_in_file);
+            }
+            return;
+        }
+        if line_in_file.is_some() {
+            drop_server_fields(&mut value);
+        }
+        let digest = Digest::of([self.digest.as_ref(), &self.resources.len().to_le_bytes()]);
+        self.resources.push(Arc::new(Resource {
+            body: value,
+            template: self.template.clone(),
+            digest,
+            duplicates,
+        }));
+    }
+}
+
+/// Each document's text with the number of its first line.
+fn split(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let is_separator =
+        |at: &usize| matches!(text.as_bytes().get(at + 3), None | Some(b' ' | b'\t' | b'\r' | b'\n'));
+    let ends = text.match_indices("\n---").map(|(at, _)| at + 1).filter(is_separator).chain([text.len()]);
+    let (mut start, mut line) = (0, 1);
+    ends.filter_map(move |end| {
+        let (first_line, piece) = (line, &text[start..end]);
+        start = end;
+        line += piece.bytes().filter(|&byte| byte == b'\n').count();
+        let is_directive = piece
+            .lines()
+            .find(|line| !line.is_empty() && !line.starts_with('#'))
+            .is_some_and(|line| line.starts_with("%YAML"));
+        (!is_directive).then_some((first_line, piece))
+    })
+}
+
+fn source_comment(text: &str) -> Option<&str> {
+    text.lines().next()?.strip_prefix("# Source: ").map(str::trim)
+}
+
+/// JSON that is not YAML, which kubectl reads all the same: several objects, or `\/`.
+fn json_stream(text: &str) -> Option<Vec<Document>> {
+    let values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    values
+        .map(|value| Some(Document { value: value.ok().filter(Value::is_object)?, duplicates: Vec::new() }))
+        .collect()
+}
+
+/// Removes what the API server and its controllers write into an object.
+fn drop_server_fields(body: &mut Value) {
+    const METADATA: [&str; 6] =
+        ["creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"];
+    const ANNOTATIONS: [&str; 4] = [
+        "kubectl.kubernetes.io/last-applied-configuration",
+        "deployment.kubernetes.io/revision",
+        "deprecated.daemonset.template.generation",
+        "batch.kubernetes.io/job-tracking",
+    ];
+    let from_cluster = METADATA.iter().any(|field| !body["metadata"][field].is_null());
+    let mut paths: Vec<Path> = METADATA.iter().map(|field| Path::of(["metadata", field])).collect();
+    paths.extend(ANNOTATIONS.iter().map(|key| Path::of(["metadata", "annotations", key])));
+    // A Node's status is what makes it useful.
+    if body["kind"] != "Node" {
+        paths.push(Path::of(["status"]));
+    }
+    if from_cluster {
+        for labels in [
+            &["metadata", "labels"][..],
+            &["spec", "selector", "matchLabels"],
+            &["spec", "template", "metadata", "labels"],
+        ] {
+            let keys = ["controller-uid", "batch.kubernetes.io/controller-uid"];
+            paths.extend(keys.map(|key| Path::of(labels).join(key)));
+        }
+        for generated in ["metadata.ownerReferences[*].uid", "spec.volumeClaimTemplates[*].status"] {
+            paths.extend(generated.parse::<Path>().unwrap_or_default().find(body));
+        }
+        if body["kind"] == "Service" && body["spec"]["clusterIP"] != "None" {
+            paths.extend(["clusterIP", "clusterIPs"].map(|field| Path::of(["spec", field])));
+        }
+    }
+    for path in paths {
+        path.remove(body);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(render: &Render) -> Vec<String> {
+        render.resources().map(|resource| format!("{} {}", resource.template, resource.label())).collect()
+    }
+
+    #[test]
+    fn documents_keep_the_template_that_came_before_them() {
+        let output = "---\n# Source: c/crds/a.yaml\n---\nkind: A\n--- # two\nkind: B\nx: |\n  ---\n---\n# Source: c/t.yaml\n# nothing\n---\n# Source: c/u.yaml\nkind: List\nitems:\n- {kind: C, metadata: {generateName: c-}}\n";
+        let render = Reader::default().rendered(output, "");
+        assert_eq!(labels(&render), ["c/crds/a.yaml A/", "c/crds/a.yaml B/", "c/u.yaml C/c-"]);
+        assert_eq!(render.problems().count(), 0);
+    }
+
+    #[test]
+    fn a_broken_document_does_not_hide_the_others() {
+        let render = Reader::default()
+            .file("%YAML 1.1\n---\nkind: A\n---\nkind: [\n---\nwords\n---\n{\"kind\": \"B\\/\"}", "f");
+        assert_eq!(labels(&render), ["f A/", "f B//"]);
+        let problems: Vec<_> = render.problems().map(|(_, problem)| problem).collect();
+        assert!(problems[0].contains("line 6") && problems[1].contains("not a map"), "{problems:?}");
+    }
+}

@@ -1,0 +1,155 @@
+//! One Kubernetes object, and what makes two of them the same object.
+
+use serde_json::Value;
+
+use super::Lenient;
+use super::yaml::DuplicateKey;
+use crate::support::digest::Digest;
+
+/// API groups that Kubernetes itself serves, besides those with no dot in their name.
+const BUILT_IN_GROUPS: [&str; 18] = [
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "authentication",
+    "authorization",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "internal.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+    "storagemigration",
+];
+
+/// Built-in kinds that live outside namespaces.
+const CLUSTER_SCOPED: [&str; 17] = [
+    "APIService",
+    "CSIDriver",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "CustomResourceDefinition",
+    "FlowSchema",
+    "IngressClass",
+    "MutatingWebhookConfiguration",
+    "Namespace",
+    "Node",
+    "PersistentVolume",
+    "PriorityClass",
+    "RuntimeClass",
+    "StorageClass",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
+];
+
+/// An object with its origin.
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub body: Value,
+    /// The template or file that it came from.
+    pub template: String,
+    /// Equal digests mean equal bodies from the same template.
+    pub digest: Digest,
+    pub duplicates: Vec<DuplicateKey>,
+}
+
+/// What the API server tells objects apart by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Identity<'a> {
+    pub kind: &'a str,
+    pub name: &'a str,
+    pub namespace: &'a str,
+    pub group: &'a str,
+}
+
+impl Resource {
+    pub fn new(body: Value, template: &str) -> Self {
+        let digest = Digest::of([template, &body.to_string()]);
+        Self { body, template: template.to_owned(), digest, duplicates: Vec::new() }
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.body["apiVersion"].text()
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.body)
+    }
+
+    pub fn kind(&self) -> &str {
+        self.body["kind"].text()
+    }
+
+    /// The name, or the prefix that the server will make one from.
+    pub fn name(&self) -> &str {
+        let metadata = &self.body["metadata"];
+        metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default()
+    }
+
+    pub fn has_generated_name(&self) -> bool {
+        self.body["metadata"]["name"].text().is_empty()
+    }
+
+    /// `Kind/name`, as reports name a resource.
+    pub fn label(&self) -> String {
+        format!("{}/{}", self.kind(), self.name())
+    }
+
+    /// The namespace that it lands in when the release is installed in `default`.
+    pub fn namespace<'a>(&'a self, default: &'a str) -> &'a str {
+        match self.body["metadata"]["namespace"].text() {
+            _ if self.is_cluster_scoped() => "",
+            "" => default,
+            named => named,
+        }
+    }
+
+    pub fn is_cluster_scoped(&self) -> bool {
+        self.is_built_in() && CLUSTER_SCOPED.contains(&self.kind())
+    }
+
+    pub fn identity<'a>(&'a self, default_namespace: &'a str) -> Identity<'a> {
+        Identity {
+            kind: self.kind(),
+            name: self.name(),
+            namespace: self.namespace(default_namespace),
+            group: self.group(),
+        }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        is_built_in(&self.body)
+    }
+
+    /// Whether it is the built-in kind, and not a custom resource of the same name.
+    pub fn is(&self, kind: &str) -> bool {
+        self.kind() == kind && self.is_built_in()
+    }
+
+    /// The helm events that it is a hook for.
+    pub fn hooks(&self) -> Vec<&str> {
+        let events = self.body["metadata"]["annotations"]["helm.sh/hook"].text();
+        events.split(',').map(str::trim).filter(|event| !event.is_empty()).collect()
+    }
+
+    pub fn is_hook(&self) -> bool {
+        !self.hooks().is_empty()
+    }
+}
+
+fn group_of(body: &Value) -> &str {
+    body["apiVersion"].text().rsplit_once('/').map_or("", |(group, _)| group)
+}
+
+pub fn is_built_in(body: &Value) -> bool {
+    let group = group_of(body);
+    // A custom resource's group must have a dot.
+    !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|name| BUILT_IN_GROUPS.contains(&name))
+}

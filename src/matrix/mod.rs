@@ -1,0 +1,238 @@
+//! Settles a matrix file and the flags into one checked value.
+
+pub mod cells;
+pub mod constraint;
+pub mod file;
+pub mod lenient;
+pub mod parse;
+pub mod values;
+pub mod version;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde_json::Value;
+
+use crate::manifest::Lenient;
+use crate::model::{Class, Finding, Rule};
+use crate::noise::rules::{self, Rules};
+use crate::options::Options;
+use crate::support::files::{absolute, shown};
+use crate::support::words::Pattern;
+use file::{BaselineSection, Level, MatrixFile, NoiseRule, RuleEntry};
+use lenient::Short;
+
+/// The files of one side, whether in the working tree or in a commit.
+pub trait Files {
+    /// The files that a path or glob names, in order. A folder names the YAML and JSON below it.
+    fn glob(&self, folder: &Path, pattern: &str) -> Result<Vec<PathBuf>>;
+}
+
+/// What is rendered. Paths are absolute, as they would be in the working tree.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    Chart(PathBuf),
+    Kustomization(PathBuf),
+    /// A folder, and paths or globs from it.
+    Manifests(PathBuf, Vec<String>),
+}
+
+impl Source {
+    /// The file or folder that tells which repository it is in.
+    pub fn location(&self) -> PathBuf {
+        match self {
+            Self::Chart(folder) | Self::Kustomization(folder) => folder.clone(),
+            Self::Manifests(folder, patterns) => {
+                absolute(&folder.join(patterns.first().map_or("", String::as_str)))
+            }
+        }
+    }
+}
+
+/// A source with everything that was asked of it.
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    /// The matrix file, if there is one.
+    pub path: Option<PathBuf>,
+    /// What the file's paths are relative to.
+    pub folder: PathBuf,
+    pub file: MatrixFile,
+    pub source: Source,
+    pub release: String,
+    pub namespace: String,
+    pub api_versions: Vec<String>,
+    pub omit_dependencies: Vec<String>,
+    pub baseline: BaselineSection,
+    pub fail_on: Vec<Class>,
+    pub noise: Rules,
+    severities: Vec<(Rule, Option<Pattern>, Level)>,
+    /// The folders that the file's paths must stay in; any, if this is empty.
+    pub fence: Vec<PathBuf>,
+}
+
+impl Matrix {
+    /// The matrix of a source that has no file.
+    pub fn implicit(source: Source, options: &Options) -> Result<Self> {
+        Self::settle(None, source.location(), MatrixFile::default(), source, options)
+    }
+
+    /// `source` replaces the one that the file names.
+    pub fn from_text(path: &Path, text: &str, source: Option<Source>, options: &Options) -> Result<Self> {
+        let settle = || {
+            let file: MatrixFile = parse::parse(text)?;
+            let folder = path.parent().unwrap_or(path).to_owned();
+            let source = source.map_or_else(|| named_source(&file, &folder), Ok)?;
+            Self::settle(Some(path.to_owned()), folder, file, source, options)
+        };
+        settle().map_err(|error| anyhow!("{}: {error:#}", shown(path)))
+    }
+
+    fn settle(
+        path: Option<PathBuf>,
+        folder: PathBuf,
+        file: MatrixFile,
+        source: Source,
+        options: &Options,
+    ) -> Result<Self> {
+        let name = |flag: &Option<String>, key: &Option<String>, default: &str, what: &str| {
+            let name = flag.as_deref().or(key.as_deref()).unwrap_or(default);
+            let is_valid = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+            ensure!(is_valid, "{name:?} is not a valid {what}: use letters, digits and inner dashes");
+            Ok(name.to_owned())
+        };
+        let mut baseline = file.baseline.clone().unwrap_or_default().0;
+        baseline.reference = options.base.clone().or(baseline.reference);
+        baseline.new_only |= options.new_only;
+        let mut fail_on: Vec<Class> = match &file.fail_on {
+            _ if !options.fail_on.is_empty() => {
+                options.fail_on.iter().flat_map(|word| word.0.clone()).collect()
+            }
+            Some(words) => words.iter().flat_map(|word| word.0.0.clone()).collect(),
+            None => vec![Class::Scheduling],
+        };
+        fail_on.sort();
+        fail_on.dedup();
+        Ok(Self {
+            release: name(&options.release, &file.release, "test", "release name")?,
+            namespace: name(&options.namespace, &file.namespace, "default", "namespace")?,
+            api_versions: [&file.api_versions[..], &options.api_versions].concat(),
+            omit_dependencies: [&file.omit_dependencies[..], &options.omit_dependency].concat(),
+            noise: Rules { mask: noise_rules(&file.mask, true)?, ignore: noise_rules(&file.ignore, false)? },
+            severities: severities(&file.rules)?,
+            fence: Vec::new(),
+            path,
+            folder,
+            file,
+            source,
+            baseline,
+            fail_on,
+        })
+    }
+
+    /// A path that the file names, which must not leave the repository.
+    pub fn resolve(&self, relative: &str) -> Result<PathBuf> {
+        let path = absolute(&self.folder.join(relative));
+        self.check_fence(&path)?;
+        Ok(path)
+    }
+
+    pub fn check_fence(&self, path: &Path) -> Result<()> {
+        let is_inside = self.fence.is_empty() || self.fence.iter().any(|root| path.starts_with(root));
+        ensure!(
+            is_inside,
+            "{} is outside the repository; pass --allow-outside if the matrix may name it",
+            path.display()
+        );
+        Ok(())
+    }
+
+    /// The files that a path or glob of the file names. There must be some.
+    pub fn expand(&self, files: &dyn Files, pattern: &str) -> Result<Vec<PathBuf>> {
+        self.resolve(pattern)?;
+        let found = files.glob(&self.folder, pattern)?;
+        ensure!(
+            !found.is_empty(),
+            "`{pattern}` matches no file; paths are relative to {}",
+            shown(&self.folder)
+        );
+        Ok(found)
+    }
+
+    /// The finding with the severity that `rules` gives it; `None` if it is switched off.
+    pub fn graded(&self, mut finding: Finding) -> Option<Finding> {
+        let applies = |(rule, resource, _): &&(Rule, Option<Pattern>, Level)| {
+            *rule == finding.rule
+                && resource.as_ref().is_none_or(|pattern| pattern.matches_tail(&finding.resource))
+        };
+        if let Some((_, _, level)) = self.severities.iter().rfind(applies) {
+            finding.severity = level.severity()?;
+        }
+        Some(finding)
+    }
+}
+
+fn named_source(file: &MatrixFile, folder: &Path) -> Result<Source> {
+    match (&file.chart, &file.kustomize, &file.manifests[..]) {
+        (Some(chart), None, []) => Ok(Source::Chart(absolute(&folder.join(chart)))),
+        (None, Some(kustomization), []) => Ok(Source::Kustomization(absolute(&folder.join(kustomization)))),
+        (None, None, [_, ..]) => Ok(Source::Manifests(folder.to_owned(), file.manifests.to_vec())),
+        _ => bail!("a matrix needs exactly one of `chart`, `kustomize` and `manifests`"),
+    }
+}
+
+fn noise_rules(entries: &[Short<NoiseRule>], is_mask: bool) -> Result<Vec<rules::Rule>> {
+    let mut rules = Vec::new();
+    for entry in entries {
+        if is_mask {
+            ensure!(
+                !entry.path.is_empty() || entry.pattern.is_some(),
+                "a `mask` needs a `path` or a `pattern`"
+            );
+        } else {
+            ensure!(
+                entry.pattern.is_none(),
+                "an `ignore` takes no `pattern`; use `mask` for part of a value"
+            );
+            ensure!(
+                !entry.path.is_empty() || entry.select.is_some(),
+                "an `ignore` needs a `path` or a `select`"
+            );
+        }
+        let paths =
+            entry.path.iter().map(|path| Some(path.0.clone())).chain(entry.path.is_empty().then_some(None));
+        let pattern = entry.pattern.as_ref().map(|pattern| &pattern.0);
+        rules.extend(paths.map(|path| rules::Rule {
+            select: entry.select.clone().unwrap_or_default(),
+            path,
+            pattern: pattern.cloned(),
+        }));
+    }
+    Ok(rules)
+}
+
+fn severities(entries: &[RuleEntry]) -> Result<Vec<(Rule, Option<Pattern>, Level)>> {
+    fn word<T: serde::de::DeserializeOwned>(value: Value) -> Result<T> {
+        serde_json::from_value(value)
+            .map_err(|error| anyhow!("rules: {}", parse::explain(&error.to_string())))
+    }
+    let mut severities = Vec::new();
+    for entry in entries {
+        let resource = entry.resource.as_ref().map(|pattern| &pattern.0);
+        match (entry.rule, entry.severity) {
+            (Some(rule), Some(level)) => severities.push((rule, resource.cloned(), level)),
+            (None, None) => {}
+            _ => bail!("rules: `rule` and `severity` go together"),
+        }
+        for (name, setting) in &entry.by_rule {
+            let rule = word(name.as_str().into())?;
+            if !setting.is_object() {
+                severities.push((rule, resource.cloned(), word(setting.clone())?));
+            }
+            for (resource, level) in setting.entries() {
+                severities.push((rule, Some(Pattern::new(resource)?), word(level.clone())?));
+            }
+        }
+    }
+    Ok(severities)
+}

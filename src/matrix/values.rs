@@ -1,0 +1,91 @@
+//! The values of a cell: layers of files and settings, and the helm flags that apply them in order.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::file::Set;
+use crate::manifest::Lenient;
+use crate::manifest::path::Path;
+
+/// Values files, then settings. Later layers override earlier ones.
+#[derive(Clone, Debug, Default)]
+pub struct Layer {
+    pub files: Vec<PathBuf>,
+    pub settings: Vec<Setting>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Role {
+    /// Shared with other cases.
+    #[default]
+    Common,
+    /// What makes the case itself.
+    Own,
+    /// From the command line: the same on both sides.
+    Caller,
+}
+
+/// One `--set`, `--set-string` or `--set-json`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setting {
+    pub flag: &'static str,
+    pub assignment: String,
+}
+
+impl Setting {
+    /// The settings of a `set` map. A nested map merges, as it would in a values file.
+    pub fn from_map(set: Option<&Set>) -> Vec<Self> {
+        let mut settings = Vec::new();
+        set.into_iter().flatten().for_each(|(key, value)| flatten(key.clone(), value, &mut settings));
+        settings
+    }
+
+    pub fn path(&self) -> Option<Path> {
+        self.assignment.split_once('=')?.0.parse().ok()
+    }
+
+    /// The setting as a values tree, as far as one assignment can be read without helm.
+    pub fn as_values(&self) -> Value {
+        let mut values = Value::Null;
+        if let (Some(path), Some((_, text))) = (self.path(), self.assignment.split_once('=')) {
+            let typed = serde_json::from_str(text).ok().filter(|_| self.flag != "--set-string");
+            path.insert(&mut values, typed.unwrap_or_else(|| text.into()));
+        }
+        values
+    }
+
+    /// Whether a later values file replaces it. Helm applies all files before any setting, so
+    /// such a setting must be dropped for the file to win.
+    pub fn is_replaced_by_file(&self, values: &Value) -> bool {
+        let Some(path) = self.path() else { return false };
+        let mut node = Some(values).filter(|values| values.is_object());
+        for key in path.keys() {
+            node = node.and_then(|node| if node.is_object() { node.get(key) } else { Some(node) });
+        }
+        node.is_some_and(|node| node.as_object().is_none_or(|map| !map.is_empty()))
+    }
+
+    /// The same for a later setting, since helm orders them by their flags.
+    pub fn is_replaced_by(&self, later: &Self) -> bool {
+        self.flag != later.flag
+            && self.path().zip(later.path()).is_some_and(|(own, later)| own.starts_with(&later))
+    }
+}
+
+fn flatten(key: String, value: &Value, settings: &mut Vec<Setting>) {
+    if value.entries().next().is_some() {
+        for (name, child) in value.entries() {
+            let escaped: String = name
+                .chars()
+                .flat_map(|c| ".[,=\\".contains(c).then_some('\\').into_iter().chain([c]))
+                .collect();
+            flatten(format!("{key}.{escaped}"), child, settings);
+        }
+    } else {
+        // Through JSON an integer would become a float, which templates print as 1e+06.
+        let flag = if value.is_i64() || value.is_boolean() { "--set" } else { "--set-json" };
+        settings.push(Setting { flag, assignment: format!("{key}={value}") });
+    }
+}

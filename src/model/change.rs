@@ -1,0 +1,81 @@
+//! A difference between the baseline and the head.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// What a change affects, gravest first.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    /// Where pods can run.
+    Scheduling,
+    /// A workload was added or removed.
+    Workload,
+    /// Replicas, requests and limits, host ports, disruption budgets.
+    Capacity,
+    /// Everything else.
+    #[default]
+    Other,
+    /// Only the chart's version moved, in a label or annotation.
+    Version,
+}
+
+impl Class {
+    pub const ALL: [Self; 5] = [Self::Scheduling, Self::Workload, Self::Capacity, Self::Other, Self::Version];
+}
+
+/// What happened to a field or a resource.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Op {
+    Added,
+    Removed,
+    #[default]
+    Modified,
+    Renamed,
+}
+
+/// One difference, with every cell that shows it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    /// The `name` of an entry in `charts`.
+    pub chart: String,
+    /// `Kind/name`; the head's name where it was renamed.
+    pub resource: String,
+    pub namespace: String,
+    pub template: String,
+    /// Empty when the whole resource was added or removed.
+    pub path: String,
+    pub op: Op,
+    pub class: Class,
+    /// The change in plain words.
+    pub summary: String,
+    pub before: Value,
+    pub after: Value,
+    /// Whether its class is one that fails the run.
+    pub gated: bool,
+    /// Whether `accept` recorded it as intended.
+    pub accepted: bool,
+    /// Whether only `helm upgrade` shows it.
+    pub upgrade: bool,
+    /// What it means for where the pods can run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub consequences: Vec<String>,
+    /// The template's path in the repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    pub cells: Vec<String>,
+}
+
+impl Change {
+    pub fn fails(&self) -> bool {
+        self.gated && !self.accepted
+    }
+}

@@ -1,0 +1,155 @@
+//! Something wrong with a chart, or worth knowing about it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Change;
+use crate::manifest::resource::Resource;
+
+/// The kind of a finding. `docs/rules.md` explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rule {
+    Render,
+    Lint,
+    Schema,
+    MissingSchema,
+    DeprecatedApi,
+    DuplicateKey,
+    DuplicateResource,
+    Admission,
+    IdleSelector,
+    Immutable,
+    Unstable,
+    Snapshot,
+    Expect,
+    LostWiring,
+    NewWiring,
+    UnreachedWorkload,
+    DeadValue,
+    CrossedValue,
+    RefusedMarker,
+    UncoveredTemplate,
+    UnexercisedValue,
+    Unschedulable,
+    NeedsMoreNodes,
+    StuckRollout,
+    Placement,
+    Policy,
+    NewChart,
+    NewCase,
+    DeletedCase,
+}
+
+/// Only an error fails a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+/// One finding, with every cell that shows it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    /// The `name` of an entry in `charts`.
+    pub chart: String,
+    pub rule: Rule,
+    pub severity: Severity,
+    /// `Kind/name`; empty when the finding is not about one resource.
+    pub resource: String,
+    pub template: String,
+    pub path: String,
+    pub message: String,
+    /// Whether the baseline has it too.
+    pub preexisting: bool,
+    /// Whether `accept` recorded it as intended.
+    pub accepted: bool,
+    /// The chart value that a wiring finding is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// The scheduling field that a wiring finding is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    /// How the render differs from its snapshot, or what an upgrade may not change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    /// The template's path in the repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    pub cells: Vec<String>,
+}
+
+impl Finding {
+    pub fn new(rule: Rule, severity: Severity, message: impl Into<String>) -> Self {
+        Self {
+            chart: String::new(),
+            rule,
+            severity,
+            resource: String::new(),
+            template: String::new(),
+            path: String::new(),
+            message: message.into(),
+            preexisting: false,
+            accepted: false,
+            value: None,
+            field: None,
+            changes: Vec::new(),
+            file: None,
+            line: None,
+            cells: Vec::new(),
+        }
+    }
+
+    pub fn error(rule: Rule, message: impl Into<String>) -> Self {
+        Self::new(rule, Severity::Error, message)
+    }
+
+    pub fn warning(rule: Rule, message: impl Into<String>) -> Self {
+        Self::new(rule, Severity::Warning, message)
+    }
+
+    pub fn note(rule: Rule, message: impl Into<String>) -> Self {
+        Self::new(rule, Severity::Note, message)
+    }
+
+    pub fn about(self, resource: &Resource) -> Self {
+        Self { resource: resource.label(), ..self.in_template(&resource.template) }
+    }
+
+    pub fn in_template(self, template: &str) -> Self {
+        Self { template: template.to_owned(), ..self }
+    }
+
+    pub fn at(self, path: impl ToString) -> Self {
+        Self { path: path.to_string(), ..self }
+    }
+
+    /// Whether this is the other side's finding. Lines and list positions may have moved.
+    pub fn recurs_as(&self, other: &Self) -> bool {
+        let without_numbers = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+        let same_message = match self.rule {
+            Rule::DuplicateKey | Rule::Unschedulable | Rule::StuckRollout => true,
+            Rule::Render | Rule::Lint => without_numbers(&self.message) == without_numbers(&other.message),
+            _ => self.message == other.message,
+        };
+        (self.rule, &self.resource, &self.value, &self.field)
+            == (other.rule, &other.resource, &other.value, &other.field)
+            && same_message
+            && without_numbers(&self.path) == without_numbers(&other.path)
+    }
+
+    /// Marks the findings that the baseline has too. Each of the baseline's excuses only one, so
+    /// that making a known mistake in a second place is new.
+    pub fn mark_preexisting(head: &mut [Self], mut baseline: Vec<Self>) {
+        for finding in head {
+            if let Some(position) = baseline.iter().position(|known| finding.recurs_as(known)) {
+                baseline.remove(position);
+                finding.preexisting = true;
+            }
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The result of a run as plain data: what the checks produce, and what the JSON report holds.
+
+mod change;
+mod conclude;
+mod finding;
+mod report;
+
+pub use change::{Change, Class, Op};
+pub use finding::{Finding, Rule, Severity};
+pub use report::*;
+
+/// The name that JSON gives a unit variant, which text reports use too.
+fn json_name(variant: &impl serde::Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+}
+
+macro_rules! display_as_in_json {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(&json_name(self))
+            }
+        }
+    )*};
+}
+display_as_in_json!(Class, Op, Rule, Severity);

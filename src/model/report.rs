@@ -1,0 +1,211 @@
+//! The report's parts. Fields may be added, but a saved report must always open.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Class, Finding};
+
+/// The version of the JSON format.
+pub const SCHEMA: u32 = 1;
+
+/// The result of a chartproof run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    /// The version of this format.
+    pub schema: u32,
+    pub verdict: Verdict,
+    /// The subcommand that made it.
+    pub command: String,
+    /// Why the run proves nothing. When this is not empty the exit status is 2.
+    pub incomplete: Vec<String>,
+    pub summary: Summary,
+    pub changes: Vec<Change>,
+    pub findings: Vec<Finding>,
+    pub wiring: Vec<Wire>,
+    pub placements: Vec<Placement>,
+    /// Fields left out of the comparison, and why.
+    pub masked: Vec<Masked>,
+    /// What the proof does not cover.
+    pub not_covered: Vec<Gap>,
+    /// Line diffs, from `diff --raw`.
+    pub raw: Vec<TextDiff>,
+    pub charts: Vec<ChartRecord>,
+    pub cells: Vec<CellRecord>,
+    /// The version of each program that ran, and under `validator` the one that validated.
+    pub tools: BTreeMap<String, String>,
+    /// Set when this is one part of a run.
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    #[default]
+    Fail,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    pub cells: usize,
+    /// Cells compared with the baseline.
+    pub compared: usize,
+    /// Times that helm ran to render or lint. It depends on the cache.
+    pub helm_runs: usize,
+    pub changes: usize,
+    pub scheduling_changes: usize,
+    pub errors: usize,
+    pub warnings: usize,
+    /// Resources checked against a schema, counted cell by cell.
+    pub validated: usize,
+    pub not_validated: usize,
+}
+
+/// A chart, kustomization or set of manifests that the run looked at.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ChartRecord {
+    /// Unique within the report.
+    pub name: String,
+    pub path: String,
+    pub matrix: Option<String>,
+    pub head: Option<Revision>,
+    pub base: Option<Revision>,
+    pub baseline: BaselineState,
+    pub fail_on: Vec<Class>,
+    /// Whether findings that the baseline has too are let through.
+    pub new_only: bool,
+    /// The arguments that repeat the run for this chart, after the subcommand.
+    pub arguments: String,
+    /// Set by coverage.
+    pub coverage: Option<Coverage>,
+    /// Set by wiring: everything that runs pods, whether or not a value reaches it.
+    pub workloads: Vec<Workload>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Revision {
+    /// The ref as it was named, `working tree`, or the path given to `--from`.
+    #[serde(rename = "ref")]
+    pub name: String,
+    pub commit: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum BaselineState {
+    /// No comparison was asked for.
+    #[default]
+    Off,
+    NoRepository,
+    /// The baseline does not have this chart.
+    NewChart,
+    Present,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CellRecord {
+    pub chart: String,
+    pub id: String,
+    /// The case with its axis options.
+    pub case: String,
+    pub kube_version: String,
+    /// Its place in the run, which orders cells when shards are merged.
+    pub position: usize,
+    pub comparison: Comparison,
+    pub resources: usize,
+    pub validated: usize,
+    pub not_validated: usize,
+    /// The plain command that renders it.
+    pub command: String,
+}
+
+/// Whether a cell was compared with the baseline, or why not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Comparison {
+    Compared,
+    #[default]
+    NoBaseline,
+    /// The matrix says `compare: false`.
+    Excluded,
+    /// The matrix says that helm must refuse it.
+    MustFail,
+    NewCase,
+    BaselineFails,
+    HeadFails,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Masked {
+    pub chart: String,
+    pub resource: String,
+    pub path: String,
+    /// `random`, or `matrix` for its `mask` and `ignore`.
+    pub reason: String,
+}
+
+/// Something that was not checked.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Gap {
+    pub chart: String,
+    pub message: String,
+    /// The templates, kinds or files that it concerns.
+    pub subjects: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct TextDiff {
+    pub chart: String,
+    /// Unified diff lines.
+    pub diff: String,
+    pub cells: Vec<String>,
+}
+
+/// Where a chart value lands.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Wire {
+    pub chart: String,
+    pub value: String,
+    pub field: String,
+    pub templates: Vec<String>,
+    pub resources: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Workload {
+    pub resource: String,
+    pub template: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Coverage {
+    pub templates: usize,
+    pub rendered: usize,
+}
+
+/// Whether a workload's pods can be placed on a cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Placement {
+    pub chart: String,
+    pub resource: String,
+    pub cluster: String,
+    /// Whether all its replicas are placed; null where that cannot be decided.
+    pub fits: Option<bool>,
+    /// The nodes that would take one such pod on the empty cluster.
+    pub eligible_nodes: Vec<String>,
+    /// The pools that those nodes belong to.
+    pub eligible_pools: Vec<String>,
+    pub reason: String,
+    pub cells: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    /// From 1.
+    pub index: usize,
+    pub count: usize,
+    /// The same in all shards of one run.
+    pub plan: String,
+}

@@ -1,0 +1,167 @@
+//! Finds random values by comparing repeated renders, and keeps secrets out of reports.
+
+mod merge;
+pub mod rules;
+pub mod secrets;
+pub mod text;
+pub mod unstable;
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::manifest::canonical::canonical;
+use crate::manifest::path::Path;
+use crate::manifest::reader::Render;
+use crate::manifest::resource::Resource;
+use crate::support::digest::Digest;
+use crate::support::memo::Memo;
+use rules::Rules;
+
+/// A resource in canonical form, with whatever varies between renders masked.
+pub struct Normal {
+    resource: Resource,
+    /// As the first render gave it, real values and all.
+    pub source: Arc<Resource>,
+    /// The canonical body from each render, if they differ.
+    pub variants: Vec<Value>,
+    /// Where they differ.
+    pub varying: Vec<Path>,
+    /// Where the matrix's `mask` and `ignore` applied.
+    pub hidden: Vec<Path>,
+    /// Whether some render lacked it altogether.
+    pub intermittent: bool,
+}
+
+impl Deref for Normal {
+    type Target = Resource;
+
+    fn deref(&self) -> &Resource {
+        &self.resource
+    }
+}
+
+impl Normal {
+    /// A resource that is normal already, such as one from a snapshot.
+    pub fn settled(resource: Resource) -> Self {
+        let source = Arc::new(resource.clone());
+        Self {
+            resource,
+            source,
+            variants: Vec::new(),
+            varying: Vec::new(),
+            hidden: Vec::new(),
+            intermittent: false,
+        }
+    }
+
+    /// Every value that a render produced at the path.
+    pub fn produced<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = Option<&'a Value>> {
+        let bodies = if self.variants.is_empty() { std::slice::from_ref(&self.body) } else { &self.variants };
+        bodies.iter().map(|body| path.get(body))
+    }
+}
+
+/// One side of one cell: its renders, and the resources that they agree on.
+#[derive(Clone, Default)]
+pub struct View {
+    pub samples: Vec<Arc<Render>>,
+    pub resources: Vec<Arc<Normal>>,
+    /// Those that the matrix's `ignore` leaves out of comparisons.
+    pub ignored: Vec<Arc<Normal>>,
+}
+
+impl View {
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Normal>> {
+        self.resources.iter().chain(&self.ignored)
+    }
+}
+
+/// Turns renders into views, normalising each distinct resource once.
+#[derive(Default)]
+pub struct Normaliser {
+    rules: Rules,
+    done: Memo<Digest, Arc<Normal>>,
+}
+
+impl Normaliser {
+    pub fn new(rules: Rules) -> Self {
+        Self { rules, done: Memo::default() }
+    }
+
+    pub fn view(&self, samples: Vec<Arc<Render>>) -> View {
+        let normal = |mut variants: Vec<&Arc<Resource>>| {
+            let intermittent = variants.len() < samples.len();
+            variants.dedup_by_key(|variant| variant.digest);
+            let parts = variants.iter().map(|variant| variant.digest.as_ref());
+            let digest = Digest::of(parts.chain([&[u8::from(intermittent)][..]]));
+            self.done.get(digest, || Arc::new(self.normalise(&variants, digest, intermittent)))
+        };
+        let is_ignored = |normal: &Arc<Normal>| self.rules.ignores(normal);
+        let (ignored, resources) = align(&samples).into_iter().map(normal).partition(is_ignored);
+        View { samples, resources, ignored }
+    }
+
+    fn normalise(&self, sources: &[&Arc<Resource>], digest: Digest, intermittent: bool) -> Normal {
+        let source = Arc::clone(sources[0]);
+        let mut hidden = Vec::new();
+        let tidy = |variant: &&Arc<Resource>| {
+            let mut resource = Resource {
+                body: canonical(&variant.body),
+                template: source.template.clone(),
+                digest,
+                duplicates: Vec::new(),
+            };
+            hidden = self.rules.apply(&mut resource);
+            resource.body
+        };
+        let mut variants: Vec<Value> = sources.iter().map(tidy).collect();
+        variants.dedup();
+        let (body, varying) =
+            if variants.len() == 1 { (variants.remove(0), Vec::new()) } else { merge::merge(&variants) };
+        let resource = Resource { body, template: source.template.clone(), digest, duplicates: Vec::new() };
+        Normal { resource, source, variants, varying, hidden, intermittent }
+    }
+}
+
+/// Groups each resource with itself in the other renders: by name, or for those whose names are
+/// random, by their order within a template.
+fn align(samples: &[Arc<Render>]) -> Vec<Vec<&Arc<Resource>>> {
+    fn key(resource: &Resource) -> (&str, &str, &str, &str) {
+        (&resource.template, resource.kind(), resource.name(), resource.namespace(""))
+    }
+    let mut groups: Vec<Vec<&Arc<Resource>>> = Vec::new();
+    for sample in samples {
+        let mut by_name: HashMap<_, VecDeque<usize>> = HashMap::new();
+        for (index, group) in groups.iter().enumerate() {
+            by_name.entry(key(group[0])).or_default().push_back(index);
+        }
+        let mut strays = Vec::new();
+        for resource in sample.resources() {
+            match by_name.get_mut(&key(resource)).and_then(VecDeque::pop_front) {
+                Some(index) => groups[index].push(resource),
+                None => strays.push(resource),
+            }
+        }
+        let unclaimed: BTreeMap<usize, _> = by_name
+            .into_iter()
+            .flat_map(|(key, indexes)| indexes.into_iter().map(move |index| (index, (key.0, key.1))))
+            .collect();
+        let mut by_template: HashMap<_, VecDeque<usize>> = HashMap::new();
+        for (index, place) in unclaimed {
+            by_template.entry(place).or_default().push_back(index);
+        }
+        for resource in strays {
+            match by_template
+                .get_mut(&(resource.template.as_str(), resource.kind()))
+                .and_then(VecDeque::pop_front)
+            {
+                Some(index) => groups[index].push(resource),
+                None => groups.push(vec![resource]),
+            }
+        }
+    }
+    groups
+}

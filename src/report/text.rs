@@ -1,0 +1,252 @@
+//! The report for a terminal, and for pasting into a review.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::wording::{self, one_line, tame};
+use crate::model::{Change, Class, Finding, Report, Severity, Verdict};
+use crate::support::words::{count, some_of};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const PLAIN: Style = Style::new();
+const RED: Style = AnsiColor::Red.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+/// How much is shown of what does not fail the run. The JSON report has everything.
+const LINES_OF_A_VALUE: usize = 24;
+const CHANGES_OF_A_RESOURCE: usize = 12;
+const ENTRIES_OF_A_LIST: usize = 10;
+
+/// The report with colour codes, which the output stream strips where they are not wanted.
+pub fn render(report: &Report, width: Option<usize>) -> String {
+    let mut page = Page { report, width, out: String::new() };
+    let colour = if report.verdict == Verdict::Pass { GREEN } else { RED }.bold();
+    page.prose(0, colour, &format!("{}: {}", wording::verdict(report), wording::headline(report)));
+    page.changes(Class::Scheduling);
+    page.findings(Severity::Error);
+    if report.raw.is_empty() {
+        Class::ALL[1..].iter().for_each(|class| page.changes(*class));
+    }
+    page.text_diffs();
+    page.findings(Severity::Warning);
+    page.findings(Severity::Note);
+    page.list("Masked", &wording::masked_lines(report), ENTRIES_OF_A_LIST);
+    page.list(
+        "Not covered",
+        &report.not_covered.iter().map(|gap| wording::gap(report, gap)).collect::<Vec<_>>(),
+        usize::MAX,
+    );
+    page.ending();
+    page.out
+}
+
+struct Page<'a> {
+    report: &'a Report,
+    width: Option<usize>,
+    out: String,
+}
+
+impl Page<'_> {
+    /// A line that is never wrapped: YAML, or a command to copy.
+    fn line(&mut self, indent: usize, style: Style, text: &str) {
+        // A CI runner would obey a line of a chart's that looks like a workflow command.
+        let text = one_line(text).replace("##[", "#\\#[");
+        let guard = if text.trim_start().starts_with("::") { "\\" } else { "" };
+        let _ = writeln!(self.out, "{:indent$}{style}{guard}{}{style:#}", "", text.trim_end());
+    }
+
+    fn prose(&mut self, indent: usize, style: Style, text: &str) {
+        let width = self.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(20));
+        let options = textwrap::Options::new(width)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for line in textwrap::wrap(&tame(text), options.wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)) {
+            self.line(indent, style, &line);
+        }
+    }
+
+    fn heading(&mut self, title: &str) {
+        self.out.push('\n');
+        self.line(0, BOLD, title);
+    }
+
+    fn list(&mut self, title: &str, entries: &[String], most: usize) {
+        if !entries.is_empty() {
+            self.heading(title);
+            entries.iter().take(most).for_each(|entry| self.prose(2, PLAIN, entry));
+            self.more(2, entries.len(), most, "more resource");
+        }
+    }
+
+    fn more(&mut self, indent: usize, total: usize, shown: usize, noun: &str) {
+        if total > shown {
+            self.line(indent, DIM, &format!("... and {}; --format json has all", count(total - shown, noun)));
+        }
+    }
+
+    fn origin(&mut self, chart: &str, place: &str, cells: &[String]) {
+        let cells = Some(wording::cells(self.report, chart, cells))
+            .filter(|cells| !cells.is_empty() && self.report.cells.len() > 1);
+        let parts: Vec<String> =
+            Some(place.to_owned()).filter(|place| !place.is_empty()).into_iter().chain(cells).collect();
+        if !parts.is_empty() {
+            self.prose(4, DIM, &format!("in {}", parts.join("; ")));
+        }
+    }
+
+    fn changes(&mut self, class: Class) {
+        let changes: Vec<&Change> =
+            self.report.changes.iter().filter(|change| change.class == class).collect();
+        if changes.is_empty() {
+            return;
+        }
+        self.heading(&format!("{} ({})", wording::class_heading(class), changes.len()));
+        if class == Class::Version {
+            return self.prose(2, PLAIN, &wording::version_line(&changes));
+        }
+        for group in changes.chunk_by(|a, b| (&a.chart, &a.resource) == (&b.chart, &b.resource)) {
+            let most = if class == Class::Scheduling || group.iter().any(|change| change.fails()) {
+                usize::MAX
+            } else {
+                CHANGES_OF_A_RESOURCE
+            };
+            for change in group.iter().take(most) {
+                let title =
+                    wording::chart_prefix(self.report, &change.chart) + &wording::change_title(change);
+                self.prose(2, if change.fails() { RED } else { PLAIN }, &title);
+                self.origin(&change.chart, &change.template, &change.cells);
+                self.values(change);
+                change
+                    .consequences
+                    .iter()
+                    .for_each(|consequence| self.prose(4, YELLOW, &format!("=> {consequence}")));
+            }
+            self.more(2, group.len(), most, "more change");
+        }
+    }
+
+    fn values(&mut self, change: &Change) {
+        if change.path.is_empty() && change.class != Class::Scheduling {
+            return;
+        }
+        if !change.path.is_empty() {
+            self.prose(4, DIM, &format!("at {}", change.path));
+        }
+        let lines = wording::change_lines(change);
+        let most = if change.class == Class::Scheduling { usize::MAX } else { LINES_OF_A_VALUE };
+        lines
+            .iter()
+            .take(most)
+            .for_each(|(mark, text)| self.line(4, mark_style(*mark), &format!("{mark} {text}")));
+        self.more(4, lines.len(), most, "more line");
+    }
+
+    fn text_diffs(&mut self) {
+        for diff in &self.report.raw {
+            self.heading(&format!("{}Text differs", wording::chart_prefix(self.report, &diff.chart)));
+            self.origin(&diff.chart, "", &diff.cells);
+            diff.diff
+                .split_terminator('\n')
+                .for_each(|line| self.line(0, mark_style(line.chars().next().unwrap_or(' ')), line));
+        }
+    }
+
+    fn findings(&mut self, severity: Severity) {
+        let findings: Vec<&Finding> =
+            self.report.findings.iter().filter(|finding| finding.severity == severity).collect();
+        if findings.is_empty() {
+            return;
+        }
+        self.heading(&format!("{} ({})", wording::severity_heading(severity), findings.len()));
+        if severity == Severity::Error {
+            return findings.iter().for_each(|finding| self.finding(finding));
+        }
+        // One line serves all the resources that a warning is the same for.
+        let mut groups: indexmap::IndexMap<_, Vec<&Finding>> = indexmap::IndexMap::new();
+        findings.iter().for_each(|finding| {
+            groups.entry((&finding.chart, finding.rule, &finding.message)).or_default().push(finding)
+        });
+        for group in groups.values() {
+            let [first, _, ..] = group[..] else {
+                self.finding(group[0]);
+                continue;
+            };
+            let resources: indexmap::IndexSet<&str> = group
+                .iter()
+                .map(
+                    |finding| {
+                        if finding.resource.is_empty() { &*finding.template } else { &*finding.resource }
+                    },
+                )
+                .collect();
+            self.prose(
+                2,
+                YELLOW,
+                &format!(
+                    "{}{} {}",
+                    wording::chart_prefix(self.report, &first.chart),
+                    first.rule,
+                    some_of(&Vec::from_iter(resources), 3)
+                ),
+            );
+            self.prose(4, PLAIN, &first.message);
+        }
+    }
+
+    fn finding(&mut self, finding: &Finding) {
+        let style = match finding.severity {
+            Severity::Note => PLAIN,
+            _ if self.report.fails(finding) => RED,
+            _ => YELLOW,
+        };
+        self.prose(
+            2,
+            style,
+            &(wording::chart_prefix(self.report, &finding.chart) + &wording::finding_title(finding)),
+        );
+        self.prose(4, PLAIN, &finding.message);
+        if !finding.path.is_empty() && finding.changes.is_empty() {
+            self.prose(4, DIM, &format!("at {}", finding.path));
+        }
+        self.origin(
+            &finding.chart,
+            if finding.resource.is_empty() { "" } else { &finding.template },
+            &finding.cells,
+        );
+        for change in finding.changes.iter().take(CHANGES_OF_A_RESOURCE) {
+            self.prose(4, PLAIN, &format!("{}: {}", change.class, wording::change_title(change)));
+            self.values(change);
+        }
+        self.more(4, finding.changes.len(), CHANGES_OF_A_RESOURCE, "more change");
+    }
+
+    fn ending(&mut self) {
+        let commands = wording::reproductions(self.report);
+        if !commands.is_empty() {
+            self.heading("Reproduce");
+            commands.iter().for_each(|command| self.line(2, PLAIN, command));
+        }
+        self.out.push('\n');
+        for advice in wording::advice(self.report) {
+            match advice.split_once('\n') {
+                Some((sentence, command)) => {
+                    self.prose(0, PLAIN, sentence);
+                    self.line(2, PLAIN, command);
+                }
+                None => self.prose(0, PLAIN, &advice),
+            }
+        }
+        self.prose(0, DIM, &wording::footer(self.report));
+    }
+}
+
+fn mark_style(mark: char) -> Style {
+    match mark {
+        '-' => RED,
+        '+' => GREEN,
+        _ => PLAIN,
+    }
+}

@@ -1,0 +1,212 @@
+//! Decides what to check, from the command line and the files that are there.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use serde_json::Value;
+
+use super::context::Context;
+use crate::manifest::{Lenient, yaml};
+use crate::matrix::{Files, Matrix, Source};
+use crate::source::git::Repository;
+use crate::source::kustomize;
+use crate::source::tree::Tree;
+use crate::support::files::{absolute, current_folder, has_extension, shown};
+
+pub const DEFAULT_MATRIX: &str = "chartproof.yaml";
+/// Keys that tell a matrix file from the values files that may lie beside it.
+const MATRIX_KEYS: [&str; 8] =
+    ["chart", "kustomize", "manifests", "kube_versions", "cases", "axes", "fail_on", "omit_dependencies"];
+
+pub fn matrices(context: &Context, paths: &[PathBuf]) -> Result<Vec<Matrix>> {
+    let mut named = Vec::new();
+    for path in context.options.matrix.iter().map(|path| absolute(path)) {
+        named.extend(matrix_files(context, &path)?);
+        ensure!(!named.is_empty(), "there is no matrix file at {}", shown(&path));
+    }
+    let mut sources = Vec::new();
+    for path in paths.iter().map(|path| absolute(path)) {
+        let tree = context.head_of_source(&path)?;
+        if tree.is_file(&path)?
+            && read_keys(context, &path).is_some_and(|keys| keys["kind"].is_null() && is_matrix(&keys))
+        {
+            named.push(path);
+        } else {
+            sources.extend(sources_at(&tree, &path)?);
+        }
+    }
+
+    let is_explicit = !named.is_empty();
+    let files = if is_explicit { named } else { default_matrix_files(context, &current_folder())? };
+    if sources.is_empty() && (!files.is_empty() || !paths.is_empty()) {
+        return files.iter().map(|file| load(context, file, None, is_explicit)).collect();
+    }
+    if sources.is_empty() {
+        let here = current_folder();
+        sources = charts_below(&*context.head_of_source(&here)?, &here)?;
+        ensure!(
+            !sources.is_empty(),
+            "there is no {DEFAULT_MATRIX}, no matrix/*.yaml and no chart below this folder; name a chart or a matrix"
+        );
+    }
+    let mut matrices = Vec::new();
+    for source in sources {
+        let beside = source.location().join(DEFAULT_MATRIX);
+        let candidates =
+            files.iter().chain(Some(&beside).filter(|beside| !is_explicit && !files.contains(beside)));
+        let own: Vec<&PathBuf> = candidates.filter(|file| names(context, file, &source)).collect();
+        match (&own[..], &files[..]) {
+            ([], [only]) if is_explicit => matrices.push(load(context, only, Some(source), true)?),
+            ([], _) if is_explicit => bail!("none of the matrix files is for {}", shown(&source.location())),
+            ([], _) => matrices.push(Matrix::implicit(source, context.options)?),
+            _ => own.iter().try_for_each(|file| {
+                load(context, file, None, is_explicit).map(|matrix| matrices.push(matrix))
+            })?,
+        }
+    }
+    Ok(matrices)
+}
+
+/// A matrix file as the head has it, or else as it lies on disk.
+fn read(context: &Context, file: &Path) -> Result<Option<String>> {
+    let in_source_repository = Repository::around(file)
+        .is_some_and(|own| Repository::around(&current_folder()).is_none_or(|here| here == own));
+    match context.head_around(file) {
+        Ok(tree) => tree.read(file)?.map_or_else(|| context.disk.read(file), |text| Ok(Some(text))),
+        // A folder of matrices may be a repository of its own, which does not have the head.
+        Err(_) if !in_source_repository || file.is_file() => context.disk.read(file),
+        Err(error) => Err(error),
+    }
+}
+
+fn read_keys(context: &Context, file: &Path) -> Option<Value> {
+    yaml::parse_one(&read(context, file).ok()??).ok()
+}
+
+fn is_matrix(keys: &Value) -> bool {
+    let is_near = |key: &str, value: &Value| {
+        key != "charts" && value.is_string() && strsim::osa_distance(key, "chart") == 1
+    };
+    keys.entries().any(|(key, value)| {
+        MATRIX_KEYS.contains(&key.as_str()) && (key == "axes" || !value.is_object()) || is_near(key, value)
+    })
+}
+
+fn names(context: &Context, file: &Path, source: &Source) -> bool {
+    let keys = read_keys(context, file).unwrap_or_default();
+    let named = keys["chart"].as_str().or(keys["kustomize"].as_str());
+    named.is_some_and(|named| absolute(&file.with_file_name(named)) == source.location())
+}
+
+/// The file itself, or the matrix files in a folder.
+fn matrix_files(context: &Context, path: &Path) -> Result<Vec<PathBuf>> {
+    let tree = context.head_around(path).unwrap_or_else(|_| context.disk.clone());
+    let tree = if tree.locate(path)?.exists() { tree } else { context.disk.clone() };
+    let real = tree.locate(path)?;
+    if !real.is_dir() {
+        return Ok(Vec::from_iter(real.exists().then(|| path.to_owned())));
+    }
+    // A file that cannot be read is kept, so that its error shows.
+    let files = tree.glob(path, "*.{yaml,yml}")?.into_iter();
+    Ok(files.filter(|file| read_keys(context, file).is_none_or(|keys| is_matrix(&keys))).collect())
+}
+
+/// The matrix files of a folder; from a subfolder that has no chart below it, those of one above.
+fn default_matrix_files(context: &Context, here: &Path) -> Result<Vec<PathBuf>> {
+    let top = Repository::around(here).map_or_else(|| here.to_owned(), |repository| repository.root);
+    for folder in here.ancestors().take_while(|folder| folder.starts_with(&top)) {
+        for name in [DEFAULT_MATRIX, "chartproof.yml", "matrix"] {
+            let mut files = matrix_files(context, &folder.join(name))?;
+            if folder != here && !files.is_empty() {
+                let below = charts_below(&*context.head_around(here)?, here)?;
+                files
+                    .retain(|file| below.is_empty() || below.iter().any(|chart| names(context, file, chart)));
+            }
+            if !files.is_empty() {
+                return Ok(files);
+            }
+        }
+    }
+    Ok(Vec::new())
+}
+
+pub fn load(context: &Context, file: &Path, source: Option<Source>, is_explicit: bool) -> Result<Matrix> {
+    let text = read(context, file)?.with_context(|| format!("there is no matrix file at {}", shown(file)))?;
+    let is_callers = source.is_some();
+    let mut matrix = Matrix::from_text(file, &text, source, context.options)?;
+    // A matrix file in a repository may come from a pull request. Outside one, it is the caller's.
+    if let Some(own) = Repository::around(file).filter(|_| !context.options.allow_outside) {
+        let location = matrix.source.location();
+        let may_be_elsewhere = is_explicit && !matches!(matrix.source, Source::Manifests(..));
+        matrix.fence.push(own.root);
+        matrix.fence.extend(
+            Repository::around(&location).filter(|_| may_be_elsewhere).map(|repository| repository.root),
+        );
+        if !is_callers {
+            matrix.check_fence(&location).with_context(|| shown(file))?;
+        }
+    }
+    Ok(matrix)
+}
+
+/// What a path is; a folder of charts gives each of them.
+pub fn sources_at(tree: &Tree, path: &Path) -> Result<Vec<Source>> {
+    let real = tree.locate(path)?;
+    ensure!(
+        real.exists(),
+        "{} does not exist{}",
+        shown(path),
+        if tree.commit.is_some() { " at the head" } else { "" }
+    );
+    let (folder, name) =
+        (path.parent().unwrap_or(path).to_owned(), path.file_name().unwrap_or_default().to_string_lossy());
+    Ok(vec![if real.join("Chart.yaml").is_file() || has_extension(path, &["tgz"]) {
+        Source::Chart(path.to_owned())
+    } else if kustomize::MARKERS.iter().any(|marker| real.join(marker).is_file()) {
+        Source::Kustomization(path.to_owned())
+    } else if name == "Chart.yaml" {
+        Source::Chart(folder)
+    } else if kustomize::MARKERS.contains(&&*name) {
+        Source::Kustomization(folder)
+    } else {
+        match charts_below(tree, path)? {
+            none if none.is_empty() => Source::Manifests(folder, vec![name.into_owned()]),
+            charts => return Ok(charts),
+        }
+    }])
+}
+
+/// The charts in and below a folder, without library charts, subcharts or what git ignores.
+pub fn charts_below(tree: &Tree, folder: &Path) -> Result<Vec<Source>> {
+    let real = tree.locate(folder)?;
+    let mut entries = walkdir::WalkDir::new(&real).sort_by_file_name().into_iter();
+    let mut charts = Vec::new();
+    while let Some(entry) = entries.next() {
+        let Some(entry) =
+            entry.ok().filter(|entry| entry.file_type().is_dir() || entry.depth() == 0 && real.is_dir())
+        else {
+            continue;
+        };
+        let name = entry.file_name().to_string_lossy();
+        if entry.depth() > 0
+            && (name.starts_with('.') || name == "node_modules" || entry.path().join("CACHEDIR.TAG").exists())
+        {
+            entries.skip_current_dir();
+        } else if entry.path().join("Chart.yaml").is_file() {
+            entries.skip_current_dir();
+            let chart = absolute(&folder.join(entry.path().strip_prefix(&real)?));
+            let metadata = yaml::parse_one(&tree.read(&chart.join("Chart.yaml"))?.unwrap_or_default())
+                .unwrap_or_default();
+            let is_ignored = match &tree.repository {
+                Some(repository) if tree.commit.is_none() && entry.depth() > 0 => {
+                    repository.ignores(&chart.join("Chart.yaml"))?
+                }
+                _ => false,
+            };
+            if metadata["type"] != "library" && !is_ignored {
+                charts.push(Source::Chart(chart));
+            }
+        }
+    }
+    Ok(charts)
+}

@@ -1,0 +1,122 @@
+//! Gathers one chart's results, and finishes them for the report: graded, located, redacted.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::locate;
+use super::plan::Plan;
+use crate::diff::Difference;
+use crate::model::{Change, Finding, Gap, Report};
+use crate::noise::View;
+use crate::noise::secrets::{Collector, Secrets};
+
+/// The report so far, and the differences that are not changes yet.
+#[derive(Default)]
+pub struct Sheet {
+    pub report: Report,
+    /// By address and whether it is the upgrade's: one difference serves many cells.
+    differences: IndexMap<(usize, bool), (Arc<Difference>, Vec<String>)>,
+    findings: IndexMap<Finding, Vec<String>>,
+}
+
+impl Sheet {
+    pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>, cells: &[String]) {
+        for mut finding in findings {
+            let own = std::mem::take(&mut finding.cells);
+            self.findings.entry(finding).or_default().extend(own.into_iter().chain(cells.iter().cloned()));
+        }
+    }
+
+    pub fn add_difference(&mut self, difference: &Arc<Difference>, upgrade: bool, cells: &[String]) {
+        let entry = self.differences.entry((Arc::as_ptr(difference) as usize, upgrade));
+        entry.or_insert_with(|| (Arc::clone(difference), Vec::new())).1.extend_from_slice(cells);
+    }
+
+    /// Records something that the proof does not cover.
+    pub fn gap(&mut self, message: &str) {
+        self.report.not_covered.push(Gap {
+            chart: String::new(),
+            message: message.to_owned(),
+            subjects: Vec::new(),
+        });
+    }
+
+    /// The same for some templates, kinds or files, if there are any.
+    pub fn gap_about(&mut self, message: &str, subjects: impl IntoIterator<Item = String>) {
+        let subjects = Vec::from_iter(subjects);
+        if !subjects.is_empty() {
+            self.report.not_covered.push(Gap { chart: String::new(), message: message.to_owned(), subjects });
+        }
+    }
+
+    pub fn finish(mut self, plan: &Plan, secrets: Option<&Secrets>) -> Report {
+        let (chart, matrix) = (&plan.target.name, &plan.target.matrix);
+        let hide = |text: &mut String| {
+            *text = secrets.map_or_else(|| text.clone(), |secrets| secrets.hide_in_message(text))
+        };
+        let mut locator = locate::Locator::new(plan);
+        for ((_, upgrade), (difference, cells)) in self.differences {
+            let change = difference.change(plan.namespace(), secrets);
+            let (file, line) = locator.find(&change.template, &change.resource, &change.path);
+            self.report.changes.push(Change {
+                chart: chart.clone(),
+                gated: matrix.fail_on.contains(&change.class),
+                upgrade,
+                file,
+                line,
+                cells,
+                ..change
+            });
+        }
+        for (finding, cells) in self.findings {
+            let Some(mut finding) = matrix.graded(finding) else { continue };
+            hide(&mut finding.message);
+            let (file, line) = locator.find(&finding.template, &finding.resource, &finding.path);
+            let line = finding
+                .line
+                .or(locate::line_in_message(&finding.message, &finding.template))
+                .or(line)
+                .filter(|_| file.is_some());
+            self.report.findings.push(Finding { chart: chart.clone(), file, line, cells, ..finding });
+        }
+        let report = &mut self.report;
+        report.cells.iter_mut().for_each(|cell| hide(&mut cell.command));
+        report.charts.iter_mut().for_each(|record| hide(&mut record.arguments));
+        let owners = report
+            .cells
+            .iter_mut()
+            .map(|cell| &mut cell.chart)
+            .chain(report.not_covered.iter_mut().map(|gap| &mut gap.chart));
+        let owners = owners
+            .chain(report.masked.iter_mut().map(|masked| &mut masked.chart))
+            .chain(report.raw.iter_mut().map(|diff| &mut diff.chart));
+        let owners = owners
+            .chain(report.wiring.iter_mut().map(|wire| &mut wire.chart))
+            .chain(report.placements.iter_mut().map(|row| &mut row.chart));
+        owners.for_each(|owner| owner.clone_from(chart));
+        self.report
+    }
+}
+
+/// The secrets of everything that was rendered, and of the values that went in.
+pub fn secrets<'v>(plan: &Plan, views: impl Iterator<Item = &'v View>) -> Secrets {
+    let (mut collector, mut seen) = (Collector::default(), HashSet::new());
+    for normal in views.flat_map(View::all) {
+        if seen.insert(normal.digest) {
+            collector.add_normal(normal);
+        }
+    }
+    let jobs = plan
+        .slots()
+        .flat_map(|slot| [&slot.head].into_iter().chain(slot.pair.as_ref().map(|(base, _)| base)));
+    for job in jobs.filter(|job| seen.insert(job.input.digest)) {
+        job.input.values.trees().for_each(|values| collector.add_values(&values));
+    }
+    for chart in [&plan.sides.head].into_iter().chain(&plan.sides.base).filter_map(|side| side.source.chart())
+    {
+        chart.parts.iter().for_each(|part| collector.add_values(&part.values));
+    }
+    collector.finish()
+}

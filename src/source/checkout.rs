@@ -1,0 +1,168 @@
+//! Writes parts of a commit to a scratch folder, on demand and exactly as a checkout would.
+//!
+//! It uses an index of its own, so attributes and filters apply and the repository is untouched.
+//! `git archive` would not do: it drops `export-ignore` files and rewrites `export-subst` ones.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::git::Repository;
+use crate::support::files::{absolute, slashed};
+use crate::support::process::Command;
+use crate::support::scratch;
+
+#[derive(Clone, PartialEq)]
+enum Entry {
+    File,
+    Symlink,
+    Submodule(String),
+}
+
+pub struct Checkout {
+    repository: Repository,
+    pub folder: PathBuf,
+    git: Command,
+    /// What is not written yet.
+    pending: BTreeMap<PathBuf, Entry>,
+    /// Written symlinks with their targets from the root, when those are inside it.
+    links: BTreeMap<PathBuf, Option<PathBuf>>,
+    submodules: BTreeMap<PathBuf, Checkout>,
+    ensured: HashSet<PathBuf>,
+}
+
+impl Checkout {
+    pub fn new(repository: &Repository, commit: &str, folder: PathBuf) -> Result<Self> {
+        std::fs::create_dir_all(&folder)?;
+        let git_folder = repository.git().args(["rev-parse", "--absolute-git-dir"]).read()?;
+        let settings = [
+            "core.sparseCheckout=false",
+            "index.sparse=false",
+            "core.splitIndex=false",
+            "core.fsmonitor=false",
+            "core.hooksPath=",
+        ];
+        let git = (repository.git().folder(&folder))
+            .env("GIT_DIR", git_folder.trim_end_matches(['\r', '\n']))
+            .env("GIT_WORK_TREE", &folder)
+            .env("GIT_INDEX_FILE", scratch::folder()?.join("index"))
+            .args(settings.into_iter().flat_map(|setting| ["-c", setting]));
+        git.clone().args(["read-tree", commit]).read()?;
+
+        let mut pending = BTreeMap::new();
+        for line in git.clone().args(["ls-files", "--stage", "-z"]).read()?.split_terminator('\0') {
+            let (details, path) = line.split_once('\t').context("cannot read git's list of files")?;
+            let entry = match details.split(' ').collect::<Vec<_>>()[..] {
+                ["120000", ..] => Entry::Symlink,
+                ["160000", commit, ..] => Entry::Submodule(commit.to_owned()),
+                _ => Entry::File,
+            };
+            pending.insert(PathBuf::from(path), entry);
+        }
+        Ok(Self {
+            repository: repository.clone(),
+            folder,
+            git,
+            pending,
+            links: BTreeMap::new(),
+            submodules: BTreeMap::new(),
+            ensured: HashSet::new(),
+        })
+    }
+
+    /// Writes the file or folder at a path from the root, and whatever its symlinks point to.
+    pub fn ensure(&mut self, wanted: &Path) -> Result<()> {
+        // The bound ends a symlink that leads into itself.
+        if wanted.iter().count() > 256
+            || wanted.ancestors().any(|above| self.ensured.contains(above) && !self.has_link_on(wanted))
+        {
+            return Ok(());
+        }
+        if !self.ensured.insert(wanted.to_owned()) {
+            return Ok(());
+        }
+        let below = self
+            .pending
+            .range(wanted.to_owned()..)
+            .map(|(path, _)| path.as_path())
+            .take_while(|path| path.starts_with(wanted));
+        let above = wanted.ancestors().skip(1).filter(|above| self.pending.contains_key(*above));
+        let paths: Vec<PathBuf> = below.chain(above).map(Path::to_owned).collect();
+        self.write(&paths)?;
+
+        // What remains of `wanted` beyond a link or a submodule; all of it, for one inside `wanted`.
+        let beyond = |place: &Path| {
+            wanted.strip_prefix(place).ok().or(place.starts_with(wanted).then_some(Path::new("")))
+        };
+        for (place, submodule) in &mut self.submodules {
+            beyond(place).map_or(Ok(()), |rest| submodule.ensure(rest))?;
+        }
+        let targets: Vec<PathBuf> = self
+            .links
+            .iter()
+            .filter_map(|(link, target)| Some(target.as_ref()?.join(beyond(link)?)))
+            .collect();
+        targets.iter().try_for_each(|target| self.ensure(&target.components().collect::<PathBuf>()))
+    }
+
+    fn has_link_on(&self, path: &Path) -> bool {
+        path.ancestors().any(|above| self.links.contains_key(above))
+    }
+
+    fn write(&mut self, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let list: String = paths.iter().map(|path| slashed(path) + "\0").collect();
+        self.git
+            .clone()
+            .args(["checkout-index", "--force", "-z", "--stdin"])
+            .stdin(list.into_bytes())
+            .read()?;
+        for path in paths {
+            ensure!(
+                self.folder.join(path).symlink_metadata().is_ok(),
+                "git did not write {}",
+                path.display()
+            );
+            match self.pending.remove(path) {
+                Some(Entry::Symlink) => self.add_link(path)?,
+                Some(Entry::Submodule(commit)) => self.add_submodule(path, &commit)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add_link(&mut self, path: &Path) -> Result<()> {
+        let link = self.folder.join(path);
+        // Where git cannot make symlinks it writes a plain file.
+        let Ok(written) = link.read_link() else { return Ok(()) };
+        let real = absolute(&self.repository.root.join(path).with_file_name("").join(&written));
+        let inside = real.strip_prefix(&self.repository.root).ok().map(Path::to_owned);
+        // From the scratch folder, such a link would reach the working tree, or miss its target.
+        #[cfg(unix)]
+        if written.is_absolute() || inside.is_none() {
+            std::fs::remove_file(&link)?;
+            std::os::unix::fs::symlink(
+                inside.as_ref().map_or(real, |inside| self.folder.join(inside)),
+                &link,
+            )?;
+        }
+        self.links.insert(path.to_owned(), inside);
+        Ok(())
+    }
+
+    fn add_submodule(&mut self, path: &Path, commit: &str) -> Result<()> {
+        let submodule = Repository { root: self.repository.root.join(path) };
+        // One that is not initialised is an empty folder in the working tree too.
+        if submodule.root.join(".git").exists() {
+            submodule
+                .require_commit(commit)
+                .with_context(|| format!("in the submodule {}", path.display()))?;
+            self.submodules.insert(path.to_owned(), Self::new(&submodule, commit, self.folder.join(path))?);
+        }
+        Ok(())
+    }
+}

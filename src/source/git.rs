@@ -1,0 +1,168 @@
+//! Asks git about a repository. Nothing here writes to it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::support::files::slashed;
+use crate::support::process::Command;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Repository {
+    /// The top of the working tree, spelled as the paths that led to it are.
+    pub root: PathBuf,
+}
+
+/// What differs between a commit and the head, by path from the root.
+#[derive(Debug, Default)]
+pub struct Changes {
+    /// The old path of each renamed file.
+    pub renamed_from: BTreeMap<PathBuf, PathBuf>,
+    pub deleted: Vec<PathBuf>,
+}
+
+impl Repository {
+    /// The repository that holds an absolute path, which need not exist.
+    pub fn around(path: &Path) -> Option<Self> {
+        path.ancestors()
+            .find(|folder| folder.join(".git").exists())
+            .map(|root| Self { root: root.to_owned() })
+    }
+
+    pub fn git(&self) -> Command {
+        Command::new("git")
+            .folder(&self.root)
+            .env("LC_ALL", "C")
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_TERMINAL_PROMPT", "0")
+    }
+
+    /// The answer to a question that git says "no" to with status 1.
+    fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.git().args(args).output()?;
+        match output.status {
+            0 => Ok(Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())),
+            1 => Ok(None),
+            _ => bail!("`git {}` failed in {}: {}", args.join(" "), self.root.display(), output.stderr),
+        }
+    }
+
+    fn ask_for_commit(&self, args: &[&str]) -> Result<Option<String>> {
+        let answer = self.ask(args)?;
+        let is_id =
+            |id: &String| matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        ensure!(answer.as_ref().is_none_or(is_id), "`git {}` did not print a commit id", args.join(" "));
+        Ok(answer)
+    }
+
+    /// The commit that a ref names, if it is here.
+    pub fn commit(&self, reference: &str) -> Result<Option<String>> {
+        ensure!(!reference.starts_with('-'), "`{reference}` is not a git ref");
+        self.ask_for_commit(&["rev-parse", "--verify", "--quiet", &format!("{reference}^{{commit}}")])
+    }
+
+    /// Like [`Self::commit`], with the command that fetches a missing ref.
+    pub fn require_commit(&self, reference: &str) -> Result<String> {
+        match self.commit(reference)? {
+            Some(commit) => Ok(commit),
+            None => bail!("git does not know `{reference}`. Fetch it:\n  {}", self.fetch_command(reference)?),
+        }
+    }
+
+    pub fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>> {
+        self.ask_for_commit(&["merge-base", a, b])
+    }
+
+    pub fn is_shallow(&self) -> Result<bool> {
+        Ok(self.ask(&["rev-parse", "--is-shallow-repository"])?.as_deref() == Some("true"))
+    }
+
+    /// The remotes, `origin` first.
+    pub fn remotes(&self) -> Result<Vec<String>> {
+        let mut remotes: Vec<String> = self.git().arg("remote").read()?.lines().map(str::to_owned).collect();
+        remotes.sort_by_key(|remote| remote != "origin");
+        Ok(remotes)
+    }
+
+    /// The remote's default branch, else main or master.
+    pub fn default_branch(&self) -> Result<Option<String>> {
+        let remote = self.remotes()?.into_iter().next().unwrap_or_else(|| "origin".into());
+        let named =
+            self.ask(&["symbolic-ref", "--quiet", "--short", &format!("refs/remotes/{remote}/HEAD")])?;
+        for candidate in named.into_iter().chain([
+            format!("{remote}/main"),
+            format!("{remote}/master"),
+            "main".into(),
+            "master".into(),
+        ]) {
+            if self.commit(&candidate)?.is_some() {
+                return Ok(Some(candidate));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The command that brings a ref with its history.
+    pub fn fetch_command(&self, reference: &str) -> Result<String> {
+        let remotes = self.remotes()?;
+        let on_remote = reference
+            .split_once('/')
+            .filter(|(remote, _)| *remote == "origin" || remotes.iter().any(|known| known == remote));
+        let (remote, name) =
+            on_remote.unwrap_or((remotes.first().map_or("origin", String::as_str), reference));
+        let is_commit = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let refspec = match name {
+            _ if name.contains(['~', '^']) || name == "HEAD" || is_commit && name.len() < 40 => String::new(),
+            _ if is_commit => format!(" {name}"),
+            _ if name.starts_with("refs/") => format!(" +{name}:{name}"),
+            _ => format!(" +{name}:refs/remotes/{remote}/{name}"),
+        };
+        // Deepening only the other branch would leave the head's own history cut off.
+        Ok(match (self.is_shallow()?, refspec.is_empty()) {
+            (true, true) => format!("git fetch --unshallow {remote}"),
+            (true, false) => format!("git fetch --unshallow {remote}{refspec}"),
+            (false, _) => format!("git fetch {remote}{refspec}"),
+        })
+    }
+
+    /// What changed from a commit to another, or to the working tree.
+    pub fn changes(&self, from: &str, to: Option<&str>) -> Result<Changes> {
+        // The plumbing commands never refresh the index, and ignore the user's diff settings.
+        let command = match to {
+            Some(to) => self.git().args(["diff-tree", "-r", "-M", "-l0", "-z", "--name-status", from, to]),
+            None => self.git().args(["diff-index", "-M", "-l0", "-z", "--name-status", from]),
+        };
+        let listing = command.arg("--").read()?;
+        let mut changes = Changes::default();
+        let mut fields = listing.split('\0');
+        while let (Some(status), Some(path)) = (fields.next(), fields.next()) {
+            if status.starts_with('R') {
+                changes
+                    .renamed_from
+                    .insert(fields.next().context("git's list of renames ends early")?.into(), path.into());
+            } else if status == "D" {
+                changes.deleted.push(path.into());
+            }
+        }
+        Ok(changes)
+    }
+
+    /// Whether the working tree is its commit, leaving aside untracked files outside `folder`.
+    pub fn is_clean(&self, folder: &Path) -> Result<bool> {
+        let status = self.git().args(["status", "--porcelain", "-z", "--untracked-files=normal"]).read()?;
+        let is_unrelated = |entry: &str| {
+            entry
+                .strip_prefix("?? ")
+                .map(|path| self.root.join(path))
+                .is_some_and(|path| !path.starts_with(folder) && !folder.starts_with(path))
+        };
+        Ok(status.split_terminator('\0').all(is_unrelated))
+    }
+
+    /// Whether git ignores the file, which therefore no commit has.
+    pub fn ignores(&self, path: &Path) -> Result<bool> {
+        let Ok(relative) = path.strip_prefix(&self.root) else { return Ok(false) };
+        Ok(self.git().args(["check-ignore", "--quiet", "--", &slashed(relative)]).output()?.status == 0)
+    }
+}

@@ -1,0 +1,303 @@
+//! Runs helm 3 and 4. Only this file knows helm's flags and output.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::cache::Cache;
+use super::{Failure, Outcome};
+use crate::manifest::{Lenient, yaml};
+use crate::matrix::constraint::parse_version;
+use crate::support::digest::Digest;
+use crate::support::files::{absolute, read_bytes, write_scratch};
+use crate::support::memo::Memo;
+use crate::support::process::{Command, Fault, Output};
+use crate::support::scratch;
+
+const OLDEST: (u64, u64) = (3, 14);
+
+pub struct Helm {
+    program: PathBuf,
+    installed: Memo<(), Arc<Installed>>,
+    runs: AtomicUsize,
+}
+
+pub struct Installed {
+    path: PathBuf,
+    /// As helm prints it.
+    pub version: String,
+    pub major: u64,
+    /// Changes when the program does.
+    pub digest: Digest,
+}
+
+/// The flags that `template` and `lint` share, or that only one of them takes.
+#[derive(Default)]
+pub struct Invocation<'a> {
+    pub chart: String,
+    pub release: &'a str,
+    pub namespace: &'a str,
+    pub kube_version: String,
+    pub api_versions: &'a [String],
+    pub upgrade: bool,
+    pub values_files: Vec<String>,
+    /// Flags with their assignments.
+    pub settings: Vec<(&'a str, &'a str)>,
+}
+
+impl Invocation<'_> {
+    pub fn template_args(&self) -> Vec<String> {
+        let mut args: Vec<String> =
+            ["template", self.release, &self.chart, "--include-crds"].map(str::to_owned).into();
+        args.extend(self.upgrade.then(|| "--is-upgrade".into()));
+        args.extend(self.common_args());
+        if !self.api_versions.is_empty() {
+            args.extend(["--api-versions".into(), self.api_versions.join(",")]);
+        }
+        args
+    }
+
+    pub fn lint_args(&self) -> Vec<String> {
+        ["lint".into(), self.chart.clone()].into_iter().chain(self.common_args()).collect()
+    }
+
+    /// Each value follows its flag, so helm never takes it for a flag itself.
+    fn common_args(&self) -> Vec<String> {
+        let pairs = [("--namespace", self.namespace), ("--kube-version", &self.kube_version)].into_iter();
+        let pairs = pairs
+            .chain(self.values_files.iter().map(|file| ("-f", file.as_str())))
+            .chain(self.settings.iter().copied());
+        pairs.flat_map(|(flag, value)| [flag.to_owned(), value.to_owned()]).collect()
+    }
+}
+
+/// One line of `helm lint`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LintMessage {
+    pub is_error: bool,
+    pub file: String,
+    pub text: String,
+}
+
+/// What helm says when asked about itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answers {
+    /// For each version, whether each constraint allows it.
+    pub allowed: Vec<Vec<bool>>,
+    /// The APIs that it tells every chart the cluster has.
+    pub claimed_apis: BTreeSet<String>,
+}
+
+impl Helm {
+    pub fn new(program: Option<&Path>) -> Self {
+        Self {
+            program: program.unwrap_or(Path::new("helm")).to_owned(),
+            installed: Memo::default(),
+            runs: AtomicUsize::new(0),
+        }
+    }
+
+    /// How often helm has rendered or linted.
+    pub fn runs(&self) -> usize {
+        self.runs.load(Ordering::Relaxed)
+    }
+
+    pub fn installed(&self) -> Result<Arc<Installed>> {
+        self.installed.try_get((), || {
+            let name = self.program.display();
+            let path = which::which(&self.program).ok().map(|path| absolute(&path));
+            let path = path.with_context(|| {
+                format!("{name} was not found; install helm 3.14 or later, or name it with --helm")
+            })?;
+            let printed = Command::new(&path).args(["version", "--short"]).read()?;
+            let line = printed
+                .lines()
+                .map(|line| line.trim().trim_start_matches("Client: "))
+                .find(|line| line.starts_with('v'));
+            let Some((line, version)) = line.and_then(|line| Some((line, parse_version(line)?))) else {
+                bail!("{name} does not seem to be helm: `{name} version --short` printed no version");
+            };
+            ensure!(
+                (version.major, version.minor) >= OLDEST,
+                "helm {line} is too old; install {}.{} or later",
+                OLDEST.0,
+                OLDEST.1
+            );
+            let digest = Digest::of([line, &path.to_string_lossy(), &path.metadata()?.len().to_string()]);
+            Ok(Arc::new(Installed { path, version: line.to_owned(), major: version.major, digest }))
+        })
+    }
+
+    /// Helm as it is run to render: in the scratch folder, in UTC and without plugins.
+    pub fn offline(&self) -> Result<Command> {
+        let scratch = scratch::root()?;
+        let command = Command::new(&self.installed()?.path)
+            .folder(&scratch)
+            .env("TZ", "UTC")
+            .env("HELM_PLUGINS", scratch.join("no-plugins"));
+        // A render is too short for collecting garbage to pay.
+        Ok(command.env("GOGC", "800").env("GOMEMLIMIT", "1GiB"))
+    }
+
+    fn run(&self, command: &Command) -> Result<Outcome<Output>> {
+        self.runs.fetch_add(1, Ordering::Relaxed);
+        Ok(command.attempt()?.map_err(|Fault(what)| Failure::fault(what)))
+    }
+
+    /// Runs `helm template`, and returns the manifests without the chatter before them.
+    pub fn template(&self, command: &Command, post_rendered: bool) -> Result<Outcome<String>> {
+        Ok(self.run(command)?.and_then(|output| {
+            if output.status != 0 {
+                return Err(failure(&output));
+            }
+            let text = String::from_utf8_lossy(&output.stdout);
+            let start = if text.starts_with("---") { Some(0) } else { text.find("\n---").map(|at| at + 1) };
+            match start {
+                _ if post_rendered => Ok(text.into_owned()),
+                Some(start) if text.contains("\n# Source: ") => Ok(text[start..].to_owned()),
+                None if text.trim().is_empty() => Ok(String::new()),
+                _ => Err(Failure::fault("helm succeeded, but what it printed is not a render")),
+            }
+        }))
+    }
+
+    pub fn lint(&self, invocation: &Invocation) -> Result<Outcome<Vec<LintMessage>>> {
+        Ok(self.run(&self.offline()?.args(invocation.lint_args()))?.and_then(|output| {
+            let mut messages: Vec<LintMessage> = Vec::new();
+            let mut continues = false;
+            for line in String::from_utf8_lossy(&output.stdout).lines() {
+                let graded = [("[ERROR] ", true), ("[WARNING] ", false)]
+                    .into_iter()
+                    .find_map(|(mark, is_error)| Some((line.strip_prefix(mark)?, is_error)));
+                continues = graded.is_some()
+                    || continues && !line.starts_with("[INFO]") && !line.contains("chart(s) linted");
+                match (graded, messages.last_mut()) {
+                    (Some((rest, is_error)), _) => {
+                        let (file, text) = rest.split_once(": ").unwrap_or(("", rest));
+                        messages.push(LintMessage { is_error, file: file.to_owned(), text: text.to_owned() });
+                    }
+                    (None, Some(last)) if continues && !line.trim().is_empty() => {
+                        last.text += &format!("\n{line}")
+                    }
+                    _ => {}
+                }
+            }
+            match output.status {
+                0 if !String::from_utf8_lossy(&output.stdout).contains("linted") => {
+                    Err(Failure::fault("helm lint succeeded, but printed no summary"))
+                }
+                0 => Ok(messages),
+                _ if messages.iter().any(|message| message.is_error) => Ok(messages),
+                _ => Err(failure(&output)),
+            }
+        }))
+    }
+
+    /// Has helm evaluate constraints for all versions in one run. `None` if one is not valid.
+    pub fn ask(&self, cache: &Cache, constraints: &[String], versions: &[String]) -> Result<Option<Answers>> {
+        const TEMPLATE: &str = r#"{{ $rows := list }}{{ range $v := .Values.versions }}{{ $row := list }}
+{{ range $.Values.constraints }}{{ $row = append $row (semverCompare . $v) }}{{ end }}
+{{ $rows = append $rows $row }}{{ end }}
+allowed: {{ toJson $rows }}
+claimed_apis: {{ toJson .Capabilities.APIVersions }}
+"#;
+        let values = json!({"constraints": constraints, "versions": versions}).to_string();
+        let key = Digest::of([b"answers", self.installed()?.digest.as_ref(), values.as_bytes()]);
+        let read = |text: &str| {
+            serde_json::from_value::<Answers>(yaml::parse_one(text).ok()?)
+                .ok()
+                .filter(|answers| answers.allowed.len() == versions.len())
+        };
+        if let Some(cached) = cache.get(key) {
+            return Ok(read(&String::from_utf8_lossy(&cached)));
+        }
+        let folder = scratch::folder()?;
+        write_scratch(&folder.join("Chart.yaml"), "{apiVersion: v2, name: question, version: 0.0.0}")?;
+        write_scratch(&folder.join("values.yaml"), values)?;
+        write_scratch(&folder.join("templates/answers.yaml"), TEMPLATE)?;
+        let text = self
+            .template(&self.offline()?.args(["template", "question"]).arg(&folder), false)?
+            .unwrap_or_default();
+        Ok(read(&text).inspect(|_| cache.put(key, text.as_bytes())))
+    }
+
+    /// Downloads a chart's archive, with the user's own repositories and credentials.
+    pub fn pull(&self, repository: &str, name: &str, version: &str) -> Result<Vec<u8>> {
+        let helm = Command::new(&self.installed()?.path);
+        let folder = scratch::folder()?;
+        let mut pull = helm.clone().args(["pull", "--version", version, "--destination"]).arg(&folder);
+        let url = repository.trim_end_matches('/');
+        let chart = if let Some(place) = url.strip_prefix("oci://") {
+            let host = place.split('/').next().unwrap_or_default();
+            let is_local = matches!(
+                host.rsplit_once(':').map_or(host, |(name, _)| name),
+                "localhost" | "127.0.0.1" | "[::1]"
+            );
+            // A registry on this machine seldom has a certificate.
+            if is_local && pull.clone().args(["--plain-http", "--", &format!("{url}/{name}")]).read().is_ok()
+            {
+                return only_file(&folder);
+            }
+            format!("{url}/{name}")
+        } else if let Some(alias) = repository_alias(&helm, url)? {
+            // The index goes to a folder of ours, so that the user's stays as it was.
+            let index = scratch::folder()?;
+            helm.env("HELM_REPOSITORY_CACHE", &index).args(["repo", "update", "--", &alias]).read()?;
+            pull = pull.env("HELM_REPOSITORY_CACHE", &index);
+            format!("{alias}/{name}")
+        } else {
+            pull = pull
+                .args(["--repo", url])
+                .env("HELM_REPOSITORY_CACHE", scratch::folder()?)
+                .env("HELM_REPOSITORY_CONFIG", folder.join("none"));
+            name.to_owned()
+        };
+        let output = pull.args(["--", &chart]).output()?;
+        ensure!(output.status == 0, "{}", output.stderr);
+        only_file(&folder)
+    }
+}
+
+/// The name under which the user has added the repository, which carries its credentials.
+fn repository_alias(helm: &Command, url: &str) -> Result<Option<String>> {
+    if let Some(alias) = url.strip_prefix('@').or(url.strip_prefix("alias:")) {
+        return Ok(Some(alias.to_owned()));
+    }
+    let known: Value =
+        serde_json::from_slice(&helm.clone().args(["repo", "list", "--output", "json"]).output()?.stdout)
+            .unwrap_or_default();
+    Ok(known
+        .items()
+        .iter()
+        .find(|known| known["url"].text().trim_end_matches('/') == url)
+        .map(|known| known["name"].printed()))
+}
+
+fn only_file(folder: &Path) -> Result<Vec<u8>> {
+    read_bytes(&std::fs::read_dir(folder)?.next().context("helm downloaded nothing")??.path())
+}
+
+/// Helm reports a chart's faults after `Error:`, with status 1. Anything else is its own.
+fn failure(output: &Output) -> Failure {
+    let stderr = &output.stderr;
+    let start =
+        if stderr.starts_with("Error: ") { Some(0) } else { stderr.find("\nError: ").map(|at| at + 1) };
+    match start.filter(|_| output.status == 1) {
+        Some(start) => {
+            let message = &stderr[start + "Error: ".len()..];
+            Failure::refusal(
+                message.trim_end_matches("Use --debug flag to render out invalid YAML").trim_end(),
+            )
+        }
+        None => Failure::fault(format!(
+            "helm failed with status {}: {}",
+            output.status,
+            stderr.chars().take(2000).collect::<String>()
+        )),
+    }
+}

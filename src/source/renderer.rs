@@ -1,0 +1,301 @@
+//! Makes renders, each once: from memory, from the cache, or through helm.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::cache::Cache;
+use super::chart::Chart;
+use super::helm::{Answers, Helm, Invocation, LintMessage};
+use super::job::{Input, Job, Prepared};
+use super::{Failure, Outcome};
+use crate::manifest::reader::{Reader, Render};
+use crate::matrix::version::KubeVersion;
+use crate::support::digest::Digest;
+use crate::support::files::{shown, slashed, write_scratch};
+use crate::support::memo::Memo;
+use crate::support::scratch;
+
+/// The sample that is rendered a second after the first, if the chart reads the clock.
+const SAMPLE_AFTER_TICK: usize = 5;
+/// Time zones for the samples of such a chart, in seconds east. Being years away, they make every
+/// part of a date vary, so that it is masked today as it will be tomorrow.
+const FAR_ZONES: [i32; 2] = [4052 * 86_400 + 12 * 3600, -(4052 * 86_400 + 5 * 3600 + 37 * 60 + 31)];
+/// Messages that helm gives every time for the same input, and that may therefore be cached.
+const LASTING_FAILURES: [&str; 5] =
+    ["execution error", "template:", "parse error", "specifications of the schema", "executing \""];
+
+/// The built-in APIs that a version serves, as `group/version` and `group/version/Kind`.
+pub type ServedApis = fn(&KubeVersion) -> BTreeSet<String>;
+
+pub struct Renderer {
+    pub helm: Arc<Helm>,
+    pub cache: Arc<Cache>,
+    pub reader: Reader,
+    served_apis: ServedApis,
+    exhaustive: bool,
+    samples: Memo<(Digest, usize), (Outcome<Arc<Render>>, Instant)>,
+    answers: Memo<(Vec<String>, Vec<String>), Option<Arc<Answers>>>,
+    written: Memo<Digest, ()>,
+}
+
+impl Renderer {
+    pub fn new(helm: Arc<Helm>, cache: Arc<Cache>, served_apis: ServedApis, exhaustive: bool) -> Self {
+        let (reader, samples, answers, written) = Default::default();
+        Self { helm, cache, reader, served_apis, exhaustive, samples, answers, written }
+    }
+
+    /// The job for one version. `among` are the versions that it might share a render with.
+    pub fn job(&self, input: &Arc<Input>, version: &KubeVersion, among: &[KubeVersion]) -> Result<Job> {
+        let used = &input.traits.version;
+        let mut apis = BTreeSet::from_iter(input.side.api_versions.iter().cloned());
+        if used.reads_all_apis || !used.asked_apis.is_empty() {
+            apis.extend(
+                (self.served_apis)(version)
+                    .into_iter()
+                    .filter(|api| used.reads_all_apis || used.asked_apis.contains(api)),
+            );
+        }
+        let class = self.version_class(input, version, among)?.unwrap_or_else(|| version.full.to_string());
+        Ok(Job {
+            input: Arc::clone(input),
+            version: version.clone(),
+            api_versions: Vec::from_iter(apis),
+            upgrade: false,
+            version_class: Digest::of([class]),
+        })
+    }
+
+    /// All that the chart can learn about the version; `None` if that may be the version itself.
+    fn version_class(
+        &self,
+        input: &Input,
+        version: &KubeVersion,
+        among: &[KubeVersion],
+    ) -> Result<Option<String>> {
+        let Some(chart) = input.side.source.chart() else { return Ok(Some(String::new())) };
+        let used = &input.traits.version;
+        if self.exhaustive || used.opaque || version.has_suffix() || among.len() < 2 {
+            return Ok(None);
+        }
+        let required = Some(chart.kube_version().to_owned()).filter(|constraint| !constraint.is_empty());
+        let constraints: Vec<String> = required.iter().chain(&used.constraints).cloned().collect();
+        let mut allowed = Vec::new();
+        if !constraints.is_empty() {
+            let answers =
+                self.ask(constraints, among.iter().map(|version| format!("v{}", version.full)).collect())?;
+            let row = answers
+                .zip(among.iter().position(|other| other == version))
+                .map(|(answers, at)| answers.allowed[at].clone());
+            // Helm's refusal names the version.
+            let Some(row) = row.filter(|row| required.is_none() || row.first() == Some(&true)) else {
+                return Ok(None);
+            };
+            allowed = row;
+        }
+        // A template may compare the minor version as a number or as a string.
+        let minor = version.minor();
+        let against = |bound: &String| {
+            (
+                bound.parse::<f64>().ok().map(|bound| (minor as f64).total_cmp(&bound)),
+                minor.to_string().cmp(bound),
+            )
+        };
+        Ok(Some(format!("{allowed:?} {:?}", used.minor_bounds.iter().map(against).collect::<Vec<_>>())))
+    }
+
+    fn ask(&self, constraints: Vec<String>, versions: Vec<String>) -> Result<Option<Arc<Answers>>> {
+        self.answers.try_get((constraints.clone(), versions.clone()), || {
+            Ok(self.helm.ask(&self.cache, &constraints, &versions)?.map(Arc::new))
+        })
+    }
+
+    /// APIs that the chart asks about, that the version does not serve, and that helm claims anyway.
+    pub fn wrongly_claimed_apis(&self, job: &Job, version: &KubeVersion) -> Result<Vec<String>> {
+        let (used, Some(chart)) = (&job.input.traits.version, job.chart()) else { return Ok(Vec::new()) };
+        if !used.reads_all_apis && used.asked_apis.is_empty() {
+            return Ok(Vec::new());
+        }
+        let served = (self.served_apis)(version);
+        let is_mentioned = |api: &String| {
+            let mut actions =
+                chart.parts.iter().flat_map(|part| &part.templates).flat_map(|template| &template.actions);
+            actions.any(|action| action.terms().iter().any(|term| term.text() == Some(api)))
+        };
+        let answers = self.ask(Vec::new(), Vec::new())?.unwrap_or_default();
+        let wrong = answers
+            .claimed_apis
+            .iter()
+            .filter(|api| !served.contains(*api) && !job.api_versions.contains(api));
+        Ok(wrong
+            .filter(|api| used.asked_apis.contains(*api) || used.reads_all_apis && is_mentioned(api))
+            .cloned()
+            .collect())
+    }
+
+    /// The first `count` renders of a job. One that fails is not tried again.
+    pub fn samples(&self, job: &Job, count: usize) -> Result<Outcome<Vec<Arc<Render>>>> {
+        let (first, started) = self.sample(job, 0, None)?;
+        if first.is_err() {
+            return Ok(first.map(|render| vec![render]));
+        }
+        let rest: Vec<_> = (1..count)
+            .into_par_iter()
+            .map(|index| Ok(self.sample(job, index, Some(started))?.0))
+            .collect::<Result<_>>()?;
+        Ok([first].into_iter().chain(rest).collect())
+    }
+
+    fn sample(
+        &self,
+        job: &Job,
+        index: usize,
+        first_done: Option<Instant>,
+    ) -> Result<(Outcome<Arc<Render>>, Instant)> {
+        let chart = match &job.input.side.source {
+            Prepared::Chart(chart) => chart,
+            Prepared::Rendered { render, .. } => return Ok((Ok(Arc::clone(render)), Instant::now())),
+            Prepared::Broken(failure) => return Ok((Err(failure.clone()), Instant::now())),
+        };
+        let (outcome, done) = self.samples.try_get((job.key(), index), || -> Result<_> {
+            if let Some(first_done) =
+                first_done.filter(|_| index == SAMPLE_AFTER_TICK && !job.input.traits.clock.is_empty())
+            {
+                std::thread::sleep(Duration::from_secs(1).saturating_sub(first_done.elapsed()));
+            }
+            let text = self.text(job, chart, index)?;
+            Ok((text.map(|text| Arc::new(self.reader.rendered(&text, chart.name()))), Instant::now()))
+        })?;
+        Ok((
+            outcome.map_err(|failure| Failure {
+                message: in_users_terms(job, chart, &failure.message),
+                ..failure
+            }),
+            done,
+        ))
+    }
+
+    fn text(&self, job: &Job, chart: &Chart, index: usize) -> Result<Outcome<String>> {
+        let (helm, program) = (self.helm.installed()?, &job.input.side.post_renderer);
+        let reads_clock = !job.input.traits.clock.is_empty();
+        let key = Digest::of([b"render", helm.digest.as_ref(), job.key().as_ref(), &index.to_le_bytes()]);
+        let key = Some(key).filter(|_| !reads_clock && program.is_none() && !chart.has_remote_schema);
+        if let Some(mut entry) = key.and_then(|key| self.cache.get(key)) {
+            let rendered = entry.pop() == Some(1);
+            let text = String::from_utf8(entry)?;
+            return Ok(if rendered { Ok(text) } else { Err(Failure::refusal(text)) });
+        }
+
+        let mut command = self.helm.offline()?.args(self.invocation(job, chart)?.template_args());
+        if let Some(program) = program {
+            command = program.attach(command, helm.major)?;
+        }
+        if reads_clock && index > 0 {
+            let shifted = command.clone().env("TZ", self.zone_file(FAR_ZONES[index % 2])?);
+            // Some functions refuse such a zone, which is no fault of the chart's.
+            if let outcome @ (Ok(_) | Err(Failure { is_fault: true, .. })) =
+                self.helm.template(&shifted, program.is_some())?
+            {
+                return Ok(outcome);
+            }
+        }
+        let outcome = self.helm.template(&command, program.is_some())?;
+        match (key, &outcome) {
+            (Some(key), Ok(text)) => self.cache.put(key, &[text.as_bytes(), &[1]].concat()),
+            (Some(key), Err(Failure { message, is_fault: false }))
+                if LASTING_FAILURES.iter().any(|sign| message.contains(sign)) =>
+            {
+                self.cache.put(key, &[message.as_bytes(), &[0]].concat());
+            }
+            _ => {}
+        }
+        Ok(outcome)
+    }
+
+    pub fn lint(&self, job: &Job) -> Result<Outcome<Vec<LintMessage>>> {
+        let Some(chart) = job.chart() else { return Ok(Ok(Vec::new())) };
+        let key = Digest::of([
+            b"lint",
+            self.helm.installed()?.digest.as_ref(),
+            job.input.digest.as_ref(),
+            job.version.full.to_string().as_bytes(),
+        ]);
+        let cached = self
+            .cache
+            .get(key)
+            .filter(|_| !chart.has_remote_schema)
+            .and_then(|entry| serde_json::from_slice(&entry).ok());
+        let mut outcome = match cached {
+            Some(messages) => Ok(messages),
+            None => {
+                let outcome = self.helm.lint(&self.invocation(job, chart)?)?;
+                if let Ok(messages) = &outcome {
+                    self.cache.put(key, &serde_json::to_vec(messages)?);
+                }
+                outcome
+            }
+        };
+        for message in outcome.iter_mut().flatten() {
+            (message.file, message.text) =
+                (in_users_terms(job, chart, &message.file), in_users_terms(job, chart, &message.text));
+        }
+        Ok(outcome)
+    }
+
+    /// Writes the chart and its values under names that hold nothing that helm could misread.
+    fn invocation<'a>(&self, job: &'a Job, chart: &Chart) -> Result<Invocation<'a>> {
+        let root = scratch::root()?;
+        let folder = root.join(chart_place(chart));
+        self.written.try_get(chart.digest, || {
+            chart.package.0.iter().try_for_each(|(name, bytes)| write_scratch(&folder.join(name), bytes))
+        })?;
+        for file in &job.input.values.files {
+            self.written
+                .try_get(file.digest, || write_scratch(&root.join(values_place(file.digest)), &file.text))?;
+        }
+        // Paths from the scratch folder keep it out of messages, but a post-renderer runs elsewhere.
+        let from = if job.input.side.post_renderer.is_some() { root } else { PathBuf::new() };
+        Ok(job.invocation(slashed(&from.join(chart_place(chart))), |file| {
+            slashed(&from.join(values_place(file.digest)))
+        }))
+    }
+
+    /// A time zone file in the first version of the TZif format, with one fixed offset.
+    fn zone_file(&self, offset: i32) -> Result<PathBuf> {
+        let counts = [0u32, 0, 0, 0, 1, 4].map(u32::to_be_bytes).concat();
+        let content = [&b"TZif"[..], &[0; 16], &counts, &offset.to_be_bytes(), b"\0\0UTC\0"].concat();
+        let path = scratch::root()?.join(format!("zone{offset}"));
+        self.written.try_get(Digest::of([&content]), || write_scratch(&path, &content))?;
+        Ok(path)
+    }
+}
+
+fn chart_place(chart: &Chart) -> String {
+    // Lint in helm 3 wants the folder to have the chart's name.
+    let is_plain = chart.name().starts_with(char::is_alphanumeric)
+        && chart.name().chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    format!("chart-{}/{}", chart.digest.short(), if is_plain { chart.name() } else { "chart" })
+}
+
+fn values_place(digest: Digest) -> String {
+    format!("values-{}.yaml", digest.short())
+}
+
+/// Replaces our private names in helm's message with the user's own.
+fn in_users_terms(job: &Job, chart: &Chart, message: &str) -> String {
+    let files = job.input.values.files.iter().map(|file| (values_place(file.digest), shown(&file.path)));
+    files.chain([(chart_place(chart), shown(&chart.folder))]).fold(
+        message.to_owned(),
+        |message, (private, known)| {
+            let Ok(pattern) = regex::Regex::new(&format!(r#"(?:/[^\s"']*/)?{}"#, regex::escape(&private)))
+            else {
+                return message;
+            };
+            pattern.replace_all(&message, regex::NoExpand(&known)).into_owned()
+        },
+    )
+}

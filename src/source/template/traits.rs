@@ -1,0 +1,161 @@
+//! What, besides its values, a chart's render can depend on.
+//!
+//! This only decides how often to render. What is random is found by comparing the renders.
+
+use std::collections::BTreeSet;
+
+use super::syntax::{Action, Template, Term, each_command};
+use super::version_use::VersionUse;
+
+/// How two renders of the same input can differ, least troublesome first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Volatility {
+    #[default]
+    Fixed,
+    /// Passwords and keys, which never come out the same twice.
+    Fresh,
+    /// The order of a map's keys, which usually comes out the same twice.
+    Order,
+    /// A choice among few values.
+    Chance,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Traits {
+    pub volatility: Volatility,
+    /// Templates that list a map's keys in no fixed order.
+    pub unsorted: BTreeSet<String>,
+    /// Templates that read the time.
+    pub clock: BTreeSet<String>,
+    /// Templates that ask the cluster.
+    pub lookups: BTreeSet<String>,
+    /// Whether an upgrade can render differently from an install.
+    pub reads_phase: bool,
+    /// Whether it runs text that it may have computed, which we cannot read.
+    pub runs_text: bool,
+    pub version: VersionUse,
+}
+
+const FRESH: [&str; 11] = [
+    "uuidv4",
+    "genCA",
+    "genCAWithKey",
+    "genPrivateKey",
+    "genSelfSignedCert",
+    "genSelfSignedCertWithKey",
+    "genSignedCert",
+    "genSignedCertWithKey",
+    "bcrypt",
+    "htpasswd",
+    "encryptAES",
+];
+const FRESH_IF_LONG: [&str; 5] = ["randAlphaNum", "randAlpha", "randAscii", "randNumeric", "randBytes"];
+/// The date functions fall back on the present time when given something that is not a time.
+const CHANCE: [&str; 8] = [
+    "randInt",
+    "shuffle",
+    "date",
+    "dateInZone",
+    "date_in_zone",
+    "htmlDate",
+    "htmlDateInZone",
+    "durationRound",
+];
+/// Functions that can reduce a long random value to a few possibilities.
+const NARROWING: [&str; 16] = [
+    "trunc",
+    "substr",
+    "mod",
+    "regexFind",
+    "regexMatch",
+    "contains",
+    "hasPrefix",
+    "hasSuffix",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "atoi",
+    "int",
+    "abbrev",
+    "len",
+];
+
+impl Traits {
+    /// Adds what these templates do. They may call those added before.
+    pub fn add(&mut self, templates: &[Template]) {
+        self.version.add(templates);
+        // NOTES.txt is rendered, but is no part of the manifests.
+        for template in templates.iter().filter(|template| !template.name.ends_with("/NOTES.txt")) {
+            let mut holding_random = BTreeSet::new();
+            template
+                .actions
+                .iter()
+                .for_each(|action| self.add_action(&template.name, action, &mut holding_random));
+        }
+    }
+
+    fn add_action<'a>(&mut self, template: &str, action: &'a Action, holding_random: &mut BTreeSet<&'a str>) {
+        let terms = action.terms();
+        let calls =
+            |names: &[&str]| terms.iter().filter_map(|term| term.word()).any(|word| names.contains(&word));
+        let mut names =
+            terms.iter().flat_map(|term| term.fields().iter().map(String::as_str).chain(term.text()));
+        self.reads_phase |= names.any(|name| matches!(name, "IsUpgrade" | "IsInstall"));
+        self.runs_text |= calls(&["tpl"]);
+        if calls(&["lookup"]) {
+            self.lookups.insert(template.to_owned());
+        }
+
+        let mut volatility = Volatility::Fixed;
+        if calls(&FRESH) || calls(&FRESH_IF_LONG) {
+            volatility = Volatility::Fresh;
+            holding_random.extend(action.variables.iter().map(String::as_str));
+        }
+        let uses_random = volatility == Volatility::Fresh
+            || terms
+                .iter()
+                .any(|term| matches!(term, Term::Field(name, _) if holding_random.contains(name.as_str())));
+        if calls(&["keys", "values"]) && !calls(&["sortAlpha", "len", "has"]) {
+            volatility = Volatility::Order;
+            self.unsorted.insert(template.to_owned());
+        }
+        let mut is_short = false;
+        each_command(&action.pipeline, &mut |command| {
+            let is_long = matches!(command.get(1), Some(Term::Number(length)) if length.parse().is_ok_and(|length: u32| length >= 5));
+            is_short |= !is_long
+                && command.first().and_then(Term::word).is_some_and(|word| FRESH_IF_LONG.contains(&word));
+        });
+        let reads_clock = calls(&["now", "ago"]);
+        if reads_clock {
+            self.clock.insert(template.to_owned());
+        }
+        if is_short || reads_clock || calls(&CHANCE) || uses_random && calls(&NARROWING) {
+            volatility = Volatility::Chance;
+        }
+        self.volatility = self.volatility.max(volatility);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn volatility_comes_from_calls_and_not_from_prose() {
+        for (text, expected) in [
+            ("# the keys are now {{ .Values.keys }} {{/* now */}} {{ \"now\" }}", Volatility::Fixed),
+            ("{{ keys .Values.m | sortAlpha }}", Volatility::Fixed),
+            ("{{ .Values.p | default (randAlphaNum 32) | b64enc }}", Volatility::Fresh),
+            ("{{ tpl \"{{ uuidv4 }}\" . }}", Volatility::Fresh),
+            ("{{ range keys .Values.m }}{{ end }}", Volatility::Order),
+            ("{{ randNumeric 1 }}", Volatility::Chance),
+            ("{{ $x := uuidv4 }}{{ $x | trunc 1 }}", Volatility::Chance),
+            ("{{- now | unixEpoch -}}", Volatility::Chance),
+        ] {
+            let mut traits = Traits::default();
+            traits.add(&Template::with_nested("t", text));
+            assert_eq!(traits.volatility, expected, "{text}");
+        }
+    }
+}

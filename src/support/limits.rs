@@ -1,0 +1,14 @@
+//! Bounds on input, set well above real use. `docs/limits.md` lists them.
+
+/// Bytes in one YAML document. The API server stores at most about 1.5 MiB.
+pub const DOCUMENT_BYTES: usize = 32 << 20;
+/// Levels of nesting in a document or a template expression.
+pub const NESTING: usize = 128;
+/// Bytes that the aliases of one document may expand to.
+pub const ALIAS_BYTES: usize = 16 << 20;
+/// Bytes in one file, in one chart, or on one output stream of a child process.
+pub const STREAM_BYTES: usize = 256 << 20;
+/// Cells in one matrix.
+pub const CELLS: usize = 20_000;
+/// Levels of subcharts.
+pub const SUBCHART_DEPTH: usize = 16;

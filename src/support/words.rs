@@ -1,0 +1,75 @@
+//! Small pieces of English and of shell, and the patterns that users match names with.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, Result};
+use globset::{GlobBuilder, GlobMatcher};
+
+/// "1 cell", "2 cells".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first `most` items, and how many were left out.
+pub fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
+    let shown: Vec<&str> = items.iter().take(most).map(AsRef::as_ref).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// "; did you mean `x`?" when a known word is close to the unknown one, else nothing.
+pub fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    known
+        .into_iter()
+        .map(|word| (strsim::jaro_winkler(&unknown.to_lowercase(), &word.to_lowercase()), word))
+        .filter(|(likeness, _)| *likeness > 0.82)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or_else(String::new, |(_, word)| format!("; did you mean `{word}`?"))
+}
+
+/// A command line that a POSIX shell splits back into these words.
+pub fn shell_line<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> String {
+    let quoted: Vec<String> = words.into_iter().map(|word| shell_word(word.as_ref()).into_owned()).collect();
+    quoted.join(" ")
+}
+
+fn shell_word(word: &str) -> Cow<'_, str> {
+    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=@+,:".contains(c)) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''")).into()
+    }
+}
+
+/// A glob for names, in which `*` also crosses `/`.
+#[derive(Clone, Debug)]
+pub struct Pattern(GlobMatcher);
+
+impl Pattern {
+    pub fn new(text: &str) -> Result<Self> {
+        let glob = GlobBuilder::new(text).backslash_escape(true).build();
+        Ok(Self(glob.with_context(|| format!("`{text}` is not a valid pattern"))?.compile_matcher()))
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.text() == name || self.0.is_match(name)
+    }
+
+    /// Whether it matches the path or any tail of it, so that `job.yaml` finds a template.
+    pub fn matches_tail(&self, path: &str) -> bool {
+        self.matches(path) || path.match_indices('/').any(|(at, _)| self.matches(&path[at + 1..]))
+    }
+
+    pub fn text(&self) -> &str {
+        self.0.glob().glob()
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Pattern {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(&String::deserialize(deserializer)?)
+            .map_err(|error| serde::de::Error::custom(format!("{error:#}")))
+    }
+}

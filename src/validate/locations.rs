@@ -1,0 +1,190 @@
+//! Finds schemas at `--schema-location`s, which are written as kubeconform's are.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::manifest::path::walk_mut;
+use crate::manifest::resource::Resource;
+use crate::manifest::yaml;
+use crate::matrix::version::KubeVersion;
+use crate::source::cache::Cache;
+use crate::support::digest::Digest;
+use crate::support::files::{read_limited, read_text};
+use crate::support::memo::Memo;
+use crate::support::process;
+
+const DEFAULT_LAYOUT: &str = "/{{ .NormalizedKubernetesVersion }}-standalone{{ .StrictSuffix }}/{{ .ResourceKind }}{{ .KindSuffix }}.json";
+const ATTEMPTS: u32 = 3;
+/// How long a download is used before the server is asked again.
+const FRESH_SECONDS: u64 = 24 * 3600;
+
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{\{-?\s*(.*?)\s*-?\}\}").expect("a valid pattern"));
+
+pub fn is_url(location: &str) -> bool {
+    location.starts_with("http://") || location.starts_with("https://")
+}
+
+pub struct Locations {
+    cache: Arc<Cache>,
+    loaded: Memo<String, Option<Arc<Value>>>,
+}
+
+impl Locations {
+    pub fn new(cache: Arc<Cache>) -> Self {
+        Self { cache, loaded: Memo::default() }
+    }
+
+    /// Where a location keeps the resource's schema.
+    pub fn address(location: &str, resource: &Resource, version: &KubeVersion) -> Result<String> {
+        let template = if location.ends_with("json") {
+            location.to_owned()
+        } else {
+            format!("{}{DEFAULT_LAYOUT}", location.trim_end_matches('/'))
+        };
+        let (group, api) = resource.api_version().split_once('/').unwrap_or((resource.api_version(), ""));
+        let suffix = [group.split('.').next().unwrap_or(group), api]
+            .map(|part| if part.is_empty() { String::new() } else { format!("-{part}") });
+        let mut unknown = None;
+        let address = VARIABLE.replace_all(&template, |variable: &Captures| match &variable[1] {
+            ".NormalizedKubernetesVersion" => format!("v1.{}.{}", version.minor(), version.full.patch),
+            ".StrictSuffix" => "-strict".to_owned(),
+            ".ResourceKind" => resource.kind().to_lowercase(),
+            ".ResourceAPIVersion" => if api.is_empty() { group } else { api }.to_owned(),
+            ".Group" => group.to_owned(),
+            ".KindSuffix" => suffix.concat().to_lowercase(),
+            other => unknown.insert(other.to_owned()).clone(),
+        });
+        ensure!(
+            unknown.is_none(),
+            "the schema location {location} has the unknown variable {}",
+            unknown.unwrap_or_default()
+        );
+        Ok(address.into_owned())
+    }
+
+    /// The schema at an address, with the files that it refers to inside it. `None` if there is
+    /// none; an error if we cannot tell.
+    pub fn schema(&self, address: &str) -> Result<Option<Value>> {
+        let Some(root) = self.document(address)? else { return Ok(None) };
+        let mut addresses = vec![address.to_owned()];
+        let mut parts: Vec<Value> = Vec::new();
+        while let Some(base) = addresses.get(parts.len()).cloned() {
+            ensure!(parts.len() < 1000, "the schema {address} refers to too many files");
+            let document = if parts.is_empty() { Some(Arc::clone(&root)) } else { self.document(&base)? };
+            let mut part =
+                Value::clone(&*document.with_context(|| {
+                    format!("the schema {address} refers to {base}, which does not exist")
+                })?);
+            walk_mut(&mut part, &mut Default::default(), &mut |_, node| {
+                if let Some(Value::String(reference)) = node.get_mut("$ref") {
+                    *reference = relocated(reference, &base, &mut addresses);
+                }
+                true
+            });
+            if let Some(map) = part.as_object_mut() {
+                // `http://json-schema.org/schema#` names no draft, and an id would move references.
+                map.retain(|key, value| {
+                    !matches!(key.as_str(), "$id" | "id")
+                        && (key != "$schema" || value.as_str().is_some_and(|name| name.contains("draft")))
+                });
+            }
+            parts.push(part);
+        }
+        let mut schema = parts.remove(0);
+        ensure!(schema.is_object(), "{address} is not a JSON Schema");
+        for (index, part) in parts.into_iter().enumerate() {
+            schema["definitions"][format!("file-{}", index + 1)] = part;
+        }
+        Ok(Some(schema))
+    }
+
+    fn document(&self, address: &str) -> Result<Option<Arc<Value>>> {
+        self.loaded.try_get(address.to_owned(), || {
+            let text = match Path::new(address) {
+                _ if is_url(address) => {
+                    self.download(address).with_context(|| format!("could not fetch the schema {address}"))?
+                }
+                path => path.is_file().then(|| read_text(path)).transpose()?,
+            };
+            let parse = |text: String| {
+                serde_json::from_str(&text).ok().or(yaml::parse_one(&text).ok().filter(Value::is_object))
+            };
+            text.map(|text| {
+                parse(text)
+                    .map(Arc::new)
+                    .with_context(|| format!("could not read the schema {address}: it is not JSON"))
+            })
+            .transpose()
+        })
+    }
+
+    fn download(&self, url: &str) -> Result<Option<String>> {
+        let key = Digest::of(["schema", url]);
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        let cached = self
+            .cache
+            .get(key)
+            .and_then(|entry| serde_json::from_slice::<(u64, Option<String>)>(&entry).ok());
+        // A schema that was missing may be published at any time, so only the server can say.
+        if let Some((_, text @ Some(_))) =
+            cached.clone().filter(|(time, _)| now.abs_diff(*time) < FRESH_SECONDS)
+        {
+            return Ok(text);
+        }
+        let mut result = fetch(url);
+        for attempt in 1..ATTEMPTS {
+            if result.is_err() {
+                std::thread::sleep(Duration::from_millis(250) * attempt);
+                result = fetch(url);
+            }
+        }
+        match result {
+            Ok(text) => {
+                if text.as_ref().is_none_or(|text| serde_json::from_str::<Value>(text).is_ok()) {
+                    self.cache.put(key, &serde_json::to_vec(&(now, &text))?);
+                }
+                Ok(text)
+            }
+            Err(error) => cached.map(|(_, text)| text).ok_or(error),
+        }
+    }
+}
+
+fn fetch(url: &str) -> Result<Option<String>> {
+    let agent: ureq::Agent = ureq::Agent::config_builder()
+        .timeout_global(Some(process::timeout()))
+        .http_status_as_error(false)
+        .build()
+        .into();
+    let response = agent.get(url).call()?;
+    match response.status().as_u16() {
+        200 => Ok(Some(String::from_utf8(read_limited(response.into_body().into_reader())?)?)),
+        404 | 410 => Ok(None),
+        status => bail!("the server answered with status {status}"),
+    }
+}
+
+/// A reference as it reads once every file is among the first one's definitions.
+fn relocated(reference: &str, base: &str, addresses: &mut Vec<String>) -> String {
+    let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+    let address = match file {
+        "" => base.to_owned(),
+        _ if is_url(file) => file.to_owned(),
+        _ => format!(
+            "{}/{}",
+            base.rsplit_once('/').map_or(".", |(folder, _)| folder),
+            file.trim_start_matches("./")
+        ),
+    };
+    let index = addresses.iter().position(|known| *known == address).unwrap_or_else(|| {
+        addresses.push(address);
+        addresses.len() - 1
+    });
+    if index == 0 { format!("#{pointer}") } else { format!("#/definitions/file-{index}{pointer}") }
+}

@@ -1,0 +1,227 @@
+//! Checks manifests as the API server would, without one.
+
+mod builtin;
+mod catalog;
+mod crd;
+pub mod duplicates;
+mod kubeconform;
+mod lifecycle;
+pub mod locations;
+pub mod pack;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::manifest::resource::Resource;
+use crate::matrix::version::KubeVersion;
+use crate::model::{Finding, Rule};
+use crate::noise::{Normal, View};
+use crate::options::ValidatorChoice;
+use crate::source::cache::Cache;
+use crate::support::digest::Digest;
+use crate::support::memo::Memo;
+use builtin::Builtin;
+use catalog::{Catalog, Lookup, Schema};
+use kubeconform::Kubeconform;
+use locations::Locations;
+
+/// Resources to validate for one version.
+pub struct Subject<'a> {
+    pub resources: Vec<&'a Normal>,
+    /// The render that they are from, whose CRDs apply.
+    pub view: &'a View,
+    pub version: &'a KubeVersion,
+}
+
+/// Schemas that the user brought.
+#[derive(Default)]
+pub struct Schemas {
+    pub crds: Vec<Arc<Resource>>,
+    pub locations: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Validation {
+    pub findings: Vec<Finding>,
+    pub validated: usize,
+    pub not_validated: usize,
+    pub kinds_without_schema: BTreeSet<String>,
+    pub kinds_with_cel_rules: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Violation {
+    path: String,
+    message: String,
+}
+
+/// One distinct resource against one distinct schema.
+struct Task {
+    resource: Arc<Resource>,
+    schema: Arc<Schema>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Verdict {
+    violations: Vec<Violation>,
+    has_cel_rules: bool,
+}
+
+pub struct Validator {
+    choice: ValidatorChoice,
+    kubeconform: Memo<(), Option<Arc<Kubeconform>>>,
+    builtin: Builtin,
+    catalog: Catalog,
+    cache: Arc<Cache>,
+}
+
+impl Validator {
+    pub fn new(choice: ValidatorChoice, cache: Arc<Cache>) -> Self {
+        Self {
+            choice,
+            kubeconform: Memo::default(),
+            builtin: Builtin::default(),
+            catalog: Catalog::new(Locations::new(Arc::clone(&cache))),
+            cache,
+        }
+    }
+
+    fn kubeconform(&self) -> Result<Option<Arc<Kubeconform>>> {
+        self.kubeconform.try_get((), || {
+            let found = match self.choice {
+                ValidatorChoice::Builtin => None,
+                ValidatorChoice::Auto => Kubeconform::find()?,
+                ValidatorChoice::Kubeconform => Some(
+                    Kubeconform::find()?
+                        .context("kubeconform was not found; put it on PATH, or pass --validator builtin")?,
+                ),
+            };
+            Ok(found.map(Arc::new))
+        })
+    }
+
+    /// The entries for the report's `tools`.
+    pub fn tools(&self) -> Result<Vec<(&'static str, String)>> {
+        Ok(match self.kubeconform()? {
+            Some(kubeconform) => {
+                vec![("validator", "kubeconform".into()), ("kubeconform", kubeconform.version.clone())]
+            }
+            None => vec![("validator", "builtin".into())],
+        })
+    }
+
+    /// Validates all the subjects together, so that what they share is checked once.
+    pub fn validate(&self, subjects: &[Subject], schemas: &Schemas) -> Result<Vec<Validation>> {
+        let look_up = |subject: &Subject| {
+            let rendered = subject.view.all().map(|normal| &normal.source);
+            let crds: Vec<&Resource> = rendered
+                .chain(&schemas.crds)
+                .map(Arc::as_ref)
+                .filter(|crd| crd.is("CustomResourceDefinition"))
+                .collect();
+            subject
+                .resources
+                .iter()
+                .map(|normal| self.catalog.lookup(&normal.source, subject.version, &crds, &schemas.locations))
+                .collect()
+        };
+        let lookups: Vec<Vec<Lookup>> = subjects.par_iter().map(look_up).collect::<Result<_>>()?;
+
+        let mut tasks = IndexMap::new();
+        for (normal, lookup) in
+            subjects.iter().zip(&lookups).flat_map(|(subject, lookups)| subject.resources.iter().zip(lookups))
+        {
+            if let Lookup::Found { schema, .. } = lookup {
+                let task = || Task { resource: Arc::clone(&normal.source), schema: Arc::clone(schema) };
+                tasks.entry((normal.source.digest, schema.digest)).or_insert_with(task);
+            }
+        }
+        let (keys, tasks): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
+        let verdicts: IndexMap<_, _> = keys.into_iter().zip(self.verdicts(&tasks)?).collect();
+
+        let gather = |(subject, lookups): (&Subject, &Vec<Lookup>)| {
+            let mut validation = Validation::default();
+            for (normal, lookup) in subject.resources.iter().zip(lookups) {
+                validation.add(normal, lookup, |schema| &verdicts[&(normal.source.digest, schema.digest)]);
+            }
+            validation
+        };
+        Ok(subjects.iter().zip(&lookups).map(gather).collect())
+    }
+
+    fn verdicts(&self, tasks: &[Task]) -> Result<Vec<Verdict>> {
+        let kubeconform = self.kubeconform()?;
+        let engine = Digest::of(["verdicts", kubeconform.as_ref().map_or("builtin", |found| &found.version)]);
+        let key = Digest::of(
+            tasks.iter().flat_map(|task| [task.resource.digest, task.schema.digest]).chain([engine]),
+        );
+        if let Some(cached) = self.cache.get(key).and_then(|entry| serde_json::from_slice(&entry).ok()) {
+            return Ok(cached);
+        }
+        let refusals = kubeconform.map(|kubeconform| kubeconform.refusals(tasks)).transpose()?;
+        let judge = |(index, task): (usize, &Task)| {
+            // kubeconform decides, and the built-in validator explains: so the words are the same.
+            let mut violations = match refusals.as_ref().map(|refusals| &refusals[index]) {
+                Some(None) => Vec::new(),
+                Some(Some(_)) | None => self.builtin.check(&task.schema, &task.resource)?,
+            };
+            if let Some(message) = refusals
+                .as_ref()
+                .and_then(|refusals| refusals[index].clone())
+                .filter(|_| violations.is_empty())
+            {
+                violations.push(Violation { path: String::new(), message });
+            }
+            let mut extras = crd::Extras { violations, has_rules: false };
+            if let Some(structural) = task.schema.structural() {
+                crd::extras(
+                    structural,
+                    &task.schema.instance(&task.resource),
+                    &Default::default(),
+                    &mut extras,
+                );
+            }
+            Ok(Verdict { violations: extras.violations, has_cel_rules: extras.has_rules })
+        };
+        let verdicts: Vec<Verdict> = tasks.par_iter().enumerate().map(judge).collect::<Result<_>>()?;
+        self.cache.put(key, &serde_json::to_vec(&verdicts)?);
+        Ok(verdicts)
+    }
+}
+
+impl Validation {
+    fn add<'v>(&mut self, normal: &Normal, lookup: &Lookup, verdict: impl Fn(&Schema) -> &'v Verdict) {
+        let kind = || format!("{} {}", normal.api_version(), normal.kind());
+        match lookup {
+            Lookup::Found { schema, deprecation } => {
+                self.validated += 1;
+                let verdict = verdict(schema);
+                let errors = verdict
+                    .violations
+                    .iter()
+                    .map(|violation| Finding::error(Rule::Schema, &violation.message).at(&violation.path));
+                let warnings = deprecation
+                    .iter()
+                    .map(|message| Finding::warning(Rule::DeprecatedApi, message).at("apiVersion"));
+                self.findings.extend(errors.chain(warnings).map(|finding| finding.about(normal)));
+                self.kinds_with_cel_rules.extend(verdict.has_cel_rules.then(kind));
+            }
+            Lookup::Refused(message) => {
+                self.validated += 1;
+                self.findings.push(Finding::error(Rule::Schema, message).about(normal).at("apiVersion"));
+            }
+            Lookup::Missing => {
+                self.not_validated += 1;
+                let message =
+                    format!("no schema for {}, so it was not validated; name its CRD with --crds", kind());
+                self.findings.push(Finding::warning(Rule::MissingSchema, message).about(normal));
+                self.kinds_without_schema.insert(kind());
+            }
+        }
+    }
+}
