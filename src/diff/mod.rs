@@ -164,6 +164,12 @@ fn rebased(base: &Normal, head: &Normal) -> Value {
         if old.path.0.len() > 1 && new.path.0.len() > 1 && old.metadata_path().remove(&mut body).is_some() {
             new.metadata_path().insert(&mut body, old.metadata.clone());
         }
+        let mut emptied = old.path.clone();
+        while emptied.pop().is_some()
+            && emptied.get(&body).and_then(Value::as_object).is_some_and(|map| map.is_empty())
+        {
+            emptied.remove(&mut body);
+        }
         new.path.insert(&mut body, old.spec.clone());
     }
     body

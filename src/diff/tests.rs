@@ -1,1 +1,293 @@
+//! The comparison, on resources written inline.
 
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Differ, Versions};
+use crate::manifest::path::{Path, walk};
+use crate::manifest::reader::Reader;
+use crate::manifest::{emit, yaml};
+use crate::noise::Normaliser;
+
+fn changes_between(base: &[String], head: &[String]) -> Vec<String> {
+    let view = |samples: &[String]| {
+        Normaliser::default()
+            .view(samples.iter().map(|text| Arc::new(Reader::default().rendered(text, "t"))).collect())
+    };
+    let differ = Differ::new("default", Versions(vec![("1.2.0".into(), "1.3.0+b".into())]));
+    let differences = differ.compare(&view(base).resources, &view(head).resources);
+    differences
+        .iter()
+        .map(|found| {
+            format!("{} {} {}", found.class, found.edit.op, found.edit.path.last_key()).trim().to_owned()
+        })
+        .collect()
+}
+
+/// Compares the text with `@` as each of the two values.
+fn changes(text: &str, before: &str, after: &str) -> Vec<String> {
+    changes_between(&[text.replace('@', before)], &[text.replace('@', after)])
+}
+
+const POD: &str =
+    "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {template: {spec: {@}}}}";
+const CUSTOM: &str = "{apiVersion: a.io/v1, kind: Thing, metadata: {name: a}, spec: {size: 1, @}}";
+
+#[test]
+fn what_kubernetes_reads_alike_is_no_change() {
+    let pod = POD.replace('@', "restartPolicy: Always, @");
+    for (before, after) in [
+        (
+            "",
+            "nodeSelector: {}, tolerations: [], affinity: {nodeAffinity: null}, priorityClassName: '', securityContext: {}",
+        ),
+        (
+            "tolerations: [{key: a}, {key: b}]",
+            "tolerations: [{key: b, operator: Equal}, {key: 'a', value: ''}]",
+        ),
+        (
+            "containers: [{name: a, resources: {requests: {cpu: 1, memory: 1Gi}}}]",
+            "containers: [{name: a, resources: {requests: {cpu: 1000m, memory: 1024Mi}}}]",
+        ),
+        (
+            "affinity: {a: {nodeSelectorTerms: [{matchExpressions: [{key: a, values: [p, q]}, {key: b}]}, {matchFields: [{key: c}]}]}}",
+            "affinity: {a: {nodeSelectorTerms: [{matchFields: [{key: c}]}, {matchExpressions: [{key: b}, {key: a, values: [q, p]}]}]}}",
+        ),
+    ] {
+        assert_eq!(changes(&pod, before, after), [""; 0], "{after}");
+    }
+}
+
+#[test]
+fn each_change_has_its_class() {
+    let secret = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {@}}, data: {@}}";
+    let crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {openAPIV3Schema: {properties: {@}}}}";
+    let class = "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: a}, @}";
+    let cases: [(&str, &str, &str, &[&str]); 19] = [
+        (POD, "volumes: [{name: a}]", "volumes: [{name: a, emptyDir: {}}]", &["other added emptyDir"]),
+        (
+            POD,
+            "topologySpreadConstraints: [{maxSkew: 1}]",
+            "topologySpreadConstraints: [{maxSkew: 1, labelSelector: {}}]",
+            &["scheduling added labelSelector"],
+        ),
+        (POD, "tolerations: [{key: a}]", "tolerations: [{key: a}, {}]", &["scheduling added tolerations"]),
+        (POD, "nodeSelector: {a: b}", "nodeSelector: {a: b, c: null}", &["scheduling added c"]),
+        (
+            POD,
+            "initContainers: [{name: a}, {name: b}]",
+            "initContainers: [{name: b}, {name: a}]",
+            &["other modified initContainers"],
+        ),
+        (
+            POD,
+            "containers: [{name: a, env: [{name: A}]}]",
+            "containers: [{name: a, env: [{name: B}, {name: A}]}]",
+            &["other added env"],
+        ),
+        (
+            POD,
+            "containers: [{name: a}]",
+            "containers: [{name: a, nodeSelector: {a: b}}]",
+            &["other added nodeSelector"],
+        ),
+        (
+            POD,
+            "containers: [{name: a}]",
+            "containers: [{name: a, resources: {limits: {cpu: 1}}}], hostNetwork: true",
+            &["capacity added resources", "capacity added hostNetwork"],
+        ),
+        (
+            secret,
+            "nodeSelector: a",
+            "nodeSelector: b",
+            &["other modified nodeSelector", "other modified nodeSelector"],
+        ),
+        (secret, "v: c-1.2.0", "v: c-1.3.0_b", &["other modified v", "version modified v"]),
+        (secret, "v: c-1.2.0", "v: d-1.3.0_b", &["other modified v", "other modified v"]),
+        (crd, "affinity: {type: a}", "affinity: {type: b}", &["other modified type"]),
+        (
+            class,
+            "value: 1",
+            "value: 2, description: d",
+            &["other added description", "scheduling modified value"],
+        ),
+        (
+            CUSTOM,
+            "",
+            "workers: {image: a, nodeAffinity: {a: b}}",
+            &["other added image", "scheduling added nodeAffinity"],
+        ),
+        (CUSTOM, "priority: 1", "priority: 2", &["other modified priority"]),
+        (
+            CUSTOM,
+            "pod: {containers: [], priority: 1}",
+            "pod: {containers: [], priority: 2}",
+            &["scheduling modified priority"],
+        ),
+        (
+            CUSTOM,
+            "patchStrategicMerge: {spec: {}}",
+            "patchStrategicMerge: {spec: {+(tolerations): []}}",
+            &["scheduling added +(tolerations)"],
+        ),
+        (
+            CUSTOM,
+            "selector: {matchLabels: {affinity: a}}",
+            "selector: {matchLabels: {affinity: b}}",
+            &["other modified affinity"],
+        ),
+        (CUSTOM, "", "podSelector: {}", &["other added podSelector"]),
+    ];
+    for (text, before, after, expected) in cases {
+        assert_eq!(changes(text, before, after), expected, "{after}");
+    }
+}
+
+#[test]
+fn a_workload_is_followed_through_a_new_name_and_kind() {
+    let pod = "{spec: {containers: [{name: a, image: i}], @}}";
+    let before = format!(
+        "{{apiVersion: batch/v1, kind: Job, metadata: {{name: a}}, spec: {{template: {}}}}}",
+        pod.replace('@', "nodeSelector: {a: b}")
+    );
+    let after = format!(
+        "{{apiVersion: batch/v1, kind: CronJob, metadata: {{name: b}}, spec: {{jobTemplate: {{spec: {{template: {}}}}}}}}}",
+        pod.replace('@', "")
+    );
+    let found = changes_between(&[before], &[after]);
+    assert_eq!(found, ["other renamed kind", "other renamed name", "scheduling removed nodeSelector"]);
+}
+
+#[test]
+fn a_new_workload_is_a_scheduling_change_only_with_a_required_rule() {
+    let added = |spec: &str| changes_between(&[String::new()], &[POD.replace('@', spec)]);
+    assert_eq!(added("nodeSelector: {a: b}"), ["workload added"]);
+    let required =
+        "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a}]}}";
+    assert_eq!(added(required), ["workload added", "scheduling added affinity"]);
+}
+
+#[test]
+fn a_label_is_scheduling_when_a_selector_depends_on_it() {
+    let rule = POD.replace('@', "topologySpreadConstraints: [{labelSelector: {matchLabels: {app: db}}}]");
+    let text = format!(
+        "{rule}\n---\n{{apiVersion: v1, kind: Pod, metadata: {{name: b, labels: {{@}}}}, spec: {{}}}}"
+    );
+    assert_eq!(
+        changes(&text, "app: db, tier: a", "app: web, tier: b"),
+        ["scheduling modified app", "other modified tier"]
+    );
+    assert_eq!(changes(&text, "app: db", ""), ["scheduling removed app"]);
+    assert_eq!(changes(&text, "app: web", "app: api"), ["other modified app"]);
+}
+
+#[test]
+fn generated_and_fixed_values_differ_unless_both_sides_produced_one() {
+    let samples = |values: &[&str]| {
+        values.iter().map(|value| CUSTOM.replace('@', &format!("v: '{value}'"))).collect::<Vec<_>>()
+    };
+    assert_eq!(changes_between(&samples(&["Kq81xz", "p0Wm3a"]), &samples(&["fixed"])), ["other modified v"]);
+    assert_eq!(
+        changes_between(&samples(&["a:Kq81xz", "a:p0Wm3a"]), &samples(&["b:77hhTq", "b:Lo9sAc"])),
+        ["other modified v"]
+    );
+    assert_eq!(changes_between(&samples(&["a,b", "b,a"]), &samples(&["a,b", "a,b"])), [""; 0]);
+}
+
+const BUSY: &str = "
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db, annotations: {checksum: RANDOM}}
+spec:
+  template:
+    metadata: {labels: {app: db}}
+    spec:
+      containers: [{name: db, env: [{name: URL, value: 'db://u:RANDOM@host'}]}]
+      nodeName: n1
+      nodeSelector: {pool: data, disk: ssd}
+      priority: 3
+      priorityClassName: high
+      preemptionPolicy: Never
+      schedulerName: own
+      runtimeClassName: gvisor
+      schedulingGates: [{name: wait}]
+      tolerations: [{key: a, operator: Exists}, {key: b, value: c, effect: NoExecute, tolerationSeconds: 5}]
+      topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, labelSelector: {matchLabels: {app: db}}}]
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms: [{matchExpressions: [{key: a, operator: In, values: [p, q]}]}, {matchFields: [{key: b}]}]
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, podAffinityTerm: {topologyKey: host, namespaceSelector: {}}}]
+";
+
+fn samples(rng: &mut fastrand::Rng, text: &str, random: bool) -> Vec<String> {
+    let mut sample = || {
+        text.replace(
+            "RANDOM",
+            &if random { (0..16).map(|_| rng.alphabetic()).collect() } else { "same".to_owned() },
+        )
+    };
+    (0..6).map(|_| sample()).collect()
+}
+
+#[test]
+fn every_single_edit_to_a_scheduling_field_is_caught() {
+    let body = yaml::parse_one(BUSY).unwrap();
+    let mut places = Vec::new();
+    walk(&body, &mut Path::default(), &mut |path, value| {
+        places.extend(
+            (path.0.len() > 3 && path.keys()[2] == "spec")
+                .then(|| (path.clone(), value.clone()))
+                .filter(|_| path.keys()[3] != "containers"),
+        );
+        path.last_key() != "containers"
+    });
+    assert!(places.len() > 45);
+    let mut rng = fastrand::Rng::with_seed(1);
+    for ((path, value), random) in places.iter().flat_map(|place| [(place, false), (place, true)]) {
+        let (mut removed, mut altered) = (body.clone(), body.clone());
+        path.remove(&mut removed);
+        *path.get_mut(&mut altered).unwrap() = if value.is_number() { 77.into() } else { "other".into() };
+        for edited in [removed, altered] {
+            let found = changes_between(
+                &samples(&mut rng, BUSY, random),
+                &samples(&mut rng, &emit::to_yaml(&edited), random),
+            );
+            assert!(
+                !found.is_empty() && found.iter().all(|change| change.starts_with("scheduling")),
+                "{path}: {found:?}"
+            );
+        }
+    }
+}
+
+/// JSON with the keys of every map in a random order.
+fn shuffled(rng: &mut fastrand::Rng, value: &Value) -> String {
+    let (mut parts, brackets): (Vec<String>, _) = match value {
+        Value::Object(map) => {
+            (map.iter().map(|(key, child)| format!("{key}: {}", shuffled(rng, child))).collect(), ['{', '}'])
+        }
+        Value::Array(items) => (items.iter().map(|item| shuffled(rng, item)).collect(), ['[', ']']),
+        scalar => return scalar.to_string(),
+    };
+    rng.shuffle(&mut parts);
+    format!("{}{}{}", brackets[0], parts.join(", "), brackets[1])
+}
+
+#[test]
+fn a_release_equals_itself_in_any_order_and_with_any_random_values() {
+    let documents =
+        [BUSY.to_owned(), BUSY.replace("name: db,", "name: db2,"), CUSTOM.replace('@', "token: RANDOM")];
+    for seed in 0..60 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut mixed: Vec<String> =
+            documents.iter().map(|text| shuffled(&mut rng, &yaml::parse_one(text).unwrap())).collect();
+        rng.shuffle(&mut mixed);
+        let [base, head] = [documents.join("\n---\n"), mixed.join("\n---\n")]
+            .map(|text| samples(&mut rng, &text, seed % 2 == 0));
+        assert_eq!(changes_between(&base, &head), [""; 0], "seed {seed}");
+    }
+}

@@ -151,7 +151,8 @@ fn source_comment(text: &str) -> Option<&str> {
 
 /// JSON that is not YAML, which kubectl reads all the same: several objects, or `\/`.
 fn json_stream(text: &str) -> Option<Vec<Document>> {
-    let values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let values =
+        serde_json::Deserializer::from_str(text.strip_prefix("---").unwrap_or(text)).into_iter::<Value>();
     values
         .map(|value| Some(Document { value: value.ok().filter(Value::is_object)?, duplicates: Vec::new() }))
         .collect()

@@ -15,6 +15,8 @@ use crate::support::limits;
 
 /// Stands for a colon that Go's parser keeps inside a flow scalar and ours stops at.
 const KEPT_COLON: char = '\u{10fffd}';
+/// The same for a byte-order mark that starts a later line.
+const KEPT_MARK: &str = "\u{10fffc}";
 /// How many such differences one document may need mending.
 const MOST_REPAIRS: usize = 256;
 
@@ -76,7 +78,10 @@ pub fn parse(text: &str, first_line: usize) -> Result<Vec<Document>, Error> {
     if newline_added {
         text.to_mut().push('\n');
     }
-    let mut repairs = 0;
+    let mut repairs = usize::from(text.contains("\n\u{feff}"));
+    if repairs > 0 {
+        text = text.replace("\n\u{feff}", &format!("\n{KEPT_MARK}")).into();
+    }
     loop {
         PARSING.set(true);
         let parsed = catch_unwind(|| Loader::new(&text, first_line, newline_added, repairs > 0).documents());
@@ -269,7 +274,7 @@ impl<'a> Loader<'a> {
             return Err("`\\/` is not an escape that helm knows");
         }
         if self.repaired {
-            text = text.replace(KEPT_COLON, ":");
+            text = text.replace(KEPT_COLON, ":").replace(KEPT_MARK, "\u{feff}");
         }
         let typed = tag.and_then(|tag| tag.strip_prefix("tag:yaml.org,2002:"));
         if matches!(typed, Some("int" | "float" | "bool" | "null")) || (plain && tag.is_none()) {

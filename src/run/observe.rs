@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::plan::{Plan, Slot, Unit};
 use crate::diff::Difference;
-use crate::model::{Comparison, Finding, Rule, Severity};
+use crate::manifest::resource::Resource;
+use crate::model::{Class, Comparison, Finding, Rule, Severity};
 use crate::noise::View;
 use crate::source::job::Job;
 use crate::source::template::traits::Volatility;
@@ -28,6 +29,8 @@ pub struct Observed<'a> {
     pub comparison: Comparison,
     /// The install, and then perhaps the upgrade.
     pub compared: Vec<Compared>,
+    /// The baseline where the head failed: its secrets may be in helm's message.
+    uncompared: Option<View>,
     pub findings: Vec<Finding>,
 }
 
@@ -43,6 +46,7 @@ impl Observed<'_> {
         self.head
             .iter()
             .chain(&self.upgrade)
+            .chain(&self.uncompared)
             .chain(self.compared.iter().flat_map(|compared| [&compared.base, &compared.head]))
     }
 }
@@ -50,7 +54,7 @@ impl Observed<'_> {
 impl Plan<'_> {
     /// The job from enough renders to see what varies in it.
     pub fn view(&self, job: &Job) -> Result<Outcome<View>> {
-        self.view_of(job, self.usual_samples(job))
+        self.view_of(job, self.usual_samples(job)?)
     }
 
     pub fn view_of(&self, job: &Job, samples: usize) -> Result<Outcome<View>> {
@@ -62,12 +66,20 @@ impl Plan<'_> {
         Ok(slot.pair.as_ref().map(|(base, _)| self.view(base)).transpose()?.and_then(Result::ok))
     }
 
-    fn usual_samples(&self, job: &Job) -> usize {
-        match job.input.traits.volatility {
+    fn usual_samples(&self, job: &Job) -> Result<usize> {
+        let traits = &job.input.traits;
+        Ok(match traits.volatility {
             Volatility::Fixed if !self.context.options.exhaustive => 1,
             Volatility::Fixed | Volatility::Fresh | Volatility::Order => 2,
-            Volatility::Chance => CONFIRMING,
-        }
+            Volatility::Chance => {
+                // A scheduling field that varies must be found even where the two sides agree.
+                let is_at_risk = |resource: &Arc<Resource>| {
+                    traits.may_agree_by_luck(&resource.template) && !resource.scheduling_fields().is_empty()
+                };
+                let first = self.context.renderer.samples(job, 1)?.unwrap_or_default();
+                if first.iter().any(|render| render.resources().any(is_at_risk)) { CONFIRMING } else { 3 }
+            }
+        })
     }
 
     pub fn wants_upgrade(&self, job: &Job) -> bool {
@@ -83,6 +95,7 @@ impl Plan<'_> {
             upgrade: None,
             comparison: slot.comparison,
             compared: Vec::new(),
+            uncompared: None,
             findings: Vec::new(),
         };
         if let Some(pattern) = &slot.cell.variant.fails {
@@ -108,6 +121,9 @@ impl Plan<'_> {
         }
         if observed.head.is_some() {
             self.observe_upgrade(&mut observed, pair)?;
+        }
+        if observed.compared.is_empty() && !observed.findings.is_empty() {
+            observed.uncompared = self.base_view(slot)?;
         }
         Ok(observed)
     }
@@ -171,7 +187,7 @@ impl Plan<'_> {
         base: &Job,
         head: &Job,
     ) -> Result<Result<Compared, (Option<Failure>, Option<Failure>)>> {
-        let mut counts = [base, head].map(|job| self.usual_samples(job));
+        let mut counts = [self.usual_samples(base)?, self.usual_samples(head)?];
         loop {
             let (old, new) = rayon::join(|| self.view_of(base, counts[0]), || self.view_of(head, counts[1]));
             let compared = match (old?, new?) {
@@ -196,12 +212,20 @@ impl Plan<'_> {
         if compared.differences.is_empty() {
             return [0, 0];
         }
-        if traits.iter().any(|traits| !traits.unsorted.is_empty()) {
+        let exhaustive = self.context.options.exhaustive;
+        let luck_could_explain = |difference: &Arc<Difference>| {
+            let sides = [&difference.base, &difference.head].into_iter().zip(traits);
+            difference.class != Class::Version
+                && sides.into_iter().any(|(side, traits)| {
+                    side.as_ref().is_some_and(|side| traits.may_agree_by_luck(&side.template))
+                })
+        };
+        let is_lucky = compared.differences.iter().any(luck_could_explain);
+        if (is_lucky || exhaustive) && traits.iter().any(|traits| !traits.unsorted.is_empty()) {
             return [CONFIRMING_ORDER; 2];
         }
-        let is_doubtful = self.context.options.exhaustive
-            || traits.iter().any(|traits| traits.volatility == Volatility::Chance)
-            || compared.differences.iter().any(|difference| difference.touches_mask());
+        let is_doubtful =
+            is_lucky || exhaustive || compared.differences.iter().any(|difference| difference.touches_mask());
         // Computed text may hold a random call that we could not see.
         if is_doubtful { [CONFIRMING; 2] } else { [0, if traits[1].runs_text { 2 } else { 0 }] }
     }

@@ -130,10 +130,8 @@ impl Part {
             || self.package.0.keys().any(|name| name.starts_with("charts/"))
         {
             for (name, bytes) in self.package.0.iter().filter(|(name, _)| is_other(name)) {
-                templates.extend(Template::with_nested(
-                    &format!("{}/{name}", self.prefix),
-                    &String::from_utf8_lossy(bytes),
-                ));
+                let text = if bytes.contains(&0) { "".into() } else { String::from_utf8_lossy(bytes) };
+                templates.extend(Template::with_nested(&format!("{}/{name}", self.prefix), &text));
             }
         }
         templates

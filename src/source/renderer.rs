@@ -12,6 +12,7 @@ use super::cache::Cache;
 use super::chart::Chart;
 use super::helm::{Answers, Helm, Invocation, LintMessage};
 use super::job::{Input, Job, Prepared};
+use super::template::traits::Volatility;
 use super::{Failure, Outcome};
 use crate::manifest::reader::{Reader, Render};
 use crate::matrix::version::KubeVersion;
@@ -22,6 +23,9 @@ use crate::support::scratch;
 
 /// The sample that is rendered a second after the first, if the chart reads the clock.
 const SAMPLE_AFTER_TICK: usize = 5;
+/// Of such a chart only the first samples are cached. An old time in them can cause a difference,
+/// but confirming that takes fresh samples, which show the time to vary.
+const TIMELESS_SAMPLES: usize = 3;
 /// Time zones for the samples of such a chart, in seconds east. Being years away, they make every
 /// part of a date vary, so that it is masked today as it will be tomorrow.
 const FAR_ZONES: [i32; 2] = [4052 * 86_400 + 12 * 3600, -(4052 * 86_400 + 5 * 3600 + 37 * 60 + 31)];
@@ -183,7 +187,9 @@ impl Renderer {
         let (helm, program) = (self.helm.installed()?, &job.input.side.post_renderer);
         let reads_clock = !job.input.traits.clock.is_empty();
         let key = Digest::of([b"render", helm.digest.as_ref(), job.key().as_ref(), &index.to_le_bytes()]);
-        let key = Some(key).filter(|_| !reads_clock && program.is_none() && !chart.has_remote_schema);
+        let key = Some(key).filter(|_| {
+            (!reads_clock || index < TIMELESS_SAMPLES) && program.is_none() && !chart.has_remote_schema
+        });
         if let Some(mut entry) = key.and_then(|key| self.cache.get(key)) {
             let rendered = entry.pop() == Some(1);
             let text = String::from_utf8(entry)?;
@@ -194,20 +200,22 @@ impl Renderer {
         if let Some(program) = program {
             command = program.attach(command, helm.major)?;
         }
-        if reads_clock && index > 0 {
-            let shifted = command.clone().env("TZ", self.zone_file(FAR_ZONES[index % 2])?);
+        let zone = (reads_clock && index > 0).then(|| self.zone_file(FAR_ZONES[index % 2])).transpose()?;
+        let outcome = match zone
+            .map(|zone| self.helm.template(&command.clone().env("TZ", zone), program.is_some()))
+            .transpose()?
+        {
             // Some functions refuse such a zone, which is no fault of the chart's.
-            if let outcome @ (Ok(_) | Err(Failure { is_fault: true, .. })) =
-                self.helm.template(&shifted, program.is_some())?
-            {
-                return Ok(outcome);
+            None | Some(Err(Failure { is_fault: false, .. })) => {
+                self.helm.template(&command, program.is_some())?
             }
-        }
-        let outcome = self.helm.template(&command, program.is_some())?;
+            Some(outcome) => outcome,
+        };
         match (key, &outcome) {
             (Some(key), Ok(text)) => self.cache.put(key, &[text.as_bytes(), &[1]].concat()),
             (Some(key), Err(Failure { message, is_fault: false }))
-                if LASTING_FAILURES.iter().any(|sign| message.contains(sign)) =>
+                if job.input.traits.volatility < Volatility::Order
+                    && LASTING_FAILURES.iter().any(|sign| message.contains(sign)) =>
             {
                 self.cache.put(key, &[message.as_bytes(), &[0]].concat());
             }

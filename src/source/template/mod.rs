@@ -1,5 +1,6 @@
 //! Reads Go templates without running them, to learn what a render can depend on.
 
+mod reach;
 pub mod syntax;
 pub mod traits;
 pub mod version_use;

@@ -4,7 +4,8 @@
 
 use std::collections::BTreeSet;
 
-use super::syntax::{Action, Template, Term, each_command};
+use super::reach::Reach;
+use super::syntax::{Action, Keyword, Template, Term, each_command};
 use super::version_use::VersionUse;
 
 /// How two renders of the same input can differ, least troublesome first.
@@ -34,6 +35,7 @@ pub struct Traits {
     /// Whether it runs text that it may have computed, which we cannot read.
     pub runs_text: bool,
     pub version: VersionUse,
+    reach: Reach,
 }
 
 const FRESH: [&str; 11] = [
@@ -88,14 +90,40 @@ impl Traits {
         // NOTES.txt is rendered, but is no part of the manifests.
         for template in templates.iter().filter(|template| !template.name.ends_with("/NOTES.txt")) {
             let mut holding_random = BTreeSet::new();
-            template
-                .actions
-                .iter()
-                .for_each(|action| self.add_action(&template.name, action, &mut holding_random));
+            // The scope of each open block.
+            let mut scopes: Vec<&str> = Vec::new();
+            for action in &template.actions {
+                let scope = scopes.last().copied().unwrap_or(&template.name);
+                let volatility = self.add_action(&template.name, action, &mut holding_random);
+                self.volatility = self.volatility.max(volatility);
+                self.reach.add(
+                    scope,
+                    action,
+                    volatility > Volatility::Fresh,
+                    !template.name.contains("/templates/"),
+                );
+                match action.keyword {
+                    Keyword::End => drop(scopes.pop()),
+                    Keyword::Define => scopes.push(action.defined_name()),
+                    Keyword::If | Keyword::With | Keyword::Range if !action.is_else => scopes.push(scope),
+                    _ => {}
+                }
+            }
         }
+        self.reach.spread();
     }
 
-    fn add_action<'a>(&mut self, template: &str, action: &'a Action, holding_random: &mut BTreeSet<&'a str>) {
+    /// Whether two renders of a template may agree although it varies.
+    pub fn may_agree_by_luck(&self, template: &str) -> bool {
+        self.reach.reaches(template)
+    }
+
+    fn add_action<'a>(
+        &mut self,
+        template: &str,
+        action: &'a Action,
+        holding_random: &mut BTreeSet<&'a str>,
+    ) -> Volatility {
         let terms = action.terms();
         let calls =
             |names: &[&str]| terms.iter().filter_map(|term| term.word()).any(|word| names.contains(&word));
@@ -133,13 +161,33 @@ impl Traits {
         if is_short || reads_clock || calls(&CHANCE) || uses_random && calls(&NARROWING) {
             volatility = Volatility::Chance;
         }
-        self.volatility = self.volatility.max(volatility);
+        volatility
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn luck_follows_includes() {
+        let files = [
+            ("_h.tpl", r#"{{ define "t" }}{{ if 1 }}{{ now }}{{ end }}{{ end }}{{ define "f" }}x{{ end }}"#),
+            ("direct.yaml", r#"{{ include "t" . }}"#),
+            ("sum.yaml", r#"{{ include (print $.Template.BasePath "/direct.yaml") . }}"#),
+            ("computed.yaml", "{{ include .Values.name . }}"),
+            ("fixed.yaml", r#"{{ include "f" . }}"#),
+        ];
+        let mut traits = Traits::default();
+        traits.add(
+            &files.map(|(name, text)| Template::with_nested(&format!("c/templates/{name}"), text)).concat(),
+        );
+        let reached =
+            |traits: &Traits| files.map(|(name, _)| traits.may_agree_by_luck(&format!("c/templates/{name}")));
+        assert_eq!(reached(&traits), [false, true, true, true, false]);
+        traits.add(&Template::with_nested("values.yaml", "{{ now }}"));
+        assert_eq!(reached(&traits), [true; 5]);
+    }
 
     #[test]
     fn volatility_comes_from_calls_and_not_from_prose() {

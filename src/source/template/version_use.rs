@@ -21,7 +21,7 @@ pub struct VersionUse {
     results: BTreeMap<String, Flow>,
     /// Helpers that print, or may print, their whole argument.
     dumping: BTreeSet<String>,
-    /// Keys under which the root context was put in a dictionary.
+    /// Keys and positions at which the root context was put in a dictionary or a list.
     context_keys: BTreeSet<String>,
 }
 
@@ -39,12 +39,7 @@ enum Flow {
 }
 
 /// Functions that return one of their arguments, or a container of them, unread.
-const CARRIERS: [&str; 25] = [
-    "default",
-    "coalesce",
-    "ternary",
-    "and",
-    "or",
+const CARRIERS: [&str; 16] = [
     "required",
     "dict",
     "list",
@@ -61,10 +56,6 @@ const CARRIERS: [&str; 25] = [
     "pick",
     "first",
     "last",
-    "rest",
-    "append",
-    "concat",
-    "prepend",
 ];
 /// Functions whose answer is the same for every version.
 const BLIND: [&str; 7] = ["not", "empty", "kindIs", "typeIs", "kindOf", "typeOf", "hasKey"];
@@ -182,8 +173,7 @@ impl Walker<'_> {
         match flow {
             Flow::Plain => {}
             Flow::Argument => self.found.dumping.extend(self.helper.clone()),
-            Flow::Context => (self.found.opaque, self.found.reads_all_apis) = (true, true),
-            Flow::Minor | Flow::Version => self.found.opaque = true,
+            Flow::Context | Flow::Minor | Flow::Version => self.found.opaque = true,
         }
     }
 
@@ -254,6 +244,7 @@ impl Walker<'_> {
                 Flow::Version
             }
             [.., "Subcharts", _] => Flow::Context,
+            _ if fields.contains(&"Values") => Flow::Plain,
             [.., last] => self.field(last),
         }
     }
@@ -291,21 +282,23 @@ impl Walker<'_> {
             | ("trimSuffix" | "replace", [Flow::Plain, .., Flow::Minor], Some("+")) => return most,
             ("default" | "coalesce" | "ternary" | "and" | "or", ..) => return self.join(flows),
             _ if BLIND.contains(&function) => {}
+            ("len", ..) if most < Flow::Minor => {}
+            ("set", [_, _, Flow::Context], _)
+                if args[0].1.is_some_and(|target| target.fields().iter().any(|field| field == "Values")) =>
+            {
+                self.leak(most)
+            }
             ("index" | "get" | "dig", ..) if most < Flow::Minor => {
-                let key = args
-                    .iter()
-                    .rev()
-                    .skip(if function == "dig" { 2 } else { 0 })
-                    .map(|arg| arg.1.and_then(Term::text))
-                    .next()
-                    .flatten();
+                let key = literal(args.len().saturating_sub(if function == "dig" { 3 } else { 1 }));
                 return key.map_or(most, |key| self.field(key));
             }
             _ if CARRIERS.contains(&function) && most < Flow::Minor => {
-                for (index, flow) in flows.iter().enumerate().skip(1) {
-                    if matches!(function, "dict" | "set") && *flow == Flow::Context {
-                        self.found.context_keys.extend(literal(index - 1).map(str::to_owned));
-                    }
+                for (index, _) in flows.iter().enumerate().filter(|(_, flow)| **flow == Flow::Context) {
+                    self.found.context_keys.extend(match function {
+                        "dict" | "set" => index.checked_sub(1).and_then(literal).map(str::to_owned),
+                        "list" | "tuple" => Some(index.to_string()),
+                        _ => None,
+                    });
                 }
                 return most;
             }
@@ -349,6 +342,7 @@ mod tests {
         for text in [
             r#"{{ if semverCompare ">=1.30-0" @V.Version }}{{ end }}"#,
             r#"{{ if $@V.GitVersion | semverCompare ">=1.30-0" }}{{ end }}"#,
+            r#"{{ include "h" (list . "x") }}{{ define "h" }}{{ len . }}{{ index . 1 }}{{ semverCompare ">=1.30-0" (index . 0)@V.Version }}{{ end }}"#,
             r#"{{ $v := default @V.Version .Values.v }}{{ if and (not (empty $v)) (semverCompare ">=1.30-0" $v) }}{{ end }}"#,
             r#"{{ if semverCompare ">=1.30-0" (include "v" $) }}{{ end }}
                {{- define "v" -}} {{- if .Values.v -}} {{ .Values.v }} {{- else -}} {{ @V.Version }} {{- end -}} {{- end }}"#,
@@ -380,6 +374,7 @@ mod tests {
             r#"{{ semverCompare "<2" (include "v" .) }}{{ define "v" }}{{ @V.Version }}-x{{ end }}"#,
             r#"{{ include "d" (dict "top" $) }}{{ define "d" }}{{ toJson .top }}{{ end }}"#,
             r#"{{ include "d" . }}{{ define "d" }}{{ include "e" . }}{{ end }}{{ define "e" }}{{ toJson . }}{{ end }}"#,
+            r#"{{ include "d" (list "x" $) }}{{ define "d" }}{{ index . 1 | toJson }}{{ end }}"#,
             r#"{{ $_ := set .Values "v" @V.Version }}"#,
             r#"{{ tpl "{{ @V.Minor }}" . }}"#,
             r#"{{ eq (add1 (int @V.Minor)) 30 }}"#,

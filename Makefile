@@ -1,0 +1,26 @@
+.PHONY: demo test lint bench
+
+# A helm on PATH serves the demo and the benchmark; the tests pin both major versions.
+WITH_HELM = if ! command -v helm >/dev/null; then helm=$$(tools/install.sh helm4) || exit; PATH="$$helm:$$PATH"; fi
+BUILT = $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
+
+demo:
+	cargo build --locked
+	@$(WITH_HELM); PATH="$(BUILT)/debug:$$PATH" tools/demo.sh
+
+test: lint
+	tools/install.sh helm3
+	tools/install.sh helm4
+	CHARTPROOF_TEST_HELM=helm4 cargo test --locked
+	CHARTPROOF_TEST_HELM=helm3 cargo test --locked --test cli
+
+lint:
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	"$$(tools/install.sh shellcheck)/shellcheck" .ci/run tools/*.sh
+	PATH="$(CURDIR)/.tools/shellcheck/bin:$$PATH" "$$(tools/install.sh actionlint)/actionlint"
+
+# make bench CHART=path/to/chart CASES='path/to/*.yaml' [COMMON=values.yaml] [SET=a=b] [OMIT=dependency]
+bench:
+	cargo build --locked --release
+	@$(WITH_HELM); PATH="$(BUILT)/release:$$PATH" tools/bench.sh

@@ -1,0 +1,3 @@
+image: example.invalid/exporter:3.1
+nodeSelector: {}
+tolerations: []

@@ -1,0 +1,5 @@
+antiAffinity: false
+toolbox:
+  enabled: false
+metrics:
+  enabled: false

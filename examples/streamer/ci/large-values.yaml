@@ -1,0 +1,4 @@
+agent:
+  enabled: true
+gateway:
+  autoscaling: true

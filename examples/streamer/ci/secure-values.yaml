@@ -1,0 +1,6 @@
+console:
+  enabled: true
+tls:
+  enabled: true
+tokens:
+  enabled: true

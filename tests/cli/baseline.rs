@@ -1,0 +1,117 @@
+//! Finding the baseline, and reading it as a checkout would.
+
+use crate::harness::{DEPLOYMENT, Repo, VALUES};
+
+const LOST: &str = "scheduling removed spec.template.spec.nodeSelector";
+
+fn pinned() -> Repo {
+    let repo = Repo::hello();
+    repo.write("chart/ci/pinned-values.yaml", "nodeSelector: {pool: a}\n").commit();
+    repo
+}
+
+#[test]
+fn the_baseline_is_the_merge_base() {
+    let repo = Repo::hello();
+    repo.sh("git branch topic");
+    repo.edit(VALUES, "nodeSelector: {}", "nodeSelector: {a: b}").commit().sh("git checkout -q topic");
+    repo.report("diff").expect(0, &[], &[]);
+    repo.sh("rm -r chart");
+    repo.run("diff chart --base topic --head main").expect(1, "1 scheduling change");
+}
+
+#[test]
+fn a_shallow_clone_is_told_the_command_that_mends_it() {
+    let repo = pinned().with_env("GITHUB_BASE_REF", "main");
+    repo.sh("git checkout -q -b topic");
+    repo.edit(DEPLOYMENT, ".Values.nodeSelector", ".Values.other").commit().commit();
+    repo.sh("git clone -q --depth 1 \"file://$PWD\" ../clone");
+    let ran = repo.attempt("cd ../clone && chartproof diff").expect(2, "git fetch --unshallow");
+    repo.attempt(&format!("cd ../clone && {} && chartproof diff", ran.stderr.lines().last().unwrap()))
+        .expect(1, "against origin/main");
+    repo.run("diff --base origin/nowhere").expect(2, "git fetch origin +nowhere");
+}
+
+#[test]
+fn without_a_repository_only_a_desk_may_pass() {
+    let repo = Repo::hello();
+    repo.sh("rm -rf .git");
+    repo.run("check").expect(0, "nothing was compared");
+    repo.run("diff").expect(2, "git");
+    repo.attempt("CI=true chartproof check").expect(2, "git fetch");
+    repo.attempt("CI=true chartproof check --no-base").expect(0, "");
+}
+
+#[test]
+fn editing_a_values_file_cannot_hide_a_regression() {
+    let repo = pinned();
+    repo.edit(DEPLOYMENT, ".Values.nodeSelector", ".Values.selector")
+        .sh("git mv chart/ci/{pinned,moved}-values.yaml; git mv chart app");
+    repo.edit("app/ci/moved-values.yaml", "nodeSelector", "nodeSelector: {pool: a}\nselector")
+        .report("diff")
+        .expect(1, &[LOST], &[]);
+    repo.write("m.yaml", "{chart: app, cases: {each: app/ci/*.yaml}, baseline: {values: own}}");
+    repo.report("diff --matrix m.yaml").expect(0, &[], &[]);
+}
+
+#[test]
+fn a_move_that_is_not_staged_is_followed() {
+    let repo = pinned();
+    repo.edit(DEPLOYMENT, ".Values.nodeSelector", ".Values.selector").sh("mv chart app");
+    repo.report("diff").expect(1, &[LOST], &[]);
+}
+
+#[test]
+fn what_only_one_side_has_is_reported_as_that() {
+    let repo = pinned();
+    repo.write("chart/ci/fresh-values.yaml", "replicas: 9").sh("rm chart/ci/pinned-values.yaml");
+    assert_eq!(
+        repo.report("check").expect(0, &[], &["note new-case", "note deleted-case"]).count("compared"),
+        1
+    );
+    repo.sh("cp -R chart second");
+    repo.report("check second").expect(0, &[], &["note new-chart"]);
+}
+
+#[test]
+fn a_baseline_that_does_not_render_proves_nothing() {
+    let repo = Repo::hello();
+    repo.append(DEPLOYMENT, "{{ fail \"old fault\" }}").commit().edit(
+        DEPLOYMENT,
+        "{{ fail \"old fault\" }}",
+        "",
+    );
+    repo.run("check").expect(0, "PASS: nothing was proved").expect(0, "old fault");
+}
+
+#[test]
+fn attributes_and_symlinks_apply_as_in_a_checkout() {
+    let repo = Repo::hello();
+    repo.data("ConfigMap", "a: {{ .Files.Get \"files/a.txt\" | b64enc }}")
+        .write("common/a.txt", "one\r\n$Format:%H$\r\n");
+    repo.write(
+        ".gitattributes",
+        "*.txt text eol=crlf export-subst\nchart/templates/service.yaml export-ignore\n",
+    )
+    .sh("ln -s ../common chart/files");
+    repo.commit().report("diff").expect(0, &[], &[]);
+    repo.write("common/a.txt", "two").report("diff").expect(0, &["other modified data.a"], &[]);
+}
+
+#[test]
+fn a_chart_at_the_root_works_from_a_worktree_and_a_subfolder() {
+    let repo = Repo::hello();
+    repo.sh("mv chart/* .");
+    repo.commit().sh("git worktree add -q --detach '../a tree, é'");
+    repo.edit("../a tree, é/values.yaml", "nodeSelector: {}", "nodeSelector: {a: b}");
+    repo.attempt("cd '../a tree, é/templates' && chartproof diff ..").expect(1, "1 scheduling change");
+}
+
+#[test]
+fn known_findings_pass_with_new_only() {
+    let repo = Repo::hello();
+    repo.append(DEPLOYMENT, "      wrong: 1").commit();
+    repo.run("check").expect(1, "--new-only");
+    repo.run("check --new-only").expect(0, "(preexisting)");
+    repo.append(DEPLOYMENT, "      worse: 1").run("check --new-only").expect(1, "worse");
+}

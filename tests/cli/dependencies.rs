@@ -1,0 +1,78 @@
+//! Local and remote dependencies.
+
+use crate::harness::{Repo, Server};
+
+const MOVED: &str = "scheduling added spec.template.spec.nodeSelector";
+
+/// `chart` depends on `sub`, which lies in its own folder, at the given repository.
+fn with_subchart(repository: &str, version: &str) -> Repo {
+    let repo = Repo::hello();
+    repo.sh("cp -R chart sub && sed -i.old 's/hello/sub/' sub/Chart.yaml sub/templates/* && rm sub/*.old sub/templates/*.old");
+    repo.append(
+        "chart/Chart.yaml",
+        &format!("dependencies: [{{name: sub, version: '{version}', repository: '{repository}'}}]"),
+    );
+    repo.write(".gitignore", "*.tgz\n").commit();
+    repo
+}
+
+#[test]
+fn local_dependencies_are_resolved_recursively_and_stale_archives_lose() {
+    let repo = with_subchart("file://../middle", "0.x");
+    repo.edit("chart/Chart.yaml", "name: sub", "name: middle");
+    repo.write("middle/Chart.yaml", "{apiVersion: v2, name: middle, version: 0.1.0, dependencies: [{name: sub, version: 0.1.0, repository: 'file://../sub'}]}");
+    repo.commit().sh("helm package sub -d middle/charts && helm package middle -d chart/charts");
+    repo.edit("sub/values.yaml", "nodeSelector: {}", "nodeSelector: {a: b}");
+    let report = repo.report("diff chart").expect(1, &[MOVED], &[]);
+    assert_eq!(report.rows("changes", &["file"]), ["sub/templates/deployment.yaml"]);
+    repo.report("diff chart --omit-dependency sub").expect(0, &[], &[]).mentions("omitted dependencies");
+    repo.edit("sub/Chart.yaml", "0.1.0", "0.2.0").run("diff chart").expect(1, "its version is 0.2.0");
+}
+
+#[test]
+fn a_remote_dependency_is_downloaded_once_for_both_sides() {
+    let repo = with_subchart("URL", "0.1.0");
+    let server = Server::of_folder(repo.home.path().join("served"));
+    repo.edit("chart/Chart.yaml", "URL", &server.url).commit();
+    repo.sh("helm package sub -d ../served");
+    repo.edit("sub/templates/deployment.yaml", "{{ .Chart.Version }}", "0.1.0");
+    repo.edit("sub/values.yaml", "nodeSelector: {}", "nodeSelector: {a: b}")
+        .sh("helm package sub --version 0.2.0 -d ../served && helm repo index ../served");
+
+    repo.report("diff chart").expect(0, &[], &[]);
+    repo.edit("chart/Chart.yaml", "version: '0.1.0'", "version: '^0.2'").report("diff chart").expect(
+        1,
+        &[MOVED],
+        &[],
+    );
+    assert_eq!((server.hits("sub-0.1.0.tgz"), server.hits("sub-0.2.0.tgz")), (1, 1));
+    repo.sh(&format!("test ! -e chart/charts && helm repo add own {}", server.url));
+    repo.report("diff chart --no-cache").expect(1, &[MOVED], &[]);
+
+    repo.sh("rm ../served/*");
+    repo.report("diff chart").expect(1, &[MOVED], &[]);
+    repo.run("diff chart --no-cache").expect(2, "--omit-dependency sub");
+}
+
+#[test]
+fn an_archive_in_charts_serves_both_sides_offline() {
+    let server = Server::start(|_| (500, "text/plain", Vec::new()));
+    let repo = with_subchart(&server.url, "0.1.x");
+    repo.sh("helm package sub -d chart/charts");
+    assert_eq!(repo.report("check chart").expect(0, &[], &[]).count("validated"), 4);
+    assert_eq!(server.hits(""), 0);
+}
+
+#[test]
+fn an_oci_dependency_is_pulled() {
+    let repo = with_subchart("URL", "0.1.0");
+    let server = Server::of_folder(repo.home.path().join("served"));
+    repo.edit("chart/Chart.yaml", "URL", &server.url.replace("http", "oci")).commit();
+    repo.sh(r#"helm package sub -d .. && cd .. && mkdir -p served/v2/sub/{blobs,manifests}
+        store() { sum=sha256:$(shasum -a 256 "$1" | cut -d' ' -f1); cp "$1" "served/v2/sub/$2/$sum"
+                  printf '{"mediaType":"application/vnd.cncf.helm.%s","digest":"%s","size":%d}' "$3" "$sum" "$(wc -c <"$1")"; }
+        echo '{"apiVersion":"v2","name":"sub","version":"0.1.0"}' >config
+        echo '{"schemaVersion":2,"config":'"$(store config blobs config.v1+json)"',"layers":['"$(store sub-0.1.0.tgz blobs chart.content.v1.tar+gzip)"']}' >manifest
+        store manifest manifests - && cp manifest served/v2/sub/manifests/0.1.0"#);
+    assert_eq!(repo.report("check chart").expect(0, &[], &[]).count("validated"), 4);
+}

@@ -1,0 +1,13 @@
+//! Runs the binary as a user would, against the real helm and git.
+//!
+//! `CHARTPROOF_TEST_HELM` is `helm3` or `helm4` (the default); `make test` runs both.
+#![cfg(unix)]
+
+mod baseline;
+mod dependencies;
+mod gate;
+mod harness;
+mod matrix;
+mod noise;
+mod speed;
+mod validation;

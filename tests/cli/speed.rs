@@ -1,0 +1,90 @@
+//! Shortcuts save renders and change no answer. Time itself is for `make bench`.
+
+use crate::harness::{DEPLOYMENT, Repo, VALUES};
+
+/// Ways for a template to branch on the version, with `N` for a minor version.
+const CONDITIONS: [&str; 7] = [
+    r#"semverCompare ">=1.N-0" .Capabilities.KubeVersion.Version"#,
+    r#"semverCompare "~1.N" (include "version" .)"#,
+    r#"lt (int .Capabilities.KubeVersion.Minor) N"#,
+    r#"eq .Capabilities.KubeVersion.Minor "N""#,
+    r#"contains "N" (toJson .Capabilities.KubeVersion)"#,
+    r#".Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy""#,
+    r#"eq "true" (tpl .Values.test .)"#,
+];
+
+#[test]
+fn shortcuts_change_no_answer() {
+    let mut rng = fastrand::Rng::with_seed(7);
+    for condition in CONDITIONS {
+        let repo = Repo::hello();
+        repo.write(
+            "chart/templates/_v.tpl",
+            r#"{{ define "version" }}{{ default .Capabilities.KubeVersion.Version .Values.v }}{{ end }}"#,
+        );
+        repo.append(VALUES, "test: '{{ semverCompare \">1.30\" .Capabilities.KubeVersion.Version }}'");
+        if rng.bool() {
+            repo.data("Secret", "a: {{ randAlphaNum 16 | b64enc }}");
+        }
+        let condition = condition.replace('N', &rng.u8(30..=31).to_string());
+        repo.commit().append(
+            DEPLOYMENT,
+            &format!("      {{{{- if {condition} }}}}\n      nodeName: a\n      {{{{- end }}}}"),
+        );
+        let answer = |flags: &str| repo.report(&format!("diff --kube-version 1.29..1.31 {flags}")).answer();
+        let slow = answer("--exhaustive --no-cache");
+        assert!((1..3).contains(&slow["changes"][0]["cells"].as_array().unwrap().len()), "{condition}");
+        assert_eq!(answer(&format!("-j {}", rng.u8(1..5))), slow, "{condition}");
+        assert_eq!(answer(""), slow, "{condition}, cached");
+    }
+}
+
+#[test]
+fn only_what_changed_is_rendered_again() {
+    let repo = Repo::hello();
+    let runs = || repo.report("diff --kube-version 1.25..1.37").count("helm_runs");
+    assert_eq!([runs(), runs()], [1, 0]);
+    repo.append(DEPLOYMENT, "      hostname: a");
+    assert_eq!(runs(), 1);
+
+    repo.sh("for entry in ../cache/entries/*; do echo damage >>$entry; done");
+    assert_eq!(runs(), 2);
+    assert_eq!(repo.sh("find ../cache/entries -perm -004 -o -perm -040"), "");
+    repo.run("cache").expect(0, "2 entries");
+    repo.sh("chartproof cache clear; CHARTPROOF_CACHE_MB=0 chartproof diff");
+    repo.run("cache").expect(0, "0 entries");
+}
+
+#[test]
+fn merged_shards_give_the_whole_report() {
+    let repo = Repo::examples();
+    repo.edit("examples/hello/values.yaml", "tolerations: []", "tolerations: [{operator: Exists}]");
+    repo.edit(
+        "examples/metrics/templates/deployment.yaml",
+        "name: exporter",
+        "name: exporter\n          wrong: 1",
+    );
+    let check = "check --cell 'default*@1.2[567]' --cell 'pinned*' --cell 'bad*'";
+    let whole = repo.report(check).answer();
+    (1..=3).for_each(|shard| {
+        drop(repo.run(&format!("{check} --shard {shard}/3 --output json=../{shard}.json")))
+    });
+    assert_eq!(repo.report("report ../3.json ../1.json ../2.json").answer(), whole);
+    repo.run("report ../1.json ../3.json").expect(2, "missing shard 2/3");
+    repo.run(&format!("{check} --shard 99/99")).expect(0, "no cells");
+}
+
+#[test]
+fn changed_follows_dependencies_and_values_files() {
+    let repo = Repo::examples();
+    repo.run("check --changed").expect(0, "no chart changed");
+    for file in [
+        "examples/metrics/values.yaml",
+        "matrix/values/pinned.yaml",
+        "examples/streamer/ci/large-values.yaml",
+    ] {
+        repo.append(file, "# a comment");
+        let listed = repo.sh("chartproof list --changed; git checkout -q .");
+        assert!(listed.contains("bad-toleration") && !listed.contains("pinned@"), "{file}: {listed}");
+    }
+}

@@ -1,0 +1,106 @@
+#!/usr/bin/env bash
+# Times `chartproof check` beside the shell loop that it replaces, and prints the ratios.
+#
+# With no variables it uses the example chart. Otherwise:
+#   CHART     a chart in a git repository     CASES   a glob of values files
+#   COMMON    a values file for every case    SET     one KEY=VALUE for every case
+#   OMIT      a dependency to leave out       BASE    the baseline (default HEAD)
+#   VERSIONS  minor versions (default 25 to 36)
+#   SCHEMAS   a kubeconform -schema-location for the two scripts; without it, or without
+#             kubeconform, they only render, which flatters them
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export CHARTPROOF_CACHE_DIR=$work/cache
+
+if [[ -z ${CHART:-} ]]; then
+  cp -R "$root/examples" "$work/repo"
+  git -C "$work/repo" init --quiet
+  git -C "$work/repo" add .
+  git -C "$work/repo" -c user.name=bench -c user.email=bench@example.invalid commit --quiet --message examples
+  CHART=$work/repo/streamer CASES=$work/repo/streamer/ci/*-values.yaml
+  echo '# An edit, so that both sides must be rendered.' >>"$CHART/templates/config.yaml"
+fi
+absolute() { echo "$(cd "$(dirname "$1")" && pwd)/$(basename "$1")"; }
+CHART=$(cd "$CHART" && pwd)
+COMMON=${COMMON:+$(absolute "$COMMON")}
+read -ra minors <<<"${VERSIONS:-$(seq -s ' ' 25 36)}"
+cases=(/dev/null)
+# shellcheck disable=SC2086 # CASES is a glob
+for file in ${CASES:-}; do cases+=("$(absolute "$file")"); done
+
+# The scripts get a chart whose dependencies are ready, outside their time.
+cp -RL "$CHART" "$work/chart"
+if [[ -n ${OMIT:-} ]]; then
+  awk -v omit="$OMIT" '/^ *- /{skip = ($0 ~ "name: *" omit "$")} /^[a-z]/{skip = 0} !skip' "$CHART/Chart.yaml" >"$work/chart/Chart.yaml"
+fi
+sed "s|file://|file://$CHART/|" "$work/chart/Chart.yaml" >"$work/Chart.yaml"
+mv "$work/Chart.yaml" "$work/chart/"
+rm -f "$work/chart/Chart.lock"
+helm dependency update "$work/chart" >/dev/null
+
+render() { # MINOR FILE
+  helm template test "$work/chart" --include-crds --kube-version "1.$1.0" ${COMMON:+-f "$COMMON"} -f "$2" ${SET:+--set "$SET"}
+}
+conform() { # MINOR FILE...
+  if [[ -n ${SCHEMAS:-} ]]; then
+    kubeconform -strict -ignore-missing-schemas -schema-location "$SCHEMAS" -kubernetes-version "1.$1.0" "${@:2}" || (($? == 1))
+  else
+    cat "${@:2}"
+  fi >/dev/null
+}
+export -f render
+export work COMMON=${COMMON:-} SET=${SET:-}
+
+shell_loop() {
+  for minor in "${minors[@]}"; do
+    for file in "${cases[@]}"; do
+      render "$minor" "$file" >"$work/one.yaml"
+      conform "$minor" "$work/one.yaml"
+    done
+  done
+}
+
+tuned_script() {
+  for minor in "${minors[@]}"; do
+    mkdir -p "$work/$minor"
+    # shellcheck disable=SC2016 # the child shell expands these
+    printf '%s\0' "${cases[@]}" |
+      xargs -0 -n 1 -P "$(getconf _NPROCESSORS_ONLN)" bash -c 'render "$0" "$1" >"$work/$0/$$.yaml"' "$minor"
+    conform "$minor" "$work/$minor"/*.yaml
+  done
+}
+
+matrix() { # EXTRA-LINE...
+  printf '%s\n' "chart: '$CHART'" "kube_versions: [$(printf '1.%s,' "${minors[@]}")]" "$@" \
+    ${COMMON:+"values: '$COMMON'"} ${OMIT:+"omit_dependencies: $OMIT"} 'cases:' >"$work/matrix.yaml"
+  for file in "${cases[@]:1}"; do echo "  - each: '$file'" >>"$work/matrix.yaml"; done
+}
+
+check() { # VALIDATOR
+  chartproof check --matrix "$work/matrix.yaml" --base "${BASE:-HEAD}" ${SET:+--set "$SET"} \
+    --validator "$1" --format json >"$work/report.json" || (($? == 1))
+}
+cold() { rm -rf "$CHARTPROOF_CACHE_DIR" && check "$1"; }
+
+measure() { # LABEL RUNS COMMAND...: prints the median
+  local TIMEFORMAT=%R seconds
+  for _ in $(seq "$2"); do { time "${@:3}" 2>&3; } 3>&2 2>>"$work/times"; done
+  seconds=$(sort -n "$work/times" | sed -n "$((($2 + 1) / 2))p")
+  rm "$work/times"
+  loop_seconds=${loop_seconds:-$seconds}
+  awk -v label="$1" -v s="$seconds" -v loop="$loop_seconds" 'BEGIN { printf "%-48s %7.2f s %7.1fx\n", label, s, loop / s }'
+}
+
+echo "${#cases[@]} cases x ${#minors[@]} versions, helm $(helm version --short), $(getconf _NPROCESSORS_ONLN) cores"
+[[ -n ${SCHEMAS:-} ]] || echo 'SCHEMAS is not set, so the two scripts render without validating.'
+measure 'shell loop' 1 shell_loop
+measure 'tuned script' 1 tuned_script
+matrix 'wiring: false' 'upgrade: false'
+measure 'check, empty cache, builtin validator' 3 cold builtin
+measure 'check, nothing changed' 3 check builtin
+if command -v kubeconform >/dev/null; then measure 'check, empty cache, kubeconform' 3 cold kubeconform; fi
+matrix
+measure 'check, empty cache, every default on' 3 cold builtin

@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Puts a program in .tools/NAME/bin unless it is there already, and prints that folder.
+#
+#   tools/install.sh helm3|helm4|kustomize|kyverno|shellcheck|actionlint|control-plane
+#
+# Programs come from conda-forge where there is a conda client. Without one, helm comes from its
+# official release, and any other program must be on PATH.
+set -euo pipefail
+
+name=${1:?usage: tools/install.sh NAME}
+prefix=$(cd "$(dirname "$0")/.." && pwd)/.tools/$name
+
+case $name in
+  helm3) program=helm release=3.19.0 packages=("kubernetes-helm=$release") ;;
+  helm4) program=helm release=4.2.0 packages=("kubernetes-helm=$release") ;;
+  kyverno) program=kyverno packages=(kyverno-cli) ;;
+  control-plane) program=kube-apiserver packages=("kubernetes-server=1.34" etcd) ;;
+  kustomize | shellcheck | actionlint) program=$name packages=("$name") ;;
+  *) echo "install.sh: unknown program $name" >&2 && exit 2 ;;
+esac
+
+from_release() {
+  local system machine archive work
+  system=$(uname -s | tr '[:upper:]' '[:lower:]')
+  machine=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  archive=helm-v$release-$system-$machine.tar.gz
+  work=$(mktemp -d)
+  curl -fsSL --retry 3 -o "$work/$archive" "https://get.helm.sh/$archive"
+  curl -fsSL --retry 3 -o "$work/checksum" "https://get.helm.sh/$archive.sha256sum"
+  (cd "$work" && if command -v sha256sum >/dev/null; then sha256sum -c checksum; else shasum -a 256 -c checksum; fi)
+  tar -xzf "$work/$archive" -C "$work"
+  mkdir -p "$prefix/bin"
+  mv "$work/$system-$machine/helm" "$prefix/bin/"
+  rm -r "$work"
+}
+
+install() {
+  local client
+  for client in micromamba mamba conda; do
+    if command -v "$client" >/dev/null; then
+      rm -rf "$prefix"
+      "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}"
+      return
+    fi
+  done
+  if [[ $program == helm ]]; then
+    from_release
+  elif command -v "$program" >/dev/null; then
+    mkdir -p "$prefix/bin"
+    ln -sf "$(command -v "$program")" "$prefix/bin/"
+  else
+    echo "install.sh: $program is missing; install it, or a conda client such as micromamba"
+    exit 1
+  fi
+}
+
+[[ -x $prefix/bin/$program ]] || install >&2
+echo "$prefix/bin"
