@@ -3,3 +3,4 @@ kube_versions: [1.25, 1.37]
 cases:
   - name: pinned
     set: {nodeSelector.pool: web}
+snapshots: ../snapshots/hello

@@ -12,3 +12,13 @@ axes:
   pinning:
     unset: {}
     set: {values: [values/pinned.yaml]}
+
+expect:
+  - name: the upgrade hook carries no anti-affinity
+    select: {hook: pre-upgrade}
+    lacks: [pod.affinity.podAntiAffinity]
+  - name: node affinity and pod anti-affinity are siblings
+    cells: "default+pinning=set"
+    select: {kind: StatefulSet, name: "test-{coordinator,store}"}
+    count: 2
+    has: [pod.affinity.nodeAffinity, pod.affinity.podAntiAffinity]

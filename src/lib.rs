@@ -4,8 +4,10 @@
 //! The stable interfaces are the command line and its JSON report. This library offers the same
 //! program as one function, [`main`]; `docs/architecture.md` maps what is behind it.
 
+mod accepted;
 mod cli;
 mod diff;
+mod expect;
 mod manifest;
 mod matrix;
 mod model;
@@ -13,6 +15,7 @@ mod noise;
 mod options;
 mod report;
 mod run;
+mod snapshot;
 mod source;
 mod support;
 mod validate;

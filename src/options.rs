@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
 
+use crate::matrix::cells::Cell;
 use crate::matrix::version::KubeVersion;
 use crate::model::Class;
 use crate::support::words::{Pattern, suggestion};
@@ -69,6 +70,19 @@ pub struct Options {
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Rendering")]
     pub omit_dependency: Vec<String>,
 
+    /// A program that helm passes its manifests through, on both sides
+    #[arg(long, value_name = "PROGRAM", help_heading = "Rendering")]
+    pub post_renderer: Option<String>,
+    /// An argument for the post-renderer
+    #[arg(
+        long,
+        value_name = "ARG",
+        requires = "post_renderer",
+        allow_hyphen_values = true,
+        help_heading = "Rendering"
+    )]
+    pub post_renderer_args: Vec<String>,
+
     /// What checks manifests against their schemas
     #[arg(long, value_enum, default_value_t, help_heading = "Validation")]
     pub validator: ValidatorChoice,
@@ -101,6 +115,23 @@ pub struct Options {
     /// Follow symlinks, dependencies and matrix paths that leave the repository
     #[arg(long, help_heading = "Running")]
     pub allow_outside: bool,
+    /// Run the post-renderer that a matrix file names
+    #[arg(long, alias = "allow-post-renderer", help_heading = "Running")]
+    pub allow_programs: bool,
+}
+
+impl Options {
+    /// Whether the flags make the cells render otherwise than their matrix says.
+    pub fn alters_renders(&self) -> bool {
+        let lists = [&self.set, &self.set_string, &self.set_json, &self.api_versions, &self.omit_dependency];
+        !self.values.is_empty()
+            || lists.iter().any(|list| !list.is_empty())
+            || [&self.namespace, &self.release, &self.post_renderer].iter().any(|name| name.is_some())
+    }
+
+    pub fn selects(&self, cell: &Cell) -> bool {
+        self.cell.is_empty() || self.cell.iter().any(|pattern| cell.matches(pattern))
+    }
 }
 
 #[derive(ValueEnum, Clone, Copy, Debug, Default, PartialEq)]

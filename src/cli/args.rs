@@ -48,6 +48,17 @@ pub enum Command {
         #[arg(long, help_heading = "Output")]
         command: bool,
     },
+    /// Check, update or review stored renders
+    #[command(subcommand)]
+    Snapshot(SnapshotAction),
+    /// Record the present gated changes as intended
+    Accept {
+        /// Why they are intended, for the reviewer
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+        #[command(flatten)]
+        selection: Selection,
+    },
     /// Merge JSON reports, such as those of shards, and print them in any format
     Report {
         /// JSON reports; `-` is standard input
@@ -64,6 +75,16 @@ pub enum Command {
         #[arg(long)]
         clear: bool,
     },
+}
+
+#[derive(Subcommand)]
+pub enum SnapshotAction {
+    /// Compare the renders with their snapshots; never writes
+    Check(Run),
+    /// Write the snapshots, and remove orphans
+    Update(Run),
+    /// Accept, reject or skip each change
+    Review(Run),
 }
 
 #[derive(Subcommand, PartialEq)]

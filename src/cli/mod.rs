@@ -2,6 +2,7 @@
 
 mod args;
 mod output;
+mod review;
 mod saved;
 
 use std::ffi::OsString;
@@ -14,10 +15,11 @@ use crate::manifest::yaml;
 use crate::model::{Report, Verdict};
 use crate::options::Options;
 use crate::report::Format;
+use crate::report::wording::{one_line, tame};
 use crate::run::{self, Request, Task, inspect};
 use crate::source::cache;
 use crate::support::{process, scratch};
-use args::{CacheAction, Cli, Command, Run};
+use args::{CacheAction, Cli, Command, Run, SnapshotAction};
 use output::{Output, complain, print};
 
 /// Every exit status.
@@ -68,17 +70,30 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 
 fn execute(command: Command) -> Result<Status> {
     match command {
-        Command::Check(run) => examine(Task::Check, run),
-        Command::Validate(run) => examine(Task::Validate, run),
+        Command::Check(run) => examine(Task::Check, run, |request| request),
+        Command::Validate(run) => examine(Task::Validate, run, |request| request),
         Command::Diff { run, from, to, raw } => {
-            let request = Request {
+            examine(if raw { Task::RawDiff } else { Task::Diff }, run, |request| Request {
                 between: from.zip(to),
-                ..Request::new(if raw { Task::RawDiff } else { Task::Diff }, run.selection.paths)
-            };
-            deliver(
-                &with_workers(&run.selection.options, |options| run::run(&request, options))?,
-                &run.output,
-            )
+                ..request
+            })
+        }
+        Command::Snapshot(SnapshotAction::Check(run)) => examine(Task::SnapshotCheck, run, |request| request),
+        Command::Snapshot(SnapshotAction::Update(run)) => {
+            examine(Task::SnapshotUpdate, run, |request| request)
+        }
+        Command::Snapshot(SnapshotAction::Review(run)) => {
+            let review = review::Review::default();
+            let decide = |proposal: &_| review.decide(proposal);
+            examine(Task::SnapshotUpdate, run, |request| Request { decide: Some(&decide), ..request })
+        }
+        Command::Accept { reason, selection } => {
+            anyhow::ensure!(!reason.trim().is_empty(), "--reason must say why the changes are intended");
+            let request = Request::new(Task::Accept, selection.paths);
+            print(&tame(&with_workers(&selection.options, |options| {
+                run::accept(&request, options, &reason)
+            })?))?;
+            Ok(Status::Pass)
         }
         Command::List(run) => list(run),
         Command::Render { selection, command } => {
@@ -109,8 +124,8 @@ fn with_workers<T: Send>(options: &Options, work: impl FnOnce(&Options) -> Resul
     pool.install(|| work(options))
 }
 
-fn examine(task: Task, run: Run) -> Result<Status> {
-    let request = Request::new(task, run.selection.paths);
+fn examine<'a>(task: Task, run: Run, refine: impl FnOnce(Request<'a>) -> Request<'a>) -> Result<Status> {
+    let request = refine(Request::new(task, run.selection.paths));
     deliver(&with_workers(&run.selection.options, |options| run::run(&request, options))?, &run.output)
 }
 
@@ -129,11 +144,8 @@ fn list(run: Run) -> Result<Status> {
     let cells = with_workers(&run.selection.options, |options| inspect::list(&request, options))?;
     let has_many_charts = cells.iter().any(|cell| cell.chart != cells[0].chart);
     let line = |cell: &inspect::Listed| {
-        crate::report::wording::one_line(&if has_many_charts {
-            format!("{}\t{}", cell.id, cell.chart)
-        } else {
-            cell.id.clone()
-        }) + "\n"
+        one_line(&if has_many_charts { format!("{}\t{}", cell.id, cell.chart) } else { cell.id.clone() })
+            + "\n"
     };
     print(&match run.output.format {
         Format::Json => {

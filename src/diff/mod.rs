@@ -16,7 +16,7 @@ use crate::manifest::path::{Path, Step};
 use crate::manifest::pods::Layout;
 use crate::model::{Change, Class, Op};
 use crate::noise::Normal;
-use crate::noise::secrets::{Secrets, redacted};
+use crate::noise::secrets::{Cover, Secrets, redacted};
 use crate::noise::text::is_masked;
 use crate::support::digest::Digest;
 use crate::support::memo::Memo;
@@ -67,11 +67,15 @@ impl Difference {
 
     /// The report's entry, with secrets hidden unless there are none to hide.
     pub fn change(&self, default_namespace: &str, secrets: Option<&Secrets>) -> Change {
+        self.change_with(default_namespace, secrets, &redacted)
+    }
+
+    pub fn change_with(&self, default_namespace: &str, secrets: Option<&Secrets>, cover: Cover) -> Change {
         let resource = self.resource();
         let shown = |value: &Option<Value>, side: &Option<Arc<Normal>>| {
             let mut value = value.clone().unwrap_or_default();
             if let (Some(secrets), Some(side), false) = (secrets, side, value.is_null()) {
-                secrets.hide(&Layout::of([&***side]), &self.edit.path, &mut value, &redacted);
+                secrets.hide(&Layout::of([&***side]), &self.edit.path, &mut value, cover);
             }
             value
         };

@@ -63,6 +63,41 @@ pub struct MatrixFile {
     pub ignore: List<Short<NoiseRule>>,
     /// Severities: a map from rule to severity, or a list of `rule`, `resource` and `severity`.
     pub rules: List<RuleEntry>,
+    /// The folder of this matrix's snapshots. Without it there are none.
+    pub snapshots: Option<String>,
+    /// Claims about the renders.
+    pub expect: List<Expectation>,
+    /// A helm post-renderer, and its arguments. It runs only with `--allow-programs`.
+    pub post_renderer: List<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Expectation {
+    pub name: Option<String>,
+    /// Globs over cell ids or case names; every cell by default.
+    pub cells: List<Checked<Pattern>>,
+    /// The resources; every workload by default.
+    pub select: Option<Select>,
+    /// Paths that each resource must have; `pod.` is the pod spec of any kind.
+    pub has: List<Checked<Path>>,
+    /// Paths that no resource may have.
+    pub lacks: List<Checked<Path>>,
+    /// Paths with the values that they must have.
+    #[schemars(with = "Option<IndexMap<String, Value>>")]
+    pub equals: Option<IndexMap<Checked<Path>, Value>>,
+    /// How many resources the selector must match in each cell.
+    pub count: Option<usize>,
+}
+
+impl Expectation {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.has
+            .iter()
+            .chain(self.lacks.iter())
+            .chain(self.equals.iter().flat_map(IndexMap::keys))
+            .map(|path| &path.0)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -131,7 +131,7 @@ impl<T: JsonSchema> JsonSchema for Short<T> {
 }
 
 /// A scalar that is checked as it is read, so that an error has its line.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Checked<T>(pub T);
 
 impl<'de, T: HasShorthand> Deserialize<'de> for Checked<T> {

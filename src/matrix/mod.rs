@@ -101,6 +101,18 @@ impl Matrix {
             ensure!(is_valid, "{name:?} is not a valid {what}: use letters, digits and inner dashes");
             Ok(name.to_owned())
         };
+        if let Some(empty) =
+            file.expect.iter().find(|claim| claim.count.is_none() && claim.paths().next().is_none())
+        {
+            bail!(
+                "the expectation `{}` claims nothing; give it `has`, `lacks`, `equals` or `count`",
+                empty.name.as_deref().unwrap_or_default()
+            );
+        }
+        ensure!(
+            file.post_renderer.is_empty() || options.allow_programs || options.post_renderer.is_some(),
+            "`post_renderer` names a program to run, which a pull request could abuse; pass --allow-programs if you trust this file"
+        );
         let mut baseline = file.baseline.clone().unwrap_or_default().0;
         baseline.reference = options.base.clone().or(baseline.reference);
         baseline.new_only |= options.new_only;

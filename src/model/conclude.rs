@@ -59,7 +59,7 @@ impl Report {
         if should_render && self.cells.iter().all(|cell| cell.resources == 0) {
             reasons.push("no cell has any resource, so nothing was checked".to_owned());
         }
-        let compares = matches!(self.command.as_str(), "check" | "diff" | "accept");
+        let compares = matches!(self.command.as_str(), "check" | "diff");
         for chart in self.charts.iter().filter(|chart| compares && chart.baseline == BaselineState::Present) {
             let mut cells = self.cells.iter().filter(|cell| cell.chart == chart.name);
             if !cells.any(|cell| matches!(cell.comparison, Comparison::Compared | Comparison::BaselineFails))

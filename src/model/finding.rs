@@ -128,6 +128,19 @@ impl Finding {
         Self { path: path.to_string(), ..self }
     }
 
+    /// How the message begins when the head renders, but not for those who upgrade to it.
+    pub const BREAKS_UPGRADE: [&str; 2] =
+        ["the head fails to render with the baseline's values files: ", "an upgrade fails to render: "];
+
+    /// Whether it is an error that compares the two sides, which an author may intend.
+    pub fn is_acceptable(&self) -> bool {
+        let breaks_upgrade = self.rule == Rule::Render
+            && Self::BREAKS_UPGRADE.iter().any(|lead| self.message.starts_with(lead));
+        self.severity == Severity::Error
+            && (breaks_upgrade
+                || matches!(self.rule, Rule::Immutable | Rule::LostWiring | Rule::NeedsMoreNodes))
+    }
+
     /// Whether this is the other side's finding. Lines and list positions may have moved.
     pub fn recurs_as(&self, other: &Self) -> bool {
         let without_numbers = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");

@@ -44,19 +44,6 @@ impl Deref for Normal {
 }
 
 impl Normal {
-    /// A resource that is normal already, such as one from a snapshot.
-    pub fn settled(resource: Resource) -> Self {
-        let source = Arc::new(resource.clone());
-        Self {
-            resource,
-            source,
-            variants: Vec::new(),
-            varying: Vec::new(),
-            hidden: Vec::new(),
-            intermittent: false,
-        }
-    }
-
     /// Every value that a render produced at the path.
     pub fn produced<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = Option<&'a Value>> {
         let bodies = if self.variants.is_empty() { std::slice::from_ref(&self.body) } else { &self.variants };

@@ -15,6 +15,7 @@ use crate::manifest::Lenient;
 use crate::manifest::path::{Path, walk, walk_mut};
 use crate::manifest::pods::Layout;
 use crate::manifest::resource::Resource;
+use crate::support::digest::Digest;
 
 /// What a report shows in place of a secret.
 pub const REDACTED: &str = "<redacted>";
@@ -128,6 +129,11 @@ pub type Cover<'a> = &'a dyn Fn(&str) -> String;
 
 pub fn redacted(_secret: &str) -> String {
     REDACTED.to_owned()
+}
+
+/// For files that must notice when a secret changes.
+pub fn digested(secret: &str) -> String {
+    format!("<secret {}>", Digest::of(["secret", secret]).short())
 }
 
 impl Secrets {

@@ -1,6 +1,6 @@
 //! Presents a report. Each format is one file, and decides nothing.
 
-mod text;
+pub mod text;
 pub mod wording;
 
 use anyhow::Result;

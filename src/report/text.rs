@@ -43,6 +43,15 @@ pub fn render(report: &Report, width: Option<usize>) -> String {
     page.out
 }
 
+/// A title and changes, without a verdict.
+pub fn changes_only(title: &str, changes: &[Change]) -> String {
+    let report = Report { changes: changes.to_vec(), ..Report::default() };
+    let mut page = Page { report: &report, width: None, out: String::new() };
+    page.heading(title);
+    Class::ALL.into_iter().for_each(|class| page.changes(class));
+    page.out
+}
+
 struct Page<'a> {
     report: &'a Report,
     width: Option<usize>,

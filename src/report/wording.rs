@@ -8,7 +8,7 @@ use similar::{ChangeTag, TextDiff};
 use crate::manifest::emit;
 use crate::manifest::path::{Path, Step};
 use crate::model::{
-    BaselineState, Change, Class, Comparison, Finding, Gap, Op, Report, Revision, Severity, Verdict,
+    BaselineState, Change, Class, Comparison, Finding, Gap, Op, Report, Revision, Rule, Severity, Verdict,
 };
 use crate::support::words::{count, shell_line, some_of};
 
@@ -113,6 +113,10 @@ fn without_comparison(report: &Report) -> String {
             format!("{cells} checked; nothing was compared, since there is no git repository")
         }
         "check" | "diff" => format!("{cells} checked; nothing was compared"),
+        "snapshot check" => format!(
+            "{} against the snapshots of {cells}",
+            count(summary.scheduling_changes, "scheduling change")
+        ),
         command => format!("{command} of {cells}"),
     }
 }
@@ -287,6 +291,29 @@ pub fn advice(report: &Report) -> Vec<String> {
         advice.push(format!(
             "The baseline has {known} of these errors too; --new-only fails on new ones alone."
         ));
+    }
+    for chart in &report.charts {
+        let failing =
+            || report.findings.iter().filter(|finding| finding.chart == chart.name && report.fails(finding));
+        // These commands write to the working tree.
+        let words: Vec<String> = shlex::split(&chart.arguments).unwrap_or_default();
+        let without = |flags: &[&str]| {
+            let is_kept = |at: &usize| {
+                !words[at.saturating_sub(1)..=*at].iter().any(|word| flags.contains(&word.as_str()))
+            };
+            shell_line((0..words.len()).filter(is_kept).map(|at| &words[at]))
+        };
+        let is_gated = report.changes.iter().any(|change| change.chart == chart.name && change.fails())
+            || failing().any(Finding::is_acceptable);
+        if is_gated && chart.base.as_ref().is_some_and(|base| base.commit.is_some()) {
+            advice.push(format!("If the change is intended, record that and commit the file:\nchartproof accept {} --reason 'WHY'", without(&["--head"]).replace(" --raw", "")));
+        }
+        if failing().any(|finding| finding.rule == Rule::Snapshot) {
+            advice.push(format!(
+                "To bring the snapshots up to date (or `snapshot review`):\nchartproof snapshot update {}",
+                without(&["--head", "--base"])
+            ));
+        }
     }
     advice
 }

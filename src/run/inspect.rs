@@ -33,9 +33,7 @@ pub fn list(request: &Request, options: &Options) -> Result<Vec<Listed>> {
     };
     // Only shards depend on what the charts hold; a plain list needs neither helm nor dependencies.
     let Some(shard) = options.shard else {
-        let is_selected = |cell: &&Cell| {
-            options.cell.is_empty() || options.cell.iter().any(|pattern| cell.matches(pattern))
-        };
+        let is_selected = |cell: &&Cell| options.selects(cell);
         let targets = targets(&context, request)?;
         return Ok(targets
             .iter()

@@ -2,7 +2,9 @@
 
 pub mod context;
 pub mod discover;
+mod expectations;
 pub mod inspect;
+mod ledger;
 mod locate;
 mod observe;
 mod plan;
@@ -10,7 +12,9 @@ mod record;
 mod select;
 mod sheet;
 mod sides;
+pub mod snapshots;
 mod target;
+mod task;
 mod validation;
 
 use std::path::PathBuf;
@@ -21,70 +25,59 @@ use rayon::prelude::*;
 
 use crate::diff::raw;
 use crate::matrix::Source;
-use crate::model::{Report, TextDiff};
+use crate::model::{Comparison, Report, TextDiff};
 use crate::options::Options;
 use crate::source::kustomize;
-use crate::support::words::{some_of, suggestion};
+use crate::support::words::{count, some_of, suggestion};
 use context::Context;
+use ledger::Ledger;
 use observe::Observed;
 use plan::Plan;
 use sheet::Sheet;
+use snapshots::Snapshots;
+pub use task::Task;
 
-/// What a command asks for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Task {
-    Check,
-    Diff,
-    RawDiff,
-    Validate,
-    List,
-    Render,
-}
-
-impl Task {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Check => "check",
-            Self::Diff | Self::RawDiff => "diff",
-            Self::Validate => "validate",
-            Self::List => "list",
-            Self::Render => "render",
-        }
-    }
-
-    fn compares(self) -> bool {
-        self == Self::Check || self.only_compares()
-    }
-
-    fn only_compares(self) -> bool {
-        matches!(self, Self::Diff | Self::RawDiff)
-    }
-
-    /// Whether it says more with a baseline, but can do without.
-    fn likes_baseline(self) -> bool {
-        false
-    }
-
-    fn validates(self) -> bool {
-        matches!(self, Self::Check | Self::Validate)
-    }
-
-    fn needs_schemas(self) -> bool {
-        self.validates() || self == Self::List
-    }
-}
-
-pub struct Request {
+pub struct Request<'a> {
     pub task: Task,
     pub paths: Vec<PathBuf>,
     /// `--from` and `--to`.
     pub between: Option<(PathBuf, PathBuf)>,
+    /// For `snapshot review`; `snapshot update` agrees to everything.
+    pub decide: Option<snapshots::Decide<'a>>,
 }
 
-impl Request {
+impl Request<'_> {
     pub fn new(task: Task, paths: Vec<PathBuf>) -> Self {
-        Self { task, paths, between: None }
+        Self { task, paths, between: None, decide: None }
     }
+}
+
+/// Records the present gated changes as intended, and says what it did.
+pub fn accept(request: &Request, options: &Options, reason: &str) -> Result<String> {
+    let context = Context::new(options);
+    let plans = plans(&context, request)?;
+    let mut said = String::new();
+    for plan in &plans {
+        let (mut report, ledger) = examine(plan, request, &progress_bar(plan.slots().count()))?;
+        let has = |state| report.cells.iter().any(|cell| cell.comparison == state);
+        said += &ledger.record(
+            reason,
+            options.cell.is_empty() && options.kube_version.is_empty() && !has(Comparison::HeadFails),
+        )?;
+        report.conclude();
+        let left = report
+            .findings
+            .iter()
+            .filter(|finding| report.fails(finding) && !finding.is_acceptable())
+            .count();
+        if left > 0 {
+            said += &format!(
+                "`chartproof check` still fails on {}, which cannot be accepted\n",
+                count(left, "error")
+            );
+        }
+    }
+    Ok(said)
 }
 
 pub fn run(request: &Request, options: &Options) -> Result<Report> {
@@ -94,8 +87,14 @@ pub fn run(request: &Request, options: &Options) -> Result<Report> {
 
     let units = plans.iter().flat_map(|plan| &plan.units).filter(|unit| unit.is_selected());
     let progress = progress_bar(units.map(|unit| unit.selected().count()).sum());
-    let parts: Vec<Report> =
-        plans.par_iter().map(|plan| examine(plan, request, &progress)).collect::<Result<_>>()?;
+    let part = |plan| Ok(examine(plan, request, &progress)?.0);
+    let parts: Vec<Report> = if request.decide.is_some() {
+        // Questions come one chart at a time, with no bar to draw over them.
+        progress.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        plans.iter().map(part).collect::<Result<_>>()?
+    } else {
+        plans.par_iter().map(part).collect::<Result<_>>()?
+    };
     drop(progress);
 
     let mut report = Report { command: request.task.name().to_owned(), shard, ..Report::default() };
@@ -108,6 +107,11 @@ pub fn run(request: &Request, options: &Options) -> Result<Report> {
 
 /// The targets that the flags leave.
 fn targets(context: &Context, request: &Request) -> Result<Vec<target::Target>> {
+    let options = context.options;
+    ensure!(
+        !request.task.writes() || options.head.is_none() && options.shard.is_none(),
+        "this command writes to the working tree, so it takes neither --head nor --shard"
+    );
     let mut targets = target::targets(context, request)?;
     let cells = || targets.iter().flat_map(|target| &target.cells);
     ensure!(
@@ -124,13 +128,14 @@ fn targets(context: &Context, request: &Request) -> Result<Vec<target::Target>> 
             some_of(&ids, 5)
         );
     }
-    let patterns = &context.options.cell;
-    targets.retain(|target| {
-        target
-            .cells
-            .iter()
-            .any(|cell| patterns.is_empty() || patterns.iter().any(|pattern| cell.matches(pattern)))
-    });
+    targets.retain(|target| target.cells.iter().any(|cell| context.options.selects(cell)));
+    if matches!(request.task, Task::SnapshotCheck | Task::SnapshotUpdate) {
+        targets.retain(|target| target.matrix.file.snapshots.is_some());
+        ensure!(
+            !targets.is_empty(),
+            "there are no snapshots here; add `snapshots: FOLDER` to the matrix file"
+        );
+    }
     if !context.options.changed {
         return Ok(targets);
     }
@@ -166,7 +171,7 @@ fn progress_bar(cells: usize) -> ProgressBar {
 }
 
 /// Everything that the task asks about one chart.
-fn examine(plan: &Plan, request: &Request, progress: &ProgressBar) -> Result<Report> {
+fn examine<'a>(plan: &'a Plan, request: &Request, progress: &ProgressBar) -> Result<(Report, Ledger<'a>)> {
     let task = request.task;
     let observe = |unit| {
         plan.observe(unit, task.compares())
@@ -181,11 +186,11 @@ fn examine(plan: &Plan, request: &Request, progress: &ProgressBar) -> Result<Rep
                 .map(observe)
                 .collect::<Result<Vec<Observed>>>()
         },
-        || if task == Task::Check { validation::lint(plan) } else { Ok(Vec::new()) },
+        || if task.is_gate() { validation::lint(plan) } else { Ok(Vec::new()) },
     );
     let observed = observed?;
-    let secrets = sheet::secrets(plan, observed.iter().flat_map(Observed::views));
-    let secrets = Some(&secrets).filter(|_| !plan.context.options.show_secrets);
+    let all_secrets = sheet::secrets(plan, observed.iter().flat_map(Observed::views));
+    let secrets = Some(&all_secrets).filter(|_| !plan.context.options.show_secrets);
 
     let mut sheet = Sheet::default();
     sheet.report.charts.push(record::chart(plan, request)?);
@@ -197,7 +202,7 @@ fn examine(plan: &Plan, request: &Request, progress: &ProgressBar) -> Result<Rep
         sheet.add(
             seen.findings
                 .iter()
-                .filter(|finding| task == Task::Check || finding.rule == crate::model::Rule::Render)
+                .filter(|finding| task.is_gate() || finding.rule == crate::model::Rule::Render)
                 .cloned(),
             &cells,
         );
@@ -223,8 +228,31 @@ fn examine(plan: &Plan, request: &Request, progress: &ProgressBar) -> Result<Rep
     if task.validates() {
         validation::validate(plan, &observed, &mut sheet)?;
     }
+    if task.is_gate() {
+        expectations::check(plan, &observed, secrets, &mut sheet)?;
+    }
+    check_snapshots(plan, request, &observed, &mut sheet)?;
     add_tools(plan, task, &mut sheet.report)?;
-    Ok(sheet.finish(plan, secrets))
+    let mut ledger = Ledger::open(plan)?;
+    Ok((sheet.finish(plan, &all_secrets, &mut ledger), ledger))
+}
+
+fn check_snapshots(plan: &Plan, request: &Request, observed: &[Observed], sheet: &mut Sheet) -> Result<()> {
+    let is_asked = matches!(request.task, Task::SnapshotCheck | Task::SnapshotUpdate);
+    if request.task == Task::Check && plan.context.options.alters_renders() {
+        sheet.gap_about(
+            "snapshots, since flags change what the cells render",
+            plan.target.matrix.file.snapshots.clone(),
+        );
+    } else if (is_asked || request.task == Task::Check)
+        && let Some(mut snapshots) = Snapshots::take(plan, observed, sheet)?
+    {
+        if request.task == Task::SnapshotUpdate {
+            snapshots.update(request.decide.unwrap_or(&|_| Ok(true)), request.decide.is_none(), sheet)?;
+        }
+        snapshots.report(is_asked, sheet);
+    }
+    Ok(())
 }
 
 fn add_tools(plan: &Plan, task: Task, report: &mut Report) -> Result<()> {

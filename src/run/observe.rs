@@ -116,7 +116,7 @@ impl Plan<'_> {
         }
         match install? {
             Some(Ok(compared)) => observed.compared.push(compared),
-            Some(Err(failures)) => observed.record_failures(failures, "with the baseline's values files"),
+            Some(Err(failures)) => observed.record_failures(failures),
             None => {}
         }
         if observed.head.is_some() {
@@ -160,7 +160,7 @@ impl Plan<'_> {
                     observed.compared[0].differences.iter().map(|difference| difference.digest()).collect();
                 compared.differences.retain(|difference| !known.contains(&difference.digest()));
                 observed.compared.push(compared);
-                failure.map(|failure| (Severity::Error, "an upgrade fails to render: ", failure))
+                failure.map(|failure| (Severity::Error, Finding::BREAKS_UPGRADE[1], failure))
             }
             Some(Err((Some(base), _))) => Some((
                 Severity::Note,
@@ -168,7 +168,7 @@ impl Plan<'_> {
                 base,
             )),
             Some(Err((None, head))) => {
-                head.map(|failure| (Severity::Error, "an upgrade fails to render: ", failure))
+                head.map(|failure| (Severity::Error, Finding::BREAKS_UPGRADE[1], failure))
             }
             // Without a cluster, a chart that looks its old passwords up refuses every upgrade.
             None => failure.map(|failure| {
@@ -232,7 +232,7 @@ impl Plan<'_> {
 }
 
 impl Observed<'_> {
-    fn record_failures(&mut self, (base, head): (Option<Failure>, Option<Failure>), values: &str) {
+    fn record_failures(&mut self, (base, head): (Option<Failure>, Option<Failure>)) {
         self.comparison = if base.is_some() { Comparison::BaselineFails } else { Comparison::HeadFails };
         if let Some(failure) = &base {
             let lead = if head.is_none() {
@@ -246,18 +246,14 @@ impl Observed<'_> {
         if let Some(failure) =
             head.filter(|failure| self.head.is_some() && (base.is_none() || failure.is_fault))
         {
-            self.findings.push(render_finding(
-                Severity::Error,
-                &format!("the head fails to render {values}: "),
-                &failure,
-            ));
+            self.findings.push(render_finding(Severity::Error, Finding::BREAKS_UPGRADE[0], &failure));
         }
     }
 }
 
 /// A fault is always an error: it says nothing about the chart, so nothing can rest on it.
 pub fn render_finding(severity: Severity, lead: &str, failure: &Failure) -> Finding {
-    let severity = if failure.is_fault { Severity::Error } else { severity };
+    let (severity, lead) = if failure.is_fault { (Severity::Error, "") } else { (severity, lead) };
     let template =
         failure.message.split([' ', '(', '"', ':', '\n']).find(|word| word.contains("/templates/"));
     Finding::new(Rule::Render, severity, format!("{lead}{failure}")).in_template(template.unwrap_or_default())

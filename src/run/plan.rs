@@ -98,8 +98,7 @@ impl<'a> Plan<'a> {
                 .as_ref()
                 .map(|(base, head)| Ok::<_, anyhow::Error>((job(base)?, job(head)?)))
                 .transpose()?;
-            let selected = context.options.cell.is_empty()
-                || context.options.cell.iter().any(|pattern| cell.matches(pattern));
+            let selected = context.options.selects(cell);
             let slot = Slot {
                 cell: cell.clone(),
                 position,

@@ -55,7 +55,14 @@ fn watched_patterns(matrix: &Matrix) -> Vec<String> {
     let file = &matrix.file;
     let of_cases = file.cases.iter().flat_map(|case| case.each.iter().chain(case.values.iter()));
     let implicit = matrix.path.is_none().then(|| "ci/*-values.yaml".to_owned());
-    file.values.iter().chain(file.crds.iter()).chain(of_cases).cloned().chain(implicit).collect()
+    file.values
+        .iter()
+        .chain(file.crds.iter())
+        .chain(&file.snapshots)
+        .chain(of_cases)
+        .cloned()
+        .chain(implicit)
+        .collect()
 }
 
 /// Deals whole units out to the shards, and deselects those of the others. Every shard must

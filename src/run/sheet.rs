@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::ledger::Ledger;
 use super::locate;
 use super::plan::Plan;
+use crate::accepted::Subject;
 use crate::diff::Difference;
 use crate::model::{Change, Finding, Gap, Report};
 use crate::noise::View;
-use crate::noise::secrets::{Collector, Secrets};
+use crate::noise::secrets::{Collector, Secrets, digested};
 
 /// The report so far, and the differences that are not changes yet.
 #[derive(Default)]
@@ -34,6 +36,10 @@ impl Sheet {
         entry.or_insert_with(|| (Arc::clone(difference), Vec::new())).1.extend_from_slice(cells);
     }
 
+    pub fn retain(&mut self, keep: impl Fn(&Finding) -> bool) {
+        self.findings.retain(|finding, _| keep(finding));
+    }
+
     /// Records something that the proof does not cover.
     pub fn gap(&mut self, message: &str) {
         self.report.not_covered.push(Gap {
@@ -51,8 +57,9 @@ impl Sheet {
         }
     }
 
-    pub fn finish(mut self, plan: &Plan, secrets: Option<&Secrets>) -> Report {
+    pub fn finish(mut self, plan: &Plan, all_secrets: &Secrets, ledger: &mut Ledger) -> Report {
         let (chart, matrix) = (&plan.target.name, &plan.target.matrix);
+        let secrets = Some(all_secrets).filter(|_| !plan.context.options.show_secrets);
         let hide = |text: &mut String| {
             *text = secrets.map_or_else(|| text.clone(), |secrets| secrets.hide_in_message(text))
         };
@@ -60,18 +67,43 @@ impl Sheet {
         for ((_, upgrade), (difference, cells)) in self.differences {
             let change = difference.change(plan.namespace(), secrets);
             let (file, line) = locator.find(&change.template, &change.resource, &change.path);
-            self.report.changes.push(Change {
+            let change = Change {
                 chart: chart.clone(),
                 gated: matrix.fail_on.contains(&change.class),
                 upgrade,
                 file,
                 line,
-                cells,
                 ..change
-            });
+            };
+            let groups = match change.gated {
+                true => ledger.judge(
+                    Subject::of_change(difference.change_with(
+                        plan.namespace(),
+                        Some(all_secrets),
+                        &digested,
+                    )),
+                    cells,
+                ),
+                false => vec![(false, cells)],
+            };
+            self.report.changes.extend(groups.into_iter().map(|(accepted, cells)| Change {
+                accepted,
+                cells,
+                ..change.clone()
+            }));
         }
         for (finding, cells) in self.findings {
             let Some(mut finding) = matrix.graded(finding) else { continue };
+            let groups = match finding.is_acceptable() {
+                true => ledger.judge(
+                    Subject::of_finding(&Finding {
+                        message: all_secrets.hide_in_message(&finding.message),
+                        ..finding.clone()
+                    }),
+                    cells,
+                ),
+                false => vec![(false, cells)],
+            };
             hide(&mut finding.message);
             let (file, line) = locator.find(&finding.template, &finding.resource, &finding.path);
             let line = finding
@@ -79,7 +111,12 @@ impl Sheet {
                 .or(locate::line_in_message(&finding.message, &finding.template))
                 .or(line)
                 .filter(|_| file.is_some());
-            self.report.findings.push(Finding { chart: chart.clone(), file, line, cells, ..finding });
+            let finding = Finding { chart: chart.clone(), file, line, ..finding };
+            self.report.findings.extend(groups.into_iter().map(|(accepted, cells)| Finding {
+                accepted,
+                cells,
+                ..finding.clone()
+            }));
         }
         let report = &mut self.report;
         report.cells.iter_mut().for_each(|cell| hide(&mut cell.command));

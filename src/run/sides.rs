@@ -13,9 +13,10 @@ use crate::matrix::{Files, Source};
 use crate::source::chart::Chart;
 use crate::source::dependencies::{Remotes, Resolver};
 use crate::source::job::{Prepared, Side};
+use crate::source::post_renderer::PostRenderer;
 use crate::source::tree::Tree;
 use crate::source::{Failure, kustomize};
-use crate::support::files::{decode, read_limited, shown};
+use crate::support::files::{current_folder, decode, read_limited, shown};
 
 pub struct Sides {
     pub head: Arc<Side>,
@@ -61,14 +62,33 @@ fn side(
             Prepared::rendered(manifests(context, target, tree, folder, patterns)?)
         }
     };
-    let _ = is_head;
+    let options = context.options;
+    let named = match &options.post_renderer {
+        Some(program) => Some((current_folder(), program, &options.post_renderer_args[..])),
+        None => matrix
+            .file
+            .post_renderer
+            .split_first()
+            .map(|(program, args)| (matrix.folder.clone(), program, args)),
+    };
+    let mut post_renderer = None;
+    if let Some((folder, program, args)) = named {
+        ensure!(matches!(origin, Source::Chart(_)), "only a chart takes a post-renderer");
+        post_renderer = PostRenderer::find(tree, &folder, program, args)?;
+        // A script of the caller's that no commit has is a tool, and serves both sides.
+        if post_renderer.is_none() && options.post_renderer.is_some() {
+            post_renderer =
+                PostRenderer::find(&Tree::new(tree.repository.clone(), None, true), &folder, program, args)?;
+        }
+        ensure!(post_renderer.is_some() || !is_head, "the post-renderer {program} does not exist");
+    }
     Ok(Arc::new(Side {
         source,
         origin: origin.clone(),
         release: matrix.release.clone(),
         namespace: matrix.namespace.clone(),
         api_versions: matrix.api_versions.clone(),
-        post_renderer: None,
+        post_renderer: post_renderer.map(Arc::new),
     }))
 }
 
@@ -80,6 +100,10 @@ fn manifests(
     patterns: &[String],
 ) -> Result<Render> {
     let reader = &context.renderer.reader;
+    let is_ours = |file: &Path| {
+        target.matrix.path.as_deref() == Some(file)
+            || file.to_string_lossy().ends_with(crate::accepted::SUFFIX)
+    };
     let (mut render, mut seen) = (Render::default(), HashSet::new());
     for pattern in patterns {
         if pattern == "-" && target.matrix.path.is_none() {
@@ -90,10 +114,7 @@ fn manifests(
         }
         let files = tree.glob(folder, pattern)?;
         ensure!(!files.is_empty(), "`{pattern}` matches no file");
-        for file in files
-            .into_iter()
-            .filter(|file| seen.insert(file.clone()) && target.matrix.path.as_ref() != Some(file))
-        {
+        for file in files.into_iter().filter(|file| seen.insert(file.clone()) && !is_ours(file)) {
             target.matrix.check_fence(&file)?;
             render.chunks.extend(reader.file(&tree.read(&file)?.unwrap_or_default(), &shown(&file)).chunks);
         }

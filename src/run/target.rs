@@ -97,12 +97,15 @@ impl HeadFiles<'_> {
             && self.2.path.as_ref().map_or(Ok(false), |file| self.0.is_file(file).map(|found| !found))?)
     }
 
+    pub fn find(&self, path: &Path) -> Result<Option<String>> {
+        match self.0.read(path)? {
+            None if self.falls_back()? => self.1.disk.read(path),
+            text => Ok(text),
+        }
+    }
+
     pub fn read(&self, path: &Path) -> Result<String> {
-        let text = match self.0.read(path)? {
-            None if self.falls_back()? => self.1.disk.read(path)?,
-            text => text,
-        };
-        text.with_context(|| format!("{} does not exist", shown(path)))
+        self.find(path)?.with_context(|| format!("{} does not exist", shown(path)))
     }
 
     /// Each file that paths or globs of the matrix name, with its text.

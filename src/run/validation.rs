@@ -228,9 +228,9 @@ pub fn schemas(plan: &Plan) -> Result<Schemas> {
 /// `helm lint`, with the first case's values or with each case's.
 pub fn lint(plan: &Plan) -> Result<Vec<Finding>> {
     let mode = plan.target.matrix.file.lint.as_ref().map_or(Lint::First, |mode| mode.0);
-    let patterns = &plan.context.options.cell;
+
     let mut slots: Vec<&Slot> = plan.slots().filter(|slot| slot.cell.variant.fails.is_none()).collect();
-    slots.retain(|slot| patterns.is_empty() || patterns.iter().any(|pattern| slot.cell.matches(pattern)));
+    slots.retain(|slot| plan.context.options.selects(&slot.cell));
     slots.sort_by_key(|slot| slot.position);
     slots.dedup_by_key(|slot| &slot.cell.variant.case);
     slots.truncate(match mode {

@@ -58,7 +58,20 @@ pub struct Side {
     pub namespace: String,
     /// APIs that the user says the cluster has.
     pub api_versions: Vec<String>,
-    pub post_renderer: Option<super::post_renderer::PostRenderer>,
+    pub post_renderer: Option<Arc<super::post_renderer::PostRenderer>>,
+}
+
+impl Side {
+    pub fn with_source(&self, source: Prepared) -> Self {
+        Self {
+            source,
+            origin: self.origin.clone(),
+            release: self.release.clone(),
+            namespace: self.namespace.clone(),
+            api_versions: self.api_versions.clone(),
+            post_renderer: self.post_renderer.clone(),
+        }
+    }
 }
 
 /// A values file as one side has it.

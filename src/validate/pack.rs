@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use crate::matrix::version::{BUILT_IN, KubeVersion};
 use crate::support::digest::Digest;
 use crate::support::files::read_limited;
+use crate::support::words::suggestion;
 
 const PACKED: &[u8] = include_bytes!("schemas.json.gz");
 const REFERENCE: &str = "#/definitions/";
@@ -72,6 +73,26 @@ pub fn schema(name: &str) -> Value {
 pub fn metadata_type() -> &'static str {
     let config_map = PACK.types[&kinds(*BUILT_IN.end())["v1/ConfigMap"]].get();
     config_map.split(REFERENCE).nth(1).and_then(|rest| rest.split('"').next()).unwrap_or_default()
+}
+
+/// Says which key of a path into a pod spec no Kubernetes version has. It stops at lists and maps,
+/// whose keys are the user's.
+pub fn unknown_pod_field(keys: &[&str]) -> Option<String> {
+    let pod = schema(&kinds(*BUILT_IN.end())["v1/Pod"]);
+    let mut node = &pod["properties"]["spec"];
+    for key in keys {
+        let fields = pod.pointer(node["$ref"].as_str()?.strip_prefix('#')?)?["properties"].as_object()?;
+        match fields.get(*key) {
+            Some(field) => node = field,
+            None => {
+                return Some(format!(
+                    "a pod spec has no `{key}` there{}",
+                    suggestion(key, fields.keys().map(String::as_str))
+                ));
+            }
+        }
+    }
+    None
 }
 
 #[cfg(test)]

@@ -90,7 +90,7 @@ impl Repo {
     /// All the examples with their matrices, committed on main.
     pub fn examples() -> Self {
         let repo = Self::bare();
-        repo.sh(&format!("cp -R '{PROJECT}/examples' '{PROJECT}/matrix' ."));
+        repo.sh(&format!("cp -R '{PROJECT}/examples' '{PROJECT}/matrix' '{PROJECT}/snapshots' ."));
         repo.commit();
         repo
     }

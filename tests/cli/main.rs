@@ -3,11 +3,15 @@
 //! `CHARTPROOF_TEST_HELM` is `helm3` or `helm4` (the default); `make test` runs both.
 #![cfg(unix)]
 
+mod accept;
 mod baseline;
 mod dependencies;
+mod expect;
 mod gate;
 mod harness;
 mod matrix;
 mod noise;
+mod snapshots;
+mod sources;
 mod speed;
 mod validation;

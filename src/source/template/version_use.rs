@@ -195,7 +195,7 @@ impl Walker<'_> {
                 (Term::Field(..), [.., apis, has]) if apis == "APIVersions" && has == "Has" => {
                     args.iter().for_each(|arg| self.leak(arg.0));
                     match args.first().and_then(|arg| arg.1?.text()) {
-                        Some(api) => drop(self.found.asked_apis.insert(api.to_owned())),
+                        Some(api) => self.found.asked_apis.extend([api.to_owned()]),
                         None => self.found.reads_all_apis = true,
                     }
                     Flow::Plain
@@ -268,7 +268,7 @@ impl Walker<'_> {
             ("include" | "template", _, name) => return self.include(name, args),
             ("tpl", [text, context], _) if *context < Flow::Minor => self.leak(*text),
             ("semverCompare", [_, Flow::Version], Some(constraint)) => {
-                drop(self.found.constraints.insert(constraint.to_owned()))
+                self.found.constraints.extend([constraint.to_owned()])
             }
             ("eq" | "ne" | "lt" | "le" | "gt" | "ge", [Flow::Minor, _] | [_, Flow::Minor], first)
                 if first.or(literal(1)).is_some() =>

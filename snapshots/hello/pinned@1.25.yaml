@@ -1,0 +1,45 @@
+# chartproof snapshot, format 1, helm 4
+# matrix: ../../matrix/hello.yaml
+# cell: pinned@1.25
+# cell: pinned@1.37
+---
+# Source: hello/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: test-hello
+  labels:
+    helm.sh/chart: hello-<version>
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app: hello
+  template:
+    metadata:
+      labels:
+        app: hello
+    spec:
+      containers:
+        - name: web
+          env:
+            - name: GREETING
+              value: Hello
+          image: example.invalid/hello:1.0.0
+          ports:
+            - name: http
+              containerPort: 8080
+      nodeSelector:
+        pool: web
+---
+# Source: hello/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: test-hello
+spec:
+  ports:
+    - port: 80
+      targetPort: http
+  selector:
+    app: hello

@@ -1,0 +1,117 @@
+//! Matches a run's gated changes against the accepted ones, and records new ones.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context as _, Result};
+use indexmap::{IndexMap, IndexSet};
+
+use super::plan::Plan;
+use crate::accepted::{self, Entry, Subject};
+use crate::matrix::cells::Cell;
+use crate::support::files::{shown, write_atomically};
+use crate::support::words::count;
+
+pub struct Ledger<'a> {
+    plan: &'a Plan<'a>,
+    cells: HashMap<&'a str, &'a Cell>,
+    /// The head's entries that the baseline does not have.
+    live: Vec<Entry>,
+    spent: usize,
+    /// The live entries that accepted something.
+    used: HashSet<usize>,
+    /// What no entry accepts, with its cells.
+    pending: IndexMap<Subject, Vec<String>>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn open(plan: &'a Plan) -> Result<Self> {
+        let (target, file) = (&plan.target, accepted::file(&plan.target.matrix));
+        let (mut live, mut before) = (Vec::new(), Vec::new());
+        if let Some(baseline) = &target.baseline
+            && let Some(text) = target.files(plan.context).find(&file)?
+        {
+            live = accepted::parse(&text).with_context(|| format!("cannot read {}", shown(&file)))?;
+            // The file moves with its matrix, whether or not git sees a rename.
+            let places = [
+                target.file_before(&file)?,
+                target.matrix_before(plan.context).map(|matrix| accepted::file(&matrix)),
+            ];
+            for old in places.into_iter().flatten().filter(|old| {
+                baseline.tree.commit.is_some() && baseline.tree.relative(old).is_some() || *old != file
+            }) {
+                before.extend(
+                    accepted::parse(&baseline.tree.read(&old)?.unwrap_or_default()).unwrap_or_default(),
+                );
+            }
+        }
+        let all = live.len();
+        live.retain(|entry| !before.contains(entry));
+        let cells = target.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect();
+        Ok(Self {
+            plan,
+            cells,
+            spent: all - live.len(),
+            live,
+            used: HashSet::new(),
+            pending: IndexMap::new(),
+        })
+    }
+
+    /// Splits cells by whether the subject is accepted in them.
+    pub fn judge(&mut self, subject: Subject, ids: Vec<String>) -> Vec<(bool, Vec<String>)> {
+        let mut is_accepted = |id: Option<&String>| {
+            let cell = id.and_then(|id| self.cells.get(id.as_str()).copied());
+            self.live
+                .iter()
+                .position(|entry| entry.covers(&subject, cell))
+                .map(|index| self.used.insert(index))
+                .is_some()
+        };
+        let mut groups: IndexMap<bool, Vec<String>> = IndexMap::new();
+        if ids.is_empty() {
+            groups.insert(is_accepted(None), Vec::new());
+        }
+        ids.into_iter().for_each(|id| groups.entry(is_accepted(Some(&id))).or_default().push(id));
+        if let Some(open) = groups.get(&false) {
+            self.pending.entry(subject).or_default().extend_from_slice(open);
+        }
+        groups.into_iter().collect()
+    }
+
+    /// Writes the file, and says what it did. Entries that accepted nothing are dropped only if
+    /// the run `saw_all` that they could apply to.
+    pub fn record(self, reason: &str, saw_all: bool) -> Result<String> {
+        let file = accepted::file(&self.plan.target.matrix);
+        let kept = self.live.iter().enumerate().filter(|(index, _)| !saw_all || self.used.contains(index));
+        let mut entries: Vec<Entry> = kept.map(|(_, entry)| entry.clone()).collect();
+        let pruned = self.spent + self.live.len() - entries.len();
+        let commit = self.plan.target.baseline.as_ref().and_then(|baseline| baseline.tree.commit.as_deref());
+        let mut said = String::new();
+        for (subject, ids) in &self.pending {
+            let cells = || self.plan.target.cells.iter().filter(|cell| ids.contains(&cell.id));
+            said += &format!("accepted {}: {} {}\n", subject.what, subject.resource, subject.path);
+            entries.push(Entry {
+                reason: reason.to_owned(),
+                baseline: commit.map_or("", |commit| &commit[..12]).to_owned(),
+                cases: Vec::from_iter(cells().map(|cell| cell.variant.name.clone()).collect::<IndexSet<_>>()),
+                kube_versions: Vec::from_iter(
+                    cells().map(|cell| cell.version.to_string()).collect::<IndexSet<_>>(),
+                ),
+                subject: subject.clone(),
+            });
+        }
+        if self.pending.is_empty() && pruned == 0 {
+            return Ok(format!("{}: there is nothing to accept\n", self.plan.target.name));
+        }
+        if entries.is_empty() {
+            std::fs::remove_file(&file).with_context(|| format!("cannot remove {}", shown(&file)))?;
+        } else {
+            write_atomically(&file, accepted::to_text(&entries)?.as_bytes())?;
+        }
+        Ok(format!(
+            "{said}{}: recorded {} and pruned {pruned}; commit it with the change\n",
+            shown(&file),
+            count(self.pending.len(), "change")
+        ))
+    }
+}
