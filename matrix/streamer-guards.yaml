@@ -4,6 +4,7 @@ chart: ../examples/streamer
 kube_versions: [1.30, 1.31]
 set: {tokens.enabled: true, tokens.antiAffinity: false, console.enabled: true, tls.enabled: true}
 snapshots: ../snapshots/streamer
+wiring: false
 axes:
   pinning:
     unset: {}

@@ -22,3 +22,7 @@ expect:
     select: {kind: StatefulSet, name: "test-{coordinator,store}"}
     count: 2
     has: [pod.affinity.nodeAffinity, pod.affinity.podAntiAffinity]
+
+wiring:
+  require: [nodeSelector, tolerations]
+coverage: {templates: 100}

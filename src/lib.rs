@@ -19,6 +19,7 @@ mod snapshot;
 mod source;
 mod support;
 mod validate;
+mod wiring;
 
 /// Runs chartproof with a command line, whose first word is the program's name.
 ///

@@ -59,6 +59,10 @@ pub enum Command {
         #[command(flatten)]
         selection: Selection,
     },
+    /// Show which scheduling value reaches which workload
+    Wiring(Run),
+    /// Show the templates and scheduling values that no cell exercises
+    Coverage(Run),
     /// Merge JSON reports, such as those of shards, and print them in any format
     Report {
         /// JSON reports; `-` is standard input

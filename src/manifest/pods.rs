@@ -25,6 +25,20 @@ pub const SCHEDULING_FIELDS: [&str; 11] = [
 const CUSTOM_SCHEDULING_FIELDS: [&str; 4] =
     ["nodeAffinity", "podAffinity", "podAntiAffinity", "podPriorityClassName"];
 
+/// The scheduling fields, and parts of them, that charts give values for.
+pub const SETTABLE_FIELDS: [&str; 10] = [
+    "nodeSelector",
+    "tolerations",
+    "affinity.nodeAffinity",
+    "affinity.podAffinity",
+    "affinity.podAntiAffinity",
+    "affinity",
+    "topologySpreadConstraints",
+    "priorityClassName",
+    "runtimeClassName",
+    "schedulerName",
+];
+
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::lenient::{Checked, HasShorthand, List, Short};
 use super::version::KubeVersion;
 use crate::manifest::path::Path;
+use crate::manifest::pods::SETTABLE_FIELDS;
 use crate::manifest::select::Select;
 use crate::model::{Rule, Severity};
 use crate::options::FailOn;
@@ -50,7 +51,7 @@ pub struct MatrixFile {
     /// The classes of change that fail the run; `scheduling` by default.
     pub fail_on: Option<List<Checked<FailOn>>>,
     /// Whether to compare `--is-upgrade` renders: `auto`, where templates can tell, or `false`.
-    pub upgrade: Option<Checked<Upgrade>>,
+    pub upgrade: Option<Checked<Switch>>,
     /// Which cases `helm lint` runs with: `first`, `all` or `false`.
     pub lint: Option<Checked<Lint>>,
     /// CustomResourceDefinitions to validate against: files, folders or globs.
@@ -69,6 +70,51 @@ pub struct MatrixFile {
     pub expect: List<Expectation>,
     /// A helm post-renderer, and its arguments. It runs only with `--allow-programs`.
     pub post_renderer: List<String>,
+    /// What scheduling values must reach; `false` turns probing off.
+    pub wiring: Option<Short<WiringSection>>,
+    /// Makes `check` look at coverage.
+    pub coverage: Option<CoverageSection>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct WiringSection {
+    #[serde(skip)]
+    pub is_off: bool,
+    /// Fields that some value must set on every workload, such as `affinity.nodeAffinity`.
+    pub require: List<Checked<Field>>,
+    /// Values, each with globs of the templates that it must reach, and no other.
+    #[schemars(with = "IndexMap<String, List<String>>")]
+    pub values: IndexMap<Checked<Path>, List<Checked<Pattern>>>,
+    /// For values in a chart's own format, by a glob of their paths: a sample with `$marker` in it.
+    #[schemars(with = "IndexMap<String, Value>")]
+    pub shapes: IndexMap<Checked<Pattern>, Value>,
+}
+
+impl HasShorthand for WiringSection {
+    fn from_word(word: &str) -> Result<Self, String> {
+        Ok(Self { is_off: !Switch::from_word(word)?.0, ..Self::default() })
+    }
+}
+
+/// A field as `wiring.require` names it.
+#[derive(Clone, Debug)]
+pub struct Field(pub &'static str);
+
+impl HasShorthand for Field {
+    fn from_word(word: &str) -> Result<Self, String> {
+        let known = SETTABLE_FIELDS
+            .into_iter()
+            .find(|field| *field == word || field.strip_prefix("affinity.") == Some(word));
+        known.map(Self).ok_or_else(|| format!("`{word}` is none of {}", SETTABLE_FIELDS.join(", ")))
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct CoverageSection {
+    /// The least percentage of templates that some cell must render.
+    pub templates: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -173,9 +219,9 @@ pub enum BaselineValues {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Upgrade(pub bool);
+pub struct Switch(pub bool);
 
-impl HasShorthand for Upgrade {
+impl HasShorthand for Switch {
     fn from_word(word: &str) -> Result<Self, String> {
         match word {
             "auto" | "true" => Ok(Self(true)),

@@ -113,6 +113,22 @@ impl Matrix {
             file.post_renderer.is_empty() || options.allow_programs || options.post_renderer.is_some(),
             "`post_renderer` names a program to run, which a pull request could abuse; pass --allow-programs if you trust this file"
         );
+        if let Some((pattern, _)) = file
+            .wiring
+            .iter()
+            .flat_map(|wiring| &wiring.shapes)
+            .find(|(_, shape)| !shape.to_string().contains("$marker"))
+        {
+            bail!(
+                "wiring.shapes: the shape of `{}` has no `$marker`, so it could not be followed",
+                pattern.0.text()
+            );
+        }
+        let threshold = file.coverage.as_ref().and_then(|coverage| coverage.templates);
+        ensure!(
+            threshold.is_none_or(|percent| (0.0..=100.0).contains(&percent)),
+            "coverage.templates is a percentage, from 0 to 100"
+        );
         let mut baseline = file.baseline.clone().unwrap_or_default().0;
         baseline.reference = options.base.clone().or(baseline.reference);
         baseline.new_only |= options.new_only;

@@ -111,8 +111,15 @@ impl Report {
         join(&mut self.findings, |finding| &mut finding.cells);
         self.findings.iter_mut().for_each(|finding| order(&finding.chart, &mut finding.cells));
         self.findings.sort_by_cached_key(|f| {
-            let place =
-                (f.severity, f.chart.clone(), f.rule, f.resource.clone(), f.template.clone(), f.path.clone());
+            let place = (
+                f.severity,
+                f.chart.clone(),
+                f.rule,
+                !f.message.contains(Finding::POD_TEMPLATE),
+                f.resource.clone(),
+                f.template.clone(),
+                f.path.clone(),
+            );
             (place, first(&f.chart, &f.cells), f.message.clone(), f.preexisting)
         });
 

@@ -128,6 +128,9 @@ impl Finding {
         Self { path: path.to_string(), ..self }
     }
 
+    /// What a message calls an uncovered template that makes pods. Those are listed first.
+    pub const POD_TEMPLATE: &str = "pod template";
+
     /// How the message begins when the head renders, but not for those who upgrade to it.
     pub const BREAKS_UPGRADE: [&str; 2] =
         ["the head fails to render with the baseline's values files: ", "an upgrade fails to render: "];

@@ -1,5 +1,6 @@
 //! Presents a report. Each format is one file, and decides nothing.
 
+mod tables;
 pub mod text;
 pub mod wording;
 

@@ -1,11 +1,13 @@
 //! The report for a terminal, and for pasting into a review.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
+use super::tables::{self, Table};
 use super::wording::{self, one_line, tame};
-use crate::model::{Change, Class, Finding, Report, Severity, Verdict};
+use crate::model::{Change, Class, Finding, Report, Rule, Severity, Verdict};
 use crate::support::words::{count, some_of};
 
 const BOLD: Style = Style::new().bold();
@@ -19,12 +21,19 @@ const YELLOW: Style = AnsiColor::Yellow.on_default();
 const LINES_OF_A_VALUE: usize = 24;
 const CHANGES_OF_A_RESOURCE: usize = 12;
 const ENTRIES_OF_A_LIST: usize = 10;
+const WIRING_ENTRIES: usize = 3;
 
 /// The report with colour codes, which the output stream strips where they are not wanted.
 pub fn render(report: &Report, width: Option<usize>) -> String {
     let mut page = Page { report, width, out: String::new() };
     let colour = if report.verdict == Verdict::Pass { GREEN } else { RED }.bold();
     page.prose(0, colour, &format!("{}: {}", wording::verdict(report), wording::headline(report)));
+    for chart in report.charts.iter().filter(|_| report.command == "wiring") {
+        page.table(
+            &format!("{}Wiring", wording::chart_prefix(report, &chart.name)),
+            &tables::wiring(report, chart),
+        );
+    }
     page.changes(Class::Scheduling);
     page.findings(Severity::Error);
     if report.raw.is_empty() {
@@ -87,6 +96,31 @@ impl Page<'_> {
             self.heading(title);
             entries.iter().take(most).for_each(|entry| self.prose(2, PLAIN, entry));
             self.more(2, entries.len(), most, "more resource");
+        }
+    }
+
+    /// A table that is too wide for the terminal becomes one block for each row.
+    fn table(&mut self, title: &str, table: &Table) {
+        let Some((heading, rows)) = table.split_first() else { return };
+        self.heading(title);
+        let widths: Vec<usize> = (0..heading.len())
+            .map(|column| table.iter().map(|row| row[column].chars().count() + 2).max().unwrap_or(0))
+            .collect();
+        if self.width.is_none_or(|width| widths.iter().sum::<usize>() <= width) {
+            for (number, row) in table.iter().enumerate() {
+                let line: String =
+                    row.iter().zip(&widths).map(|(entry, width)| format!("{entry:width$}")).collect();
+                self.line(2, if number == 0 { DIM } else { PLAIN }, &line);
+            }
+            return;
+        }
+        for row in rows {
+            self.prose(2, PLAIN, &row[0]);
+            heading
+                .iter()
+                .zip(row)
+                .skip(1)
+                .for_each(|(name, entry)| self.prose(4, PLAIN, &format!("{name}: {entry}")));
         }
     }
 
@@ -178,11 +212,21 @@ impl Page<'_> {
         findings.iter().for_each(|finding| {
             groups.entry((&finding.chart, finding.rule, &finding.message)).or_default().push(finding)
         });
+        let is_brief = self.report.command == "check";
+        let mut shown: HashMap<Rule, usize> = HashMap::new();
         for group in groups.values() {
-            let [first, _, ..] = group[..] else {
-                self.finding(group[0]);
+            let first = group[0];
+            let number = *shown.entry(first.rule).and_modify(|number| *number += 1).or_default();
+            if is_brief && first.field.is_some() && number >= WIRING_ENTRIES {
+                if number == WIRING_ENTRIES {
+                    self.line(2, DIM, &format!("... and more {}; `chartproof wiring` lists all", first.rule));
+                }
                 continue;
-            };
+            }
+            if group.len() == 1 {
+                self.finding(first);
+                continue;
+            }
             let resources: indexmap::IndexSet<&str> = group
                 .iter()
                 .map(
@@ -191,15 +235,15 @@ impl Page<'_> {
                     },
                 )
                 .collect();
+            let known = if group.iter().all(|finding| finding.preexisting) { " (preexisting)" } else { "" };
+            let names = some_of(
+                &Vec::from_iter(resources),
+                if is_brief || first.rule == Rule::MissingSchema { 3 } else { usize::MAX },
+            );
             self.prose(
                 2,
-                YELLOW,
-                &format!(
-                    "{}{} {}",
-                    wording::chart_prefix(self.report, &first.chart),
-                    first.rule,
-                    some_of(&Vec::from_iter(resources), 3)
-                ),
+                if severity == Severity::Note { PLAIN } else { YELLOW },
+                &format!("{}{} {names}{known}", wording::chart_prefix(self.report, &first.chart), first.rule),
             );
             self.prose(4, PLAIN, &first.message);
         }

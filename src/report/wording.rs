@@ -113,6 +113,22 @@ fn without_comparison(report: &Report) -> String {
             format!("{cells} checked; nothing was compared, since there is no git repository")
         }
         "check" | "diff" => format!("{cells} checked; nothing was compared"),
+        "wiring" => {
+            let values: BTreeSet<_> = report.wiring.iter().map(|wire| (&wire.chart, &wire.value)).collect();
+            format!(
+                "{} traced to {}",
+                count(values.len(), "scheduling value"),
+                count(report.charts.iter().map(|chart| chart.workloads.len()).sum(), "workload")
+            )
+        }
+        "coverage" => {
+            let (rendered, all) = report
+                .charts
+                .iter()
+                .flat_map(|chart| &chart.coverage)
+                .fold((0, 0), |sums, of| (sums.0 + of.rendered, sums.1 + of.templates));
+            format!("{rendered} of {} rendered by {cells}", count(all, "template"))
+        }
         "snapshot check" => format!(
             "{} against the snapshots of {cells}",
             count(summary.scheduling_changes, "scheduling change")
@@ -146,7 +162,7 @@ pub fn change_title(change: &Change) -> String {
 
 pub fn finding_title(finding: &Finding) -> String {
     let marks = [(finding.preexisting, " (preexisting)"), (finding.accepted, " (accepted)")];
-    let subject = [&finding.resource, finding.value.as_deref().unwrap_or_default(), &finding.template]
+    let subject = [&finding.resource, &finding.template, finding.value.as_deref().unwrap_or_default()]
         .into_iter()
         .find(|subject| !subject.is_empty());
     let marks: String = marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect();

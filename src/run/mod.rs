@@ -1,6 +1,7 @@
 //! Drives a run from top to bottom: find the targets, plan, render, check, and gather a report.
 
 pub mod context;
+mod coverage;
 pub mod discover;
 mod expectations;
 pub mod inspect;
@@ -16,6 +17,7 @@ pub mod snapshots;
 mod target;
 mod task;
 mod validation;
+mod wiring;
 
 use std::path::PathBuf;
 
@@ -230,6 +232,16 @@ fn examine<'a>(plan: &'a Plan, request: &Request, progress: &ProgressBar) -> Res
     }
     if task.is_gate() {
         expectations::check(plan, &observed, secrets, &mut sheet)?;
+    }
+    let file = &plan.target.matrix.file;
+    if plan.leads
+        && (task == Task::Wiring
+            || task.is_gate() && !file.wiring.as_ref().is_some_and(|wiring| wiring.is_off))
+    {
+        wiring::surviving_faults(&mut sheet, |sheet| wiring::check(plan, task == Task::Wiring, sheet))?;
+    }
+    if plan.leads && (task == Task::Coverage || task.is_gate() && file.coverage.is_some()) {
+        wiring::surviving_faults(&mut sheet, |sheet| coverage::check(plan, sheet))?;
     }
     check_snapshots(plan, request, &observed, &mut sheet)?;
     add_tools(plan, task, &mut sheet.report)?;

@@ -11,6 +11,8 @@ pub enum Task {
     Render,
     SnapshotCheck,
     SnapshotUpdate,
+    Wiring,
+    Coverage,
 }
 
 impl Task {
@@ -21,6 +23,8 @@ impl Task {
             Self::Diff | Self::RawDiff => "diff",
             Self::Validate => "validate",
             Self::List => "list",
+            Self::Wiring => "wiring",
+            Self::Coverage => "coverage",
             Self::Render => "render",
             Self::SnapshotCheck | Self::SnapshotUpdate => "snapshot check",
         }
@@ -42,7 +46,7 @@ impl Task {
 
     /// Whether it says more with a baseline, but can do without.
     pub fn likes_baseline(self) -> bool {
-        false
+        self == Self::Wiring
     }
 
     pub fn validates(self) -> bool {

@@ -15,3 +15,4 @@ mod snapshots;
 mod sources;
 mod speed;
 mod validation;
+mod wiring;

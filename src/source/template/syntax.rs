@@ -39,8 +39,7 @@ pub struct Action {
     pub text_before: String,
 }
 
-/// The actions of a template, without comments.
-pub fn parse(mut text: &str) -> Vec<Action> {
+fn parse(name: &str, mut text: &str) -> Template {
     let mut actions = Vec::new();
     let mut pending = String::new();
     while let Some((before, inside)) = text.split_once("{{") {
@@ -62,7 +61,7 @@ pub fn parse(mut text: &str) -> Vec<Action> {
             actions.push(action(pipeline, lexer.variables, std::mem::take(&mut pending)));
         }
     }
-    actions
+    Template { name: name.to_owned(), actions, text_after: pending + text }
 }
 
 fn action(mut pipeline: Pipeline, variables: Vec<String>, text_before: String) -> Action {
@@ -217,12 +216,14 @@ impl Term {
 pub struct Template {
     pub name: String,
     pub actions: Vec<Action>,
+    /// The literal text after the last action.
+    pub text_after: String,
 }
 
 impl Template {
     /// The template, followed by the templates in its string literals.
     pub fn with_nested(name: &str, text: &str) -> Vec<Self> {
-        let mut all = vec![Self { name: name.to_owned(), actions: parse(text) }];
+        let mut all = vec![parse(name, text)];
         let mut next = 0;
         while let Some(template) = all.get(next) {
             let literals = template
@@ -231,8 +232,7 @@ impl Template {
                 .flat_map(Action::terms)
                 .filter_map(Term::text)
                 .filter(|text| text.contains("{{"));
-            let nested: Vec<Self> =
-                literals.map(|text| Self { name: name.to_owned(), actions: parse(text) }).collect();
+            let nested: Vec<Self> = literals.map(|text| parse(name, text)).collect();
             all.extend(nested);
             next += 1;
         }

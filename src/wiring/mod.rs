@@ -1,0 +1,80 @@
+//! Proves which scheduling value reaches which workload, by giving each a marker and rendering.
+
+mod comments;
+pub mod coverage;
+pub mod field;
+pub mod judge;
+pub mod knobs;
+pub mod probe;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::manifest::Lenient;
+use crate::source::chart::Chart;
+use crate::source::job::Values;
+use crate::source::template::references::{Helpers, References};
+
+/// What the templates of a chart read, by their names in a render.
+pub fn references(chart: &Chart) -> BTreeMap<String, References> {
+    let helpers = Helpers::of(chart.parts.iter().flat_map(|part| &part.templates));
+    let mut all = BTreeMap::new();
+    for part in chart.parts.iter().filter(|part| !part.is_library()) {
+        for template in &part.templates {
+            let file = template.name.rsplit('/').next().unwrap_or_default();
+            // Templates in string literals follow their file, under its name.
+            if !file.starts_with('_') && file != "NOTES.txt" && !all.contains_key(&template.name) {
+                all.insert(template.name.clone(), helpers.references(template, &part.scope));
+            }
+        }
+    }
+    all
+}
+
+/// The chart's default values, with each subchart's in its place.
+pub fn defaults(chart: &Chart) -> Value {
+    let mut all = Value::Null;
+    for part in chart.parts.iter().rev() {
+        let mut own = part.values.clone();
+        if let Some(global) = own.as_object_mut().and_then(|map| map.remove("global")) {
+            overlay(&mut all, &Value::from_iter([("global", global)]));
+        }
+        if own.is_object() {
+            overlay(
+                &mut all,
+                &part.scope.iter().rev().fold(own, |inner, key| Value::from_iter([(key.clone(), inner)])),
+            );
+        }
+    }
+    all
+}
+
+/// `base` with a case's values over it.
+pub fn with_values(base: &Value, values: &Values) -> Value {
+    let mut all = base.clone();
+    values.trees().filter(Value::is_object).for_each(|tree| overlay(&mut all, &tree));
+    all
+}
+
+fn overlay(base: &mut Value, over: &Value) {
+    if base.is_object() && over.is_object() {
+        over.entries().for_each(|(key, value)| overlay(&mut base[key], value));
+    } else {
+        *base = over.clone();
+    }
+}
+
+fn lookup<'a>(values: &'a Value, path: &[String]) -> &'a Value {
+    path.iter().fold(values, |value, key| &value[key])
+}
+
+/// Whether a template's `if` would take the value for true.
+fn is_set(value: &Value) -> bool {
+    !(value.is_null()
+        || *value == false
+        || *value == 0
+        || *value == ""
+        || value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(|map| map.is_empty()))
+}
