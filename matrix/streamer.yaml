@@ -26,3 +26,12 @@ expect:
 wiring:
   require: [nodeSelector, tolerations]
 coverage: {templates: 100}
+
+clusters:
+  three-zones:
+    pools:
+      - {name: general, count: 2, zones: [a, b]}
+      - {name: data, count: 3, zones: [a, b, c], labels: {pool: data}, taints: "dedicated=data:NoSchedule"}
+      - {name: spot, count: 1, zones: [c], labels: {lifecycle: spot}}
+    rules:
+      - {select: {name: test-gateway}, never_on: {pool: data}}

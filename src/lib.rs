@@ -13,6 +13,7 @@ mod matrix;
 mod model;
 mod noise;
 mod options;
+mod placement;
 mod report;
 mod run;
 mod snapshot;

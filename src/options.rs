@@ -93,6 +93,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE", help_heading = "Validation")]
     pub crds: Vec<PathBuf>,
 
+    /// Place the pods on these nodes: Node documents, or the output of `kubectl get nodes -o yaml`
+    #[arg(long, value_name = "FILE", help_heading = "Validation")]
+    pub nodes: Vec<PathBuf>,
+
     /// Print the values of Secrets
     #[arg(long, help_heading = "Output")]
     pub show_secrets: bool,

@@ -63,6 +63,8 @@ pub enum Command {
     Wiring(Run),
     /// Show the templates and scheduling values that no cell exercises
     Coverage(Run),
+    /// Show where the pods can run
+    Place(Run),
     /// Merge JSON reports, such as those of shards, and print them in any format
     Report {
         /// JSON reports; `-` is standard input

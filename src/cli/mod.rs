@@ -73,6 +73,7 @@ fn execute(command: Command) -> Result<Status> {
         Command::Check(run) => examine(Task::Check, run, |request| request),
         Command::Wiring(run) => examine(Task::Wiring, run, |request| request),
         Command::Coverage(run) => examine(Task::Coverage, run, |request| request),
+        Command::Place(run) => examine(Task::Place, run, |request| request),
         Command::Validate(run) => examine(Task::Validate, run, |request| request),
         Command::Diff { run, from, to, raw } => {
             examine(if raw { Task::RawDiff } else { Task::Diff }, run, |request| Request {

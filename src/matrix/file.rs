@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::clusters::{ClusterSection, PoliciesSection};
 use super::lenient::{Checked, HasShorthand, List, Short};
 use super::version::KubeVersion;
 use crate::manifest::path::Path;
@@ -74,6 +75,10 @@ pub struct MatrixFile {
     pub wiring: Option<Short<WiringSection>>,
     /// Makes `check` look at coverage.
     pub coverage: Option<CoverageSection>,
+    /// Clusters to place the pods on, by name.
+    pub clusters: Option<IndexMap<String, ClusterSection>>,
+    /// Runs Kyverno over the pods before they are placed.
+    pub policies: Option<PoliciesSection>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! Settles a matrix file and the flags into one checked value.
 
 pub mod cells;
+pub mod clusters;
 pub mod constraint;
 pub mod file;
 pub mod lenient;

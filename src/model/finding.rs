@@ -72,6 +72,9 @@ pub struct Finding {
     /// The scheduling field that a wiring finding is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// The cluster that a placement finding is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     /// How the render differs from its snapshot, or what an upgrade may not change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
@@ -97,6 +100,7 @@ impl Finding {
             accepted: false,
             value: None,
             field: None,
+            cluster: None,
             changes: Vec::new(),
             file: None,
             line: None,
@@ -152,8 +156,8 @@ impl Finding {
             Rule::Render | Rule::Lint => without_numbers(&self.message) == without_numbers(&other.message),
             _ => self.message == other.message,
         };
-        (self.rule, &self.resource, &self.value, &self.field)
-            == (other.rule, &other.resource, &other.value, &other.field)
+        (self.rule, &self.resource, &self.value, &self.field, &self.cluster)
+            == (other.rule, &other.resource, &other.value, &other.field, &other.cluster)
             && same_message
             && without_numbers(&self.path) == without_numbers(&other.path)
     }

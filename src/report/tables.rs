@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{ChartRecord, Report};
+use crate::model::{ChartRecord, Placement, Report};
+use crate::support::words::{count, some_of};
 
 /// A heading row, then the body.
 pub type Table = Vec<Vec<String>>;
@@ -38,4 +39,25 @@ pub fn wiring(report: &Report, chart: &ChartRecord) -> Table {
         [resource.clone()].into_iter().chain(fields.iter().map(|field| entry(resource, field))).collect()
     });
     [heading].into_iter().chain(rows).collect()
+}
+
+/// Whether each workload fits on each cluster, and where.
+pub fn placements(report: &Report, chart: &ChartRecord) -> Table {
+    let row = |row: &Placement| {
+        let fits = row.fits.map_or("undecided", |fits| if fits { "yes" } else { "NO" });
+        let eligible = match row.eligible_nodes.len() {
+            0 => "no node".to_owned(),
+            nodes => format!("{} of {}", count(nodes, "node"), some_of(&row.eligible_pools, 4)),
+        };
+        vec![
+            row.resource.clone(),
+            row.cluster.clone(),
+            fits.to_owned(),
+            eligible,
+            super::wording::cells(report, &row.chart, &row.cells),
+        ]
+    };
+    let rows: Table = report.placements.iter().filter(|row| row.chart == chart.name).map(row).collect();
+    let heading = ["workload", "cluster", "fits", "eligible", "cells"].map(str::to_owned).to_vec();
+    if rows.is_empty() { rows } else { [vec![heading], rows].concat() }
 }

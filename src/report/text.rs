@@ -28,11 +28,13 @@ pub fn render(report: &Report, width: Option<usize>) -> String {
     let mut page = Page { report, width, out: String::new() };
     let colour = if report.verdict == Verdict::Pass { GREEN } else { RED }.bold();
     page.prose(0, colour, &format!("{}: {}", wording::verdict(report), wording::headline(report)));
-    for chart in report.charts.iter().filter(|_| report.command == "wiring") {
-        page.table(
-            &format!("{}Wiring", wording::chart_prefix(report, &chart.name)),
-            &tables::wiring(report, chart),
-        );
+    for chart in &report.charts {
+        let prefix = wording::chart_prefix(report, &chart.name);
+        match report.command.as_str() {
+            "wiring" => page.table(&format!("{prefix}Wiring"), &tables::wiring(report, chart)),
+            "place" => page.table(&format!("{prefix}Placement"), &tables::placements(report, chart)),
+            _ => {}
+        }
     }
     page.changes(Class::Scheduling);
     page.findings(Severity::Error);

@@ -42,7 +42,11 @@ pub fn revision(revision: &Revision) -> String {
 pub fn headline(report: &Report) -> String {
     let summary = &report.summary;
     let of_class = |class: Class| report.changes.iter().filter(move |change| change.class == class);
-    let mut parts = vec![if summary.compared > 0 { comparison(report) } else { without_comparison(report) }];
+    let mut parts = vec![if summary.compared > 0 && report.command != "place" {
+        comparison(report)
+    } else {
+        without_comparison(report)
+    }];
     for (op, verb) in [(Op::Added, "added"), (Op::Removed, "removed")] {
         let workloads: BTreeSet<_> = of_class(Class::Workload)
             .filter(|change| change.op == op)
@@ -128,6 +132,15 @@ fn without_comparison(report: &Report) -> String {
                 .flat_map(|chart| &chart.coverage)
                 .fold((0, 0), |sums, of| (sums.0 + of.rendered, sums.1 + of.templates));
             format!("{rendered} of {} rendered by {cells}", count(all, "template"))
+        }
+        "place" => {
+            let answers = |fits| report.placements.iter().filter(|row| row.fits == fits).count();
+            format!(
+                "in {cells}, {} fit, {} do not, and {} cannot be decided",
+                count(answers(Some(true)), "placement"),
+                answers(Some(false)),
+                answers(None)
+            )
         }
         "snapshot check" => format!(
             "{} against the snapshots of {cells}",

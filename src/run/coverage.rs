@@ -82,7 +82,7 @@ fn unexercised(studied: &Studied, units: &[(&Unit, Vec<View>)]) -> Result<Vec<Fi
     let unexercised =
         idle.into_iter().filter(|(name, _)| !exercised.contains(name)).map(|(name, (field, cases))| {
             let message = format!(
-                "{name} is set by {}, but takes effect in no cell",
+                "{name} is set in the case {}, but takes effect in no cell",
                 some_of(&Vec::from_iter(cases), 4)
             );
             finding(Rule::UnexercisedValue, Severity::Warning, None, Some(&name), field, message)

@@ -8,8 +8,10 @@ pub mod inspect;
 mod ledger;
 mod locate;
 mod observe;
+mod placement;
 mod plan;
 mod record;
+mod releases;
 mod select;
 mod sheet;
 mod sides;
@@ -176,7 +178,7 @@ fn progress_bar(cells: usize) -> ProgressBar {
 fn examine<'a>(plan: &'a Plan, request: &Request, progress: &ProgressBar) -> Result<(Report, Ledger<'a>)> {
     let task = request.task;
     let observe = |unit| {
-        plan.observe(unit, task.compares())
+        plan.observe(unit, task.compares() || task == Task::Place)
             .inspect(|_| progress.inc(plan::Unit::selected(unit).count() as u64))
     };
     let (observed, lint) = rayon::join(
@@ -208,7 +210,7 @@ fn examine<'a>(plan: &'a Plan, request: &Request, progress: &ProgressBar) -> Res
                 .cloned(),
             &cells,
         );
-        for (index, compared) in seen.compared.iter().enumerate() {
+        for (index, compared) in seen.compared.iter().enumerate().filter(|_| task.compares()) {
             compared
                 .differences
                 .iter()
@@ -232,6 +234,9 @@ fn examine<'a>(plan: &'a Plan, request: &Request, progress: &ProgressBar) -> Res
     }
     if task.is_gate() {
         expectations::check(plan, &observed, secrets, &mut sheet)?;
+    }
+    if task.is_gate() || task == Task::Place {
+        placement::check(plan, &observed, task == Task::Place, &mut sheet)?;
     }
     let file = &plan.target.matrix.file;
     if plan.leads

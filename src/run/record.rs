@@ -87,7 +87,7 @@ fn flags_that_matter(options: &Options) -> Vec<String> {
     let classes: Vec<String> =
         options.fail_on.iter().flat_map(|word| &word.0).map(ToString::to_string).collect();
     let fail_on = if classes.is_empty() { "none".into() } else { classes.join(",") };
-    let valued: [(&str, Vec<String>); 15] = [
+    let valued: [(&str, Vec<String>); 16] = [
         ("-f", paths(&options.values)),
         ("--set", options.set.clone()),
         ("--set-string", options.set_string.clone()),
@@ -104,6 +104,7 @@ fn flags_that_matter(options: &Options) -> Vec<String> {
         ),
         ("--schema-location", options.schema_location.clone()),
         ("--crds", paths(&options.crds)),
+        ("--nodes", paths(&options.nodes)),
         ("--post-renderer", Vec::from_iter(options.post_renderer.clone())),
         ("--post-renderer-args", options.post_renderer_args.clone()),
     ];

@@ -54,12 +54,17 @@ pub fn is_changed(context: &Context, target: &Target) -> Result<bool> {
 fn watched_patterns(matrix: &Matrix) -> Vec<String> {
     let file = &matrix.file;
     let of_cases = file.cases.iter().flat_map(|case| case.each.iter().chain(case.values.iter()));
+    let of_clusters = file.clusters.iter().flatten().flat_map(|(_, cluster)| cluster.nodes.iter());
+    let of_policies =
+        file.policies.iter().flat_map(|policies| policies.files.iter().chain(policies.pods.iter()));
     let implicit = matrix.path.is_none().then(|| "ci/*-values.yaml".to_owned());
     file.values
         .iter()
         .chain(file.crds.iter())
         .chain(&file.snapshots)
         .chain(of_cases)
+        .chain(of_clusters)
+        .chain(of_policies)
         .cloned()
         .chain(implicit)
         .collect()

@@ -10,7 +10,7 @@ use super::locate;
 use super::plan::Plan;
 use crate::accepted::Subject;
 use crate::diff::Difference;
-use crate::model::{Change, Finding, Gap, Report};
+use crate::model::{Change, Class, Finding, Gap, Report};
 use crate::noise::View;
 use crate::noise::secrets::{Collector, Secrets, digested};
 
@@ -21,6 +21,8 @@ pub struct Sheet {
     /// By address and whether it is the upgrade's: one difference serves many cells.
     differences: IndexMap<(usize, bool), (Arc<Difference>, Vec<String>)>,
     findings: IndexMap<Finding, Vec<String>>,
+    /// By resource: what its scheduling changes mean, and in which cells.
+    consequences: IndexMap<String, IndexMap<String, HashSet<String>>>,
 }
 
 impl Sheet {
@@ -34,6 +36,10 @@ impl Sheet {
     pub fn add_difference(&mut self, difference: &Arc<Difference>, upgrade: bool, cells: &[String]) {
         let entry = self.differences.entry((Arc::as_ptr(difference) as usize, upgrade));
         entry.or_insert_with(|| (Arc::clone(difference), Vec::new())).1.extend_from_slice(cells);
+    }
+
+    pub fn add_consequence(&mut self, resource: String, text: String, cells: &[String]) {
+        self.consequences.entry(resource).or_default().entry(text).or_default().extend(cells.iter().cloned());
     }
 
     pub fn retain(&mut self, keep: impl Fn(&Finding) -> bool) {
@@ -67,7 +73,18 @@ impl Sheet {
         for ((_, upgrade), (difference, cells)) in self.differences {
             let change = difference.change(plan.namespace(), secrets);
             let (file, line) = locator.find(&change.template, &change.resource, &change.path);
+            let meant = self
+                .consequences
+                .get(&change.resource)
+                .into_iter()
+                .flatten()
+                .filter(|_| change.class == Class::Scheduling);
+            let consequences = meant
+                .filter(|(_, own)| cells.iter().any(|cell| own.contains(cell)))
+                .map(|(text, _)| text.clone())
+                .collect();
             let change = Change {
+                consequences,
                 chart: chart.clone(),
                 gated: matrix.fail_on.contains(&change.class),
                 upgrade,

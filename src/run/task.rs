@@ -13,6 +13,7 @@ pub enum Task {
     SnapshotUpdate,
     Wiring,
     Coverage,
+    Place,
 }
 
 impl Task {
@@ -25,6 +26,7 @@ impl Task {
             Self::List => "list",
             Self::Wiring => "wiring",
             Self::Coverage => "coverage",
+            Self::Place => "place",
             Self::Render => "render",
             Self::SnapshotCheck | Self::SnapshotUpdate => "snapshot check",
         }
@@ -46,7 +48,7 @@ impl Task {
 
     /// Whether it says more with a baseline, but can do without.
     pub fn likes_baseline(self) -> bool {
-        self == Self::Wiring
+        matches!(self, Self::Wiring | Self::Place)
     }
 
     pub fn validates(self) -> bool {

@@ -10,6 +10,7 @@ pub mod helm;
 mod helmignore;
 pub mod job;
 pub mod kustomize;
+pub mod kyverno;
 pub mod package;
 pub mod post_renderer;
 mod remote;

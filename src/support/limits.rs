@@ -12,3 +12,7 @@ pub const STREAM_BYTES: usize = 256 << 20;
 pub const CELLS: usize = 20_000;
 /// Levels of subcharts.
 pub const SUBCHART_DEPTH: usize = 16;
+/// Nodes in the pools of one cluster.
+pub const NODES: usize = 10_000;
+/// Replicas of one workload that are placed; of more, nothing is decided.
+pub const REPLICAS: usize = 10_000;

@@ -245,6 +245,7 @@ fn shapes(path: &[String], field: &str, default: &Value, read: &BTreeSet<&ValueP
     }
     match shape.to_string().contains(MARKER) {
         true => Some(vec![shape]),
+        false if default.entries().next().is_none() && field != AFFINITY => Some(vec![standard]),
         // A map of switches such as `antiAffinity: {enabled: true}` has nothing to carry a marker.
         false => (!is_pod_rule
             && !inner.iter().all(|keys| matches!(keys[0].as_str(), "enabled" | "enable" | "create")))

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use regex::Regex;
 use serde_json::Value;
 
-use super::field::{AFFINITY, FIELDS, MARKER};
+use super::field::{AFFINITY, FIELDS, MARKER, is_name};
 use super::knobs::{Knob, MARKER_PREFIX};
 use crate::manifest::Lenient;
 use crate::manifest::path::{Path, walk};
@@ -163,7 +163,8 @@ impl Prober<'_> {
 
     fn first_accepted<'k>(&self, knob: &'k Knob, first: usize) -> Result<Option<&'k Value>> {
         for shape in knob.shapes.iter().skip(first) {
-            if self.render_with(&[(knob, shape)])?.is_ok() {
+            let trace = self.trace_of(knob, self.render_with(&[(knob, shape)])?);
+            if trace.refusal.is_none() && (*shape == knob.shapes[0] || !trace.landings.is_empty()) {
                 return Ok(Some(shape));
             }
         }
@@ -261,7 +262,11 @@ impl Prober<'_> {
                         vec![(super::field::named_by(key).map_or(key, |(field, _)| field).to_owned(), value)]
                     }
                 };
-                for (field, value) in parts {
+                // Text where Kubernetes wants a map or a list sets nothing.
+                for (field, value) in parts
+                    .into_iter()
+                    .filter(|(field, value)| !resource.is_built_in() || value.is_string() == is_name(field))
+                {
                     for marker in markers(&value.to_string()) {
                         traces.entry(marker).or_default().landings.insert((Site::of(twin), field.clone()));
                     }
@@ -299,13 +304,15 @@ impl Prober<'_> {
                 .iter()
                 .filter(|duplicate| !twin.source.duplicates.iter().any(|known| known.path == duplicate.path))
             {
-                add(Rule::DuplicateKey, &duplicate.path, "is given twice");
+                // Deeper down it may be our marker that repeats what the chart adds itself.
+                if is_field(duplicate.path.last_key()) {
+                    add(Rule::DuplicateKey, &duplicate.path, "is given twice");
+                }
             }
             if resource.is_built_in() && resource.is_workload() {
                 let layout = Layout::of([resource]);
                 walk(&resource.body, &mut Path::default(), &mut |path, value| {
-                    let is_field =
-                        FIELDS.iter().any(|field| field.rsplit('.').next() == Some(path.last_key()));
+                    let is_field = is_field(path.last_key());
                     if is_field
                         && layout.scheduling_field(path).is_none()
                         && value.to_string().contains(MARKER_PREFIX)
@@ -318,6 +325,10 @@ impl Prober<'_> {
             }
         }
     }
+}
+
+fn is_field(key: &str) -> bool {
+    FIELDS.iter().any(|field| field.rsplit('.').next() == Some(key))
 }
 
 type Rendered<'k> = (Vec<Marked<'k>>, Outcome<Arc<Render>>);

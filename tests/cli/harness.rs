@@ -203,7 +203,7 @@ impl Ran {
     pub fn stable(&self) -> String {
         let filters = [
             (r"\b[0-9a-f]{12}\b|\b[0-9a-f]{7}\b", "COMMIT"),
-            (r"helm v[34]\S*", "helm VERSION"),
+            (r"helm v[34][^\s,]*", "helm VERSION"),
             (r"by (the builtin validator|kubeconform)", "by VALIDATOR"),
             (r", kubeconform [^\s,]+", ""),
         ];

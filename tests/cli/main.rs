@@ -11,6 +11,7 @@ mod gate;
 mod harness;
 mod matrix;
 mod noise;
+mod placement;
 mod snapshots;
 mod sources;
 mod speed;

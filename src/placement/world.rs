@@ -1,0 +1,455 @@
+//! Workloads and nodes by number, and the test of one pod against the pods already placed.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use super::cluster::Cluster;
+use super::filters::{self, selects};
+use super::workload::Workload;
+use crate::manifest::Lenient;
+use crate::manifest::selector::{Labels, Selector};
+use crate::support::words::some_of;
+
+/// The pods placed so far.
+#[derive(Clone)]
+pub struct State {
+    /// For each workload, the node of each of its pods.
+    pub placed: Vec<Vec<usize>>,
+    /// For each node and resource.
+    used: Vec<i64>,
+}
+
+/// A topology key.
+pub struct Topology {
+    key: String,
+    /// For each node, the number of its value.
+    pub domains: Vec<Option<usize>>,
+}
+
+/// Pods of some workloads, counted by the domains of a topology.
+struct Term {
+    topology: usize,
+    workloads: Vec<usize>,
+}
+
+struct Spread {
+    term: Term,
+    max_skew: i64,
+    min_domains: usize,
+    selects_itself: bool,
+    /// For each node, whether it takes part.
+    counted: Vec<bool>,
+}
+
+#[derive(Default)]
+struct Rules {
+    /// For each node, why it never takes the pod.
+    unsuitable: Vec<Option<String>>,
+    requests: Vec<(usize, i64)>,
+    /// Workloads that hold a host port of its, with the port.
+    ports: Vec<(usize, u64)>,
+    /// Each counts the pods that match all the terms.
+    affinity: Vec<Term>,
+    /// Its own anti-affinity, and (`false`) that of others which selects it.
+    apart: Vec<(Term, bool)>,
+    spread: Vec<Spread>,
+}
+
+pub struct World<'a> {
+    pub cluster: &'a Cluster,
+    pub workloads: Vec<&'a Workload>,
+    pub topologies: Vec<Topology>,
+    resources: Vec<String>,
+    /// For each node and resource.
+    room: Vec<i64>,
+    rules: Vec<Rules>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(
+        cluster: &'a Cluster,
+        workloads: Vec<&'a Workload>,
+        namespaces: &BTreeMap<String, Labels>,
+    ) -> Self {
+        let requests: Vec<_> = workloads.iter().map(|workload| workload.requests()).collect();
+        let resources = Vec::from_iter(
+            requests.iter().flat_map(|requests| requests.keys().cloned()).collect::<BTreeSet<_>>(),
+        );
+        let room = cluster
+            .nodes
+            .iter()
+            .flat_map(|node| resources.iter().map(|resource| node.room(resource)))
+            .collect();
+        let rules = workloads.iter().map(|_| Rules::default()).collect();
+        let mut world = Self { cluster, workloads, topologies: Vec::new(), resources, room, rules };
+        for (index, requests) in requests.iter().enumerate() {
+            let workload = world.workloads[index];
+            let rules = &mut world.rules[index];
+            rules.unsuitable =
+                cluster.nodes.iter().map(|node| filters::unsuitable(&workload.spec, node)).collect();
+            rules.requests = world
+                .resources
+                .iter()
+                .enumerate()
+                .filter_map(|(resource, name)| Some((resource, *requests.get(name)?)))
+                .collect();
+            if !workload.host_ports().is_empty() {
+                rules.ports = world
+                    .workloads
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(other, theirs)| Some((other, workload.shared_port(theirs)?)))
+                    .collect();
+            }
+            world.add_pod_rules(index, namespaces);
+        }
+        // The scheduler never sees a pod that names its node.
+        for (rules, _) in world
+            .rules
+            .iter_mut()
+            .zip(&world.workloads)
+            .filter(|(_, workload)| !workload.spec["nodeName"].text().is_empty())
+        {
+            (rules.affinity, rules.apart, rules.spread) = Default::default();
+        }
+        world
+    }
+
+    fn topology(&mut self, term: &Value) -> usize {
+        let key = term["topologyKey"].text();
+        self.topologies.iter().position(|known| known.key == key).unwrap_or_else(|| {
+            let mut values = indexmap::IndexSet::new();
+            let domains = self
+                .cluster
+                .nodes
+                .iter()
+                .map(|node| Some(values.insert_full(node.labels.get(key)?).0))
+                .collect();
+            self.topologies.push(Topology { key: key.to_owned(), domains });
+            self.topologies.len() - 1
+        })
+    }
+
+    fn matching(&self, test: impl Fn(&Workload) -> bool) -> Vec<usize> {
+        (0..self.workloads.len()).filter(|&other| test(self.workloads[other])).collect()
+    }
+
+    fn add_pod_rules(&mut self, index: usize, namespaces: &BTreeMap<String, Labels>) {
+        let workload = self.workloads[index];
+        let together = filters::terms(workload, "podAffinity");
+        for term in together {
+            let workloads =
+                self.matching(|other| together.iter().all(|term| selects(workload, term, namespaces)(other)));
+            let topology = self.topology(term);
+            self.rules[index].affinity.push(Term { topology, workloads });
+        }
+        for term in filters::terms(workload, "podAntiAffinity") {
+            let (topology, workloads) =
+                (self.topology(term), self.matching(selects(workload, term, namespaces)));
+            for &other in workloads.iter().filter(|&&other| other != index) {
+                self.rules[other].apart.push((Term { topology, workloads: vec![index] }, false));
+            }
+            self.rules[index].apart.insert(0, (Term { topology, workloads }, true));
+        }
+        for constraint in filters::spread_constraints(workload) {
+            let takes_part = |node: &super::cluster::Node| {
+                filters::spread_constraints(workload)
+                    .all(|any| node.labels.contains_key(any["topologyKey"].text()))
+                    && (constraint["nodeAffinityPolicy"] == "Ignore"
+                        || filters::mismatch(&workload.spec, node).is_none())
+                    && (constraint["nodeTaintsPolicy"] != "Honor"
+                        || filters::untolerated(&workload.spec, node).is_none())
+            };
+            let selects = selects(workload, constraint, namespaces);
+            // An empty selector matches the pod itself, yet counts no pod.
+            let is_empty =
+                Selector::of_term(constraint, &workload.labels).is_some_and(|selector| selector.0.is_empty());
+            let spread = Spread {
+                term: Term {
+                    topology: self.topology(constraint),
+                    workloads: self.matching(|other| !is_empty && selects(other)),
+                },
+                max_skew: constraint["maxSkew"].as_i64().unwrap_or(1),
+                min_domains: constraint["minDomains"].as_u64().unwrap_or(1) as usize,
+                selects_itself: selects(workload),
+                counted: self.cluster.nodes.iter().map(takes_part).collect(),
+            };
+            self.rules[index].spread.push(spread);
+        }
+    }
+
+    pub fn empty(&self) -> State {
+        State { placed: vec![Vec::new(); self.workloads.len()], used: vec![0; self.room.len()] }
+    }
+
+    pub fn suits(&self, workload: usize, node: usize) -> bool {
+        self.rules[workload].unsuitable[node].is_none()
+    }
+
+    /// How many pods the workload has.
+    pub fn wanted(&self, workload: usize) -> usize {
+        match self.workloads[workload] {
+            daemon if daemon.is_daemon && daemon.undecidable.is_none() => {
+                (0..self.cluster.nodes.len()).filter(|&node| self.suits(workload, node)).count()
+            }
+            other => other.replicas,
+        }
+    }
+
+    pub fn put(&self, state: &mut State, workload: usize, node: usize) {
+        state.placed[workload].push(node);
+        for (resource, amount) in &self.rules[workload].requests {
+            state.used[node * self.resources.len() + resource] += amount;
+        }
+    }
+
+    /// The fullest resource of a node, in thousandths.
+    pub fn load(&self, state: &State, node: usize) -> i64 {
+        let places = node * self.resources.len()..(node + 1) * self.resources.len();
+        places
+            .map(|at| (1000.0 * state.used[at] as f64 / self.room[at].max(1) as f64) as i64)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// Whether the choice of node for this workload's pods can alter where another pod fits.
+    pub fn choices_matter(&self) -> Vec<bool> {
+        let mut demand = vec![0i64; self.resources.len()];
+        for (index, rules) in self.rules.iter().enumerate() {
+            let on_one_node = if self.workloads[index].is_daemon { 1 } else { self.wanted(index) as i64 };
+            rules.requests.iter().for_each(|&(resource, amount)| {
+                demand[resource] = demand[resource].saturating_add(amount.saturating_mul(on_one_node))
+            });
+        }
+        let is_scarce = |resource: usize| {
+            self.room.iter().skip(resource).step_by(self.resources.len()).any(|room| *room < demand[resource])
+        };
+        let scarce: Vec<bool> = (0..self.resources.len()).map(is_scarce).collect();
+        let mut matter: Vec<bool> = self
+            .rules
+            .iter()
+            .map(|rules| {
+                !rules.ports.is_empty() || rules.requests.iter().any(|(resource, _)| scarce[*resource])
+            })
+            .collect();
+        for rules in &self.rules {
+            let terms = rules
+                .affinity
+                .iter()
+                .chain(rules.apart.iter().map(|(term, _)| term))
+                .chain(rules.spread.iter().map(|spread| &spread.term));
+            terms.flat_map(|term| &term.workloads).for_each(|&counted| matter[counted] = true);
+        }
+        matter
+    }
+
+    /// For each node, a number that it shares with the nodes that no rule tells it from.
+    pub fn node_classes(&self) -> Vec<usize> {
+        let sizes = |topology: &Topology| {
+            let mut sizes: HashMap<Option<usize>, usize> = HashMap::new();
+            topology.domains.iter().for_each(|domain| *sizes.entry(*domain).or_default() += 1);
+            sizes
+        };
+        let sizes: Vec<_> = self.topologies.iter().map(sizes).collect();
+        let mut classes = indexmap::IndexSet::new();
+        let class = |node: usize| {
+            // Domains of one node each are interchangeable along with their nodes.
+            let domains = self.topologies.iter().zip(&sizes).map(|(topology, sizes)| {
+                topology.domains[node].map(|domain| Some(domain).filter(|_| sizes[&Some(domain)] > 1))
+            });
+            let rules = self.rules.iter().flat_map(|rules| {
+                rules
+                    .spread
+                    .iter()
+                    .map(move |spread| spread.counted[node])
+                    .chain([rules.unsuitable[node].is_none()])
+            });
+            classes
+                .insert_full((
+                    Vec::from_iter(domains),
+                    Vec::from_iter(rules),
+                    &self.room[node * self.resources.len()..][..self.resources.len()],
+                ))
+                .0
+        };
+        (0..self.cluster.nodes.len()).map(class).collect()
+    }
+
+    /// The test of the workload's next pod.
+    pub fn filter<'s>(&'s self, workload: usize, state: &'s State) -> Filter<'s> {
+        let (rules, nodes) = (&self.rules[workload], self.cluster.nodes.len());
+        let count = |term: &Term, counted: Option<&[bool]>| {
+            let mut counts = vec![0i64; nodes];
+            let places = term
+                .workloads
+                .iter()
+                .flat_map(|&other| &state.placed[other])
+                .filter(|&&node| counted.is_none_or(|counted| counted[node]));
+            places
+                .filter_map(|&node| self.topologies[term.topology].domains[node])
+                .for_each(|domain| counts[domain] += 1);
+            counts
+        };
+        let with_least = |spread: &Spread| {
+            let counts = count(&spread.term, Some(&spread.counted));
+            let mut domains: Vec<usize> = (0..nodes)
+                .filter(|&node| spread.counted[node])
+                .filter_map(|node| self.topologies[spread.term.topology].domains[node])
+                .collect();
+            domains.sort_unstable();
+            domains.dedup();
+            let least = domains
+                .iter()
+                .map(|&domain| counts[domain])
+                .min()
+                .filter(|_| domains.len() >= spread.min_domains);
+            (counts, least.unwrap_or(0))
+        };
+        let affinity: Vec<Vec<i64>> = rules.affinity.iter().map(|term| count(term, None)).collect();
+        let mut ports = vec![None; if rules.ports.is_empty() { 0 } else { nodes }];
+        for &(other, port) in &rules.ports {
+            state.placed[other].iter().for_each(|&node| ports[node] = Some((other, port)));
+        }
+        Filter {
+            world: self,
+            rules,
+            state,
+            ports,
+            // The first pod of a group that keeps together has no one to join.
+            is_first: affinity.iter().flatten().all(|count| *count == 0)
+                && rules.affinity.iter().all(|term| term.workloads.contains(&workload)),
+            affinity,
+            apart: rules.apart.iter().map(|(term, _)| count(term, None)).collect(),
+            spread: rules.spread.iter().map(with_least).collect(),
+        }
+    }
+}
+
+pub struct Filter<'a> {
+    world: &'a World<'a>,
+    rules: &'a Rules,
+    state: &'a State,
+    ports: Vec<Option<(usize, u64)>>,
+    is_first: bool,
+    /// Pods by domain, for each term.
+    affinity: Vec<Vec<i64>>,
+    apart: Vec<Vec<i64>>,
+    /// The same, with the least in any domain.
+    spread: Vec<(Vec<i64>, i64)>,
+}
+
+/// The numbers are those of a resource, a topology or a term.
+#[derive(Clone, Copy)]
+pub enum Obstacle {
+    Unsuitable,
+    Full(usize),
+    NoLabel(usize),
+    Port(usize, u64),
+    Alone(usize),
+    Neighbour(usize),
+    Skew(usize),
+}
+
+impl Obstacle {
+    /// Whether, on the empty cluster, no other pod could lift it.
+    pub fn is_about_the_node(self) -> bool {
+        matches!(self, Self::Unsuitable | Self::Full(_) | Self::NoLabel(_))
+    }
+}
+
+impl Filter<'_> {
+    pub fn obstacle(&self, node: usize) -> Option<Obstacle> {
+        let (world, rules) = (self.world, self.rules);
+        let domain = |term: &Term| world.topologies[term.topology].domains[node];
+        let at = node * world.resources.len();
+        if rules.unsuitable[node].is_some() {
+            return Some(Obstacle::Unsuitable);
+        }
+        if let Some((resource, _)) = rules
+            .requests
+            .iter()
+            .find(|(resource, amount)| *amount > world.room[at + resource] - self.state.used[at + resource])
+        {
+            return Some(Obstacle::Full(*resource));
+        }
+        if let Some(term) = rules
+            .affinity
+            .iter()
+            .chain(rules.spread.iter().map(|spread| &spread.term))
+            .find(|term| domain(term).is_none())
+        {
+            return Some(Obstacle::NoLabel(term.topology));
+        }
+        let has_pods = |term: &Term, counts: &[i64]| domain(term).is_some_and(|domain| counts[domain] > 0);
+        let is_skewed = |(spread, (counts, least)): (&Spread, &(Vec<i64>, i64))| {
+            domain(&spread.term).is_some_and(|domain| {
+                counts[domain] + i64::from(spread.selects_itself) - least > spread.max_skew
+            })
+        };
+        let port = self.ports.get(node).copied().flatten().map(|(other, port)| Obstacle::Port(other, port));
+        port.or_else(|| {
+            rules
+                .apart
+                .iter()
+                .zip(&self.apart)
+                .position(|((term, _), counts)| has_pods(term, counts))
+                .map(Obstacle::Neighbour)
+        })
+        .or_else(|| {
+            rules
+                .affinity
+                .iter()
+                .zip(&self.affinity)
+                .position(|(term, counts)| !self.is_first && !has_pods(term, counts))
+                .map(Obstacle::Alone)
+        })
+        .or_else(|| rules.spread.iter().zip(&self.spread).position(is_skewed).map(Obstacle::Skew))
+    }
+
+    pub fn describe(&self, obstacle: Obstacle, node: usize) -> String {
+        let (world, rules) = (self.world, self.rules);
+        let key = |term: &Term| &world.topologies[term.topology].key;
+        match obstacle {
+            Obstacle::Unsuitable => rules.unsuitable[node].clone().unwrap_or_default(),
+            Obstacle::Full(resource) if world.resources[resource] == "pods" => {
+                "there is no room for another pod".into()
+            }
+            Obstacle::Full(resource) => format!("there is not enough {}", world.resources[resource]),
+            Obstacle::NoLabel(topology) => format!(
+                "the node lacks the label {}, which its affinity or spread needs",
+                world.topologies[topology].key
+            ),
+            Obstacle::Port(other, port) => {
+                format!("host port {port} is taken by {}", world.workloads[other].label)
+            }
+            Obstacle::Alone(term) => format!(
+                "its required pod affinity finds no matching pod in the same {}",
+                key(&rules.affinity[term])
+            ),
+            Obstacle::Skew(at) => format!(
+                "its topology spread over {} would exceed a skew of {}",
+                key(&rules.spread[at].term),
+                rules.spread[at].max_skew
+            ),
+            Obstacle::Neighbour(at) => {
+                let (term, is_own) = &rules.apart[at];
+                let domains = &world.topologies[term.topology].domains;
+                let near = term.workloads.iter().filter(|&&other| {
+                    self.state.placed[other].iter().any(|&there| domains[there] == domains[node])
+                });
+                let names = some_of(&near.map(|&other| &world.workloads[other].label).collect::<Vec<_>>(), 3);
+                match is_own {
+                    true => format!(
+                        "its required pod anti-affinity meets a pod of {names} in the same {}",
+                        key(term)
+                    ),
+                    false => format!(
+                        "the required pod anti-affinity of {names} keeps it out of the same {}",
+                        key(term)
+                    ),
+                }
+            }
+        }
+    }
+}
