@@ -1,4 +1,4 @@
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench oracle
 
 # A helm on PATH serves the demo and the benchmark; the tests pin both major versions.
 WITH_HELM = if ! command -v helm >/dev/null; then helm=$$(tools/install.sh helm4) || exit; PATH="$$helm:$$PATH"; fi
@@ -24,3 +24,8 @@ lint:
 bench:
 	cargo build --locked --release
 	@$(WITH_HELM); PATH="$(BUILT)/release:$$PATH" tools/bench.sh
+
+# Compares placement and admission with a real kube-scheduler and kube-apiserver on loopback.
+oracle:
+	tools/install.sh control-plane
+	cargo test --locked --test cli oracle -- --ignored --nocapture --test-threads 1

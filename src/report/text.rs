@@ -272,7 +272,9 @@ impl Page<'_> {
             &finding.cells,
         );
         for change in finding.changes.iter().take(CHANGES_OF_A_RESOURCE) {
-            self.prose(4, PLAIN, &format!("{}: {}", change.class, wording::change_title(change)));
+            if finding.rule == Rule::Snapshot {
+                self.prose(4, PLAIN, &format!("{}: {}", change.class, wording::change_title(change)));
+            }
             self.values(change);
         }
         self.more(4, finding.changes.len(), CHANGES_OF_A_RESOURCE, "more change");

@@ -18,6 +18,7 @@ mod sides;
 pub mod snapshots;
 mod target;
 mod task;
+mod upgrade;
 mod validation;
 mod wiring;
 
@@ -228,6 +229,7 @@ fn examine<'a>(plan: &'a Plan, request: &Request, progress: &ProgressBar) -> Res
     validation::soundness(plan, &observed, &mut sheet)?;
     if task.compares() {
         record::novelties(plan, &observed, &mut sheet)?;
+        upgrade::check(plan, &observed, &all_secrets, &mut sheet)?;
     }
     if task.validates() {
         validation::validate(plan, &observed, &mut sheet)?;

@@ -15,6 +15,7 @@ use crate::model::{Finding, Rule, Severity};
 use crate::noise::{Normal, View, unstable};
 use crate::source::job::Job;
 use crate::support::files::{absolute, current_folder, shown, slashed};
+use crate::validate::admission::idle_selectors;
 use crate::validate::locations::is_url;
 use crate::validate::{Schemas, Subject, duplicates};
 
@@ -92,7 +93,9 @@ pub fn soundness(plan: &Plan, observed: &[Observed], sheet: &mut Sheet) -> Resul
 /// Duplicates and schemas.
 pub fn validate(plan: &Plan, observed: &[Observed], sheet: &mut Sheet) -> Result<()> {
     let in_files = matches!(plan.target.matrix.source, Source::Manifests(..));
-    each_view(plan, observed, sheet, |view| duplicates::check(view, plan.namespace(), in_files))?;
+    each_view(plan, observed, sheet, |view| {
+        [duplicates::check(view, plan.namespace(), in_files), idle_selectors(view)].concat()
+    })?;
 
     let (validator, schemas) = (&plan.context.validator, schemas(plan)?);
     // Each cell's install, then what only its upgrade has.

@@ -1,9 +1,11 @@
 //! Checks manifests as the API server would, without one.
 
+pub mod admission;
 mod builtin;
 mod catalog;
 mod crd;
 pub mod duplicates;
+pub mod immutable;
 mod kubeconform;
 mod lifecycle;
 pub mod locations;
@@ -76,6 +78,7 @@ pub struct Validator {
     choice: ValidatorChoice,
     kubeconform: Memo<(), Option<Arc<Kubeconform>>>,
     builtin: Builtin,
+    admission: admission::Admission,
     catalog: Catalog,
     cache: Arc<Cache>,
 }
@@ -86,6 +89,7 @@ impl Validator {
             choice,
             kubeconform: Memo::default(),
             builtin: Builtin::default(),
+            admission: Default::default(),
             catalog: Catalog::new(Locations::new(Arc::clone(&cache))),
             cache,
         }
@@ -147,11 +151,30 @@ impl Validator {
         let gather = |(subject, lookups): (&Subject, &Vec<Lookup>)| {
             let mut validation = Validation::default();
             for (normal, lookup) in subject.resources.iter().zip(lookups) {
+                let before = validation.findings.len();
                 validation.add(normal, lookup, |schema| &verdicts[&(normal.source.digest, schema.digest)]);
+                if !matches!(lookup, Lookup::Refused(_)) {
+                    // What the schema says of a place need not be said twice.
+                    let said: Vec<String> = validation.findings[before..]
+                        .iter()
+                        .filter(|found| found.rule == Rule::Schema)
+                        .map(|found| found.path.clone())
+                        .collect();
+                    let is_new = |found: &Finding| {
+                        !said.iter().any(|path| {
+                            *path == found.path
+                                || path.rsplit_once('.').is_some_and(|(parent, _)| parent == found.path)
+                        })
+                    };
+                    let refusals = self.admission.check(&normal.source, subject.version.minor());
+                    validation
+                        .findings
+                        .extend(refusals.into_iter().filter(is_new).map(|found| found.about(normal)));
+                }
             }
             validation
         };
-        Ok(subjects.iter().zip(&lookups).map(gather).collect())
+        Ok(subjects.par_iter().zip(&lookups).map(gather).collect())
     }
 
     fn verdicts(&self, tasks: &[Task]) -> Result<Vec<Verdict>> {

@@ -4,6 +4,7 @@
 #![cfg(unix)]
 
 mod accept;
+mod admission;
 mod baseline;
 mod dependencies;
 mod expect;
@@ -11,6 +12,7 @@ mod gate;
 mod harness;
 mod matrix;
 mod noise;
+mod oracle;
 mod placement;
 mod snapshots;
 mod sources;

@@ -1,0 +1,49 @@
+//! Checks that the upgrade from the baseline will be accepted.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::observe::Observed;
+use super::plan::Plan;
+use super::sheet::Sheet;
+use crate::model::Finding;
+use crate::noise::View;
+use crate::noise::secrets::Secrets;
+use crate::support::memo::Memo;
+use crate::validate::immutable;
+
+pub fn check(plan: &Plan, observed: &[Observed], secrets: &Secrets, sheet: &mut Sheet) -> Result<()> {
+    let judged = Memo::default();
+    let judge = |installed: &View, upgrade: &View| -> Vec<Finding> {
+        let existing = installed.resources.iter().filter(|normal| !normal.is_hook());
+        let existing: HashMap<_, _> =
+            existing.map(|normal| (normal.identity(plan.namespace()), normal)).collect();
+        let pairs = upgrade
+            .resources
+            .iter()
+            .filter_map(|new| Some((*existing.get(&new.identity(plan.namespace()))?, new)));
+        pairs
+            .filter(|(old, new)| old.digest != new.digest)
+            .flat_map(|(old, new)| {
+                judged.get((old.digest, new.digest), || immutable::check(old, new, secrets))
+            })
+            .collect()
+    };
+    for seen in observed {
+        let (Some(install), Some((_, head))) = (seen.compared.first(), &seen.unit.first().pair) else {
+            continue;
+        };
+        let mut findings = judge(&install.base, &seen.compared.last().unwrap_or(install).head);
+        // What only an install renders is not upgraded, even where upgrades are not compared.
+        if !findings.is_empty()
+            && seen.compared.len() == 1
+            && head.input.traits.reads_phase
+            && let Ok(upgrade) = plan.view(&head.as_upgrade())?
+        {
+            findings = judge(&install.base, &upgrade);
+        }
+        sheet.add(findings, &seen.unit.ids());
+    }
+    Ok(())
+}
