@@ -17,7 +17,7 @@ test: lint
 lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	"$$(tools/install.sh shellcheck)/shellcheck" .ci/run tools/*.sh
+	"$$(tools/install.sh shellcheck)/shellcheck" .ci/run tools/*.sh action/*.sh
 	PATH="$(CURDIR)/.tools/shellcheck/bin:$$PATH" "$$(tools/install.sh actionlint)/actionlint"
 
 # make bench CHART=path/to/chart CASES='path/to/*.yaml' [COMMON=values.yaml] [SET=a=b] [OMIT=dependency]

@@ -8,6 +8,7 @@ mod accepted;
 mod cli;
 mod diff;
 mod expect;
+mod init;
 mod manifest;
 mod matrix;
 mod model;

@@ -104,3 +104,21 @@ measure 'check, nothing changed' 3 check builtin
 if command -v kubeconform >/dev/null; then measure 'check, empty cache, kubeconform' 3 cold kubeconform; fi
 matrix
 measure 'check, empty cache, every default on' 3 cold builtin
+matrix 'wiring: false'
+measure 'check, empty cache, every default but wiring' 3 cold builtin
+
+# 50 workloads of 20 pods, each kept apart by host and spread by zone.
+for number in $(seq 50); do
+  selector="{matchLabels: {app: a$number}}"
+  cat <<YAML
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: a$number}, spec: {replicas: 20, template: {
+  metadata: {labels: {app: a$number}}, spec: {containers: [{name: a, resources: {requests: {cpu: 1}}}],
+  topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, labelSelector: $selector}],
+  affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
+    {topologyKey: kubernetes.io/hostname, labelSelector: $selector}]}}}}}}
+YAML
+done >"$work/pods.yaml"
+echo '{manifests: pods.yaml, clusters: {big: {pools: {name: node, count: 500, zones: [a, b, c], cpu: 4}}}}' >"$work/place.yaml"
+TIMEFORMAT='place, 1,000 pods on 500 nodes: %R s'
+time chartproof place --matrix "$work/place.yaml" --no-base >/dev/null

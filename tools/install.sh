@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Puts a program in .tools/NAME/bin unless it is there already, and prints that folder.
 #
-#   tools/install.sh helm3|helm4|kustomize|kyverno|shellcheck|actionlint|control-plane
+#   tools/install.sh helm3|helm4|kustomize|kyverno|shellcheck|actionlint|jq|control-plane
 #
 # Programs come from conda-forge where there is a conda client. Without one, helm comes from its
 # official release, and any other program must be on PATH.
@@ -15,7 +15,7 @@ case $name in
   helm4) program=helm release=4.2.0 packages=("kubernetes-helm=$release") ;;
   kyverno) program=kyverno packages=(kyverno-cli) ;;
   control-plane) program=kube-apiserver packages=("kubernetes-server=1.34" etcd) ;;
-  kustomize | shellcheck | actionlint) program=$name packages=("$name") ;;
+  kustomize | shellcheck | actionlint | jq) program=$name packages=("$name") ;;
   *) echo "install.sh: unknown program $name" >&2 && exit 2 ;;
 esac
 

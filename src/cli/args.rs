@@ -73,6 +73,23 @@ pub enum Command {
         #[command(flatten)]
         output: Output,
     },
+    /// Write a matrix file for each chart; overwrites nothing
+    Init {
+        /// Also write a GitHub workflow
+        #[arg(long, alias = "github")]
+        workflow: bool,
+        /// The action that the workflow uses
+        #[arg(long, value_name = "OWNER/REPO@REF", default_value = "chartproof/chartproof@main")]
+        action: String,
+        #[command(flatten)]
+        selection: Selection,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+    /// Print the JSON Schema of the matrix file or of the JSON report
+    Schema { of: Schema },
     /// Show or clear the cache
     Cache {
         #[command(subcommand)]
@@ -91,6 +108,12 @@ pub enum SnapshotAction {
     Update(Run),
     /// Accept, reject or skip each change
     Review(Run),
+}
+
+#[derive(clap::ValueEnum, Clone)]
+pub enum Schema {
+    Matrix,
+    Report,
 }
 
 #[derive(Subcommand, PartialEq)]

@@ -9,17 +9,17 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::manifest::yaml;
 use crate::model::{Report, Verdict};
 use crate::options::Options;
-use crate::report::Format;
 use crate::report::wording::{one_line, tame};
+use crate::report::{Format, json};
 use crate::run::{self, Request, Task, inspect};
 use crate::source::cache;
 use crate::support::{process, scratch};
-use args::{CacheAction, Cli, Command, Run, SnapshotAction};
+use args::{CacheAction, Cli, Command, Run, Schema, SnapshotAction};
 use output::{Output, complain, print};
 
 /// Every exit status.
@@ -93,16 +93,13 @@ fn execute(command: Command) -> Result<Status> {
         Command::Accept { reason, selection } => {
             anyhow::ensure!(!reason.trim().is_empty(), "--reason must say why the changes are intended");
             let request = Request::new(Task::Accept, selection.paths);
-            print(&tame(&with_workers(&selection.options, |options| {
-                run::accept(&request, options, &reason)
-            })?))?;
-            Ok(Status::Pass)
+            show(&tame(&with_workers(&selection.options, |options| run::accept(&request, options, &reason))?))
         }
         Command::List(run) => list(run),
         Command::Render { selection, command } => {
             let request = Request::new(Task::Render, selection.paths);
             match with_workers(&selection.options, |options| inspect::render(&request, options, command))? {
-                Ok(text) => print(&text).map(|()| Status::Pass),
+                Ok(text) => show(&text),
                 Err(failure) => {
                     complain(&failure.message);
                     Ok(Status::Fail)
@@ -113,8 +110,37 @@ fn execute(command: Command) -> Result<Status> {
             &Report::merge(files.iter().map(|file| saved::read(file)).collect::<Result<_>>()?)?,
             &output,
         ),
+        Command::Init { workflow, action, selection } => {
+            let action = workflow.then_some(action.as_str());
+            show(&tame(&with_workers(&selection.options, |options| {
+                crate::init::init(&selection.paths, options, action)
+            })?))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "chartproof", &mut script);
+            show(&String::from_utf8(script)?)
+        }
+        Command::Man => show(&man_page()?),
+        Command::Schema { of: Schema::Matrix } => {
+            show(&json(&schemars::schema_for!(crate::matrix::file::MatrixFile))?)
+        }
+        Command::Schema { of: Schema::Report } => show(&json(&schemars::schema_for!(Report))?),
         Command::Cache { action, clear } => show_cache(clear || action == Some(CacheAction::Clear)),
     }
+}
+
+fn show(text: &str) -> Result<Status> {
+    print(text).map(|()| Status::Pass)
+}
+
+/// One page: the commands, then the flags of `check`, which the others share.
+fn man_page() -> Result<String> {
+    let (mut page, command) = (Vec::new(), Cli::command());
+    clap_mangen::Man::new(command.clone()).render(&mut page)?;
+    clap_mangen::Man::new(command.find_subcommand("check").context("there is a check command")?.clone())
+        .render_options_section(&mut page)?;
+    Ok(String::from_utf8(page)?)
 }
 
 /// Runs the work with the threads and the timeout that the flags give.

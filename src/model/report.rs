@@ -70,6 +70,8 @@ pub struct ChartRecord {
     pub name: String,
     pub path: String,
     pub matrix: Option<String>,
+    /// A file of it, from the repository's root, for findings that have no template.
+    pub file: String,
     pub head: Option<Revision>,
     pub base: Option<Revision>,
     pub baseline: BaselineState,

@@ -61,3 +61,26 @@ pub fn placements(report: &Report, chart: &ChartRecord) -> Table {
     let heading = ["workload", "cluster", "fits", "eligible", "cells"].map(str::to_owned).to_vec();
     if rows.is_empty() { rows } else { [vec![heading], rows].concat() }
 }
+
+/// Workloads against node pools: where each may run, and whether all its pods fit.
+pub fn pools(report: &Report, chart: &ChartRecord) -> Table {
+    let rows: Vec<&Placement> = report.placements.iter().filter(|row| row.chart == chart.name).collect();
+    let pools: BTreeSet<&String> = rows.iter().flat_map(|row| &row.eligible_pools).collect();
+    let heading = ["workload", "cluster"]
+        .into_iter()
+        .chain(pools.iter().map(|pool| pool.as_str()))
+        .chain(["fits", "cells"])
+        .map(str::to_owned)
+        .collect();
+    let line = |row: &&Placement| {
+        let marks =
+            pools.iter().map(|pool| if row.eligible_pools.contains(pool) { "yes" } else { "-" }.to_owned());
+        let fits = if row.fits == Some(true) { "yes".to_owned() } else { row.reason.clone() };
+        [row.resource.clone(), row.cluster.clone()]
+            .into_iter()
+            .chain(marks)
+            .chain([fits, super::wording::cells(report, &row.chart, &row.cells)])
+            .collect()
+    };
+    if rows.is_empty() { Table::new() } else { [heading].into_iter().chain(rows.iter().map(line)).collect() }
+}

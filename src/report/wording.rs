@@ -309,7 +309,28 @@ pub fn command(report: &Report, chart: &str, cell: Option<&str>) -> String {
     let narrowing = cell
         .filter(|_| report.cells.len() > 1)
         .map_or_else(String::new, |id| format!(" {}", shell_line(["--cell", id])));
+    let is_excluded = report.cells.iter().any(|other| {
+        other.chart == chart
+            && Some(other.id.as_str()) == cell
+            && matches!(other.comparison, Comparison::Excluded | Comparison::NewCase | Comparison::MustFail)
+    });
+    // Alone, such a cell would leave nothing to compare once it is mended.
+    let arguments = if is_excluded && report.command == "check" {
+        without(arguments, "--base") + " --no-base"
+    } else {
+        arguments.to_owned()
+    };
     format!("chartproof {} {arguments}{narrowing}", report.command)
+}
+
+/// A command line without a flag and its value.
+fn without(arguments: &str, flag: &str) -> String {
+    let words = shlex::split(arguments).unwrap_or_default();
+    shell_line(
+        (0..words.len())
+            .filter(|at| !words[at.saturating_sub(1)..=*at].iter().any(|word| word == flag))
+            .map(|at| &words[at]),
+    )
 }
 
 /// What to do about a failure, besides mending the chart.
@@ -325,22 +346,16 @@ pub fn advice(report: &Report) -> Vec<String> {
         let failing =
             || report.findings.iter().filter(|finding| finding.chart == chart.name && report.fails(finding));
         // These commands write to the working tree.
-        let words: Vec<String> = shlex::split(&chart.arguments).unwrap_or_default();
-        let without = |flags: &[&str]| {
-            let is_kept = |at: &usize| {
-                !words[at.saturating_sub(1)..=*at].iter().any(|word| flags.contains(&word.as_str()))
-            };
-            shell_line((0..words.len()).filter(is_kept).map(|at| &words[at]))
-        };
+        let arguments = without(&chart.arguments, "--head");
         let is_gated = report.changes.iter().any(|change| change.chart == chart.name && change.fails())
             || failing().any(Finding::is_acceptable);
         if is_gated && chart.base.as_ref().is_some_and(|base| base.commit.is_some()) {
-            advice.push(format!("If the change is intended, record that and commit the file:\nchartproof accept {} --reason 'WHY'", without(&["--head"]).replace(" --raw", "")));
+            advice.push(format!("If the change is intended, record that and commit the file:\nchartproof accept {} --reason 'WHY'", arguments.replace(" --raw", "")));
         }
         if failing().any(|finding| finding.rule == Rule::Snapshot) {
             advice.push(format!(
                 "To bring the snapshots up to date (or `snapshot review`):\nchartproof snapshot update {}",
-                without(&["--head", "--base"])
+                without(&arguments, "--base")
             ));
         }
     }

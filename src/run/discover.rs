@@ -26,13 +26,12 @@ pub fn matrices(context: &Context, paths: &[PathBuf]) -> Result<Vec<Matrix>> {
     }
     let mut sources = Vec::new();
     for path in paths.iter().map(|path| absolute(path)) {
-        let tree = context.head_of_source(&path)?;
-        if tree.is_file(&path)?
+        if (path.is_file() || !path.exists())
             && read_keys(context, &path).is_some_and(|keys| keys["kind"].is_null() && is_matrix(&keys))
         {
             named.push(path);
         } else {
-            sources.extend(sources_at(&tree, &path)?);
+            sources.extend(sources_at(&*context.head_of_source(&path)?, &path)?);
         }
     }
 
@@ -69,14 +68,9 @@ pub fn matrices(context: &Context, paths: &[PathBuf]) -> Result<Vec<Matrix>> {
 
 /// A matrix file as the head has it, or else as it lies on disk.
 fn read(context: &Context, file: &Path) -> Result<Option<String>> {
-    let in_source_repository = Repository::around(file)
-        .is_some_and(|own| Repository::around(&current_folder()).is_none_or(|here| here == own));
-    match context.head_around(file) {
-        Ok(tree) => tree.read(file)?.map_or_else(|| context.disk.read(file), |text| Ok(Some(text))),
-        // A folder of matrices may be a repository of its own, which does not have the head.
-        Err(_) if !in_source_repository || file.is_file() => context.disk.read(file),
-        Err(error) => Err(error),
-    }
+    // A folder of matrices may be a repository of its own, which does not have the head.
+    let at_head = context.head_around(file).ok().map(|tree| tree.read(file)).transpose()?.flatten();
+    at_head.map_or_else(|| context.disk.read(file), |text| Ok(Some(text)))
 }
 
 fn read_keys(context: &Context, file: &Path) -> Option<Value> {

@@ -17,7 +17,8 @@ use crate::matrix::Source;
 use crate::model::{BaselineState, CellRecord, ChartRecord, Comparison, Finding, Masked, Revision, Rule};
 use crate::noise::Normal;
 use crate::options::{Options, ValidatorChoice};
-use crate::support::files::shown;
+use crate::source::kustomize;
+use crate::support::files::{shown, slashed};
 use crate::support::words::shell_line;
 
 static POD_FIELD_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
@@ -67,9 +68,18 @@ pub fn chart(plan: &Plan, request: &Request) -> Result<ChartRecord> {
     );
     words.extend(flags_that_matter(options));
     words.extend((request.task == Task::RawDiff).then(|| "--raw".into()));
+    let file =
+        target.matrix.path.clone().filter(|file| target.tree.relative(file).is_some()).unwrap_or_else(|| {
+            match &target.matrix.source {
+                Source::Chart(folder) => folder.join("Chart.yaml"),
+                Source::Kustomization(folder) => folder.join(kustomize::MARKERS[0]),
+                Source::Manifests(..) => location.clone(),
+            }
+        });
     Ok(ChartRecord {
         name: target.name.clone(),
         path: shown(&location),
+        file: target.tree.relative(&file).map_or_else(|| shown(&file), slashed),
         matrix: target.matrix.path.as_deref().map(shown),
         baseline: target.state,
         fail_on: target.matrix.fail_on.clone(),

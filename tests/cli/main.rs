@@ -14,6 +14,8 @@ mod matrix;
 mod noise;
 mod oracle;
 mod placement;
+mod reports;
+mod setup;
 mod snapshots;
 mod sources;
 mod speed;

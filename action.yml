@@ -1,0 +1,74 @@
+name: chartproof
+description: Proves what a pull request does to a Helm chart's renders, and to where its pods land
+branding: {icon: anchor, color: blue}
+
+inputs:
+  args:
+    description: Further arguments of `chartproof check`, split as a shell would but not expanded
+    default: ""
+  working-directory:
+    description: Where to run
+    default: "."
+  helm-version:
+    description: The helm release to install
+    default: 4.2.0
+  kubeconform-version:
+    description: The kubeconform release to install, or `none` for the built-in validator
+    default: 0.7.0
+  comment:
+    description: Whether to keep one comment on the pull request up to date
+    default: "true"
+  comment-key:
+    description: Tells this job's comment from another job's
+    default: check
+  token:
+    description: For the comment
+    default: ${{ github.token }}
+
+outputs:
+  status:
+    description: 0 for a pass, 1 if the chart failed, 2 if the job could not be done
+    value: ${{ steps.check.outputs.status }}
+  reports:
+    description: A folder with report.json, .md, .html, .sarif and .xml
+    value: ${{ steps.check.outputs.reports }}
+
+runs:
+  using: composite
+  steps:
+    - id: key
+      shell: bash
+      run: echo "source=$(cd "$GITHUB_ACTION_PATH" && find Cargo.lock src -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >>"$GITHUB_OUTPUT"
+    - uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/chartproof-bin
+        key: chartproof-bin-${{ runner.os }}-${{ runner.arch }}-${{ steps.key.outputs.source }}-${{ inputs.helm-version }}-${{ inputs.kubeconform-version }}
+    - shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/install.sh"'
+      env:
+        HELM_VERSION: ${{ inputs.helm-version }}
+        KUBECONFORM_VERSION: ${{ inputs.kubeconform-version }}
+    - uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/chartproof-cache
+        key: chartproof-cache-${{ runner.os }}-${{ inputs.comment-key }}-${{ github.sha }}
+        restore-keys: chartproof-cache-${{ runner.os }}-${{ inputs.comment-key }}-
+    - id: check
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: '"$GITHUB_ACTION_PATH/action/check.sh"'
+      env:
+        ARGS: ${{ inputs.args }}
+        CHARTPROOF_CACHE_DIR: ${{ runner.temp }}/chartproof-cache
+    - if: inputs.comment == 'true' && github.event.pull_request.number
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/comment.sh"'
+      env:
+        BODY_FILE: ${{ steps.check.outputs.reports }}/report.md
+        KEY: ${{ inputs.comment-key }}
+        NUMBER: ${{ github.event.pull_request.number }}
+        TOKEN: ${{ inputs.token }}
+    - shell: bash
+      run: exit "${STATUS:-2}"
+      env:
+        STATUS: ${{ steps.check.outputs.status }}

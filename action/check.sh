@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Runs the gate and writes its reports. A later step fails the job, so that the comment comes first.
+set -euo pipefail
+
+reports=$(mktemp -d "$RUNNER_TEMP/chartproof-reports.XXXXXX")
+args=()
+# xargs splits at spaces and honours quotes, but runs and expands nothing.
+if [[ ${ARGS:-} == *[![:space:]]* ]]; then
+  xargs printf '%s\0' <<<"$ARGS" >"$reports/args"
+  while IFS= read -r -d '' arg; do args+=("$arg"); done <"$reports/args"
+  rm "$reports/args"
+fi
+
+fetch=(git fetch --quiet --no-tags)
+[[ $(git rev-parse --is-shallow-repository) == false ]] || fetch+=(--unshallow)
+fetch+=(origin "$(git rev-parse HEAD)")
+if [[ -n ${GITHUB_BASE_REF:-} ]]; then
+  fetch+=("+refs/heads/$GITHUB_BASE_REF:refs/remotes/origin/$GITHUB_BASE_REF")
+  # On the command line, so that the pull request's own matrix file cannot choose its baseline.
+  [[ " ${args[*]-} " =~ \ --(no-)?base[\ =] ]] || args+=(--base "origin/$GITHUB_BASE_REF")
+else
+  fetch+=('+refs/heads/*:refs/remotes/origin/*')
+fi
+"${fetch[@]}" || echo '::warning::The history could not be fetched; check out with fetch-depth: 0.'
+
+status=0
+chartproof check ${args[@]+"${args[@]}"} \
+  --output "json=$reports/report.json" --output "markdown=$reports/report.md" --output "html=$reports/report.html" \
+  --output "sarif=$reports/report.sarif" --output "junit=$reports/report.xml" --output "github=$reports/annotations" || status=$?
+
+if [[ -f $reports/report.md ]]; then
+  cat "$reports/annotations"
+else
+  printf '## chartproof could not do its job\n\nNothing was proved. The log of the job has the cause.\n' >"$reports/report.md"
+fi
+cat "$reports/report.md" >>"$GITHUB_STEP_SUMMARY"
+printf 'status=%s\nreports=%s\n' "$status" "$reports" >>"$GITHUB_OUTPUT"

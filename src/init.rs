@@ -1,0 +1,230 @@
+//! Writes a first matrix file for each chart, and tries it so that it works at once.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::manifest::emit;
+use crate::matrix::constraint::allows;
+use crate::matrix::version::{BUILT_IN, KubeVersion};
+use crate::matrix::{Files, Source};
+use crate::model::{Report, Rule, Severity};
+use crate::options::Options;
+use crate::run::discover::{DEFAULT_MATRIX, charts_below};
+use crate::run::{Request, Task, run};
+use crate::source::git::Repository;
+use crate::source::package::Package;
+use crate::source::tree::Tree;
+use crate::support::files::{absolute, current_folder, shown, slashed, write_atomically, write_scratch};
+use crate::support::scratch;
+
+/// Where charts keep values for testing, from the chart's folder. The first that matches is taken.
+const VALUES: [&str; 9] = [
+    "ci/*-values.yaml",
+    "ci/*.yaml",
+    "tests/values/*.yaml",
+    "test/values/*.yaml",
+    "test-values/*.yaml",
+    "values/*.yaml",
+    "values-*.yaml",
+    "values.*.yaml",
+    "examples/*values*.yaml",
+];
+/// The same from the root of a repository with one chart.
+const REPOSITORY_VALUES: [&str; 3] = [".ci/clusters/*.yaml", ".ci/*values*.yaml", "ci/*values*.yaml"];
+const WORKFLOW: &str = ".github/workflows/chartproof.yml";
+
+/// What a matrix file will say.
+struct Draft {
+    chart: PathBuf,
+    versions: Vec<String>,
+    each: Option<PathBuf>,
+    /// The branch to compare with, and whether chartproof would find it unaided.
+    branch: Option<(String, bool)>,
+    skipped: BTreeSet<String>,
+    new_only: bool,
+    omitted: Vec<String>,
+}
+
+/// Returns what it did. `action` is the `uses:` of a workflow to write too.
+pub fn init(paths: &[PathBuf], options: &Options, action: Option<&str>) -> Result<String> {
+    let here = current_folder();
+    let tree = Tree::new(Repository::around(&here), None, true);
+    let folders =
+        if paths.is_empty() { vec![here.clone()] } else { paths.iter().map(|path| absolute(path)).collect() };
+    let charts: Vec<PathBuf> = folders
+        .iter()
+        .map(|folder| charts_below(&tree, folder))
+        .collect::<Result<Vec<_>>>()?
+        .concat()
+        .iter()
+        .map(Source::location)
+        .collect();
+    ensure!(!charts.is_empty(), "there is no chart below {}", shown(&folders[0]));
+    let is_alone = charts.len() == 1 && !here.join("matrix").exists() || here.join(DEFAULT_MATRIX).exists();
+
+    let mut said = String::new();
+    for chart in &charts {
+        let is_unique = charts.iter().filter(|other| other.file_name() == chart.file_name()).count() == 1;
+        let name = if is_unique {
+            chart.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        } else {
+            shown(chart).replace('/', "-")
+        };
+        let file =
+            if is_alone { here.join(DEFAULT_MATRIX) } else { here.join(format!("matrix/{name}.yaml")) };
+        said += &write_new(&file, || {
+            let mut draft = Draft::new(&tree, chart, options, charts.len() == 1)?;
+            let remarks = draft.try_out(options)?;
+            Ok((draft.text(file.parent().unwrap_or(&here)), remarks))
+        })?;
+    }
+    if let Some(action) = action {
+        let root = tree.repository.as_ref().map_or(&here, |repository| &repository.root);
+        let folder = Some(slashed(here.strip_prefix(root)?)).filter(|folder| !folder.is_empty());
+        let inputs = folder.map_or_else(String::new, |folder| {
+            format!("        with:\n          working-directory: {}\n", emit::inline(&folder.into()))
+        });
+        said += &write_new(&root.join(WORKFLOW), || {
+            Ok((include_str!("workflow.yml").replace("ACTION", action) + &inputs, String::new()))
+        })?;
+    }
+    Ok(said + "Next: chartproof check\n")
+}
+
+fn write_new(file: &Path, make: impl FnOnce() -> Result<(String, String)>) -> Result<String> {
+    if file.symlink_metadata().is_ok() {
+        return Ok(format!("{} exists, and is left as it is\n", shown(file)));
+    }
+    let (text, remarks) = make()?;
+    write_atomically(file, text.as_bytes())?;
+    Ok(format!("wrote {}\n{remarks}", shown(file)))
+}
+
+impl Draft {
+    fn new(tree: &Tree, chart: &Path, options: &Options, is_only_chart: bool) -> Result<Self> {
+        let constraint =
+            Package::load(tree, chart).map(|package| package.field("kubeVersion")).unwrap_or_default();
+        let allowed: Vec<KubeVersion> = BUILT_IN
+            .map(KubeVersion::of_minor)
+            .filter(|version| allows(&constraint, &version.full))
+            .collect();
+        let ends: BTreeSet<&KubeVersion> = allowed.first().into_iter().chain(allowed.last()).collect();
+        let root =
+            tree.repository.as_ref().map(|repository| repository.root.as_path()).filter(|_| is_only_chart);
+        let mut places = VALUES
+            .iter()
+            .map(|glob| (chart, glob))
+            .chain(root.into_iter().flat_map(|root| REPOSITORY_VALUES.iter().map(move |glob| (root, glob))));
+        let each = places
+            .find(|(folder, glob)| tree.glob(folder, glob).is_ok_and(|found| !found.is_empty()))
+            .map(|(folder, glob)| folder.join(glob));
+        let mut branch = None;
+        if let Some(repository) = &tree.repository {
+            let current = repository.git().args(["branch", "--show-current"]).read()?.trim().to_owned();
+            branch = repository
+                .default_branch()?
+                .map(|found| (found, true))
+                .or(Some((current, false)).filter(|(name, _)| !name.is_empty()));
+        }
+        let versions = ends.iter().map(ToString::to_string).collect();
+        Ok(Self {
+            chart: chart.to_owned(),
+            versions,
+            each,
+            branch,
+            skipped: BTreeSet::new(),
+            new_only: false,
+            omitted: options.omit_dependency.clone(),
+        })
+    }
+
+    /// Runs the matrix, and sets aside what is wrong already. Returns a remark on each such thing.
+    fn try_out(&mut self, options: &Options) -> Result<String> {
+        let file = scratch::folder()?.join(DEFAULT_MATRIX);
+        write_scratch(&file, self.text(file.parent().unwrap_or(&file)) + "wiring: false\n")?;
+        let options =
+            Options { matrix: vec![file], no_base: true, base: None, changed: false, ..options.clone() };
+        let report: Report = match run(&Request::new(Task::Check, Vec::new()), &options) {
+            Ok(report) => report,
+            Err(error) => return Ok(format!("  it could not be tried: {error:#}\n")),
+        };
+        let renders = |case: &str| report.cells.iter().any(|cell| cell.case == case && cell.resources > 0);
+        let failing: BTreeSet<String> =
+            report.cells.iter().filter(|cell| !renders(&cell.case)).map(|cell| cell.case.clone()).collect();
+        if report.cells.iter().all(|cell| failing.contains(&cell.case)) {
+            let cause = report
+                .findings
+                .iter()
+                .find(|finding| finding.rule == Rule::Render)
+                .map_or("it has no resource", |finding| &finding.message);
+            return Ok(format!(
+                "  no case renders yet; give the chart what it needs under `values` or `set`: {cause}\n"
+            ));
+        }
+        let is_kept =
+            |id: &String| report.cells.iter().any(|cell| cell.id == *id && !failing.contains(&cell.case));
+        let errors = report
+            .findings
+            .iter()
+            .filter(|finding| {
+                finding.severity == Severity::Error
+                    && (finding.cells.is_empty() || finding.cells.iter().any(is_kept))
+            })
+            .count();
+        let mut remarks: String = failing
+            .iter()
+            .map(|case| format!("  the case {case} renders nothing, so it is skipped\n"))
+            .collect();
+        if errors > 0 {
+            remarks += &format!(
+                "  the chart has {} already, so only new ones fail (baseline.new_only)\n",
+                crate::support::words::count(errors, "error")
+            );
+        }
+        (self.skipped, self.new_only) = (failing, errors > 0);
+        Ok(remarks)
+    }
+
+    fn text(&self, folder: &Path) -> String {
+        let quoted = |text: &str| emit::inline(&text.into());
+        let from_file = |path: &Path| {
+            let relative = slashed(&pathdiff::diff_paths(path, folder).unwrap_or_else(|| path.to_owned()));
+            quoted(if relative.is_empty() { "." } else { &relative })
+        };
+        let mut lines = vec![
+            "# What `chartproof check` renders and compares. Paths are relative to this file.".to_owned(),
+            format!("chart: {}", from_file(&self.chart)),
+            "\n# The oldest and newest that the chart allows. A range such as 1.30..1.34 works too."
+                .to_owned(),
+            format!("kube_versions: [{}]", self.versions.join(", ")),
+        ];
+        lines.extend(
+            (!self.omitted.is_empty())
+                .then(|| format!("omit_dependencies: {}", emit::inline(&self.omitted.clone().into()))),
+        );
+        lines.push(
+            "\n# A case is a set of values. Add one that switches each optional component on.\ncases:"
+                .to_owned(),
+        );
+        lines.extend((!self.skipped.contains("default")).then(|| "  - name: default".to_owned()));
+        lines.extend(self.each.iter().map(|each| format!("  - each: {}", from_file(each))));
+        lines.extend(
+            self.skipped
+                .iter()
+                .map(|case| format!("  - name: {} # renders nothing as it is\n    skip: true", quoted(case))),
+        );
+        lines.push("\nbaseline:".to_owned());
+        lines.extend(self.branch.iter().map(|(name, is_found)| match is_found {
+            true => format!("  # ref: {name} # by default the pull request's target, else this"),
+            false => format!("  ref: {}", quoted(name)),
+        }));
+        lines.push(format!(
+            "  new_only: {} # whether findings that the baseline has too are let through",
+            self.new_only
+        ));
+        lines.push("\n# Classes of change that fail: scheduling, capacity, workload, version, other.\nfail_on: [scheduling]\n".to_owned());
+        lines.join("\n")
+    }
+}

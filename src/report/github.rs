@@ -1,0 +1,46 @@
+//! Annotations for GitHub Actions, as workflow commands.
+
+use super::{entries, wording};
+use crate::model::{Class, Report, Severity, Verdict};
+
+fn message(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    message(text).replace(':', "%3A").replace(',', "%2C")
+}
+
+pub fn render(report: &Report) -> String {
+    let level = if report.verdict == Verdict::Pass { "notice" } else { "error" };
+    let verdict = [format!("{}: {}", wording::verdict(report), wording::headline(report))]
+        .into_iter()
+        .chain(report.incomplete.clone());
+    let mut out = format!(
+        "::{level} title=chartproof::{}\n",
+        message(&wording::tame(&verdict.collect::<Vec<_>>().join("\n")))
+    );
+    // GitHub shows only ten of each level, so harmless changes are left to the summary.
+    for entry in entries::all(report)
+        .iter()
+        .filter(|entry| entry.severity != Severity::Note || entry.class == Some(Class::Scheduling))
+    {
+        let level = match entry.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "notice",
+        };
+        let place = entry
+            .file
+            .map(|file| format!("file={},", property(&wording::tame(file))))
+            .into_iter()
+            .chain(entry.line.map(|line| format!("line={line},")));
+        out += &format!(
+            "::{level} {}title={}::{}\n",
+            place.collect::<String>(),
+            property(&entry.title),
+            message(&format!("{}\n{}", entry.title, entry.body()))
+        );
+    }
+    out
+}

@@ -1,0 +1,45 @@
+//! JUnit XML: a suite for each chart, and a test case for each cell and for the chart as a whole.
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::entries::{self, Entry};
+use super::wording::{self, one_line, tame};
+use crate::model::{Report, Severity};
+
+pub fn render(report: &Report) -> Result<String> {
+    let entries = entries::all(report);
+    let mut xml = quick_junit::Report::new("chartproof");
+    for chart in &report.charts {
+        let case = |id: Option<&String>| {
+            let is_its = |entry: &&Entry| {
+                entry.chart == chart.name
+                    && entry.severity == Severity::Error
+                    && id.map_or(entry.cells.is_empty(), |id| entry.cells.contains(id))
+            };
+            let failures: Vec<&Entry> = entries.iter().filter(is_its).collect();
+            let mut status = TestCaseStatus::success();
+            if let Some(first) = failures.first() {
+                let command = one_line(&wording::command(report, &chart.name, id.map(String::as_str)));
+                let texts = failures.iter().map(|entry| format!("{}\n{}\n\n", entry.title, entry.body()));
+                status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+                status
+                    .set_type(&*first.rule)
+                    .set_message(&*first.title)
+                    .set_description(texts.chain([command]).collect::<String>());
+            } else if id.is_none() && !report.incomplete.is_empty() {
+                status = TestCaseStatus::non_success(NonSuccessKind::Error);
+                status.set_message(tame(&report.incomplete.join("\n")));
+            }
+            let mut case =
+                TestCase::new(id.map_or_else(|| "the chart as a whole".into(), |id| one_line(id)), status);
+            case.set_classname(one_line(&chart.name));
+            case
+        };
+        let ids = report.cells.iter().filter(|cell| cell.chart == chart.name).map(|cell| Some(&cell.id));
+        let mut suite = TestSuite::new(one_line(&chart.name));
+        suite.add_test_cases(ids.chain([None]).map(case));
+        xml.add_test_suite(suite);
+    }
+    Ok(xml.to_string()?)
+}

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# `helm chartproof`. It uses the chartproof on PATH, or one that it built when it was installed.
+set -euo pipefail
+
+own=$HELM_PLUGIN_DIR/.tools/plugin
+if [[ ${1:-} == --build ]]; then
+  command -v chartproof >/dev/null || cargo install --locked --path "$HELM_PLUGIN_DIR" --root "$own"
+  exit
+fi
+
+# Helm takes -n for itself, and leaves the namespace in a variable.
+case ${HELM_NAMESPACE:-default}:${1:-} in
+  default:*) ;;
+  *:check | *:diff | *:validate | *:list | *:render | *:snapshot | *:accept | *:wiring | *:coverage | *:place)
+    set -- "$@" --namespace "$HELM_NAMESPACE"
+    ;;
+esac
+PATH=$PATH:$own/bin exec chartproof "$@"
