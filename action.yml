@@ -22,7 +22,7 @@ inputs:
     description: Tells this job's comment from another job's
     default: check
   token:
-    description: For the comment
+    description: For the comment; a bot's, since only a bot's comment is updated
     default: ${{ github.token }}
 
 outputs:
@@ -39,7 +39,8 @@ runs:
     - id: key
       shell: bash
       run: echo "source=$(cd "$GITHUB_ACTION_PATH" && find Cargo.lock src -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >>"$GITHUB_OUTPUT"
-    - uses: actions/cache@v4
+    - id: programs
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/chartproof-bin
         key: chartproof-bin-${{ runner.os }}-${{ runner.arch }}-${{ steps.key.outputs.source }}-${{ inputs.helm-version }}-${{ inputs.kubeconform-version }}
@@ -48,7 +49,14 @@ runs:
       env:
         HELM_VERSION: ${{ inputs.helm-version }}
         KUBECONFORM_VERSION: ${{ inputs.kubeconform-version }}
-    - uses: actions/cache@v4
+    # Saved by hand, because actions/cache saves nothing when the gate fails.
+    - if: steps.programs.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/chartproof-bin
+        key: ${{ steps.programs.outputs.cache-primary-key }}
+    - id: renders
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/chartproof-cache
         key: chartproof-cache-${{ runner.os }}-${{ inputs.comment-key }}-${{ github.sha }}
@@ -60,6 +68,11 @@ runs:
       env:
         ARGS: ${{ inputs.args }}
         CHARTPROOF_CACHE_DIR: ${{ runner.temp }}/chartproof-cache
+    - if: steps.renders.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/chartproof-cache
+        key: ${{ steps.renders.outputs.cache-primary-key }}
     - if: inputs.comment == 'true' && github.event.pull_request.number
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/comment.sh"'

@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 
 use crate::manifest::emit;
 use crate::matrix::constraint::allows;
+use crate::matrix::options::Options;
 use crate::matrix::version::{BUILT_IN, KubeVersion};
 use crate::matrix::{Files, Source};
 use crate::model::{Report, Rule, Severity};
-use crate::options::Options;
 use crate::run::discover::{DEFAULT_MATRIX, charts_below};
 use crate::run::{Request, Task, run};
 use crate::source::git::Repository;
@@ -40,7 +40,7 @@ struct Draft {
     chart: PathBuf,
     versions: Vec<String>,
     each: Option<PathBuf>,
-    /// The branch to compare with, and whether chartproof would find it unaided.
+    /// From [`default_branch`].
     branch: Option<(String, bool)>,
     skipped: BTreeSet<String>,
     new_only: bool,
@@ -86,11 +86,31 @@ pub fn init(paths: &[PathBuf], options: &Options, action: Option<&str>) -> Resul
         let inputs = folder.map_or_else(String::new, |folder| {
             format!("        with:\n          working-directory: {}\n", emit::inline(&folder.into()))
         });
+        let branch = tree
+            .repository
+            .as_ref()
+            .map(default_branch)
+            .transpose()?
+            .flatten()
+            .map_or_else(|| "main".into(), |(name, _)| name);
+        let branch = serde_json::Value::from(branch.strip_prefix("origin/").unwrap_or(&branch)).to_string();
         said += &write_new(&root.join(WORKFLOW), || {
-            Ok((include_str!("workflow.yml").replace("ACTION", action) + &inputs, String::new()))
+            Ok((
+                include_str!("workflow.yml").replace("BRANCH", &branch).replace("ACTION", action) + &inputs,
+                String::new(),
+            ))
         })?;
     }
     Ok(said + "Next: chartproof check\n")
+}
+
+/// The branch to compare with, and whether chartproof would find it unaided.
+fn default_branch(repository: &Repository) -> Result<Option<(String, bool)>> {
+    let current = repository.git().args(["branch", "--show-current"]).read()?.trim().to_owned();
+    Ok(repository
+        .default_branch()?
+        .map(|found| (found, true))
+        .or(Some((current, false)).filter(|(name, _)| !name.is_empty())))
 }
 
 fn write_new(file: &Path, make: impl FnOnce() -> Result<(String, String)>) -> Result<String> {
@@ -120,14 +140,7 @@ impl Draft {
         let each = places
             .find(|(folder, glob)| tree.glob(folder, glob).is_ok_and(|found| !found.is_empty()))
             .map(|(folder, glob)| folder.join(glob));
-        let mut branch = None;
-        if let Some(repository) = &tree.repository {
-            let current = repository.git().args(["branch", "--show-current"]).read()?.trim().to_owned();
-            branch = repository
-                .default_branch()?
-                .map(|found| (found, true))
-                .or(Some((current, false)).filter(|(name, _)| !name.is_empty()));
-        }
+        let branch = tree.repository.as_ref().map(default_branch).transpose()?.flatten();
         let versions = ends.iter().map(ToString::to_string).collect();
         Ok(Self {
             chart: chart.to_owned(),

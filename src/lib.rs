@@ -8,12 +8,13 @@ mod accepted;
 mod cli;
 mod diff;
 mod expect;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod init;
 mod manifest;
 mod matrix;
 mod model;
 mod noise;
-mod options;
 mod placement;
 mod report;
 mod run;

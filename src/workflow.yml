@@ -1,6 +1,9 @@
 name: chartproof
 
-on: pull_request
+on:
+  pull_request:
+  push: # fills the caches that new pull requests start from
+    branches: [BRANCH]
 
 permissions:
   contents: read

@@ -12,6 +12,7 @@ fi
 case ${HELM_NAMESPACE:-default}:${1:-} in
   default:*) ;;
   *:check | *:diff | *:validate | *:list | *:render | *:snapshot | *:accept | *:wiring | *:coverage | *:place)
+    echo "chartproof: using helm's namespace, $HELM_NAMESPACE; with -n default the matrix decides" >&2
     set -- "$@" --namespace "$HELM_NAMESPACE"
     ;;
 esac

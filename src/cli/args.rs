@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::output::Output;
-use crate::options::Options;
+use crate::matrix::options::Options;
 
 const EXIT_STATUS: &str = "Exit status: 0 pass, 1 the chart failed, 2 chartproof could not do its job.";
 

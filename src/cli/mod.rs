@@ -12,8 +12,8 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 
 use crate::manifest::yaml;
+use crate::matrix::options::Options;
 use crate::model::{Report, Verdict};
-use crate::options::Options;
 use crate::report::wording::{one_line, tame};
 use crate::report::{Format, json};
 use crate::run::{self, Request, Task, inspect};

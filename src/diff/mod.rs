@@ -98,7 +98,7 @@ impl Difference {
 pub struct Differ {
     namespace: String,
     versions: Versions,
-    done: Memo<(Option<Digest>, Option<Digest>), Vec<Arc<Difference>>>,
+    done: Memo<[Option<Digest>; 2], Vec<Arc<Difference>>>,
 }
 
 impl Differ {
@@ -110,8 +110,8 @@ impl Differ {
         let pairs = pair::pair(base, head, &self.namespace);
         let mut differences = Vec::new();
         for &(base, head) in &pairs {
-            let key = (base.map(|base| base.digest), head.map(|head| head.digest));
-            if key.0 != key.1 {
+            let key = [base, head].map(|side| side.map(|normal| normal.digest));
+            if key[0] != key[1] {
                 let found =
                     self.done.get(key, || self.resource(base, head).into_iter().map(Arc::new).collect());
                 differences.extend(found);

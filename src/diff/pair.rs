@@ -14,6 +14,7 @@ pub type Pair<'a> = (Option<&'a Arc<Normal>>, Option<&'a Arc<Normal>>);
 
 const LIKENESS_IN_ONE_TEMPLATE: f64 = 0.4;
 const LIKENESS_ACROSS_TEMPLATES: f64 = 0.7;
+const MOST_CANDIDATES: usize = 200;
 
 pub fn pair<'a>(base: &'a [Arc<Normal>], head: &'a [Arc<Normal>], namespace: &'a str) -> Vec<Pair<'a>> {
     let mut pairing = Pairing { base: base.iter().collect(), head: head.iter().collect(), pairs: Vec::new() };
@@ -89,7 +90,11 @@ fn candidates(base: &Side, head: &Side) -> Vec<(usize, usize, Option<f64>)> {
         .map(|side| side.iter().flatten().map(|normal| (normal.name(), leaves(normal))).collect::<Vec<_>>());
     let mut scored = Vec::new();
     for (old_index, (old_name, old)) in old.iter().enumerate() {
-        for (new_index, (new_name, new)) in new.iter().enumerate() {
+        // Among thousands, a resource's other self is near its own place in the order.
+        let nearest = (old_index * head.len() / base.len())
+            .saturating_sub(MOST_CANDIDATES / 2)
+            .min(head.len().saturating_sub(MOST_CANDIDATES));
+        for (new_index, (new_name, new)) in new.iter().enumerate().skip(nearest).take(MOST_CANDIDATES) {
             scored.push((
                 likeness(old, new),
                 strsim::sorensen_dice(old_name, new_name),

@@ -11,7 +11,7 @@ use super::file::{AxisOption, Case};
 use super::values::{Layer, Role, Setting};
 use super::version::KubeVersion;
 use super::{Files, Matrix, Source};
-use crate::options::Options;
+use crate::matrix::options::Options;
 use crate::support::limits;
 use crate::support::words::{Pattern, suggestion};
 
@@ -83,7 +83,7 @@ impl Matrix {
         if !cases.iter().any(|case| case.name == "default") {
             cases.insert(0, NamedCase { name: "default".into(), file: None, entry: None });
         }
-        cases.retain(|case| !is_skip(case) && !(case.file.is_some() && skipped.contains(&case.name)));
+        cases.retain(|case| !(is_skip(case) || case.file.is_some() && skipped.contains(&case.name)));
         let mut seen = HashSet::new();
         if let Some(repeated) = cases.iter().find(|case| !seen.insert(&case.name)) {
             bail!(

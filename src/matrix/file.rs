@@ -12,8 +12,8 @@ use super::version::KubeVersion;
 use crate::manifest::path::Path;
 use crate::manifest::pods::SETTABLE_FIELDS;
 use crate::manifest::select::Select;
+use crate::matrix::options::FailOn;
 use crate::model::{Rule, Severity};
-use crate::options::FailOn;
 use crate::support::words::Pattern;
 
 /// Values by their path, as in helm's `--set`.

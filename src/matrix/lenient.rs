@@ -190,7 +190,7 @@ impl HasShorthand for Vec<super::version::KubeVersion> {
     }
 }
 
-impl HasShorthand for crate::options::FailOn {
+impl HasShorthand for crate::matrix::options::FailOn {
     fn from_word(word: &str) -> Result<Self, String> {
         word.parse()
     }

@@ -5,6 +5,7 @@ pub mod clusters;
 pub mod constraint;
 pub mod file;
 pub mod lenient;
+pub mod options;
 pub mod parse;
 pub mod values;
 pub mod version;
@@ -15,9 +16,9 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 use crate::manifest::Lenient;
+use crate::matrix::options::Options;
 use crate::model::{Class, Finding, Rule};
 use crate::noise::rules::{self, Rules};
-use crate::options::Options;
 use crate::support::files::{absolute, shown};
 use crate::support::words::Pattern;
 use file::{BaselineSection, Level, MatrixFile, NoiseRule, RuleEntry};

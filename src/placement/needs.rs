@@ -48,13 +48,14 @@ pub fn least_domains<'a>(
         _ => &release.workloads,
     };
     let is_rival = |other: &&Workload| {
-        other.phase == Phase::Resident
+        (workload.keeps_apart || other.keeps_apart)
+            && other.phase == Phase::Resident
             && !std::ptr::eq(*other, workload)
             && alone(other) > 0
             && apart(workload, other)
     };
     let mut rivals: Vec<&Workload> =
-        neighbours.iter().filter(|_| alone(workload) > 0).filter(is_rival).collect();
+        neighbours.iter().filter(is_rival).filter(|_| alone(workload) > 0).collect();
     rivals.sort_by_key(|rival| std::cmp::Reverse(alone(rival)));
     // Only rivals that also avoid each other add up.
     let mut chosen: Vec<&Workload> = Vec::new();

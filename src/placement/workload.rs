@@ -50,6 +50,8 @@ pub struct Workload {
     /// One pod on each node that suits it.
     pub is_daemon: bool,
     pub phase: Phase,
+    /// Whether it has a required anti-affinity or a host port.
+    pub keeps_apart: bool,
     /// Whether an update must place a new pod before it may stop an old one.
     surges_first: bool,
     /// Why our model cannot speak for it.
@@ -129,7 +131,8 @@ impl Workload {
             && share(&rolling["maxUnavailable"]) < 100
             && share(&rolling["maxSurge"]) > 0;
         let is_daemon = resource.is("DaemonSet");
-        Self {
+        let workload = Self {
+            keeps_apart: false,
             label: resource.label(),
             namespace: pod["metadata"]["namespace"].printed(),
             spec: admitted(&pod["spec"], is_daemon, others),
@@ -139,6 +142,11 @@ impl Workload {
             phase,
             surges_first,
             undecidable,
+        };
+        Self {
+            keeps_apart: !super::filters::terms(&workload, "podAntiAffinity").is_empty()
+                || !workload.host_ports().is_empty(),
+            ..workload
         }
     }
 

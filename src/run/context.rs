@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 
-use crate::options::Options;
+use crate::matrix::options::Options;
 use crate::source::baseline::Baseline;
 use crate::source::cache::Cache;
 use crate::source::dependencies::Remotes;
@@ -16,6 +16,8 @@ use crate::source::tree::Tree;
 use crate::support::memo::Memo;
 use crate::validate::{Validator, pack};
 
+type RootAndRef = (Option<PathBuf>, Option<String>);
+
 pub struct Context<'a> {
     pub options: &'a Options,
     pub renderer: Renderer,
@@ -24,7 +26,7 @@ pub struct Context<'a> {
     /// The file system as it is, for what the command line names.
     pub disk: Arc<Tree>,
     heads: Memo<PathBuf, Arc<Tree>>,
-    baselines: Memo<(Option<PathBuf>, Option<String>), Option<Arc<Baseline>>>,
+    baselines: Memo<RootAndRef, Option<Arc<Baseline>>>,
 }
 
 impl<'a> Context<'a> {

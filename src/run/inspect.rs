@@ -10,8 +10,8 @@ use super::{Request, plans, select, sheet, targets};
 use crate::manifest::emit;
 use crate::manifest::pods::Layout;
 use crate::matrix::cells::Cell;
+use crate::matrix::options::Options;
 use crate::noise::secrets::redacted;
-use crate::options::Options;
 use crate::source::Outcome;
 use crate::support::words::some_of;
 

@@ -30,8 +30,8 @@ use rayon::prelude::*;
 
 use crate::diff::raw;
 use crate::matrix::Source;
+use crate::matrix::options::Options;
 use crate::model::{Comparison, Report, TextDiff};
-use crate::options::Options;
 use crate::source::kustomize;
 use crate::support::words::{count, some_of, suggestion};
 use context::Context;

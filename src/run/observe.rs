@@ -19,6 +19,9 @@ pub const CONFIRMING: usize = 6;
 /// Go lists a small map's keys in its usual order up to seven times in eight.
 const CONFIRMING_ORDER: usize = 16;
 
+/// Why the baseline, and why the head, did not render.
+type Failures = (Option<Failure>, Option<Failure>);
+
 /// What rendering a unit showed.
 pub struct Observed<'a> {
     pub unit: &'a Unit,
@@ -181,12 +184,7 @@ impl Plan<'_> {
         Ok(())
     }
 
-    /// `Err` has the failures of the baseline and of the head.
-    fn compare(
-        &self,
-        base: &Job,
-        head: &Job,
-    ) -> Result<Result<Compared, (Option<Failure>, Option<Failure>)>> {
+    fn compare(&self, base: &Job, head: &Job) -> Result<Result<Compared, Failures>> {
         let mut counts = [self.usual_samples(base)?, self.usual_samples(head)?];
         loop {
             let (old, new) = rayon::join(|| self.view_of(base, counts[0]), || self.view_of(head, counts[1]));
@@ -232,7 +230,7 @@ impl Plan<'_> {
 }
 
 impl Observed<'_> {
-    fn record_failures(&mut self, (base, head): (Option<Failure>, Option<Failure>)) {
+    fn record_failures(&mut self, (base, head): Failures) {
         self.comparison = if base.is_some() { Comparison::BaselineFails } else { Comparison::HeadFails };
         if let Some(failure) = &base {
             let lead = if head.is_none() {

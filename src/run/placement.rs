@@ -1,6 +1,6 @@
 //! Places each cell's pods on the clusters, and says what a change means for them.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
@@ -72,6 +72,7 @@ pub fn check(plan: &Plan, observed: &[Observed], is_asked: bool, sheet: &mut She
     );
     if plan.target.matrix.file.policies.is_some() {
         sheet.report.tools.insert("kyverno".into(), kyverno::version()?);
+        sheet.gap("policies see only the labels of namespaces that are in the render or in policies.files");
     }
     match (sites.is_empty(), is_asked) {
         (false, _) => sheet.gap("placement takes volume claims to bind anywhere, nothing to be preempted, and the nodes to run nothing else"),
@@ -166,22 +167,18 @@ fn judge(plan: &Plan, seen: &Observed, staged: &[Staged], sites: &[Site]) -> Res
     Finding::mark_preexisting(&mut results.findings, known);
 
     let ([_, base, head], Some(compared)) = (staged, seen.compared.first()) else { return results };
-    let renamed: HashSet<(String, String)> =
-        pair(&compared.base.resources, &compared.head.resources, plan.namespace())
-            .into_iter()
-            .filter_map(|(old, new)| Some((old?.label(), new?.label())))
-            .collect();
-    for (index, workload) in head.release.workloads.iter().enumerate() {
-        let is_same = |old: &crate::placement::workload::Workload| {
-            old.label == workload.label && old.namespace == workload.namespace
+    let pairs = pair(&compared.base.resources, &compared.head.resources, plan.namespace());
+    let earlier: HashMap<_, _> =
+        pairs.into_iter().filter_map(|(old, new)| Some((new?.digest, old?.digest))).collect();
+    let places: HashMap<_, _> =
+        base.resources.iter().enumerate().map(|(index, resource)| (resource.digest, index)).collect();
+    for (index, workload) in head.release.workloads.iter().enumerate().filter(|_| base.digest != head.digest)
+    {
+        let digest = head.resources[index].digest;
+        let by_name = || base.release.workloads.iter().position(|old| old.label == workload.label);
+        let Some(old) = places.get(earlier.get(&digest).unwrap_or(&digest)).copied().or_else(by_name) else {
+            continue;
         };
-        let old = base.release.workloads.iter().position(is_same).or_else(|| {
-            base.release
-                .workloads
-                .iter()
-                .position(|old| renamed.contains(&(old.label.clone(), workload.label.clone())))
-        });
-        let Some(old) = old else { continue };
         for (key, unit) in UNITS {
             let (before, _) = least_domains(&base.release.workloads[old], &base.release, &base.release, key);
             let (now, rivals) = least_domains(workload, &head.release, &base.release, key);

@@ -57,7 +57,7 @@ impl Policies {
         let Some(section) = &plan.target.matrix.file.policies else { return Ok(Self::default()) };
         let files: Vec<_> = read_manifests(plan, &section.files)?
             .resources()
-            .filter(|resource| kyverno::is_policy(resource))
+            .filter(|resource| kyverno::is_policy(resource) || resource.is("Namespace"))
             .cloned()
             .collect();
         let pods = read_manifests(plan, &section.pods)?;
@@ -91,10 +91,8 @@ impl Policies {
             admitted.extend(pods.iter().map(|pod| (set, *pod)).zip(kyverno::apply(set, &pods)?));
         }
 
-        let stage = |((view, _), (set, members)): (
-            &(&'a View, _),
-            (&Vec<Value>, &Vec<(&'a Resource, bool, Value)>),
-        )| {
+        let stage = |position: usize| {
+            let (view, set, members) = (views[position].0, &sets[position], &members[position]);
             let is_context = |resource: &&Resource| {
                 matches!(
                     resource.kind(),
@@ -131,7 +129,7 @@ impl Policies {
                 .chain(set.iter().map(|policy| Digest::of([policy.to_string()])));
             Staged { digest: Some(Digest::of(parts)), ..staged }
         };
-        Ok(views.iter().zip(sets.iter().zip(&members)).map(stage).collect())
+        Ok((0..views.len()).map(stage).collect())
     }
 
     /// Each workload with its pod, and whether it comes only after the install.
@@ -161,10 +159,12 @@ impl Policies {
         let rendered = view
             .all()
             .map(|normal| &normal.source)
-            .filter(|resource| self.is_on && kyverno::is_policy(resource));
+            .filter(|resource| self.is_on && (kyverno::is_policy(resource) || resource.is("Namespace")));
         let placed = |policy: &Arc<Resource>| {
             let mut body = policy.body.clone();
-            if policy.kind() == "Policy" || policy.kind().starts_with("Namespaced") {
+            if matches!(policy.kind(), "Policy" | "PolicyException")
+                || policy.kind().starts_with("Namespaced")
+            {
                 crate::manifest::path::Path::of(["metadata", "namespace"])
                     .insert(&mut body, policy.namespace(namespace).into());
             }

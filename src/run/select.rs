@@ -6,10 +6,10 @@ use super::context::Context;
 use super::plan::Plan;
 use super::sides::Sides;
 use super::target::Target;
+use crate::matrix::options::ShardOption;
 use crate::matrix::values::Role;
 use crate::matrix::{Files, Matrix};
 use crate::model::Shard;
-use crate::options::ShardOption;
 use crate::support::digest::Digest;
 
 /// Whether anything that the target is made from differs from the baseline.

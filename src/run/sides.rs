@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::context::Context;
 use super::target::Target;
 use crate::manifest::reader::Render;
 use crate::matrix::{Files, Source};
-use crate::source::chart::Chart;
+use crate::source::chart::{Chart, Part};
 use crate::source::dependencies::{Remotes, Resolver};
 use crate::source::job::{Prepared, Side};
 use crate::source::post_renderer::PostRenderer;
@@ -48,7 +48,21 @@ fn side(
     let source = match origin {
         Source::Chart(folder) => {
             match Chart::load(Resolver::new(tree, remotes, &matrix.omit_dependencies), folder) {
-                Ok(chart) => Prepared::Chart(chart),
+                Ok(chart) => {
+                    let mut urls = chart.parts.iter().flat_map(Part::schema_urls);
+                    if let Some(file) = urls
+                        .find(|url| {
+                            !["http://", "https://", "urn:"].iter().any(|scheme| url.starts_with(scheme))
+                        })
+                        .filter(|_| !context.options.allow_outside)
+                    {
+                        bail!(
+                            "a values schema of {} refers to {file}, outside the chart; pass --allow-outside to let helm read it",
+                            shown(folder)
+                        );
+                    }
+                    Prepared::Chart(chart)
+                }
                 Err(error) => Prepared::Broken(error.downcast::<Failure>()?),
             }
         }

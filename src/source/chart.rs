@@ -60,7 +60,7 @@ impl Chart {
         let mut traits = Traits::default();
         traits.add(&templates);
         let (omitted, folders) = Default::default();
-        let has_remote_schema = parts.iter().any(Part::has_remote_schema);
+        let has_remote_schema = parts.iter().any(|part| !part.schema_urls().is_empty());
         Self {
             folder: folder.to_owned(),
             digest: package.digest(),
@@ -145,13 +145,23 @@ impl Part {
             .unwrap_or_default()
     }
 
-    fn has_remote_schema(&self) -> bool {
-        let mut found = false;
-        walk(&self.schema(), &mut ValuePath::default(), &mut |_, node| {
-            found |= node["$ref"].text().contains("://");
-            !found
+    /// The URLs that its values schema refers to.
+    pub fn schema_urls(&self) -> Vec<String> {
+        let mut urls = Vec::new();
+        let schema = self.schema();
+        // Under an `$id` that is a URL, a relative reference is one too.
+        let base = schema["$id"].as_str().filter(|id| id.starts_with("http")).unwrap_or_default();
+        walk(&schema, &mut ValuePath::default(), &mut |path, node| {
+            // Helm reads a schema as a file at the root, so a relative reference is a file too.
+            let is_outside =
+                path.last_key() == "$ref" && node.as_str().is_some_and(|url| !url.starts_with('#'));
+            urls.extend(
+                is_outside
+                    .then(|| format!("{}{}", if node.text().contains(':') { "" } else { base }, node.text())),
+            );
+            true
         });
-        found
+        urls
     }
 
     pub fn is_library(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Runs helm 3 and 4. Only this file knows helm's flags and output.
+//! Runs helm 3 and 4. This file composes helm's command lines and reads its output.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

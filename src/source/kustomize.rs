@@ -63,16 +63,39 @@ fn gather(tree: &Tree, folder: &Path, seen: &mut BTreeSet<PathBuf>) -> Result<()
     if !seen.insert(folder.to_owned()) || seen.len() > 10_000 {
         return Ok(());
     }
-    tree.locate(folder)?;
+    let real = tree.locate(folder)?;
+    // Kustomize refuses a symlink that leaves its folder, but not one into `.git`.
+    for entry in
+        walkdir::WalkDir::new(&real).into_iter().filter_entry(|entry| entry.file_name() != ".git").flatten()
+    {
+        if entry.path_is_symlink()
+            && dunce::canonicalize(entry.path()).is_ok_and(|target| target.iter().any(|part| part == ".git"))
+        {
+            tree.guard(folder, entry.path())?;
+        }
+    }
     for marker in MARKERS {
         let kustomization =
             yaml::parse_one(&tree.read(&folder.join(marker))?.unwrap_or_default()).unwrap_or_default();
+        // Nor a path into it, from a kustomization at the repository's root.
+        let mut in_git = Vec::new();
+        walk(&kustomization, &mut Default::default(), &mut |_, value| {
+            in_git.extend(
+                value.text().rsplit('=').next().filter(|name| name.split('/').any(|part| part == ".git")),
+            );
+            true
+        });
+        in_git.into_iter().try_for_each(|name| tree.locate(&absolute(&folder.join(name))).map(drop))?;
         let mut named = Vec::new();
         for field in ["resources", "bases", "components", "generators", "transformers", "validators"] {
             walk(&kustomization[field], &mut Default::default(), &mut |_, value| {
-                named.extend(
-                    Some(value.text()).filter(|text| !text.is_empty() && !text.contains(['\n', ':'])),
-                );
+                // A `file://` base is a git repository on this machine.
+                let text = value.text();
+                let local = text
+                    .to_ascii_lowercase()
+                    .find("file://")
+                    .map_or(text, |at| &text[at + "file://".len()..]);
+                named.extend(Some(local).filter(|text| !text.is_empty() && !text.contains(['\n', ':'])));
                 true
             });
         }

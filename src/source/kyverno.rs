@@ -1,9 +1,9 @@
 //! Runs the Kyverno CLI over pods, offline. Only this file knows its flags and output.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::manifest::resource::Resource;
 use crate::manifest::{Lenient, emit, yaml};
@@ -21,8 +21,10 @@ pub struct Admitted {
 }
 
 pub fn is_policy(resource: &Resource) -> bool {
-    matches!((resource.group(), resource.kind()), ("kyverno.io", "Policy" | "ClusterPolicy"))
-        || resource.group() == "policies.kyverno.io" && resource.kind().ends_with("Policy")
+    matches!(
+        (resource.group(), resource.kind()),
+        ("kyverno.io", "Policy" | "ClusterPolicy" | "PolicyException")
+    ) || resource.group() == "policies.kyverno.io" && resource.kind().ends_with("Policy")
 }
 
 pub fn version() -> Result<String> {
@@ -35,11 +37,17 @@ pub fn version() -> Result<String> {
         .to_owned())
 }
 
-/// Applies the policies to all the pods in one run.
+/// Applies the policies to all the pods in one run. `policies` may also hold their exceptions, and
+/// Namespaces, whose labels the CLI has no cluster to ask for.
 pub fn apply(policies: &[Value], pods: &[&Value]) -> Result<Vec<Admitted>> {
     let mut admitted: Vec<Admitted> =
         pods.iter().map(|pod| Admitted { pod: (*pod).clone(), ..Admitted::default() }).collect();
-    if policies.is_empty() || pods.is_empty() {
+    let of_kind = |kind: &'static str| policies.iter().filter(move |document| document["kind"] == kind);
+    let rules: Vec<&Value> = policies
+        .iter()
+        .filter(|document| !matches!(document["kind"].text(), "PolicyException" | "Namespace"))
+        .collect();
+    if rules.is_empty() || pods.is_empty() {
         return Ok(admitted);
     }
     // It names its output files after the pods, so the names must be plain and differ. A pod's
@@ -61,8 +69,30 @@ pub fn apply(policies: &[Value], pods: &[&Value]) -> Result<Vec<Admitted>> {
     let stream = |documents: &mut dyn Iterator<Item = &Value>| {
         documents.map(|document| format!("---\n{}", emit::to_yaml(document))).collect::<String>()
     };
-    write_scratch(&folder.join("policies.yaml"), stream(&mut policies.iter()))?;
+    write_scratch(&folder.join("policies.yaml"), stream(&mut rules.into_iter()))?;
     write_scratch(&folder.join("pods.yaml"), stream(&mut admitted.iter().map(|one| &one.pod)))?;
+    let namespace = |name: &str| {
+        let own = of_kind("Namespace")
+            .filter(|known| known["metadata"]["name"] == name)
+            .flat_map(|known| known["metadata"]["labels"].entries());
+        let labels: Value = own
+            .map(|(key, value)| (key.as_str(), value.printed()))
+            .chain([("kubernetes.io/metadata.name", name.to_owned())])
+            .collect();
+        json!({"name": name, "labels": labels})
+    };
+    let namespaces: Value = pods
+        .iter()
+        .map(|pod| pod["metadata"]["namespace"].text())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(namespace)
+        .collect();
+    let values =
+        json!({"apiVersion": "cli.kyverno.io/v1alpha1", "kind": "Values", "namespaceSelector": namespaces});
+    write_scratch(&folder.join("values.yaml"), emit::to_yaml(&values))?;
+    write_scratch(&folder.join("exceptions.yaml"), stream(&mut of_kind("PolicyException")))?;
+    let exceptions = of_kind("PolicyException").next().map(|_| "--exception=exceptions.yaml");
     std::fs::create_dir(folder.join("out"))?;
     let flags = [
         "apply",
@@ -77,7 +107,12 @@ pub fn apply(policies: &[Value], pods: &[&Value]) -> Result<Vec<Admitted>> {
         "--audit-warn",
         "--remove-color",
     ];
-    let output = Command::new("kyverno").folder(&folder).args(flags).output()?;
+    let output = Command::new("kyverno")
+        .folder(&folder)
+        .args(flags)
+        .arg("--values-file=values.yaml")
+        .args(exceptions)
+        .output()?;
 
     let text = String::from_utf8_lossy(&output.stdout);
     let reports: Vec<Value> =

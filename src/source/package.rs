@@ -78,9 +78,9 @@ impl Package {
         Ok(package)
     }
 
-    /// The same files always give the same bytes.
+    /// The same files always give the same bytes. It is compressed because helm refuses a file over 5 MiB.
     pub fn pack(&self) -> Result<Bytes> {
-        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::none()));
+        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::new(3)));
         for (name, bytes) in &self.0 {
             let mut header = tar::Header::new_gnu();
             header.set_size(bytes.len() as u64);

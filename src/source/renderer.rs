@@ -36,14 +36,17 @@ const LASTING_FAILURES: [&str; 5] =
 /// The built-in APIs that a version serves, as `group/version` and `group/version/Kind`.
 pub type ServedApis = fn(&KubeVersion) -> BTreeSet<String>;
 
+/// A render, and when it was done.
+type Sample = (Outcome<Arc<Render>>, Instant);
+
 pub struct Renderer {
     pub helm: Arc<Helm>,
     pub cache: Arc<Cache>,
     pub reader: Reader,
     served_apis: ServedApis,
     exhaustive: bool,
-    samples: Memo<(Digest, usize), (Outcome<Arc<Render>>, Instant)>,
-    answers: Memo<(Vec<String>, Vec<String>), Option<Arc<Answers>>>,
+    samples: Memo<(Digest, usize), Sample>,
+    answers: Memo<[Vec<String>; 2], Option<Arc<Answers>>>,
     written: Memo<Digest, ()>,
 }
 
@@ -113,7 +116,7 @@ impl Renderer {
     }
 
     fn ask(&self, constraints: Vec<String>, versions: Vec<String>) -> Result<Option<Arc<Answers>>> {
-        self.answers.try_get((constraints.clone(), versions.clone()), || {
+        self.answers.try_get([constraints.clone(), versions.clone()], || {
             Ok(self.helm.ask(&self.cache, &constraints, &versions)?.map(Arc::new))
         })
     }
@@ -154,12 +157,7 @@ impl Renderer {
         Ok([first].into_iter().chain(rest).collect())
     }
 
-    fn sample(
-        &self,
-        job: &Job,
-        index: usize,
-        first_done: Option<Instant>,
-    ) -> Result<(Outcome<Arc<Render>>, Instant)> {
+    fn sample(&self, job: &Job, index: usize, first_done: Option<Instant>) -> Result<Sample> {
         let chart = match &job.input.side.source {
             Prepared::Chart(chart) => chart,
             Prepared::Rendered { render, .. } => return Ok((Ok(Arc::clone(render)), Instant::now())),

@@ -152,6 +152,7 @@ fn gravity(
                             | "nodeAffinity"
                             | "affinity"
                             | "schedulingGates"
+                            | "resources"
                     )
                 }) =>
         {
@@ -190,8 +191,9 @@ fn gravity(
 
 /// The findings for one resource that both releases have under one name.
 pub fn check(base: &Arc<Normal>, head: &Arc<Normal>, secrets: &Secrets) -> Vec<Finding> {
-    // Helm deletes and recreates hooks, and never upgrades what is in `crds/`.
+    // Helm and Argo CD delete and recreate hooks, and helm never upgrades what is in `crds/`.
     let is_left_alone = head.is_hook()
+        || head.body["metadata"]["annotations"].get("argocd.argoproj.io/hook").is_some()
         || base.is_hook()
         || head.has_generated_name()
         || head.name() != head.source.name()

@@ -48,7 +48,7 @@ impl Kubeconform {
     pub fn find() -> Result<Option<Self>> {
         let Ok(program) = which::which("kubeconform").map(|path| absolute(&path)) else { return Ok(None) };
         let version = Command::new(&program).arg("-v").read()?.trim().to_owned();
-        // A build from source calls itself `development`. Before 0.5 it lacks `{{ .Group }}`.
+        // A build from source calls itself `development`. Releases before 0.4.14 lack `{{ .Group }}`.
         let is_old = version.starts_with('v')
             && parse_version(&version).is_some_and(|found| (found.major, found.minor) < (0, 5));
         ensure!(

@@ -1,6 +1,6 @@
 //! Finds schemas at `--schema-location`s, which are written as kubeconform's are.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -76,6 +76,14 @@ impl Locations {
         let mut parts: Vec<Value> = Vec::new();
         while let Some(base) = addresses.get(parts.len()).cloned() {
             ensure!(parts.len() < 1000, "the schema {address} refers to too many files");
+            // Schemas may come from a pull request, so they keep to the folder that holds the first.
+            let home = Path::new(address).parent().and_then(|folder| dunce::canonicalize(folder).ok());
+            let is_near =
+                |home: PathBuf| dunce::canonicalize(&base).map_or(true, |real| real.starts_with(home));
+            ensure!(
+                is_url(&base) || home.is_some_and(is_near),
+                "the schema {address} leads to {base}, outside its folder"
+            );
             let document = if parts.is_empty() { Some(Arc::clone(&root)) } else { self.document(&base)? };
             let mut part =
                 Value::clone(&*document.with_context(|| {

@@ -20,10 +20,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::manifest::resource::Resource;
+use crate::matrix::options::ValidatorChoice;
 use crate::matrix::version::KubeVersion;
 use crate::model::{Finding, Rule};
 use crate::noise::{Normal, View};
-use crate::options::ValidatorChoice;
 use crate::source::cache::Cache;
 use crate::support::digest::Digest;
 use crate::support::memo::Memo;

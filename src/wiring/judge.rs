@@ -288,8 +288,8 @@ impl Survey<'_> {
     /// not crossing: a value with no workload of its own, or a workload with no value, is left be.
     fn passed_over(&self, taken: &Knob, site: &Site) -> Option<&Knob> {
         let has_other_home =
-            self.workloads.iter().any(|other| other != site && self.is_named_after(other, taken));
-        if taken.is_general() || self.is_named_after(site, taken) || !has_other_home {
+            || self.workloads.iter().any(|other| other != site && self.is_named_after(other, taken));
+        if taken.is_general() || self.is_named_after(site, taken) || !has_other_home() {
             return None;
         }
         let is_kin = |own: &Knob| {

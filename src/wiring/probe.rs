@@ -223,7 +223,13 @@ impl Prober<'_> {
             .chunks
             .iter()
             .filter(|chunk| chunk.text.contains(MARKER_PREFIX) || chunk.text.contains("kind: Secret"));
-        marked.flat_map(|chunk| &chunk.resources).map(|resource| {
+        let by_name: BTreeMap<_, _> = self
+            .plain
+            .resources
+            .iter()
+            .map(|normal| ((&normal.template, normal.kind(), normal.name()), normal))
+            .collect();
+        marked.flat_map(|chunk| &chunk.resources).map(move |resource| {
             let is_kin =
                 |other: &Resource| other.template == resource.template && other.kind() == resource.kind();
             let kin = || self.plain.resources.iter().filter(|normal| is_kin(normal));
@@ -234,8 +240,9 @@ impl Prober<'_> {
                     .position(|other| Arc::ptr_eq(other, resource))
             };
             // A random name differs from render to render, but its place does not.
-            let twin = kin()
-                .find(|normal| normal.name() == resource.name())
+            let twin = by_name
+                .get(&(&resource.template, resource.kind(), resource.name()))
+                .copied()
                 .or_else(|| kin().nth(position()?).filter(|normal| normal.name() != normal.source.name()));
             (&**resource, twin.map(|normal| &**normal))
         })

@@ -165,3 +165,9 @@ fn custom_resources_follow_the_structural_rules_with_either_validator() {
         assert_eq!(misjudged(&examples, validator), [""; 0], "{validator}");
     }
 }
+
+#[test]
+fn a_custom_resources_own_templates_are_not_kubernetes_metadata() {
+    let set = "{apiVersion: b.example/v1, kind: Set, metadata: {name: a}, spec: {template: {metadata: {labels: {a: '{{.b}}'}}}}}";
+    assert_eq!(misjudged(&[(set.into(), true)], "builtin"), [""; 0]);
+}

@@ -76,3 +76,12 @@ fn an_oci_dependency_is_pulled() {
         store manifest manifests - && cp manifest served/v2/sub/manifests/0.1.0"#);
     assert_eq!(repo.report("check chart").expect(0, &[], &[]).count("validated"), 4);
 }
+
+#[test]
+fn a_dependency_may_be_larger_than_helms_limit_for_one_file() {
+    let repo = with_subchart("file://../sub", "0.1.0");
+    repo.write("sub/a.txt", "a".repeat(3 << 20))
+        .write("sub/b.txt", "b".repeat(3 << 20))
+        .run("render chart")
+        .expect(0, "test-sub");
+}

@@ -33,7 +33,7 @@ pub fn has_kubeconform() -> bool {
     );
     if !found {
         // Not through `eprintln!`, which the test runner would swallow.
-        writeln!(std::io::stderr(), "NOT TESTED: the real kubeconform is not on PATH").unwrap();
+        std::io::stderr().write_all(b"NOT TESTED: the real kubeconform is not on PATH\n").unwrap();
     }
     found
 }

@@ -139,5 +139,22 @@ fn a_policy_that_means_the_opposite_is_caught() {
         .report("place")
         .expect(1, &[], &["error policy Pod/agent"])
         .mentions("needs a team");
+    repo.edit("strict.yaml", "kinds: [Pod]", "kinds: [Pod], namespaceSelector: {matchLabels: {team: a}}")
+        .report("place")
+        .expect(0, &[], &[]);
+    repo.write(
+        "live/namespace.yaml",
+        "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {team: a}}}",
+    );
+    repo.report("place").expect(1, &[], &["error policy Pod/agent"]);
+    let exception =
+        "{exceptions: [{policyName: p, ruleNames: [r]}], match: {any: [{resources: {kinds: [Pod]}}]}}";
+    repo.write(
+        "live/exception.yaml",
+        format!(
+            "{{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {{name: e}}, spec: {exception}}}"
+        ),
+    );
+    repo.report("place").expect(0, &[], &[]);
     repo.write("strict.yaml", policy("ClusterPolicy", "mutate: {}")).run("place").expect(2, "kyverno");
 }

@@ -222,3 +222,7 @@
 - manifest: "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: a}, value: HOLE}"
   examples:
     - ["1000000001", "1000000000"]
+- manifest: "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {metadata: {HOLE}, spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}"
+  examples:
+    - ["labels: {a: b c}", "labels: {a: b}"]
+    - ["annotations: {a b: c}", "annotations: {a: b c}"]

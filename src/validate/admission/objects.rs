@@ -12,7 +12,9 @@ use crate::manifest::Lenient;
 const SERVICE: On = Kind("Service");
 const INGRESS: On = Kind("Ingress");
 const BINDINGS: On = Kind("RoleBinding|ClusterRoleBinding");
-const METADATA: &str = "{metadata,spec.template.metadata,spec.jobTemplate.spec.template.metadata}";
+const POD_METADATA: &str = "{spec,spec.jobTemplate.spec}.template.metadata";
+const WORKLOADS: On = Kind("Deployment|StatefulSet|DaemonSet|ReplicaSet|Job|CronJob");
+const BAD_ANNOTATIONS: &str = "an annotation's key must be like a label's";
 /// Kinds whose names need only fit in a URL.
 const LOOSE_NAMES: [&str; 10] = [
     "Role",
@@ -26,6 +28,10 @@ const LOOSE_NAMES: [&str; 10] = [
     "CSIDriver",
     "IPAddress",
 ];
+
+fn bad_annotations(map: &serde_json::Value, _: &super::Near) -> bool {
+    map.entries().any(|(key, _)| !label_key(&key.to_lowercase()))
+}
 
 fn is_host(text: &str) -> bool {
     dns_name(text.strip_prefix("*.").unwrap_or(text))
@@ -41,8 +47,10 @@ pub(super) fn rules() -> Vec<Rule> {
         rule(Any, "metadata.namespace", "this must be a namespace's name", |v, near| is_not(v, dns_label) && !near.resource.is_cluster_scoped()),
         rule(Kind("Service|Namespace"), "metadata.name", "this name must be a DNS label: no dots, at most 63 characters", |v, _| is_not(v, dns_label)),
         rule(SERVICE, "metadata.name", "a Service's name must begin with a letter", |v, _| v.text().starts_with(|c: char| c.is_ascii_digit())).during(0..=35),
-        rule(Any, &format!("{METADATA}.labels"), BAD_LABELS, |v, _| bad_labels(v)),
-        rule(Any, &format!("{METADATA}.annotations"), "an annotation's key must be like a label's", |v, _| v.entries().any(|(key, _)| !label_key(&key.to_lowercase()))),
+        rule(Any, "metadata.labels", BAD_LABELS, |v, _| bad_labels(v)),
+        rule(Any, "metadata.annotations", BAD_ANNOTATIONS, bad_annotations),
+        rule(WORKLOADS, &format!("{POD_METADATA}.labels"), BAD_LABELS, |v, _| bad_labels(v)),
+        rule(WORKLOADS, &format!("{POD_METADATA}.annotations"), BAD_ANNOTATIONS, bad_annotations),
         rule(Any, "metadata.annotations", "annotations are at most 256 KiB in all", |v, _| v.entries().map(|(key, value)| key.len() + value.text().len()).sum::<usize>() > 256 << 10),
 
         rule(SERVICE, "spec.type", "the type is ClusterIP, NodePort, LoadBalancer or ExternalName", |v, _| none_of(v, "ClusterIP NodePort LoadBalancer ExternalName")),

@@ -1,0 +1,56 @@
+//! What the fuzzer runs, and the inputs that it has found. Only tests and `cargo fuzz` build this.
+
+use std::sync::Arc;
+
+use crate::diff::{Differ, Versions};
+use crate::manifest::path::Path;
+use crate::manifest::reader::Reader;
+use crate::manifest::{emit, yaml};
+use crate::noise::{Normaliser, text};
+use crate::source::template::syntax::Template;
+use crate::source::template::traits::Traits;
+
+/// The fuzzer aborts on any panic, even the YAML parser's, which we catch.
+#[cfg(fuzzing)]
+pub fn start() {
+    let abort = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !yaml::is_parsing() {
+            abort(panic)
+        }
+    }));
+}
+
+/// Panics if the text breaks a property of the reader, the masker or the path syntax.
+pub fn exercise(input: &str) {
+    let render = Arc::new(Reader::default().file(input, "f"));
+    for resource in render.resources() {
+        let written = emit::to_yaml(&resource.body);
+        assert_eq!(yaml::parse_one(&written).ok().as_ref(), Some(&resource.body), "{written}");
+    }
+    let [base, head] = ["a", "b"]
+        .map(|name| Normaliser::default().view(vec![Arc::new(Reader::default().file(input, name))]));
+    assert!(Differ::new("default", Versions::default()).compare(&base.resources, &head.resources).is_empty());
+
+    let samples: Vec<&str> = input.splitn(4, '|').collect();
+    let masked = text::mask(&samples);
+    assert!(
+        if samples.iter().all(|sample| *sample == samples[0]) {
+            masked == samples[0]
+        } else {
+            text::is_masked(&masked)
+        },
+        "{masked}"
+    );
+
+    if let Ok(path) = input.parse::<Path>() {
+        assert_eq!(path.to_string().parse(), Ok(path));
+    }
+    Traits::default().add(&Template::with_nested("c/templates/t", input));
+}
+
+#[test]
+fn what_the_fuzzer_has_tried_holds() {
+    let inputs: Vec<String> = serde_json::from_str(include_str!("../tests/data/fuzz-inputs.json")).unwrap();
+    inputs.iter().for_each(|input| exercise(input));
+}

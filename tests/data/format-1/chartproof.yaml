@@ -1,0 +1,3 @@
+chart: chart
+kube_versions: [1.31]
+snapshots: snaps
