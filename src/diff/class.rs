@@ -87,7 +87,9 @@ fn classes(layout: &Layout, path: &Path, value: &Value) -> BTreeSet<Class> {
 
 fn of_place(layout: &Layout, path: &Path, value: &Value) -> Class {
     let keys = path.keys();
-    let is_content = !matches!(keys[..], [] | ["apiVersion" | "kind" | "metadata" | "description", ..]);
+    // Pods find a class by its name.
+    let is_content = keys == ["metadata", "name"]
+        || !matches!(keys[..], [] | ["apiVersion" | "kind" | "metadata" | "description", ..]);
     let kind = if layout.built_in { layout.kind.as_str() } else { "" };
     if layout.scheduling_field(path).is_some()
         || is_content && matches!(kind, "PriorityClass" | "RuntimeClass")

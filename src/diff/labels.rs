@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::Difference;
 use super::pair::Pair;
 use crate::manifest::Lenient;
-use crate::manifest::pods::pod_rules;
+use crate::manifest::path::Path;
+use crate::manifest::pods::{Pod, pod_rules};
 use crate::manifest::selector::{Labels, Selector, labels};
 use crate::model::Class;
 use crate::noise::Normal;
@@ -19,9 +20,16 @@ struct Side<'a> {
     labels: Labels,
 }
 
-fn side(normal: Option<&Arc<Normal>>) -> Option<Side<'_>> {
-    let normal = normal?;
-    normal.pod().map(|pod| Side { normal, spec: pod.spec, labels: labels(&pod.metadata["labels"]) })
+/// The pod templates that both sides of a resource have, with where the head keeps their metadata.
+fn sides<'a>(base: Option<&'a Arc<Normal>>, head: Option<&'a Arc<Normal>>) -> Vec<(Path, [Side<'a>; 2])> {
+    let Some((base, head)) = base.zip(head) else { return Vec::new() };
+    let side =
+        |normal, pod: &Pod<'a>| Side { normal, spec: pod.spec, labels: labels(&pod.metadata["labels"]) };
+    base.pod_templates()
+        .iter()
+        .zip(&head.pod_templates())
+        .map(|(old, new)| (new.metadata_path(), [side(base, old), side(head, new)]))
+        .collect()
 }
 
 /// Moves such changes to the scheduling class.
@@ -30,25 +38,25 @@ pub fn promote(pairs: &[Pair], differences: &mut [Arc<Difference>], namespace: &
         return;
     }
     let workloads: Vec<[Side; 2]> =
-        pairs.iter().filter_map(|&(base, head)| Some([side(base)?, side(head)?])).collect();
+        pairs.iter().flat_map(|&(base, head)| sides(base, head)).map(|(_, pod)| pod).collect();
     let owners: Vec<&[Side; 2]> =
         workloads.iter().filter(|owner| !pod_rules(owner[1].spec).is_empty()).collect();
     for difference in differences {
         let Some(key) = changed_pod_label(difference) else { continue };
-        let (Some(old), Some(new)) = (side(difference.base.as_ref()), side(difference.head.as_ref())) else {
-            continue;
-        };
-        let changed = [old, new];
-        let affected = owners.iter().find(|owner| {
+        let mut pods = sides(difference.base.as_ref(), difference.head.as_ref());
+        pods.retain(|(metadata, _)| difference.edit.path.keys().starts_with(&metadata.keys()));
+        let mut combinations =
+            pods.iter().flat_map(|(_, changed)| owners.iter().map(move |owner| (owner, changed)));
+        let affected = combinations.find(|(owner, changed)| {
             // The owner's own labels feed its `matchLabelKeys`, so they bear on every other pod.
             let is_own = owner[1].normal.digest == changed[1].normal.digest;
-            flips(owner, &changed, key, namespace)
+            flips(owner, changed, key, namespace)
                 || is_own
                     && workloads
                         .iter()
                         .any(|target| takes_key(owner, key) && flips(owner, target, key, namespace))
         });
-        if let Some(owner) = affected {
+        if let Some((owner, _)) = affected {
             let summary = format!(
                 "changes a label, and so which pods the scheduling rules of {} select",
                 owner[1].normal.label()
@@ -67,7 +75,13 @@ pub fn promote(pairs: &[Pair], differences: &mut [Arc<Difference>], namespace: &
 fn changed_pod_label(difference: &Difference) -> Option<&str> {
     let path = &difference.edit.path;
     let [.., "metadata", "labels", key] = path.keys()[..] else { return None };
-    path.starts_with(&difference.head.as_ref()?.pod()?.metadata_path()).then_some(key)
+    difference
+        .head
+        .as_ref()?
+        .pod_templates()
+        .iter()
+        .any(|pod| path.keys().starts_with(&pod.metadata_path().keys()))
+        .then_some(key)
 }
 
 fn takes_key(owner: &[Side; 2], key: &str) -> bool {

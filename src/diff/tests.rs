@@ -184,6 +184,18 @@ fn a_label_is_scheduling_when_a_selector_depends_on_it() {
 }
 
 #[test]
+fn a_renamed_class_and_a_label_of_a_second_pod_template_are_scheduling() {
+    let class = "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: @}, value: 1}";
+    assert_eq!(changes(class, "high", "higher"), ["scheduling renamed name"]);
+    let pod =
+        "containers: [{image: a}], topologySpreadConstraints: [{labelSelector: {matchLabels: {role: b}}}]";
+    let pods = format!(
+        "a: {{template: {{spec: {{{pod}}}}}}}, b: {{template: {{metadata: {{labels: {{role: @}}}}, spec: {{{pod}}}}}}}"
+    );
+    assert_eq!(changes(&CUSTOM.replace('@', &pods), "b", "c"), ["scheduling modified role"]);
+}
+
+#[test]
 fn generated_and_fixed_values_differ_unless_both_sides_produced_one() {
     let samples = |values: &[&str]| {
         values.iter().map(|value| CUSTOM.replace('@', &format!("v: '{value}'"))).collect::<Vec<_>>()

@@ -26,7 +26,7 @@ const CUSTOM_SCHEDULING_FIELDS: [&str; 4] =
     ["nodeAffinity", "podAffinity", "podAntiAffinity", "podPriorityClassName"];
 
 /// The scheduling fields, and parts of them, that charts give values for.
-pub const SETTABLE_FIELDS: [&str; 10] = [
+pub const SETTABLE_FIELDS: [&str; 11] = [
     "nodeSelector",
     "tolerations",
     "affinity.nodeAffinity",
@@ -37,6 +37,7 @@ pub const SETTABLE_FIELDS: [&str; 10] = [
     "priorityClassName",
     "runtimeClassName",
     "schedulerName",
+    "nodeName",
 ];
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -170,8 +170,8 @@ impl Matrix {
         }
         plain.layers.extend(case.file.iter().map(|file| Layer {
             files: vec![file.clone()],
-            settings: Vec::new(),
             role: Role::Own,
+            ..Layer::default()
         }));
 
         let axes = || self.file.axes.iter().flatten();
@@ -221,7 +221,12 @@ impl Matrix {
     ) -> Result<Layer> {
         let found: Vec<Vec<PathBuf>> =
             patterns.iter().map(|pattern| self.expand(files, pattern)).collect::<Result<_>>()?;
-        Ok(Layer { files: found.concat(), settings: Setting::from_map(set), role })
+        Ok(Layer {
+            files: found.concat(),
+            patterns: patterns.to_vec(),
+            settings: Setting::from_map(set),
+            role,
+        })
     }
 }
 
@@ -238,7 +243,7 @@ fn caller_layer(options: &Options) -> Layer {
     };
     let files =
         options.values.iter().flat_map(split).map(|file| crate::support::files::absolute(Path::new(&file)));
-    Layer { files: files.collect(), settings: settings.collect(), role: Role::Caller }
+    Layer { files: files.collect(), patterns: Vec::new(), settings: settings.collect(), role: Role::Caller }
 }
 
 fn checked_name(name: &str) -> Result<&str> {

@@ -12,6 +12,8 @@ use crate::manifest::path::Path;
 #[derive(Clone, Debug, Default)]
 pub struct Layer {
     pub files: Vec<PathBuf>,
+    /// The paths and globs that named them, which may name others on the baseline.
+    pub patterns: Vec<String>,
     pub settings: Vec<Setting>,
     pub role: Role,
 }

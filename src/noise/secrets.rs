@@ -105,16 +105,23 @@ fn spellings(secret: &str) -> Vec<String> {
     }
     let json = Value::from(trimmed).to_string();
     let mut forms = vec![trimmed.to_owned(), STANDARD.encode(secret), json[1..json.len() - 1].to_owned()];
-    // A key's lines recur with other indentation.
-    if trimmed.contains("PRIVATE KEY") {
-        forms.extend(
-            trimmed
-                .lines()
-                .map(str::trim)
-                .filter(|line| line.len() >= 32 && !line.contains(' '))
-                .map(str::to_owned),
-        );
-    }
+    let is_unreserved = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.~".contains(byte);
+    let in_url = trimmed
+        .bytes()
+        .map(|byte| if is_unreserved(&byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") });
+    forms.extend([
+        in_url.collect::<String>().replace("%20", "+"),
+        trimmed.replace('\'', r"'\''"),
+        trimmed.replace('\'', "''"),
+    ]);
+    // Its lines recur with other indentation.
+    forms.extend(
+        trimmed
+            .lines()
+            .map(str::trim)
+            .filter(|line| line.replace(RANDOM, "").len() >= SHORTEST_RECURRENCE)
+            .map(str::to_owned),
+    );
     forms
 }
 

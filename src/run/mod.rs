@@ -217,12 +217,12 @@ fn examine<'a>(plan: &'a Plan, request: &Request, progress: &ProgressBar) -> Res
                 .iter()
                 .for_each(|difference| sheet.add_difference(difference, index > 0, &cells));
         }
-        if let (Task::RawDiff, Some(compared)) = (task, seen.compared.first()) {
+        for compared in seen.compared.iter().filter(|_| task == Task::RawDiff) {
             let diff = raw::diff(&compared.base, &compared.head, secrets);
             sheet.report.raw.extend((!diff.is_empty()).then(|| TextDiff {
                 chart: String::new(),
                 diff,
-                cells,
+                cells: cells.clone(),
             }));
         }
     }

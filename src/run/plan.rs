@@ -11,9 +11,10 @@ use super::context::Context;
 use super::sides::Sides;
 use super::target::Target;
 use crate::diff::{Differ, Versions};
+use crate::matrix::Files;
 use crate::matrix::cells::{Cell, Variant};
 use crate::matrix::file::BaselineValues;
-use crate::matrix::values::Role;
+use crate::matrix::values::{Layer, Role};
 use crate::matrix::version::KubeVersion;
 use crate::model::Comparison;
 use crate::noise::Normaliser;
@@ -84,8 +85,24 @@ impl<'a> Plan<'a> {
         let sides = Sides::prepare(context, &target, Some(&context.remotes))?;
         let versions: Vec<KubeVersion> =
             BTreeSet::from_iter(target.cells.iter().map(|cell| cell.version.clone())).into_iter().collect();
-        let mut reader =
-            ValuesReader { context, target: &target, files: Memo::default(), left_out: BTreeSet::new() };
+        let old_matrix = target
+            .baseline
+            .as_ref()
+            .filter(|_| target.matrix.baseline.values == BaselineValues::Own)
+            .zip(target.matrix_before(context));
+        let old_cells = old_matrix.and_then(|(baseline, mut matrix)| {
+            matrix.fence.clone_from(&target.matrix.fence);
+            matrix.cells(&*baseline.tree, context.options, || Ok(versions[0].clone())).ok()
+        });
+        let variants_before =
+            old_cells.into_iter().flatten().map(|cell| (cell.variant.name.clone(), cell.variant)).collect();
+        let mut reader = ValuesReader {
+            context,
+            target: &target,
+            files: Memo::default(),
+            left_out: BTreeSet::new(),
+            variants_before,
+        };
         let mut inputs: HashMap<&str, Inputs> = HashMap::new();
         let mut units: IndexMap<_, Vec<Slot>> = IndexMap::new();
         for (position, cell) in target.cells.iter().enumerate() {
@@ -159,6 +176,8 @@ struct ValuesReader<'a> {
     /// By path, and whether it is the baseline's.
     files: Memo<(PathBuf, bool), Option<Arc<ValuesFile>>>,
     left_out: BTreeSet<String>,
+    /// Those of the baseline's matrix file, by name.
+    variants_before: HashMap<String, Arc<Variant>>,
 }
 
 impl ValuesReader<'_> {
@@ -166,6 +185,7 @@ impl ValuesReader<'_> {
         let (mut own, mut before) = (Values::default(), Values::default());
         let (mut has_new_files, mut keeps_something, mut missing) = (false, false, Vec::new());
         for layer in &variant.layers {
+            let mut old_files = Vec::new();
             for path in &layer.files {
                 let file = self.at_head(path, layer.role)?;
                 own.push_file(Arc::clone(&file));
@@ -173,7 +193,7 @@ impl ValuesReader<'_> {
                 match if serves_both { Some(file) } else { self.at_baseline(path)? } {
                     Some(old) => {
                         keeps_something |= layer.role == Role::Own;
-                        before.push_file(old);
+                        old_files.push(old);
                     }
                     None => {
                         has_new_files |= layer.role == Role::Own;
@@ -181,6 +201,7 @@ impl ValuesReader<'_> {
                     }
                 }
             }
+            self.with_deleted(layer, old_files)?.into_iter().for_each(|file| before.push_file(file));
             keeps_something |= layer.role == Role::Own && !layer.settings.is_empty();
             own.push_settings(&layer.settings);
             before.push_settings(&layer.settings);
@@ -198,6 +219,9 @@ impl ValuesReader<'_> {
         if comparison == Comparison::Compared && !uses_own {
             self.left_out.extend(missing);
         }
+        if let Some(old) = self.variants_before.get(&variant.name).filter(|_| uses_own) {
+            before = self.as_the_baseline_had_it(old)?;
+        }
         let pair = sides.base.as_ref().filter(|_| comparison != Comparison::MustFail).map(|base| {
             let same = uses_own || before.digest() == head.values.digest();
             (
@@ -206,6 +230,45 @@ impl ValuesReader<'_> {
             )
         });
         Ok(Inputs { head, pair, comparison })
+    }
+
+    /// A layer's baseline files with those that its globs match there and the head has deleted.
+    fn with_deleted(&self, layer: &Layer, mut kept: Vec<Arc<ValuesFile>>) -> Result<Vec<Arc<ValuesFile>>> {
+        let Some(baseline) = &self.target.baseline else { return Ok(kept) };
+        let matched = layer
+            .patterns
+            .iter()
+            .map(|pattern| baseline.tree.glob(&self.target.matrix.folder, pattern))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
+        let deleted: Vec<&PathBuf> =
+            matched.iter().filter(|path| !kept.iter().any(|file| file.path == **path)).collect();
+        for path in &deleted {
+            kept.extend(
+                baseline.tree.read(path)?.map(|text| Arc::new(ValuesFile::new((*path).clone(), text))),
+            );
+        }
+        if !deleted.is_empty() {
+            kept.sort_by_key(|file| matched.iter().position(|path| *path == file.path));
+        }
+        Ok(kept)
+    }
+
+    /// The values of a variant of the baseline's own matrix file.
+    fn as_the_baseline_had_it(&self, variant: &Variant) -> Result<Values> {
+        let mut values = Values::default();
+        for layer in &variant.layers {
+            for path in &layer.files {
+                let file = if layer.role == Role::Caller {
+                    Some(self.at_head(path, layer.role)?)
+                } else {
+                    self.at_baseline(path)?
+                };
+                file.into_iter().for_each(|file| values.push_file(file));
+            }
+            values.push_settings(&layer.settings);
+        }
+        Ok(values)
     }
 
     fn at_head(&self, path: &Path, role: Role) -> Result<Arc<ValuesFile>> {

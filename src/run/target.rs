@@ -207,11 +207,18 @@ impl Target {
             }
             Source::Manifests(folder, patterns) => manifests_before(&self.tree, baseline, folder, patterns)?,
         };
-        if self.source_before.is_none() {
-            self.source_before = self
-                .matrix_before(context)
-                .map(|matrix| matrix.source)
-                .filter(|source| check_source(&baseline.tree, source).is_ok());
+        // Those who ran what the matrix used to name will now get what it names.
+        let named = self
+            .matrix_before(context)
+            .map(|matrix| matrix.source)
+            .filter(|source| check_source(&baseline.tree, source).is_ok());
+        let is_repointed = |source: &Source| {
+            request.paths.is_empty()
+                && *source != self.matrix.source
+                && !matches!(source, Source::Manifests(..))
+        };
+        if let Some(source) = named.filter(|source| self.source_before.is_none() || is_repointed(source)) {
+            self.source_before = Some(source);
         }
         self.state =
             if self.source_before.is_some() { BaselineState::Present } else { BaselineState::NewChart };

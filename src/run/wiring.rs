@@ -11,17 +11,18 @@ use serde_json::Value;
 use super::observe::render_finding;
 use super::plan::{Plan, Slot};
 use super::sheet::Sheet;
-use crate::diff::pair::pair;
+
 use crate::matrix::file::WiringSection;
-use crate::model::{Comparison, Finding, Rule, Severity, Workload};
-use crate::noise::View;
+use crate::model::{Comparison, Finding, Severity, Workload};
+use crate::noise::{Normal, View};
 use crate::source::Failure;
 use crate::source::chart::Chart;
 use crate::source::job::{Input, Job, ValuesFile};
 use crate::source::template::references::References;
-use crate::wiring::judge::{Survey, finding, wire_field};
+use crate::wiring::changes::Sides;
+use crate::wiring::judge::Survey;
 use crate::wiring::knobs::{self, Knob};
-use crate::wiring::probe::{Probed, Prober, Site, Trace};
+use crate::wiring::probe::{Probed, Prober, Site};
 use crate::{manifest, wiring};
 
 /// A chart with what its templates read.
@@ -146,8 +147,13 @@ pub fn check(plan: &Plan, in_full: bool, sheet: &mut Sheet) -> Result<()> {
             && !own.iter().flat_map(|(_, plain)| plain.all()).any(|normal| normal.template == **name)
     };
     sheet.gap_about(
-        "the wiring of pod templates that no case renders",
+        "the wiring of pod templates that no case installs",
         head.references.iter().filter(is_unseen).map(|(name, _)| name.clone()),
+    );
+    let cases = own.iter().map(|(slot, _)| wiring::with_values(&head.defaults, &slot.head.input.values));
+    sheet.gap_about(
+        "the wiring of scheduling values inside lists",
+        cases.flat_map(|values| knobs::inside_lists(&values)),
     );
     let untried = survey.knobs.values().filter(|(knob, _)| knob.is_declared && knob.shapes.is_empty());
     sheet.gap_about(
@@ -157,35 +163,35 @@ pub fn check(plan: &Plan, in_full: bool, sheet: &mut Sheet) -> Result<()> {
     Ok(())
 }
 
+/// The newest cell of each unit that `--cell` selects, in any shard. The newest of all come first.
+fn newest_slots<'a>(plan: &'a Plan) -> Vec<&'a Slot> {
+    let is_wanted =
+        |slot: &&Slot| plan.context.options.selects(&slot.cell) && slot.cell.variant.fails.is_none();
+    let order = |slot: &&'a Slot| (Reverse(&slot.cell.version), slot.position);
+    let mut slots: Vec<&Slot> =
+        plan.units.iter().filter_map(|unit| unit.slots.iter().filter(is_wanted).min_by_key(order)).collect();
+    slots.sort_by_key(order);
+    slots
+}
+
+/// The resources that take scheduling values.
+fn sites(view: &View) -> BTreeSet<Site> {
+    // An operator's resource may have no scheduling field until a value gives it one.
+    let takes_values = |normal: &&Arc<Normal>| {
+        normal.is_workload()
+            || !normal.is_built_in()
+                && (normal.body["spec"].get("replicas").is_some() || !normal.scheduling_fields().is_empty())
+    };
+    view.resources.iter().filter(takes_values).map(|normal| Site::of(normal)).collect()
+}
+
 /// Few cells that between them render every resource that takes scheduling values.
 fn few_cases<'a>(plan: &'a Plan, job: fn(&Slot) -> Option<&Job>) -> Result<Vec<(&'a Slot, View)>> {
-    let newest = |unit: &'a super::plan::Unit| {
-        let slots = unit
-            .slots
-            .iter()
-            .filter(|slot| plan.context.options.selects(&slot.cell) && slot.cell.variant.fails.is_none());
-        slots
-            .min_by_key(|slot| (Reverse(&slot.cell.version), slot.position))
-            .and_then(|slot| Some((slot, job(slot)?)))
-    };
-    let viewed = plan
-        .units
-        .par_iter()
-        .filter_map(newest)
+    let viewed = newest_slots(plan)
+        .into_par_iter()
+        .filter_map(|slot| Some((slot, job(slot)?)))
         .map(|(slot, job)| Ok(plan.view(job)?.ok().map(|view| (slot, view))));
-    let mut candidates: Vec<(&Slot, View)> =
-        viewed.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    candidates.sort_by_key(|(slot, _)| (Reverse(&slot.cell.version), slot.position));
-    let sites = |view: &View| -> BTreeSet<Site> {
-        // An operator's resource may have no scheduling field until a value gives it one.
-        let takes_values = |normal: &&Arc<crate::noise::Normal>| {
-            normal.is_workload()
-                || !normal.is_built_in()
-                    && (normal.body["spec"].get("replicas").is_some()
-                        || !normal.scheduling_fields().is_empty())
-        };
-        view.resources.iter().filter(takes_values).map(|normal| Site::of(normal)).collect()
-    };
+    let candidates: Vec<(&Slot, View)> = viewed.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let mut left: Vec<BTreeSet<Site>> = candidates.iter().map(|(_, view)| sites(view)).collect();
     let mut chosen = Vec::new();
     while let Some((best, new)) = left
@@ -203,88 +209,71 @@ fn few_cases<'a>(plan: &'a Plan, job: fn(&Slot) -> Option<&Job>) -> Result<Vec<(
 
 /// The baseline's probed cases, and what the head does otherwise with the same values.
 fn compare(plan: &Plan, base: &Studied, head: &Studied) -> Result<(Vec<Case>, Vec<Finding>)> {
-    let chosen = few_cases(plan, |slot| {
-        slot.pair.as_ref().filter(|_| slot.comparison == Comparison::Compared).map(|(base, _)| base)
-    })?;
-    let one = |(slot, plain): (&Slot, View)| {
-        let Some((old_job, new_job)) = &slot.pair else { return Ok(None) };
-        let Ok(new_plain) = plan.view(new_job)? else { return Ok(None) };
-        let (old, new) = rayon::join(|| base.probe(old_job, plain), || head.probe(new_job, new_plain));
+    let compared = |slot: &Slot| slot.pair.clone().filter(|_| slot.comparison == Comparison::Compared);
+    let on_both = |(old_job, new_job): &(Job, Job), work: &dyn Fn(&Sides) -> Result<Vec<Finding>>| {
+        let (Ok(old), Ok(new)) = (plan.view(old_job)?, plan.view(new_job)?) else { return Ok(Vec::new()) };
+        base.with_prober(old_job, &old, |old| {
+            head.with_prober(new_job, &new, |new| work(&Sides::new([old, new], plan.namespace())))
+        })
+    };
+    let in_full = |(slot, plain): (&Slot, View)| {
+        let Some(jobs) = compared(slot) else { return Ok(None) };
+        let Ok(new_plain) = plan.view(&jobs.1)? else { return Ok(None) };
+        let (old, new) = rayon::join(|| base.probe(&jobs.0, plain), || head.probe(&jobs.1, new_plain));
         let (old, new) = (old?, new?);
-        let findings = base.with_prober(old_job, &old.plain, |old_prober| {
-            head.with_prober(new_job, &new.plain, |new_prober| {
-                changes(plan, [&old, &new], [old_prober, new_prober])
-            })
+        let findings = on_both(&jobs, &|sides| {
+            sides.value_by_value([&old.knobs, &new.knobs], [&old.probed, &new.probed])
         })?;
         Ok(Some((old, findings)))
     };
-    let (cases, findings): (Vec<Case>, Vec<Vec<Finding>>) =
-        chosen.into_par_iter().map(one).collect::<Result<Vec<_>>>()?.into_iter().flatten().unzip();
-    Ok((cases, findings.concat()))
-}
+    let chosen = few_cases(plan, |slot| {
+        slot.pair.as_ref().filter(|_| slot.comparison == Comparison::Compared).map(|(base, _)| base)
+    })?;
+    let (cases, mut findings): (Vec<Case>, Vec<Vec<Finding>>) =
+        chosen.into_par_iter().map(in_full).collect::<Result<Vec<_>>>()?.into_iter().flatten().unzip();
 
-fn changes(plan: &Plan, [old, new]: [&Case; 2], probers: [&Prober; 2]) -> Result<Vec<Finding>> {
-    let pairs = pair(&old.plain.resources, &new.plain.resources, plan.namespace());
-    let kept: BTreeMap<Site, Site> =
-        pairs.into_iter().filter_map(|(old, new)| Some((Site::of(old?), Site::of(new?)))).collect();
-    let nothing = Trace::default();
-    // The baseline's landings on resources that are still there, under the head's names.
-    let carried = |trace: &Trace| -> BTreeSet<(Site, String)> {
-        trace
-            .landings
-            .iter()
-            .filter_map(|(site, field)| Some((kept.get(site)?.clone(), field.clone())))
-            .collect()
+    let traces = || {
+        cases.iter().flat_map(|case| {
+            case.knobs.iter().filter_map(|knob| Some((knob, case.probed.traces.get(&knob.name)?)))
+        })
     };
-    let lost = |knob: &Knob| -> Result<Vec<Finding>> {
-        let [before, after] = [old, new].map(|case| case.probed.traces.get(&knob.name).unwrap_or(&nothing));
-        let keeps_shape =
-            new.knobs.iter().any(|other| other.name == knob.name && other.shapes == knob.shapes);
-        if carried(before).is_empty() || keeps_shape && carried(before).is_subset(&after.landings) {
-            return Ok(Vec::new());
-        }
-        // Confirm it with nothing else set, and in the shape that the baseline's users write.
-        let Some(knob) = probers[0].in_accepted_shape(knob)? else { return Ok(Vec::new()) };
-        let (before, after) = (probers[0].alone(&knob)?, probers[1].alone(&knob)?);
-        let missing = carried(&before).into_iter().filter(|landing| !after.landings.contains(landing));
-        let lose = |(site, landed): (Site, String)| {
-            let field = if after.landings.iter().any(|(still, _)| *still == site) {
-                &landed
-            } else {
-                wire_field(&knob, &landed)
-            };
-            let now = after.refusal.as_ref().map_or_else(
-                || "now it does not".to_owned(),
-                |refusal| format!("now the chart does not render with it set: {refusal}"),
-            );
-            finding(
-                Rule::LostWiring,
-                Severity::Error,
-                Some(&site),
-                Some(&knob.name),
-                field,
-                format!("{} set its {field} on the baseline; {now}", knob.name),
-            )
-        };
-        Ok(missing.map(lose).collect())
+    let known: BTreeSet<(Site, String)> = traces()
+        .flat_map(|(knob, trace)| trace.landings.iter().map(|(site, _)| (site.clone(), knob.marker())))
+        .collect();
+    let accepted: BTreeMap<&String, Option<&Value>> =
+        traces().map(|(knob, trace)| (&knob.name, trace.shape.as_ref())).collect();
+    let briefly = |jobs: &(Job, Job)| {
+        let mut knobs = base.knobs(&jobs.0);
+        knobs.iter_mut().for_each(|knob| {
+            knob.shapes = accepted
+                .get(&knob.name)
+                .map_or_else(|| knob.shapes.clone(), |shape| Vec::from_iter(shape.cloned()))
+        });
+        let (all, general): (Vec<&Knob>, Vec<&Knob>) =
+            (knobs.iter().collect(), knobs.iter().filter(|knob| knob.is_general()).collect());
+        // The others would shadow the general values.
+        let groups = [Some(&all), Some(&general).filter(|general| general.len() < all.len())]
+            .into_iter()
+            .flatten()
+            .filter(|group| !group.is_empty());
+        on_both(jobs, &|sides| {
+            Ok(groups
+                .clone()
+                .map(|group| sides.all_at_once(group, &known))
+                .collect::<Result<Vec<_>>>()?
+                .concat())
+        })
     };
-    let mut findings = old.knobs.par_iter().map(lost).collect::<Result<Vec<_>>>()?.concat();
-    for knob in &new.knobs {
-        let before = carried(old.probed.traces.get(&knob.name).unwrap_or(&nothing));
-        let after = &new.probed.traces.get(&knob.name).unwrap_or(&nothing).landings;
-        for (site, landed) in
-            after.difference(&before).filter(|(site, _)| kept.values().any(|kept| kept == site))
-        {
-            let field = wire_field(knob, landed);
-            findings.push(finding(
-                Rule::NewWiring,
-                Severity::Note,
-                Some(site),
-                Some(&knob.name),
-                field,
-                format!("{} now sets its {field}", knob.name),
-            ));
-        }
+    let mut jobs: Vec<(Job, Job)> = newest_slots(plan)
+        .into_iter()
+        .filter_map(compared)
+        .filter(|(old, new)| old.input.digest != new.input.digest)
+        .collect();
+    for (old, new) in jobs.clone().into_iter().filter(|(old, _)| plan.wants_upgrade(old)) {
+        let [install, upgrade] = [plan.view(&old)?, plan.view(&old.as_upgrade())?]
+            .map(|view| view.map(|view| sites(&view)).unwrap_or_default());
+        jobs.extend((!upgrade.is_subset(&install)).then(|| (old.as_upgrade(), new.as_upgrade())));
     }
-    Ok(findings)
+    findings.extend(jobs.par_iter().map(briefly).collect::<Result<Vec<_>>>()?);
+    Ok((cases, findings.concat()))
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::comments::commented_keys;
 use super::field::{self, AFFINITY, MARKER};
 use super::lookup;
-use crate::manifest::path::Path;
+use crate::manifest::path::{Path, walk};
 use crate::manifest::{Lenient, emit};
 use crate::matrix::file::WiringSection;
 use crate::source::chart::Chart;
@@ -189,6 +189,17 @@ pub fn find(
         }
     }
     knobs
+}
+
+/// Scheduling values that lie in an item of a list, where a values file cannot set them alone.
+pub fn inside_lists(values: &Value) -> Vec<String> {
+    let mut found = Vec::new();
+    walk(values, &mut Path::default(), &mut |path, _| {
+        let is_named = field::named_by(path.last_key()).is_some_and(|(_, is_exact)| is_exact);
+        found.extend((is_named && path.keys().len() < path.0.len()).then(|| path.to_string()));
+        !is_named
+    });
+    found
 }
 
 /// The paths that a pattern's `*`s stand for in these values.

@@ -1,5 +1,6 @@
 //! Proves which scheduling value reaches which workload, by giving each a marker and rendering.
 
+pub mod changes;
 mod comments;
 pub mod coverage;
 pub mod field;

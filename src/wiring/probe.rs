@@ -15,7 +15,8 @@ use serde_json::Value;
 use super::field::{AFFINITY, FIELDS, MARKER, is_name};
 use super::knobs::{Knob, MARKER_PREFIX};
 use crate::manifest::Lenient;
-use crate::manifest::path::{Path, walk};
+use crate::manifest::canonical::canonical_field;
+use crate::manifest::path::{Path, Step, walk};
 use crate::manifest::pods::Layout;
 use crate::manifest::reader::Render;
 use crate::manifest::resource::Resource;
@@ -49,8 +50,26 @@ pub struct Trace {
     pub is_alive: bool,
     /// Where it lands only while some other value is set.
     pub conditional: BTreeSet<Site>,
+    /// The shape that the chart took.
+    pub shape: Option<Value>,
     /// Helm's message, if the chart does not render with it.
     pub refusal: Option<String>,
+}
+
+/// An entry or list item of a scheduling field that holds a marker.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Piece {
+    pub site: Site,
+    pub marker: String,
+    pub field: String,
+    /// Its place and its content.
+    text: String,
+}
+
+impl Piece {
+    pub fn on(&self, site: &Site) -> Self {
+        Self { site: site.clone(), ..self.clone() }
+    }
 }
 
 #[derive(Default)]
@@ -118,7 +137,7 @@ impl Prober<'_> {
             if !knob.is_general() && !traces.is_empty() && traces.iter().all(|trace| *trace == traces[0])
                 || marked.len() == 1 && traces.len() == 1
             {
-                return Ok((knob.name.clone(), traces[0].clone()));
+                return Ok((knob.name.clone(), Trace { shape: Some((*shape).clone()), ..traces[0].clone() }));
             }
             let mut alone = self.trace_of(knob, self.render_with(&[(knob, shape)])?);
             let elsewhere = traces.iter().flat_map(|trace| &trace.landings).map(|(site, _)| site);
@@ -126,6 +145,7 @@ impl Prober<'_> {
                 .filter(|site| !alone.landings.iter().any(|(own, _)| own == *site))
                 .cloned()
                 .collect();
+            alone.shape = alone.refusal.is_none().then(|| (*shape).clone());
             Ok((knob.name.clone(), alone))
         };
         probed.traces.extend(marked.par_iter().map(settle).collect::<Result<Vec<_>>>()?);
@@ -141,6 +161,44 @@ impl Prober<'_> {
     /// The knob with only the first of its shapes that the chart takes.
     pub fn in_accepted_shape(&self, knob: &Knob) -> Result<Option<Knob>> {
         Ok(self.first_accepted(knob, 0)?.map(|shape| Knob { shapes: vec![shape.clone()], ..knob.clone() }))
+    }
+
+    /// What the values become when all are set; `None` if the chart refuses that.
+    pub fn pieces(&self, knobs: &[&Knob]) -> Result<Option<BTreeSet<Piece>>> {
+        let marked: Vec<Marked> =
+            knobs.iter().filter_map(|knob| Some((*knob, knob.shapes.first()?))).collect();
+        let Ok(render) = self.render_with(&marked)? else { return Ok(None) };
+        let mut pieces = BTreeSet::new();
+        for (resource, twin) in
+            self.marked_resources(&render).filter_map(|(resource, twin)| Some((resource, twin?)))
+        {
+            let has_many_pods = resource.pod_specs().len() > 1;
+            for (place, field, value) in fields_of(resource) {
+                let place = if has_many_pods { place.to_string() } else { String::new() };
+                walk(
+                    &canonical_field(field.rsplit('.').next().unwrap_or_default(), value),
+                    &mut Path::default(),
+                    &mut |path, node| {
+                        let is_piece = matches!(path.0.last(), Some(Step::Index(_)))
+                            || !node.is_object() && !node.is_array();
+                        // Equal is a toleration's default.
+                        let text = if is_piece {
+                            format!("{place} {:?} {node}", path.keys()).replace(r#""operator":"Equal","#, "")
+                        } else {
+                            String::new()
+                        };
+                        pieces.extend(markers(&text).into_iter().map(|marker| Piece {
+                            site: Site::of(twin),
+                            marker,
+                            field: field.clone(),
+                            text: text.clone(),
+                        }));
+                        !is_piece
+                    },
+                );
+            }
+        }
+        Ok(Some(pieces))
     }
 
     /// Which of the values show in the render when all are set.
@@ -219,10 +277,9 @@ impl Prober<'_> {
         &self,
         render: &'r Render,
     ) -> impl Iterator<Item = (&'r Resource, Option<&Normal>)> {
-        let marked = render
-            .chunks
-            .iter()
-            .filter(|chunk| chunk.text.contains(MARKER_PREFIX) || chunk.text.contains("kind: Secret"));
+        let marked = render.chunks.iter().filter(|chunk| {
+            chunk.text.contains(MARKER_PREFIX) || chunk.resources.iter().any(|resource| resource.is("Secret"))
+        });
         let by_name: BTreeMap<_, _> = self
             .plain
             .resources
@@ -251,32 +308,15 @@ impl Prober<'_> {
     /// By marker.
     fn traces(&self, render: &Render) -> BTreeMap<String, Trace> {
         let mut traces: BTreeMap<String, Trace> = BTreeMap::new();
-        let markers =
-            |text: &str| MARKERS.find_iter(text).map(|found| found.as_str().to_owned()).collect::<Vec<_>>();
         for (resource, twin) in self.marked_resources(render) {
             let encoded = resource.body["data"].entries().filter_map(|(_, value)| decoded(value.text()));
             for marker in encoded.chain([resource.body.to_string()]).flat_map(|text| markers(&text)) {
                 traces.entry(marker).or_default().is_alive = true;
             }
             let Some(twin) = twin else { continue };
-            for (path, value) in resource.scheduling_fields() {
-                let key = path.last_key();
-                let parts: Vec<(String, &Value)> = match key {
-                    AFFINITY if value.is_object() => {
-                        value.entries().map(|(part, value)| (format!("{AFFINITY}.{part}"), value)).collect()
-                    }
-                    _ => {
-                        vec![(super::field::named_by(key).map_or(key, |(field, _)| field).to_owned(), value)]
-                    }
-                };
-                // Text where Kubernetes wants a map or a list sets nothing.
-                for (field, value) in parts
-                    .into_iter()
-                    .filter(|(field, value)| !resource.is_built_in() || value.is_string() == is_name(field))
-                {
-                    for marker in markers(&value.to_string()) {
-                        traces.entry(marker).or_default().landings.insert((Site::of(twin), field.clone()));
-                    }
+            for (_, field, value) in fields_of(resource) {
+                for marker in markers(&value.to_string()) {
+                    traces.entry(marker).or_default().landings.insert((Site::of(twin), field.clone()));
                 }
             }
         }
@@ -332,6 +372,30 @@ impl Prober<'_> {
             }
         }
     }
+}
+
+fn markers(text: &str) -> Vec<String> {
+    MARKERS.find_iter(text).map(|found| found.as_str().to_owned()).collect()
+}
+
+/// Each scheduling field with its place, and an affinity part by part.
+fn fields_of(resource: &Resource) -> Vec<(Path, String, &Value)> {
+    let mut fields = Vec::new();
+    for (path, value) in resource.scheduling_fields() {
+        match path.last_key() {
+            AFFINITY if value.is_object() => fields.extend(
+                value.entries().map(|(part, value)| (path.clone(), format!("{AFFINITY}.{part}"), value)),
+            ),
+            key => fields.push((
+                path.clone(),
+                super::field::named_by(key).map_or(key, |(field, _)| field).to_owned(),
+                value,
+            )),
+        }
+    }
+    // Text where Kubernetes wants a map or a list sets nothing.
+    fields.retain(|(_, field, value)| !resource.is_built_in() || value.is_string() == is_name(field));
+    fields
 }
 
 fn is_field(key: &str) -> bool {

@@ -115,3 +115,29 @@ fn known_findings_pass_with_new_only() {
     repo.run("check --new-only").expect(0, "(preexisting)");
     repo.append(DEPLOYMENT, "      worse: 1").run("check --new-only").expect(1, "worse");
 }
+
+#[test]
+fn deleting_values_or_repointing_the_matrix_cannot_hide_a_regression() {
+    for (mode, hide) in [
+        (
+            "baseline",
+            "rm env/pin.yaml && sed -i.old s/.Values.nodeSelector/.Values.other/ chart/templates/dep* && rm chart/templates/*.old",
+        ),
+        ("own", "rm env/pin.yaml"),
+        ("own", "sed -i.old 's|env/.*yaml|env/base.yaml|' chartproof.yaml"),
+        ("baseline", "sed -i.old 's|chart: chart|chart: plain|' chartproof.yaml"),
+    ] {
+        let repo = Repo::hello();
+        repo.write("env/base.yaml", "")
+            .write("env/pin.yaml", "nodeSelector: {pool: a}")
+            .sh("cp -R chart plain");
+        repo.edit("plain/templates/deployment.yaml", ".Values.nodeSelector", ".Values.other");
+        repo.write(
+            "chartproof.yaml",
+            format!("{{chart: chart, values: 'env/*.yaml', baseline: {{values: {mode}}}}}"),
+        )
+        .commit()
+        .sh(hide);
+        repo.report("diff").expect(1, &[LOST], &[]);
+    }
+}

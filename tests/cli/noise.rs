@@ -101,3 +101,20 @@ fn the_matrix_masks_and_ignores_the_rest() {
     );
     repo.edit(CONFIG, "one", "two").report("diff").expect(0, &["other modified data.a"], &[]);
 }
+
+#[test]
+fn a_secret_is_hidden_when_it_is_indented_or_escaped() {
+    let repo = Repo::hello();
+    repo.data("Secret", "a: {{ .Values.greeting | b64enc }}").commit();
+    repo.data(
+        "ConfigMap",
+        "a: |\n  nested:{{ .Values.greeting | nindent 6 }}\nb: {{ urlquery .Values.greeting }}",
+    );
+    for args in ["diff --raw", "diff --format json", "render"] {
+        let shown = repo
+            .run(&format!("{args} --set \"greeting=user=admin\npass=it's/a-horse\""))
+            .expect(0, "<redacted>")
+            .stdout;
+        assert!(!shown.contains("horse"), "{shown}");
+    }
+}

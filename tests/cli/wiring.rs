@@ -122,3 +122,53 @@ fn coverage_names_what_no_cell_exercises() {
     insta::assert_snapshot!(repo.run("coverage m.yaml").expect(0, "").stable());
     repo.append("m.yaml", "\ncoverage: {templates: 100}").run("check m.yaml").expect(1, "asks for 100%");
 }
+
+#[test]
+fn a_value_that_is_rewritten_outranked_or_lost_in_one_case_fails() {
+    let tolerations = "{{ toJson .Values.worker.tolerations }}";
+    for (from, to) in [
+        (tolerations, "[{{ range .Values.worker.tolerations }}{key: {{ .key }}, operator: Exists}{{ end }}]"),
+        (
+            ".Values.worker.nodeSelector | default .Values.global",
+            ".Values.global.nodeSelector | default .Values.worker",
+        ),
+        (tolerations, "{{ if not .Values.ha }}{{ toJson .Values.worker.tolerations }}{{ end }}"),
+    ] {
+        let repo = two_components(SOUND);
+        repo.write("chart/ci/ha-values.yaml", "ha: true").commit().edit(
+            "chart/templates/worker.yaml",
+            from,
+            to,
+        );
+        repo.report("check").expect(1, &[], &["error lost-wiring Pod/worker"]);
+    }
+}
+
+#[test]
+fn a_new_value_may_take_a_general_ones_place() {
+    let repo = two_components(&SOUND.replace(".Values.worker.nodeSelector | default ", ""));
+    repo.edit(
+        "chart/templates/worker.yaml",
+        ".Values.global",
+        ".Values.worker.nodeSelector | default .Values.global",
+    );
+    repo.report("check").expect(0, &[], &["note new-wiring Pod/worker"]);
+}
+
+#[test]
+fn upgrade_only_workloads_and_second_pod_templates_keep_their_wiring() {
+    let pod = "{template: {spec: {containers: [{name: a, image: a}], tolerations: {{ toJson .Values.tolerations }} }}}";
+    let repo = Repo::hello();
+    let cluster = format!(
+        "{{apiVersion: a.example/v1, kind: Cluster, metadata: {{name: a}}, spec: {{head: {pod}, second: {}}}}}",
+        pod.replace(".Values", "$.Values")
+    );
+    repo.write(
+        "chart/templates/late.yaml",
+        format!("{{{{ if .Release.IsUpgrade }}}}\n{cluster}\n{{{{ end }}}}"),
+    )
+    .commit();
+    repo.edit("chart/templates/late.yaml", "$.Values.tolerations", "list")
+        .run("check")
+        .expect(1, "lost-wiring Cluster/a");
+}
