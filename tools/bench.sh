@@ -20,7 +20,7 @@ if [[ -z ${CHART:-} ]]; then
   git -C "$work/repo" init --quiet
   git -C "$work/repo" add .
   git -C "$work/repo" -c user.name=bench -c user.email=bench@example.invalid commit --quiet --message examples
-  CHART=$work/repo/streamer CASES=$work/repo/streamer/ci/*-values.yaml
+  CHART=$work/repo/streamer CASES="$work/repo/streamer/ci/*-values.yaml"
   echo '# An edit, so that both sides must be rendered.' >>"$CHART/templates/config.yaml"
 fi
 absolute() { echo "$(cd "$(dirname "$1")" && pwd)/$(basename "$1")"; }

@@ -65,7 +65,7 @@ fn a_charts_text_stays_text_in_every_format() {
         (Some(DEPLOYMENT), Some(27))
     );
     assert!(repo.read("../out/github").contains("::error file=chart/templates/deployment.yaml,line=27,"));
-    assert!(repo.read("../out/junit").contains(r#"tests="2" failures="1""#));
+    assert!(repo.read("../out/junit").contains(r#"tests="2" skipped="0" failures="1" errors="0""#));
 }
 
 #[test]
