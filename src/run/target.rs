@@ -36,7 +36,14 @@ pub fn targets(context: &Context, request: &Request) -> Result<Vec<Target>> {
     let mut targets = if let Some((from, to)) = &request.between {
         vec![between(context, request, from, to)?]
     } else if request.task == super::Task::Validate {
+        if let Some(chart) = request.paths.iter().find(|path| path.join("Chart.yaml").is_file()) {
+            let chart = slashed(chart);
+            bail!(
+                "{chart} is a chart, and `validate` reads manifests; run: chartproof check {chart} --no-base"
+            );
+        }
         let names = request.paths.iter().map(|path| slashed(path)).collect();
+
         let matrix = Matrix::implicit(Source::Manifests(absolute(Path::new("")), names), context.options)?;
         vec![Target::new(context, request, matrix, Arc::clone(&context.disk))?]
     } else {

@@ -135,3 +135,10 @@ fn the_manuals_commands_and_matrices_work() {
     }
     assert!(ran > 20, "{ran}");
 }
+
+#[test]
+fn validate_sends_a_chart_to_check() {
+    let repo = Repo::hello();
+    repo.run("validate chart").expect(2, "run: chartproof check chart --no-base");
+    repo.run("check chart --no-base").expect(0, "2 resources validated");
+}
