@@ -107,7 +107,8 @@ fn two_paths_are_compared_without_git() {
 #[test]
 fn a_raw_diff_shows_text_that_means_nothing() {
     let repo = Repo::hello();
-    repo.data("Secret", "a: {{ randAlphaNum 20 | b64enc }}\nb: b2xk").commit();
+    // Helm 3 and 4 end a document differently, so the edit stays three lines from the end.
+    repo.data("Secret", "a: {{ randAlphaNum 20 | b64enc }}\nb: b2xk\nc: Yw==\nd: ZA==\ne: ZQ==").commit();
     repo.run("diff --raw --fail-on any").expect(0, "");
     repo.edit(DEPLOYMENT, "name: web", "name: \"web\"").edit("chart/templates/Secret.yaml", "b2xk", "bmV3");
     insta::assert_snapshot!(repo.run("diff --raw --fail-on any").expect(1, "").stable());
