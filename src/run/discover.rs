@@ -191,8 +191,7 @@ pub fn charts_below(tree: &Tree, folder: &Path) -> Result<Vec<Source>> {
         } else if entry.path().join("Chart.yaml").is_file() {
             entries.skip_current_dir();
             let chart = absolute(&folder.join(entry.path().strip_prefix(&real)?));
-            let metadata = yaml::parse_one(&tree.read(&chart.join("Chart.yaml"))?.unwrap_or_default())
-                .unwrap_or_default();
+            let metadata = tree.yaml(&chart.join("Chart.yaml"))?;
             let is_ignored = entry.depth() > 0 && tree.is_ignored(&chart.join("Chart.yaml"))?;
             if metadata["type"] != "library" && !is_ignored {
                 charts.push(Source::Chart(chart));

@@ -105,7 +105,7 @@ impl Plan<'_> {
             observed.findings.extend(refusal_finding(pattern, self.view_of(&slot.head, 1)?.err()));
             return Ok(observed);
         }
-        let pair = slot.pair.as_ref().filter(|_| compares && slot.comparison == Comparison::Compared);
+        let pair = slot.compared().filter(|_| compares);
         if pair.is_none() && slot.comparison == Comparison::Compared {
             observed.comparison = Comparison::NoBaseline;
         }

@@ -49,6 +49,13 @@ pub struct Slot {
     pub comparison: Comparison,
 }
 
+impl Slot {
+    /// The two sides, if they are to be compared.
+    pub fn compared(&self) -> Option<&(Job, Job)> {
+        self.pair.as_ref().filter(|_| self.comparison == Comparison::Compared)
+    }
+}
+
 impl Unit {
     pub fn first(&self) -> &Slot {
         &self.slots[0]

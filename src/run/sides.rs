@@ -8,8 +8,8 @@ use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::accepted;
+use crate::manifest::Lenient;
 use crate::manifest::reader::Render;
-use crate::manifest::{Lenient, yaml};
 use crate::matrix::{Files, Source};
 use crate::run::context::Context;
 use crate::run::target::Target;
@@ -64,9 +64,9 @@ fn side(
             };
             match Chart::load(resolver, folder) {
                 Ok(chart) => {
-                    let mut read =
-                        chart.parts.iter().flat_map(|part| values_schema::references(&part.schema()));
-                    if let Some(file) = read
+                    if let Some(file) = chart
+                        .schema_references
+                        .iter()
                         .find(|address| !values_schema::is_on_the_web(address))
                         .filter(|_| !context.options.allow_outside)
                     {
@@ -126,8 +126,7 @@ fn declared_before(target: &Target) -> Result<Vec<Value>> {
     let (Some(baseline), Some(Source::Chart(folder))) = (&target.baseline, &target.source_before) else {
         return Ok(Vec::new());
     };
-    let text = baseline.tree.read(&folder.join("Chart.yaml"))?.unwrap_or_default();
-    Ok(yaml::parse_one(&text).unwrap_or_default()["dependencies"].items().to_vec())
+    Ok(baseline.tree.yaml(&folder.join("Chart.yaml"))?["dependencies"].items().to_vec())
 }
 
 fn manifests(

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
-use crate::manifest::yaml;
 use crate::matrix::cells::Cell;
 use crate::matrix::constraint::allows;
 use crate::matrix::version::{BUILT_IN, KubeVersion};
@@ -172,8 +171,7 @@ fn default_version(tree: &Tree, source: &Source) -> Result<KubeVersion> {
             Package::load(tree, archive)?.field("kubeVersion")
         }
         Source::Chart(folder) => {
-            let metadata = yaml::parse_one(&tree.read(&folder.join("Chart.yaml"))?.unwrap_or_default());
-            metadata.unwrap_or_default()["kubeVersion"].as_str().unwrap_or_default().to_owned()
+            tree.yaml(&folder.join("Chart.yaml"))?["kubeVersion"].as_str().unwrap_or_default().to_owned()
         }
         _ => String::new(),
     };

@@ -145,3 +145,32 @@ fn file_name(id: &str) -> String {
         .collect();
     format!("{readable}-{}.yaml", &Digest::of([id]).short()[..8])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::emit;
+
+    #[test]
+    fn what_is_read_back_is_what_was_saved() {
+        const NAMES: [&str; 6] = ["default", "Default", "..", "é b", "a+tls=on", "-"];
+        const PIECES: [&str; 7] = ["a", " ", "\n", "\r\n", "---", "# cell: a@1.30", "# matrix: other"];
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, matrix) = (scratch.path().join("snaps"), scratch.path().join("m.yaml"));
+        let open = || Store::open(&Tree::new(None, None, true), &folder, &matrix).unwrap();
+        // One folder serves every seed, so each save also replaces the one before it.
+        for seed in 0..50 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let cell = |_| {
+                let id = format!("{}@1.{}", NAMES[rng.usize(..NAMES.len())], rng.u8(29..32));
+                let text: String = (0..rng.usize(..4)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect();
+                let body = format!("---\n{}", emit::to_yaml(&serde_json::json!({"a": text})));
+                (id, Snapshot { body: body.into(), helm: [None, Some(3), Some(4)][rng.usize(..3)] })
+            };
+            let saved: IndexMap<String, Snapshot> = (0..8).map(cell).collect();
+            open().save(&saved).unwrap();
+            let read = open().cells.into_iter().map(|(id, (snapshot, _))| (id, snapshot));
+            assert_eq!(read.collect::<IndexMap<_, _>>(), saved, "seed {seed}");
+        }
+    }
+}

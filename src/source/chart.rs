@@ -27,8 +27,8 @@ pub struct Chart {
     pub parts: Vec<Part>,
     pub traits: Arc<Traits>,
     pub resolution: Resolution,
-    /// Whether a values schema refers to something outside the chart, which no cache key covers.
-    pub has_remote_schema: bool,
+    /// What the values schemas refer to outside the chart, which no cache key covers.
+    pub schema_references: Vec<String>,
 }
 
 /// The chart, or a subchart under one of its aliases.
@@ -59,8 +59,8 @@ impl Chart {
         let mut traits = Traits::default();
         traits.add(&templates);
 
-        let has_remote_schema =
-            parts.iter().any(|part| !values_schema::references(&part.schema()).is_empty());
+        let schema_references =
+            parts.iter().flat_map(|part| values_schema::references(&part.schema())).collect();
         Self {
             folder: folder.to_owned(),
             digest: package.digest(),
@@ -68,7 +68,7 @@ impl Chart {
             parts,
             traits: Arc::new(traits),
             resolution: Resolution::default(),
-            has_remote_schema,
+            schema_references,
         }
     }
 

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::tree::Tree;
 use super::{Failure, Outcome};
+use crate::manifest::Lenient;
 use crate::manifest::path::walk;
-use crate::manifest::{Lenient, yaml};
 use crate::matrix::constraint::parse_version;
 use crate::support::files::{absolute, shown};
 use crate::support::process::{Command, Fault};
@@ -91,7 +91,7 @@ fn gather(tree: &Tree, folder: &Path, seen: &mut BTreeSet<PathBuf>) -> Result<()
     }
     for marker in MARKERS {
         let file = folder.join(marker);
-        let kustomization = yaml::parse_one(&tree.read(&file)?.unwrap_or_default()).unwrap_or_default();
+        let kustomization = tree.yaml(&file)?;
         keep_out_of_git(tree, folder, &kustomization)?;
         for path in named_paths(&kustomization).into_iter().map(|name| absolute(&folder.join(name))) {
             tree.guard_reference(&file, &path)?;

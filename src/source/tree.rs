@@ -5,10 +5,12 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use globset::GlobBuilder;
+use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::checkout::Checkout;
 use super::git::{Repository, SUBMODULE, not_checked_out};
+use crate::manifest::yaml;
 use crate::matrix::Files;
 use crate::support::files::{absolute, decode, has_extension, read_bytes, shown, slashed};
 use crate::support::memo::lock;
@@ -150,6 +152,11 @@ impl Tree {
         let real = self.locate(path)?;
         let text = (real.exists() && !real.is_dir()).then(|| read_bytes(&real).and_then(decode));
         text.transpose().with_context(|| format!("cannot read {}", shown(path)))
+    }
+
+    /// A file's first document; null if it is missing or not YAML, which is for its tool to report.
+    pub fn yaml(&self, path: &Path) -> Result<Value> {
+        Ok(yaml::parse_one(&self.read(path)?.unwrap_or_default()).unwrap_or_default())
     }
 
     /// The files below a folder, in order. `enter` is asked about each entry, by its path from

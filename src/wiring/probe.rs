@@ -32,6 +32,11 @@ pub struct Probed {
 /// A scheduling value with the shape to give it.
 type Marked<'a> = (&'a SchedulingValue, &'a Value);
 
+/// Those of the values that have a shape, each with its first.
+fn in_first_shapes<'a>(all: impl IntoIterator<Item = &'a SchedulingValue>) -> Vec<Marked<'a>> {
+    all.into_iter().filter_map(|one| Some((one, one.shapes.first()?))).collect()
+}
+
 pub struct Prober<'a> {
     /// The case's render without markers.
     pub plain: &'a View,
@@ -42,10 +47,7 @@ pub struct Prober<'a> {
 impl Prober<'_> {
     pub fn probe(&self, scheduling_values: &[SchedulingValue]) -> Result<Probed> {
         let mut probed = Probed::default();
-        let mut marked: Vec<Marked> = scheduling_values
-            .iter()
-            .filter_map(|scheduling_value| Some((scheduling_value, scheduling_value.shapes.first()?)))
-            .collect();
+        let mut marked = in_first_shapes(scheduling_values);
         let mut renders = self.in_groups(&marked)?;
         if renders.iter().any(|(_, render)| render.is_err()) {
             let refused: Vec<_> = self
@@ -129,10 +131,7 @@ impl Prober<'_> {
 
     /// What the values become when all are set; `None` if the chart refuses that.
     pub fn pieces(&self, scheduling_values: &[&SchedulingValue]) -> Result<Option<BTreeSet<Piece>>> {
-        let marked: Vec<Marked> = scheduling_values
-            .iter()
-            .filter_map(|scheduling_value| Some((*scheduling_value, scheduling_value.shapes.first()?)))
-            .collect();
+        let marked = in_first_shapes(scheduling_values.iter().copied());
         let Ok(render) = self.render_with(&marked)? else { return Ok(None) };
         Ok(Some(self.pieces_in(&render)))
     }
@@ -142,10 +141,7 @@ impl Prober<'_> {
         &self,
         scheduling_values: &'k [SchedulingValue],
     ) -> Result<Vec<&'k SchedulingValue>> {
-        let marked: Vec<Marked> = scheduling_values
-            .iter()
-            .filter_map(|scheduling_value| Some((scheduling_value, scheduling_value.shapes.first()?)))
-            .collect();
+        let marked = in_first_shapes(scheduling_values);
         let mut alive = Vec::new();
         for (group, render) in self.split(&marked)? {
             // A value that the chart refuses has been read.

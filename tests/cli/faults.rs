@@ -152,3 +152,31 @@ fn small_inputs_that_multiply_are_refused() {
     repo.attempt("ln -s ../d0 chart/files && chartproof check chart --no-base")
         .expect(2, "limit of 10000 symlinks");
 }
+
+#[test]
+fn a_kill_or_a_full_disk_in_the_middle_of_a_write_leaves_the_old_file() {
+    let repo = Repo::bare();
+    let pod = |node: &str| {
+        format!("{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{nodeName: {node}}}}}")
+    };
+    repo.write("chartproof.yaml", "{manifests: a.yaml, snapshots: snaps}").write("a.yaml", pod("a")).commit();
+    repo.write("a.yaml", pod("b")).sh("chartproof snapshot update && chartproof accept --reason first");
+    let stored = || repo.sh("cat snaps/*.yaml chartproof.accepted.yaml");
+    let before = stored();
+    repo.write("a.yaml", pod(&"z".repeat(30_000)));
+    for command in ["snapshot update", "accept --reason $(printf %030000d 0)"] {
+        // Past the limit on a file's size a write fails, or kills the writer if it has not opted out.
+        let limited = format!("ulimit -c 0 -f 20; chartproof {command} --no-cache");
+        repo.attempt(&format!("trap '' XFSZ; {limited}")).expect(2, "cannot write");
+        repo.sh(&format!("({limited}); test $(kill -l $?) = XFSZ"));
+        assert_eq!(stored(), before, "{command}");
+    }
+    repo.sh("chartproof snapshot update && chartproof accept --reason second && chartproof diff");
+}
+
+#[test]
+fn a_setting_too_long_for_a_command_line_has_a_remedy() {
+    let repo = Repo::hello();
+    repo.write("chartproof.yaml", format!("{{chart: chart, set: {{greeting: {}}}}}", "z".repeat(3 << 20)));
+    repo.run("render").expect(2, "to a values file");
+}

@@ -100,7 +100,9 @@ impl Renderer {
         let reads_clock = !job.input.traits.clock.is_empty();
         let key = Digest::of([b"render", helm.digest.as_ref(), job.key().as_ref(), &index.to_le_bytes()]);
         let key = Some(key).filter(|_| {
-            (!reads_clock || index < TIMELESS_SAMPLES) && program.is_none() && !chart.has_remote_schema
+            (!reads_clock || index < TIMELESS_SAMPLES)
+                && program.is_none()
+                && chart.schema_references.is_empty()
         });
         if let Some(mut entry) = key.and_then(|key| self.cache.get(key)) {
             let rendered = entry.pop() == Some(1);
@@ -147,7 +149,7 @@ impl Renderer {
         let cached = self
             .cache
             .get(key)
-            .filter(|_| !chart.has_remote_schema)
+            .filter(|_| chart.schema_references.is_empty())
             .and_then(|entry| serde_json::from_slice(&entry).ok());
         let mut outcome = match cached {
             Some(messages) => Ok(messages),

@@ -61,9 +61,7 @@ fn roles() -> Vec<Constraint> {
                 && (near.resource.is("Role") || set_among(v, "apiGroups resources resourceNames") > 0)
         }),
         needs(Kind("ClusterRole"), "aggregationRule", "clusterRoleSelectors"),
-        refuse(Kind("ClusterRole"), "aggregationRule.clusterRoleSelectors[*]", BAD_SELECTOR, |v, _| {
-            bad_selector(v)
-        }),
+        label_selector(Kind("ClusterRole"), "aggregationRule.clusterRoleSelectors[*]"),
     ]
 }
 
@@ -84,19 +82,12 @@ fn webhooks() -> Vec<Constraint> {
         one_of(WEBHOOKS, "webhooks[*].matchPolicy", "Exact Equivalent").even_if_empty(),
         one_of(WEBHOOKS, "webhooks[*].reinvocationPolicy", "Never IfNeeded").even_if_empty(),
         within(WEBHOOKS, "webhooks[*].timeoutSeconds", 1, 30),
-        refuse(
-            WEBHOOKS,
-            "webhooks[*].clientConfig",
-            "a webhook needs exactly one of url and service",
-            |v, _| not_just_one(v, "url service"),
-        ),
+        exactly_one(WEBHOOKS, "webhooks[*].clientConfig", "a webhook", "url service"),
         needs(WEBHOOKS, "webhooks[*].clientConfig.service", "name namespace"),
         within(WEBHOOKS, "webhooks[*].clientConfig.service.port", 1, 65_535),
         formatted(WEBHOOKS, "webhooks[*].clientConfig.service.path", ABSOLUTE_PATH),
         formatted(WEBHOOKS, "webhooks[*].clientConfig.caBundle", BASE64),
-        refuse(WEBHOOKS, "webhooks[*].{namespaceSelector,objectSelector}", BAD_SELECTOR, |v, _| {
-            bad_selector(v)
-        }),
+        label_selector(WEBHOOKS, "webhooks[*].{namespaceSelector,objectSelector}"),
         needs(WEBHOOKS, "webhooks[*].rules[*]", "apiGroups apiVersions operations resources"),
         one_of(WEBHOOKS, "webhooks[*].rules[*].operations[*]", "CREATE UPDATE DELETE CONNECT *"),
         one_of(WEBHOOKS, "webhooks[*].rules[*].scope", "Cluster Namespaced *").even_if_empty(),

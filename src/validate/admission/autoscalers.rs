@@ -7,7 +7,6 @@ use super::constraint::*;
 use super::formats::*;
 use super::predicates::*;
 use crate::manifest::Lenient;
-use crate::manifest::quantity::nanos;
 
 const AUTOSCALER: On = Kind("HorizontalPodAutoscaler");
 const SOURCES: &str = "resource containerResource pods object external";
@@ -71,24 +70,19 @@ pub fn table() -> Vec<Constraint> {
             "name",
         ),
         one_of(AUTOSCALER, &format!("{TARGETS}.type"), "Utilization Value AverageValue").even_if_empty(),
-        refuse(
+        exactly_one(
             AUTOSCALER,
             "spec.metrics[*].{resource,containerResource}.target",
-            "the target needs exactly one of averageUtilization and averageValue",
-            |v, _| not_just_one(v, "averageUtilization averageValue"),
+            "the target",
+            "averageUtilization averageValue",
         ),
         needs(AUTOSCALER, "spec.metrics[*].pods.target", "averageValue"),
-        refuse(
-            AUTOSCALER,
-            "spec.metrics[*].external.target",
-            "the target needs exactly one of value and averageValue",
-            |v, _| not_just_one(v, "value averageValue"),
-        ),
+        exactly_one(AUTOSCALER, "spec.metrics[*].external.target", "the target", "value averageValue"),
         refuse(
             AUTOSCALER,
             &format!("{TARGETS}.{{value,averageValue,averageUtilization}}"),
             "this must be a number or a quantity above zero",
-            |v, _| no_quantity(v) || nanos(v) == Some(0),
+            |v, _| no_positive_quantity(v),
         )
         .even_if_empty(),
         within(AUTOSCALER, &format!("{DIRECTIONS}.stabilizationWindowSeconds"), 0, 3600),

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use serde_json::Value;
 
 use super::formats::Format;
-use super::predicates::{is_not, lacks, none_of, outside, repeats};
+use super::predicates::{
+    BAD_LABELS, bad_labels, bad_selector, is_not, lacks, none_of, not_just_one, outside, repeats,
+};
 use crate::manifest::Lenient;
 use crate::manifest::path::FieldPath;
 use crate::manifest::resource::Resource;
@@ -33,9 +35,9 @@ pub enum On {
 #[derive(Clone, Copy)]
 pub struct Near<'a> {
     pub resource: &'a Resource,
-    /// The pod spec, and the labels of its pods; null outside one.
+    /// The pod spec, and the metadata of its pods; null outside one.
     pub pod: &'a Value,
-    pub pod_labels: &'a Value,
+    pub pod_metadata: &'a Value,
 }
 
 impl Near<'_> {
@@ -50,7 +52,7 @@ pub struct Starts<'a>(Vec<(On, FieldPath, Near<'a>)>);
 impl<'a> Starts<'a> {
     pub fn of(resource: &'a Resource) -> Self {
         let mut starts = Self(Vec::new());
-        let root = Near { resource, pod: &Value::Null, pod_labels: &Value::Null };
+        let root = Near { resource, pod: &Value::Null, pod_metadata: &Value::Null };
         let inside = match resource.kind() {
             _ if !resource.is_built_in() => None,
             "RuntimeClass" => Some((On::Scheduling, "scheduling")),
@@ -64,7 +66,7 @@ impl<'a> Starts<'a> {
             starts.add(on, &FieldPath::default(), paths, root);
         }
         for pod in resource.pod_templates() {
-            let near = Near { resource, pod: pod.spec, pod_labels: &pod.metadata["labels"] };
+            let near = Near { resource, pod: pod.spec, pod_metadata: pod.metadata };
             starts.add(On::Scheduling, &pod.path, "", near);
             if resource.is_built_in() {
                 starts.add(On::Pod, &pod.path, "", near);
@@ -135,6 +137,22 @@ pub fn at_least(on: On, paths: &str, least: i64) -> Constraint {
 pub fn needs(on: On, paths: &str, fields: &'static str) -> Constraint {
     let message = format!("this needs {}, which cannot be empty", listed(fields, "and"));
     refuse(on, paths, message, |v, _| fields.split(' ').any(|field| lacks(v, field)))
+}
+
+/// A map that must have one of `fields`, and no other of them. The message calls it `subject`.
+pub fn exactly_one(on: On, paths: &str, subject: &str, fields: &'static str) -> Constraint {
+    let message = format!("{subject} needs exactly one of {}", listed(fields, "and"));
+    refuse(on, paths, message, |v, _| not_just_one(v, fields))
+}
+
+pub fn label_map(on: On, paths: &str) -> Constraint {
+    refuse(on, paths, BAD_LABELS, |v, _| bad_labels(v))
+}
+
+pub fn label_selector(on: On, paths: &str) -> Constraint {
+    let message =
+        "a label selector needs valid labels, In or NotIn with values, and Exists or DoesNotExist without";
+    refuse(on, paths, message, |v, _| bad_selector(v))
 }
 
 /// A list in which no two items agree in all of `fields`.

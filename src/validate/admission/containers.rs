@@ -106,9 +106,7 @@ fn variables() -> Vec<Constraint> {
              and its divisor 1m or 1 for cpu, or a unit such as 1Mi",
             bad_resource_reference,
         ),
-        refuse(Container, "envFrom[*]", "envFrom needs exactly one of configMapRef and secretRef", |v, _| {
-            not_just_one(v, "configMapRef secretRef")
-        }),
+        exactly_one(Container, "envFrom[*]", "envFrom", "configMapRef secretRef"),
         needs(Container, sources, "name"),
         // The server reads this name as a prefix, which may end with a dash.
         formatted(
@@ -245,7 +243,7 @@ fn resources() -> Vec<Constraint> {
             "spec.{hard,limits[*].max,limits[*].min,limits[*].default,limits[*].defaultRequest}.* \
              overhead.podFixed.*",
             BAD_QUANTITY,
-            |v, _| no_quantity(v) && nanos(v).is_none(),
+            |v, _| unreadable_quantity(v),
         ),
         distinct(Container, "resizePolicy", "resourceName").since(33),
         one_of(Container, "resizePolicy[*].resourceName", "cpu memory").since(33),

@@ -36,7 +36,7 @@ pub fn table() -> Vec<Constraint> {
         refuse(CONTROLLERS, "spec", "a controller's selector cannot be empty", |v, _| {
             v.is_object() && Selector::read(&v["selector"]).is_none_or(|selector| selector.0.is_empty())
         }),
-        refuse(SELECTING, "spec.selector", BAD_SELECTOR, |v, _| bad_selector(v)),
+        label_selector(SELECTING, "spec.selector"),
         formatted(CONTROLLERS, "spec.selector.matchExpressions[*].values[*]", LABEL_VALUE),
         formatted(BUDGET, "spec.selector.matchExpressions[*].values[*]", LABEL_VALUE).since(27),
         at_least(CONTROLLERS, "spec.{replicas,minReadySeconds,updateStrategy.rollingUpdate.partition}", 0),

@@ -98,10 +98,7 @@ pub fn table() -> Vec<Constraint> {
         one_of(Job, &format!("{FAILURE_RULES}.action"), "Count FailIndex FailJob Ignore")
             .even_if_empty()
             .since(26),
-        refuse(Job, FAILURE_RULES, "a rule needs exactly one of onExitCodes and onPodConditions", |v, _| {
-            not_just_one(v, "onExitCodes onPodConditions")
-        })
-        .since(26),
+        exactly_one(Job, FAILURE_RULES, "a rule", "onExitCodes onPodConditions").since(26),
         formatted(Job, &format!("{FAILURE_RULES}.onPodConditions[*].type"), LABEL_KEY)
             .even_if_empty()
             .since(26),

@@ -41,9 +41,9 @@ pub fn table() -> Vec<Constraint> {
             is_not(v, DNS_LABEL) && !near.resource.is_cluster_scoped()
         }),
         formatted(Kind("Service|Namespace"), "metadata.name", DNS_LABEL),
-        refuse(Any, "metadata.labels", BAD_LABELS, |v, _| bad_labels(v)),
+        label_map(Any, "metadata.labels"),
         refuse(Any, "metadata.annotations", BAD_ANNOTATIONS, |v, _| bad_annotations(v)),
-        refuse(WORKLOADS, &format!("{TEMPLATES}.labels"), BAD_LABELS, |v, _| bad_labels(v)),
+        label_map(WORKLOADS, &format!("{TEMPLATES}.labels")),
         refuse(WORKLOADS, &format!("{TEMPLATES}.annotations"), BAD_ANNOTATIONS, |v, _| bad_annotations(v)),
         refuse(Claim, "metadata.labels", BAD_LABELS, |v, near| is_template(near) && bad_labels(v)),
         refuse(Claim, "metadata.annotations", BAD_ANNOTATIONS, |v, near| {

@@ -106,12 +106,7 @@ fn excepts_from_elsewhere(block: &Value, _: &Near) -> bool {
 
 fn policies() -> Vec<Constraint> {
     vec![
-        refuse(
-            POLICY,
-            &format!("spec.podSelector {PEERS}.{{podSelector,namespaceSelector}}"),
-            BAD_SELECTOR,
-            |v, _| bad_selector(v),
-        ),
+        label_selector(POLICY, &format!("spec.podSelector {PEERS}.{{podSelector,namespaceSelector}}")),
         one_of(POLICY, "spec.policyTypes[*]", "Ingress Egress"),
         refuse(POLICY, "spec.policyTypes", "there are at most two policy types", |v, _| v.items().len() > 2),
         refuse(

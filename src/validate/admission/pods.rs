@@ -30,19 +30,17 @@ fn shares_a_host_port(list: &Value, near: &Near) -> bool {
 }
 
 fn bad_app_armor_annotation(_: &Value, near: &Near) -> bool {
-    let Some(pod) = near.resource.pod() else { return false };
-    pod.metadata["annotations"].entries().any(|(key, profile)| {
+    near.pod_metadata["annotations"].entries().any(|(key, profile)| {
         key.strip_prefix(APP_ARMOR).is_some_and(|name| {
             let is_known = matches!(profile.text(), "" | "runtime/default" | "unconfined")
                 || profile.text().starts_with("localhost/");
-            !is_known || !containers(pod.spec).any(|container| container["name"] == name)
+            !is_known || !containers(near.pod).any(|container| container["name"] == name)
         })
     })
 }
 
 fn bad_deletion_cost(_: &Value, near: &Near) -> bool {
-    let Some(pod) = near.resource.pod() else { return false };
-    pod.metadata["annotations"][DELETION_COST]
+    near.pod_metadata["annotations"][DELETION_COST]
         .as_str()
         .is_some_and(|cost| cost.parse::<i32>().is_err() || cost != "0" && cost.starts_with(['+', '0']))
 }

@@ -8,8 +8,6 @@ use super::formats::{Format, LABEL_KEY, LABEL_VALUE, PORT_NAME, is_label_key};
 use crate::manifest::Lenient;
 use crate::manifest::quantity::nanos;
 
-pub const BAD_SELECTOR: &str =
-    "a label selector needs valid labels, In or NotIn with values, and Exists or DoesNotExist without";
 pub const BAD_LABELS: &str = "label keys and values are at most 63 letters, digits, `-`, `_` and `.`, \
     beginning and ending with a letter or digit";
 pub const BAD_ANNOTATIONS: &str = "an annotation's key must be like a label's";
@@ -49,6 +47,15 @@ pub fn no_quantity(value: &Value) -> bool {
     };
     (value.is_number() || value.as_str().is_some_and(|text| !is_bare(text)))
         && nanos(value).is_none_or(|amount| amount < 0)
+}
+
+/// Whether it is no quantity at all, where a negative one is not known to be refused.
+pub fn unreadable_quantity(value: &Value) -> bool {
+    no_quantity(value) && nanos(value).is_none()
+}
+
+pub fn no_positive_quantity(value: &Value) -> bool {
+    no_quantity(value) || nanos(value) == Some(0)
 }
 
 /// A count or a percentage as a number; `None` if it is neither.

@@ -26,7 +26,7 @@ pub fn table() -> Vec<Constraint> {
 
 fn plain_fields() -> Vec<Constraint> {
     vec![
-        refuse(Scheduling, "nodeSelector", BAD_LABELS, |v, _| bad_labels(v)),
+        label_map(Scheduling, "nodeSelector"),
         formatted(Scheduling, "{nodeName,priorityClassName,runtimeClassName}", DNS_NAME),
         one_of(Scheduling, "preemptionPolicy", "PreemptLowerPriority Never"),
         refuse(
@@ -122,7 +122,10 @@ fn uses_own_label_twice(term: &Value, near: &Near) -> bool {
     let listed = term["matchLabelKeys"].items();
     let repeated =
         (0..listed.len()).filter(|&at| listed[..at].contains(&listed[at])).map(|at| listed[at].printed());
-    keys_used_twice(term).into_iter().chain(repeated).any(|key| near.pod_labels.get(key).is_some())
+    keys_used_twice(term)
+        .into_iter()
+        .chain(repeated)
+        .any(|key| near.pod_metadata["labels"].get(key).is_some())
 }
 
 fn pod_affinity() -> Vec<Constraint> {
@@ -132,7 +135,7 @@ fn pod_affinity() -> Vec<Constraint> {
     vec![
         needs(Scheduling, &term, "topologyKey"),
         formatted(Scheduling, &format!("{term}.topologyKey"), LABEL_KEY),
-        refuse(Scheduling, &selectors, BAD_SELECTOR, |v, _| bad_selector(v)),
+        label_selector(Scheduling, &selectors),
         formatted(Scheduling, &format!("{selectors}.matchExpressions[*].values[*]"), LABEL_VALUE).since(27),
         formatted(Scheduling, &format!("{term}.namespaces[*]"), DNS_LABEL),
         refuse(Scheduling, &term, SELECTOR_NEEDED, has_keys_without_selector).since(31),
@@ -161,7 +164,7 @@ fn spread() -> Vec<Constraint> {
         one_of(Scheduling, &format!("{each}.{{nodeAffinityPolicy,nodeTaintsPolicy}}"), "Honor Ignore")
             .even_if_empty()
             .since(26),
-        refuse(Scheduling, &format!("{each}.labelSelector"), BAD_SELECTOR, |v, _| bad_selector(v)).since(27),
+        label_selector(Scheduling, &format!("{each}.labelSelector")).since(27),
         formatted(Scheduling, &format!("{each}.labelSelector.matchExpressions[*].values[*]"), LABEL_VALUE)
             .since(27),
         refuse(Scheduling, each, SELECTOR_NEEDED, has_keys_without_selector).since(27),

@@ -54,7 +54,7 @@ fn addresses() -> Vec<Constraint> {
         one_of(SERVICE, "spec.ipFamilies[*]", "IPv4 IPv6"),
         one_of(SERVICE, "spec.ipFamilyPolicy", "SingleStack PreferDualStack RequireDualStack")
             .even_if_empty(),
-        refuse(SERVICE, "spec.selector", BAD_LABELS, |v, _| bad_labels(v)),
+        label_map(SERVICE, "spec.selector"),
     ]
 }
 

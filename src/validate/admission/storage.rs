@@ -5,7 +5,6 @@ use super::constraint::*;
 use super::formats::*;
 use super::predicates::*;
 use crate::manifest::Lenient;
-use crate::manifest::quantity::nanos;
 
 const VOLUME: On = Kind("PersistentVolume");
 const CLASS: On = Kind("StorageClass");
@@ -17,8 +16,8 @@ pub fn table() -> Vec<Constraint> {
         refuse(Claim, "", "a claim needs accessModes and a storage request", |v, _| {
             v["spec"]["accessModes"].is_null() || v["spec"]["resources"]["requests"]["storage"].is_null()
         }),
-        refuse(Claim, "spec.resources.limits.*", BAD_QUANTITY, |v, _| no_quantity(v) && nanos(v).is_none()),
-        refuse(Claim, "spec.selector", BAD_SELECTOR, |v, _| bad_selector(v)),
+        refuse(Claim, "spec.resources.limits.*", BAD_QUANTITY, |v, _| unreadable_quantity(v)),
+        label_selector(Claim, "spec.selector"),
         refuse(
             VOLUME,
             "",
@@ -55,7 +54,7 @@ pub fn table() -> Vec<Constraint> {
             one_of(on, "spec.volumeMode", "Filesystem Block").even_if_empty(),
             formatted(on, "spec.storageClassName", DNS_NAME_OR_EMPTY),
             refuse(on, size, "storage must be a quantity above zero, such as 10Gi", |v, _| {
-                no_quantity(v) || nanos(v) == Some(0)
+                no_positive_quantity(v)
             }),
         ]);
     }

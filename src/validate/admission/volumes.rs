@@ -68,9 +68,7 @@ fn sources() -> Vec<Constraint> {
         }),
         formatted(Pod, &format!("{KEYS}.path {POD_FIELDS}.path {TOKENS}.path"), RELATIVE_PATH),
         refuse(Pod, "volumes[*].emptyDir.sizeLimit", BAD_QUANTITY, |v, _| no_quantity(v)).even_if_empty(),
-        refuse(Pod, POD_FIELDS, "this needs exactly one of fieldRef and resourceFieldRef", |v, _| {
-            not_just_one(v, "fieldRef resourceFieldRef")
-        }),
+        exactly_one(Pod, POD_FIELDS, "this", "fieldRef resourceFieldRef"),
         needs(Pod, &format!("{POD_FIELDS}.resourceFieldRef"), "containerName"),
         refuse(
             Pod,

@@ -1,6 +1,6 @@
 //! What the server fills in within fixed fields. Spelling that out is no change.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::manifest::Lenient;
 use crate::manifest::canonical::{canonical, is_string_map};
@@ -21,15 +21,14 @@ pub fn without(resource: &Resource) -> Value {
         body["data"] = body["data"].entries().map(plain).chain(written).collect();
     }
     walk_mut(&mut body, &mut FieldPath::default(), &mut |path, value| {
-        if let Value::Object(map) = value {
-            drop_defaults(resource, &path.keys(), map);
-        }
+        drop_defaults(resource, &path.keys(), value);
         true
     });
     canonical(&body)
 }
 
-fn drop_defaults(resource: &Resource, keys: &[&str], map: &mut Map<String, Value>) {
+fn drop_defaults(resource: &Resource, keys: &[&str], node: &mut Value) {
+    let Value::Object(map) = node else { return };
     if keys.last().is_some_and(|key| is_string_map(key)) {
         let is_added = |key: &str, value: &Value| {
             resource.is("Job") && key.ends_with("job-name") && value == resource.name()
@@ -39,12 +38,15 @@ fn drop_defaults(resource: &Resource, keys: &[&str], map: &mut Map<String, Value
     if let Some(account) = map.remove("serviceAccount") {
         map.entry("serviceAccountName").or_insert(account);
     }
-    let siblings = Value::Object(map.clone());
-    map.retain(|key, value| {
+    let is_filled_in = |(key, value): &(&String, &Value)| {
         let keys = [keys, &[key]].concat();
-        !(is_default(&keys, value, &siblings)
-            || resource.is("Pod") && is_default_of_a_pod(&keys, value, &siblings))
-    });
+        is_default(&keys, value, node) || resource.is("Pod") && is_default_of_a_pod(&keys, value, node)
+    };
+    let defaults: Vec<FieldPath> =
+        node.entries().filter(is_filled_in).map(|(key, _)| FieldPath::of([key])).collect();
+    for field in defaults {
+        field.remove(node);
+    }
 }
 
 /// `keys` lead to the value, and `siblings` is the map that holds it.

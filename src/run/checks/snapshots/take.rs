@@ -10,7 +10,7 @@ use crate::manifest::Lenient;
 use crate::manifest::path::walk;
 use crate::model::{Finding, Rule, Severity};
 use crate::noise::View;
-use crate::noise::text::{decoded, is_masked};
+use crate::noise::text::{RANDOM, decoded, is_masked};
 use crate::run::observe::{CONFIRMING, render_finding};
 use crate::run::plan::Plan;
 use crate::snapshot::form::{self, Versioning};
@@ -98,7 +98,7 @@ fn doubts(job: &Job, view: &View) -> Vec<Finding> {
             let text = decoded(&text).unwrap_or(text);
             let is_shuffled = normal.varying.contains(path)
                 && !traits.unsorted.is_empty()
-                && (value.is_array() || is_masked(&text) && !text.contains("<random>"));
+                && (value.is_array() || is_masked(&text) && !text.contains(RANDOM));
             let is_dated = !traits.clock.is_empty()
                 && text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.starts_with(&year));
             let cause = if is_shuffled {

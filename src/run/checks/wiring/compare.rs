@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::cases::{few_cases, newest_slots, sites};
 use super::studied::{ProbedCase, Studied};
-use crate::model::{Comparison, Finding};
+use crate::model::Finding;
 use crate::noise::View;
 use crate::run::plan::{Plan, Slot};
 use crate::source::job::Job;
@@ -18,7 +18,6 @@ use crate::wiring::traces::Site;
 
 /// The baseline's probed cases, and what the head does otherwise with the same values.
 pub fn compare(plan: &Plan, base: &Studied, head: &Studied) -> Result<(Vec<ProbedCase>, Vec<Finding>)> {
-    let compared = |slot: &Slot| slot.pair.clone().filter(|_| slot.comparison == Comparison::Compared);
     let on_both = |(old_job, new_job): &(Job, Job), work: &dyn Fn(&ProbedSides) -> Result<Vec<Finding>>| {
         let (Ok(old), Ok(new)) = (plan.view(old_job)?, plan.view(new_job)?) else { return Ok(Vec::new()) };
         base.with_prober(old_job, &old, |old| {
@@ -26,18 +25,16 @@ pub fn compare(plan: &Plan, base: &Studied, head: &Studied) -> Result<(Vec<Probe
         })
     };
     let in_full = |(slot, plain): (&Slot, View)| {
-        let Some(jobs) = compared(slot) else { return Ok(None) };
+        let Some(jobs) = slot.compared() else { return Ok(None) };
         let Ok(new_plain) = plan.view(&jobs.1)? else { return Ok(None) };
         let (old, new) = rayon::join(|| base.probe(&jobs.0, plain), || head.probe(&jobs.1, new_plain));
         let (old, new) = (old?, new?);
-        let findings = on_both(&jobs, &|sides| {
+        let findings = on_both(jobs, &|sides| {
             sides.value_by_value([&old.scheduling_values, &new.scheduling_values], [&old.probed, &new.probed])
         })?;
         Ok(Some((old, findings)))
     };
-    let chosen = few_cases(plan, |slot| {
-        slot.pair.as_ref().filter(|_| slot.comparison == Comparison::Compared).map(|(base, _)| base)
-    })?;
+    let chosen = few_cases(plan, |slot| slot.compared().map(|(base, _)| base))?;
     let (cases, mut findings): (Vec<ProbedCase>, Vec<Vec<Finding>>) =
         chosen.into_par_iter().map(in_full).collect::<Result<Vec<_>>>()?.into_iter().flatten().unzip();
 
@@ -81,7 +78,7 @@ pub fn compare(plan: &Plan, base: &Studied, head: &Studied) -> Result<(Vec<Probe
     };
     let mut jobs: Vec<(Job, Job)> = newest_slots(plan)
         .into_iter()
-        .filter_map(compared)
+        .filter_map(|slot| slot.compared().cloned())
         .filter(|(old, new)| old.input.digest != new.input.digest)
         .collect();
     for (old, new) in jobs.clone().into_iter().filter(|(old, _)| plan.wants_upgrade(old)) {
