@@ -3,12 +3,9 @@
 use std::sync::Arc;
 
 use crate::diff::{Differ, Versions};
-use crate::manifest::path::FieldPath;
-use crate::manifest::reader::Reader;
-use crate::manifest::{emit, yaml};
-use crate::noise::{Normaliser, text};
-use crate::source::template::syntax::Template;
-use crate::source::template::traits::Traits;
+use crate::manifest::{FieldPath, Reader, emit, yaml};
+use crate::noise::{Masker, text};
+use crate::template::{Template, Traits};
 
 /// The fuzzer aborts on any panic, even the YAML parser's, which we catch.
 #[cfg(feature = "fuzzing")]
@@ -28,15 +25,15 @@ pub fn exercise(input: &str) {
         let written = emit::to_yaml(&resource.body);
         assert_eq!(yaml::parse_one(&written).ok().as_ref(), Some(&resource.body), "{written}");
     }
-    let [base, head] = ["a", "b"]
-        .map(|name| Normaliser::default().view(vec![Arc::new(Reader::default().file(input, name))]));
+    let [base, head] =
+        ["a", "b"].map(|name| Masker::default().mask(vec![Arc::new(Reader::default().file(input, name))]));
     assert!(Differ::new("default", Versions::default()).compare(&base.resources, &head.resources).is_empty());
 
-    let samples: Vec<&str> = input.splitn(4, '|').collect();
-    let masked = text::mask(&samples);
+    let repeats: Vec<&str> = input.splitn(4, '|').collect();
+    let masked = text::mask(&repeats);
     assert!(
-        if samples.iter().all(|sample| *sample == samples[0]) {
-            masked == samples[0]
+        if repeats.iter().all(|sample| *sample == repeats[0]) {
+            masked == repeats[0]
         } else {
             text::is_masked(&masked)
         },

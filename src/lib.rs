@@ -4,26 +4,25 @@
 //! The stable interfaces are the command line and its JSON report. This library offers the same
 //! program as one function, [`main`]; `docs/architecture.md` maps what is behind it.
 
-mod accepted;
+mod checks;
 mod cli;
+mod config;
 mod diff;
-mod expect;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod init;
+mod inspect;
 mod manifest;
-mod matrix;
 mod model;
 mod noise;
-mod placement;
+mod render;
 mod report;
 mod run;
-mod snapshot;
-mod source;
+mod sources;
 mod support;
-mod validate;
-mod wiring;
+mod template;
+mod tools;
 
 /// Runs chartproof with a command line, whose first word is the program's name.
 ///

@@ -1,19 +1,23 @@
-//! Data flows one way through `src`, as `docs/architecture.md` draws it.
+//! `src` has the shape that `docs/architecture.md` draws.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
 
-/// A module may use those in its own layer and in the layers before it.
-const LAYERS: [&[&str]; 10] = [
+/// A module may use those in the layers before it.
+const LAYERS: [&[&str]; 12] = [
     &["support"],
     &["manifest"],
     &["model"],
-    &["matrix"],
-    &["source"],
+    &["config", "tools", "template", "report"],
+    &["sources"],
     &["noise"],
     &["diff"],
-    &["accepted", "expect", "placement", "snapshot", "validate", "wiring"],
-    &["run", "init"],
-    &["report", "cli", "fuzzing", "lib", "main"],
+    &["render"],
+    &["checks"],
+    &["run"],
+    &["init", "inspect"],
+    &["cli", "fuzzing", "lib", "main"],
 ];
 
 fn layer(module: &str) -> usize {
@@ -23,23 +27,69 @@ fn layer(module: &str) -> usize {
         .unwrap_or_else(|| panic!("{module} is in no layer"))
 }
 
+/// The code of each file without its tests, by its path from `src` without the extension.
+fn files() -> BTreeMap<String, String> {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/");
+    let read = |entry: walkdir::DirEntry| {
+        let name = entry.path().to_str()?[source.len()..]
+            .strip_suffix(".rs")
+            .filter(|name| !name.ends_with("/tests"))?;
+        let text = std::fs::read_to_string(entry.path()).unwrap();
+        Some((name.to_owned(), text.split("#[cfg(test)]").next()?.to_owned()))
+    };
+    walkdir::WalkDir::new(source).into_iter().filter_map(|entry| read(entry.unwrap())).collect()
+}
+
 #[test]
 fn no_module_reaches_backwards() {
-    let (source, used) =
-        (concat!(env!("CARGO_MANIFEST_DIR"), "/src/"), Regex::new(r"\bcrate::(\w+)").unwrap());
-    let (mut backwards, mut seen) = (Vec::new(), 0);
-    for file in walkdir::WalkDir::new(source).into_iter().map(|entry| entry.unwrap().into_path()) {
-        let Some(name) = file.to_str().unwrap()[source.len()..].strip_suffix(".rs") else { continue };
+    let (used, mut seen) = (Regex::new(r"\bcrate::(\w+)").unwrap(), 0);
+    for (name, text) in files() {
         let own = name.split('/').next().unwrap();
-        for found in used.captures_iter(&std::fs::read_to_string(&file).unwrap()) {
-            // A report presents the model, and knows nothing of how it came about.
-            let highest = if own == "report" { layer("model") } else { layer(own) };
-            backwards.extend(
-                (layer(&found[1]) > highest && found[1] != *own)
-                    .then(|| format!("{name} uses {}", &found[1])),
-            );
+        for found in used.captures_iter(&text).filter(|found| found[1] != *own) {
+            assert!(layer(&found[1]) < layer(own), "{name} uses {}", &found[1]);
             seen += 1;
         }
     }
-    assert!(seen > 0 && backwards.is_empty(), "{backwards:#?}");
+    assert!(seen > 0);
+}
+
+#[test]
+fn the_files_of_a_folder_use_each_other_in_no_circle() {
+    let used = Regex::new(r"(?m)^use super::(?:([a-z_]+)|\{([^}]*))").unwrap();
+    let mut left: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (name, text) in files() {
+        let folder = name.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let lists = used.captures_iter(&text).map(|found| found.get(1).or(found.get(2)).unwrap().as_str());
+        let siblings = lists.flat_map(|list| list.split(',')).map(|one| format!("{folder}/{}", one.trim()));
+        left.insert(name.clone(), siblings.collect());
+    }
+    assert!(left["sources/target"].contains("sources/tree"));
+    let is_free = |left: &BTreeMap<_, BTreeSet<String>>, name: &String| {
+        left[name].iter().all(|used| !left.contains_key(used))
+    };
+    while let Some(free) = left.keys().find(|name| is_free(&left, name)).cloned() {
+        left.remove(&free);
+    }
+    assert!(left.is_empty(), "{:#?}", left.keys());
+}
+
+#[test]
+fn some_knowledge_stays_in_its_place() {
+    const PROBES: &str = "checks/(mod|lint|expectations|wiring|coverage|snapshots)";
+    for (code, places) in [
+        (r"\bSource::(Chart|Kustomization|Manifests)", "sources/".to_owned()),
+        (r"\bFlags\b", "config/|cli/|init/".to_owned()),
+        (r"\bPlan\b", "render/(plan|shards)|checks/mod|run|inspect".to_owned()),
+        (r"\b(Renderer|HelmRuns)\b", format!("render/|run|inspect|{PROBES}")),
+        (r"process::\{?Command", "tools/|sources/checkout".to_owned()),
+        (r"\.preexisting = ", "checks/driver".to_owned()),
+    ] {
+        let (code, places) = (Regex::new(code).unwrap(), Regex::new(&format!("^({places})")).unwrap());
+        let (inside, outside): (Vec<_>, Vec<_>) = files()
+            .into_iter()
+            .filter(|(_, text)| code.is_match(text))
+            .map(|(name, _)| name)
+            .partition(|name| places.is_match(name));
+        assert!(!inside.is_empty() && outside.is_empty(), "{code} is in {outside:?}");
+    }
 }

@@ -1,4 +1,4 @@
-//! Builds `src/validate/schemas.json.gz` from Kubernetes' OpenAPI definitions.
+//! Builds `src/manifest/schemas.json.gz` from Kubernetes' OpenAPI definitions.
 //!
 //! Usage: `cargo run --example schema-pack -- OUTPUT 1.25=FILE 1.26=FILE ...`, where each file is
 //! a release's `api/openapi-spec/swagger.json`, or a `_definitions.json` made from one.

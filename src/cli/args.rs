@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::output::Output;
-use crate::matrix::options::Options;
+use crate::config::Flags;
 
 const EXIT_STATUS: &str = "Exit status: 0 pass, 1 the chart failed, 2 chartproof could not do its job.";
 
@@ -14,11 +14,11 @@ const EXIT_STATUS: &str = "Exit status: 0 pass, 1 the chart failed, 2 chartproof
 #[command(name = "chartproof", version, after_help = EXIT_STATUS, max_term_width = 110)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Action,
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Action {
     /// The gate: render, lint, validate, and compare with the baseline
     Check(Run),
     /// Only compare with the baseline, or compare two paths
@@ -133,7 +133,7 @@ pub struct Selection {
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
-    pub options: Options,
+    pub flags: Flags,
 }
 
 #[derive(Args)]

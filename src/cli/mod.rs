@@ -1,27 +1,27 @@
 //! Turns a command line into work, and its result into an exit status.
 
 mod args;
+mod log;
 mod output;
 mod review;
 mod saved;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 
-use crate::init;
+use crate::checks::Decide;
+use crate::config::{Command, Flags, MatrixFile, Settings};
 use crate::manifest::yaml;
-use crate::matrix::file::MatrixFile;
-use crate::matrix::options::Options;
 use crate::model::{Report, SCHEMA, Verdict};
 use crate::report::safe::{for_log, one_line};
 use crate::report::{Format, json};
-use crate::run::{self, Request, Task, inspect};
-use crate::source::cache;
-use crate::support::{process, scratch};
-use args::{CacheAction, Cli, Command, Run, Schema, SnapshotAction};
+use crate::support::{Pair, cache, process, scratch};
+use crate::{init, inspect, run};
+use args::{Action, CacheAction, Cli, Run, Schema, Selection, SnapshotAction};
 use output::{Output, complain, print};
 
 /// Every exit status.
@@ -70,65 +70,61 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-fn execute(command: Command) -> Result<Status> {
+fn execute(command: Action) -> Result<Status> {
     match command {
-        Command::Check(run) => examine(Task::Check, run, |request| request),
-        Command::Wiring(run) => examine(Task::Wiring, run, |request| request),
-        Command::Coverage(run) => examine(Task::Coverage, run, |request| request),
-        Command::Place(run) => examine(Task::Place, run, |request| request),
-        Command::Validate(run) => examine(Task::Validate, run, |request| request),
-        Command::Diff { run, from, to, raw } => {
-            examine(if raw { Task::RawDiff } else { Task::Diff }, run, |request| Request {
-                between: from.zip(to),
-                ..request
-            })
+        Action::Check(run) => examine(Command::Check, run, None, None),
+        Action::Wiring(run) => examine(Command::Wiring, run, None, None),
+        Action::Coverage(run) => examine(Command::Coverage, run, None, None),
+        Action::Place(run) => examine(Command::Place, run, None, None),
+        Action::Validate(run) => examine(Command::Validate, run, None, None),
+        Action::Diff { run, from, to, raw } => {
+            let between = from.zip(to).map(|(base, head)| Pair { base, head });
+            examine(if raw { Command::RawDiff } else { Command::Diff }, run, between, None)
         }
-        Command::Snapshot(SnapshotAction::Check(run)) => examine(Task::SnapshotCheck, run, |request| request),
-        Command::Snapshot(SnapshotAction::Update(run)) => {
-            examine(Task::SnapshotUpdate, run, |request| request)
-        }
-        Command::Snapshot(SnapshotAction::Review(run)) => {
+        Action::Snapshot(SnapshotAction::Check(run)) => examine(Command::SnapshotCheck, run, None, None),
+        Action::Snapshot(SnapshotAction::Update(run)) => examine(Command::SnapshotUpdate, run, None, None),
+        Action::Snapshot(SnapshotAction::Review(run)) => {
             let review = review::Review::default();
             let decide = |proposal: &_| review.decide(proposal);
-            examine(Task::SnapshotUpdate, run, |request| Request { decide: Some(&decide), ..request })
+            examine(Command::SnapshotUpdate, run, None, Some(&decide))
         }
-        Command::Accept { reason, selection } => {
+        Action::Accept { reason, selection } => {
             anyhow::ensure!(!reason.trim().is_empty(), "--reason must say why the changes are intended");
-            let request = Request::new(Task::Accept, selection.paths);
-            show(&for_log(&with_workers(&selection.options, |options| {
-                run::accept(&request, options, &reason)
+            show(&for_log(&with_settings(Command::Accept, selection, None, |settings| {
+                run::accept(settings, &reason)
             })?))
         }
-        Command::List(run) => list(run),
-        Command::Render { selection, command } => {
-            let request = Request::new(Task::Render, selection.paths);
-            match with_workers(&selection.options, |options| inspect::render(&request, options, command))? {
+        Action::List(run) => list(run),
+        Action::Render { selection, command } => {
+            match with_settings(Command::Render, selection, None, |settings| {
+                inspect::render(settings, command)
+            })? {
                 Ok(text) => show(&text),
                 Err(failure) => {
-                    complain(&failure.message);
+                    complain(failure.message());
                     Ok(Status::Fail)
                 }
             }
         }
-        Command::Report { files, output } => deliver(
+        Action::Report { files, output } => deliver(
             &Report::merge(files.iter().map(|file| saved::read(file)).collect::<Result<_>>()?)?,
             &output,
         ),
-        Command::Init { workflow, action, selection } => {
+        Action::Init { workflow, action, selection } => {
             let action = workflow.then_some(action.as_str());
-            show(&for_log(&with_workers(&selection.options, |options| {
-                init::init(&selection.paths, options, action)
+            show(&for_log(&with_workers(&selection.flags, |flags| {
+                init::init(&selection.paths, flags, action)
             })?))
         }
-        Command::Completions { shell } => {
+        Action::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "chartproof", &mut script);
             show(&String::from_utf8(script)?)
         }
-        Command::Man => show(&man_page()?),
-        Command::Schema { of: Schema::Matrix } => show(&json(&schemars::schema_for!(MatrixFile))?),
-        Command::Schema { of: Schema::Report } => show(&json(&schemars::schema_for!(Report))?),
-        Command::Cache { action, clear } => show_cache(clear || action == Some(CacheAction::Clear)),
+        Action::Man => show(&man_page()?),
+        Action::Schema { of: Schema::Matrix } => show(&json(&schemars::schema_for!(MatrixFile))?),
+        Action::Schema { of: Schema::Report } => show(&json(&schemars::schema_for!(Report))?),
+        Action::Cache { action, clear } => show_cache(clear || action == Some(CacheAction::Clear)),
     }
 }
 
@@ -145,19 +141,36 @@ fn man_page() -> Result<String> {
     Ok(String::from_utf8(page)?)
 }
 
-/// Runs the work with the threads and the timeout that the flags give.
-fn with_workers<T: Send>(options: &Options, work: impl FnOnce(&Options) -> Result<T> + Send) -> Result<T> {
-    process::set_timeout(options.timeout.into());
+/// Runs the work with the threads, the timeout and the log that the flags give.
+fn with_workers<T: Send>(flags: &Flags, work: impl FnOnce(&Flags) -> Result<T> + Send) -> Result<T> {
+    process::set_timeout(flags.timeout.into());
+    log::start(flags.verbose);
     let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(options.jobs.map_or(0, usize::from))
+        .num_threads(flags.jobs.map_or(0, usize::from))
         .stack_size(STACK_BYTES)
         .build()?;
-    pool.install(|| work(options))
+    pool.install(|| work(flags))
 }
 
-fn examine<'a>(task: Task, run: Run, refine: impl FnOnce(Request<'a>) -> Request<'a>) -> Result<Status> {
-    let request = refine(Request::new(task, run.selection.paths));
-    deliver(&with_workers(&run.selection.options, |options| run::run(&request, options))?, &run.output)
+fn with_settings<T: Send>(
+    command: Command,
+    Selection { paths, flags }: Selection,
+    between: Option<Pair<PathBuf>>,
+    work: impl FnOnce(&Settings) -> Result<T> + Send,
+) -> Result<T> {
+    with_workers(&flags, |flags| work(&Settings::new(command, paths, between, flags.clone())?))
+}
+
+fn examine(
+    command: Command,
+    run: Run,
+    between: Option<Pair<PathBuf>>,
+    decide: Option<Decide>,
+) -> Result<Status> {
+    deliver(
+        &with_settings(command, run.selection, between, |settings| run::run(settings, decide))?,
+        &run.output,
+    )
 }
 
 fn deliver(report: &Report, output: &Output) -> Result<Status> {
@@ -171,8 +184,7 @@ fn deliver(report: &Report, output: &Output) -> Result<Status> {
 }
 
 fn list(run: Run) -> Result<Status> {
-    let request = Request::new(Task::List, run.selection.paths);
-    let cells = with_workers(&run.selection.options, |options| inspect::list(&request, options))?;
+    let cells = with_settings(Command::List, run.selection, None, inspect::list)?;
     let has_many_charts = cells.iter().any(|cell| cell.chart != cells[0].chart);
     let line = |cell: &inspect::Listed| {
         one_line(&if has_many_charts { format!("{}\t{}", cell.id, cell.chart) } else { cell.id.clone() })

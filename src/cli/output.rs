@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 
 use crate::model::Report;
 use crate::report::{self, Format};
-use crate::support::files::write_atomically;
+use crate::support::write_atomically;
 
 #[derive(Args, Default)]
 pub struct Output {

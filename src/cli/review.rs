@@ -7,10 +7,9 @@ use anyhow::{Result, ensure};
 use console::{Key, Term};
 
 use super::output::print;
+use crate::checks::{Proposal, ProposalKind};
 use crate::report::text;
-use crate::run::checks::snapshots::{Proposal, ProposalKind};
-use crate::support::memo::lock;
-use crate::support::words::some_of;
+use crate::support::{lock, some_of};
 
 /// Remembers that the author quit, or that nothing has been answered yet.
 #[derive(Default)]

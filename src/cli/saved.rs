@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::model::{Report, SCHEMA};
-use crate::support::files::{decode, read_limited, read_text};
+use crate::model::{Refused, Report, Rule, SCHEMA};
+use crate::support::{decode, read_limited, read_text};
 
 pub fn read(file: &Path) -> Result<Report> {
     let text =
@@ -22,5 +22,12 @@ pub fn read(file: &Path) -> Result<Report> {
         "{} has schema {schema}, and this chartproof reads up to {SCHEMA}; upgrade it",
         file.display()
     );
-    serde_json::from_value(value).with_context(not_a_report)
+    let mut report: Report = serde_json::from_value(value).with_context(not_a_report)?;
+    // Reports from before the field `refuses` say it only in words.
+    for finding in report.findings.iter_mut().filter(|finding| finding.rule == Rule::Render) {
+        let is_said = |refused: &Refused| finding.message.starts_with(refused.lead());
+        finding.refuses =
+            finding.refuses.or([Refused::OldValues, Refused::Upgrade].into_iter().find(is_said));
+    }
+    Ok(report)
 }

@@ -5,11 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::walk::Edit;
-use crate::manifest::Lenient;
-use crate::manifest::canonical::is_string_map;
-use crate::manifest::path::{FieldPath, walk};
-use crate::manifest::pods::{Layout, REQUIRED, SCHEDULING_FIELDS};
-use crate::manifest::resource::Resource;
+use crate::manifest::{
+    FieldPath, Layout, Lenient, REQUIRED, Resource, SCHEDULING_FIELDS, is_string_map, walk,
+};
 use crate::model::Class;
 
 /// The version and appVersion strings that moved, of a chart and its subcharts: old, then new.

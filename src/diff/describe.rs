@@ -1,8 +1,7 @@
 //! Says in plain words what an edit does.
 
 use super::walk::Edit;
-use crate::manifest::path::{FieldPath, Step, walk};
-use crate::manifest::pods::{Layout, PREFERRED, REQUIRED};
+use crate::manifest::{FieldPath, Layout, PREFERRED, REQUIRED, Step, walk};
 use crate::model::Op;
 
 /// A phrase that follows the resource's name.

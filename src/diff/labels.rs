@@ -5,44 +5,41 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Difference;
-use super::pair::Pair;
-use crate::manifest::Lenient;
-use crate::manifest::path::FieldPath;
-use crate::manifest::pods::{Pod, pod_rules};
-use crate::manifest::selector::{Labels, Selector, labels};
+use super::pair::Match;
+use crate::manifest::{FieldPath, Labels, Lenient, Pod, Selector, labels, pod_rules};
 use crate::model::Class;
-use crate::noise::Normal;
+use crate::noise::MaskedResource;
 
 /// A workload's pod on one side.
-struct Side<'a> {
-    normal: &'a Normal,
+struct LabelledPod<'a> {
+    resource: &'a MaskedResource,
     spec: &'a Value,
     labels: Labels,
 }
 
 /// The pod templates that both sides of a resource have, with where the head keeps their metadata.
 fn sides<'a>(
-    base: Option<&'a Arc<Normal>>,
-    head: Option<&'a Arc<Normal>>,
-) -> Vec<(FieldPath, [Side<'a>; 2])> {
+    base: Option<&'a Arc<MaskedResource>>,
+    head: Option<&'a Arc<MaskedResource>>,
+) -> Vec<(FieldPath, [LabelledPod<'a>; 2])> {
     let Some((base, head)) = base.zip(head) else { return Vec::new() };
-    let side =
-        |normal, pod: &Pod<'a>| Side { normal, spec: pod.spec, labels: labels(&pod.metadata["labels"]) };
-    base.pod_templates()
-        .iter()
-        .zip(&head.pod_templates())
-        .map(|(old, new)| (new.metadata_path(), [side(base, old), side(head, new)]))
-        .collect()
+    let side = |resource, pod: &Pod<'a>| LabelledPod {
+        resource,
+        spec: pod.spec,
+        labels: labels(&pod.metadata["labels"]),
+    };
+    let (old, new) = (base.pod_templates(), head.pod_templates());
+    old.iter().zip(&new).map(|(old, new)| (new.metadata_path(), [side(base, old), side(head, new)])).collect()
 }
 
 /// Moves such changes to the scheduling class.
-pub fn promote(pairs: &[Pair], differences: &mut [Arc<Difference>], namespace: &str) {
+pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: &str) {
     if !differences.iter().any(|difference| changed_pod_label(difference).is_some()) {
         return;
     }
-    let workloads: Vec<[Side; 2]> =
+    let workloads: Vec<[LabelledPod; 2]> =
         pairs.iter().flat_map(|&(base, head)| sides(base, head)).map(|(_, pod)| pod).collect();
-    let owners: Vec<&[Side; 2]> =
+    let owners: Vec<&[LabelledPod; 2]> =
         workloads.iter().filter(|owner| !pod_rules(owner[1].spec).is_empty()).collect();
     for difference in differences {
         let Some(key) = changed_pod_label(difference) else { continue };
@@ -52,7 +49,7 @@ pub fn promote(pairs: &[Pair], differences: &mut [Arc<Difference>], namespace: &
             pods.iter().flat_map(|(_, changed)| owners.iter().map(move |owner| (owner, changed)));
         let affected = combinations.find(|(owner, changed)| {
             // The owner's own labels feed its `matchLabelKeys`, so they bear on every other pod.
-            let is_own = owner[1].normal.digest == changed[1].normal.digest;
+            let is_own = owner[1].resource.digest == changed[1].resource.digest;
             flips(owner, changed, key, namespace)
                 || is_own
                     && workloads
@@ -62,7 +59,7 @@ pub fn promote(pairs: &[Pair], differences: &mut [Arc<Difference>], namespace: &
         if let Some((owner, _)) = affected {
             let summary = format!(
                 "changes a label, and so which pods the scheduling rules of {} select",
-                owner[1].normal.label()
+                owner[1].resource.label()
             );
             let promoted = Difference::new(
                 difference.base.as_ref(),
@@ -78,16 +75,11 @@ pub fn promote(pairs: &[Pair], differences: &mut [Arc<Difference>], namespace: &
 fn changed_pod_label(difference: &Difference) -> Option<&str> {
     let path = &difference.edit.path;
     let [.., "metadata", "labels", key] = path.keys()[..] else { return None };
-    difference
-        .head
-        .as_ref()?
-        .pod_templates()
-        .iter()
-        .any(|pod| path.keys().starts_with(&pod.metadata_path().keys()))
-        .then_some(key)
+    let pods = difference.head.as_ref()?.pod_templates();
+    pods.iter().any(|pod| path.keys().starts_with(&pod.metadata_path().keys())).then_some(key)
 }
 
-fn takes_key(owner: &[Side; 2], key: &str) -> bool {
+fn takes_key(owner: &[LabelledPod; 2], key: &str) -> bool {
     let lists = |term: &Value| {
         ["matchLabelKeys", "mismatchLabelKeys"].iter().any(|field| term[field].items().contains(&key.into()))
     };
@@ -95,7 +87,7 @@ fn takes_key(owner: &[Side; 2], key: &str) -> bool {
 }
 
 /// Whether a rule of the owner that uses the key selects the target on one side only.
-fn flips(owner: &[Side; 2], target: &[Side; 2], key: &str, namespace: &str) -> bool {
+fn flips(owner: &[LabelledPod; 2], target: &[LabelledPod; 2], key: &str, namespace: &str) -> bool {
     let old_rules = pod_rules(owner[0].spec);
     pod_rules(owner[1].spec).iter().any(|rule| {
         // Where the rule changed along with the label, each side is judged by its own.
@@ -111,7 +103,7 @@ fn flips(owner: &[Side; 2], target: &[Side; 2], key: &str, namespace: &str) -> b
             return false;
         };
         (rule.looks_elsewhere()
-            || owner[1].normal.namespace(namespace) == target[1].normal.namespace(namespace))
+            || owner[1].resource.namespace(namespace) == target[1].resource.namespace(namespace))
             && old.0.iter().chain(&new.0).any(|requirement| requirement.key == key)
             && old.matches(&target[0].labels) != new.matches(&target[1].labels)
     })

@@ -1,45 +1,48 @@
-//! Compares two views of a release and puts every difference in a class.
+//! Compares two renders of a release and puts every difference in a class.
 
 mod class;
 mod describe;
 mod labels;
 pub mod pair;
 pub mod raw;
-pub mod walk;
+mod walk;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::manifest::path::{FieldPath, Step};
-use crate::manifest::pods::Layout;
+use crate::manifest::{FieldPath, Layout, Step};
 use crate::model::{Change, Class, Op};
-use crate::noise::Normal;
-use crate::noise::secrets::{Cover, Secrets, redacted};
-use crate::noise::text::is_masked;
-use crate::support::digest::Digest;
-use crate::support::memo::Memo;
+use crate::noise::{MaskedResource, Replacement, Secrets, is_masked, redacted};
+use crate::support::{Digest, Memo};
 pub use class::{Versions, replace_version};
-use walk::Edit;
+pub use walk::{Edit, edits};
 
 /// A classified edit to a resource, still holding the real values.
 pub struct Difference {
-    pub base: Option<Arc<Normal>>,
-    pub head: Option<Arc<Normal>>,
+    pub base: Option<Arc<MaskedResource>>,
+    pub head: Option<Arc<MaskedResource>>,
     pub edit: Edit,
     pub class: Class,
     summary: String,
 }
 
 impl Difference {
-    pub fn new(base: Option<&Arc<Normal>>, head: Option<&Arc<Normal>>, edit: Edit, class: Class) -> Self {
-        let summary =
-            describe::edit(&Layout::of(base.into_iter().chain(head).map(|normal| &normal.resource)), &edit);
+    pub fn new(
+        base: Option<&Arc<MaskedResource>>,
+        head: Option<&Arc<MaskedResource>>,
+        edit: Edit,
+        class: Class,
+    ) -> Self {
+        let summary = describe::edit(
+            &Layout::of(base.into_iter().chain(head).map(|resource| &resource.resource)),
+            &edit,
+        );
         Self { base: base.cloned(), head: head.cloned(), edit, class, summary }
     }
 
-    pub fn resource(&self) -> &Normal {
+    pub fn resource(&self) -> &MaskedResource {
         self.head.as_ref().or(self.base.as_ref()).expect("a difference has a side")
     }
 
@@ -70,9 +73,14 @@ impl Difference {
         self.change_with(default_namespace, secrets, &redacted)
     }
 
-    pub fn change_with(&self, default_namespace: &str, secrets: Option<&Secrets>, cover: Cover) -> Change {
+    pub fn change_with(
+        &self,
+        default_namespace: &str,
+        secrets: Option<&Secrets>,
+        cover: Replacement,
+    ) -> Change {
         let resource = self.resource();
-        let shown = |value: &Option<Value>, side: &Option<Arc<Normal>>| {
+        let shown = |value: &Option<Value>, side: &Option<Arc<MaskedResource>>| {
             let mut value = value.clone().unwrap_or_default();
             if let (Some(secrets), Some(side), false) = (secrets, side, value.is_null()) {
                 secrets.hide(&side.layout(), &self.edit.path, &mut value, cover);
@@ -94,7 +102,7 @@ impl Difference {
     }
 }
 
-/// Compares the views of one chart, each distinct pair of resources once.
+/// Compares the renders of one chart, each distinct pair of resources once.
 pub struct Differ {
     namespace: String,
     versions: Versions,
@@ -106,11 +114,15 @@ impl Differ {
         Self { namespace: namespace.to_owned(), versions, done: Memo::default() }
     }
 
-    pub fn compare(&self, base: &[Arc<Normal>], head: &[Arc<Normal>]) -> Vec<Arc<Difference>> {
+    pub fn compare(
+        &self,
+        base: &[Arc<MaskedResource>],
+        head: &[Arc<MaskedResource>],
+    ) -> Vec<Arc<Difference>> {
         let pairs = pair::pair(base, head, &self.namespace);
         let mut differences = Vec::new();
         for &(base, head) in &pairs {
-            let key = [base, head].map(|side| side.map(|normal| normal.digest));
+            let key = [base, head].map(|side| side.map(|resource| resource.digest));
             if key[0] != key[1] {
                 let found =
                     self.done.get(key, || self.resource(base, head).into_iter().map(Arc::new).collect());
@@ -121,7 +133,11 @@ impl Differ {
         differences
     }
 
-    fn resource(&self, base: Option<&Arc<Normal>>, head: Option<&Arc<Normal>>) -> Vec<Difference> {
+    fn resource(
+        &self,
+        base: Option<&Arc<MaskedResource>>,
+        head: Option<&Arc<MaskedResource>>,
+    ) -> Vec<Difference> {
         let (Some(old), Some(new)) = (base, head) else {
             return base.or(head).map_or_else(Vec::new, |only| whole(only, base, head));
         };
@@ -146,7 +162,11 @@ fn is_rename(path: &FieldPath) -> bool {
 }
 
 /// A resource that only one side has.
-fn whole(only: &Normal, base: Option<&Arc<Normal>>, head: Option<&Arc<Normal>>) -> Vec<Difference> {
+fn whole(
+    only: &MaskedResource,
+    base: Option<&Arc<MaskedResource>>,
+    head: Option<&Arc<MaskedResource>>,
+) -> Vec<Difference> {
     let edit = Edit::new(FieldPath::default(), base.map(|base| &base.body), head.map(|head| &head.body));
     let mut differences = vec![Difference::new(base, head, edit, class::of_resource(only))];
     // A new workload that constrains its own placement constrains the others' too.
@@ -157,7 +177,7 @@ fn whole(only: &Normal, base: Option<&Arc<Normal>>, head: Option<&Arc<Normal>>) 
 }
 
 /// The baseline's body with its pod template where the head's kind keeps one.
-fn rebased(base: &Normal, head: &Normal) -> Value {
+fn rebased(base: &MaskedResource, head: &MaskedResource) -> Value {
     let mut body = base.body.clone();
     if let (Some(old), Some(new)) = (base.pod(), head.pod())
         && old.path != new.path
@@ -180,12 +200,12 @@ fn rebased(base: &Normal, head: &Normal) -> Value {
 }
 
 /// Whether some render of each side gave the same value there, so that only luck differs.
-fn both_produced(base: &Normal, head: &Normal, edit: &Edit) -> bool {
+fn both_produced(base: &MaskedResource, head: &MaskedResource, edit: &Edit) -> bool {
     if base.varying.is_empty() && head.varying.is_empty() {
         return false;
     }
-    let varies = |normal: &Normal| {
-        let produced: HashSet<_> = normal.produced(&edit.path).collect();
+    let varies = |resource: &MaskedResource| {
+        let produced: HashSet<_> = resource.produced(&edit.path).collect();
         produced.len() > 1
     };
     if edit.reordered {

@@ -5,33 +5,36 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use crate::manifest::Lenient;
-use crate::manifest::path::{FieldPath, walk};
-use crate::noise::Normal;
+use crate::manifest::{FieldPath, Lenient, walk};
+use crate::noise::MaskedResource;
 
 /// A resource on each side, or on only one.
-pub type Pair<'a> = (Option<&'a Arc<Normal>>, Option<&'a Arc<Normal>>);
+pub type Match<'a> = (Option<&'a Arc<MaskedResource>>, Option<&'a Arc<MaskedResource>>);
 
 const LIKENESS_IN_ONE_TEMPLATE: f64 = 0.4;
 const LIKENESS_ACROSS_TEMPLATES: f64 = 0.7;
 const MOST_CANDIDATES: usize = 200;
 
-pub fn pair<'a>(base: &'a [Arc<Normal>], head: &'a [Arc<Normal>], namespace: &'a str) -> Vec<Pair<'a>> {
+pub fn pair<'a>(
+    base: &'a [Arc<MaskedResource>],
+    head: &'a [Arc<MaskedResource>],
+    namespace: &'a str,
+) -> Vec<Match<'a>> {
     let mut pairing = Pairing { base: base.iter().collect(), head: head.iter().collect(), pairs: Vec::new() };
-    let is_alone = |normal: &Normal| {
+    let is_alone = |resource: &MaskedResource| {
         [base, head].iter().all(|side| {
             side.iter()
-                .filter(|other| other.template == normal.template && family(other) == family(normal))
+                .filter(|other| other.template == resource.template && family(other) == family(resource))
                 .count()
                 == 1
         })
     };
-    pairing.round(|normal| normal.identity(namespace), |_, _, _| true);
+    pairing.round(|resource| resource.identity(namespace), |_, _, _| true);
     // Moved to another namespace or API group, or changed in kind.
-    pairing.round(|normal| (normal.kind(), normal.name()), |_, _, _| true);
-    pairing.round(|normal| (family(normal), normal.name()), |_, _, _| true);
+    pairing.round(|resource| (resource.kind(), resource.name()), |_, _, _| true);
+    pairing.round(|resource| (family(resource), resource.name()), |_, _, _| true);
     pairing.round(
-        |normal| (family(normal), normal.template.as_str()),
+        |resource| (family(resource), resource.template.as_str()),
         |old, _, likeness| likeness() >= LIKENESS_IN_ONE_TEMPLATE || is_alone(old),
     );
     pairing.round(family, |_, _, likeness| likeness() >= LIKENESS_ACROSS_TEMPLATES);
@@ -43,26 +46,26 @@ pub fn pair<'a>(base: &'a [Arc<Normal>], head: &'a [Arc<Normal>], namespace: &'a
 }
 
 /// Kinds that can become one another.
-fn family(normal: &Normal) -> &str {
-    if normal.is_workload() { "workload" } else { normal.kind() }
+fn family(resource: &MaskedResource) -> &str {
+    if resource.is_workload() { "workload" } else { resource.kind() }
 }
 
 struct Pairing<'a> {
-    base: Vec<&'a Arc<Normal>>,
-    head: Vec<&'a Arc<Normal>>,
-    pairs: Vec<Pair<'a>>,
+    base: Vec<&'a Arc<MaskedResource>>,
+    head: Vec<&'a Arc<MaskedResource>>,
+    pairs: Vec<Match<'a>>,
 }
 
-type Side<'a> = Vec<Option<&'a Arc<Normal>>>;
+type Unmatched<'a> = Vec<Option<&'a Arc<MaskedResource>>>;
 
 impl<'a> Pairing<'a> {
     /// Pairs the unpaired resources that share a key, the most alike first.
     fn round<K: Ord>(
         &mut self,
-        key: impl Fn(&'a Normal) -> K,
-        accept: impl Fn(&Normal, &Normal, &dyn Fn() -> f64) -> bool,
+        key: impl Fn(&'a MaskedResource) -> K,
+        accept: impl Fn(&MaskedResource, &MaskedResource, &dyn Fn() -> f64) -> bool,
     ) {
-        let mut groups: BTreeMap<K, (Side<'a>, Side<'a>)> = BTreeMap::new();
+        let mut groups: BTreeMap<K, (Unmatched<'a>, Unmatched<'a>)> = BTreeMap::new();
         self.base.drain(..).for_each(|old| groups.entry(key(old)).or_default().0.push(Some(old)));
         self.head.drain(..).for_each(|new| groups.entry(key(new)).or_default().1.push(Some(new)));
         for (mut base, mut head) in groups.into_values() {
@@ -80,14 +83,15 @@ impl<'a> Pairing<'a> {
 }
 
 /// Every way to pair the two sides, best first. Likeness is left out where there is no choice.
-fn candidates(base: &Side, head: &Side) -> Vec<(usize, usize, Option<f64>)> {
+fn candidates(base: &Unmatched, head: &Unmatched) -> Vec<(usize, usize, Option<f64>)> {
     match (base.len(), head.len()) {
         (0, _) | (_, 0) => return Vec::new(),
         (1, 1) => return vec![(0, 0, None)],
         _ => {}
     }
-    let [old, new] = [base, head]
-        .map(|side| side.iter().flatten().map(|normal| (normal.name(), leaves(normal))).collect::<Vec<_>>());
+    let [old, new] = [base, head].map(|side| {
+        side.iter().flatten().map(|resource| (resource.name(), leaves(resource))).collect::<Vec<_>>()
+    });
     let mut scored = Vec::new();
     for (old_index, (old_name, old)) in old.iter().enumerate() {
         // Among thousands, a resource's other self is near its own place in the order.
@@ -95,12 +99,8 @@ fn candidates(base: &Side, head: &Side) -> Vec<(usize, usize, Option<f64>)> {
             .saturating_sub(MOST_CANDIDATES / 2)
             .min(head.len().saturating_sub(MOST_CANDIDATES));
         for (new_index, (new_name, new)) in new.iter().enumerate().skip(nearest).take(MOST_CANDIDATES) {
-            scored.push((
-                likeness(old, new),
-                strsim::sorensen_dice(old_name, new_name),
-                old_index,
-                new_index,
-            ));
+            let names_alike = strsim::sorensen_dice(old_name, new_name);
+            scored.push((likeness(old, new), names_alike, old_index, new_index));
         }
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.total_cmp(&a.1)));
@@ -109,20 +109,20 @@ fn candidates(base: &Side, head: &Side) -> Vec<(usize, usize, Option<f64>)> {
 
 /// Each scalar with its last keys, and with the resource's own name taken out. Scheduling
 /// fields are what a renamed workload may have lost, so they do not count against it.
-fn leaves(normal: &Normal) -> HashSet<String> {
+fn leaves(resource: &MaskedResource) -> HashSet<String> {
     let mut leaves = HashSet::new();
-    let scheduling: Vec<FieldPath> = if normal.is_workload() {
-        normal.scheduling_fields().into_iter().map(|(path, _)| path).collect()
+    let scheduling: Vec<FieldPath> = if resource.is_workload() {
+        resource.scheduling_fields().into_iter().map(|(path, _)| path).collect()
     } else {
         Vec::new()
     };
-    walk(&normal.body, &mut FieldPath::default(), &mut |path, value| {
+    walk(&resource.body, &mut FieldPath::default(), &mut |path, value| {
         if !value.is_object() && !value.is_array() {
             let keys = path.keys();
-            let text = if normal.name().is_empty() {
+            let text = if resource.name().is_empty() {
                 value.printed()
             } else {
-                value.printed().replace(normal.name(), "")
+                value.printed().replace(resource.name(), "")
             };
             leaves.insert(format!("{}={text}", keys[keys.len().saturating_sub(3)..].join(".")));
         }

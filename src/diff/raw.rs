@@ -5,10 +5,8 @@ use std::fmt::Write;
 
 use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 
-use crate::manifest::Lenient;
-use crate::manifest::reader::Chunk;
-use crate::noise::secrets::{REDACTED, Secrets};
-use crate::noise::{View, text};
+use crate::manifest::{Chunk, Lenient};
+use crate::noise::{MaskedRender, REDACTED, Secrets, text};
 
 /// One line: what is compared, what is shown, and the template that it came from.
 struct Line<'a> {
@@ -18,8 +16,8 @@ struct Line<'a> {
 }
 
 /// Unified diff text; empty when the two are the same to the byte.
-pub fn diff(base: &View, head: &View, secrets: Option<&Secrets>) -> String {
-    let sides = [base, head].map(|view| lines(view, secrets.is_some()));
+pub fn diff(base: &MaskedRender, head: &MaskedRender, secrets: Option<&Secrets>) -> String {
+    let sides = [base, head].map(|render| lines(render, secrets.is_some()));
     let [old, new] =
         [&sides[0], &sides[1]].map(|lines| lines.iter().map(|line| line.real.as_str()).collect::<Vec<_>>());
     let mut out = String::new();
@@ -34,20 +32,17 @@ pub fn diff(base: &View, head: &View, secrets: Option<&Secrets>) -> String {
         let _ = writeln!(out, "@@ {template} @@");
         for (tag, line) in changes {
             let text = line.shown.as_ref().unwrap_or(&line.real).trim_end_matches('\n');
-            let _ = writeln!(
-                out,
-                "{tag}{}",
-                secrets.map_or_else(|| text.to_owned(), |secrets| secrets.hide_in_message(text))
-            );
+            let text = secrets.map_or_else(|| text.to_owned(), |secrets| secrets.hide_in_message(text));
+            let _ = writeln!(out, "{tag}{text}");
         }
     }
     out
 }
 
-fn lines(view: &View, hide_secrets: bool) -> Vec<Line<'_>> {
+fn lines(render: &MaskedRender, hide_secrets: bool) -> Vec<Line<'_>> {
     let mut variants: HashMap<(&str, usize), Vec<&str>> = HashMap::new();
     let mut order = Vec::new();
-    for (number, sample) in view.samples.iter().enumerate() {
+    for (number, sample) in render.repeats.iter().enumerate() {
         let mut seen: HashMap<&str, usize> = HashMap::new();
         for chunk in &sample.chunks {
             let ordinal = seen.entry(&chunk.template).and_modify(|count| *count += 1).or_default();

@@ -5,18 +5,16 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Differ, Versions};
-use crate::manifest::path::{FieldPath, walk};
-use crate::manifest::reader::Reader;
-use crate::manifest::{emit, yaml};
-use crate::noise::Normaliser;
+use crate::manifest::{FieldPath, Reader, emit, walk, yaml};
+use crate::noise::Masker;
 
 fn changes_between(base: &[String], head: &[String]) -> Vec<String> {
-    let view = |samples: &[String]| {
-        Normaliser::default()
-            .view(samples.iter().map(|text| Arc::new(Reader::default().rendered(text, "t"))).collect())
+    let render = |repeats: &[String]| {
+        Masker::default()
+            .mask(repeats.iter().map(|text| Arc::new(Reader::default().rendered(text, "t"))).collect())
     };
     let differ = Differ::new("default", Versions(vec![("1.2.0".into(), "1.3.0+b".into())]));
-    let differences = differ.compare(&view(base).resources, &view(head).resources);
+    let differences = differ.compare(&render(base).resources, &render(head).resources);
     differences
         .iter()
         .map(|found| {
@@ -203,15 +201,15 @@ fn a_renamed_class_and_a_label_of_a_second_pod_template_are_scheduling() {
 
 #[test]
 fn generated_and_fixed_values_differ_unless_both_sides_produced_one() {
-    let samples = |values: &[&str]| {
+    let repeats = |values: &[&str]| {
         values.iter().map(|value| CUSTOM.replace('@', &format!("v: '{value}'"))).collect::<Vec<_>>()
     };
-    assert_eq!(changes_between(&samples(&["Kq81xz", "p0Wm3a"]), &samples(&["fixed"])), ["other modified v"]);
+    assert_eq!(changes_between(&repeats(&["Kq81xz", "p0Wm3a"]), &repeats(&["fixed"])), ["other modified v"]);
     assert_eq!(
-        changes_between(&samples(&["a:Kq81xz", "a:p0Wm3a"]), &samples(&["b:77hhTq", "b:Lo9sAc"])),
+        changes_between(&repeats(&["a:Kq81xz", "a:p0Wm3a"]), &repeats(&["b:77hhTq", "b:Lo9sAc"])),
         ["other modified v"]
     );
-    assert_eq!(changes_between(&samples(&["a,b", "b,a"]), &samples(&["a,b", "a,b"])), [""; 0]);
+    assert_eq!(changes_between(&repeats(&["a,b", "b,a"]), &repeats(&["a,b", "a,b"])), [""; 0]);
 }
 
 const BUSY: &str = "
@@ -241,7 +239,7 @@ spec:
           preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, podAffinityTerm: {topologyKey: host, namespaceSelector: {}}}]
 ";
 
-fn samples(rng: &mut fastrand::Rng, text: &str, random: bool) -> Vec<String> {
+fn repeats(rng: &mut fastrand::Rng, text: &str, random: bool) -> Vec<String> {
     let mut sample = || {
         text.replace(
             "RANDOM",
@@ -271,8 +269,8 @@ fn every_single_edit_to_a_scheduling_field_is_caught() {
         *path.get_mut(&mut altered).unwrap() = if value.is_number() { 77.into() } else { "other".into() };
         for edited in [removed, altered] {
             let found = changes_between(
-                &samples(&mut rng, BUSY, random),
-                &samples(&mut rng, &emit::to_yaml(&edited), random),
+                &repeats(&mut rng, BUSY, random),
+                &repeats(&mut rng, &emit::to_yaml(&edited), random),
             );
             assert!(
                 !found.is_empty() && found.iter().all(|change| change.starts_with("scheduling")),
@@ -305,7 +303,7 @@ fn a_release_equals_itself_in_any_order_and_with_any_random_values() {
             documents.iter().map(|text| shuffled(&mut rng, &yaml::parse_one(text).unwrap())).collect();
         rng.shuffle(&mut mixed);
         let [base, head] = [documents.join("\n---\n"), mixed.join("\n---\n")]
-            .map(|text| samples(&mut rng, &text, seed % 2 == 0));
+            .map(|text| repeats(&mut rng, &text, seed % 2 == 0));
         assert_eq!(changes_between(&base, &head), [""; 0], "seed {seed}");
     }
 }

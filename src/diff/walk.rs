@@ -5,10 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::manifest::Lenient;
-use crate::manifest::canonical::is_unordered;
-use crate::manifest::path::{FieldPath, Step};
-use crate::manifest::quantity::{is_quantity, nanos};
+use crate::manifest::{FieldPath, Lenient, Step, is_quantity, is_unordered, nanos};
 use crate::model::Op;
 
 /// How many pairs of items of an unordered list are compared field by field.

@@ -6,19 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::default_branch;
-use crate::manifest::emit;
-use crate::matrix::Files;
-use crate::matrix::constraint::allows;
-use crate::matrix::options::Options;
-use crate::matrix::version::{BUILT_IN, KubeVersion};
+use crate::config::{Command, Files, Flags, Settings};
+use crate::manifest::{BUILT_IN, KubeVersion, emit};
 use crate::model::{Report, Rule, Severity};
-use crate::run::discover::DEFAULT_MATRIX;
-use crate::run::{Request, Task, run};
-use crate::source::package::Package;
-use crate::source::tree::Tree;
-use crate::support::files::{slashed, write_scratch};
-use crate::support::scratch;
-use crate::support::words::count;
+use crate::run::run;
+use crate::sources::{DEFAULT_MATRIX, Package, Tree};
+use crate::support::{allows, count, scratch, slashed, write_scratch};
 
 /// Where charts keep values for testing, from the chart's folder. The first that matches is taken.
 const VALUES: [&str; 9] = [
@@ -48,7 +41,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn new(tree: &Tree, chart: &Path, options: &Options, is_only_chart: bool) -> Result<Self> {
+    pub fn new(tree: &Tree, chart: &Path, flags: &Flags, is_only_chart: bool) -> Result<Self> {
         let constraint =
             Package::load(tree, chart).map(|package| package.field("kubeVersion")).unwrap_or_default();
         let allowed: Vec<KubeVersion> = BUILT_IN
@@ -74,17 +67,18 @@ impl Draft {
             branch,
             skipped: BTreeSet::new(),
             new_only: false,
-            omitted: options.omit_dependency.clone(),
+            omitted: flags.omit_dependency.clone(),
         })
     }
 
     /// Runs the matrix, and sets aside what is wrong already. Returns a remark on each such thing.
-    pub fn try_out(&mut self, options: &Options) -> Result<String> {
+    pub fn try_out(&mut self, flags: &Flags) -> Result<String> {
         let file = scratch::folder()?.join(DEFAULT_MATRIX);
         write_scratch(&file, self.text(file.parent().unwrap_or(&file)) + "wiring: false\n")?;
-        let options =
-            Options { matrix: vec![file], no_base: true, base: None, changed: false, ..options.clone() };
-        let report: Report = match run(&Request::new(Task::Check, Vec::new()), &options) {
+        let flags = Flags { matrix: vec![file], no_base: true, base: None, changed: false, ..flags.clone() };
+        let report: Report = match Settings::new(Command::Check, Vec::new(), None, flags)
+            .and_then(|settings| run(&settings, None))
+        {
             Ok(report) => report,
             Err(error) => return Ok(format!("  it could not be tried: {error:#}\n")),
         };
@@ -92,11 +86,8 @@ impl Draft {
         let failing: BTreeSet<String> =
             report.cells.iter().filter(|cell| !renders(&cell.case)).map(|cell| cell.case.clone()).collect();
         if report.cells.iter().all(|cell| failing.contains(&cell.case)) {
-            let cause = report
-                .findings
-                .iter()
-                .find(|finding| finding.rule == Rule::Render)
-                .map_or("it has no resource", |finding| &finding.message);
+            let failure = report.findings.iter().find(|finding| finding.rule == Rule::Render);
+            let cause = failure.map_or("it has no resource", |finding| &finding.message);
             return Ok(format!(
                 "  no case renders yet; give the chart what it needs under `values` or `set`: {cause}\n"
             ));
@@ -148,11 +139,8 @@ impl Draft {
         );
         lines.extend((!self.skipped.contains("default")).then(|| "  - name: default".to_owned()));
         lines.extend(self.each.iter().map(|each| format!("  - each: {}", from_file(each))));
-        lines.extend(
-            self.skipped
-                .iter()
-                .map(|case| format!("  - name: {} # renders nothing as it is\n    skip: true", quoted(case))),
-        );
+        let skip = |name| format!("  - name: {name} # renders nothing as it is\n    skip: true");
+        lines.extend(self.skipped.iter().map(|case| skip(quoted(case))));
         lines.push("\nbaseline:".to_owned());
         lines.extend(self.branch.iter().map(|(name, is_found)| match is_found {
             true => format!("  # ref: {name} # by default the pull request's target, else this"),

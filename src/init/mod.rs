@@ -6,31 +6,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use crate::config::Flags;
 use crate::manifest::emit;
-use crate::matrix::Source;
-use crate::matrix::options::Options;
-use crate::run::discover::{DEFAULT_MATRIX, charts_below};
-use crate::source::git::Repository;
-use crate::source::tree::Tree;
-use crate::support::files::{absolute, current_folder, shown, slashed, write_atomically};
+use crate::sources::{DEFAULT_MATRIX, Source, Tree, charts_below};
+use crate::support::{absolute, current_folder, shown, slashed, write_atomically};
+use crate::tools::Repository;
 use draft::Draft;
 
 const WORKFLOW: &str = ".github/workflows/chartproof.yml";
 
 /// Returns what it did. `action` is the `uses:` of a workflow to write too.
-pub fn init(paths: &[PathBuf], options: &Options, action: Option<&str>) -> Result<String> {
+pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<String> {
     let here = current_folder();
     let tree = Tree::new(Repository::around(&here), None, true);
     let folders =
         if paths.is_empty() { vec![here.clone()] } else { paths.iter().map(|path| absolute(path)).collect() };
-    let charts: Vec<PathBuf> = folders
-        .iter()
-        .map(|folder| charts_below(&tree, folder))
-        .collect::<Result<Vec<_>>>()?
-        .concat()
-        .iter()
-        .map(Source::location)
-        .collect();
+    let found = folders.iter().map(|folder| charts_below(&tree, folder)).collect::<Result<Vec<_>>>()?;
+    let charts: Vec<PathBuf> = found.concat().iter().map(Source::location).collect();
     ensure!(!charts.is_empty(), "there is no chart below {}", shown(&folders[0]));
     let is_alone = charts.len() == 1 && !here.join("matrix").exists() || here.join(DEFAULT_MATRIX).exists();
 
@@ -45,8 +37,8 @@ pub fn init(paths: &[PathBuf], options: &Options, action: Option<&str>) -> Resul
         let file =
             if is_alone { here.join(DEFAULT_MATRIX) } else { here.join(format!("matrix/{name}.yaml")) };
         said += &write_new(&file, || {
-            let mut draft = Draft::new(&tree, chart, options, charts.len() == 1)?;
-            let remarks = draft.try_out(options)?;
+            let mut draft = Draft::new(&tree, chart, flags, charts.len() == 1)?;
+            let remarks = draft.try_out(flags)?;
             Ok((draft.text(file.parent().unwrap_or(&here)), remarks))
         })?;
     }
@@ -56,13 +48,8 @@ pub fn init(paths: &[PathBuf], options: &Options, action: Option<&str>) -> Resul
         let inputs = folder.map_or_else(String::new, |folder| {
             format!("        with:\n          working-directory: {}\n", emit::inline(&folder.into()))
         });
-        let branch = tree
-            .repository
-            .as_ref()
-            .map(default_branch)
-            .transpose()?
-            .flatten()
-            .map_or_else(|| "main".into(), |(name, _)| name);
+        let branch = tree.repository.as_ref().map(default_branch).transpose()?.flatten();
+        let branch = branch.map_or_else(|| "main".into(), |(name, _)| name);
         let branch = serde_json::Value::from(branch.strip_prefix("origin/").unwrap_or(&branch)).to_string();
         said += &write_new(&root.join(WORKFLOW), || {
             Ok((

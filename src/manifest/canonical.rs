@@ -6,25 +6,7 @@
 use serde_json::Value;
 
 use super::pods::{PREFERRED, REQUIRED};
-use super::resource::is_built_in;
-
-/// Maps whose keys are names that users chose, and not fields.
-pub fn is_string_map(key: &str) -> bool {
-    matches!(
-        key,
-        "labels"
-            | "annotations"
-            | "matchLabels"
-            | "nodeSelector"
-            | "data"
-            | "stringData"
-            | "binaryData"
-            | "parameters"
-            | "volumeAttributes"
-            | "podLabels"
-            | "podAnnotations"
-    )
-}
+use super::resource::{is_built_in, is_string_map};
 
 /// Lists whose order means nothing.
 pub fn is_unordered(parent: &str, key: &str) -> bool {

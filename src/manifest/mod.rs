@@ -1,20 +1,35 @@
 //! Manifests as Kubernetes reads them: the YAML reader, resource identity, and where pods are.
 
+pub mod built_in;
 pub mod canonical;
 mod dump;
 pub mod emit;
-pub mod path;
+mod path;
 pub mod pods;
-pub mod quantity;
+mod quantity;
 pub mod reader;
-pub mod resource;
+mod resource;
 mod scalar;
-pub mod select;
-pub mod selector;
+mod select;
+mod selector;
 pub mod values;
+mod version;
 pub mod yaml;
 
+pub use canonical::{canonical_field, is_unordered};
+pub use path::{FieldPath, Step, walk, walk_mut};
+pub use pods::{
+    Layout, PREFERRED, Pod, REQUIRED, SCHEDULING_FIELDS, SETTABLE_FIELDS, containers, default_pull_policy,
+    pod_rules,
+};
+pub use quantity::{is_quantity, nanos};
+pub use reader::{Chunk, Reader, Render};
+pub use resource::{Resource, is_string_map};
+pub use select::{Select, places, rooted, starts_at_pod};
+pub use selector::{Labels, Requirement, Selector, labels};
 use serde_json::Value;
+pub use values::{is_set, lookup, overlay};
+pub use version::{BUILT_IN, KubeVersion};
 
 /// Lenient access to a tree whose shape is not yet known to be valid.
 pub trait Lenient {

@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::Lenient;
-use super::canonical::is_string_map;
 use super::path::{FieldPath, walk};
-use super::resource::Resource;
+use super::resource::{Resource, is_string_map};
 
 /// The fields of a pod spec that decide where it runs.
 pub const SCHEDULING_FIELDS: [&str; 11] = [

@@ -9,9 +9,7 @@ use super::dump::drop_server_fields;
 use super::path::{FieldPath, Step, walk};
 use super::resource::Resource;
 use super::yaml::{self, Document};
-use crate::support::digest::Digest;
-use crate::support::limits;
-use crate::support::memo::Memo;
+use crate::support::{Digest, Memo, limits};
 
 /// Everything that one run of a tool printed, or one set of files holds.
 #[derive(Clone, Default)]

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Lenient;
 use super::yaml::DuplicateKey;
-use crate::support::digest::Digest;
+use crate::support::Digest;
 
 /// API groups that Kubernetes itself serves, besides those with no dot in their name.
 const BUILT_IN_GROUPS: [&str; 18] = [
@@ -142,6 +142,24 @@ impl Resource {
     pub fn is_hook(&self) -> bool {
         !self.hooks().is_empty()
     }
+}
+
+/// Maps whose keys are names that users chose, and not fields.
+pub fn is_string_map(key: &str) -> bool {
+    matches!(
+        key,
+        "labels"
+            | "annotations"
+            | "matchLabels"
+            | "nodeSelector"
+            | "data"
+            | "stringData"
+            | "binaryData"
+            | "parameters"
+            | "volumeAttributes"
+            | "podLabels"
+            | "podAnnotations"
+    )
 }
 
 fn group_of(body: &Value) -> &str {

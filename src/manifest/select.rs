@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Lenient;
 use super::path::{FieldPath, Step};
 use super::resource::Resource;
-use crate::support::words::Pattern;
+use crate::support::Pattern;
 
 /// Picks resources. Every part that is given must match; all but `hook: true|false` are globs.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 
 use super::*;
-use crate::support::words::some_of;
+use crate::support::some_of;
 
 impl Report {
     pub fn chart(&self, name: &str) -> Option<&ChartRecord> {
@@ -99,40 +99,23 @@ impl Report {
         }
         self.changes.sort_by_cached_key(|c| {
             let place = (c.class, c.chart.clone(), c.resource.clone(), c.namespace.clone(), c.path.clone());
-            (
-                place,
-                first(&c.chart, &c.cells),
-                c.op,
-                c.upgrade,
-                format!("{}{}{}", c.before, c.after, c.template),
-            )
+            let values = format!("{}{}{}", c.before, c.after, c.template);
+            (place, first(&c.chart, &c.cells), c.op, c.upgrade, values)
         });
 
         join(&mut self.findings, |finding| &mut finding.cells);
         self.findings.iter_mut().for_each(|finding| order(&finding.chart, &mut finding.cells));
         self.findings.sort_by_cached_key(|f| {
-            let place = (
-                f.severity,
-                f.chart.clone(),
-                f.rule,
-                !f.message.contains(Finding::POD_TEMPLATE),
-                f.resource.clone(),
-                f.template.clone(),
-                f.path.clone(),
-            );
-            (place, first(&f.chart, &f.cells), f.message.clone(), f.preexisting)
+            let kind = (f.severity, f.chart.clone(), f.rule, !f.message.contains(Finding::POD_TEMPLATE));
+            let place = (f.resource.clone(), f.template.clone(), f.path.clone());
+            (kind, place, first(&f.chart, &f.cells), f.message.clone(), f.preexisting)
         });
 
         join(&mut self.placements, |placement| &mut placement.cells);
         self.placements.iter_mut().for_each(|placement| order(&placement.chart, &mut placement.cells));
         self.placements.sort_by_cached_key(|p| {
-            (
-                p.chart.clone(),
-                p.cluster.clone(),
-                p.resource.clone(),
-                first(&p.chart, &p.cells),
-                p.reason.clone(),
-            )
+            let place = (p.chart.clone(), p.cluster.clone(), p.resource.clone());
+            (place, first(&p.chart, &p.cells), p.reason.clone())
         });
 
         join(&mut self.raw, |diff| &mut diff.cells);
@@ -148,6 +131,14 @@ impl Report {
         }
         let gap = |((chart, message), subjects)| Gap { chart, message, subjects: Vec::from_iter(subjects) };
         self.not_covered = gaps.into_iter().map(gap).collect();
+    }
+
+    /// Says that all its entries are about this chart.
+    pub fn name_chart(&mut self, name: &str) {
+        macro_rules! in_each {
+            ($($list:ident),*) => {$(self.$list.iter_mut().for_each(|entry| name.clone_into(&mut entry.chart));)*};
+        }
+        in_each!(cells, changes, findings, not_covered, masked, raw, wiring, placements);
     }
 
     /// Adds the entries of another part of the run.
@@ -203,11 +194,8 @@ fn check_shards(parts: &[Report]) -> Result<()> {
         "the reports are not shards of one run: their charts, commits, cells or number of shards differ"
     );
     let given: BTreeSet<usize> = shards.iter().map(|shard| shard.index).collect();
-    let missing: Vec<String> = (1..=first.count)
-        .filter(|index| !given.contains(index))
-        .take(1000)
-        .map(|index| format!("{index}/{}", first.count))
-        .collect();
+    let missing = (1..=first.count).filter(|index| !given.contains(index));
+    let missing: Vec<String> = missing.take(1000).map(|index| format!("{index}/{}", first.count)).collect();
     ensure!(
         missing.is_empty(),
         "missing shard {}; a report without it would prove too little",

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Change;
-use crate::manifest::resource::Resource;
+use crate::manifest::Resource;
 
 /// The kind of a finding. `docs/rules.md` explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -50,6 +50,25 @@ pub enum Severity {
     Note,
 }
 
+/// What those who already run a chart will find refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Refused {
+    /// The baseline's values files.
+    OldValues,
+    Upgrade,
+}
+
+impl Refused {
+    /// How the finding's message begins.
+    pub fn lead(self) -> &'static str {
+        match self {
+            Self::OldValues => "the head fails to render with the baseline's values files: ",
+            Self::Upgrade => "an upgrade fails to render: ",
+        }
+    }
+}
+
 /// One finding, with every cell that shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -75,6 +94,9 @@ pub struct Finding {
     /// The cluster that a placement finding is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<String>,
+    /// For a `render` finding: what the head refuses, although it renders with its own values.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refuses: Option<Refused>,
     /// How the render differs from its snapshot, or what an upgrade may not change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
@@ -101,6 +123,7 @@ impl Finding {
             value: None,
             field: None,
             cluster: None,
+            refuses: None,
             changes: Vec::new(),
             file: None,
             line: None,
@@ -135,18 +158,10 @@ impl Finding {
     /// What a message calls an uncovered template that makes pods. Those are listed first.
     pub const POD_TEMPLATE: &str = "pod template";
 
-    /// How the messages begin when the head renders, but not for those who upgrade to it.
-    pub const REFUSES_OLD_VALUES: &str = "the head fails to render with the baseline's values files: ";
-    pub const REFUSES_UPGRADE: &str = "an upgrade fails to render: ";
-
     /// Whether it is an error that compares the two sides, which an author may intend.
     pub fn is_acceptable(&self) -> bool {
-        let breaks_upgrade = self.rule == Rule::Render
-            && [Self::REFUSES_OLD_VALUES, Self::REFUSES_UPGRADE]
-                .iter()
-                .any(|lead| self.message.starts_with(lead));
         self.severity == Severity::Error
-            && (breaks_upgrade
+            && (self.refuses.is_some()
                 || matches!(self.rule, Rule::Immutable | Rule::LostWiring | Rule::NeedsMoreNodes))
     }
 
@@ -162,16 +177,5 @@ impl Finding {
             == (other.rule, &other.resource, &other.value, &other.field, &other.cluster)
             && same_message
             && without_numbers(&self.path) == without_numbers(&other.path)
-    }
-
-    /// Marks the findings that the baseline has too. Each of the baseline's excuses only one, so
-    /// that making a known mistake in a second place is new.
-    pub fn mark_preexisting(head: &mut [Self], mut baseline: Vec<Self>) {
-        for finding in head {
-            if let Some(position) = baseline.iter().position(|known| finding.recurs_as(known)) {
-                baseline.remove(position);
-                finding.preexisting = true;
-            }
-        }
     }
 }

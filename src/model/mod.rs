@@ -6,7 +6,7 @@ mod finding;
 mod report;
 
 pub use change::{Change, Class, Op};
-pub use finding::{Finding, Rule, Severity};
+pub use finding::{Finding, Refused, Rule, Severity};
 pub use report::*;
 
 /// The name that JSON gives a unit variant, which text reports use too.

@@ -149,7 +149,7 @@ pub struct Masked {
 }
 
 /// Something that was not checked.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Gap {
     pub chart: String,
     pub message: String,

@@ -3,8 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::text::{self, RANDOM};
-use crate::manifest::Lenient;
-use crate::manifest::path::FieldPath;
+use crate::manifest::{FieldPath, Lenient};
 
 /// The merged tree, and the paths that vary.
 pub fn merge(variants: &[Value]) -> (Value, Vec<FieldPath>) {

@@ -2,9 +2,8 @@
 
 mod merge;
 mod rules;
-pub mod secrets;
+mod secrets;
 pub mod text;
-pub mod unstable;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ops::Deref;
@@ -12,16 +11,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::config::NoiseRules;
 use crate::manifest::canonical::canonical;
-use crate::manifest::path::FieldPath;
-use crate::manifest::reader::Render;
-use crate::manifest::resource::Resource;
-use crate::matrix::noise::NoiseRules;
-use crate::support::digest::Digest;
-use crate::support::memo::Memo;
+use crate::manifest::{FieldPath, Render, Resource};
+use crate::support::{Digest, Memo};
+pub use secrets::{REDACTED, Replacement, SecretCollector, Secrets, digested, redacted};
+pub use text::{RANDOM, decoded, is_masked};
 
 /// A resource in canonical form, with whatever varies between renders masked.
-pub struct Normal {
+pub struct MaskedResource {
     pub resource: Resource,
     /// As the first render gave it, real values and all.
     pub source: Arc<Resource>,
@@ -35,7 +33,7 @@ pub struct Normal {
     pub intermittent: bool,
 }
 
-impl Deref for Normal {
+impl Deref for MaskedResource {
     type Target = Resource;
 
     fn deref(&self) -> &Resource {
@@ -43,7 +41,7 @@ impl Deref for Normal {
     }
 }
 
-impl Normal {
+impl MaskedResource {
     /// Every value that a render produced at the path.
     pub fn produced<'a>(&'a self, path: &'a FieldPath) -> impl Iterator<Item = Option<&'a Value>> {
         let bodies = if self.variants.is_empty() { std::slice::from_ref(&self.body) } else { &self.variants };
@@ -51,47 +49,47 @@ impl Normal {
     }
 }
 
-/// One side of one cell: its renders, and the resources that they agree on.
+/// One side of one cell: its repeated renders, and the resources that they agree on.
 #[derive(Clone, Default)]
-pub struct View {
-    pub samples: Vec<Arc<Render>>,
-    pub resources: Vec<Arc<Normal>>,
+pub struct MaskedRender {
+    pub repeats: Vec<Arc<Render>>,
+    pub resources: Vec<Arc<MaskedResource>>,
     /// Those that the matrix's `ignore` leaves out of comparisons.
-    pub ignored: Vec<Arc<Normal>>,
+    pub ignored: Vec<Arc<MaskedResource>>,
 }
 
-impl View {
-    pub fn all(&self) -> impl Iterator<Item = &Arc<Normal>> {
+impl MaskedRender {
+    pub fn all(&self) -> impl Iterator<Item = &Arc<MaskedResource>> {
         self.resources.iter().chain(&self.ignored)
     }
 }
 
-/// Turns renders into views, normalising each distinct resource once.
+/// Merges repeated renders, masking each distinct resource once.
 #[derive(Default)]
-pub struct Normaliser {
+pub struct Masker {
     rules: NoiseRules,
-    done: Memo<Digest, Arc<Normal>>,
+    done: Memo<Digest, Arc<MaskedResource>>,
 }
 
-impl Normaliser {
+impl Masker {
     pub fn new(rules: NoiseRules) -> Self {
         Self { rules, done: Memo::default() }
     }
 
-    pub fn view(&self, samples: Vec<Arc<Render>>) -> View {
-        let normal = |mut variants: Vec<&Arc<Resource>>| {
-            let intermittent = variants.len() < samples.len();
+    pub fn mask(&self, repeats: Vec<Arc<Render>>) -> MaskedRender {
+        let resource = |mut variants: Vec<&Arc<Resource>>| {
+            let intermittent = variants.len() < repeats.len();
             variants.dedup_by_key(|variant| variant.digest);
             let parts = variants.iter().map(|variant| variant.digest.as_ref());
             let digest = Digest::of(parts.chain([&[u8::from(intermittent)][..]]));
-            self.done.get(digest, || Arc::new(self.normalise(&variants, digest, intermittent)))
+            self.done.get(digest, || Arc::new(self.merge(&variants, digest, intermittent)))
         };
-        let is_ignored = |normal: &Arc<Normal>| self.rules.ignores(normal);
-        let (ignored, resources) = align(&samples).into_iter().map(normal).partition(is_ignored);
-        View { samples, resources, ignored }
+        let is_ignored = |resource: &Arc<MaskedResource>| self.rules.ignores(resource);
+        let (ignored, resources) = align(&repeats).into_iter().map(resource).partition(is_ignored);
+        MaskedRender { repeats, resources, ignored }
     }
 
-    fn normalise(&self, sources: &[&Arc<Resource>], digest: Digest, intermittent: bool) -> Normal {
+    fn merge(&self, sources: &[&Arc<Resource>], digest: Digest, intermittent: bool) -> MaskedResource {
         let source = Arc::clone(sources[0]);
         let mut hidden = Vec::new();
         let tidy = |variant: &&Arc<Resource>| {
@@ -109,18 +107,18 @@ impl Normaliser {
         let (body, varying) =
             if variants.len() == 1 { (variants.remove(0), Vec::new()) } else { merge::merge(&variants) };
         let resource = Resource { body, template: source.template.clone(), digest, duplicates: Vec::new() };
-        Normal { resource, source, variants, varying, hidden, intermittent }
+        MaskedResource { resource, source, variants, varying, hidden, intermittent }
     }
 }
 
 /// Groups each resource with itself in the other renders: by name, or for those whose names are
 /// random, by their order within a template.
-fn align(samples: &[Arc<Render>]) -> Vec<Vec<&Arc<Resource>>> {
+fn align(repeats: &[Arc<Render>]) -> Vec<Vec<&Arc<Resource>>> {
     fn key(resource: &Resource) -> (&str, &str, &str, &str) {
         (&resource.template, resource.kind(), resource.name(), resource.namespace(""))
     }
     let mut groups: Vec<Vec<&Arc<Resource>>> = Vec::new();
-    for sample in samples {
+    for sample in repeats {
         let mut by_name: HashMap<_, VecDeque<usize>> = HashMap::new();
         for (index, group) in groups.iter().enumerate() {
             by_name.entry(key(group[0])).or_default().push_back(index);

@@ -3,11 +3,9 @@
 use serde_json::Value;
 
 use super::text::decoded;
+use crate::config::{NoiseRule, NoiseRules};
 use crate::manifest::canonical::canonical;
-use crate::manifest::path::{FieldPath, walk_mut};
-use crate::manifest::resource::Resource;
-use crate::manifest::select::places;
-use crate::matrix::noise::{NoiseRule, NoiseRules};
+use crate::manifest::{FieldPath, Resource, places, walk_mut};
 
 const MASKED: &str = "<masked>";
 

@@ -10,14 +10,10 @@ use percent_encoding::utf8_percent_encode;
 use regex::Regex;
 use serde_json::Value;
 
-use super::Normal;
+use super::MaskedResource;
 use super::text::{RANDOM, decoded};
-use crate::manifest::Lenient;
-use crate::manifest::path::{FieldPath, walk, walk_mut};
-use crate::manifest::pods::Layout;
-use crate::manifest::resource::Resource;
-use crate::support::digest::Digest;
-use crate::support::words::NOT_IN_A_URL;
+use crate::manifest::{FieldPath, Layout, Lenient, Resource, walk, walk_mut};
+use crate::support::{Digest, NOT_IN_A_URL};
 
 /// What a report shows in place of a secret.
 pub const REDACTED: &str = "<redacted>";
@@ -34,15 +30,15 @@ static BASE64_RUN: LazyLock<Regex> =
 
 /// Gathers secrets from renders.
 #[derive(Default)]
-pub struct Collector {
+pub struct SecretCollector {
     secrets: BTreeSet<String>,
     suspects: BTreeSet<String>,
     names: BTreeSet<String>,
 }
 
-impl Collector {
-    pub fn add_normal(&mut self, normal: &Normal) {
-        for resource in [normal, &*normal.source] {
+impl SecretCollector {
+    pub fn add_masked(&mut self, resource: &MaskedResource) {
+        for resource in [resource, &*resource.source] {
             self.add(resource);
         }
     }
@@ -112,12 +108,9 @@ fn spellings(secret: &str) -> Vec<String> {
     let in_url = utf8_percent_encode(trimmed, NOT_IN_A_URL).to_string();
     forms.extend([in_url.replace("%20", "+"), trimmed.replace('\'', r"'\''"), trimmed.replace('\'', "''")]);
     // Its lines recur with other indentation.
+    let lines = trimmed.lines().map(str::trim);
     forms.extend(
-        trimmed
-            .lines()
-            .map(str::trim)
-            .filter(|line| line.replace(RANDOM, "").len() >= SHORTEST_RECURRENCE)
-            .map(str::to_owned),
+        lines.filter(|line| line.replace(RANDOM, "").len() >= SHORTEST_RECURRENCE).map(str::to_owned),
     );
     forms
 }
@@ -129,7 +122,7 @@ pub struct Secrets {
 }
 
 /// What to show for a secret.
-pub type Cover<'a> = &'a dyn Fn(&str) -> String;
+pub type Replacement<'a> = &'a dyn Fn(&str) -> String;
 
 pub fn redacted(_secret: &str) -> String {
     REDACTED.to_owned()
@@ -147,7 +140,7 @@ impl Secrets {
     }
 
     /// Hides secrets in a value that stands at `path` in a resource.
-    pub fn hide(&self, layout: &Layout, path: &FieldPath, value: &mut Value, cover: Cover) {
+    pub fn hide(&self, layout: &Layout, path: &FieldPath, value: &mut Value, cover: Replacement) {
         let is_secret = layout.built_in && layout.kind == "Secret";
         walk_mut(value, &mut path.clone(), &mut |path, value| {
             let keys = path.keys();
@@ -173,7 +166,7 @@ impl Secrets {
     }
 }
 
-fn replace(finder: &AhoCorasick, text: &str, cover: Cover) -> String {
+fn replace(finder: &AhoCorasick, text: &str, cover: Replacement) -> String {
     if finder.patterns_len() == 0 {
         return text.to_owned();
     }

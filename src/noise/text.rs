@@ -98,11 +98,8 @@ fn reordered(samples: &[&str]) -> Option<String> {
     };
     let words = |text: &str| {
         let words = text.split(|c: char| c.is_whitespace() || ",;|[]{}\"".contains(c));
-        words
-            .filter(|word| !word.is_empty())
-            .flat_map(|word| word.split_inclusive(['=', ':']))
-            .map(str::to_owned)
-            .collect()
+        let words = words.filter(|word| !word.is_empty());
+        words.flat_map(|word| word.split_inclusive(['=', ':'])).map(str::to_owned).collect()
     };
     match sorted(&|text| text.lines().map(str::to_owned).collect()) {
         Some(lines) => Some(format!("{UNORDERED}\n{}\n", lines.join("\n"))),

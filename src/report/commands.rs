@@ -3,15 +3,12 @@
 use indexmap::IndexSet;
 
 use crate::model::{Comparison, Finding, Report, Rule};
-use crate::support::words::shell_line;
+use crate::support::shell_line;
 
 /// Commands that show each failure again: one for each first cell of a failure.
 pub fn reproductions(report: &Report) -> Vec<String> {
-    let changes = report
-        .changes
-        .iter()
-        .filter(|change| change.fails())
-        .map(|change| (&change.chart, change.cells.first(), false));
+    let failing = report.changes.iter().filter(|change| change.fails());
+    let changes = failing.map(|change| (&change.chart, change.cells.first(), false));
     let findings = report.findings.iter().filter(|finding| report.fails(finding));
     let failures = changes.chain(findings.map(|finding| (&finding.chart, finding.cells.first(), true)));
     let mut commands = IndexSet::new();
@@ -48,11 +45,9 @@ pub fn command(report: &Report, chart: &str, cell: Option<&str>) -> String {
 /// A command line without a flag and its value.
 fn without(arguments: &str, flag: &str) -> String {
     let words = shlex::split(arguments).unwrap_or_default();
-    shell_line(
-        (0..words.len())
-            .filter(|at| !words[at.saturating_sub(1)..=*at].iter().any(|word| word == flag))
-            .map(|at| &words[at]),
-    )
+    let kept =
+        (0..words.len()).filter(|at| !words[at.saturating_sub(1)..=*at].iter().any(|word| word == flag));
+    shell_line(kept.map(|at| &words[at]))
 }
 
 /// What to do about a failure, besides mending the chart.
@@ -72,10 +67,10 @@ pub fn advice(report: &Report) -> Vec<String> {
         let is_gated = report.changes.iter().any(|change| change.chart == chart.name && change.fails())
             || failing().any(Finding::is_acceptable);
         if is_gated && chart.base.as_ref().is_some_and(|base| base.commit.is_some()) {
+            let arguments = arguments.replace(" --raw", "");
             advice.push(format!(
-                "If the change is intended, record that and commit the file:\nchartproof accept {} \
-                 --reason 'WHY'",
-                arguments.replace(" --raw", "")
+                "If the change is intended, record that and commit the file:\nchartproof accept {arguments} \
+        --reason 'WHY'"
             ));
         }
         if failing().any(|finding| finding.rule == Rule::Snapshot) {

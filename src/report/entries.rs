@@ -35,19 +35,14 @@ impl Entry<'_> {
 /// Scheduling changes first, then errors, the other changes, and the other findings. The version
 /// changes of a chart are one entry.
 pub fn all(report: &Report) -> Vec<Entry<'_>> {
-    let changes = report
-        .changes
-        .iter()
-        .filter(|change| change.class != Class::Version)
-        .map(|change| of_change(report, change));
+    let changes = report.changes.iter().filter(|change| change.class != Class::Version);
+    let changes = changes.map(|change| of_change(report, change));
     let mut entries: Vec<Entry> =
         changes.chain(report.findings.iter().map(|finding| of_finding(report, finding))).collect();
     for chart in &report.charts {
-        let versions: Vec<&Change> = report
-            .changes
-            .iter()
-            .filter(|change| change.class == Class::Version && change.chart == chart.name)
-            .collect();
+        let all = report.changes.iter();
+        let versions: Vec<&Change> =
+            all.filter(|change| change.class == Class::Version && change.chart == chart.name).collect();
         if let Some(first) = versions.iter().max_by_key(|change| change.fails()) {
             entries.push(Entry {
                 title: one_line(&wording::version_line(&versions)),

@@ -30,11 +30,8 @@ pub fn render(report: &Report) -> String {
             Severity::Warning => "warning",
             Severity::Note => "notice",
         };
-        let place = entry
-            .file
-            .map(|file| format!("file={},", property(&safe::tame(file))))
-            .into_iter()
-            .chain(entry.line.map(|line| format!("line={line},")));
+        let file = entry.file.map(|file| format!("file={},", property(&safe::tame(file))));
+        let place = file.into_iter().chain(entry.line.map(|line| format!("line={line},")));
         out += &format!(
             "::{level} {}title={}::{}\n",
             place.collect::<String>(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::{BaselineState, Class, Comparison, Op, Report, Revision, Verdict};
-use crate::support::words::{count, some_of};
+use crate::support::{count, some_of};
 
 pub fn verdict(report: &Report) -> &'static str {
     if report.verdict == Verdict::Pass { "PASS" } else { "FAIL" }
@@ -98,28 +98,23 @@ fn without_comparison(report: &Report) -> String {
         "check" | "diff" => format!("{cells} checked; nothing was compared"),
         "wiring" => {
             let values: BTreeSet<_> = report.wiring.iter().map(|wire| (&wire.chart, &wire.value)).collect();
-            format!(
-                "{} traced to {}",
+            let (values, workloads) = (
                 count(values.len(), "scheduling value"),
-                count(report.charts.iter().map(|chart| chart.workloads.len()).sum(), "workload")
-            )
+                count(report.charts.iter().map(|chart| chart.workloads.len()).sum(), "workload"),
+            );
+            format!("{values} traced to {workloads}")
         }
         "coverage" => {
-            let (rendered, all) = report
-                .charts
-                .iter()
-                .flat_map(|chart| &chart.coverage)
-                .fold((0, 0), |sums, of| (sums.0 + of.rendered, sums.1 + of.templates));
+            let coverage = report.charts.iter().flat_map(|chart| &chart.coverage);
+            let (rendered, all) =
+                coverage.fold((0, 0), |sums, of| (sums.0 + of.rendered, sums.1 + of.templates));
             format!("{rendered} of {} rendered by {cells}", count(all, "template"))
         }
         "place" => {
             let answers = |fits| report.placements.iter().filter(|row| row.fits == fits).count();
-            format!(
-                "in {cells}, {} fit, {} do not, and {} cannot be decided",
-                count(answers(Some(true)), "placement"),
-                answers(Some(false)),
-                answers(None)
-            )
+            let (fit, do_not, undecided) =
+                (count(answers(Some(true)), "placement"), answers(Some(false)), answers(None));
+            format!("in {cells}, {fit} fit, {do_not} do not, and {undecided} cannot be decided")
         }
         "snapshot check" => format!(
             "{} against the snapshots of {cells}",

@@ -7,7 +7,7 @@ use super::entries::{self, Entry};
 use super::safe::{one_line, tame};
 use super::{commands, headline, wording};
 use crate::model::{Class, Report, Severity};
-use crate::support::words::count;
+use crate::support::count;
 
 /// GitHub takes 65,536 characters. The rest is for our own headings, and for a caller's marker.
 const BUDGET: usize = 63_000;
@@ -82,11 +82,8 @@ impl Page {
 pub fn render(report: &Report) -> String {
     let headline = cut(&one_line(&headline::text(report)), LONGEST_LINE);
     let is_plain = headline.chars().all(|c| c.is_alphanumeric() || " ;:,./-()".contains(c));
-    let top = format!(
-        "## chartproof {}: {}\n\n",
-        headline::verdict(report),
-        if is_plain { headline } else { span(&headline) }
-    );
+    let headline = if is_plain { headline } else { span(&headline) };
+    let top = format!("## chartproof {}: {headline}\n\n", headline::verdict(report));
     let mut commands = commands::reproductions(report);
     if commands.is_empty() {
         commands.extend(report.charts.iter().map(|chart| commands::command(report, &chart.name, None)));
@@ -107,18 +104,12 @@ pub fn render(report: &Report) -> String {
     let pieces =
         |wanted: &dyn Fn(&Entry) -> bool| entries.iter().filter(|found| wanted(found)).map(entry).collect();
     let findings = |severity: Severity| pieces(&|found| found.class.is_none() && found.severity == severity);
-    page.section(
-        wording::class_heading(Class::Scheduling),
-        true,
-        pieces(&|found| found.class == Some(Class::Scheduling)),
-    );
+    let scheduling = pieces(&|found| found.class == Some(Class::Scheduling));
+    page.section(wording::class_heading(Class::Scheduling), true, scheduling);
     page.section(wording::severity_heading(Severity::Error), true, findings(Severity::Error));
     let bullets = |lines: Vec<String>| lines.iter().map(|line| format!("- {}\n", span(line))).collect();
-    page.section(
-        "Not covered",
-        false,
-        bullets(report.not_covered.iter().map(|gap| wording::gap(report, gap)).collect()),
-    );
+    let gaps = report.not_covered.iter().map(|gap| wording::gap(report, gap)).collect();
+    page.section("Not covered", false, bullets(gaps));
     for class in &Class::ALL[1..] {
         let fails =
             entries.iter().any(|found| found.class == Some(*class) && found.severity == Severity::Error);

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use super::entries::{self, Entry};
 use crate::model::{Class, Report, Severity};
-use crate::support::digest::Digest;
-use crate::support::words::NOT_IN_A_URL;
+use crate::support::{Digest, NOT_IN_A_URL};
 
 const ESCAPED_IN_A_PATH: &AsciiSet = &NOT_IN_A_URL.remove(b'/');
 
@@ -53,11 +52,9 @@ pub fn render(report: &Report) -> Value {
             }}],
         })
     };
-    let problems: Vec<Value> = report
-        .incomplete
-        .iter()
-        .map(|reason| json!({"level": "error", "message": {"text": reason}}))
-        .collect();
+    let reasons = report.incomplete.iter();
+    let problems: Vec<Value> =
+        reasons.map(|reason| json!({"level": "error", "message": {"text": reason}})).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

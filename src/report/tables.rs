@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::wording;
 use crate::model::{ChartRecord, Placement, Report};
-use crate::support::words::{count, some_of};
+use crate::support::{count, some_of};
 
 /// A heading row, then the body.
 pub type Table = Vec<Vec<String>>;
@@ -12,19 +12,11 @@ pub type Table = Vec<Vec<String>>;
 /// Workloads against fields, each entry the values that feed it. Empty if nothing was probed.
 pub fn wiring(report: &Report, chart: &ChartRecord) -> Table {
     let wires = || report.wiring.iter().filter(|wire| wire.chart == chart.name);
-    let mut fields = Vec::from_iter(
-        wires()
-            .map(|wire| wire.field.as_str())
-            .chain(["nodeSelector", "tolerations"])
-            .collect::<BTreeSet<_>>(),
-    );
+    let wired = wires().map(|wire| wire.field.as_str());
+    let mut fields = Vec::from_iter(wired.chain(["nodeSelector", "tolerations"]).collect::<BTreeSet<_>>());
     fields.sort_by_key(|field| (*field != "nodeSelector", *field != "tolerations"));
-    let resources: BTreeSet<&String> = chart
-        .workloads
-        .iter()
-        .map(|workload| &workload.resource)
-        .chain(wires().flat_map(|wire| &wire.resources))
-        .collect();
+    let workloads = chart.workloads.iter().map(|workload| &workload.resource);
+    let resources: BTreeSet<&String> = workloads.chain(wires().flat_map(|wire| &wire.resources)).collect();
     if resources.is_empty() {
         return Table::new();
     }
@@ -67,21 +59,14 @@ pub fn placements(report: &Report, chart: &ChartRecord) -> Table {
 pub fn pools(report: &Report, chart: &ChartRecord) -> Table {
     let rows: Vec<&Placement> = report.placements.iter().filter(|row| row.chart == chart.name).collect();
     let pools: BTreeSet<&String> = rows.iter().flat_map(|row| &row.eligible_pools).collect();
-    let heading = ["workload", "cluster"]
-        .into_iter()
-        .chain(pools.iter().map(|pool| pool.as_str()))
-        .chain(["fits", "cells"])
-        .map(str::to_owned)
-        .collect();
+    let heading = ["workload", "cluster"].into_iter().chain(pools.iter().map(|pool| pool.as_str()));
+    let heading = heading.chain(["fits", "cells"]).map(str::to_owned).collect();
     let line = |row: &&Placement| {
         let marks =
             pools.iter().map(|pool| if row.eligible_pools.contains(pool) { "yes" } else { "-" }.to_owned());
         let fits = if row.fits == Some(true) { "yes".to_owned() } else { row.reason.clone() };
-        [row.resource.clone(), row.cluster.clone()]
-            .into_iter()
-            .chain(marks)
-            .chain([fits, wording::cells(report, &row.chart, &row.cells)])
-            .collect()
+        let last = [fits, wording::cells(report, &row.chart, &row.cells)];
+        [row.resource.clone(), row.cluster.clone()].into_iter().chain(marks).chain(last).collect()
     };
     if rows.is_empty() { Table::new() } else { [heading].into_iter().chain(rows.iter().map(line)).collect() }
 }

@@ -10,7 +10,7 @@ use super::safe::{disarm, one_line, tame};
 use super::tables::{self, Table};
 use super::{commands, headline, wording};
 use crate::model::{Change, Class, Finding, Report, Rule, Severity, Verdict};
-use crate::support::words::{count, some_of};
+use crate::support::{count, some_of};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -47,11 +47,8 @@ pub fn render(report: &Report, width: Option<usize>) -> String {
     page.findings(Severity::Warning);
     page.findings(Severity::Note);
     page.list("Masked", &wording::masked_lines(report), ENTRIES_OF_A_LIST);
-    page.list(
-        "Not covered",
-        &report.not_covered.iter().map(|gap| wording::gap(report, gap)).collect::<Vec<_>>(),
-        usize::MAX,
-    );
+    let gaps = report.not_covered.iter().map(|gap| wording::gap(report, gap)).collect::<Vec<_>>();
+    page.list("Not covered", &gaps, usize::MAX);
     page.ending();
     page.out
 }
@@ -118,11 +115,8 @@ impl Page<'_> {
         }
         for row in rows {
             self.prose(2, PLAIN, &row[0]);
-            heading
-                .iter()
-                .zip(row)
-                .skip(1)
-                .for_each(|(name, entry)| self.prose(4, PLAIN, &format!("{name}: {entry}")));
+            let cells = heading.iter().zip(row).skip(1);
+            cells.for_each(|(name, entry)| self.prose(4, PLAIN, &format!("{name}: {entry}")));
         }
     }
 
@@ -242,11 +236,9 @@ impl Page<'_> {
                 &Vec::from_iter(resources),
                 if is_brief || first.rule == Rule::MissingSchema { 3 } else { usize::MAX },
             );
-            self.prose(
-                2,
-                if severity == Severity::Note { PLAIN } else { YELLOW },
-                &format!("{}{} {names}{known}", wording::chart_prefix(self.report, &first.chart), first.rule),
-            );
+            let title =
+                format!("{}{} {names}{known}", wording::chart_prefix(self.report, &first.chart), first.rule);
+            self.prose(2, if severity == Severity::Note { PLAIN } else { YELLOW }, &title);
             self.prose(4, PLAIN, &first.message);
         }
     }
@@ -257,20 +249,14 @@ impl Page<'_> {
             _ if self.report.fails(finding) => RED,
             _ => YELLOW,
         };
-        self.prose(
-            2,
-            style,
-            &(wording::chart_prefix(self.report, &finding.chart) + &wording::finding_title(finding)),
-        );
+        let title = wording::chart_prefix(self.report, &finding.chart) + &wording::finding_title(finding);
+        self.prose(2, style, &title);
         self.prose(4, PLAIN, &finding.message);
         if !finding.path.is_empty() && finding.changes.is_empty() {
             self.prose(4, DIM, &format!("at {}", finding.path));
         }
-        self.origin(
-            &finding.chart,
-            if finding.resource.is_empty() { "" } else { &finding.template },
-            &finding.cells,
-        );
+        let template = if finding.resource.is_empty() { "" } else { &finding.template };
+        self.origin(&finding.chart, template, &finding.cells);
         for change in finding.changes.iter().take(CHANGES_OF_A_RESOURCE) {
             if finding.rule == Rule::Snapshot {
                 self.prose(4, PLAIN, &format!("{}: {}", change.class, wording::change_title(change)));

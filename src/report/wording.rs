@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::manifest::emit;
-use crate::manifest::path::{FieldPath, Step};
+use crate::manifest::{FieldPath, Step, emit};
 use crate::model::{Change, Class, Comparison, Finding, Gap, Masked, Report, Severity};
-use crate::support::words::{count, some_of};
+use crate::support::{count, some_of};
 
 /// The cells of an entry, in few words.
 pub fn cells(report: &Report, chart: &str, ids: &[String]) -> String {
@@ -25,12 +24,8 @@ pub fn cells(report: &Report, chart: &str, ids: &[String]) -> String {
 /// The resource and what happened to it.
 pub fn change_title(change: &Change) -> String {
     let marks = [(change.upgrade, " on upgrade"), (change.accepted, " (accepted)")];
-    format!(
-        "{} {}{}",
-        change.resource,
-        change.summary,
-        marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect::<String>()
-    )
+    let marks = marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect::<String>();
+    format!("{} {}{marks}", change.resource, change.summary)
 }
 
 pub fn finding_title(finding: &Finding) -> String {
@@ -91,12 +86,12 @@ pub fn version_line(changes: &[&Change]) -> String {
         .map(|change| format!("{} -> {}", emit::inline(&change.before), emit::inline(&change.after)))
         .collect();
     let resources: BTreeSet<_> = changes.iter().map(|change| (&change.chart, &change.resource)).collect();
-    format!(
-        "{} on {}: {}",
+    let (labels, resources, moves) = (
         count(changes.len(), "version label"),
         count(resources.len(), "resource"),
-        some_of(&Vec::from_iter(moves), 3)
-    )
+        some_of(&Vec::from_iter(moves), 3),
+    );
+    format!("{labels} on {resources}: {moves}")
 }
 
 pub fn class_heading(class: Class) -> &'static str {
@@ -154,12 +149,7 @@ pub fn footer(report: &Report) -> String {
                 .then(|| format!("{} with no schema", report.summary.not_validated)),
         );
     }
-    parts.extend(
-        report
-            .tools
-            .iter()
-            .filter(|(name, _)| !matches!(name.as_str(), "validator" | "chartproof"))
-            .map(|(name, version)| format!("{name} {version}")),
-    );
+    let others = report.tools.iter().filter(|(name, _)| !matches!(name.as_str(), "validator" | "chartproof"));
+    parts.extend(others.map(|(name, version)| format!("{name} {version}")));
     parts.join(", ")
 }

@@ -1,9 +1,24 @@
 //! Small tools that every stage uses and that know nothing of charts.
 
-pub mod digest;
-pub mod files;
+pub mod cache;
+mod constraint;
+mod digest;
+mod files;
 pub mod limits;
-pub mod memo;
+mod memo;
+mod pair;
 pub mod process;
 pub mod scratch;
-pub mod words;
+mod words;
+
+pub use cache::Cache;
+pub use constraint::{allows, parse_version};
+pub use digest::Digest;
+pub use files::{
+    TEMPORARY_PREFIX, absolute, current_folder, decode, has_extension, read_bytes, read_limited, read_text,
+    shown, slashed, write_atomically, write_scratch,
+};
+pub use memo::{Memo, lock};
+pub use pair::{Pair, Phase, Phases};
+pub use process::{Command, Fault, Output};
+pub use words::{NOT_IN_A_URL, Pattern, count, shell_line, some_of, suggestion};

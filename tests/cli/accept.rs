@@ -8,7 +8,7 @@ const FILE: &str = "chart/chartproof.accepted.yaml";
 fn exactly_the_recorded_change_passes_and_only_once() {
     let repo = Repo::hello();
     repo.edit(VALUES, "nodeSelector: {}", "nodeSelector: {pool: a}");
-    let failed = repo.run("check").expect(1, "");
+    let failed = repo.run("check").expect(1, "FAIL: 1 scheduling change");
     repo.sh(&failed
         .stdout
         .lines()
@@ -19,13 +19,13 @@ fn exactly_the_recorded_change_passes_and_only_once() {
         regex::Regex::new("baseline: .*").unwrap().replace(&repo.read(FILE), "baseline: COMMIT")
     );
     repo.run("check").expect(0, "1 scheduling change (1 accepted)");
-    repo.edit(VALUES, "pool: a", "pool: b").run("check").expect(1, "");
+    repo.edit(VALUES, "pool: a", "pool: b").run("check").expect(1, "pool: b");
 
     // The baseline now has the entry, but not its change.
     repo.edit(VALUES, "{pool: b}", "{}").commit().edit(VALUES, "nodeSelector: {}", "nodeSelector: {pool: a}");
-    repo.run("check").expect(1, "");
+    repo.run("check").expect(1, "FAIL: 1 scheduling change");
     repo.run("accept --reason 'the web pool'").expect(0, "recorded 1 change and pruned 1");
-    repo.run("check").expect(0, "");
+    repo.run("check").expect(0, "1 scheduling change (1 accepted)");
     repo.commit().sh(&format!("chartproof accept --reason tidy && test ! -e {FILE}"));
 }
 
@@ -54,5 +54,5 @@ fn an_accepted_secret_is_stored_as_a_digest() {
         .sh("chartproof accept --reason rotated --fail-on any --show-secrets");
     assert!(repo.read(FILE).contains("<secret ") && !repo.read(FILE).contains("bmV3"));
     repo.run("diff --fail-on any").expect(0, "accepted");
-    repo.data("Secret", "a: b3RoZXI=").run("diff --fail-on any").expect(1, "");
+    repo.data("Secret", "a: b3RoZXI=").run("diff --fail-on any").expect(1, "Secret/extra");
 }

@@ -39,7 +39,7 @@ fn without_a_repository_only_a_desk_may_pass() {
     repo.run("check").expect(0, "nothing was compared");
     repo.run("diff").expect(2, "git");
     repo.attempt("CI=true chartproof check").expect(2, "git fetch");
-    repo.attempt("CI=true chartproof check --no-base").expect(0, "");
+    repo.attempt("CI=true chartproof check --no-base").expect(0, "PASS");
 }
 
 #[test]

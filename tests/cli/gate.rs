@@ -109,7 +109,7 @@ fn a_raw_diff_shows_text_that_means_nothing() {
     let repo = Repo::hello();
     // Helm 3 and 4 end a document differently, so the edit stays three lines from the end.
     repo.data("Secret", "a: {{ randAlphaNum 20 | b64enc }}\nb: b2xk\nc: Yw==\nd: ZA==\ne: ZQ==").commit();
-    repo.run("diff --raw --fail-on any").expect(0, "");
+    repo.run("diff --raw --fail-on any").expect(0, "PASS");
     repo.edit(DEPLOYMENT, "name: web", "name: \"web\"").edit("chart/templates/Secret.yaml", "b2xk", "bmV3");
     insta::assert_snapshot!(repo.run("diff --raw --fail-on any").expect(1, "").stable());
 }

@@ -100,15 +100,19 @@ fn with(mut document: Value, pointer: &str, key: &str, value: Value) -> Value {
     document
 }
 
-/// Places the example's Deployment, whose pods have the label `app` and no `team`.
-fn place_under(policies: &[Value]) -> Ran {
+/// The example's Deployment, whose pods have the label `app` and no `team`.
+fn under(policies: &[Value]) -> Repo {
     let repo = Repo::hello().with_tool("kyverno");
     repo.write("policies.json", json!({"kind": "List", "items": policies}).to_string());
     repo.write(
         "chartproof.yaml",
         "{chart: chart, clusters: {c: {pools: {name: a}}}, policies: {files: policies.json}}",
     );
-    repo.run("place --no-base")
+    repo
+}
+
+fn place_under(policies: &[Value]) -> Ran {
+    under(policies).run("place --no-base")
 }
 
 #[test]
@@ -129,25 +133,28 @@ fn a_pod_is_refused_exactly_when_a_cluster_would_refuse_it() {
         let policy = with(classic("p", &[needs_label("team", action)]), "", "kind", json!("Policy"));
         with(policy, "/metadata", "namespace", json!(namespace))
     };
+    const ADMITTED: &[&str] = &[];
+    const REFUSED: &[&str] = &["error policy Deployment/test-hello"];
+    const MOVED: &[&str] = &["error unschedulable Deployment/test-hello"];
     let cases = [
-        (1, vec![team_in_cel("Deny")]),
-        (0, vec![team_in_cel("Audit")]),
-        (0, vec![in_namespace("default", "Audit"), in_namespace("other", "Enforce")]),
+        (REFUSED, vec![team_in_cel("Deny")]),
+        (ADMITTED, vec![team_in_cel("Audit")]),
+        (ADMITTED, vec![in_namespace("default", "Audit"), in_namespace("other", "Enforce")]),
         (
-            1,
+            REFUSED,
             vec![classic("p", &[with(needs_label("team", "Enforce"), "", "generate", json!({"clone": {}}))])],
         ),
-        (1, vec![classic("p", &[needs_label("app", "Audit"), needs_label("team", "Enforce")])]),
-        (0, vec![classic("p", &[needs_label("app", "Enforce"), needs_label("team", "Audit")])]),
+        (REFUSED, vec![classic("p", &[needs_label("app", "Audit"), needs_label("team", "Enforce")])]),
+        (ADMITTED, vec![classic("p", &[needs_label("app", "Enforce"), needs_label("team", "Audit")])]),
         (
-            1,
+            REFUSED,
             vec![classic(
                 "p",
                 &[with(needs_label("team", "Audit"), "/validate", "failureActionOverrides", in_default)],
             )],
         ),
         (
-            1,
+            REFUSED,
             vec![with(
                 needs_team.clone(),
                 "/metadata",
@@ -155,26 +162,25 @@ fn a_pod_is_refused_exactly_when_a_cluster_would_refuse_it() {
                 json!({"policies.kyverno.io/scored": "false"}),
             )],
         ),
-        (0, vec![with(needs_team.clone(), "/spec", "admission", json!(false))]),
-        (0, vec![adds_team, needs_team]),
+        (ADMITTED, vec![with(needs_team.clone(), "/spec", "admission", json!(false))]),
+        (ADMITTED, vec![adds_team, needs_team]),
         (
-            0,
+            ADMITTED,
             vec![classic(
                 "p",
                 &[rule("r", "validate", json!({"failureAction": "Enforce", "pattern": is_owned}))],
             )],
         ),
         (
-            1,
+            MOVED,
             vec![classic(
                 "p",
                 &[with(pins_to_nowhere(), "/match/any/0/resources", "names", json!(["test-hello-*"]))],
             )],
         ),
     ];
-    cases.par_iter().for_each(|(status, policies)| {
-        let ran = place_under(policies);
-        assert_eq!(ran.status, *status, "{}\n{}{}", json!(policies), ran.stdout, ran.stderr);
+    cases.par_iter().for_each(|(findings, policies)| {
+        under(policies).report("place --no-base").expect(findings.len() as i32, &[], findings);
     });
 }
 

@@ -99,3 +99,25 @@ fn versions_do_not_share_a_render_where_text_outside_the_templates_tells_them_ap
     let report = repo.write("chart/a.gotmpl", by_version).report("diff --kube-version 1.30,1.31");
     assert_eq!(report.rows("changes", &["cells"]), [r#"["default@1.31"]"#]);
 }
+
+#[test]
+fn the_log_says_what_ran_and_why_and_keeps_settings_to_itself() {
+    let repo = Repo::hello();
+    repo.data("Secret", "a: {{ randAlphaNum 16 | b64enc }}");
+    let log =
+        |flag: &str| repo.run(&format!("diff --kube-version 1.30,1.31 --set token=hunter2 {flag}")).stderr;
+    let cold = log("-v");
+    for said in [
+        " ms: helm template test ",
+        " ms: git ",
+        "default@1.31 shares the renders of default@1.30",
+        "2 times: it generates",
+    ] {
+        assert!(cold.contains(said), "no `{said}` in {cold}");
+    }
+    assert!(!cold.contains("hunter2") && !cold.contains("checked changes"), "{cold}");
+    let warm = log("-vv");
+    assert!(warm.contains("from the cache: render 1 of chart") && warm.contains("checked changes"), "{warm}");
+    assert!(!warm.contains("helm template"), "{warm}");
+    assert_eq!(log(""), "");
+}

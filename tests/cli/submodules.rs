@@ -41,7 +41,8 @@ fn a_submodule_that_is_not_checked_out_is_not_an_empty_folder() {
             .expect(2, "git submodule update");
     }
     repo.write("parent/.helmignore", "hello/").commit().commit();
-    repo.attempt("cd ../clone && git pull -q && chartproof diff parent --base HEAD~").expect(0, "");
+    repo.attempt("cd ../clone && git pull -q && chartproof diff parent --base HEAD~")
+        .expect(0, "PASS: 0 scheduling changes");
 }
 
 #[test]

@@ -173,5 +173,8 @@ fn what_the_server_gave_a_job_or_a_pod_is_no_change_from_its_manifest() {
 fn notes_that_refuse_an_upgrade_fail_the_run() {
     let repo = Repo::hello();
     repo.write("chart/templates/NOTES.txt", "{{ if .Release.IsUpgrade }}{{ fail \"never\" }}{{ end }}");
-    repo.run("diff").expect(1, "an upgrade fails to render");
+    repo.run("diff --output json=../r.json").expect(1, "an upgrade fails to render");
+    // A report of format 1 has no `refuses`, and its finding can be accepted all the same.
+    repo.sh(r#"grep -q '"refuses": "upgrade",' ../r.json && grep -v refuses ../r.json >../old.json"#);
+    repo.run("report ../old.json").expect(1, "chartproof accept");
 }

@@ -8,12 +8,14 @@ use std::io::{ErrorKind, PipeReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, RwLock, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
+use tracing::info;
 
 use super::memo::lock;
 use super::{limits, scratch};
+use crate::support::words::shell_line;
 
 static TIMEOUT_SECONDS: AtomicU64 = AtomicU64::new(120);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -100,8 +102,25 @@ impl Command {
         self.program.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// The command line without the values of settings and the logins in URLs, which may be secret.
+    fn logged(&self) -> String {
+        let mut follows_setting = false;
+        let args = self.args.iter().map(|arg| {
+            let arg = arg.to_string_lossy();
+            let is_setting = std::mem::replace(&mut follows_setting, arg.starts_with("--set"));
+            let login = arg.split_once("://").zip(arg.rsplit_once('@'));
+            match (is_setting, login) {
+                (true, _) => format!("{}=...", arg.split(['=', '{']).next().unwrap_or_default()),
+                (false, Some(((scheme, _), (_, place)))) => format!("{scheme}://...@{place}"),
+                (false, None) => arg.into_owned(),
+            }
+        });
+        shell_line([self.name()].into_iter().chain(args))
+    }
+
     /// Runs the program. `Err` means that it could not be started.
     pub fn attempt(&self) -> Result<Result<Output, Fault>> {
+        let started = Instant::now();
         let (stdout, stdout_end) = std::io::pipe()?;
         let (stderr, stderr_end) = std::io::pipe()?;
         let handle = self.start(self.expression()?.stdout_file(stdout_end).stderr_file(stderr_end))?;
@@ -121,6 +140,7 @@ impl Command {
             let _ = handle.kill();
         }
         halt_if_interrupted();
+        info!("ran in {} ms: {}", started.elapsed().as_millis(), self.logged());
         lock(&GROUPS).retain(|id| !group.contains(id));
 
         let fault = |what: String| Ok(Err(Fault(format!("{} {what}", self.name()))));
@@ -150,13 +170,8 @@ impl Command {
         let output = self.output()?;
         if output.status != 0 {
             let args: Vec<_> = self.args.iter().map(|arg| arg.to_string_lossy()).collect();
-            bail!(
-                "`{} {}` failed with status {}: {}",
-                self.name(),
-                args.join(" "),
-                output.status,
-                output.stderr
-            );
+            let (name, args, status, stderr) = (self.name(), args.join(" "), &output.status, &output.stderr);
+            bail!("`{name} {args}` failed with status {status}: {stderr}");
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }

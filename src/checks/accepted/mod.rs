@@ -1,0 +1,106 @@
+//! Matches a run's gated changes against the accepted ones, and records new ones.
+
+pub mod file;
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context as _, Result};
+use indexmap::{IndexMap, IndexSet};
+
+use crate::config::Cell;
+use crate::sources::Target;
+use crate::support::{count, shown, write_atomically};
+use file::{Entry, Subject};
+
+pub struct AcceptedChanges<'a> {
+    target: &'a Target,
+    cells: HashMap<&'a str, &'a Cell>,
+    /// The head's entries that the baseline does not have.
+    live: Vec<Entry>,
+    spent: usize,
+    /// The live entries that accepted something.
+    used: HashSet<usize>,
+    /// What no entry accepts, with its cells.
+    pending: IndexMap<Subject, Vec<String>>,
+}
+
+impl<'a> AcceptedChanges<'a> {
+    pub fn open(target: &'a Target) -> Result<Self> {
+        let file = target.source.accepted_file(&target.matrix);
+        let (mut live, mut before) = (Vec::new(), Vec::new());
+        if let Some(baseline) = &target.before.baseline
+            && let Some(text) = target.files().find(&file)?
+        {
+            live = file::parse(&text).with_context(|| format!("cannot read {}", shown(&file)))?;
+            // The file moves with its matrix, whether or not git sees a rename.
+            let places = [
+                target.file_before(&file)?,
+                target.before.matrix.as_ref().map(|(source, matrix)| source.accepted_file(matrix)),
+            ];
+            for old in places.into_iter().flatten().filter(|old| {
+                baseline.tree.commit.is_some() && baseline.tree.relative(old).is_some() || *old != file
+            }) {
+                before
+                    .extend(file::parse(&baseline.tree.read(&old)?.unwrap_or_default()).unwrap_or_default());
+            }
+        }
+        let all = live.len();
+        live.retain(|entry| !before.contains(entry));
+        let cells = target.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect();
+        let spent = all - live.len();
+        Ok(Self { target, cells, spent, live, used: HashSet::new(), pending: IndexMap::new() })
+    }
+
+    /// Splits cells by whether the subject is accepted in them. `None` is something that cannot be.
+    pub fn split(&mut self, subject: Option<Subject>, ids: Vec<String>) -> Vec<(bool, Vec<String>)> {
+        let Some(subject) = subject else { return vec![(false, ids)] };
+        let mut is_accepted = |id: Option<&String>| {
+            let cell = id.and_then(|id| self.cells.get(id.as_str()).copied());
+            let found = self.live.iter().position(|entry| entry.covers(&subject, cell));
+            found.map(|index| self.used.insert(index)).is_some()
+        };
+        let mut groups: IndexMap<bool, Vec<String>> = IndexMap::new();
+        if ids.is_empty() {
+            groups.insert(is_accepted(None), Vec::new());
+        }
+        ids.into_iter().for_each(|id| groups.entry(is_accepted(Some(&id))).or_default().push(id));
+        if let Some(open) = groups.get(&false) {
+            self.pending.entry(subject).or_default().extend_from_slice(open);
+        }
+        groups.into_iter().collect()
+    }
+
+    /// Writes the file, and says what it did. Entries that accepted nothing are dropped only if
+    /// the run `saw_all` that they could apply to.
+    pub fn record(self, reason: &str, saw_all: bool) -> Result<String> {
+        let file = self.target.source.accepted_file(&self.target.matrix);
+        let kept = self.live.iter().enumerate().filter(|(index, _)| !saw_all || self.used.contains(index));
+        let mut entries: Vec<Entry> = kept.map(|(_, entry)| entry.clone()).collect();
+        let pruned = self.spent + self.live.len() - entries.len();
+        let commit = self.target.before.commit();
+        let mut said = String::new();
+        for (subject, ids) in &self.pending {
+            let cells = || self.target.cells.iter().filter(|cell| ids.contains(&cell.id));
+            said += &format!("accepted {}: {} {}\n", subject.what, subject.resource, subject.path);
+            entries.push(Entry {
+                reason: reason.to_owned(),
+                baseline: commit.map_or("", |commit| &commit[..12]).to_owned(),
+                cases: Vec::from_iter(cells().map(|cell| cell.case.name.clone()).collect::<IndexSet<_>>()),
+                kube_versions: Vec::from_iter(
+                    cells().map(|cell| cell.version.to_string()).collect::<IndexSet<_>>(),
+                ),
+                subject: subject.clone(),
+            });
+        }
+        if self.pending.is_empty() && pruned == 0 {
+            return Ok(format!("{}: there is nothing to accept\n", self.target.name));
+        }
+        if entries.is_empty() {
+            std::fs::remove_file(&file).with_context(|| format!("cannot remove {}", shown(&file)))?;
+        } else {
+            write_atomically(&file, file::to_text(&entries)?.as_bytes())?;
+        }
+        let (file, recorded) = (shown(&file), count(self.pending.len(), "change"));
+        Ok(format!("{said}{file}: recorded {recorded} and pruned {pruned}; commit it with the change\n"))
+    }
+}

@@ -1,0 +1,107 @@
+//! Turns one chart's results into its report: graded, located, redacted, and held against what is accepted.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::accepted::AcceptedChanges;
+use super::accepted::file::Subject;
+use super::results::{Consequence, Results, Validated};
+use crate::config::Matrix;
+use crate::diff::Difference;
+use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report};
+use crate::noise::{Secrets, digested};
+use crate::render::{PlannedCell, RenderedGroup};
+use crate::sources::{Locator, line_in_message};
+use crate::support::Phase;
+
+pub struct Finisher<'a, 'target> {
+    pub matrix: &'a Matrix,
+    pub secrets: &'a Secrets,
+    /// The same, unless they are to be shown.
+    pub to_hide: Option<&'a Secrets>,
+    pub locator: Locator<'a>,
+    pub accepted: &'a mut AcceptedChanges<'target>,
+}
+
+impl Finisher<'_, '_> {
+    pub fn report(mut self, results: Results, record: ChartRecord, groups: &[RenderedGroup]) -> Report {
+        let Results { mut report, differences, consequences, validated, coverage, workloads } = results;
+        for ((_, phase), (difference, cells)) in differences {
+            report.changes.extend(self.changes(&difference, phase, cells, &consequences));
+        }
+        let mut findings: IndexMap<Finding, Vec<String>> = IndexMap::new();
+        for mut finding in std::mem::take(&mut report.findings) {
+            let cells = std::mem::take(&mut finding.cells);
+            findings.entry(finding).or_default().extend(cells);
+        }
+        report
+            .findings
+            .extend(findings.into_iter().flat_map(|(finding, cells)| self.findings(finding, cells)));
+
+        let validated: HashMap<&str, &Validated> = validated.iter().map(|one| (&*one.cell, one)).collect();
+        for group in groups {
+            report.cells.extend(group.cells.selected().map(
+                |PlannedCell { cell, position, head, .. }| CellRecord {
+                    chart: String::new(),
+                    id: cell.id.clone(),
+                    case: cell.case.name.clone(),
+                    kube_version: cell.version.to_string(),
+                    position: *position,
+                    comparison: group.comparison(),
+                    resources: group.head().map_or(0, |head| head.install.all().count()),
+                    validated: validated.get(&*cell.id).map_or(0, |counts| counts.with_schema),
+                    not_validated: validated.get(&*cell.id).map_or(0, |counts| counts.without),
+                    command: self.hidden(&head.command_line()),
+                },
+            ));
+        }
+        report.name_chart(&record.name);
+        let arguments = self.hidden(&record.arguments);
+        report.charts.push(ChartRecord { arguments, coverage, workloads, ..record });
+        report
+    }
+
+    fn hidden(&self, text: &str) -> String {
+        self.to_hide.map_or_else(|| text.to_owned(), |secrets| secrets.hide_in_message(text))
+    }
+
+    /// One change, or two if it is accepted in only some of its cells.
+    fn changes(
+        &mut self,
+        difference: &Difference,
+        phase: Phase,
+        cells: Vec<String>,
+        consequences: &[Consequence],
+    ) -> Vec<Change> {
+        let mut change = difference.change(&self.matrix.namespace, self.to_hide);
+        (change.file, change.line) = self.locator.find(&change.template, &change.resource, &change.path);
+        (change.gated, change.upgrade) =
+            (self.matrix.fail_on.contains(&change.class), phase == Phase::Upgrade);
+        if change.class == Class::Scheduling {
+            let applies = |one: &&Consequence| {
+                one.resource == change.resource && one.cells.iter().any(|id| cells.contains(id))
+            };
+            change.consequences = consequences.iter().filter(applies).map(|one| one.text.clone()).collect();
+        }
+        let subject = change.gated.then(|| {
+            Subject::of_change(difference.change_with(&self.matrix.namespace, Some(self.secrets), &digested))
+        });
+        let parts = self.accepted.split(subject, cells).into_iter();
+        parts.map(|(accepted, cells)| Change { accepted, cells, ..change.clone() }).collect()
+    }
+
+    /// The same for a finding; none if the matrix switches it off.
+    fn findings(&mut self, finding: Finding, cells: Vec<String>) -> Vec<Finding> {
+        let Some(mut finding) = self.matrix.severities.grade(finding) else { return Vec::new() };
+        let message = self.secrets.hide_in_message(&finding.message);
+        let subject =
+            finding.is_acceptable().then(|| Subject::of_finding(&Finding { message, ..finding.clone() }));
+        finding.message = self.hidden(&finding.message);
+        let (file, line) = self.locator.find(&finding.template, &finding.resource, &finding.path);
+        let line = finding.line.or(line_in_message(&finding.message, &finding.template)).or(line);
+        (finding.line, finding.file) = (line.filter(|_| file.is_some()), file);
+        let parts = self.accepted.split(subject, cells).into_iter();
+        parts.map(|(accepted, cells)| Finding { accepted, cells, ..finding.clone() }).collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! Records what was masked, and what the renders cannot show.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use crate::checks::results::Results;
+use crate::manifest::{Lenient, walk};
+use crate::model::{BaselineState, ChartRecord, Masked};
+use crate::noise::MaskedResource;
+use crate::render::RenderedGroup;
+use crate::sources::{Releases, in_ci};
+use crate::support::Phases;
+use crate::template::Traits;
+
+static POD_FIELD_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)(^|[\s{,])"?(nodeSelector|tolerations|affinity|topologySpreadConstraints|priorityClassName)"?:"#).expect("a valid pattern")
+});
+
+pub fn record(
+    groups: &[RenderedGroup],
+    releases: &Releases,
+    record: &ChartRecord,
+    left_out: &BTreeSet<String>,
+) -> Result<Results> {
+    let mut results = Results::default();
+
+    let renders = groups.iter().map(RenderedGroup::renders).collect::<Result<Vec<_>>>()?.concat();
+    let mut seen = HashSet::new();
+    let distinct = renders.iter().flat_map(|render| &render.resources).filter(|one| seen.insert(one.digest));
+    distinct.for_each(|resource| of_resource(resource, &mut results));
+    let ignored = renders.iter().flat_map(|render| &render.ignored).map(|resource| resource.label());
+    results.gap_about("resources that the matrix ignores", ignored);
+
+    for group in groups {
+        let Traits { lookups, revisions, .. } = &*group.cells.first().head.input.traits;
+        results
+            .gap_about("what these templates do when `lookup` finds something in a cluster", lookups.clone());
+        results.gap_about("what these templates do at a `.Release.Revision` other than 1", revisions.clone());
+        results.gap_about(
+            "helm always claims these APIs, which the chart asks about and a version does not serve, \
+             so a cluster may render otherwise",
+            group.wrongly_claimed_apis()?,
+        );
+        if let Some(Phases { install, .. }) = group.compared()
+            && install.base.all().next().is_none()
+            && install.head.all().next().is_some()
+        {
+            results.gap_about(
+                "cells in which the baseline renders no resource to compare with",
+                group.cells.ids(),
+            );
+        }
+    }
+    let omitted = releases.charts().flat_map(|chart| chart.resolution.omitted.clone());
+    results.gap_about("omitted dependencies", omitted);
+    results.gap_about(
+        "committed archives of `file://` dependencies, whose sources were rendered instead",
+        releases.head.content.chart().into_iter().flat_map(|chart| chart.resolution.passed_over.clone()),
+    );
+    let [base, head] = [&record.base, &record.head].map(|side| side.as_ref()?.commit.as_ref());
+    if base.is_some() && base == head && in_ci() {
+        results
+            .gap("the baseline is the head's own commit, so only edits that are not committed were compared");
+    }
+    let message = "values files that the baseline lacks, which the comparison leaves out on both sides";
+    results.gap_about(message, left_out.clone());
+    if record.baseline == BaselineState::NoRepository {
+        results.gap("nothing was compared: there is no git repository with commits here");
+    }
+    Ok(results)
+}
+
+fn of_resource(resource: &MaskedResource, results: &mut Results) {
+    for (paths, reason) in [(&resource.varying, "random"), (&resource.hidden, "matrix")] {
+        let masked = |path: &_| Masked {
+            chart: String::new(),
+            resource: resource.label(),
+            path: ToString::to_string(path),
+            reason: reason.into(),
+        };
+        results.report.masked.extend(paths.iter().map(masked));
+    }
+    if !resource.hidden.is_empty() {
+        let (layout, fields) = (resource.source.layout(), resource.source.scheduling_fields());
+        let covers = |path: &&_| {
+            layout.scheduling_field(path).is_some() || fields.iter().any(|(field, _)| field.starts_with(path))
+        };
+        results.gap_about(
+            "scheduling fields that the matrix masks or ignores",
+            resource.hidden.iter().filter(covers).map(|path| format!("{} {path}", resource.label())),
+        );
+    }
+    if !resource.is("CustomResourceDefinition") {
+        let mut holds_pod = false;
+        walk(&resource.body, &mut Default::default(), &mut |_, value| {
+            holds_pod |= value.text().len() > 20 && POD_FIELD_IN_TEXT.is_match(value.text());
+            !holds_pod
+        });
+        results.gap_about(
+            "pod templates inside strings, which are compared as text",
+            holds_pod.then(|| resource.label()),
+        );
+    }
+}

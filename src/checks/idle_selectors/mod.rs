@@ -1,0 +1,33 @@
+//! Finds anti-affinity and spread rules that select no rendered pod, and so do nothing.
+
+use crate::manifest::{Selector, labels, pod_rules};
+use crate::model::{Finding, Rule};
+use crate::noise::MaskedRender;
+
+pub fn check(render: &MaskedRender) -> Vec<Finding> {
+    let pods = render.all().filter_map(|resource| Some((resource, resource.pod()?)));
+    let pods: Vec<_> = pods.map(|(resource, pod)| (resource, labels(&pod.metadata["labels"]), pod)).collect();
+    let mut findings = Vec::new();
+    for (resource, own, pod) in &pods {
+        for rule in pod_rules(pod.spec).iter().filter(|rule| !rule.path.keys().contains(&"podAffinity")) {
+            // Pods in other namespaces are not ours to know, nor are the labels that controllers add.
+            let is_added = |key: &str| {
+                key.ends_with("job-name")
+                    || key.ends_with("-hash")
+                    || key.starts_with("statefulset.kubernetes.io/")
+            };
+            let is_idle = |selector: Selector| {
+                !selector.0.iter().any(|requirement| is_added(&requirement.key))
+                    && !selector.matches(own)
+                    && !pods.iter().any(|(_, labels, _)| selector.matches(labels))
+            };
+            if !rule.looks_elsewhere() && Selector::read(&rule.term["labelSelector"]).is_some_and(is_idle) {
+                let message =
+                    "this selector matches no rendered pod, so the rule has no effect within the release";
+                let path = pod.path.extended(&rule.path.0).join("labelSelector");
+                findings.push(Finding::warning(Rule::IdleSelector, message).about(resource).at(path));
+            }
+        }
+    }
+    findings
+}

@@ -1,0 +1,138 @@
+//! Every check, and which commands run it. Each has a folder, and none prints.
+
+mod accepted;
+mod changes;
+mod coverage;
+mod driver;
+mod duplicates;
+mod expectations;
+mod finish;
+mod gaps;
+mod idle_selectors;
+mod immutable;
+mod lint;
+mod one_sided;
+mod placement;
+mod render_failures;
+mod results;
+mod snapshots;
+mod unstable;
+mod validation;
+mod wiring;
+
+use std::time::Instant;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use tracing::debug;
+
+use crate::config::{Command, Matrix, Selection};
+use crate::model::{ChartRecord, Severity};
+use crate::noise::Secrets;
+use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
+pub use accepted::AcceptedChanges;
+use driver::{Check, Renders};
+pub use finish::Finisher;
+use render_failures::failure_finding;
+use results::Results;
+pub use snapshots::{Decide, Proposal, ProposalKind};
+pub use validation::validator::Validator;
+
+/// What the rows of the table pick from, each handing its check only what that needs.
+pub struct Inputs<'a> {
+    pub command: Command,
+    pub plan: &'a Plan,
+    pub record: &'a ChartRecord,
+    pub selection: &'a Selection,
+    pub validator: &'a Validator,
+    pub secrets: &'a Secrets,
+    /// The same, unless they are to be shown.
+    pub to_hide: Option<&'a Secrets>,
+    /// For `snapshot review`.
+    pub decide: Option<Decide<'a>>,
+}
+
+enum Shape {
+    /// It looks at one render. The driver runs it on both sides, and marks what is preexisting.
+    Check(for<'a> fn(&Inputs<'a>) -> Result<Box<dyn Check + 'a>>),
+    /// It looks at the renders of both sides.
+    Comparison(fn(&Inputs, &[RenderedGroup]) -> Result<Results>),
+    /// It makes renders of its own.
+    Probe(fn(&Inputs, &[CellGroup], &Renderer) -> Result<Results>),
+}
+
+#[rustfmt::skip]
+const ALL: &[Command] = &[
+    Command::Check, Command::Accept, Command::Diff, Command::RawDiff, Command::Validate, Command::Wiring,
+    Command::Coverage, Command::Place, Command::SnapshotCheck, Command::SnapshotUpdate,
+];
+const GATE: &[Command] = &[Command::Check, Command::Accept];
+const COMPARING: &[Command] = &[Command::Check, Command::Accept, Command::Diff, Command::RawDiff];
+const VALIDATING: &[Command] = &[Command::Check, Command::Accept, Command::Validate];
+const WIRING: &[Command] = &[Command::Check, Command::Accept, Command::Wiring];
+const COVERAGE: &[Command] = &[Command::Check, Command::Accept, Command::Coverage];
+const PLACING: &[Command] = &[Command::Check, Command::Accept, Command::Place];
+const SNAPSHOTS: &[Command] = &[Command::Check, Command::SnapshotCheck, Command::SnapshotUpdate];
+
+#[rustfmt::skip]
+const TABLE: &[(&str, &[Command], Shape)] = &[
+    ("gaps", ALL, Shape::Comparison(|i, groups| gaps::record(groups, &i.plan.releases, i.record, &i.plan.left_out))),
+    ("lint", GATE, Shape::Probe(|i, groups, renderer| lint::check(groups, renderer, i.matrix().lint))),
+    ("render failures", ALL, Shape::Comparison(|i, groups| render_failures::check(groups, &i.plan.target.before))),
+    ("unreadable documents", ALL, Shape::Check(|_| Ok(Box::new(render_failures::unreadable)))),
+    ("changes", COMPARING, Shape::Comparison(|_, groups| Ok(changes::collect(groups)))),
+    ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| Ok(changes::as_text(groups, i.to_hide)))),
+    ("unstable fields", ALL, Shape::Check(|_| Ok(Box::new(unstable::check)))),
+    ("unstable comparisons", ALL, Shape::Comparison(|_, groups| unstable::in_comparisons(groups))),
+    ("new and deleted cases", COMPARING, Shape::Comparison(|i, groups| one_sided::check(groups, &i.plan.target))),
+    ("immutable fields", COMPARING, Shape::Comparison(|i, groups| immutable::check(groups, &i.plan.releases.head, i.secrets))),
+    ("duplicates", VALIDATING, Shape::Check(|i| Ok(Box::new(duplicates::check(&i.plan.releases.head))))),
+    ("idle selectors", VALIDATING, Shape::Check(|_| Ok(Box::new(idle_selectors::check)))),
+    ("validation", VALIDATING, Shape::Check(|i| Ok(Box::new(validation::Validation::new(i.validator, &i.plan.target)?)))),
+    ("expectations", GATE, Shape::Check(|i| Ok(Box::new(expectations::Expectations::new(&i.matrix().expectations, i.to_hide))))),
+    ("cases that must fail", GATE, Shape::Comparison(|_, groups| Ok(expectations::must_fail(groups)))),
+    ("idle expectations", GATE, Shape::Probe(|i, groups, renderer| i.once(|| expectations::idle(groups, renderer, &i.plan.target)))),
+    ("placement", PLACING, Shape::Comparison(|i, groups| placement::check(groups, &i.plan.target, i.selection, i.command == Command::Place))),
+    ("wiring", WIRING, Shape::Probe(|i, groups, renderer| i.once(|| wiring::check(groups, renderer, &i.plan.releases, &i.matrix().wiring, i.command == Command::Wiring)))),
+    ("coverage", COVERAGE, Shape::Probe(|i, groups, renderer| i.once(|| coverage::check(groups, renderer, &i.plan.releases.head, i.matrix(), i.command == Command::Coverage)))),
+    ("snapshots", SNAPSHOTS, Shape::Probe(|i, groups, renderer| snapshots::check(groups, renderer, &i.plan.target, i.command, i.decide, i.plan.leads && i.selection.is_whole_matrix))),
+];
+
+impl<'a> Inputs<'a> {
+    fn matrix(&self) -> &'a Matrix {
+        &self.plan.target.matrix
+    }
+
+    /// For a check of the chart as a whole, which only one of the shards runs.
+    fn once(&self, check: impl FnOnce() -> Result<Results>) -> Result<Results> {
+        if self.plan.leads { check() } else { Ok(Results::default()) }
+    }
+}
+
+/// Runs the command's rows side by side. Their results and errors come in the table's order.
+pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Result<Results> {
+    let for_driver = |group| {
+        let head = RenderedGroup::head(group)?;
+        let cells = group.cells.selected().map(|planned| &planned.cell).collect();
+        Some(Renders { cells, head, baseline: Box::new(|| group.baseline()) })
+    };
+    let renders: Vec<Renders> = groups.iter().filter_map(for_driver).collect();
+    let run_row = |(name, _, shape): &(&str, _, Shape)| {
+        let started = Instant::now();
+        let results = match shape {
+            Shape::Check(make) => driver::run(&*make(inputs)?, &renders),
+            Shape::Comparison(compare) => compare(inputs, groups),
+            // A fault of helm's in the middle of a probe fails the run, and lets the other checks go on.
+            Shape::Probe(probe) => probe(inputs, &inputs.plan.groups, renderer)
+                .or_else(|error| Ok(vec![failure_finding(Severity::Error, "", &error.downcast()?)].into())),
+        };
+        debug!("checked {name} of {} in {} ms", inputs.record.name, started.elapsed().as_millis());
+        results
+    };
+    let rows = TABLE.par_iter().with_max_len(1).filter(|(_, commands, _)| commands.contains(&inputs.command));
+    let mut all = Results::default();
+    for results in rows.map(run_row).collect::<Vec<_>>() {
+        all.merge(results?);
+    }
+    Ok(all)
+}

@@ -1,0 +1,182 @@
+//! Places each cell's pods on the clusters, and says what a change means for them.
+
+mod admitted;
+mod described;
+mod scheduler;
+
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use crate::checks::driver::mark_preexisting;
+use crate::checks::results::{Consequence, Results};
+use crate::config::{PlacementRule, Selection};
+use crate::diff::pair::pair;
+use crate::model::{Finding, Placement, Rule};
+use crate::render::RenderedGroup;
+use crate::sources::Target;
+use crate::support::{count, some_of};
+use crate::tools::kyverno;
+use admitted::{AdmittedPods, Policies};
+use described::DescribedCluster;
+use scheduler::needs::{UNITS, least_domains};
+use scheduler::pools;
+
+/// The pods of one group of cells.
+struct GroupPods<'a> {
+    group: &'a RenderedGroup<'a>,
+    /// The head with its own values.
+    own: &'a AdmittedPods<'a>,
+    base: Option<&'a AdmittedPods<'a>>,
+    /// The head with the baseline's values, if the two were compared.
+    compared: Option<&'a AdmittedPods<'a>>,
+}
+
+/// `is_asked` is for the `place` command.
+pub fn check(
+    groups: &[RenderedGroup],
+    target: &Target,
+    selection: &Selection,
+    is_asked: bool,
+) -> Result<Results> {
+    let mut results = Results::default();
+    let (clusters, policies) = (described::clusters(target)?, Policies::read(target)?);
+    ensure!(
+        !is_asked || !clusters.is_empty() || target.before.side().is_some(),
+        "there is no cluster to place pods on; pass --nodes FILE, or add `clusters` to the matrix"
+    );
+    if target.matrix.policies.is_some() {
+        results.report.tools.insert("kyverno".into(), kyverno::version()?);
+        results.gap("policies see only the labels of namespaces that are in the render or in policies.files");
+    }
+    match (clusters.is_empty(), is_asked) {
+        (false, _) => results.gap(
+            "placement takes volume claims to bind anywhere, nothing to be preempted, \
+             and the nodes to run nothing else",
+        ),
+        (true, true) => {
+            results.gap("whether the pods fit: no cluster is described, with --nodes or `clusters`")
+        }
+        (true, false) => {}
+    }
+    let rendered: Vec<_> = groups.iter().filter_map(|group| Some((group, group.head()?))).collect();
+    let baseline = |(group, _): &(&RenderedGroup, _)| {
+        if group.compared().is_some() || !clusters.is_empty() { group.baseline() } else { Ok(None) }
+    };
+    let bases: Vec<_> = rendered.par_iter().map(baseline).collect::<Result<_>>()?;
+    // All are admitted together, so that Kyverno runs once.
+    let mut renders = Vec::new();
+    for ((group, own), base) in rendered.iter().zip(&bases) {
+        renders.push(*own);
+        renders.extend(base.iter().map(|base| base.map(|render| render)));
+        renders.extend(group.compared().map(|both| both.map(|compared| &compared.head)));
+    }
+    let admitted = policies.admit(&renders, &target.matrix.namespace)?;
+    results.gap_about(
+        "policy rules that cannot be applied to pods offline",
+        admitted.iter().flat_map(|one| one.blind_spots.clone()),
+    );
+    let mut admitted = admitted.iter();
+    let pods_of = |(&(group, _), base): (&(_, _), &Option<_>)| {
+        let (own, base) = (admitted.next()?, base.as_ref().and_then(|_| admitted.next()));
+        Some(GroupPods { group, own, base, compared: group.compared().and_then(|_| admitted.next()) })
+    };
+    let pods: Vec<GroupPods> = rendered.iter().zip(&bases).filter_map(pods_of).collect();
+
+    let judge = |pods: &GroupPods| {
+        Ok([fit(pods, &clusters)?, consequences(pods, &clusters, &target.matrix.namespace)])
+    };
+    let judged = pods.par_iter().map(judge).collect::<Result<Vec<_>>>()?;
+    judged.into_iter().flatten().for_each(|one| results.merge(one));
+    let sees_all = selection.patterns.is_empty() && selection.shard.is_none() && !pods.is_empty();
+    for described in clusters.iter().filter(|_| sees_all) {
+        let is_idle = |rule: &&PlacementRule| {
+            !pods.iter().flat_map(|pods| &pods.own.resources).any(|resource| rule.select.matches(resource))
+        };
+        let message =
+            format!("a rule of the cluster {} selects no workload or sample pod", described.cluster.name);
+        let idle = described.rules.iter().filter(is_idle).map(|_| Finding::error(Rule::Placement, &message));
+        results.add(idle, &[]);
+    }
+    Ok(results)
+}
+
+/// Whether the pods are admitted and fit each cluster.
+fn fit(&GroupPods { group, own, base, .. }: &GroupPods, clusters: &[DescribedCluster]) -> Result<Results> {
+    let (mut results, cells) = (Results::default(), group.cells.ids());
+    let findings_of = |pods: &AdmittedPods, installed| {
+        let placed = clusters
+            .iter()
+            .flat_map(|described| described.findings(pods, &described.answers(pods, installed)));
+        pods.findings.iter().cloned().chain(placed).collect::<Vec<_>>()
+    };
+    let mut findings = findings_of(own, base);
+    mark_preexisting(&mut findings, || Ok(base.map(|base| findings_of(base, None)).unwrap_or_default()))?;
+    results.add(findings, &cells);
+    for described in clusters {
+        let answers = described.answers(own, base);
+        results.report.placements.extend(own.resources.iter().zip(answers.iter()).map(
+            |(resource, answer)| Placement {
+                cells: cells.clone(),
+                resource: resource.label(),
+                cluster: described.cluster.name.clone(),
+                fits: answer.fits,
+                eligible_nodes:
+                    answer.eligible.iter().map(|&node| described.cluster.nodes[node].name.clone()).collect(),
+                eligible_pools: pools(&described.cluster, &answer.eligible),
+                reason: answer.reason.clone(),
+                ..Placement::default()
+            },
+        ));
+    }
+    Ok(results)
+}
+
+/// What the change means for each workload that both sides have.
+fn consequences(pods: &GroupPods, clusters: &[DescribedCluster], namespace: &str) -> Results {
+    let (mut results, cells) = (Results::default(), pods.group.cells.ids());
+    let (Some(base), Some(head), Some(compared)) = (pods.base, pods.compared, pods.group.compared()) else {
+        return results;
+    };
+    let pairs = pair(&compared.install.base.resources, &compared.install.head.resources, namespace);
+    let earlier: HashMap<_, _> =
+        pairs.into_iter().filter_map(|(old, new)| Some((new?.digest, old?.digest))).collect();
+    let places: HashMap<_, _> =
+        base.resources.iter().enumerate().map(|(index, resource)| (resource.digest, index)).collect();
+    for (index, workload) in head.release.workloads.iter().enumerate().filter(|_| base.digest != head.digest)
+    {
+        let digest = head.resources[index].digest;
+        let by_name = || base.release.workloads.iter().position(|old| old.label == workload.label);
+        let Some(old) = places.get(earlier.get(&digest).unwrap_or(&digest)).copied().or_else(by_name) else {
+            continue;
+        };
+        let consequence = |text| Consequence { resource: workload.label.clone(), text, cells: cells.clone() };
+        for (key, unit) in UNITS {
+            let (before, _) = least_domains(&base.release.workloads[old], &base.release, &base.release, key);
+            let (now, rivals) = least_domains(workload, &head.release, &base.release, key);
+            if now > before.max(1) {
+                let cause = if rivals.is_empty() {
+                    "its own pods must keep apart".to_owned()
+                } else {
+                    format!("it must keep apart from the pods of {}", some_of(&rivals, 3))
+                };
+                let message =
+                    format!("it now needs at least {}, up from {before}: {cause}", count(now, unit));
+                results.add(
+                    [Finding::warning(Rule::NeedsMoreNodes, &message).about(head.resources[index])],
+                    &cells,
+                );
+                results.consequences.push(consequence(message));
+            }
+        }
+        for described in clusters {
+            let now = described.answers(head, Some(base));
+            let moves = described.moves(&described.answers(base, None)[old], &now[index], workload.timing);
+            results.consequences.extend(
+                moves.into_iter().map(|text| consequence(format!("on {}, {text}", described.cluster.name))),
+            );
+        }
+    }
+    results
+}

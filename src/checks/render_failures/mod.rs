@@ -1,0 +1,89 @@
+//! Reports what does not render, and what renders to text that cannot be read.
+
+use anyhow::Result;
+
+use crate::checks::driver::mark_preexisting;
+use crate::checks::results::Results;
+use crate::model::{Comparison, Finding, Refused, Rule, Severity};
+use crate::noise::MaskedRender;
+use crate::render::RenderedGroup;
+use crate::sources::Before;
+use crate::support::{Pair, Phases};
+use crate::tools::Failure;
+
+pub fn check(groups: &[RenderedGroup], before: &Before) -> Result<Results> {
+    // Two files are both the caller's, and half of one proves nothing.
+    let on_baseline = if before.commit().is_some() { Severity::Note } else { Severity::Error };
+    let mut results = Results::default();
+    for group in groups {
+        let unread =
+            group.each_compared().flat_map(|(_, compared)| unreadable(&compared.base)).map(|found| Finding {
+                severity: on_baseline,
+                message: format!("on the baseline: {}", found.message),
+                ..found
+            });
+        let findings =
+            [own_failure(group)?, comparison_failures(group), Vec::from_iter(upgrade_failure(group))];
+        results.add(findings.into_iter().flatten().chain(unread), &group.cells.ids());
+    }
+    Ok(results)
+}
+
+pub fn unreadable(render: &MaskedRender) -> Vec<Finding> {
+    let problems = render.repeats.iter().take(1).flat_map(|render| render.problems());
+    problems.map(|(template, problem)| Finding::error(Rule::Render, problem).in_template(template)).collect()
+}
+
+fn own_failure(group: &RenderedGroup) -> Result<Vec<Finding>> {
+    let error = |failure: &Failure| failure_finding(Severity::Error, "", failure);
+    match &group.own.install {
+        Err(fault @ Failure::Fault(_)) => Ok(vec![error(fault)]),
+        Err(refusal) if group.comparison() != Comparison::MustFail => {
+            let mut findings = vec![error(refusal)];
+            mark_preexisting(&mut findings, || Ok(group.baseline_failure()?.iter().map(error).collect()))?;
+            Ok(findings)
+        }
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn comparison_failures(group: &RenderedGroup) -> Vec<Finding> {
+    let Some(Phases { install: Err(Pair { base, head }), .. }) = &group.both else { return Vec::new() };
+    let lead = match head {
+        None => "this renders on the head only, so it was not compared; the baseline fails: ",
+        Some(_) => "the baseline fails to render: ",
+    };
+    // With its own values the head's failure is reported already.
+    let head =
+        head.iter().filter(|failure| group.own.install.is_ok() && (base.is_none() || failure.is_fault()));
+    let notes = base.iter().map(|failure| failure_finding(Severity::Note, lead, failure));
+    notes.chain(head.map(|failure| refusal(Refused::OldValues, failure))).collect()
+}
+
+fn upgrade_failure(group: &RenderedGroup) -> Option<Finding> {
+    let own = group.own.upgrade.as_ref().and_then(|upgrade| upgrade.as_ref().err());
+    Some(match group.both.as_ref().and_then(|both| both.upgrade.as_ref()) {
+        Some(Ok(_)) => refusal(Refused::Upgrade, own?),
+        Some(Err(Pair { base: None, head })) => refusal(Refused::Upgrade, head.as_ref()?),
+        Some(Err(Pair { base: Some(base), .. })) => failure_finding(
+            Severity::Note,
+            "upgrades were not compared, since the baseline's fails to render: ",
+            base,
+        ),
+        // Without a cluster, a chart that looks its old passwords up refuses every upgrade.
+        None => failure_finding(Severity::Warning, "an upgrade fails to render without a cluster: ", own?),
+    })
+}
+
+fn refusal(refused: Refused, failure: &Failure) -> Finding {
+    let refuses = Some(refused).filter(|_| !failure.is_fault());
+    Finding { refuses, ..failure_finding(Severity::Error, refused.lead(), failure) }
+}
+
+/// A fault is always an error: it says nothing about the chart, so nothing can rest on it.
+pub fn failure_finding(severity: Severity, lead: &str, failure: &Failure) -> Finding {
+    let (severity, lead) = if failure.is_fault() { (Severity::Error, "") } else { (severity, lead) };
+    let template =
+        failure.message().split([' ', '(', '"', ':', '\n']).find(|word| word.contains("/templates/"));
+    Finding::new(Rule::Render, severity, format!("{lead}{failure}")).in_template(template.unwrap_or_default())
+}

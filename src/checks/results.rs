@@ -1,0 +1,79 @@
+//! What a check finds, before it is graded, located and redacted.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::diff::Difference;
+use crate::model::{Coverage, Finding, Gap, Report, Workload};
+use crate::support::Phase;
+
+#[derive(Default)]
+pub struct Results {
+    /// Its entries do not name their chart yet.
+    pub report: Report,
+    /// They still hold real values. One difference serves many cells, so it is kept by its address.
+    pub differences: IndexMap<(usize, Phase), (Arc<Difference>, Vec<String>)>,
+    pub consequences: Vec<Consequence>,
+    pub validated: Vec<Validated>,
+    pub coverage: Option<Coverage>,
+    pub workloads: Vec<Workload>,
+}
+
+/// What a resource's scheduling changes mean for its pods.
+pub struct Consequence {
+    pub resource: String,
+    pub text: String,
+    pub cells: Vec<String>,
+}
+
+/// How many of a cell's resources had a schema, and how many had none.
+pub struct Validated {
+    pub cell: String,
+    pub with_schema: usize,
+    pub without: usize,
+}
+
+impl From<Vec<Finding>> for Results {
+    fn from(findings: Vec<Finding>) -> Self {
+        Self { report: Report { findings, ..Report::default() }, ..Self::default() }
+    }
+}
+
+impl Results {
+    pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>, cells: &[String]) {
+        self.report
+            .findings
+            .extend(findings.into_iter().map(|finding| Finding { cells: cells.to_vec(), ..finding }));
+    }
+
+    pub fn add_difference(&mut self, difference: &Arc<Difference>, phase: Phase, cells: &[String]) {
+        let entry = self.differences.entry((Arc::as_ptr(difference) as usize, phase));
+        entry.or_insert_with(|| (Arc::clone(difference), Vec::new())).1.extend_from_slice(cells);
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.report.absorb(other.report);
+        other
+            .differences
+            .iter()
+            .for_each(|((_, phase), (one, cells))| self.add_difference(one, *phase, cells));
+        self.consequences.extend(other.consequences);
+        self.validated.extend(other.validated);
+        self.coverage = other.coverage.or(self.coverage.take());
+        self.workloads.extend(other.workloads);
+    }
+
+    /// Records something that the proof does not cover.
+    pub fn gap(&mut self, message: &str) {
+        self.report.not_covered.push(Gap { message: message.to_owned(), ..Gap::default() });
+    }
+
+    /// The same for some templates, kinds or files, if there are any.
+    pub fn gap_about(&mut self, message: &str, subjects: impl IntoIterator<Item = String>) {
+        let subjects = Vec::from_iter(subjects);
+        if !subjects.is_empty() {
+            self.report.not_covered.push(Gap { chart: String::new(), message: message.to_owned(), subjects });
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Turns a render into text that is the same from run to run and from machine to machine.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::diff::replace_version;
+use crate::manifest::{FieldPath, Resource, emit, walk, walk_mut};
+use crate::noise::{MaskedRender, MaskedResource, SecretCollector, digested};
+
+const VERSION: &str = "<version>";
+const VERSIONED_CHECKSUM: &str = "<checksum that covers the version>";
+
+/// What a version bump alone would change.
+#[derive(Default)]
+pub struct Versioning<'a> {
+    /// Every `version` and `appVersion` of the chart and its subcharts.
+    pub versions: Vec<String>,
+    /// The same render with other versions, which shows the checksums that cover them.
+    pub bumped: Option<&'a MaskedRender>,
+}
+
+fn is_checksum(path: &FieldPath, value: &Value) -> bool {
+    path.is_label_or_annotation()
+        && value
+            .as_str()
+            .is_some_and(|text| text.len() >= 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+pub fn has_checksums(render: &MaskedRender) -> bool {
+    let mut found = false;
+    for resource in render.resources.iter().filter(|resource| !resource.is("CustomResourceDefinition")) {
+        walk(&resource.body, &mut FieldPath::default(), &mut |path, value| {
+            found |= is_checksum(path, value);
+            !found
+        });
+    }
+    found
+}
+
+/// `source` names a template in a way that does not depend on the current folder.
+pub fn text(render: &MaskedRender, versioning: &Versioning, source: impl Fn(&str) -> String) -> String {
+    let mut collector = SecretCollector::default();
+    render.all().for_each(|resource| collector.add_masked(resource));
+    let secrets = collector.finish();
+    let mut versions = versioning.versions.clone();
+    versions.extend(versioning.versions.iter().map(|version| version.replace('+', "_")));
+    versions.sort_by_key(|version| std::cmp::Reverse(version.len()));
+
+    let document = |(position, resource): (usize, &Arc<MaskedResource>)| {
+        let (layout, mut body) = (resource.layout(), resource.body.clone());
+        let bumped = versioning.bumped.and_then(|render| twin(render, position, resource));
+        walk_mut(&mut body, &mut FieldPath::default(), &mut |path, value| {
+            if is_checksum(path, value)
+                && bumped.and_then(|twin| path.get(&twin.body)).is_some_and(|other| other != value)
+            {
+                *value = VERSIONED_CHECKSUM.into();
+            } else if let (true, Value::String(text)) =
+                (path.is_label_or_annotation() && layout.scheduling_field(path).is_none(), value)
+            {
+                versions.iter().for_each(|version| *text = replace_version(text, version, VERSION));
+            }
+            true
+        });
+        secrets.hide(&layout, &FieldPath::default(), &mut body, &digested);
+        (source(&resource.template), resource.label(), emit::to_yaml(&body))
+    };
+    let mut documents: Vec<_> = render.resources.iter().enumerate().map(document).collect();
+    documents.sort();
+    documents.iter().map(|(source, _, yaml)| format!("---\n# Source: {source}\n{yaml}")).collect()
+}
+
+/// The same resource in another render: by name, or by position if its name is random.
+fn twin<'a>(render: &'a MaskedRender, position: usize, resource: &MaskedResource) -> Option<&'a Resource> {
+    let named = render.resources.iter().find(|other| other.identity("") == resource.identity(""));
+    Some(named.or(render.resources.get(position).filter(|other| other.template == resource.template))?)
+}

@@ -1,0 +1,247 @@
+//! Compares cells with their snapshots, and replaces those that the author wants replaced.
+
+mod form;
+mod store;
+mod take;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use crate::checks::results::Results;
+use crate::config::Command;
+use crate::diff::{Differ, Versions};
+use crate::model::{Change, Finding, Rule};
+use crate::noise::Masker;
+use crate::render::{CellGroup, PlannedCell, Renderer};
+use crate::sources::Target;
+use crate::support::{count, shown};
+use store::{Snapshot, Store};
+
+/// One thing that `update` would do, for all the cells that it is the same for.
+pub struct Proposal {
+    pub chart: String,
+    pub cells: Vec<String>,
+    pub kind: ProposalKind,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum ProposalKind {
+    Missing,
+    Orphaned,
+    Differs(Vec<Change>),
+}
+
+/// Decides whether to carry a proposal out.
+pub type Decide<'a> = &'a (dyn Fn(&Proposal) -> Result<bool> + Sync);
+
+/// `decide` is for `snapshot review`. Orphans show only to a run that `sees_whole_matrix`.
+pub fn check(
+    groups: &[CellGroup],
+    renderer: &Renderer,
+    target: &Target,
+    command: Command,
+    decide: Option<Decide>,
+    sees_whole_matrix: bool,
+) -> Result<Results> {
+    let mut results = Results::default();
+    if command == Command::Check && target.matrix.caller.alters_renders {
+        results.gap_about(
+            "snapshots, since flags change what the cells render",
+            target.matrix.snapshots.clone(),
+        );
+    } else if let Some(mut snapshots) =
+        Snapshots::take(groups, renderer, target, sees_whole_matrix, &mut results)?
+    {
+        if command == Command::SnapshotUpdate {
+            snapshots.update(decide.unwrap_or(&|_| Ok(true)), decide.is_none(), &mut results)?;
+        }
+        snapshots.report(command.is_about_snapshots(), &mut results);
+    }
+    Ok(results)
+}
+
+struct Snapshots<'a> {
+    target: &'a Target,
+    store: Store,
+    /// The selected cells that rendered.
+    current: IndexMap<String, Snapshot>,
+    proposals: Vec<Proposal>,
+}
+
+impl<'a> Snapshots<'a> {
+    /// `None` if the matrix names no folder.
+    fn take(
+        groups: &[CellGroup],
+        renderer: &Renderer,
+        target: &'a Target,
+        sees_whole_matrix: bool,
+        results: &mut Results,
+    ) -> Result<Option<Self>> {
+        let matrix = &target.matrix;
+        let (Some(folder), Some(file)) = (&matrix.snapshots, &matrix.path) else { return Ok(None) };
+        let folder = matrix.resolve(folder)?;
+        // The folder may not exist yet, and a symlink above it must not lead a write astray.
+        folder
+            .ancestors()
+            .take_while(|above| target.tree.relative(above).is_some())
+            .try_for_each(|above| target.tree.guard(above, above))?;
+        ensure!(!folder.iter().any(|part| part == ".git"), "snapshots cannot be kept in .git");
+        let store = Store::open(&target.tree, &folder, file)?;
+        let mut snapshots = Self { target, store, current: IndexMap::new(), proposals: Vec::new() };
+
+        let bumped = take::bumped(&groups[0].first().head.input.release);
+        let take = |group| {
+            let PlannedCell { head, cell, .. } = CellGroup::first(group);
+            let is_readable = group.is_selected()
+                && cell.case.fails.is_none()
+                && renderer.render(head)?.is_ok_and(|render| render.repeats[0].problems().next().is_none());
+            is_readable.then(|| take::snapshot(renderer, &matrix.folder, head, bumped.as_ref())).transpose()
+        };
+        let taken: Vec<_> = groups.par_iter().map(take).collect::<Result<_>>()?;
+        let mut proposals: IndexMap<ProposalKind, Vec<String>> = IndexMap::new();
+        let differ = Differ::new(&matrix.namespace, Versions::default());
+        for (group, taken) in groups.iter().zip(taken) {
+            let Some((snapshot, findings)) = taken else { continue };
+            results.add(findings, &group.ids());
+            let Some(snapshot) = snapshot else { continue };
+            for id in group.ids() {
+                let kind = match snapshots.store.cells.get(&id) {
+                    Some((stored, _)) => {
+                        results.add(helm_mismatch(stored, &snapshot), std::slice::from_ref(&id));
+                        Some(snapshots.changes(&differ, stored, &snapshot))
+                            .filter(|changes| !changes.is_empty())
+                            .map(ProposalKind::Differs)
+                    }
+                    None => Some(ProposalKind::Missing),
+                };
+                kind.into_iter().for_each(|kind| proposals.entry(kind).or_default().push(id.clone()));
+                snapshots.current.insert(id, snapshot.clone());
+            }
+        }
+        if sees_whole_matrix {
+            let known: HashSet<&String> =
+                target.cells.iter().filter(|cell| cell.case.fails.is_none()).map(|cell| &cell.id).collect();
+            let orphans = snapshots.store.cells.keys().filter(|id| !known.contains(id)).cloned();
+            let orphans: Vec<String> =
+                orphans.chain(snapshots.store.unused_files().map(|file| shown(file))).collect();
+            proposals.extend((!orphans.is_empty()).then_some((ProposalKind::Orphaned, orphans)));
+        }
+        snapshots.proposals = proposals
+            .into_iter()
+            .map(|(kind, cells)| Proposal { chart: target.name.clone(), cells, kind })
+            .collect();
+        Ok(Some(snapshots))
+    }
+
+    fn changes(&self, differ: &Differ, stored: &Snapshot, current: &Snapshot) -> Vec<Change> {
+        if stored.body == current.body {
+            return Vec::new();
+        }
+        let [old, new] = [stored, current].map(|snapshot| {
+            Masker::default().mask(vec![Arc::new(self.target.reader.rendered(&snapshot.body, ""))])
+        });
+        let differences = differ.compare(&old.resources, &new.resources);
+        let mut changes: Vec<Change> =
+            differences.iter().map(|found| found.change(&self.target.matrix.namespace, None)).collect();
+        let damage = |(_, problem): (&str, &str)| Change {
+            resource: "the snapshot".into(),
+            summary: format!("is {problem}"),
+            ..Change::default()
+        };
+        changes.extend(old.repeats[0].problems().map(damage));
+        changes.sort_by_key(|change| change.class);
+        changes
+    }
+
+    /// Carries out the proposals that `decide` agrees to; the others stay.
+    fn update(&mut self, decide: Decide, takes_all: bool, results: &mut Results) -> Result<()> {
+        let mut cells: IndexMap<String, Snapshot> =
+            self.store.cells.iter().map(|(id, (snapshot, _))| (id.clone(), snapshot.clone())).collect();
+        let mut declined = Vec::new();
+        for proposal in std::mem::take(&mut self.proposals) {
+            if !decide(&proposal)? {
+                declined.push(proposal);
+                continue;
+            }
+            for id in proposal.cells {
+                match self.current.get(&id) {
+                    Some(snapshot) => cells.insert(id, snapshot.clone()),
+                    None => cells.shift_remove(&id),
+                };
+            }
+        }
+        if takes_all {
+            cells.extend(self.current.clone());
+            results.report.findings.retain(|finding| finding.rule != Rule::Snapshot);
+        }
+        let order: IndexMap<&String, ()> = self.target.cells.iter().map(|cell| (&cell.id, ())).collect();
+        cells.sort_by_cached_key(|id, _| order.get_index_of(id).unwrap_or(usize::MAX));
+        let (written, removed) = self.store.save(&cells)?;
+        let message = format!("wrote {} and removed {removed}", count(written, "file"));
+        results.add([Finding::note(Rule::Snapshot, message)], &[]);
+        self.proposals = declined;
+        Ok(())
+    }
+
+    /// With `as_changes` the differences are the report's own, since it has no baseline's.
+    fn report(self, as_changes: bool, results: &mut Results) {
+        for Proposal { cells, kind, chart } in self.proposals {
+            match kind {
+                ProposalKind::Missing if !as_changes && !self.target.matrix.caller.versions.is_empty() => {
+                    results.gap_about("cells from --kube-version, which have no snapshot", cells);
+                }
+                ProposalKind::Missing => {
+                    results.add([Finding::error(Rule::Snapshot, "the snapshot is missing")], &cells)
+                }
+                ProposalKind::Orphaned => {
+                    let file_of = |id: &String| {
+                        self.store
+                            .cells
+                            .get(id)
+                            .map_or_else(String::new, |(_, file)| format!(", in {},", shown(file)))
+                    };
+                    let orphan = |id: &String| {
+                        let name = format!("the snapshot {id}{}", file_of(id));
+                        Finding::error(
+                            Rule::Snapshot,
+                            name + " is an orphan: it serves no cell of the matrix",
+                        )
+                    };
+                    results.add(cells.iter().map(orphan), &[]);
+                }
+                ProposalKind::Differs(changes) => {
+                    for change in changes {
+                        let finding = Finding::error(Rule::Snapshot, "it differs from its snapshot")
+                            .in_template(&change.template);
+                        let finding = Finding { resource: change.resource.clone(), ..finding };
+                        if as_changes {
+                            results.add([finding], &cells);
+                            results.report.changes.push(Change {
+                                chart: chart.clone(),
+                                cells: cells.clone(),
+                                ..change
+                            });
+                        } else {
+                            results.add(
+                                [Finding { path: change.path.clone(), changes: vec![change], ..finding }],
+                                &cells,
+                            );
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn helm_mismatch(stored: &Snapshot, current: &Snapshot) -> Option<Finding> {
+    let (old, new) = stored.helm.zip(current.helm).filter(|(old, new)| old != new)?;
+    Some(Finding::warning(
+        Rule::Snapshot,
+        format!("the snapshot was made with helm {old} and this is helm {new}, which may render differently"),
+    ))
+}

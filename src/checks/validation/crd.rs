@@ -1,0 +1,219 @@
+//! Turns a CRD's structural schema into plain JSON Schema, so that either validator can apply it.
+//!
+//! What JSON Schema cannot say is done around it: defaults and null pruning before, as the API
+//! server does, and beside it the uniqueness of list keys and patterns in Go's dialect.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::pattern::Pattern;
+use crate::manifest::{FieldPath, Lenient, built_in};
+
+const VALUE_KEYWORDS: [&str; 14] = [
+    "minimum",
+    "maximum",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "minProperties",
+    "maxProperties",
+    "multipleOf",
+    "uniqueItems",
+    "required",
+    "enum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+];
+/// The formats that Kubernetes and both validators check alike.
+pub const FORMATS: [&str; 4] = ["date-time", "date", "ipv4", "ipv6"];
+
+/// The JSON Schema of a whole custom resource.
+pub fn json_schema(structural: &Value) -> Value {
+    let mut schema = convert(structural, true);
+    let metadata = built_in::metadata_type();
+    add_object_fields(&mut schema, json!({"$ref": format!("#/definitions/{metadata}")}));
+    schema["definitions"] = built_in::schema(metadata)["definitions"].take();
+    schema
+}
+
+fn add_object_fields(schema: &mut Value, metadata: Value) {
+    for field in ["apiVersion", "kind"] {
+        if schema["properties"][field].is_null() {
+            schema["properties"][field] = json!({"type": "string"});
+        }
+    }
+    // A CRD may restrict the name, but never the other fields of the metadata.
+    let mut own = schema["properties"]["metadata"].take();
+    let name = own.pointer_mut("/properties/name").map_or(json!({}), Value::take);
+    schema["properties"]["metadata"] = json!({"allOf": [metadata, {"properties": {"name": name}}]});
+}
+
+/// `strict` is off inside `anyOf` and the like, which only add conditions to declared fields.
+fn convert(node: &Value, strict: bool) -> Value {
+    let mut schema = json!({});
+    for keyword in VALUE_KEYWORDS {
+        let is_void = node[keyword].is_null() || node[keyword] == false || node[keyword] == json!([]);
+        if !is_void {
+            schema[keyword] = node[keyword].clone();
+        }
+    }
+    if let Some(pattern) =
+        node["pattern"].as_str().filter(|pattern| matches!(Pattern::of(pattern), Pattern::Portable))
+    {
+        schema["pattern"] = pattern.into();
+    }
+    if FORMATS.contains(&node["format"].text()) {
+        schema["format"] = node["format"].clone();
+    }
+    let mut types: Vec<&str> = if node["x-kubernetes-int-or-string"] == true {
+        vec!["integer", "string"]
+    } else {
+        Vec::from_iter(node["type"].as_str())
+    };
+    types.retain(|name| !name.is_empty());
+    let nullable = node["nullable"] == true;
+    if !types.is_empty() {
+        types.extend(nullable.then_some("null"));
+        schema["type"] = types.into();
+    }
+    for keyword in ["enum", "required"] {
+        if let Some(Value::Array(items)) = schema.get_mut(keyword) {
+            items.extend((nullable && keyword == "enum").then_some(Value::Null));
+            let mut seen = HashSet::new();
+            items.retain(|item| seen.insert(item.clone()));
+        }
+    }
+    for keyword in ["allOf", "anyOf", "oneOf"] {
+        // The server does not apply conditions to a null that it allows.
+        let mut branches: Vec<Value> =
+            node[keyword].items().iter().map(|branch| convert(branch, false)).collect();
+        if nullable && !branches.is_empty() {
+            branches = vec![json!({"anyOf": [{"type": "null"}, {keyword: branches}]})];
+        }
+        if !branches.is_empty() {
+            schema[keyword] = branches.into();
+        }
+    }
+    if node["not"].is_object() && !nullable {
+        schema["not"] = convert(&node["not"], false);
+    }
+    convert_children(node, strict, &mut schema);
+    schema
+}
+
+fn convert_children(node: &Value, strict: bool, schema: &mut Value) {
+    for (name, property) in node["properties"].entries() {
+        schema["properties"][name] = convert(property, strict);
+    }
+    let preserves = node["x-kubernetes-preserve-unknown-fields"] == true;
+    if node["items"].is_object() {
+        let mut items = node["items"].clone();
+        if preserves {
+            items["x-kubernetes-preserve-unknown-fields"] = true.into();
+        }
+        schema["items"] = convert(&items, strict);
+    }
+    if node["additionalProperties"].is_object() {
+        schema["additionalProperties"] = convert(&node["additionalProperties"], strict);
+    } else if strict && !preserves && node["type"] == "object" && node["additionalProperties"] != true {
+        schema["additionalProperties"] = false.into();
+    }
+    if node["x-kubernetes-embedded-resource"] == true {
+        add_object_fields(schema, json!({"$ref": format!("#/definitions/{}", built_in::metadata_type())}));
+        let mut required: Vec<Value> = schema["required"].items().to_vec();
+        required.retain(|name| name != "apiVersion" && name != "kind");
+        schema["required"] = [required, vec!["apiVersion".into(), "kind".into()]].concat().into();
+    }
+}
+
+/// Drops nulls that are not allowed and fills in defaults, as the server does before it validates.
+pub fn apply_defaults(node: &Value, value: &mut Value) {
+    match value {
+        Value::Object(map) => {
+            let schema_of = |name: &str| {
+                node["properties"]
+                    .get(name)
+                    .or(node.get("additionalProperties").filter(|schema| schema.is_object()))
+            };
+            map.retain(|name, child| {
+                !child.is_null() || schema_of(name).is_none_or(|schema| schema["nullable"] == true)
+            });
+            for (name, property) in
+                node["properties"].entries().filter(|(_, property)| !property["default"].is_null())
+            {
+                map.entry(name).or_insert_with(|| property["default"].clone());
+            }
+            for (name, child) in map.iter_mut() {
+                schema_of(name).inspect(|schema| apply_defaults(schema, child));
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                if item.is_null() && node["items"]["nullable"] != true {
+                    *item = node["items"]["default"].clone();
+                }
+                apply_defaults(&node["items"], item);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// What a validator finds in a resource, and then a walk beside its structural schema.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Violation {
+    pub path: String,
+    pub message: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SchemaVerdict {
+    pub violations: Vec<Violation>,
+    /// Whether a CEL rule applies to something that the resource sets.
+    pub has_cel_rules: bool,
+    /// The same for a pattern that we cannot read.
+    pub has_unreadable_pattern: bool,
+}
+
+/// Adds what JSON Schema cannot say.
+pub fn extras(node: &Value, value: &Value, path: &FieldPath, found: &mut SchemaVerdict) {
+    found.has_cel_rules |= !node["x-kubernetes-validations"].items().is_empty();
+    if let (Some(pattern), Some(text)) = (node["pattern"].as_str(), value.as_str()) {
+        match Pattern::of(pattern) {
+            Pattern::Ours(regex) if !regex.is_match(text) => found.violations.push(Violation {
+                path: path.to_string(),
+                message: format!("the value does not match \"{pattern}\""),
+            }),
+            Pattern::Unreadable => found.has_unreadable_pattern = true,
+            Pattern::Ours(_) | Pattern::Portable => {}
+        }
+    }
+    let mut seen = HashSet::new();
+    for (index, item) in value.items().iter().enumerate() {
+        let keys = node["x-kubernetes-list-map-keys"].items();
+        let (identity, what) = match node["x-kubernetes-list-type"].text() {
+            "map" => (
+                keys.iter().map(|key| item[key.text()].clone()).collect(),
+                keys.iter().map(Lenient::text).collect::<Vec<_>>().join(" and "),
+            ),
+            "set" => (item.clone(), "value".to_owned()),
+            _ => (index.into(), String::new()),
+        };
+        if !seen.insert(identity) {
+            found.violations.push(Violation {
+                path: path.join(index).to_string(),
+                message: format!("a duplicate: an earlier item has the same {what}"),
+            });
+        }
+        extras(&node["items"], item, &path.join(index), found);
+    }
+    for (name, child) in value.entries() {
+        let schema = node["properties"].get(name).unwrap_or(&node["additionalProperties"]);
+        if schema.is_object() {
+            extras(schema, child, &path.join(name.as_str()), found);
+        }
+    }
+}

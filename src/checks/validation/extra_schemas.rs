@@ -1,0 +1,72 @@
+//! Gathers the CRDs and schema locations of the command line and the matrix.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::locations::is_url;
+use super::validator::Schemas;
+use crate::config::Files;
+use crate::sources::Target;
+use crate::support::{absolute, current_folder, shown, slashed};
+
+pub fn gather(target: &Target) -> Result<Schemas> {
+    let matrix = &target.matrix;
+    let mut files = target.files().read_all(&matrix.crds)?;
+    for pattern in matrix.caller.crds.iter().map(|path| slashed(path)) {
+        let found = target.disk.glob(&current_folder(), &pattern)?;
+        ensure!(!found.is_empty(), "--crds {pattern} matches no file");
+        for path in found {
+            files.push((path.clone(), target.disk.read(&path)?.unwrap_or_default()));
+        }
+    }
+    let mut schemas = Schemas::default();
+    for (path, text) in &files {
+        let render = target.reader.file(text, &shown(path));
+        render
+            .problems()
+            .try_for_each(|(name, problem)| Err(anyhow!("cannot read the CRDs in {name}: {problem}")))?;
+        schemas
+            .crds
+            .extend(render.resources().filter(|resource| resource.is("CustomResourceDefinition")).cloned());
+    }
+    ensure!(
+        files.is_empty() || !schemas.crds.is_empty(),
+        "there is no CustomResourceDefinition in {}",
+        shown(&files[0].0)
+    );
+
+    let named = matrix.caller.schema_locations.iter().map(|location| (location, true));
+    for (location, is_callers) in
+        named.chain(matrix.schema_locations.iter().map(|location| (location, false)))
+    {
+        // kubeconform's `default` holds the built-in kinds, which we have already.
+        if location == "default" || is_url(location) {
+            schemas.locations.extend(Some(location.clone()).filter(|location| is_url(location)));
+            continue;
+        }
+        let fixed = location
+            .find("{{")
+            .map_or(location.len(), |at| location[..at].rfind('/').map_or(0, |slash| slash + 1));
+        let (folder, rest) = location.split_at(fixed);
+        ensure!(
+            is_callers || !rest.contains(".."),
+            "the schema location {location} has `..` after a variable"
+        );
+        let real = if is_callers {
+            absolute(Path::new(folder))
+        } else {
+            target.tree.locate(&matrix.resolve(folder)?)?
+        };
+        if !real.exists() {
+            let error = anyhow!("{}the schema location {location} does not exist", matrix.line_of(location));
+            return Err(if is_callers { error } else { matrix.blame(error) });
+        }
+        schemas.locations.push(if rest.is_empty() {
+            slashed(&real)
+        } else {
+            format!("{}/{rest}", slashed(&real))
+        });
+    }
+    Ok(schemas)
+}

@@ -1,0 +1,136 @@
+//! A chart with what its templates read, ready to be probed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::judge::Survey;
+use super::probe::Probed;
+use super::scheduling_values::{self, SchedulingValue};
+use super::traces::Prober;
+use crate::config::WiringSection;
+use crate::manifest::{emit, overlay};
+use crate::noise::MaskedRender;
+use crate::render::{Renderer, Request};
+use crate::sources::{Chart, Release, Values, ValuesFile};
+use crate::template::{Helpers, References};
+
+pub struct ProbedChart<'a> {
+    pub renderer: &'a Renderer<'a>,
+    pub release: &'a Release,
+    pub chart: &'a Chart,
+    pub references: BTreeMap<String, References>,
+    pub defaults: Value,
+    pub settings: &'a WiringSection,
+}
+
+impl<'a> ProbedChart<'a> {
+    /// `None` if the release is not a chart that could be loaded.
+    pub fn new(renderer: &'a Renderer, release: &'a Release, settings: &'a WiringSection) -> Option<Self> {
+        let chart = release.content.chart()?;
+        Some(Self {
+            renderer,
+            release,
+            chart,
+            references: references(chart),
+            defaults: defaults(chart),
+            settings,
+        })
+    }
+
+    pub fn scheduling_values(&self, request: &Request) -> Vec<SchedulingValue> {
+        scheduling_values::find(
+            self.chart,
+            &self.references,
+            &self.defaults,
+            &with_values(&self.defaults, &request.input.values),
+            self.settings,
+        )
+    }
+
+    pub fn with_prober<T>(
+        &self,
+        request: &Request,
+        plain: &MaskedRender,
+        work: impl FnOnce(&Prober) -> Result<T>,
+    ) -> Result<T> {
+        let render = |markers: Value| {
+            let mut values = request.input.values.clone();
+            values.push_file(Arc::new(ValuesFile::new("markers.yaml".into(), emit::to_yaml(&markers))));
+            let request = request.with(&request.input.release, values);
+            Ok(self.renderer.runs.repeats(&request, 1)?.map(|mut repeats| repeats.remove(0)))
+        };
+        work(&Prober { plain, render: &render })
+    }
+
+    pub fn survey(&self, cases: Vec<ProbedCase>) -> Survey<'_> {
+        let (scheduling_values, workloads, faults) = Default::default();
+        let common_names = [self.release.name.as_str(), self.chart.name()];
+        let mut survey = Survey {
+            references: &self.references,
+            common_names,
+            is_partial: !self.chart.resolution.omitted.is_empty(),
+            scheduling_values,
+            workloads,
+            faults,
+        };
+        cases.into_iter().for_each(|case| survey.add(&case.plain, &case.scheduling_values, case.probed));
+        survey
+    }
+
+    pub fn probe(&self, request: &Request, plain: MaskedRender) -> Result<ProbedCase> {
+        let scheduling_values = self.scheduling_values(request);
+        let probed = self.with_prober(request, &plain, |prober| prober.probe(&scheduling_values))?;
+        Ok(ProbedCase { plain, scheduling_values, probed })
+    }
+}
+
+/// One case, probed on one side.
+pub struct ProbedCase {
+    pub plain: MaskedRender,
+    pub scheduling_values: Vec<SchedulingValue>,
+    pub probed: Probed,
+}
+
+/// What the templates of a chart read, by their names in a render.
+fn references(chart: &Chart) -> BTreeMap<String, References> {
+    let helpers = Helpers::of(chart.parts.iter().flat_map(|part| &part.templates));
+    let mut all = BTreeMap::new();
+    for part in chart.parts.iter().filter(|part| !part.is_library()) {
+        for template in &part.templates {
+            let file = template.name.rsplit('/').next().unwrap_or_default();
+            // Templates in string literals follow their file, under its name.
+            if !file.starts_with('_') && file != "NOTES.txt" && !all.contains_key(&template.name) {
+                all.insert(template.name.clone(), helpers.references(template, &part.scope));
+            }
+        }
+    }
+    all
+}
+
+/// The chart's default values, with each subchart's in its place.
+fn defaults(chart: &Chart) -> Value {
+    let mut all = Value::Null;
+    for part in chart.parts.iter().rev() {
+        let mut own = part.values.clone();
+        if let Some(global) = own.as_object_mut().and_then(|map| map.remove("global")) {
+            overlay(&mut all, &Value::from_iter([("global", global)]));
+        }
+        if own.is_object() {
+            overlay(
+                &mut all,
+                &part.scope.iter().rev().fold(own, |inner, key| Value::from_iter([(key.clone(), inner)])),
+            );
+        }
+    }
+    all
+}
+
+/// `base` with a case's values over it.
+pub fn with_values(base: &Value, values: &Values) -> Value {
+    let mut all = base.clone();
+    values.trees().filter(Value::is_object).for_each(|tree| overlay(&mut all, &tree));
+    all
+}

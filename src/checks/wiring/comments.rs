@@ -1,0 +1,62 @@
+//! Finds the keys that a `values.yaml` has only in comments.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::template::ValuePath;
+
+static KEY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^( *)(#+( *))?(- )?([A-Za-z_][\w-]*):(\s.*)?$").expect("a valid pattern"));
+
+/// Each commented-out key that would be a child of a real one, or of the root, were the `#` removed.
+/// Deeper ones may be examples of anything, so they come with `false`.
+pub fn commented_keys(text: &str) -> Vec<(ValuePath, bool)> {
+    // The indent, the key, and whether it is commented out.
+    let mut open: Vec<(usize, &str, bool)> = Vec::new();
+    let mut real: Vec<(usize, &str, bool)> = Vec::new();
+    let mut found = Vec::new();
+    for parts in text.lines().filter_map(|line| KEY.captures(line)) {
+        let text = |group: usize| parts.get(group).map_or("", |found| found.as_str());
+        let (is_comment, key, rest) = (parts.get(2).is_some(), text(5), text(6).trim());
+        let is_prose = is_comment
+            && (key.starts_with(char::is_uppercase)
+                || rest.contains(' ') && !rest.starts_with(['{', '[', '#']) && !rest.contains(" #"));
+        if is_prose {
+            continue;
+        }
+        let indent = text(1).len() + text(3).len().saturating_sub(1);
+        if !is_comment {
+            open.clone_from(&real);
+        }
+        open.retain(|(outer, ..)| *outer < indent);
+        let is_direct = open.iter().all(|(.., commented)| !commented);
+        open.extend(parts.get(4).map(|_| (indent, "-", is_comment)));
+        open.push((indent + text(4).len(), key, is_comment));
+        if !is_comment {
+            real.clone_from(&open);
+        } else if open.iter().all(|(_, key, _)| *key != "-") {
+            found.push((open.iter().map(|(_, key, _)| (*key).to_owned()).collect(), is_direct));
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commented_keys_take_their_place_by_indent() {
+        let text = "a:\n  # Example:\n  # note: this is prose\n  # one: {}\n  # two:\n  #   three: \
+            1\n  b:\n    #four: []\n# five:\n  c:\n    - x: 1\n      # six: 1\n    # seven: 1\n";
+        let found: Vec<_> = commented_keys(text)
+            .into_iter()
+            .map(|(path, direct)| format!("{} {direct}", path.join(".")))
+            .collect();
+        assert_eq!(
+            found,
+            ["a.one true", "a.two true", "a.two.three false", "a.b.four true", "five true", "a.c.seven true"]
+        );
+    }
+}

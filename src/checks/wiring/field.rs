@@ -1,0 +1,92 @@
+//! The scheduling fields that a value can feed, and a valid marker for each.
+
+use serde_json::{Value, json};
+
+use crate::manifest::{PREFERRED, REQUIRED};
+
+pub use crate::manifest::pods::SETTABLE_FIELDS as FIELDS;
+
+pub const AFFINITY: &str = "affinity";
+pub const NODE_AFFINITY: &str = "affinity.nodeAffinity";
+/// What stands for the marker in a shape.
+pub const MARKER: &str = "$marker";
+
+/// A name in lower case, without separators.
+pub fn squashed(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// The field that a key is named after, and whether it has just that name.
+pub fn named_by(key: &str) -> Option<(&'static str, bool)> {
+    let key = squashed(key);
+    let aliases = [
+        ("priorityclass", "priorityClassName"),
+        ("runtimeclass", "runtimeClassName"),
+        ("nodeselectors", "nodeSelector"),
+        ("antiaffinity", "affinity.podAntiAffinity"),
+    ];
+    let own = FIELDS.iter().map(|field| (squashed(field.rsplit('.').next().unwrap_or(field)), *field, true));
+    let all = own.chain(aliases.map(|(name, field)| (name.to_owned(), field, false)));
+    let (name, field, is_own) = all
+        .filter(|(name, ..)| key.ends_with(name) && !key.contains("session"))
+        .max_by_key(|(name, ..)| name.len())?;
+    Some((field, is_own && key == name))
+}
+
+/// Whether two fields are the same, or one is a part of the other.
+pub fn overlap(a: &str, b: &str) -> bool {
+    a == b || a.starts_with(AFFINITY) && b.starts_with(AFFINITY) && (a == AFFINITY || b == AFFINITY)
+}
+
+pub fn is_name(field: &str) -> bool {
+    field.ends_with("Name")
+}
+
+/// A value in Kubernetes' own format.
+pub fn standard_shape(field: &str) -> Value {
+    let selector = json!({"matchLabels": {MARKER: MARKER}});
+    let term = json!({"topologyKey": MARKER, "labelSelector": selector});
+    let pod_rule = json!({PREFERRED: [{"weight": 1, "podAffinityTerm": term}]});
+    match field {
+        "nodeSelector" => json!({MARKER: MARKER}),
+        "tolerations" => {
+            json!([{"key": MARKER, "operator": "Equal", "value": MARKER, "effect": "NoSchedule"}])
+        }
+        "topologySpreadConstraints" => {
+            json!([{"maxSkew": 1, "topologyKey": MARKER, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector}])
+        }
+        AFFINITY => {
+            json!({"nodeAffinity": standard_shape(NODE_AFFINITY), "podAffinity": pod_rule, "podAntiAffinity": pod_rule})
+        }
+        NODE_AFFINITY => json!({REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": [expression()]}]}}),
+        _ if is_name(field) => MARKER.into(),
+        _ => pod_rule,
+    }
+}
+
+fn expression() -> Value {
+    json!({"key": MARKER, "operator": "In", "values": [MARKER]})
+}
+
+/// Whether a key directly inside the value belongs to Kubernetes' format.
+pub fn is_standard_key(field: &str, key: &str) -> bool {
+    key == "*"
+        || match field {
+            "nodeSelector" => !matches!(key, "enable" | "enabled"),
+            AFFINITY => matches!(key, "nodeAffinity" | "podAffinity" | "podAntiAffinity"),
+            _ => field.starts_with(AFFINITY) && matches!(key, REQUIRED | PREFERRED),
+        }
+}
+
+/// What to put under a key of a chart's own format, going by its name.
+pub fn guess(key: &str) -> Option<Value> {
+    Some(match key {
+        "key" | "name" | "topologyKey" | "value" => MARKER.into(),
+        "values" => json!([MARKER]),
+        "operator" => "In".into(),
+        "enabled" | "enable" => true.into(),
+        "matchExpressions" => json!([expression()]),
+        "nodeSelectorTerms" => json!([{"matchExpressions": [expression()]}]),
+        _ => return None,
+    })
+}

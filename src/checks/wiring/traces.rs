@@ -1,0 +1,239 @@
+//! Reads a render that has markers: where each landed, and what went wrong there.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use regex::Regex;
+use serde_json::Value;
+
+use super::field::{AFFINITY, FIELDS, is_name, named_by};
+use super::scheduling_values::{MARKER_PREFIX, SchedulingValue};
+use crate::manifest::{FieldPath, Lenient, Render, Resource, Step, canonical_field, walk};
+use crate::model::{Finding, Rule};
+use crate::noise::{MaskedRender, MaskedResource, decoded};
+use crate::tools::Outcome;
+
+static MARKERS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("{MARKER_PREFIX}[0-9a-f]{{10}}")).expect("a valid pattern"));
+
+/// A resource, as the render without markers names it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Site {
+    pub template: String,
+    pub resource: String,
+}
+
+impl Site {
+    pub fn of(resource: &Resource) -> Self {
+        Self { template: resource.template.clone(), resource: resource.label() }
+    }
+}
+
+/// Where one marker went.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Trace {
+    /// Resources, with the scheduling field.
+    pub landings: BTreeSet<(Site, String)>,
+    /// Whether it shows anywhere at all, as it may in a configuration file.
+    pub is_alive: bool,
+    /// Where it lands only while some other value is set.
+    pub conditional: BTreeSet<Site>,
+    /// The shape that the chart took.
+    pub shape: Option<Value>,
+    /// Helm's message, if the chart does not render with it.
+    pub refusal: Option<String>,
+}
+
+/// An entry or list item of a scheduling field that holds a marker.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Piece {
+    pub site: Site,
+    pub marker: String,
+    pub field: String,
+    /// Its place and its content.
+    text: String,
+}
+
+impl Piece {
+    pub fn on(&self, site: &Site) -> Self {
+        Self { site: site.clone(), ..self.clone() }
+    }
+}
+
+fn markers(text: &str) -> Vec<String> {
+    MARKERS.find_iter(text).map(|found| found.as_str().to_owned()).collect()
+}
+
+/// Each scheduling field with its place, and an affinity part by part.
+fn fields_of(resource: &Resource) -> Vec<(FieldPath, String, &Value)> {
+    let mut fields = Vec::new();
+    for (path, value) in resource.scheduling_fields() {
+        match path.last_key() {
+            AFFINITY if value.is_object() => fields.extend(
+                value.entries().map(|(part, value)| (path.clone(), format!("{AFFINITY}.{part}"), value)),
+            ),
+            key => {
+                fields.push((path.clone(), named_by(key).map_or(key, |(field, _)| field).to_owned(), value))
+            }
+        }
+    }
+    // Text where Kubernetes wants a map or a list sets nothing.
+    fields.retain(|(_, field, value)| !resource.is_built_in() || value.is_string() == is_name(field));
+    fields
+}
+
+fn is_field(key: &str) -> bool {
+    FIELDS.iter().any(|field| field.rsplit('.').next() == Some(key))
+}
+
+pub struct Prober<'a> {
+    /// The case's render without markers.
+    pub plain: &'a MaskedRender,
+    /// Renders the case with these values over it.
+    pub render: &'a (dyn Fn(Value) -> Result<Outcome<Arc<Render>>> + Sync),
+}
+
+impl Prober<'_> {
+    /// The resources of a marked render that hold a marker, each with its plain self if it has one.
+    fn marked_resources<'r>(
+        &self,
+        render: &'r Render,
+    ) -> impl Iterator<Item = (&'r Resource, Option<&MaskedResource>)> {
+        let marked = render.chunks.iter().filter(|chunk| {
+            chunk.text.contains(MARKER_PREFIX) || chunk.resources.iter().any(|resource| resource.is("Secret"))
+        });
+        let by_name: BTreeMap<_, _> = self
+            .plain
+            .resources
+            .iter()
+            .map(|resource| ((&resource.template, resource.kind(), resource.name()), resource))
+            .collect();
+        marked.flat_map(|chunk| &chunk.resources).map(move |resource| {
+            let is_kin =
+                |other: &Resource| other.template == resource.template && other.kind() == resource.kind();
+            let kin = || self.plain.resources.iter().filter(|resource| is_kin(resource));
+            let position = || {
+                render
+                    .resources()
+                    .filter(|other| is_kin(other))
+                    .position(|other| Arc::ptr_eq(other, resource))
+            };
+            // A random name differs from render to render, but its place does not.
+            let twin =
+                by_name.get(&(&resource.template, resource.kind(), resource.name())).copied().or_else(|| {
+                    kin().nth(position()?).filter(|resource| resource.name() != resource.source.name())
+                });
+            (&**resource, twin.map(|resource| &**resource))
+        })
+    }
+
+    pub fn pieces_in(&self, render: &Render) -> BTreeSet<Piece> {
+        let mut pieces = BTreeSet::new();
+        for (resource, twin) in
+            self.marked_resources(render).filter_map(|(resource, twin)| Some((resource, twin?)))
+        {
+            let has_many_pods = resource.pod_specs().len() > 1;
+            for (place, field, value) in fields_of(resource) {
+                let place = if has_many_pods { place.to_string() } else { String::new() };
+                walk(
+                    &canonical_field(field.rsplit('.').next().unwrap_or_default(), value),
+                    &mut FieldPath::default(),
+                    &mut |path, node| {
+                        let is_piece = matches!(path.0.last(), Some(Step::Index(_)))
+                            || !node.is_object() && !node.is_array();
+                        // Equal is a toleration's default.
+                        let text = if is_piece {
+                            format!("{place} {:?} {node}", path.keys()).replace(r#""operator":"Equal","#, "")
+                        } else {
+                            String::new()
+                        };
+                        pieces.extend(markers(&text).into_iter().map(|marker| Piece {
+                            site: Site::of(twin),
+                            marker,
+                            field: field.clone(),
+                            text: text.clone(),
+                        }));
+                        !is_piece
+                    },
+                );
+            }
+        }
+        pieces
+    }
+
+    /// By marker.
+    pub fn traces(&self, render: &Render) -> BTreeMap<String, Trace> {
+        let mut traces: BTreeMap<String, Trace> = BTreeMap::new();
+        for (resource, twin) in self.marked_resources(render) {
+            let encoded = resource.body["data"].entries().filter_map(|(_, value)| decoded(value.text()));
+            for marker in encoded.chain([resource.body.to_string()]).flat_map(|text| markers(&text)) {
+                traces.entry(marker).or_default().is_alive = true;
+            }
+            let Some(twin) = twin else { continue };
+            for (_, field, value) in fields_of(resource) {
+                for marker in markers(&value.to_string()) {
+                    traces.entry(marker).or_default().landings.insert((Site::of(twin), field.clone()));
+                }
+            }
+        }
+        traces
+    }
+
+    pub fn add_faults(
+        &self,
+        render: &Render,
+        scheduling_values: &[SchedulingValue],
+        faults: &mut Vec<Finding>,
+    ) {
+        for (resource, twin) in
+            self.marked_resources(render).filter_map(|(resource, twin)| Some((resource, twin?)))
+        {
+            let mut add = |rule: Rule, path: &FieldPath, problem: &str| {
+                let text = path.get(&resource.body).map(Value::to_string).unwrap_or_default();
+                let scheduling_value = scheduling_values
+                    .iter()
+                    .find(|scheduling_value| text.contains(&scheduling_value.marker()));
+                let message = format!(
+                    "with {} set, `{}` {problem}",
+                    scheduling_value.map_or("scheduling values", |scheduling_value| &scheduling_value.name),
+                    path.last_key()
+                );
+                let finding = Finding {
+                    value: scheduling_value.map(|scheduling_value| scheduling_value.name.clone()),
+                    field: Some(path.last_key().to_owned()),
+                    ..Finding::warning(rule, message).about(twin).at(path)
+                };
+                if !faults.iter().any(|known| {
+                    (known.rule, &known.resource, &known.path) == (rule, &finding.resource, &finding.path)
+                }) {
+                    faults.push(finding);
+                }
+            };
+            for duplicate in resource
+                .duplicates
+                .iter()
+                .filter(|duplicate| !twin.source.duplicates.iter().any(|known| known.path == duplicate.path))
+            {
+                // Deeper down it may be our marker that repeats what the chart adds itself.
+                if is_field(duplicate.path.last_key()) {
+                    add(Rule::DuplicateKey, &duplicate.path, "is given twice");
+                }
+            }
+            if resource.is_built_in() && resource.is_workload() {
+                let layout = resource.layout();
+                walk(&resource.body, &mut FieldPath::default(), &mut |path, value| {
+                    let is_field = is_field(path.last_key());
+                    if is_field
+                        && layout.scheduling_field(path).is_none()
+                        && value.to_string().contains(MARKER_PREFIX)
+                        && !path.keys().contains(&"metadata")
+                    {
+                        add(Rule::Schema, path, "is rendered where Kubernetes has no such field");
+                    }
+                    !is_field
+                });
+            }
+        }
+    }
+}

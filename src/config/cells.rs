@@ -1,0 +1,231 @@
+//! Expands cases, axes and versions into cells.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use regex::Regex;
+
+use super::file::{AxisOption, Case, Set};
+use super::files::Files;
+use super::matrix::{CI_VALUES, Matrix};
+use super::values::{Layer, Role, Setting};
+use crate::manifest::KubeVersion;
+use crate::support::{Pattern, limits, suggestion};
+
+/// A case with one option of each of its axes.
+#[derive(Clone, Debug)]
+pub struct ExpandedCase {
+    /// `case[+axis=option...]`
+    pub name: String,
+    /// Without the options.
+    pub plain_name: String,
+    pub layers: Vec<Layer>,
+    pub compare: bool,
+    pub fails: Option<Regex>,
+}
+
+/// A case at one Kubernetes version.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub id: String,
+    pub case: Arc<ExpandedCase>,
+    pub version: KubeVersion,
+}
+
+impl Cell {
+    pub fn matches(&self, pattern: &Pattern) -> bool {
+        [&self.id, &self.case.name, &self.case.plain_name].iter().any(|name| pattern.matches(name))
+    }
+}
+
+/// A case after `each` is expanded.
+pub struct NamedCase<'a> {
+    pub name: String,
+    /// The file that `each` named it after.
+    pub file: Option<PathBuf>,
+    pub entry: Option<&'a Case>,
+}
+
+impl Matrix {
+    /// The cases that are not skipped. With `strict`, a glob must match something.
+    pub fn cases(&self, files: &dyn Files, chart: Option<&Path>, strict: bool) -> Result<Vec<NamedCase<'_>>> {
+        let from_file = |file: PathBuf, entry| NamedCase {
+            name: file.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            file: Some(file),
+            entry,
+        };
+        let mut cases = Vec::new();
+        if let (Some(chart), None) = (chart, &self.path) {
+            cases.extend(files.glob(chart, CI_VALUES)?.into_iter().map(|file| from_file(file, None)));
+        }
+        for entry in self.file.cases.iter().map(|entry| &entry.0) {
+            ensure!(entry.name.is_some() == entry.each.is_empty(), "a case needs either `name` or `each`");
+            if let Some(name) = &entry.name {
+                cases.push(NamedCase {
+                    name: checked_name(name)?.to_owned(),
+                    file: None,
+                    entry: Some(entry),
+                });
+            }
+            for pattern in entry.each.iter() {
+                let found =
+                    if strict { self.expand(files, pattern)? } else { files.glob(&self.folder, pattern)? };
+                cases.extend(found.into_iter().map(|file| from_file(file, Some(entry))));
+            }
+        }
+        // `{name: x, skip: true}` also takes a case out of an `each`.
+        let is_skip = |case: &NamedCase| case.entry.is_some_and(|entry| entry.skip);
+        let skipped: HashSet<String> =
+            cases.iter().filter(|case| is_skip(case)).map(|case| case.name.clone()).collect();
+        if !cases.iter().any(|case| case.name == "default") {
+            cases.insert(0, NamedCase { name: "default".into(), file: None, entry: None });
+        }
+        cases.retain(|case| !(is_skip(case) || case.file.is_some() && skipped.contains(&case.name)));
+        let mut seen = HashSet::new();
+        if let Some(repeated) = cases.iter().find(|case| !seen.insert(&case.name)) {
+            bail!(
+                "{}the case name `{}` is used twice; a case from `each` is named after its file",
+                self.line_of(&repeated.name),
+                repeated.name
+            );
+        }
+        Ok(cases)
+    }
+
+    /// Every cell, in the order of the file. `chart` is `None` for a source that takes no values.
+    pub fn cells(
+        &self,
+        files: &dyn Files,
+        chart: Option<&Path>,
+        default_version: impl Fn() -> Result<KubeVersion>,
+    ) -> Result<Vec<Cell>> {
+        let asked = &self.caller.versions;
+        let mut common: Vec<KubeVersion> =
+            self.file.kube_versions.iter().flat_map(|range| range.0.clone()).collect();
+        if !asked.is_empty() {
+            common.clone_from(asked);
+        }
+        let first = self.layer(files, &self.file.values, self.file.set.as_ref(), Role::Common)?;
+
+        let mut cells = Vec::new();
+        for case in self.cases(files, chart, true)? {
+            let ranges = case.entry.iter().flat_map(|entry| entry.kube_versions.iter());
+            let mut versions: Vec<KubeVersion> = ranges.flat_map(|range| range.0.clone()).collect();
+            if versions.is_empty() {
+                versions = if common.is_empty() { vec![default_version()?] } else { common.clone() };
+            } else if !asked.is_empty() {
+                // A case that names its versions may not render on others.
+                let is_own = |asked: &&KubeVersion| versions.iter().any(|own| own.minor() == asked.minor());
+                versions = asked.iter().filter(is_own).cloned().collect();
+            }
+            let mut seen = HashSet::new();
+            versions.retain(|version| seen.insert(version.full.clone()));
+
+            for mut expanded in self.with_axes(files, &case, &first)? {
+                expanded.layers.push(self.caller.values.clone());
+                let expanded = Arc::new(expanded);
+                let cell = |version: &KubeVersion| Cell {
+                    id: format!("{}@{version}", expanded.name),
+                    case: Arc::clone(&expanded),
+                    version: version.clone(),
+                };
+                cells.extend(versions.iter().map(cell));
+                within_limit(cells.len())?;
+            }
+        }
+        let has_values = cells
+            .iter()
+            .flat_map(|cell| &cell.case.layers)
+            .any(|layer| !layer.files.is_empty() || !layer.settings.is_empty());
+        ensure!(!has_values || chart.is_some(), "only a chart takes values; this source would ignore them");
+        Ok(cells)
+    }
+
+    fn with_axes(&self, files: &dyn Files, case: &NamedCase, first: &Layer) -> Result<Vec<ExpandedCase>> {
+        let mut plain = ExpandedCase {
+            name: case.name.clone(),
+            plain_name: case.name.clone(),
+            layers: vec![first.clone()],
+            compare: true,
+            fails: None,
+        };
+        if let Some(entry) = case.entry {
+            let role = if case.file.is_some() { Role::Common } else { Role::Own };
+            plain.layers.push(self.layer(files, &entry.values, entry.set.as_ref(), role)?);
+            plain.compare = entry.compare.unwrap_or(true);
+            plain.fails = entry.fails.clone().map(|pattern| pattern.0);
+        }
+        plain.layers.extend(case.file.iter().map(|file| Layer {
+            files: vec![file.clone()],
+            role: Role::Own,
+            ..Layer::default()
+        }));
+
+        let axes = || self.file.axes.iter().flatten();
+        let wanted = case.entry.and_then(|entry| entry.axes.as_ref());
+        if let Some(unknown) = wanted
+            .into_iter()
+            .flat_map(|names| names.iter())
+            .find(|name| !axes().any(|(axis, _)| axis == *name))
+        {
+            bail!(
+                "{}the case `{}` takes the unknown axis `{unknown}`{}",
+                self.line_of(unknown),
+                case.name,
+                suggestion(unknown, axes().map(|(axis, _)| axis.as_str()))
+            );
+        }
+        let mut all = vec![plain];
+        for (axis, choices) in axes().filter(|(axis, _)| wanted.is_none_or(|names| names.contains(axis))) {
+            ensure!(!choices.is_empty(), "{}the axis `{axis}` has no options", self.line_of(axis));
+            within_limit(all.len() * choices.len())?;
+            let mut options = Vec::new();
+            for (name, option) in choices {
+                let option: AxisOption = option.clone().unwrap_or_default();
+                let layer = self.layer(files, &option.values, option.set.as_ref(), Role::Common)?;
+                options.push((format!("+{}={}", checked_name(axis)?, checked_name(name)?), layer, option));
+            }
+            let extend = |expanded: &ExpandedCase, (suffix, layer, option): &(String, Layer, AxisOption)| {
+                ExpandedCase {
+                    name: format!("{}{suffix}", expanded.name),
+                    plain_name: expanded.plain_name.clone(),
+                    layers: [&expanded.layers[..], std::slice::from_ref(layer)].concat(),
+                    compare: expanded.compare && option.compare.unwrap_or(true),
+                    fails: expanded.fails.clone().or(option.fails.clone().map(|pattern| pattern.0)),
+                }
+            };
+            all = all
+                .iter()
+                .flat_map(|expanded| options.iter().map(move |option| extend(expanded, option)))
+                .collect();
+        }
+        Ok(all)
+    }
+
+    fn layer(&self, files: &dyn Files, patterns: &[String], set: Option<&Set>, role: Role) -> Result<Layer> {
+        let found: Vec<Vec<PathBuf>> =
+            patterns.iter().map(|pattern| self.expand(files, pattern)).collect::<Result<_>>()?;
+        let settings = Setting::from_map(set);
+        Ok(Layer { files: found.concat(), patterns: patterns.to_vec(), settings, role })
+    }
+}
+
+fn checked_name(name: &str) -> Result<&str> {
+    let is_odd = |c: char| c.is_control() || "@+/\\".contains(c);
+    ensure!(
+        !name.is_empty() && !name.contains(is_odd),
+        "{name:?} cannot name a case, axis or option: it is empty or has one of @ + / \\"
+    );
+    Ok(name)
+}
+
+fn within_limit(cells: usize) -> Result<()> {
+    ensure!(
+        cells <= limits::CELLS,
+        "the matrix has more than the limit of {} cells; give cases fewer axes or versions",
+        limits::CELLS
+    );
+    Ok(())
+}

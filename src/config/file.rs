@@ -1,0 +1,304 @@
+//! The matrix file as it is written. Its doc comments become the published JSON Schema.
+
+use indexmap::IndexMap;
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::clusters::{ClusterSection, PoliciesSection};
+use super::flags::FailOn;
+use super::shorthand::{Checked, HasShorthand, List, Short};
+use crate::manifest::{FieldPath, KubeVersion, SETTABLE_FIELDS, Select};
+use crate::model::{Rule, Severity};
+use crate::support::Pattern;
+
+/// Values by their path, as in helm's `--set`.
+pub type Set = IndexMap<String, Value>;
+
+/// A chartproof matrix. Paths are relative to this file.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct MatrixFile {
+    /// The chart's folder.
+    pub chart: Option<String>,
+    /// A kustomization's folder, in place of a chart.
+    pub kustomize: Option<String>,
+    /// Manifest files, folders or globs, in place of a chart.
+    pub manifests: List<String>,
+    /// The release's name; `test` by default.
+    pub release: Option<String>,
+    /// The release's namespace; `default` by default.
+    pub namespace: Option<String>,
+    /// Kubernetes versions, or ranges such as `1.25..1.36`.
+    pub kube_versions: List<Checked<Vec<KubeVersion>>>,
+    /// APIs that the cluster serves, besides the built-in ones.
+    pub api_versions: List<String>,
+    /// Dependencies to render without.
+    pub omit_dependencies: List<String>,
+    /// Values files that come first in every case.
+    pub values: List<String>,
+    /// Values that come first in every case.
+    pub set: Option<Set>,
+    /// Sets of values to render. There is always a `default` case unless it is skipped.
+    pub cases: List<Short<Case>>,
+    /// Each axis multiplies the cases by its options.
+    pub axes: Option<IndexMap<String, IndexMap<String, Option<AxisOption>>>>,
+    /// What to compare with: a map, or just the ref.
+    pub baseline: Option<Short<BaselineSection>>,
+    /// The classes of change that fail the run; `scheduling` by default.
+    pub fail_on: Option<List<Checked<FailOn>>>,
+    /// Whether to compare `--is-upgrade` renders: `auto`, where templates can tell, or `false`.
+    pub upgrade: Option<Checked<Switch>>,
+    /// Which cases `helm lint` runs with: `first`, `all` or `false`.
+    pub lint: Option<Checked<Lint>>,
+    /// CustomResourceDefinitions to validate against: files, folders or globs.
+    pub crds: List<String>,
+    /// More schemas: folders or URLs, in kubeconform's template syntax.
+    pub schema_locations: List<String>,
+    /// Values to replace before comparing: paths, or maps.
+    pub mask: List<Short<NoiseEntry>>,
+    /// Fields or resources to leave out of comparisons: paths, or maps.
+    pub ignore: List<Short<NoiseEntry>>,
+    /// Severities: a map from rule to severity, or a list of `rule`, `resource` and `severity`.
+    pub rules: List<RuleEntry>,
+    /// The folder of this matrix's snapshots. Without it there are none.
+    pub snapshots: Option<String>,
+    /// Claims about the renders.
+    pub expect: List<Expectation>,
+    /// A helm post-renderer, and its arguments. It runs only with `--allow-programs`.
+    pub post_renderer: List<String>,
+    /// What scheduling values must reach; `false` turns probing off.
+    pub wiring: Option<Short<WiringSection>>,
+    /// Makes `check` look at coverage.
+    pub coverage: Option<CoverageSection>,
+    /// Clusters to place the pods on, by name.
+    pub clusters: Option<IndexMap<String, ClusterSection>>,
+    /// Runs Kyverno over the pods before they are placed.
+    pub policies: Option<PoliciesSection>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct WiringSection {
+    #[serde(skip)]
+    pub is_off: bool,
+    /// Fields that some value must set on every workload, such as `affinity.nodeAffinity`.
+    pub require: List<Checked<Field>>,
+    /// Values, each with globs of the templates that it must reach, and no other.
+    #[schemars(with = "IndexMap<String, List<String>>")]
+    pub values: IndexMap<Checked<FieldPath>, List<Checked<Pattern>>>,
+    /// For values in a chart's own format, by a glob of their paths: a sample with `$marker` in it.
+    #[schemars(with = "IndexMap<String, Value>")]
+    pub shapes: IndexMap<Checked<Pattern>, Value>,
+}
+
+impl HasShorthand for WiringSection {
+    fn from_word(word: &str) -> Result<Self, String> {
+        Ok(Self { is_off: !Switch::from_word(word)?.0, ..Self::default() })
+    }
+}
+
+/// A field as `wiring.require` names it.
+#[derive(Clone, Debug)]
+pub struct Field(pub &'static str);
+
+impl HasShorthand for Field {
+    fn from_word(word: &str) -> Result<Self, String> {
+        let known = SETTABLE_FIELDS
+            .into_iter()
+            .find(|field| *field == word || field.strip_prefix("affinity.") == Some(word));
+        known.map(Self).ok_or_else(|| format!("`{word}` is none of {}", SETTABLE_FIELDS.join(", ")))
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct CoverageSection {
+    /// The least percentage of templates that some cell must render.
+    pub templates: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Expectation {
+    pub name: Option<String>,
+    /// Globs over cell ids or case names; every cell by default.
+    pub cells: List<Checked<Pattern>>,
+    /// The resources; every workload by default.
+    pub select: Option<Select>,
+    /// Paths that each resource must have; `pod.` is the pod spec of any kind.
+    pub has: List<Checked<FieldPath>>,
+    /// Paths that no resource may have.
+    pub lacks: List<Checked<FieldPath>>,
+    /// Paths with the values that they must have.
+    #[schemars(with = "Option<IndexMap<String, Value>>")]
+    pub equals: Option<IndexMap<Checked<FieldPath>, Value>>,
+    /// How many resources the selector must match in each cell.
+    pub count: Option<usize>,
+}
+
+impl Expectation {
+    pub fn paths(&self) -> impl Iterator<Item = &FieldPath> {
+        let listed = self.has.iter().chain(self.lacks.iter());
+        listed.chain(self.equals.iter().flat_map(IndexMap::keys)).map(|path| &path.0)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Case {
+    pub name: Option<String>,
+    /// A glob of values files: one case for each, named after it and applied last.
+    pub each: List<String>,
+    pub values: List<String>,
+    pub set: Option<Set>,
+    /// Replaces the matrix's versions for this case.
+    pub kube_versions: List<Checked<Vec<KubeVersion>>>,
+    /// The axes that multiply this case; all of them by default.
+    pub axes: Option<List<String>>,
+    /// Helm must refuse this case, with a message that matches this regular expression.
+    pub fails: Option<Checked<Regex>>,
+    /// `false` validates the case without comparing it with the baseline.
+    pub compare: Option<bool>,
+    pub skip: bool,
+}
+
+impl HasShorthand for Case {
+    fn from_word(word: &str) -> Result<Self, String> {
+        match word {
+            "default" => Ok(Self { name: Some(word.to_owned()), ..Self::default() }),
+            _ => Err(format!("a case is a map; write `name: {word}` with its values, or `each: {word}`")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct AxisOption {
+    pub values: List<String>,
+    pub set: Option<Set>,
+    /// Helm must refuse this option, with a message that matches this regular expression.
+    pub fails: Option<Checked<Regex>>,
+    /// `false` validates the option without comparing it with the baseline.
+    pub compare: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct BaselineSection {
+    /// The branch whose merge base with the head is the baseline.
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    pub values: BaselineValues,
+    /// Do not fail on findings that the baseline has too.
+    pub new_only: bool,
+}
+
+impl HasShorthand for BaselineSection {
+    fn from_word(word: &str) -> Result<Self, String> {
+        match word {
+            "true" | "false" => {
+                Err("`baseline` is a ref or a map; --no-base switches the comparison off".into())
+            }
+            _ => Ok(Self { reference: Some(word.to_owned()), ..Self::default() }),
+        }
+    }
+}
+
+/// Whose values files the comparison uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum BaselineValues {
+    /// The baseline's, on both sides: what existing users will get.
+    #[default]
+    Baseline,
+    /// Each side's own.
+    Own,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Switch(pub bool);
+
+impl HasShorthand for Switch {
+    fn from_word(word: &str) -> Result<Self, String> {
+        match word {
+            "auto" | "true" => Ok(Self(true)),
+            "false" | "off" => Ok(Self(false)),
+            _ => Err(format!("`{word}` is neither auto nor false")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Lint {
+    #[default]
+    First,
+    All,
+    Off,
+}
+
+impl HasShorthand for Lint {
+    fn from_word(word: &str) -> Result<Self, String> {
+        match word {
+            "first" | "true" | "auto" => Ok(Self::First),
+            "all" => Ok(Self::All),
+            "false" | "off" | "none" => Ok(Self::Off),
+            _ => Err(format!("`{word}` is none of first, all and false")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct NoiseEntry {
+    /// The resources; all by default.
+    pub select: Option<Select>,
+    /// The fields; `pod.` is the pod spec of any kind.
+    #[serde(alias = "paths")]
+    pub path: List<Checked<FieldPath>>,
+    /// For `mask`: replace only the text that matches this regular expression.
+    #[serde(alias = "regex")]
+    pub pattern: Option<Checked<Regex>>,
+}
+
+impl HasShorthand for NoiseEntry {
+    fn from_word(word: &str) -> Result<Self, String> {
+        Ok(Self { path: List(vec![Checked(word.parse()?)]), ..Self::default() })
+    }
+}
+
+/// Either `rule`, `resource` and `severity`, or rules with their severities.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RuleEntry {
+    pub rule: Option<Rule>,
+    /// A glob over `Kind/name`.
+    pub resource: Option<Checked<Pattern>>,
+    pub severity: Option<Level>,
+    #[serde(flatten)]
+    pub by_rule: IndexMap<String, Value>,
+}
+
+/// A severity, or `off` to drop the finding.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    #[serde(alias = "warn")]
+    Warning,
+    Note,
+    #[serde(alias = "ignore")]
+    Off,
+}
+
+impl Level {
+    pub fn severity(self) -> Option<Severity> {
+        match self {
+            Self::Error => Some(Severity::Error),
+            Self::Warning => Some(Severity::Warning),
+            Self::Note => Some(Severity::Note),
+            Self::Off => None,
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Settles the flags and each matrix file, once, into checked values and cells.
+
+mod cells;
+mod clusters;
+mod command;
+mod file;
+mod files;
+mod flags;
+mod matrix;
+mod noise;
+mod parse;
+mod settings;
+mod severities;
+mod shorthand;
+mod values;
+
+pub use cells::{Cell, ExpandedCase};
+pub use clusters::{PlacementRule, Pool};
+pub use command::Command;
+pub use file::{BaselineValues, Expectation, Lint, MatrixFile, WiringSection};
+pub use files::Files;
+pub use flags::{Flags, ShardOption, ValidatorChoice};
+pub use matrix::{Matrix, NamedProgram};
+pub use noise::{NoiseRule, NoiseRules};
+pub use settings::{BaselineNeed, Selection, Settings};
+pub use values::{Layer, Role, Setting};

@@ -1,0 +1,115 @@
+//! The command line, settled into what holds for the whole run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::cells::Cell;
+use super::command::Command;
+use super::flags::{Flags, ShardOption, ValidatorChoice};
+use super::matrix::Matrix;
+use crate::support::{Pair, Pattern, absolute};
+
+pub struct Settings {
+    pub command: Command,
+    pub paths: Vec<PathBuf>,
+    /// `--from` and `--to`.
+    pub between: Option<Pair<PathBuf>>,
+    pub matrix_files: Vec<PathBuf>,
+    pub selection: Selection,
+    pub baseline: BaselineNeed,
+    /// The commit to check in place of the working tree.
+    pub head: Option<String>,
+    pub allow_outside: bool,
+    pub show_secrets: bool,
+    pub exhaustive: bool,
+    pub use_cache: bool,
+    pub helm: Option<PathBuf>,
+    pub validator: ValidatorChoice,
+    /// The flags that can change an answer, as they would be typed.
+    pub flags_to_repeat: Vec<String>,
+    /// Those that override a matrix file's keys are settled with each file.
+    flags: Flags,
+}
+
+/// Which cells the run is about.
+pub struct Selection {
+    pub patterns: Vec<Pattern>,
+    pub only_changed: bool,
+    pub shard: Option<ShardOption>,
+    /// Whether the cells, over all shards, are exactly those of the matrix files.
+    pub is_whole_matrix: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum BaselineNeed {
+    Unused,
+    /// The command says more with one, and does without if there is any trouble in finding it.
+    Helpful,
+    /// The command compares, but outside CI it can do without a repository.
+    Wanted,
+    Required,
+}
+
+impl Settings {
+    pub fn new(
+        command: Command,
+        paths: Vec<PathBuf>,
+        between: Option<Pair<PathBuf>>,
+        flags: Flags,
+    ) -> Result<Self> {
+        ensure!(
+            !matches!(command, Command::Accept | Command::SnapshotUpdate)
+                || flags.head.is_none() && flags.shard.is_none(),
+            "this command writes to the working tree, so it takes neither --head nor --shard"
+        );
+        ensure!(
+            !flags.no_base || !command.only_compares() || between.is_some(),
+            "this command only compares, so --no-base leaves it nothing to do"
+        );
+        let baseline = match command {
+            _ if flags.no_base => BaselineNeed::Unused,
+            _ if flags.base.is_some() || flags.changed || command.only_compares() => BaselineNeed::Required,
+            Command::Check => BaselineNeed::Wanted,
+            Command::Wiring | Command::Place => BaselineNeed::Helpful,
+            _ => BaselineNeed::Unused,
+        };
+        Ok(Self {
+            command,
+            paths,
+            between,
+            baseline,
+            matrix_files: flags.matrix.iter().map(|path| absolute(path)).collect(),
+            selection: Selection {
+                patterns: flags.cell.clone(),
+                only_changed: flags.changed,
+                shard: flags.shard,
+                is_whole_matrix: flags.cell.is_empty() && flags.kube_version.is_empty(),
+            },
+            head: flags.head.clone(),
+            allow_outside: flags.allow_outside,
+            show_secrets: flags.show_secrets,
+            exhaustive: flags.exhaustive,
+            use_cache: !flags.no_cache,
+            helm: flags.helm.clone(),
+            validator: flags.validator,
+            flags_to_repeat: flags.that_change_answers(),
+            flags,
+        })
+    }
+
+    pub fn matrix(&self, path: &Path, text: &str) -> Result<Matrix> {
+        Matrix::from_text(path, text, &self.flags)
+    }
+
+    /// The matrix of a source that has no file.
+    pub fn implicit_matrix(&self, location: PathBuf) -> Result<Matrix> {
+        Matrix::implicit(location, &self.flags)
+    }
+}
+
+impl Selection {
+    pub fn has(&self, cell: &Cell) -> bool {
+        self.patterns.is_empty() || self.patterns.iter().any(|pattern| cell.matches(pattern))
+    }
+}

@@ -1,0 +1,95 @@
+//! `list` and `render`: a look at the cells, without judging them.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use crate::config::{Cell, Settings};
+use crate::manifest::emit;
+use crate::noise::{MaskedResource, redacted};
+use crate::render::{CONFIRMING, Plan, PlannedCell, Renderer, shards};
+use crate::run::{Tools, plan};
+use crate::sources::{Target, select};
+use crate::support::some_of;
+use crate::tools::{Failure, Outcome};
+
+#[derive(Serialize)]
+pub struct Listed {
+    pub id: String,
+    pub chart: String,
+    pub case: String,
+    pub kube_version: String,
+}
+
+pub fn list(settings: &Settings) -> Result<Vec<Listed>> {
+    let tools = Tools::new(settings);
+    let listed = |chart: &str, cell: &Cell| Listed {
+        id: cell.id.clone(),
+        chart: chart.to_owned(),
+        case: cell.case.name.clone(),
+        kube_version: cell.version.to_string(),
+    };
+    // Only shards depend on what the charts hold; a plain list needs neither helm nor dependencies.
+    let Some(shard) = settings.selection.shard else {
+        let of_target = |target: &Target| {
+            let selected = target.cells.iter().filter(|cell| settings.selection.has(cell));
+            selected.map(|cell| listed(&target.name, cell)).collect::<Vec<_>>()
+        };
+        return Ok(select::targets(settings, &tools.runs.reader)?.iter().flat_map(of_target).collect());
+    };
+    let mut plans = plan(settings, &tools)?;
+    shards::deal(&mut plans, shard);
+    let mut cells = selected(&plans);
+    cells.sort_by_key(|(_, planned)| planned.position);
+    Ok(cells.into_iter().map(|(plan, planned)| listed(&plan.target.name, &planned.cell)).collect())
+}
+
+fn selected(plans: &[Plan]) -> Vec<(&Plan, &PlannedCell)> {
+    plans.iter().flat_map(|plan| plan.selected().map(move |planned| (plan, planned))).collect()
+}
+
+/// One cell's normalised manifests, or the command that renders it.
+pub fn render(settings: &Settings, command_only: bool) -> Result<Outcome<String>> {
+    let tools = Tools::new(settings);
+    let plans = plan(settings, &tools)?;
+    let cells = selected(&plans);
+    let [(plan, planned)] = cells[..] else {
+        let name = |(plan, planned): &(&Plan, &PlannedCell)| match plans.len() {
+            1 => planned.cell.id.clone(),
+            _ => format!("{} of {}", planned.cell.id, plan.target.name),
+        };
+        let names: Vec<String> = cells.iter().map(name).collect();
+        bail!("`render` shows one cell; choose with a path and --cell among {}", some_of(&names, 8));
+    };
+    if command_only {
+        return Ok(Ok(planned.head.command_line() + "\n"));
+    }
+    let renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
+    let render = match renderer.render(&planned.head)? {
+        Ok(render) if render.all().any(|resource| !resource.varying.is_empty()) => {
+            renderer.render_times(&planned.head, CONFIRMING)?
+        }
+        render => render,
+    };
+    let secrets = plan.secrets(render.as_ref().map_or(&[], std::slice::from_ref));
+    let render = match render {
+        Ok(render) => render,
+        Err(failure) if settings.show_secrets => return Ok(Err(failure)),
+        Err(failure) => return Ok(Err(failure.reworded(|message| secrets.hide_in_message(message)))),
+    };
+    if let Some((template, problem)) = render.repeats[0].problems().next() {
+        return Ok(Err(Failure::Refusal(format!("{template}: {problem}"))));
+    }
+    if render.all().next().is_none() {
+        bail!("{} has no resource", planned.cell.id);
+    }
+    let document = |resource: &Arc<MaskedResource>| {
+        let mut body = resource.body.clone();
+        if !settings.show_secrets {
+            secrets.hide(&resource.layout(), &Default::default(), &mut body, &redacted);
+        }
+        format!("---\n# Source: {}\n{}", resource.template, emit::to_yaml(&body))
+    };
+    Ok(Ok(render.all().map(document).collect()))
+}

@@ -1,0 +1,115 @@
+//! The renders of one group of cells, which is what checks and comparisons look at.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::plan::{CellGroup, PlannedCell};
+use super::renderer::{Compared, MaybeCompared, Renderer};
+use super::request::Request;
+use crate::model::Comparison;
+use crate::noise::MaskedRender;
+use crate::support::{Pair, Phase, Phases};
+use crate::tools::{Failure, Outcome};
+
+pub struct RenderedGroup<'a> {
+    pub cells: &'a CellGroup,
+    /// The head with its own values; as an upgrade too, if the templates can tell.
+    pub own: Phases<Outcome<MaskedRender>>,
+    /// `None` if no comparison was tried.
+    pub both: Option<Phases<MaybeCompared>>,
+    renderer: &'a Renderer<'a>,
+}
+
+impl<'a> RenderedGroup<'a> {
+    pub fn render(renderer: &'a Renderer, cells: &'a CellGroup, compares: bool) -> Result<Self> {
+        let PlannedCell { head, cell, .. } = cells.first();
+        if cell.case.fails.is_some() {
+            let own = Phases { install: renderer.render_times(head, 1)?, upgrade: None };
+            return Ok(Self { cells, own, both: None, renderer });
+        }
+        let pair = cells.first().compared().filter(|_| compares);
+        let (own, both) =
+            rayon::join(|| renderer.render(head), || pair.map(|pair| renderer.compare(pair)).transpose());
+        let mut own = Phases { install: own?, upgrade: None };
+        let mut both = both?.map(|install| Phases { install, upgrade: None });
+        if own.install.is_ok() && renderer.wants_upgrade(head) {
+            own.upgrade = Some(renderer.render(&head.as_upgrade())?);
+        }
+        if let (Some(pair), Some(Phases { install: Ok(install), upgrade })) = (pair, &mut both)
+            && own.install.is_ok()
+            && pair.any(|request| renderer.wants_upgrade(request))
+            && let Ok(upgrade) = upgrade.insert(renderer.compare(&pair.map(Request::as_upgrade))?)
+        {
+            let known: HashSet<_> =
+                install.differences.iter().map(|difference| difference.digest()).collect();
+            upgrade.differences.retain(|difference| !known.contains(&difference.digest()));
+        }
+        Ok(Self { cells, own, both, renderer })
+    }
+
+    /// The head with its own values, if it is meant to render and does.
+    pub fn head(&self) -> Option<Phases<&MaskedRender>> {
+        self.own.ok().filter(|_| self.cells.first().cell.case.fails.is_none())
+    }
+
+    pub fn compared(&self) -> Option<Phases<&Compared>> {
+        self.both.as_ref()?.ok()
+    }
+
+    /// The comparison of each phase that has one.
+    pub fn each_compared(&self) -> impl Iterator<Item = (Phase, &Compared)> {
+        self.compared().into_iter().flat_map(Phases::each)
+    }
+
+    /// Whether the cells were compared with the baseline, or why not.
+    pub fn comparison(&self) -> Comparison {
+        match (self.both.as_ref().map(|both| &both.install), self.cells.first().comparison) {
+            (Some(Err(Pair { base: Some(_), .. })), _) => Comparison::BaselineFails,
+            (Some(Err(_)), _) => Comparison::HeadFails,
+            (None, Comparison::Compared) => Comparison::NoBaseline,
+            (_, planned) => planned,
+        }
+    }
+
+    /// The baseline, if there is one and it renders. That is done now if no comparison needed it.
+    pub fn baseline(&self) -> Result<Option<Phases<MaskedRender>>> {
+        if let Some(compared) = self.compared() {
+            return Ok(Some(compared.map(|compared| compared.base.clone())));
+        }
+        let rendered = self.cells.first().pair.as_ref().map(|pair| self.renderer.render(&pair.base));
+        Ok(rendered.transpose()?.and_then(Result::ok).map(|install| Phases { install, upgrade: None }))
+    }
+
+    pub fn baseline_failure(&self) -> Result<Option<Failure>> {
+        let rendered = self.cells.first().pair.as_ref().map(|pair| self.renderer.render_times(&pair.base, 1));
+        Ok(rendered.transpose()?.and_then(Result::err))
+    }
+
+    /// The comparison's head as an upgrade, where that may differ from the install and was not compared.
+    pub fn uncompared_upgrade(&self) -> Result<Option<MaskedRender>> {
+        let is_missing = self.compared().is_some_and(|compared| compared.upgrade.is_none());
+        let pair =
+            self.cells.first().pair.as_ref().filter(|pair| is_missing && pair.head.input.traits.reads_phase);
+        Ok(pair.map(|pair| self.renderer.render(&pair.head.as_upgrade())).transpose()?.and_then(Result::ok))
+    }
+
+    /// APIs that the chart asks about, that a cell's version does not serve, and that helm claims anyway.
+    pub fn wrongly_claimed_apis(&self) -> Result<Vec<String>> {
+        let of_cell = |planned: &PlannedCell| {
+            self.renderer.runs.wrongly_claimed_apis(&planned.head, &planned.cell.version)
+        };
+        Ok(self.cells.selected().map(of_cell).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Every render that was made. Where the head failed that includes the baseline's, whose
+    /// secrets may be in helm's message.
+    pub fn renders(&self) -> Result<Vec<MaskedRender>> {
+        let own = self.head().into_iter().flat_map(Phases::each).map(|(_, render)| render);
+        let compared = self.each_compared().flat_map(|(_, compared)| [&compared.base, &compared.head]);
+        let has_failed =
+            self.own.install.is_err() || self.own.get(Phase::Upgrade).is_err() || self.both.is_some();
+        let spare = if has_failed && self.compared().is_none() { self.baseline()? } else { None };
+        Ok(own.chain(compared).cloned().chain(spare.map(|baseline| baseline.install)).collect())
+    }
+}

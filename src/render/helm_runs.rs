@@ -1,0 +1,199 @@
+//! Makes renders, each once: from memory, from the cache, or through helm.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::request::Request;
+use crate::manifest::{Reader, Render};
+use crate::sources::{Chart, Content};
+use crate::support::{Cache, Digest, Memo, scratch, shown, slashed, write_scratch};
+use crate::template::Volatility;
+use crate::tools::{Answers, Failure, Helm, Invocation, LintMessage, Outcome};
+
+/// The repeat that is rendered a second after the first, if the chart reads the clock.
+const REPEAT_AFTER_TICK: usize = 5;
+/// Of such a chart only the first repeats are cached. An old time in them can cause a difference,
+/// but confirming that takes fresh repeats, which show the time to vary.
+const TIMELESS_REPEATS: usize = 3;
+/// Time zones for the repeats of such a chart, in seconds east. Being years away, they make every
+/// part of a date vary, so that it is masked today as it will be tomorrow.
+const FAR_ZONES: [i32; 2] = [4052 * 86_400 + 12 * 3600, -(4052 * 86_400 + 5 * 3600 + 37 * 60 + 31)];
+/// Messages that helm gives every time for the same input, and that may therefore be cached.
+const LASTING_FAILURES: [&str; 5] =
+    ["execution error", "template:", "parse error", "specifications of the schema", "executing \""];
+
+/// A render, and when it was done.
+type Timed = (Outcome<Arc<Render>>, Instant);
+
+pub struct HelmRuns {
+    pub helm: Arc<Helm>,
+    pub cache: Arc<Cache>,
+    pub reader: Arc<Reader>,
+    pub exhaustive: bool,
+    repeats: Memo<(Digest, usize), Timed>,
+    pub(super) answers: Memo<[Vec<String>; 2], Option<Arc<Answers>>>,
+    written: Memo<Digest, ()>,
+}
+
+impl HelmRuns {
+    pub fn new(helm: Arc<Helm>, cache: Arc<Cache>, reader: Arc<Reader>, exhaustive: bool) -> Self {
+        let (repeats, answers, written) = Default::default();
+        Self { helm, cache, reader, exhaustive, repeats, answers, written }
+    }
+
+    /// The first `count` renders of a request. One that fails is not tried again.
+    pub fn repeats(&self, request: &Request, count: usize) -> Result<Outcome<Vec<Arc<Render>>>> {
+        let (first, started) = self.repeat(request, 0, None)?;
+        if first.is_err() {
+            return Ok(first.map(|render| vec![render]));
+        }
+        let rest: Vec<_> = (1..count)
+            .into_par_iter()
+            .map(|index| Ok(self.repeat(request, index, Some(started))?.0))
+            .collect::<Result<_>>()?;
+        Ok([first].into_iter().chain(rest).collect())
+    }
+
+    fn repeat(&self, request: &Request, index: usize, first_done: Option<Instant>) -> Result<Timed> {
+        let chart = match &request.input.release.content {
+            Content::Chart(chart) => chart,
+            Content::Rendered { render, .. } => return Ok((Ok(Arc::clone(render)), Instant::now())),
+            Content::Broken(failure) => return Ok((Err(failure.clone()), Instant::now())),
+        };
+        let (outcome, done) = self.repeats.try_get((request.key(), index), || -> Result<_> {
+            if let Some(first_done) =
+                first_done.filter(|_| index == REPEAT_AFTER_TICK && !request.input.traits.clock.is_empty())
+            {
+                std::thread::sleep(Duration::from_secs(1).saturating_sub(first_done.elapsed()));
+            }
+            let text = self.text(request, chart, index)?;
+            Ok((text.map(|text| Arc::new(self.reader.rendered(&text, chart.name()))), Instant::now()))
+        })?;
+        Ok((
+            outcome.map_err(|failure| failure.reworded(|message| in_users_terms(request, chart, message))),
+            done,
+        ))
+    }
+
+    fn text(&self, request: &Request, chart: &Chart, index: usize) -> Result<Outcome<String>> {
+        let (helm, program) = (self.helm.installed()?, &request.input.release.post_renderer);
+        let reads_clock = !request.input.traits.clock.is_empty();
+        let key = Digest::of([b"render", helm.digest.as_ref(), request.key().as_ref(), &index.to_le_bytes()]);
+        let key = Some(key).filter(|_| {
+            (!reads_clock || index < TIMELESS_REPEATS)
+                && program.is_none()
+                && chart.schema_references.is_empty()
+        });
+        if let Some(mut entry) =
+            key.and_then(|key| self.cache.get(format_args!("render {} of {request}", index + 1), key))
+        {
+            let rendered = entry.pop() == Some(1);
+            let text = String::from_utf8(entry)?;
+            return Ok(if rendered { Ok(text) } else { Err(Failure::Refusal(text)) });
+        }
+
+        let mut command = self.helm.offline()?.args(self.invocation(request, chart)?.template_args());
+        if let Some(program) = program {
+            command = program.attach(command, helm.major)?;
+        }
+        let zone = (reads_clock && index > 0).then(|| self.zone_file(FAR_ZONES[index % 2])).transpose()?;
+        let outcome = match zone
+            .map(|zone| self.helm.template(&command.clone().env("TZ", zone), program.is_some()))
+            .transpose()?
+        {
+            // Some functions refuse such a zone, which is no fault of the chart's.
+            None | Some(Err(Failure::Refusal(_))) => self.helm.template(&command, program.is_some())?,
+            Some(outcome) => outcome,
+        };
+        match (key, &outcome) {
+            (Some(key), Ok(text)) => self.cache.put(key, &[text.as_bytes(), &[1]].concat()),
+            (Some(key), Err(Failure::Refusal(message)))
+                if request.input.traits.volatility < Volatility::Order
+                    && LASTING_FAILURES.iter().any(|sign| message.contains(sign)) =>
+            {
+                self.cache.put(key, &[message.as_bytes(), &[0]].concat());
+            }
+            _ => {}
+        }
+        Ok(outcome)
+    }
+
+    pub fn lint(&self, request: &Request) -> Result<Outcome<Vec<LintMessage>>> {
+        let Some(chart) = request.chart() else { return Ok(Ok(Vec::new())) };
+        let key = Digest::of([
+            b"lint",
+            self.helm.installed()?.digest.as_ref(),
+            request.input.digest.as_ref(),
+            request.version.full.to_string().as_bytes(),
+        ]);
+        let cached = self
+            .cache
+            .get(format_args!("lint of {request}"), key)
+            .filter(|_| chart.schema_references.is_empty())
+            .and_then(|entry| serde_json::from_slice(&entry).ok());
+        let mut outcome = match cached {
+            Some(messages) => Ok(messages),
+            None => {
+                let outcome = self.helm.lint(&self.invocation(request, chart)?)?;
+                if let Ok(messages) = &outcome {
+                    self.cache.put(key, &serde_json::to_vec(messages)?);
+                }
+                outcome
+            }
+        };
+        for message in outcome.iter_mut().flatten() {
+            (message.file, message.text) = (
+                in_users_terms(request, chart, &message.file),
+                in_users_terms(request, chart, &message.text),
+            );
+        }
+        Ok(outcome.map(|messages| [messages, chart.resolution.flaws.clone()].concat()))
+    }
+
+    /// Writes the chart and its values under names that hold nothing that helm could misread.
+    fn invocation<'a>(&self, request: &'a Request, chart: &Chart) -> Result<Invocation<'a>> {
+        let root = scratch::root()?;
+        let folder = root.join(chart_place(chart));
+        self.written.try_get(chart.digest, || {
+            // Lint misses the folder if `.helmignore` has emptied it.
+            std::fs::create_dir_all(folder.join("templates"))?;
+            chart.package.0.iter().try_for_each(|(name, bytes)| write_scratch(&folder.join(name), bytes))
+        })?;
+        for file in &request.input.values.files {
+            self.written
+                .try_get(file.digest, || write_scratch(&root.join(values_place(file.digest)), &file.text))?;
+        }
+        Ok(request.invocation(slashed(&folder), |file| slashed(&root.join(values_place(file.digest)))))
+    }
+
+    /// A time zone file in the first version of the TZif format, with one fixed offset.
+    fn zone_file(&self, offset: i32) -> Result<PathBuf> {
+        let counts = [0u32, 0, 0, 0, 1, 4].map(u32::to_be_bytes).concat();
+        let content = [&b"TZif"[..], &[0; 16], &counts, &offset.to_be_bytes(), b"\0\0UTC\0"].concat();
+        let path = scratch::root()?.join(format!("zone{offset}"));
+        self.written.try_get(Digest::of([&content]), || write_scratch(&path, &content))?;
+        Ok(path)
+    }
+}
+
+fn chart_place(chart: &Chart) -> String {
+    // Lint in helm 3 wants the folder to have the chart's name.
+    let is_plain = chart.name().starts_with(char::is_alphanumeric)
+        && chart.name().chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    format!("chart-{}/{}", chart.digest.short(), if is_plain { chart.name() } else { "chart" })
+}
+
+fn values_place(digest: Digest) -> String {
+    format!("values-{}.yaml", digest.short())
+}
+
+/// Replaces our private names in helm's message with the user's own.
+fn in_users_terms(request: &Request, chart: &Chart, message: &str) -> String {
+    let files = request.input.values.files.iter().map(|file| (values_place(file.digest), shown(&file.path)));
+    let names = files.chain([(chart_place(chart), shown(&chart.folder))]);
+    names.fold(message.to_owned(), |message, (private, known)| message.replace(&private, &known))
+}

@@ -1,0 +1,148 @@
+//! Says what to render for each cell, and groups the cells that can share their renders.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use tracing::info;
+
+use super::helm_runs::HelmRuns;
+use super::request::{ReleaseWithValues, Request};
+use crate::config::{Cell, Selection};
+use crate::model::Comparison;
+use crate::noise::{MaskedRender, SecretCollector, Secrets};
+use crate::sources::{CaseValues, Releases, Target, ValuesReader};
+use crate::support::Pair;
+
+/// A target that is ready to render.
+pub struct Plan {
+    pub target: Target,
+    pub releases: Releases,
+    pub groups: Vec<CellGroup>,
+    /// Values files that the baseline lacks, and that comparisons therefore go without.
+    pub left_out: BTreeSet<String>,
+    /// Whether this run, among shards, does the checks that concern the chart as a whole.
+    pub leads: bool,
+}
+
+/// Cells whose renders are the same on both sides.
+pub struct CellGroup {
+    pub cells: Vec<PlannedCell>,
+}
+
+pub struct PlannedCell {
+    pub cell: Cell,
+    /// Its place among all the cells of the run.
+    pub position: usize,
+    /// Whether `--cell` leaves it in.
+    pub requested: bool,
+    /// The same, and it is in this shard.
+    pub selected: bool,
+    /// The head with its own values.
+    pub head: Request,
+    /// The two sides of the comparison, which also tell what is preexisting.
+    pub pair: Option<Pair<Request>>,
+    /// `Compared` if it is to be.
+    pub comparison: Comparison,
+}
+
+impl PlannedCell {
+    /// The two sides, if they are to be compared.
+    pub fn compared(&self) -> Option<&Pair<Request>> {
+        self.pair.as_ref().filter(|_| self.comparison == Comparison::Compared)
+    }
+
+    /// Whether it is asked for, in any shard, and is meant to render.
+    pub fn should_render(&self) -> bool {
+        self.requested && self.cell.case.fails.is_none()
+    }
+}
+
+impl CellGroup {
+    pub fn first(&self) -> &PlannedCell {
+        &self.cells[0]
+    }
+
+    pub fn selected(&self) -> impl Iterator<Item = &PlannedCell> {
+        self.cells.iter().filter(|planned| planned.selected)
+    }
+
+    pub fn is_selected(&self) -> bool {
+        self.selected().next().is_some()
+    }
+
+    pub fn ids(&self) -> Vec<String> {
+        self.selected().map(|planned| planned.cell.id.clone()).collect()
+    }
+}
+
+impl Plan {
+    /// `first_position` is the number of cells that come before the target's in the run.
+    pub fn new(
+        target: Target,
+        releases: Releases,
+        selection: &Selection,
+        first_position: usize,
+        runs: &HelmRuns,
+    ) -> Result<Self> {
+        let versions =
+            Vec::from_iter(BTreeSet::from_iter(target.cells.iter().map(|cell| cell.version.clone())));
+        let mut reader = ValuesReader::new(&target);
+        let mut groups: IndexMap<_, Vec<PlannedCell>> = IndexMap::new();
+        let mut positions = first_position..;
+        for cells in target.cells.chunk_by(|a, b| a.case.name == b.case.name) {
+            let CaseValues { head, compared, comparison } = reader.read(&cells[0].case)?;
+            let head = ReleaseWithValues::new(&releases.head, head);
+            let pair = releases.base.as_ref().zip(compared).map(|(base, values)| Pair {
+                base: ReleaseWithValues::new(base, values.base),
+                head: ReleaseWithValues::new(&releases.head, values.head),
+            });
+            for (cell, position) in cells.iter().zip(&mut positions) {
+                let request = |input: &_| runs.request(input, &cell.version, &versions);
+                let (head, pair) =
+                    (request(&head)?, pair.as_ref().map(|pair| pair.try_map(request)).transpose()?);
+                let must_fail = cell.case.fails.as_ref().map(|pattern| pattern.as_str());
+                let key =
+                    (head.key(), pair.as_ref().map(|pair| pair.map(Request::key)), comparison, must_fail);
+                let (group, requested) = (groups.entry(key).or_default(), selection.has(cell));
+                if let Some(first) = group.first() {
+                    info!(
+                        "{} shares the renders of {}: the templates cannot tell them apart",
+                        cell.id, first.cell.id
+                    );
+                }
+                let (cell, selected) = (cell.clone(), requested);
+                group.push(PlannedCell { cell, position, requested, selected, head, pair, comparison });
+            }
+        }
+        let (groups, left_out) =
+            (groups.into_values().map(|cells| CellGroup { cells }).collect(), reader.left_out);
+        Ok(Self { target, releases, groups, left_out, leads: true })
+    }
+
+    pub fn selected(&self) -> impl Iterator<Item = &PlannedCell> {
+        self.groups.iter().flat_map(CellGroup::selected)
+    }
+
+    /// The secrets in these renders, and in the values of every cell.
+    pub fn secrets(&self, renders: &[MaskedRender]) -> Secrets {
+        let (mut collector, mut seen) = (SecretCollector::default(), HashSet::new());
+        for resource in
+            renders.iter().flat_map(MaskedRender::all).filter(|resource| seen.insert(resource.digest))
+        {
+            collector.add_masked(resource);
+        }
+        let cells = self.groups.iter().flat_map(|group| &group.cells);
+        let requests = cells.flat_map(|planned| {
+            [&planned.head].into_iter().chain(planned.pair.as_ref().map(|pair| &pair.base))
+        });
+        for request in requests.filter(|request| seen.insert(request.input.digest)) {
+            request.input.values.trees().for_each(|values| collector.add_values(&values));
+        }
+        self.releases
+            .charts()
+            .flat_map(|chart| &chart.parts)
+            .for_each(|part| collector.add_values(&part.values));
+        collector.finish()
+    }
+}

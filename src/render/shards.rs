@@ -1,0 +1,38 @@
+//! Divides a run among shards.
+
+use super::plan::Plan;
+use crate::config::ShardOption;
+use crate::model::Shard;
+use crate::support::Digest;
+
+/// Deals whole groups out to the shards, and deselects those of the others. Every shard must
+/// reach the same deal, so it depends on nothing but the plans.
+pub fn deal(plans: &mut [Plan], shard: ShardOption) -> Shard {
+    let mut parts = vec![shard.count.to_string()];
+    let mut groups = Vec::new();
+    for (index, plan) in plans.iter().enumerate() {
+        parts.extend(
+            plan.releases.charts().map(|chart| chart.digest.to_string()).chain([plan.target.name.clone()]),
+        );
+        for (position, group) in plan.groups.iter().enumerate().filter(|(_, group)| group.is_selected()) {
+            parts.extend(
+                group.ids().into_iter().chain([group.first().head.input.values.digest().to_string()]),
+            );
+            groups.push((index, position, group.selected().count()));
+        }
+    }
+    // Renders cost the most, and cells after them.
+    groups.sort_by_key(|(.., cells)| std::cmp::Reverse(*cells));
+    let mut loads = vec![(0, 0); shard.count.min(groups.len())];
+    let mut led = vec![false; plans.len()];
+    plans.iter_mut().for_each(|plan| plan.leads = false);
+    for (index, position, cells) in groups {
+        let Some((owner, load)) = loads.iter_mut().enumerate().min_by_key(|(_, load)| **load) else { break };
+        *load = (load.0 + 1, load.1 + cells);
+        let is_ours = owner + 1 == shard.index;
+        plans[index].leads |= is_ours && !led[index];
+        led[index] = true;
+        plans[index].groups[position].cells.iter_mut().for_each(|planned| planned.selected &= is_ours);
+    }
+    Shard { index: shard.index, count: shard.count, plan: Digest::of(parts).short() }
+}

@@ -1,0 +1,136 @@
+//! The whole run: settings to sources, to renders, to checks, to a report.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rayon::prelude::*;
+
+use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Validator};
+use crate::config::{Command, Settings};
+use crate::model::{Comparison, Report};
+use crate::render::{HelmRuns, Plan, RenderedGroup, Renderer, shards};
+use crate::sources::{Locator, Releases, Remotes, record, select};
+use crate::support::{Cache, count};
+use crate::tools::Helm;
+
+/// What the targets of a run share.
+pub struct Tools {
+    pub runs: HelmRuns,
+    remotes: Remotes,
+    validator: Validator,
+}
+
+impl Tools {
+    pub fn new(settings: &Settings) -> Self {
+        let (cache, helm) =
+            (Arc::new(Cache::open(settings.use_cache)), Arc::new(Helm::new(settings.helm.as_deref())));
+        Self {
+            validator: Validator::new(settings.validator, Arc::clone(&cache)),
+            remotes: Remotes::new(Arc::clone(&helm), Arc::clone(&cache)),
+            runs: HelmRuns::new(helm, cache, Arc::default(), settings.exhaustive),
+        }
+    }
+}
+
+/// `decide` is for `snapshot review`.
+pub fn run(settings: &Settings, decide: Option<Decide>) -> Result<Report> {
+    let tools = Tools::new(settings);
+    let mut plans = plan(settings, &tools)?;
+    let shard = settings.selection.shard.map(|shard| shards::deal(&mut plans, shard));
+
+    // Questions come one chart at a time, with no bar to draw over them.
+    let progress = if decide.is_some() { ProgressBar::hidden() } else { progress_bar(&plans) };
+    let part = |plan| Ok(examine(plan, settings, &tools, decide, &progress)?.0);
+    let parts: Result<Vec<Report>> = match decide {
+        Some(_) => plans.iter().map(part).collect(),
+        None => plans.par_iter().map(part).collect(),
+    };
+
+    let mut report = Report { command: settings.command.name().to_owned(), shard, ..Report::default() };
+    parts?.into_iter().for_each(|part| report.absorb(part));
+    report.summary.helm_runs = tools.runs.helm.runs();
+    report.tools.insert("chartproof".into(), env!("CARGO_PKG_VERSION").into());
+    report.conclude();
+    Ok(report)
+}
+
+/// Records the present gated changes as intended, and says what it did.
+pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
+    let tools = Tools::new(settings);
+    let plans = plan(settings, &tools)?;
+    let (progress, mut said) = (progress_bar(&plans), String::new());
+    for plan in &plans {
+        let (mut report, accepted) = examine(plan, settings, &tools, None, &progress)?;
+        let head_renders = report.cells.iter().all(|cell| cell.comparison != Comparison::HeadFails);
+        said += &accepted.record(reason, settings.selection.is_whole_matrix && head_renders)?;
+        report.conclude();
+        let failing = report.findings.iter();
+        let left = failing.filter(|finding| report.fails(finding) && !finding.is_acceptable()).count();
+        if left > 0 {
+            said += &format!(
+                "`chartproof check` still fails on {}, which cannot be accepted\n",
+                count(left, "error")
+            );
+        }
+    }
+    Ok(said)
+}
+
+/// Finds the targets, loads both sides of each, and groups their cells.
+pub fn plan(settings: &Settings, tools: &Tools) -> Result<Vec<Plan>> {
+    let plan_all = || {
+        let targets = select::targets(settings, &tools.runs.reader)?;
+        let sizes: Vec<usize> = targets.iter().map(|target| target.cells.len()).collect();
+        let plan_one = |(index, target)| {
+            let releases = Releases::load(&target, Some(&tools.remotes), settings.allow_outside)?;
+            Plan::new(target, releases, &settings.selection, sizes[..index].iter().sum(), &tools.runs)
+        };
+        targets.into_par_iter().enumerate().map(plan_one).collect()
+    };
+    // Asking helm for its version takes as long as a render, so it overlaps with the work in git.
+    rayon::join(plan_all, || settings.command == Command::Validate || tools.runs.helm.installed().is_ok()).0
+}
+
+/// Renders one target, runs the command's checks on it, and makes its part of the report.
+fn examine<'a>(
+    plan: &'a Plan,
+    settings: &Settings,
+    tools: &Tools,
+    decide: Option<Decide>,
+    progress: &ProgressBar,
+) -> Result<(Report, AcceptedChanges<'a>)> {
+    let (Plan { target, releases, .. }, Settings { command, selection, .. }) = (plan, settings);
+    let renderer = Renderer::new(&tools.runs, &target.matrix, releases);
+    let render = |cells| {
+        let group = RenderedGroup::render(&renderer, cells, command.compares() || *command == Command::Place);
+        progress.inc(cells.selected().count() as u64);
+        group
+    };
+    let selected = plan.groups.par_iter().with_max_len(1).filter(|cells| cells.is_selected());
+    let groups: Vec<RenderedGroup> = selected.map(render).collect::<Result<_>>()?;
+
+    let secrets =
+        &plan.secrets(&groups.par_iter().map(RenderedGroup::renders).collect::<Result<Vec<_>>>()?.concat());
+    let to_hide = Some(secrets).filter(|_| !settings.show_secrets);
+    let record = record::chart(target, settings)?;
+    let (command, validator) = (*command, &tools.validator);
+    let inputs = Inputs { command, plan, record: &record, selection, validator, secrets, to_hide, decide };
+    let mut results = checks::run(&inputs, &groups, &renderer)?;
+    results.report.tools.extend(target.source.tool(&tools.runs.helm)?);
+
+    let mut accepted = AcceptedChanges::open(target)?;
+    let locator = Locator::new(&target.tree, releases.head.content.chart());
+    let finisher = Finisher { matrix: &target.matrix, secrets, to_hide, locator, accepted: &mut accepted };
+    Ok((finisher.report(results, record, &groups), accepted))
+}
+
+/// It draws only on a terminal, and not among the lines of the log.
+fn progress_bar(plans: &[Plan]) -> ProgressBar {
+    if tracing::enabled!(tracing::Level::INFO) {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} cells").expect("a valid template");
+    let cells = plans.iter().flat_map(Plan::selected).count();
+    ProgressBar::new(cells as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+}

@@ -1,4 +1,0 @@
-//! Stored renders: their stable text, and the folder that holds them.
-
-pub mod form;
-pub mod store;

@@ -1,0 +1,195 @@
+//! Finds the commit to compare with, and where the head's files were in it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::package::chart_name;
+use super::tree::Tree;
+use crate::support::Memo;
+use crate::tools::{Changes, Repository};
+
+pub struct Baseline {
+    pub tree: Arc<Tree>,
+    /// The ref as the user or the CI system named it.
+    pub name: String,
+    head: Arc<Tree>,
+    changes: Memo<(), Arc<Changes>>,
+}
+
+/// Whether a CI system runs us. There, having no baseline must not pass.
+pub fn in_ci() -> bool {
+    ["CI", "GITHUB_ACTIONS", "GITLAB_CI"]
+        .iter()
+        .any(|name| variable(name).is_some_and(|value| !matches!(&*value.to_lowercase(), "false" | "0")))
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+impl Baseline {
+    /// A baseline that is another path, and not another commit.
+    pub fn beside(name: String, tree: Arc<Tree>, head: Arc<Tree>) -> Self {
+        Self { tree, name, head, changes: Memo::default() }
+    }
+
+    /// The merge base of the head and the ref. `None` if there is no history.
+    pub fn find(head: &Arc<Tree>, reference: Option<&str>, allow_outside: bool) -> Result<Option<Self>> {
+        let Some(repository) = &head.repository else { return Ok(None) };
+        let Some(head_commit) =
+            head.commit.clone().map_or_else(|| repository.commit("HEAD"), |commit| Ok(Some(commit)))?
+        else {
+            // A git that fails at everything says the same as a repository with no commit.
+            return repository.git().args(["rev-parse", "--git-dir"]).read().map(|_| None);
+        };
+        let target =
+            ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"].into_iter().find_map(variable);
+        let (name, tip) = match (reference, target) {
+            (Some(reference), _) => {
+                first_known(repository, &[reference.to_owned(), format!("origin/{reference}")])?
+            }
+            (None, Some(branch)) => {
+                let candidates = [format!("origin/{branch}"), branch]
+                    .into_iter()
+                    .chain(variable("CI_MERGE_REQUEST_DIFF_BASE_SHA"));
+                first_known(repository, &candidates.collect::<Vec<_>>())?
+            }
+            (None, None) => match repository.default_branch()? {
+                Some(branch) => first_known(repository, &[branch])?,
+                None => bail!(
+                    "there is no default branch to compare with. Name one with --base, \
+                     pass --no-base, or fetch it:\n  {}",
+                    repository.fetch_command("origin/main")?
+                ),
+            },
+        };
+        let merge_base = repository.merge_base(&tip, &head_commit)?;
+        // A clone of one commit may take its own branch for the default one.
+        let is_guess = reference.is_none() && merge_base.as_ref() == Some(&head_commit);
+        if (merge_base.is_none() || is_guess)
+            && repository.is_shallow()?
+            && (merge_base.is_none() || in_ci() || repository.is_clean(&repository.root.join(".git"))?)
+        {
+            bail!(
+                "this clone is shallow, so its history does not reach the baseline on `{name}`. \
+                 Deepen it:\n  {}",
+                repository.fetch_command(&name)?
+            );
+        }
+        let Some(commit) = merge_base else {
+            bail!("`{name}` and the head have no commit in common; name another with --base")
+        };
+        let tree = Arc::new(Tree::new(Some(repository.clone()), Some(commit), allow_outside));
+        Ok(Some(Self::beside(name, tree, Arc::clone(head))))
+    }
+
+    fn changes(&self) -> Result<Arc<Changes>> {
+        self.changes.try_get((), || match (&self.tree.repository, &self.tree.commit) {
+            (Some(repository), Some(commit)) => {
+                repository.changes(commit, self.head.commit.as_deref()).map(Arc::new)
+            }
+            _ => Ok(Arc::default()),
+        })
+    }
+
+    fn root(&self) -> &Path {
+        self.tree.repository.as_ref().map_or(Path::new(""), |repository| &repository.root)
+    }
+
+    /// The path that a file of the head had, if the baseline has it.
+    pub fn file_before(&self, path: &Path) -> Result<Option<PathBuf>> {
+        if self.tree.is_file(path)? {
+            return Ok(Some(path.to_owned()));
+        }
+        let changes = self.changes()?;
+        let renamed = self.tree.relative(path).and_then(|relative| changes.renamed_from.get(relative));
+        if let Some(old) = renamed {
+            return Ok(Some(self.root().join(old)));
+        }
+        // git sees no rename until the new name is staged.
+        let text = self.head.read(path)?;
+        let deleted = changes.deleted.iter();
+        for old in deleted.filter(|old| old.extension() == path.extension()).map(|old| self.root().join(old))
+        {
+            if self.tree.read(&old).ok().flatten() == text {
+                return Ok(Some(old));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The path that a chart's or kustomization's folder had. `markers` are the files that make one.
+    pub fn folder_before(&self, folder: &Path, markers: &[&str]) -> Result<Option<PathBuf>> {
+        let is_source = |folder: &Path| -> Result<bool> {
+            let real = self.tree.locate(folder)?;
+            Ok(markers.iter().any(|marker| real.join(marker).is_file()))
+        };
+        if is_source(folder)? {
+            return Ok(Some(folder.to_owned()));
+        }
+        let changes = self.changes()?;
+        let mut votes: BTreeMap<PathBuf, usize> = BTreeMap::new();
+        for (new, old) in &changes.renamed_from {
+            if let Ok(inside) = self.root().join(new).strip_prefix(folder)
+                && old.ends_with(inside)
+            {
+                *votes
+                    .entry(self.root().join(old.ancestors().nth(inside.iter().count()).unwrap_or(old)))
+                    .or_default() += 1;
+            }
+        }
+        // A move that is not staged shows as a deleted chart with the same name, or the same files.
+        let name = self.head.read(&folder.join("Chart.yaml"))?.and_then(|text| chart_name(&text));
+        for marker in
+            changes.deleted.iter().filter(|path| markers.iter().any(|marker| path.ends_with(marker)))
+        {
+            let old = self.root().join(marker).with_file_name("").components().collect::<PathBuf>();
+            let same_name = name.is_some()
+                && self.tree.read(&self.root().join(marker))?.and_then(|text| chart_name(&text)) == name;
+            let deleted = changes.deleted.iter();
+            let files: Vec<PathBuf> = deleted
+                .filter_map(|path| Some(self.root().join(path).strip_prefix(&old).ok()?.to_owned()))
+                .collect();
+            let is_kept = |file: &&PathBuf| {
+                self.head.read(&folder.join(file)).ok() == self.tree.read(&old.join(file)).ok()
+            };
+            if same_name || 2 * files.iter().filter(is_kept).count() > files.len() {
+                *votes.entry(old).or_default() += files.len();
+            }
+        }
+        // A submodule moves as one entry.
+        if let Some(submodule) = Repository::nearest(folder).filter(|near| near.root != self.root()) {
+            for gone in changes.deleted.iter().chain(changes.renamed_from.values()) {
+                let old: PathBuf =
+                    self.root().join(gone).join(folder.strip_prefix(&submodule.root)?).components().collect();
+                if self.tree.locate(&self.root().join(gone))?.is_dir() {
+                    *votes.entry(old).or_default() += 1;
+                }
+            }
+        }
+        let mut candidates: Vec<(PathBuf, usize)> = votes.into_iter().collect();
+        candidates.sort_by_key(|(_, votes)| std::cmp::Reverse(*votes));
+        for (old, _) in candidates {
+            let head_keeps_it =
+                markers.iter().any(|marker| self.head.is_file(&old.join(marker)).unwrap_or(false));
+            if is_source(&old)? && !head_keeps_it {
+                return Ok(Some(old));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The first ref that git knows, with its commit.
+fn first_known(repository: &Repository, candidates: &[String]) -> Result<(String, String)> {
+    for candidate in candidates {
+        if let Some(commit) = repository.commit(candidate)? {
+            repository.require_unambiguous(candidate)?;
+            return Ok((candidate.clone(), commit));
+        }
+    }
+    Ok((candidates[0].clone(), repository.require_commit(&candidates[0])?))
+}

@@ -1,0 +1,212 @@
+//! Decides what to check, from the command line and the files that are there.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use serde_json::Value;
+
+use super::kustomization::MARKERS;
+use super::source::Source;
+use super::tree::Tree;
+use super::workspace::Workspace;
+use crate::config::{Files, Matrix, Settings};
+use crate::manifest::{Lenient, yaml};
+use crate::support::{absolute, current_folder, has_extension, shown};
+use crate::tools::Repository;
+
+pub const DEFAULT_MATRIX: &str = "chartproof.yaml";
+/// Keys that tell a matrix file from the values files that may lie beside it.
+const MATRIX_KEYS: [&str; 8] =
+    ["chart", "kustomize", "manifests", "kube_versions", "cases", "axes", "fail_on", "omit_dependencies"];
+
+pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Source, Matrix)>> {
+    let paths = &settings.paths;
+    let mut named = Vec::new();
+    for path in &settings.matrix_files {
+        let files = matrix_files(workspace, path)?;
+        ensure!(!files.is_empty(), "there is no matrix file at {}", shown(path));
+        named.extend(files);
+    }
+    let mut sources = Vec::new();
+    for path in paths.iter().map(|path| absolute(path)) {
+        if (path.is_file() || !path.exists())
+            && read_keys(workspace, &path).is_some_and(|keys| keys["kind"].is_null() && is_matrix(&keys))
+        {
+            named.push(path);
+        } else {
+            sources.extend(sources_at(&*workspace.head_of_source(&path)?, &path)?);
+        }
+    }
+
+    let is_explicit = !named.is_empty();
+    let files = if is_explicit { named } else { default_matrix_files(workspace, &current_folder())? };
+    if sources.is_empty() && (!files.is_empty() || !paths.is_empty()) {
+        return files.iter().map(|file| load(workspace, settings, file, None, is_explicit)).collect();
+    }
+    if sources.is_empty() {
+        let here = current_folder();
+        sources = charts_below(&*workspace.head_of_source(&here)?, &here)?;
+        ensure!(
+            !sources.is_empty(),
+            "there is no {DEFAULT_MATRIX}, no matrix/*.yaml and no chart below this folder; \
+             name a chart or a matrix"
+        );
+    }
+    let mut matrices = Vec::new();
+    for source in sources {
+        let beside = source.location().join(DEFAULT_MATRIX);
+        let candidates =
+            files.iter().chain(Some(&beside).filter(|beside| !is_explicit && !files.contains(beside)));
+        let own: Vec<&PathBuf> = candidates.filter(|file| names(workspace, file, &source)).collect();
+        match (&own[..], &files[..]) {
+            ([], [only]) if is_explicit => {
+                matrices.push(load(workspace, settings, only, Some(source), true)?)
+            }
+            ([], _) if is_explicit => bail!("none of the matrix files is for {}", shown(&source.location())),
+            ([], _) => matrices.push((source.clone(), settings.implicit_matrix(source.location())?)),
+            _ => own.iter().try_for_each(|file| {
+                load(workspace, settings, file, None, is_explicit).map(|matrix| matrices.push(matrix))
+            })?,
+        }
+    }
+    Ok(matrices)
+}
+
+/// A matrix file as the head has it, or else as it lies on disk.
+fn read(workspace: &Workspace, file: &Path) -> Result<Option<String>> {
+    // A folder of matrices may be a repository of its own, which does not have the head.
+    let at_head = workspace.head_around(file).ok().map(|tree| tree.read(file)).transpose()?.flatten();
+    at_head.map_or_else(|| workspace.disk.read(file), |text| Ok(Some(text)))
+}
+
+fn read_keys(workspace: &Workspace, file: &Path) -> Option<Value> {
+    yaml::parse_one(&read(workspace, file).ok()??).ok()
+}
+
+fn is_matrix(keys: &Value) -> bool {
+    let is_near = |key: &str, value: &Value| {
+        key != "charts" && value.is_string() && strsim::osa_distance(key, "chart") == 1
+    };
+    keys.entries().any(|(key, value)| {
+        MATRIX_KEYS.contains(&key.as_str()) && (key == "axes" || !value.is_object()) || is_near(key, value)
+    })
+}
+
+fn names(workspace: &Workspace, file: &Path, source: &Source) -> bool {
+    let keys = read_keys(workspace, file).unwrap_or_default();
+    let named = keys["chart"].as_str().or(keys["kustomize"].as_str());
+    named.is_some_and(|named| absolute(&file.with_file_name(named)) == source.location())
+}
+
+/// The file itself, or the matrix files in a folder.
+fn matrix_files(workspace: &Workspace, path: &Path) -> Result<Vec<PathBuf>> {
+    let tree = workspace.head_around(path).unwrap_or_else(|_| workspace.disk.clone());
+    let tree = if tree.locate(path)?.exists() { tree } else { workspace.disk.clone() };
+    let real = tree.locate(path)?;
+    if !real.is_dir() {
+        return Ok(Vec::from_iter(real.exists().then(|| path.to_owned())));
+    }
+    // A file that cannot be read is kept, so that its error shows.
+    let files = tree.glob(path, "*.{yaml,yml}")?.into_iter();
+    Ok(files.filter(|file| read_keys(workspace, file).is_none_or(|keys| is_matrix(&keys))).collect())
+}
+
+/// The matrix files of a folder; from a subfolder that has no chart below it, those of one above.
+fn default_matrix_files(workspace: &Workspace, here: &Path) -> Result<Vec<PathBuf>> {
+    let top = Repository::around(here).map_or_else(|| here.to_owned(), |repository| repository.root);
+    for folder in here.ancestors().take_while(|folder| folder.starts_with(&top)) {
+        for name in [DEFAULT_MATRIX, "chartproof.yml", "matrix"] {
+            let mut files = matrix_files(workspace, &folder.join(name))?;
+            if folder != here && !files.is_empty() {
+                let below = charts_below(&*workspace.head_around(here)?, here)?;
+                files.retain(|file| {
+                    below.is_empty() || below.iter().any(|chart| names(workspace, file, chart))
+                });
+            }
+            if !files.is_empty() {
+                return Ok(files);
+            }
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// A matrix file with its source. `source` replaces the one that the file names.
+pub fn load(
+    workspace: &Workspace,
+    settings: &Settings,
+    file: &Path,
+    source: Option<Source>,
+    is_explicit: bool,
+) -> Result<(Source, Matrix)> {
+    let text =
+        read(workspace, file)?.with_context(|| format!("there is no matrix file at {}", shown(file)))?;
+    let is_callers = source.is_some();
+    let mut matrix = settings.matrix(file, &text)?;
+    let source = source.map_or_else(|| Source::named_by(&matrix), Ok)?;
+    // A matrix file in a repository may come from a pull request. Outside one, it is the caller's.
+    if let Some(own) = Repository::around(file).filter(|_| !settings.allow_outside) {
+        let location = source.location();
+        let may_be_elsewhere = is_explicit && !source.is_plain_files();
+        matrix.fence.push(own.root);
+        matrix.fence.extend(
+            Repository::around(&location).filter(|_| may_be_elsewhere).map(|repository| repository.root),
+        );
+        if !is_callers {
+            matrix.check_fence(&location).with_context(|| shown(file))?;
+        }
+    }
+    Ok((source, matrix))
+}
+
+/// What a path is; a folder of charts gives each of them.
+pub fn sources_at(tree: &Tree, path: &Path) -> Result<Vec<Source>> {
+    let real = tree.locate(path)?;
+    let place = if tree.commit.is_some() { " at the head" } else { "" };
+    ensure!(real.exists(), "{} does not exist{place}", shown(path));
+    let (folder, name) =
+        (path.parent().unwrap_or(path).to_owned(), path.file_name().unwrap_or_default().to_string_lossy());
+    Ok(vec![if real.join("Chart.yaml").is_file() || has_extension(path, &["tgz"]) {
+        Source::Chart(path.to_owned())
+    } else if MARKERS.iter().any(|marker| real.join(marker).is_file()) {
+        Source::Kustomization(path.to_owned())
+    } else if name == "Chart.yaml" {
+        Source::Chart(folder)
+    } else if MARKERS.contains(&&*name) {
+        Source::Kustomization(folder)
+    } else {
+        match charts_below(tree, path)? {
+            none if none.is_empty() => Source::Manifests(folder, vec![name.into_owned()]),
+            charts => return Ok(charts),
+        }
+    }])
+}
+
+/// The charts in and below a folder, without library charts, subcharts or what git ignores.
+pub fn charts_below(tree: &Tree, folder: &Path) -> Result<Vec<Source>> {
+    let real = tree.locate(folder)?;
+    let mut entries = walkdir::WalkDir::new(&real).sort_by_file_name().into_iter();
+    let mut charts = Vec::new();
+    while let Some(entry) = entries.next() {
+        let Some(entry) =
+            entry.ok().filter(|entry| entry.file_type().is_dir() || entry.depth() == 0 && real.is_dir())
+        else {
+            continue;
+        };
+        let name = entry.file_name().to_string_lossy();
+        if entry.depth() > 0
+            && (name.starts_with('.') || name == "node_modules" || entry.path().join("CACHEDIR.TAG").exists())
+        {
+            entries.skip_current_dir();
+        } else if entry.path().join("Chart.yaml").is_file() {
+            entries.skip_current_dir();
+            let chart = absolute(&folder.join(entry.path().strip_prefix(&real)?));
+            let metadata = tree.yaml(&chart.join("Chart.yaml"))?;
+            let is_ignored = entry.depth() > 0 && tree.is_ignored(&chart.join("Chart.yaml"))?;
+            if metadata["type"] != "library" && !is_ignored {
+                charts.push(Source::Chart(chart));
+            }
+        }
+    }
+    Ok(charts)
+}

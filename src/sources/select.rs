@@ -1,0 +1,71 @@
+//! Narrows a run to the cells that are asked for and the charts that changed.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::release::{Release, Releases};
+use super::target::{self, Target};
+use super::workspace::Workspace;
+use crate::config::{Files, Role, Settings};
+use crate::manifest::Reader;
+use crate::support::{some_of, suggestion};
+
+/// The targets that the flags leave.
+pub fn targets(settings: &Settings, reader: &Arc<Reader>) -> Result<Vec<Target>> {
+    let workspace = &Workspace::new(settings.head.clone(), settings.allow_outside, Arc::clone(reader));
+    let (selection, mut targets) = (&settings.selection, target::named(workspace, settings)?);
+    let cells = || targets.iter().flat_map(|target| &target.cells);
+    ensure!(
+        cells().next().is_some(),
+        "there is no cell: every case is skipped, or has none of these Kubernetes versions"
+    );
+    for pattern in &selection.patterns {
+        let ids: Vec<&str> = cells().map(|cell| cell.id.as_str()).collect();
+        let hint = suggestion(pattern.text(), ids.iter().copied());
+        let (text, ids) = (pattern.text(), some_of(&ids, 5));
+        ensure!(cells().any(|cell| cell.matches(pattern)), "--cell {text} matches no cell of {ids}{hint}");
+    }
+    targets.retain(|target| target.cells.iter().any(|cell| selection.has(cell)));
+    if settings.command.is_about_snapshots() {
+        targets.retain(|target| target.matrix.snapshots.is_some());
+        ensure!(
+            !targets.is_empty(),
+            "there are no snapshots here; add `snapshots: FOLDER` to the matrix file"
+        );
+    }
+    if !selection.only_changed {
+        return Ok(targets);
+    }
+    let changed: Vec<bool> =
+        targets.par_iter().map(|target| is_changed(target, settings.allow_outside)).collect::<Result<_>>()?;
+    Ok(targets.into_iter().zip(changed).filter_map(|(target, changed)| changed.then_some(target)).collect())
+}
+
+/// Whether anything that the target is made from differs from the baseline.
+fn is_changed(target: &Target, allow_outside: bool) -> Result<bool> {
+    let releases = Releases::load(target, None, allow_outside)?;
+    let (Some(baseline), Some(base)) = (&target.before.baseline, &releases.base) else { return Ok(true) };
+    let program = |release: &Release| release.post_renderer.as_ref().map(|program| program.digest);
+    if (base.content.digest(), program(base)) != (releases.head.content.digest(), program(&releases.head)) {
+        return Ok(true);
+    }
+    let matrix = &target.matrix;
+    let layers =
+        target.cells.iter().flat_map(|cell| &cell.case.layers).filter(|layer| layer.role != Role::Caller);
+    let mut files: BTreeSet<_> =
+        layers.flat_map(|layer| layer.files.clone()).chain(matrix.path.clone()).collect();
+    files.extend(matrix.caller.values.files.iter().filter(|path| path.is_file()).cloned());
+    for pattern in matrix.patterns() {
+        let found = [&target.tree, &baseline.tree].into_iter().map(|tree| tree.glob(&matrix.folder, pattern));
+        files.extend(found.collect::<Result<Vec<_>>>()?.concat());
+    }
+    for file in files {
+        if target.tree.read(&file)? != baseline.tree.read(&file)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

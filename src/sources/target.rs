@@ -1,0 +1,163 @@
+//! A matrix with its cells and the trees of both sides, before anything is rendered.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail};
+
+use super::baseline::Baseline;
+use super::before::Before;
+use super::discover;
+use super::head_files::HeadFiles;
+use super::source::Source;
+use super::tree::Tree;
+use super::workspace::Workspace;
+use crate::config::{Cell, Command, Matrix, Settings};
+use crate::manifest::{BUILT_IN, Reader};
+use crate::model::BaselineState;
+use crate::support::{Pair, absolute, current_folder, shown, slashed, some_of};
+use crate::tools::Repository;
+
+pub struct Target {
+    /// Unique within the run.
+    pub name: String,
+    pub source: Source,
+    pub matrix: Matrix,
+    pub tree: Arc<Tree>,
+    /// The file system as it is.
+    pub disk: Arc<Tree>,
+    pub reader: Arc<Reader>,
+    /// All the matrix's cells, selected or not.
+    pub cells: Vec<Cell>,
+    pub before: Before,
+}
+
+/// The targets that the command line names.
+pub fn named(workspace: &Workspace, settings: &Settings) -> Result<Vec<Target>> {
+    let mut targets = if let Some(paths) = &settings.between {
+        vec![between(workspace, settings, paths)?]
+    } else if settings.command == Command::Validate {
+        vec![files_to_validate(workspace, settings)?]
+    } else {
+        let with_baseline = |(source, matrix): (Source, Matrix)| {
+            let tree = workspace.head_of_source(&source.location())?;
+            let target = Target::new(workspace, settings.command, source, matrix, tree)?;
+            Ok(Target {
+                before: Before::find(workspace, settings, &target.source, &target.matrix, &target.tree)?,
+                ..target
+            })
+        };
+        discover::matrices(workspace, settings)?.into_iter().map(with_baseline).collect::<Result<_>>()?
+    };
+    let mut seen = Vec::new();
+    targets.retain(|target| {
+        let key = (target.matrix.path.clone(), target.source.clone());
+        let is_new = !seen.contains(&key);
+        seen.push(key);
+        is_new
+    });
+    let names: Vec<String> = targets.iter().map(|target| target.name.clone()).collect();
+    for target in
+        targets.iter_mut().filter(|target| names.iter().filter(|name| **name == target.name).count() > 1)
+    {
+        target.name +=
+            &target.matrix.path.as_ref().map_or_else(String::new, |file| format!(" ({})", shown(file)));
+    }
+    Ok(targets)
+}
+
+fn files_to_validate(workspace: &Workspace, settings: &Settings) -> Result<Target> {
+    if let Some(chart) = settings.paths.iter().find(|path| path.join("Chart.yaml").is_file()) {
+        let chart = slashed(chart);
+        bail!("{chart} is a chart, and `validate` reads manifests; run: chartproof check {chart} --no-base");
+    }
+    let names: Vec<String> = settings.paths.iter().map(|path| slashed(path)).collect();
+    let (name, source) = (some_of(&names, 3), Source::Manifests(current_folder(), names));
+    let matrix = settings.implicit_matrix(source.location())?;
+    // A glob in CI may name a pull request's symlinks.
+    let tree = Tree::new(Repository::around(&current_folder()), None, settings.allow_outside);
+    Ok(Target { name, ..Target::new(workspace, settings.command, source, matrix, Arc::new(tree))? })
+}
+
+/// `--from A --to B`: two paths as they are on disk.
+fn between(workspace: &Workspace, settings: &Settings, paths: &Pair<PathBuf>) -> Result<Target> {
+    let disk = || Arc::clone(&workspace.disk);
+    let Pair { base, head } =
+        paths.try_map(|path| match &discover::sources_at(&disk(), &absolute(path))?[..] {
+            [source] => Ok(source.clone()),
+            _ => bail!("{} holds several charts; name one", shown(path)),
+        })?;
+    let matrix = match &settings.matrix_files[..] {
+        [] => settings.implicit_matrix(head.location())?,
+        [file] => discover::load(workspace, settings, file, Some(head.clone()), true)?.1,
+        _ => bail!("--from and --to take one matrix file"),
+    };
+    let baseline = Some(Arc::new(Baseline::beside(shown(&paths.base), disk(), disk())));
+    let before = Before { baseline, source: Some(base), matrix: None, state: BaselineState::Present };
+    Ok(Target { before, ..Target::new(workspace, settings.command, head, matrix, disk())? })
+}
+
+impl Target {
+    fn new(
+        workspace: &Workspace,
+        command: Command,
+        source: Source,
+        matrix: Matrix,
+        tree: Arc<Tree>,
+    ) -> Result<Self> {
+        let (location, disk) = (source.location(), Arc::clone(&workspace.disk));
+        let in_matrix = |error| matrix.blame(error);
+        source.must_exist(&tree).map_err(in_matrix)?;
+        let default = std::cell::OnceCell::new();
+        let default_version = || {
+            default
+                .get_or_init(|| source.default_version(&tree).map_err(|error| format!("{error:#}")))
+                .clone()
+                .map_err(anyhow::Error::msg)
+        };
+        let cells = matrix
+            .cells(&HeadFiles { tree: &tree, disk: &disk, matrix: &matrix }, source.chart(), default_version)
+            .map_err(in_matrix)?;
+
+        let has_own_schemas =
+            !matrix.caller.schema_locations.is_empty() || !matrix.schema_locations.is_empty();
+        if let Some(cell) = cells
+            .iter()
+            .find(|cell| !cell.version.has_schemas() && !has_own_schemas && command.needs_schemas())
+        {
+            let (first, last) = (BUILT_IN.start(), BUILT_IN.end());
+            let error = anyhow!(
+                "there are no schemas for Kubernetes {}: those for 1.{first} to 1.{last} are \
+                 built in, and --schema-location adds others",
+                cell.version
+            );
+            let line = matrix.line_of(&cell.version.to_string());
+            return Err(if line.is_empty() { error } else { in_matrix(anyhow!("{line}{error}")) });
+        }
+        let name = match tree.relative(&location).map(slashed) {
+            Some(root) if root.is_empty() => ".".to_owned(),
+            relative => relative.unwrap_or_else(|| shown(&location)),
+        };
+        let reader = Arc::clone(&workspace.reader);
+        Ok(Self { name, source, matrix, tree, disk, reader, cells, before: Before::default() })
+    }
+
+    pub fn files(&self) -> HeadFiles<'_> {
+        HeadFiles { tree: &self.tree, disk: &self.disk, matrix: &self.matrix }
+    }
+
+    /// Where the baseline has a file of the head, following the chart if that moved.
+    pub fn file_before(&self, path: &Path) -> Result<Option<PathBuf>> {
+        let Some(baseline) = &self.before.baseline else { return Ok(None) };
+        if let (Some(before), Ok(inside)) = (&self.before.source, path.strip_prefix(self.source.location())) {
+            let moved = before.location().join(inside);
+            if baseline.tree.is_file(&moved)? {
+                return Ok(Some(moved));
+            }
+            if baseline.tree.commit.is_none() {
+                return Ok(None);
+            }
+        }
+        baseline.file_before(path)
+    }
+}

@@ -1,0 +1,252 @@
+//! The files of one side. The working tree and a commit are read through the same paths.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, ensure};
+use globset::GlobBuilder;
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::checkout::Checkout;
+use crate::config::Files;
+use crate::manifest::yaml;
+use crate::support::{absolute, decode, has_extension, limits, lock, read_bytes, scratch, shown, slashed};
+use crate::tools::{Repository, SUBMODULE, not_checked_out};
+
+pub struct Tree {
+    pub repository: Option<Repository>,
+    /// `None` for the working tree.
+    pub commit: Option<String>,
+    checkout: Mutex<Option<Checkout>>,
+    allow_outside: bool,
+}
+
+/// What is below a folder, by paths from it.
+#[derive(Default)]
+pub struct Walked {
+    /// With where each really is.
+    pub files: Vec<(String, PathBuf)>,
+    /// Submodules that are not checked out.
+    pub hollow: Vec<String>,
+}
+
+impl Tree {
+    pub fn new(repository: Option<Repository>, commit: Option<String>, allow_outside: bool) -> Self {
+        Self { repository, commit, checkout: Mutex::new(None), allow_outside }
+    }
+
+    /// The path from the repository's root, if it is inside.
+    pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.strip_prefix(&self.repository.as_ref()?.root).ok()
+    }
+
+    /// Where the path really is: itself, or its copy from the commit.
+    pub fn locate(&self, path: &Path) -> Result<PathBuf> {
+        let (Some(repository), Some(commit), Some(relative)) =
+            (&self.repository, &self.commit, self.relative(path))
+        else {
+            self.guard(path, path)?;
+            return Ok(path.to_owned());
+        };
+        let mut slot = lock(&self.checkout);
+        let checkout = match &mut *slot {
+            Some(checkout) => checkout,
+            empty => empty.insert(Checkout::new(repository, commit, scratch::folder()?)?),
+        };
+        checkout.ensure(relative)?;
+        let real = checkout.folder.join(relative);
+        drop(slot);
+        self.guard(path, &real)?;
+        Ok(real)
+    }
+
+    /// The path that symlinks inside the repository lead to.
+    pub fn through_symlinks(&self, path: &Path) -> Result<PathBuf> {
+        let Ok(target) = dunce::canonicalize(self.locate(path)?) else { return Ok(path.to_owned()) };
+        let real_root = self.real_root().and_then(|root| dunce::canonicalize(root).ok());
+        let inside = real_root.as_ref().and_then(|root| target.strip_prefix(root).ok());
+        Ok(match (&self.repository, inside) {
+            (Some(repository), Some(inside)) => repository.root.join(inside).components().collect(),
+            _ => target,
+        })
+    }
+
+    /// The repository or submodule whose working tree has the path; `None` in a commit.
+    fn working_repository(&self, path: &Path) -> Option<Repository> {
+        Repository::nearest(path).filter(|_| self.commit.is_none() && self.repository.is_some())
+    }
+
+    /// Whether the file is in git, or may be: a pull request can bring only such files.
+    pub fn is_tracked(&self, path: &Path) -> Result<bool> {
+        match self.working_repository(path) {
+            Some(repository) => Ok(repository.mode_of(path)?.is_some()),
+            None => Ok(true),
+        }
+    }
+
+    /// Whether git ignores the file, which therefore no commit has.
+    pub fn is_ignored(&self, path: &Path) -> Result<bool> {
+        self.working_repository(path).map_or(Ok(false), |repository| repository.ignores(path))
+    }
+
+    /// Whether it is a submodule that is not checked out, which would pass for an empty folder.
+    fn is_hollow(&self, folder: &Path, real: &Path) -> Result<bool> {
+        if self.relative(folder).is_none()
+            || real.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+        {
+            return Ok(false);
+        }
+        // A commit has no other empty folder.
+        let Some(repository) = self.working_repository(folder) else { return Ok(true) };
+        Ok(repository.mode_of(folder)?.as_deref() == Some(SUBMODULE))
+    }
+
+    /// The folder that really holds the repository's files.
+    pub fn real_root(&self) -> Option<PathBuf> {
+        lock(&self.checkout)
+            .as_ref()
+            .map(|checkout| checkout.folder.clone())
+            .or(Some(self.repository.as_ref()?.root.clone()))
+    }
+
+    /// Refuses a path in the repository that a symlink leads out of it, or into `.git`, where a
+    /// CI runner keeps its token.
+    pub fn guard(&self, path: &Path, real: &Path) -> Result<()> {
+        let Some(root) = self.real_root().filter(|_| !self.allow_outside && self.relative(path).is_some())
+        else {
+            return Ok(());
+        };
+        let (Ok(root), Ok(target)) = (dunce::canonicalize(root), dunce::canonicalize(real)) else {
+            return Ok(());
+        };
+        ensure!(
+            target.strip_prefix(&root).is_ok_and(|inside| !inside.iter().any(|part| part == ".git")),
+            "{} leads outside the repository, to {}; pass --allow-outside to follow it",
+            shown(path),
+            target.display()
+        );
+        Ok(())
+    }
+
+    /// Refuses a path that a file in the repository names outside it.
+    pub fn guard_reference(&self, from: &Path, to: &Path) -> Result<()> {
+        let leaves = self.relative(from).is_some() && self.relative(to).is_none();
+        ensure!(
+            self.allow_outside || !leaves,
+            "{} refers to {}, outside the repository; pass --allow-outside to follow it",
+            shown(from),
+            to.display()
+        );
+        Ok(())
+    }
+
+    pub fn is_file(&self, path: &Path) -> Result<bool> {
+        Ok(self.locate(path)?.is_file())
+    }
+
+    /// The file's text, or `None` if this side lacks it.
+    pub fn read(&self, path: &Path) -> Result<Option<String>> {
+        let real = self.locate(path)?;
+        let text = (real.exists() && !real.is_dir()).then(|| read_bytes(&real).and_then(decode));
+        text.transpose().with_context(|| format!("cannot read {}", shown(path)))
+    }
+
+    /// A file's first document; null if it is missing or not YAML, which is for its tool to report.
+    pub fn yaml(&self, path: &Path) -> Result<Value> {
+        Ok(yaml::parse_one(&self.read(path)?.unwrap_or_default()).unwrap_or_default())
+    }
+
+    /// The files below a folder, in order. `enter` is asked about each entry, by its path from
+    /// the folder and whether it is a folder itself.
+    pub fn walk(&self, folder: &Path, depth: usize, enter: &dyn Fn(&str, bool) -> bool) -> Result<Walked> {
+        let real = self.locate(folder)?;
+        if !real.is_dir() {
+            return Ok(Walked::default());
+        }
+        ensure!(!self.is_hollow(folder, &real)?, not_checked_out(&shown(folder)));
+        let name = |path: &Path| slashed(path.strip_prefix(&real).unwrap_or(path));
+        let walk = WalkDir::new(&real).min_depth(1).max_depth(depth).follow_links(true);
+        let mut entries = walk.sort_by_file_name().into_iter();
+        let (mut walked, mut symlinks) = (Walked::default(), 0);
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Err(error) if error.path().is_some_and(|path| !enter(&name(path), false)) => continue,
+                entry => entry.with_context(|| format!("cannot read all of {}", shown(folder)))?,
+            };
+            let (name, is_folder) = (name(entry.path()), entry.file_type().is_dir());
+            if entry.file_name() == ".git" || !enter(&name, is_folder) {
+                if is_folder {
+                    entries.skip_current_dir();
+                }
+                continue;
+            }
+            if entry.path_is_symlink() {
+                symlinks += 1;
+                ensure!(
+                    symlinks <= limits::SYMLINKS,
+                    "{} leads through more than the limit of {} symlinks",
+                    shown(folder),
+                    limits::SYMLINKS
+                );
+                self.guard(&folder.join(&name), entry.path())?;
+            }
+            if entry.file_type().is_file() {
+                walked.files.push((name, entry.into_path()));
+            } else if is_folder
+                && entry.depth() < depth
+                && self.is_hollow(&folder.join(&name), entry.path())?
+            {
+                walked.hollow.push(name);
+            }
+        }
+        Ok(walked)
+    }
+
+    /// Replaces scratch paths in a tool's message with those that the user knows.
+    pub fn in_users_terms(&self, message: &str) -> String {
+        let (Some(real), Some(repository)) = (self.real_root(), &self.repository) else {
+            return message.to_owned();
+        };
+        let root = shown(&repository.root);
+        message.replace(
+            &format!("{}/", slashed(&real)),
+            &if root == "." { String::new() } else { format!("{root}/") },
+        )
+    }
+}
+
+impl Files for Tree {
+    fn glob(&self, folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+        let is_wild = |part: &Component| part.as_os_str().to_string_lossy().contains(['*', '?', '[', '{']);
+        let literal = absolute(&folder.join(pattern));
+        let real = self.locate(&literal)?;
+        if real.exists() && !real.is_dir() {
+            return Ok(vec![literal]);
+        }
+        let (start, rest): (PathBuf, PathBuf) = if real.is_dir() {
+            (literal, "**/*".into())
+        } else {
+            let parts = Path::new(pattern).components();
+            let fixed: PathBuf = parts.clone().take_while(|part| !is_wild(part)).collect();
+            (absolute(&folder.join(fixed)), parts.skip_while(|part| !is_wild(part)).collect())
+        };
+        let rest = slashed(&rest);
+        let glob = GlobBuilder::new(&rest)
+            .literal_separator(true)
+            .build()
+            .with_context(|| format!("`{pattern}` is not a valid glob"))?;
+        let matcher = glob.compile_matcher();
+        let wanted = |name: &str, is_folder: bool| {
+            let is_hidden = name.rsplit('/').next().is_some_and(|last| last.starts_with('.'))
+                && !rest.starts_with('.')
+                && !rest.contains("/.");
+            let is_manifest = !real.is_dir() || has_extension(Path::new(name), &["yaml", "yml", "json"]);
+            !is_hidden && (is_folder || is_manifest && matcher.is_match(name))
+        };
+        let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
+        let Walked { files, hollow } = self.walk(&start, depth, &wanted)?;
+        ensure!(hollow.is_empty(), not_checked_out(&shown(&start.join(&hollow[0]))));
+        Ok(files.into_iter().map(|(name, _)| start.join(name)).collect())
+    }
+}

@@ -1,0 +1,57 @@
+//! The values that helm is given: files, then settings.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::config::Setting;
+use crate::manifest::values;
+use crate::support::Digest;
+
+/// A values file as one side has it.
+#[derive(Debug)]
+pub struct ValuesFile {
+    pub path: PathBuf,
+    pub text: String,
+    pub digest: Digest,
+    /// Null if it is not YAML, which is for helm to report.
+    pub tree: Value,
+}
+
+impl ValuesFile {
+    pub fn new(path: PathBuf, text: String) -> Self {
+        Self { digest: Digest::of([&text]), tree: values::read(&text), path, text }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Values {
+    pub files: Vec<Arc<ValuesFile>>,
+    pub settings: Vec<Setting>,
+}
+
+impl Values {
+    /// Adds a file that overrides everything before it.
+    pub fn push_file(&mut self, file: Arc<ValuesFile>) {
+        self.settings.retain(|setting| !setting.is_replaced_by_file(&file.tree));
+        self.files.push(file);
+    }
+
+    /// Adds settings that override everything before them.
+    pub fn push_settings(&mut self, settings: &[Setting]) {
+        self.settings.retain(|earlier| !settings.iter().any(|later| earlier.is_replaced_by(later)));
+        self.settings.extend_from_slice(settings);
+    }
+
+    pub fn digest(&self) -> Digest {
+        let settings =
+            self.settings.iter().flat_map(|setting| [setting.flag.as_bytes(), setting.assignment.as_bytes()]);
+        Digest::of(self.files.iter().map(|file| file.digest.as_ref()).chain(settings))
+    }
+
+    /// Each file and setting as a tree, in order.
+    pub fn trees(&self) -> impl Iterator<Item = Value> {
+        self.files.iter().map(|file| file.tree.clone()).chain(self.settings.iter().map(Setting::as_values))
+    }
+}

@@ -1,0 +1,69 @@
+//! Builds kustomizations, with `kustomize` or else `kubectl kustomize`.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail, ensure};
+use regex::Regex;
+
+use super::{Failure, Outcome};
+use crate::support::{Command, Fault, parse_version, shown};
+
+const OLDEST: u64 = 4;
+/// What it says when a remote resource cannot be had for now.
+static NETWORK_FAULT: LazyLock<Regex> = LazyLock::new(|| {
+    let signs = r"(status code|returned error:) (5\d\d|429)|dial tcp|time(d )?out|connection re";
+    Regex::new(&format!("(?i){signs}|could not resolve|failed to connect")).expect("a valid pattern")
+});
+
+/// The program, and the subcommand that builds.
+fn program() -> Result<(&'static str, &'static str)> {
+    match [("kustomize", "build"), ("kubectl", "kustomize")]
+        .into_iter()
+        .find(|(name, _)| which::which(name).is_ok())
+    {
+        Some(found) => Ok(found),
+        None => bail!("neither kustomize nor kubectl was found; install one and put it on PATH"),
+    }
+}
+
+pub fn command_words(folder: &str) -> Vec<String> {
+    let (name, build) = program().unwrap_or(("kustomize", "build"));
+    [name, build, folder].map(str::to_owned).into()
+}
+
+pub fn version() -> Result<String> {
+    let (name, _) = program()?;
+    let printed = Command::new(name).arg("version").args((name == "kubectl").then_some("--client")).read()?;
+    let version = printed.lines().last().unwrap_or_default().trim().trim_start_matches("Kustomize Version: ");
+    // A build from source has no number.
+    let is_old = version.starts_with('v')
+        && parse_version(version).is_some_and(|found| (1..OLDEST).contains(&found.major));
+    ensure!(!is_old, "kustomize {version} is too old; install {OLDEST} or later");
+    Ok(version.to_owned())
+}
+
+/// Builds what the user knows as `folder` from where it really is. `in_users_terms` rewords errors.
+pub fn build(folder: &Path, real: &Path, in_users_terms: impl Fn(&str) -> String) -> Result<Outcome<String>> {
+    let (name, build) = program()?;
+    Ok(match Command::new(name).arg(build).arg(real).attempt()? {
+        Err(Fault(what)) => Err(Failure::Fault(what)),
+        Ok(output) if output.status == 0 => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        Ok(output) => {
+            let message = in_users_terms(&output.stderr);
+            ensure!(
+                !message.contains("--enable-helm"),
+                "{} has `helmCharts`, which kustomize would download into the checkout; build both sides \
+                 with --enable-helm yourself, and compare the files with `diff --from --to`",
+                shown(folder)
+            );
+            let error = message.split_once("Error: ").or(message.split_once("error: ")).filter(|_| {
+                output.status == 1 && !(message.contains("://") && NETWORK_FAULT.is_match(&message))
+            });
+            Err(error.map_or_else(
+                || Failure::Fault(format!("{name} failed with status {}: {message}", output.status)),
+                |(_, error)| Failure::Refusal(error.to_owned()),
+            ))
+        }
+    })
+}
