@@ -7,10 +7,10 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
 
-use super::file::{AxisOption, Case, Set};
+use super::file::{AxisOption, Case};
 use super::files::Files;
 use super::matrix::{CI_VALUES, Matrix};
-use super::values::{Layer, Role, Setting};
+use super::values::{Layer, Role, Set, Setting};
 use crate::manifest::KubeVersion;
 use crate::support::{Pattern, limits, suggestion};
 

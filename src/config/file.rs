@@ -9,12 +9,10 @@ use serde_json::Value;
 use super::clusters::{ClusterSection, PoliciesSection};
 use super::flags::FailOn;
 use super::shorthand::{Checked, HasShorthand, List, Short};
+use super::values::Set;
 use crate::manifest::{FieldPath, KubeVersion, SETTABLE_FIELDS, Select};
 use crate::model::{Rule, Severity};
 use crate::support::Pattern;
-
-/// Values by their path, as in helm's `--set`.
-pub type Set = IndexMap<String, Value>;
 
 /// A chartproof matrix. Paths are relative to this file.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::file::Set;
 use crate::manifest::{FieldPath, Lenient};
+
+/// Values by their path, as in helm's `--set`.
+pub type Set = IndexMap<String, Value>;
 
 /// Values files, then settings. Later layers override earlier ones.
 #[derive(Clone, Debug, Default)]

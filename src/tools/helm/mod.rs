@@ -45,7 +45,7 @@ pub struct Invocation<'a> {
     pub api_versions: &'a [String],
     pub upgrade: bool,
     pub values_files: Vec<String>,
-    /// Flags with their assignments.
+    /// Each flag with its assignment.
     pub settings: Vec<(&'a str, &'a str)>,
 }
 
