@@ -1,4 +1,4 @@
-.PHONY: demo test lint bench oracle fuzz
+.PHONY: demo test lint bench agree oracle fuzz
 
 # A helm on PATH serves the demo and the benchmark; the tests pin both major versions.
 WITH_HELM = if ! command -v helm >/dev/null; then helm=$$(tools/install.sh helm4) || exit; PATH="$$helm:$$PATH"; fi
@@ -27,6 +27,11 @@ lint:
 bench:
 	cargo build --locked --release
 	@$(WITH_HELM); PATH="$(BUILT)/release:$$PATH" tools/bench.sh
+
+# make agree CHARTS=folder: the tracer against helm, on each chart's defaults and each of its `ci/` files.
+agree:
+	cargo build --locked --release
+	@$(WITH_HELM); "$(BUILT)/release/chartproof" agree --no-cache "$(CHARTS)"
 
 # Compares placement, admission and upgrades with a real control plane on loopback.
 KUBERNETES ?= 1.34

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::diff::{Differ, Versions};
 use crate::manifest::{FieldPath, Reader, emit, yaml};
 use crate::noise::{Masker, text};
-use crate::template::{Template, Traits};
+use crate::support::Phase;
+use crate::template::{ChartPart, Inputs, Program, Tracer};
 
 /// The fuzzer aborts on any panic, even the YAML parser's, which we catch.
 #[cfg(feature = "fuzzing")]
@@ -18,7 +19,7 @@ pub fn start() {
     }));
 }
 
-/// Panics if the text breaks a property of the reader, the masker or the path syntax.
+/// Panics if the text breaks a property of the reader, the masker, the path syntax or the tracer.
 pub fn exercise(input: &str) {
     let render = Arc::new(Reader::default().file(input, "f"));
     for resource in render.resources() {
@@ -32,7 +33,7 @@ pub fn exercise(input: &str) {
     let repeats: Vec<&str> = input.splitn(4, '|').collect();
     let masked = text::mask(&repeats);
     assert!(
-        if repeats.iter().all(|sample| *sample == repeats[0]) {
+        if repeats.iter().all(|repeat| *repeat == repeats[0]) {
             masked == repeats[0]
         } else {
             text::is_masked(&masked)
@@ -43,7 +44,29 @@ pub fn exercise(input: &str) {
     if let Ok(path) = input.parse::<FieldPath>() {
         assert_eq!(path.to_string().parse(), Ok(path));
     }
-    Traits::default().add(&Template::with_nested("c/templates/t", input));
+
+    let values = yaml::parse_one(input).unwrap_or_default();
+    let files = [("templates/t".to_owned(), input.as_bytes().into())].into();
+    let part = ChartPart { prefix: "c".into(), scope: Vec::new(), metadata: values.clone(), values, files };
+    let version = &semver::Version::new(4, 0, 0);
+    let program = Program::new(Arc::new(Tracer::new(version)), [part].into());
+    let inputs = Inputs {
+        release: "r",
+        namespace: "n",
+        values_files: &[],
+        settings: &[],
+        kube_version: version,
+        apis: &[],
+        phase: Phase::Install,
+        seed: 0,
+        detailed: false,
+    };
+    let printed = |detailed| {
+        Vec::from_iter(
+            program.trace(&Inputs { detailed, ..inputs }).templates.iter().map(|one| one.text.clone()),
+        )
+    };
+    assert_eq!(printed(false), printed(true));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::config::{Cell, Settings};
 use crate::manifest::emit;
 use crate::noise::{MaskedResource, redacted};
-use crate::render::{CONFIRMING, Plan, PlannedCell, Renderer, shards};
+use crate::render::{Plan, PlannedCell, Renderer, shards};
 use crate::run::{Tools, plan};
 use crate::sources::{Target, select};
 use crate::support::some_of;
@@ -62,16 +62,15 @@ pub fn render(settings: &Settings, command_only: bool) -> Result<Outcome<String>
         let names: Vec<String> = cells.iter().map(name).collect();
         bail!("`render` shows one cell; choose with a path and --cell among {}", some_of(&names, 8));
     };
+    let mut renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
     if command_only {
-        return Ok(Ok(planned.head.command_line() + "\n"));
+        return Ok(Ok(renderer.command_line(&planned.head) + "\n"));
     }
-    let renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
-    let render = match renderer.render(&planned.head)? {
-        Ok(render) if render.all().any(|resource| !resource.varying.is_empty()) => {
-            renderer.render_times(&planned.head, CONFIRMING)?
-        }
-        render => render,
-    };
+    let mut render = renderer.lasting(&planned.head)?;
+    if renderer.should_lose_trust() {
+        renderer.lose_trust();
+        render = renderer.lasting(&planned.head)?;
+    }
     let secrets = plan.secrets(render.as_ref().map_or(&[], std::slice::from_ref));
     let render = match render {
         Ok(render) => render,

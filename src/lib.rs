@@ -4,6 +4,7 @@
 //! The stable interfaces are the command line and its JSON report. This library offers the same
 //! program as one function, [`main`]; `docs/architecture.md` maps what is behind it.
 
+mod agree;
 mod checks;
 mod cli;
 mod config;

@@ -6,12 +6,15 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
+use crate::checks::SourceLines;
 use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Validator};
 use crate::config::{Command, Settings};
 use crate::model::{Comparison, Report};
+use crate::render::CellGroup;
 use crate::render::{HelmRuns, Plan, RenderedGroup, Renderer, shards};
 use crate::sources::{Locator, Releases, Remotes, record, select};
 use crate::support::{Cache, count};
+use crate::template::ChangedLines;
 use crate::tools::Helm;
 
 /// What the targets of a run share.
@@ -100,29 +103,78 @@ fn examine<'a>(
     decide: Option<Decide>,
     progress: &ProgressBar,
 ) -> Result<(Report, AcceptedChanges<'a>)> {
+    let mut renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
+    let mut unshared = None;
+    loop {
+        let cells = unshared.as_deref().unwrap_or(&plan.groups[..]);
+        if let Some(done) = attempt(plan, cells, &renderer, settings, tools, decide, progress)? {
+            return Ok(done);
+        }
+        renderer.lose_trust();
+        unshared = Some(plan.unshared(&tools.runs));
+        progress.inc_length(plan.selected().count() as u64);
+    }
+}
+
+/// `None` if the tracer turned out to disagree with helm, so that the work must be done again without it.
+fn attempt<'a>(
+    plan: &'a Plan,
+    cells: &[CellGroup],
+    renderer: &Renderer,
+    settings: &Settings,
+    tools: &Tools,
+    decide: Option<Decide>,
+    progress: &ProgressBar,
+) -> Result<Option<(Report, AcceptedChanges<'a>)>> {
     let (Plan { target, releases, .. }, Settings { command, selection, .. }) = (plan, settings);
-    let renderer = Renderer::new(&tools.runs, &target.matrix, releases);
     let render = |cells| {
-        let group = RenderedGroup::render(&renderer, cells, command.compares() || *command == Command::Place);
+        let group = RenderedGroup::render(renderer, cells, command.compares() || *command == Command::Place);
         progress.inc(cells.selected().count() as u64);
         group
     };
-    let selected = plan.groups.par_iter().with_max_len(1).filter(|cells| cells.is_selected());
+    let selected = cells.par_iter().with_max_len(1).filter(|cells| cells.is_selected());
     let groups: Vec<RenderedGroup> = selected.map(render).collect::<Result<_>>()?;
 
+    if renderer.should_lose_trust() {
+        return Ok(None);
+    }
     let secrets =
         &plan.secrets(&groups.par_iter().map(RenderedGroup::renders).collect::<Result<Vec<_>>>()?.concat());
     let to_hide = Some(secrets).filter(|_| !settings.show_secrets);
     let record = record::chart(target, settings)?;
     let (command, validator) = (*command, &tools.validator);
-    let inputs = Inputs { command, plan, record: &record, selection, validator, secrets, to_hide, decide };
-    let mut results = checks::run(&inputs, &groups, &renderer)?;
+    let traces = &tools.runs.traces;
+    let programs = releases.both_charts().map(|charts| charts.map(|chart| traces.program(chart)));
+    let changed =
+        &programs.map(|programs| ChangedLines::between(programs.map(Arc::as_ref))).unwrap_or_default();
+    let inputs = Inputs {
+        command,
+        plan,
+        cells,
+        changed,
+        record: &record,
+        selection,
+        validator,
+        secrets,
+        to_hide,
+        decide,
+    };
+    let mut results = checks::run(&inputs, &groups, renderer)?;
+    if renderer.should_lose_trust() {
+        return Ok(None);
+    }
     results.report.tools.extend(target.source.tool(&tools.runs.helm)?);
 
     let mut accepted = AcceptedChanges::open(target)?;
-    let locator = Locator::new(&target.tree, releases.head.content.chart());
-    let finisher = Finisher { matrix: &target.matrix, secrets, to_hide, locator, accepted: &mut accepted };
-    Ok((finisher.report(results, record, &groups), accepted))
+    let lines = SourceLines {
+        locators: Locator::both(target, releases),
+        changed: &changed.places,
+        groups: &groups,
+        traces,
+        printed: Default::default(),
+    };
+    let finisher = Finisher { matrix: &target.matrix, secrets, to_hide, lines, accepted: &mut accepted };
+    Ok(Some((finisher.report(results, record, &groups), accepted)))
 }
 
 /// It draws only on a terminal, and not among the lines of the log.

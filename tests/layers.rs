@@ -16,7 +16,7 @@ const LAYERS: [&[&str]; 12] = [
     &["render"],
     &["checks"],
     &["run"],
-    &["init", "inspect"],
+    &["agree", "init", "inspect"],
     &["cli", "fuzzing", "lib", "main"],
 ];
 
@@ -79,8 +79,8 @@ fn some_knowledge_stays_in_its_place() {
     for (code, places) in [
         (r"\bSource::(Chart|Kustomization|Manifests)", "sources/".to_owned()),
         (r"\bFlags\b", "config/|cli/|init/".to_owned()),
-        (r"\bPlan\b", "render/(plan|shards)|checks/mod|run|inspect".to_owned()),
-        (r"\b(Renderer|HelmRuns)\b", format!("render/|run|inspect|{PROBES}")),
+        (r"\bPlan\b", "render/(plan|shards)|checks/mod|run|inspect|agree".to_owned()),
+        (r"\b(Renderer|HelmRuns)\b", format!("render/|run|inspect|agree|{PROBES}")),
         (r"process::\{?Command", "tools/|sources/checkout".to_owned()),
         (r"\.preexisting = ", "checks/driver".to_owned()),
     ] {

@@ -69,11 +69,6 @@ pub fn run(check: &dyn Check, groups: &[Renders]) -> Result<Results> {
         }
     }
     let mut found = check.check(&heads)?;
-    // An upgrade follows its install, and need not repeat it.
-    for at in (0..heads.len()).filter(|&at| heads[at].phase == Phase::Upgrade) {
-        let [install, upgrade] = found.get_disjoint_mut([at - 1, at])?;
-        upgrade.report.findings.retain(|finding| !install.report.findings.contains(finding));
-    }
 
     let doubted: Vec<usize> = (0..heads.len()).filter(|&at| !found[at].report.findings.is_empty()).collect();
     let needed: HashSet<usize> = doubted.iter().map(|&at| owners[at].0).collect();
@@ -93,6 +88,19 @@ pub fn run(check: &dyn Check, groups: &[Renders]) -> Result<Results> {
     let (asked, bases): (Vec<usize>, Vec<CellRender>) = doubted.into_iter().filter_map(counterpart).unzip();
     for (at, known) in asked.into_iter().zip(check.check(&bases)?) {
         mark_preexisting(&mut found[at].report.findings, || Ok(known.report.findings))?;
+    }
+
+    // An upgrade follows its install, and need not repeat it. Its repeats have used up their excuses by now.
+    for at in (0..heads.len()).filter(|&at| heads[at].phase == Phase::Upgrade) {
+        let [install, upgrade] = found.get_disjoint_mut([at - 1, at])?;
+        let is_repeat = |found: &Finding| {
+            install
+                .report
+                .findings
+                .iter()
+                .any(|known| *known == Finding { preexisting: known.preexisting, ..found.clone() })
+        };
+        upgrade.report.findings.retain(|found| !is_repeat(found));
     }
 
     let mut results = Results::default();

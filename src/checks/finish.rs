@@ -7,12 +7,13 @@ use indexmap::IndexMap;
 use super::accepted::AcceptedChanges;
 use super::accepted::file::Subject;
 use super::results::{Consequence, Results, Validated};
+use super::source_lines::SourceLines;
 use crate::config::Matrix;
 use crate::diff::Difference;
-use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report};
+use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report, SourceLine};
 use crate::noise::{Secrets, digested};
 use crate::render::{PlannedCell, RenderedGroup};
-use crate::sources::{Locator, line_in_message};
+use crate::sources::line_in_message;
 use crate::support::Phase;
 
 pub struct Finisher<'a, 'target> {
@@ -20,13 +21,22 @@ pub struct Finisher<'a, 'target> {
     pub secrets: &'a Secrets,
     /// The same, unless they are to be shown.
     pub to_hide: Option<&'a Secrets>,
-    pub locator: Locator<'a>,
+    pub lines: SourceLines<'a>,
     pub accepted: &'a mut AcceptedChanges<'target>,
 }
 
 impl Finisher<'_, '_> {
     pub fn report(mut self, results: Results, record: ChartRecord, groups: &[RenderedGroup]) -> Report {
-        let Results { mut report, differences, consequences, validated, coverage, workloads } = results;
+        let Results {
+            mut report,
+            differences,
+            consequences,
+            validated,
+            coverage,
+            workloads,
+            changed_lines,
+            exercised_lines,
+        } = results;
         for ((_, phase), (difference, cells)) in differences {
             report.changes.extend(self.changes(&difference, phase, cells, &consequences));
         }
@@ -52,13 +62,20 @@ impl Finisher<'_, '_> {
                     resources: group.head().map_or(0, |head| head.install.all().count()),
                     validated: validated.get(&*cell.id).map_or(0, |counts| counts.with_schema),
                     not_validated: validated.get(&*cell.id).map_or(0, |counts| counts.without),
-                    command: self.hidden(&head.command_line()),
+                    command: self.hidden(&group.command_line(head)),
                 },
             ));
         }
         report.name_chart(&record.name);
         let arguments = self.hidden(&record.arguments);
-        report.charts.push(ChartRecord { arguments, coverage, workloads, ..record });
+        report.charts.push(ChartRecord {
+            arguments,
+            coverage,
+            workloads,
+            changed_lines,
+            exercised_lines,
+            ..record
+        });
         report
     }
 
@@ -75,7 +92,9 @@ impl Finisher<'_, '_> {
         consequences: &[Consequence],
     ) -> Vec<Change> {
         let mut change = difference.change(&self.matrix.namespace, self.to_hide);
-        (change.file, change.line) = self.locator.find(&change.template, &change.resource, &change.path);
+        (change.file, change.line) =
+            self.lines.locators.head.find(&change.template, &change.resource, &change.path);
+        change.source = self.lines.of_change(difference, phase, &cells);
         (change.gated, change.upgrade) =
             (self.matrix.fail_on.contains(&change.class), phase == Phase::Upgrade);
         if change.class == Class::Scheduling {
@@ -98,9 +117,12 @@ impl Finisher<'_, '_> {
         let subject =
             finding.is_acceptable().then(|| Subject::of_finding(&Finding { message, ..finding.clone() }));
         finding.message = self.hidden(&finding.message);
-        let (file, line) = self.locator.find(&finding.template, &finding.resource, &finding.path);
+        let (file, line) = self.lines.locators.head.find(&finding.template, &finding.resource, &finding.path);
         let line = finding.line.or(line_in_message(&finding.message, &finding.template)).or(line);
         (finding.line, finding.file) = (line.filter(|_| file.is_some()), file);
+        let spelled = finding.file.clone().map(|file| SourceLine { file, line: finding.line.unwrap_or(1) });
+        finding.source =
+            finding.source.take().or_else(|| self.lines.of_finding(&finding, &cells)).or(spelled);
         let parts = self.accepted.split(subject, cells).into_iter();
         parts.map(|(accepted, cells)| Finding { accepted, cells, ..finding.clone() }).collect()
     }

@@ -1,7 +1,9 @@
 //! Every check, and which commands run it. Each has a folder, and none prints.
 
 mod accepted;
+mod changed_lines;
 mod changes;
+mod claimed_apis;
 mod coverage;
 mod driver;
 mod duplicates;
@@ -16,6 +18,7 @@ mod placement;
 mod render_failures;
 mod results;
 mod snapshots;
+mod source_lines;
 mod unstable;
 mod validation;
 mod wiring;
@@ -29,19 +32,25 @@ use tracing::debug;
 use crate::config::{Command, Matrix, Selection};
 use crate::model::{ChartRecord, Severity};
 use crate::noise::Secrets;
+use crate::render::Trust;
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
+use crate::template::ChangedLines;
 pub use accepted::AcceptedChanges;
 use driver::{Check, Renders};
 pub use finish::Finisher;
 use render_failures::failure_finding;
 use results::Results;
 pub use snapshots::{Decide, Proposal, ProposalKind};
+pub use source_lines::SourceLines;
 pub use validation::validator::Validator;
 
 /// What the rows of the table pick from, each handing its check only what that needs.
 pub struct Inputs<'a> {
     pub command: Command,
     pub plan: &'a Plan,
+    /// All its cells, selected or not.
+    pub cells: &'a [CellGroup],
+    pub changed: &'a ChangedLines,
     pub record: &'a ChartRecord,
     pub selection: &'a Selection,
     pub validator: &'a Validator,
@@ -81,6 +90,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("render failures", ALL, Shape::Comparison(|i, groups| render_failures::check(groups, &i.plan.target.before))),
     ("unreadable documents", ALL, Shape::Check(|_| Ok(Box::new(render_failures::unreadable)))),
     ("changes", COMPARING, Shape::Comparison(|_, groups| Ok(changes::collect(groups)))),
+    ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.once(|| Ok(changed_lines::count(i.changed, groups, &renderer.runs.traces))))),
     ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| Ok(changes::as_text(groups, i.to_hide)))),
     ("unstable fields", ALL, Shape::Check(|_| Ok(Box::new(unstable::check)))),
     ("unstable comparisons", ALL, Shape::Comparison(|_, groups| unstable::in_comparisons(groups))),
@@ -123,7 +133,7 @@ pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Re
             Shape::Check(make) => driver::run(&*make(inputs)?, &renders),
             Shape::Comparison(compare) => compare(inputs, groups),
             // A fault of helm's in the middle of a probe fails the run, and lets the other checks go on.
-            Shape::Probe(probe) => probe(inputs, &inputs.plan.groups, renderer)
+            Shape::Probe(probe) => probe(inputs, inputs.cells, renderer)
                 .or_else(|error| Ok(vec![failure_finding(Severity::Error, "", &error.downcast()?)].into())),
         };
         debug!("checked {name} of {} in {} ms", inputs.record.name, started.elapsed().as_millis());
@@ -133,6 +143,16 @@ pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Re
     let mut all = Results::default();
     for results in rows.map(run_row).collect::<Vec<_>>() {
         all.merge(results?);
+    }
+    if renderer.trust == Trust::Lost {
+        let templates =
+            renderer.disagreements().into_iter().map(|found| found.template).filter(|name| !name.is_empty());
+        let message =
+            "no shortcut was taken, since the tracer and helm disagree about this chart; -v shows where";
+        all.gap(message);
+        all.gap_about(message, templates);
+    } else {
+        claimed_apis::excuse(&mut all.report.findings, groups, &renderer.runs.traces, &renderer.runs.reader);
     }
     Ok(all)
 }

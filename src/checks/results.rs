@@ -18,6 +18,8 @@ pub struct Results {
     pub validated: Vec<Validated>,
     pub coverage: Option<Coverage>,
     pub workloads: Vec<Workload>,
+    pub changed_lines: usize,
+    pub exercised_lines: usize,
 }
 
 /// What a resource's scheduling changes mean for its pods.
@@ -62,6 +64,8 @@ impl Results {
         self.validated.extend(other.validated);
         self.coverage = other.coverage.or(self.coverage.take());
         self.workloads.extend(other.workloads);
+        self.changed_lines += other.changed_lines;
+        self.exercised_lines += other.exercised_lines;
     }
 
     /// Records something that the proof does not cover.

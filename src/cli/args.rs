@@ -85,6 +85,9 @@ pub enum Action {
         #[command(flatten)]
         selection: Selection,
     },
+    /// Compare the tracer with helm on each chart, and time both
+    #[command(hide = true)]
+    Agree(Selection),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page

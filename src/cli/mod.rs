@@ -19,8 +19,8 @@ use crate::manifest::yaml;
 use crate::model::{Report, SCHEMA, Verdict};
 use crate::report::safe::{for_log, one_line};
 use crate::report::{Format, json};
-use crate::support::{Pair, cache, process, scratch};
-use crate::{init, inspect, run};
+use crate::support::{Pair, cache, limits, process, scratch};
+use crate::{agree, init, inspect, run};
 use args::{Action, CacheAction, Cli, Run, Schema, Selection, SnapshotAction};
 use output::{Output, complain, print};
 
@@ -34,9 +34,6 @@ enum Status {
     Trouble = 2,
     Interrupted = 130,
 }
-
-/// Recursion over the deepest document that the limits allow must fit, in a debug build too.
-const STACK_BYTES: usize = 32 << 20;
 
 pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let cli = match Cli::try_parse_from(args) {
@@ -57,7 +54,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         scratch::remove_and_exit(Status::Interrupted as i32);
     });
 
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(cli.command));
+    let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn(|| execute(cli.command));
     let result = worker
         .map_err(anyhow::Error::from)
         .and_then(|worker| worker.join().ok().context("chartproof has a bug, and checked nothing")?);
@@ -93,6 +90,10 @@ fn execute(command: Action) -> Result<Status> {
             show(&for_log(&with_settings(Command::Accept, selection, None, |settings| {
                 run::accept(settings, &reason)
             })?))
+        }
+        Action::Agree(selection) => {
+            let (text, all_agree) = with_settings(Command::Render, selection, None, agree::agree)?;
+            print(&for_log(&text)).map(|()| if all_agree { Status::Pass } else { Status::Fail })
         }
         Action::List(run) => list(run),
         Action::Render { selection, command } => {
@@ -147,7 +148,7 @@ fn with_workers<T: Send>(flags: &Flags, work: impl FnOnce(&Flags) -> Result<T> +
     log::start(flags.verbose);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(flags.jobs.map_or(0, usize::from))
-        .stack_size(STACK_BYTES)
+        .stack_size(limits::STACK_BYTES)
         .build()?;
     pool.install(|| work(flags))
 }

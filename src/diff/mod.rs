@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::manifest::{FieldPath, Layout, Step};
 use crate::model::{Change, Class, Op};
-use crate::noise::{MaskedResource, Replacement, Secrets, is_masked, redacted};
+use crate::noise::{MaskedResource, RANDOM, Replacement, Secrets, is_masked, recipe_in, redacted};
 use crate::support::{Digest, Memo};
 pub use class::{Versions, replace_version};
 pub use walk::{Edit, edits};
@@ -149,12 +149,38 @@ impl Differ {
             .iter_mut()
             .filter(|edit| is_rename(&edit.path) && edit.op == Op::Modified)
             .for_each(|edit| edit.op = Op::Renamed);
+        let regenerated = regenerated(old, new, &edits);
         let classified = edits.into_iter().map(|edit| (class::of_edit(&layout, &edit, &self.versions), edit));
         classified
             .filter(|(class, edit)| *class == Class::Scheduling || !both_produced(old, new, edit))
             .map(|(class, edit)| Difference::new(base, head, edit, class))
+            .chain(regenerated.into_iter().map(|edit| {
+                let class = class::of_edit(&layout, &edit, &self.versions);
+                let mut difference = Difference::new(base, head, edit, class);
+                // The values may be redacted.
+                if let [before, after] = Vec::from_iter(difference.edit.values().filter_map(recipe_in))[..] {
+                    difference.summary = format!(
+                        "{} is generated otherwise: it was {before}, and is {after}",
+                        difference.edit.path.last_key()
+                    );
+                }
+                difference
+            }))
             .collect()
     }
+}
+
+/// Values that are masked alike on both sides, and made from different recipes.
+fn regenerated(base: &MaskedResource, head: &MaskedResource, known: &[Edit]) -> Vec<Edit> {
+    let (Some(old), Some(new)) = (&base.described, &head.described) else { return Vec::new() };
+    let is_new = |edit: &Edit| {
+        edit.op == Op::Modified
+            && is_masked(&edit.values().map(Value::to_string).collect::<String>())
+            && !known
+                .iter()
+                .any(|other| edit.path.starts_with(&other.path) || other.path.starts_with(&edit.path))
+    };
+    walk::edits(old, new, &|_, _| false).into_iter().filter(is_new).collect()
 }
 
 fn is_rename(path: &FieldPath) -> bool {
@@ -202,6 +228,11 @@ fn rebased(base: &MaskedResource, head: &MaskedResource) -> Value {
 /// Whether some render of each side gave the same value there, so that only luck differs.
 fn both_produced(base: &MaskedResource, head: &MaskedResource, edit: &Edit) -> bool {
     if base.varying.is_empty() && head.varying.is_empty() {
+        return false;
+    }
+    // The tracer's masks owe nothing to luck.
+    let is_traced = base.described.is_some() || head.described.is_some();
+    if is_traced && edit.values().any(|value| value.to_string().contains(RANDOM)) {
         return false;
     }
     let varies = |resource: &MaskedResource| {

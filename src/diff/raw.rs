@@ -42,9 +42,9 @@ pub fn diff(base: &MaskedRender, head: &MaskedRender, secrets: Option<&Secrets>)
 fn lines(render: &MaskedRender, hide_secrets: bool) -> Vec<Line<'_>> {
     let mut variants: HashMap<(&str, usize), Vec<&str>> = HashMap::new();
     let mut order = Vec::new();
-    for (number, sample) in render.repeats.iter().enumerate() {
+    for (number, repeat) in render.repeats.iter().enumerate() {
         let mut seen: HashMap<&str, usize> = HashMap::new();
-        for chunk in &sample.chunks {
+        for chunk in &repeat.chunks {
             let ordinal = seen.entry(&chunk.template).and_modify(|count| *count += 1).or_default();
             variants.entry((&chunk.template, *ordinal)).or_default().push(&chunk.text);
             if number == 0 {

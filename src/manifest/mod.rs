@@ -4,12 +4,13 @@ pub mod built_in;
 pub mod canonical;
 mod dump;
 pub mod emit;
+mod lines;
 mod path;
 pub mod pods;
 mod quantity;
 pub mod reader;
 mod resource;
-mod scalar;
+pub mod scalar;
 mod select;
 mod selector;
 pub mod values;
@@ -17,6 +18,7 @@ mod version;
 pub mod yaml;
 
 pub use canonical::{canonical_field, is_unordered};
+pub use lines::{Located, lines_of};
 pub use path::{FieldPath, Step, walk, walk_mut};
 pub use pods::{
     Layout, PREFERRED, Pod, REQUIRED, SCHEDULING_FIELDS, SETTABLE_FIELDS, containers, default_pull_policy,
@@ -25,11 +27,13 @@ pub use pods::{
 pub use quantity::{is_quantity, nanos};
 pub use reader::{Chunk, Reader, Render};
 pub use resource::{Resource, is_string_map};
+pub use scalar::resolve;
 pub use select::{Select, places, rooted, starts_at_pod};
 pub use selector::{Labels, Requirement, Selector, labels};
 use serde_json::Value;
 pub use values::{is_set, lookup, overlay};
 pub use version::{BUILT_IN, KubeVersion};
+pub use yaml::{key_lines, parse_one};
 
 /// Lenient access to a tree whose shape is not yet known to be valid.
 pub trait Lenient {

@@ -154,7 +154,7 @@ fn within_limit(chunks: impl Iterator<Item = Arc<Chunk>>) -> Render {
 }
 
 /// Each document's text with the number of its first line.
-fn split(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub fn split(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let is_separator =
         |at: &usize| matches!(text.as_bytes().get(at + 3), None | Some(b' ' | b'\t' | b'\r' | b'\n'));
     let ends = text.match_indices("\n---").map(|(at, _)| at + 1).filter(is_separator).chain([text.len()]);

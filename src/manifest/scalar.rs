@@ -24,7 +24,8 @@ fn number(text: &str) -> Option<Number> {
     integer(&plain).or_else(|| float(&plain))
 }
 
-fn integer(text: &str) -> Option<Number> {
+/// An integer as Go source spells it.
+pub fn integer(text: &str) -> Option<Number> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),

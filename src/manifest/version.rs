@@ -48,9 +48,6 @@ impl KubeVersion {
         BUILT_IN.contains(&self.minor())
     }
 
-    pub fn has_suffix(&self) -> bool {
-        !self.full.pre.is_empty() || !self.full.build.is_empty()
-    }
 }
 
 impl fmt::Display for KubeVersion {

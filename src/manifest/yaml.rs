@@ -9,7 +9,7 @@ use std::panic::catch_unwind;
 use libyaml_safer::{Encoding, Event, EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 use serde_json::{Map, Value};
 
-use super::path::FieldPath;
+use super::path::{FieldPath, Step};
 use super::{Lenient, scalar};
 use crate::support::limits;
 
@@ -69,6 +69,56 @@ pub fn too_many_values() -> String {
 /// The first document of a file such as `Chart.yaml`; null if it has none.
 pub fn parse_one(text: &str) -> Result<Value, Error> {
     Ok(parse(text, 1)?.into_iter().next().map_or(Value::Null, |document| document.value))
+}
+
+/// The line, from 0, on which each key and each item of the first document begins, outermost first.
+/// It gives what it has so far where the text is not YAML.
+pub fn key_lines(text: &str) -> Vec<(FieldPath, usize)> {
+    /// For a map, the key whose value comes next; for a list, the number of the next item.
+    enum Open {
+        Map(Option<String>),
+        List(usize),
+    }
+    let text = format!("{text}\n");
+    let find = || {
+        let (mut parser, mut input) = (Parser::new(), text.as_bytes());
+        parser.set_input_string(&mut input);
+        let (mut found, mut path, mut open) = (Vec::new(), FieldPath::default(), Vec::new());
+        while let Some(Event { data, start_mark, .. }) =
+            parser.parse().ok().filter(|_| open.len() <= limits::NESTING)
+        {
+            let line = start_mark.line as usize;
+            let step: Option<Step> = match (&data, open.last_mut()) {
+                (EventData::DocumentEnd { .. } | EventData::StreamEnd, _) => break,
+                (EventData::MappingEnd | EventData::SequenceEnd, _) => {
+                    open.pop();
+                    path.pop();
+                    continue;
+                }
+                (EventData::Scalar { value, .. }, Some(Open::Map(key @ None))) => {
+                    found.push((path.join(key.insert(value.clone()).as_str()), line));
+                    continue;
+                }
+                (_, Some(Open::Map(key))) => Some(key.take().unwrap_or_default().as_str().into()),
+                (_, Some(Open::List(next))) => {
+                    found.push((path.join(*next), line));
+                    Some(std::mem::replace(next, *next + 1).into())
+                }
+                (_, None) => None,
+            };
+            open.push(match data {
+                EventData::MappingStart { .. } => Open::Map(None),
+                EventData::SequenceStart { .. } => Open::List(0),
+                _ => continue,
+            });
+            path.0.extend(step);
+        }
+        found
+    };
+    PARSING.set(true);
+    let found = catch_unwind(find).unwrap_or_default();
+    PARSING.set(false);
+    found
 }
 
 /// The documents of a text whose first line has the given number.

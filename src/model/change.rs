@@ -40,6 +40,14 @@ pub enum Op {
     Renamed,
 }
 
+/// The line that printed something.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct SourceLine {
+    /// From the repository's root.
+    pub file: String,
+    pub line: usize,
+}
+
 /// One difference, with every cell that shows it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
@@ -71,6 +79,9 @@ pub struct Change {
     pub file: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
+    /// The line that printed it, which may be a helper's; the baseline's, for a removal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceLine>,
     pub cells: Vec<String>,
 }
 

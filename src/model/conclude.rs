@@ -43,6 +43,8 @@ impl Report {
             warnings: self.findings.iter().filter(|finding| finding.severity == Severity::Warning).count(),
             validated: self.cells.iter().map(|cell| cell.validated).sum(),
             not_validated: self.cells.iter().map(|cell| cell.not_validated).sum(),
+            changed_lines: self.charts.iter().map(|chart| chart.changed_lines).sum(),
+            exercised_lines: self.charts.iter().map(|chart| chart.exercised_lines).sum(),
         };
         let failed = self.changes.iter().any(Change::fails)
             || self.findings.iter().any(|finding| self.fails(finding))
@@ -86,11 +88,16 @@ impl Report {
         };
 
         let mut consequences: HashMap<Change, BTreeSet<String>> = HashMap::new();
-        let bare = |change: &Change| Change { cells: Vec::new(), consequences: Vec::new(), ..change.clone() };
+        let bare = |change: &Change| Change {
+            cells: Vec::new(),
+            consequences: Vec::new(),
+            source: None,
+            ..change.clone()
+        };
         for change in self.changes.iter_mut().filter(|change| !change.consequences.is_empty()) {
             consequences.entry(bare(change)).or_default().extend(std::mem::take(&mut change.consequences));
         }
-        join(&mut self.changes, |change| &mut change.cells);
+        join(&mut self.changes, |change| (&mut change.cells, Some(&mut change.source)));
         for change in &mut self.changes {
             order(&change.chart, &mut change.cells);
             if change.class == Class::Scheduling {
@@ -103,7 +110,7 @@ impl Report {
             (place, first(&c.chart, &c.cells), c.op, c.upgrade, values)
         });
 
-        join(&mut self.findings, |finding| &mut finding.cells);
+        join(&mut self.findings, |finding| (&mut finding.cells, Some(&mut finding.source)));
         self.findings.iter_mut().for_each(|finding| order(&finding.chart, &mut finding.cells));
         self.findings.sort_by_cached_key(|f| {
             let kind = (f.severity, f.chart.clone(), f.rule, !f.message.contains(Finding::POD_TEMPLATE));
@@ -111,14 +118,14 @@ impl Report {
             (kind, place, first(&f.chart, &f.cells), f.message.clone(), f.preexisting)
         });
 
-        join(&mut self.placements, |placement| &mut placement.cells);
+        join(&mut self.placements, |placement| (&mut placement.cells, None));
         self.placements.iter_mut().for_each(|placement| order(&placement.chart, &mut placement.cells));
         self.placements.sort_by_cached_key(|p| {
             let place = (p.chart.clone(), p.cluster.clone(), p.resource.clone());
             (place, first(&p.chart, &p.cells), p.reason.clone())
         });
 
-        join(&mut self.raw, |diff| &mut diff.cells);
+        join(&mut self.raw, |diff| (&mut diff.cells, None));
         self.raw.iter_mut().for_each(|diff| order(&diff.chart, &mut diff.cells));
         self.raw.sort_by_cached_key(|diff| (first(&diff.chart, &diff.cells), diff.diff.clone()));
 
@@ -148,6 +155,8 @@ impl Report {
                 Some(known) => {
                     known.coverage = known.coverage.take().or(chart.coverage);
                     known.workloads.extend(chart.workloads);
+                    known.changed_lines += chart.changed_lines;
+                    known.exercised_lines += chart.exercised_lines;
                 }
                 None => self.charts.push(chart),
             }
@@ -205,15 +214,24 @@ fn check_shards(parts: &[Report]) -> Result<()> {
     Ok(())
 }
 
-/// Joins the entries that differ only in their cells.
-fn join<T: Eq + Hash>(entries: &mut Vec<T>, cells: fn(&mut T) -> &mut Vec<String>) {
-    let mut joined: IndexMap<T, Vec<String>> = IndexMap::new();
+type CellsAndSource<'a> = (&'a mut Vec<String>, Option<&'a mut Option<SourceLine>>);
+
+/// Joins the entries that differ only in their cells and their source, of which the least stays.
+fn join<T: Eq + Hash>(entries: &mut Vec<T>, parts: fn(&mut T) -> CellsAndSource) {
+    let mut joined: IndexMap<T, (Vec<String>, Vec<SourceLine>)> = IndexMap::new();
     for mut entry in entries.drain(..) {
-        let own = std::mem::take(cells(&mut entry));
-        joined.entry(entry).or_default().extend(own);
+        let (cells, source) = parts(&mut entry);
+        let (cells, source) = (std::mem::take(cells), source.and_then(Option::take));
+        let all = joined.entry(entry).or_default();
+        all.0.extend(cells);
+        all.1.extend(source);
     }
-    entries.extend(joined.into_iter().map(|(mut entry, all)| {
-        *cells(&mut entry) = all;
+    entries.extend(joined.into_iter().map(|(mut entry, (all, sources))| {
+        let (cells, source) = parts(&mut entry);
+        *cells = all;
+        if let Some(source) = source {
+            *source = sources.into_iter().min();
+        }
         entry
     }));
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Change;
+use super::{Change, SourceLine};
 use crate::manifest::Resource;
 
 /// The kind of a finding. `docs/rules.md` explains each.
@@ -105,6 +105,9 @@ pub struct Finding {
     pub file: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
+    /// The line that printed it, which may be a helper's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceLine>,
     pub cells: Vec<String>,
 }
 
@@ -127,6 +130,7 @@ impl Finding {
             changes: Vec::new(),
             file: None,
             line: None,
+            source: None,
             cells: Vec::new(),
         }
     }

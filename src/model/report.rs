@@ -61,6 +61,12 @@ pub struct Summary {
     /// Resources checked against a schema, counted cell by cell.
     pub validated: usize,
     pub not_validated: usize,
+    /// Changed template lines that can print or decide something; a replaced line counts once.
+    #[serde(default)]
+    pub changed_lines: usize,
+    /// How many of those ran.
+    #[serde(default)]
+    pub exercised_lines: usize,
 }
 
 /// A chart, kustomization or set of manifests that the run looked at.
@@ -84,6 +90,12 @@ pub struct ChartRecord {
     pub coverage: Option<Coverage>,
     /// Set by wiring: everything that runs pods, whether or not a value reaches it.
     pub workloads: Vec<Workload>,
+    /// Changed template lines that can print or decide something; a replaced line counts once.
+    #[serde(default)]
+    pub changed_lines: usize,
+    /// How many of those ran.
+    #[serde(default)]
+    pub exercised_lines: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,11 +1,12 @@
-//! Finds random values by comparing repeated renders, and keeps secrets out of reports.
+//! Finds random values by comparing renders of the same input, and keeps secrets out of reports.
 
 mod merge;
+mod recipes;
 mod rules;
 mod secrets;
 pub mod text;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use crate::config::NoiseRules;
 use crate::manifest::canonical::canonical;
 use crate::manifest::{FieldPath, Render, Resource};
 use crate::support::{Digest, Memo};
+pub use recipes::recipe_in;
 pub use secrets::{REDACTED, Replacement, SecretCollector, Secrets, digested, redacted};
 pub use text::{RANDOM, decoded, is_masked};
 
@@ -29,6 +31,8 @@ pub struct MaskedResource {
     pub varying: Vec<FieldPath>,
     /// Where the matrix's `mask` and `ignore` applied.
     pub hidden: Vec<FieldPath>,
+    /// The body with a recipe after each mask, if it was the tracer that showed what varies.
+    pub described: Option<Value>,
     /// Whether some render lacked it altogether.
     pub intermittent: bool,
 }
@@ -77,19 +81,33 @@ impl Masker {
     }
 
     pub fn mask(&self, repeats: Vec<Arc<Render>>) -> MaskedRender {
+        self.mask_with(repeats, Vec::new())
+    }
+
+    /// `traced` are the tracer's renders of the same input, with placeholders for what is random.
+    pub fn mask_with(&self, repeats: Vec<Arc<Render>>, traced: Vec<Arc<Render>>) -> MaskedRender {
+        let placeholders: HashSet<Digest> =
+            traced.iter().flat_map(|render| render.resources()).map(|one| one.digest).collect();
+        let repeats = [repeats, traced].concat();
         let resource = |mut variants: Vec<&Arc<Resource>>| {
             let intermittent = variants.len() < repeats.len();
             variants.dedup_by_key(|variant| variant.digest);
             let parts = variants.iter().map(|variant| variant.digest.as_ref());
             let digest = Digest::of(parts.chain([&[u8::from(intermittent)][..]]));
-            self.done.get(digest, || Arc::new(self.merge(&variants, digest, intermittent)))
+            self.done.get(digest, || Arc::new(self.merge(&variants, &placeholders, digest, intermittent)))
         };
         let is_ignored = |resource: &Arc<MaskedResource>| self.rules.ignores(resource);
         let (ignored, resources) = align(&repeats).into_iter().map(resource).partition(is_ignored);
         MaskedRender { repeats, resources, ignored }
     }
 
-    fn merge(&self, sources: &[&Arc<Resource>], digest: Digest, intermittent: bool) -> MaskedResource {
+    fn merge(
+        &self,
+        sources: &[&Arc<Resource>],
+        placeholders: &HashSet<Digest>,
+        digest: Digest,
+        intermittent: bool,
+    ) -> MaskedResource {
         let source = Arc::clone(sources[0]);
         let mut hidden = Vec::new();
         let tidy = |variant: &&Arc<Resource>| {
@@ -103,11 +121,18 @@ impl Masker {
             resource.body
         };
         let mut variants: Vec<Value> = sources.iter().map(tidy).collect();
+        let is_traced = |(source, _): &(&&Arc<Resource>, &Value)| {
+            sources.len() > 1 && placeholders.contains(&source.digest)
+        };
+        let traced: Vec<Value> =
+            sources.iter().zip(&variants).filter(is_traced).map(|(_, body)| body.clone()).collect();
         variants.dedup();
         let (body, varying) =
             if variants.len() == 1 { (variants.remove(0), Vec::new()) } else { merge::merge(&variants) };
+        let described =
+            (!varying.is_empty() && !traced.is_empty()).then(|| recipes::describe(&body, &varying, &traced));
         let resource = Resource { body, template: source.template.clone(), digest, duplicates: Vec::new() };
-        MaskedResource { resource, source, variants, varying, hidden, intermittent }
+        MaskedResource { resource, source, variants, varying, hidden, described, intermittent }
     }
 }
 
@@ -118,13 +143,13 @@ fn align(repeats: &[Arc<Render>]) -> Vec<Vec<&Arc<Resource>>> {
         (&resource.template, resource.kind(), resource.name(), resource.namespace(""))
     }
     let mut groups: Vec<Vec<&Arc<Resource>>> = Vec::new();
-    for sample in repeats {
+    for repeat in repeats {
         let mut by_name: HashMap<_, VecDeque<usize>> = HashMap::new();
         for (index, group) in groups.iter().enumerate() {
             by_name.entry(key(group[0])).or_default().push_back(index);
         }
         let mut strays = Vec::new();
-        for resource in sample.resources() {
+        for resource in repeat.resources() {
             match by_name.get_mut(&key(resource)).and_then(VecDeque::pop_front) {
                 Some(index) => groups[index].push(resource),
                 None => strays.push(resource),

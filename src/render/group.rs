@@ -1,12 +1,14 @@
 //! The renders of one group of cells, which is what checks and comparisons look at.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::plan::{CellGroup, PlannedCell};
 use super::renderer::{Compared, MaybeCompared, Renderer};
 use super::request::Request;
+use super::traces::Traced;
 use crate::model::Comparison;
 use crate::noise::MaskedRender;
 use crate::support::{Pair, Phase, Phases};
@@ -25,7 +27,7 @@ impl<'a> RenderedGroup<'a> {
     pub fn render(renderer: &'a Renderer, cells: &'a CellGroup, compares: bool) -> Result<Self> {
         let PlannedCell { head, cell, .. } = cells.first();
         if cell.case.fails.is_some() {
-            let own = Phases { install: renderer.render_times(head, 1)?, upgrade: None };
+            let own = Phases { install: renderer.render(head)?, upgrade: None };
             return Ok(Self { cells, own, both: None, renderer });
         }
         let pair = cells.first().compared().filter(|_| compares);
@@ -82,24 +84,35 @@ impl<'a> RenderedGroup<'a> {
     }
 
     pub fn baseline_failure(&self) -> Result<Option<Failure>> {
-        let rendered = self.cells.first().pair.as_ref().map(|pair| self.renderer.render_times(&pair.base, 1));
+        let rendered = self.cells.first().pair.as_ref().map(|pair| self.renderer.once(&pair.base));
         Ok(rendered.transpose()?.and_then(Result::err))
     }
 
     /// The comparison's head as an upgrade, where that may differ from the install and was not compared.
     pub fn uncompared_upgrade(&self) -> Result<Option<MaskedRender>> {
         let is_missing = self.compared().is_some_and(|compared| compared.upgrade.is_none());
-        let pair =
-            self.cells.first().pair.as_ref().filter(|pair| is_missing && pair.head.input.traits.reads_phase);
+        let pair = self
+            .cells
+            .first()
+            .pair
+            .as_ref()
+            .filter(|pair| is_missing && self.renderer.upgrade_differs(&pair.head));
         Ok(pair.map(|pair| self.renderer.render(&pair.head.as_upgrade())).transpose()?.and_then(Result::ok))
     }
 
-    /// APIs that the chart asks about, that a cell's version does not serve, and that helm claims anyway.
-    pub fn wrongly_claimed_apis(&self) -> Result<Vec<String>> {
-        let of_cell = |planned: &PlannedCell| {
-            self.renderer.runs.wrongly_claimed_apis(&planned.head, &planned.cell.version)
-        };
-        Ok(self.cells.selected().map(of_cell).collect::<Result<Vec<_>>>()?.concat())
+    /// The traces of the head in each of the selected cells, in both phases.
+    pub fn traces(&self) -> impl Iterator<Item = Arc<Traced>> {
+        let requests =
+            self.cells.selected().flat_map(|planned| [planned.head.clone(), planned.head.as_upgrade()]);
+        requests.filter_map(|request| self.renderer.traced(&request))
+    }
+
+    pub fn traced(&self, request: &Request) -> Option<Arc<Traced>> {
+        self.renderer.traced(request)
+    }
+
+    pub fn command_line(&self, request: &Request) -> String {
+        self.renderer.command_line(request)
     }
 
     /// Every render that was made. Where the head failed that includes the baseline's, whose

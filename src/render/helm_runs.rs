@@ -8,11 +8,12 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::request::Request;
+use super::traces::Traces;
 use crate::manifest::{Reader, Render};
 use crate::sources::{Chart, Content};
 use crate::support::{Cache, Digest, Memo, scratch, shown, slashed, write_scratch};
-use crate::template::Volatility;
-use crate::tools::{Answers, Failure, Helm, Invocation, LintMessage, Outcome};
+use crate::template::Depends;
+use crate::tools::{Failure, Helm, Invocation, LintMessage, Outcome};
 
 /// The repeat that is rendered a second after the first, if the chart reads the clock.
 const REPEAT_AFTER_TICK: usize = 5;
@@ -29,48 +30,90 @@ const LASTING_FAILURES: [&str; 5] =
 /// A render, and when it was done.
 type Timed = (Outcome<Arc<Render>>, Instant);
 
+/// A request as helm is given it.
+pub struct Job {
+    pub request: Request,
+    /// Equal for jobs whose renders can differ only by chance.
+    pub key: Digest,
+    /// What helm is told that the cluster serves.
+    pub apis: Vec<String>,
+    /// What may make two of its renders differ, as far as the tracer can tell.
+    pub depends: Depends,
+}
+
 pub struct HelmRuns {
     pub helm: Arc<Helm>,
     pub cache: Arc<Cache>,
     pub reader: Arc<Reader>,
+    pub traces: Traces,
     pub exhaustive: bool,
     repeats: Memo<(Digest, usize), Timed>,
-    pub(super) answers: Memo<[Vec<String>; 2], Option<Arc<Answers>>>,
+
     written: Memo<Digest, ()>,
 }
 
 impl HelmRuns {
     pub fn new(helm: Arc<Helm>, cache: Arc<Cache>, reader: Arc<Reader>, exhaustive: bool) -> Self {
-        let (repeats, answers, written) = Default::default();
-        Self { helm, cache, reader, exhaustive, repeats, answers, written }
+        let (repeats, written) = Default::default();
+        Self { traces: Traces::new(Arc::clone(&helm)), helm, cache, reader, exhaustive, repeats, written }
+    }
+
+    /// Requests get the same key only if they are to `share`, and their traces are alike.
+    pub fn job(&self, request: &Request, share: bool) -> Job {
+        let (Some(traced), Some(chart)) = (self.traces.of(request), request.chart()) else {
+            return Job {
+                request: request.clone(),
+                key: request.input.digest,
+                apis: Vec::new(),
+                depends: Depends::empty(),
+            };
+        };
+        let depends =
+            traced.trace.depends() | if traced.is_beyond() { Depends::ORDER } else { Depends::empty() };
+        if share && !traced.is_beyond() {
+            return Job {
+                request: request.clone(),
+                key: self.traces.key(&traced),
+                apis: traced.apis.clone(),
+                depends,
+            };
+        }
+        let apis = Vec::from_iter(traced.served(chart, true));
+        Job {
+            request: request.clone(),
+            key: Digest::of([request.digest(), Digest::of(&apis)]),
+            apis,
+            depends,
+        }
     }
 
     /// The first `count` renders of a request. One that fails is not tried again.
-    pub fn repeats(&self, request: &Request, count: usize) -> Result<Outcome<Vec<Arc<Render>>>> {
-        let (first, started) = self.repeat(request, 0, None)?;
+    pub fn repeats(&self, job: &Job, count: usize) -> Result<Outcome<Vec<Arc<Render>>>> {
+        let (first, started) = self.repeat(job, 0, None)?;
         if first.is_err() {
             return Ok(first.map(|render| vec![render]));
         }
         let rest: Vec<_> = (1..count)
             .into_par_iter()
-            .map(|index| Ok(self.repeat(request, index, Some(started))?.0))
+            .map(|index| Ok(self.repeat(job, index, Some(started))?.0))
             .collect::<Result<_>>()?;
         Ok([first].into_iter().chain(rest).collect())
     }
 
-    fn repeat(&self, request: &Request, index: usize, first_done: Option<Instant>) -> Result<Timed> {
+    fn repeat(&self, job: &Job, index: usize, first_done: Option<Instant>) -> Result<Timed> {
+        let request = &job.request;
         let chart = match &request.input.release.content {
             Content::Chart(chart) => chart,
             Content::Rendered { render, .. } => return Ok((Ok(Arc::clone(render)), Instant::now())),
             Content::Broken(failure) => return Ok((Err(failure.clone()), Instant::now())),
         };
-        let (outcome, done) = self.repeats.try_get((request.key(), index), || -> Result<_> {
+        let (outcome, done) = self.repeats.try_get((job.key, index), || -> Result<_> {
             if let Some(first_done) =
-                first_done.filter(|_| index == REPEAT_AFTER_TICK && !request.input.traits.clock.is_empty())
+                first_done.filter(|_| index == REPEAT_AFTER_TICK && job.depends.contains(Depends::CLOCK))
             {
                 std::thread::sleep(Duration::from_secs(1).saturating_sub(first_done.elapsed()));
             }
-            let text = self.text(request, chart, index)?;
+            let text = self.text(job, chart, index)?;
             Ok((text.map(|text| Arc::new(self.reader.rendered(&text, chart.name()))), Instant::now()))
         })?;
         Ok((
@@ -79,10 +122,11 @@ impl HelmRuns {
         ))
     }
 
-    fn text(&self, request: &Request, chart: &Chart, index: usize) -> Result<Outcome<String>> {
+    fn text(&self, job: &Job, chart: &Chart, index: usize) -> Result<Outcome<String>> {
+        let request = &job.request;
         let (helm, program) = (self.helm.installed()?, &request.input.release.post_renderer);
-        let reads_clock = !request.input.traits.clock.is_empty();
-        let key = Digest::of([b"render", helm.digest.as_ref(), request.key().as_ref(), &index.to_le_bytes()]);
+        let reads_clock = job.depends.contains(Depends::CLOCK);
+        let key = Digest::of([b"render", helm.digest.as_ref(), job.key.as_ref(), &index.to_le_bytes()]);
         let key = Some(key).filter(|_| {
             (!reads_clock || index < TIMELESS_REPEATS)
                 && program.is_none()
@@ -96,11 +140,13 @@ impl HelmRuns {
             return Ok(if rendered { Ok(text) } else { Err(Failure::Refusal(text)) });
         }
 
-        let mut command = self.helm.offline()?.args(self.invocation(request, chart)?.template_args());
+        let mut command =
+            self.helm.offline()?.args(self.invocation(request, &job.apis, chart)?.template_args());
         if let Some(program) = program {
             command = program.attach(command, helm.major)?;
         }
-        let zone = (reads_clock && index > 0).then(|| self.zone_file(FAR_ZONES[index % 2])).transpose()?;
+        // The first two are as the tracer has them, which `--exhaustive` checks.
+        let zone = (reads_clock && index > 1).then(|| self.zone_file(FAR_ZONES[index % 2])).transpose()?;
         let outcome = match zone
             .map(|zone| self.helm.template(&command.clone().env("TZ", zone), program.is_some()))
             .transpose()?
@@ -112,7 +158,7 @@ impl HelmRuns {
         match (key, &outcome) {
             (Some(key), Ok(text)) => self.cache.put(key, &[text.as_bytes(), &[1]].concat()),
             (Some(key), Err(Failure::Refusal(message)))
-                if request.input.traits.volatility < Volatility::Order
+                if !job.depends.intersects(Depends::FEW_OUTCOMES | Depends::CLOCK | Depends::ORDER)
                     && LASTING_FAILURES.iter().any(|sign| message.contains(sign)) =>
             {
                 self.cache.put(key, &[message.as_bytes(), &[0]].concat());
@@ -138,7 +184,7 @@ impl HelmRuns {
         let mut outcome = match cached {
             Some(messages) => Ok(messages),
             None => {
-                let outcome = self.helm.lint(&self.invocation(request, chart)?)?;
+                let outcome = self.helm.lint(&self.invocation(request, &[], chart)?)?;
                 if let Ok(messages) = &outcome {
                     self.cache.put(key, &serde_json::to_vec(messages)?);
                 }
@@ -155,7 +201,12 @@ impl HelmRuns {
     }
 
     /// Writes the chart and its values under names that hold nothing that helm could misread.
-    fn invocation<'a>(&self, request: &'a Request, chart: &Chart) -> Result<Invocation<'a>> {
+    fn invocation<'a>(
+        &self,
+        request: &'a Request,
+        apis: &'a [String],
+        chart: &Chart,
+    ) -> Result<Invocation<'a>> {
         let root = scratch::root()?;
         let folder = root.join(chart_place(chart));
         self.written.try_get(chart.digest, || {
@@ -167,7 +218,7 @@ impl HelmRuns {
             self.written
                 .try_get(file.digest, || write_scratch(&root.join(values_place(file.digest)), &file.text))?;
         }
-        Ok(request.invocation(slashed(&folder), |file| slashed(&root.join(values_place(file.digest)))))
+        Ok(request.invocation(apis, slashed(&folder), |file| slashed(&root.join(values_place(file.digest)))))
     }
 
     /// A time zone file in the first version of the TZif format, with one fixed offset.

@@ -1,15 +1,20 @@
 //! A release and its values in, a masked render out. Only this folder has helm render.
 
+mod agreement;
 mod group;
 mod helm_runs;
 mod plan;
+mod printed;
 mod renderer;
 mod request;
 pub mod shards;
-mod versions;
+mod traces;
 
+pub use agreement::traced_manifests;
 pub use group::RenderedGroup;
 pub use helm_runs::HelmRuns;
 pub use plan::{CellGroup, Plan, PlannedCell};
-pub use renderer::{CONFIRMING, Renderer};
+pub use printed::PrintedBy;
+pub use renderer::{Renderer, Trust};
 pub use request::Request;
+pub use traces::{Traced, Traces};

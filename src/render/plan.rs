@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use tracing::info;
 
 use super::helm_runs::HelmRuns;
@@ -30,6 +31,7 @@ pub struct CellGroup {
     pub cells: Vec<PlannedCell>,
 }
 
+#[derive(Clone)]
 pub struct PlannedCell {
     pub cell: Cell,
     /// Its place among all the cells of the run.
@@ -85,11 +87,7 @@ impl Plan {
         first_position: usize,
         runs: &HelmRuns,
     ) -> Result<Self> {
-        let versions =
-            Vec::from_iter(BTreeSet::from_iter(target.cells.iter().map(|cell| cell.version.clone())));
-        let mut reader = ValuesReader::new(&target);
-        let mut groups: IndexMap<_, Vec<PlannedCell>> = IndexMap::new();
-        let mut positions = first_position..;
+        let (mut reader, mut planned) = (ValuesReader::new(&target), Vec::new());
         for cells in target.cells.chunk_by(|a, b| a.case.name == b.case.name) {
             let CaseValues { head, compared, comparison } = reader.read(&cells[0].case)?;
             let head = ReleaseWithValues::new(&releases.head, head);
@@ -97,27 +95,31 @@ impl Plan {
                 base: ReleaseWithValues::new(base, values.base),
                 head: ReleaseWithValues::new(&releases.head, values.head),
             });
-            for (cell, position) in cells.iter().zip(&mut positions) {
-                let request = |input: &_| runs.request(input, &cell.version, &versions);
-                let (head, pair) =
-                    (request(&head)?, pair.as_ref().map(|pair| pair.try_map(request)).transpose()?);
-                let must_fail = cell.case.fails.as_ref().map(|pattern| pattern.as_str());
-                let key =
-                    (head.key(), pair.as_ref().map(|pair| pair.map(Request::key)), comparison, must_fail);
-                let (group, requested) = (groups.entry(key).or_default(), selection.has(cell));
-                if let Some(first) = group.first() {
-                    info!(
-                        "{} shares the renders of {}: the templates cannot tell them apart",
-                        cell.id, first.cell.id
-                    );
-                }
-                let (cell, selected) = (cell.clone(), requested);
-                group.push(PlannedCell { cell, position, requested, selected, head, pair, comparison });
+            for cell in cells {
+                let (request, requested) =
+                    (|input: &_| Request::install(input, &cell.version), selection.has(cell));
+                let (head, pair) = (request(&head), pair.as_ref().map(|pair| pair.map(request)));
+                let position = first_position + planned.len();
+                planned.push(PlannedCell {
+                    cell: cell.clone(),
+                    position,
+                    requested,
+                    selected: requested,
+                    head,
+                    pair,
+                    comparison,
+                });
             }
         }
-        let (groups, left_out) =
-            (groups.into_values().map(|cells| CellGroup { cells }).collect(), reader.left_out);
+        let (groups, left_out) = (grouped(planned, runs, !runs.exhaustive), reader.left_out);
         Ok(Self { target, releases, groups, left_out, leads: true })
+    }
+
+    /// The same cells, with no render shared on the tracer's word.
+    pub fn unshared(&self, runs: &HelmRuns) -> Vec<CellGroup> {
+        let mut cells: Vec<PlannedCell> = self.groups.iter().flat_map(|group| group.cells.clone()).collect();
+        cells.sort_by_key(|planned| planned.position);
+        grouped(cells, runs, false)
     }
 
     pub fn selected(&self) -> impl Iterator<Item = &PlannedCell> {
@@ -141,8 +143,29 @@ impl Plan {
         }
         self.releases
             .charts()
-            .flat_map(|chart| &chart.parts)
+            .flat_map(|chart| chart.parts.iter())
             .for_each(|part| collector.add_values(&part.values));
         collector.finish()
     }
+}
+
+fn grouped(cells: Vec<PlannedCell>, runs: &HelmRuns, share: bool) -> Vec<CellGroup> {
+    let keys =
+        |request: &Request| [request, &request.as_upgrade()].map(|request| runs.job(request, share).key);
+    let key = |PlannedCell { head, pair, comparison, cell, .. }: &PlannedCell| {
+        let must_fail = cell.case.fails.as_ref().map(|pattern| pattern.as_str().to_owned());
+        (keys(head), pair.as_ref().map(|pair| pair.map(keys)), *comparison, must_fail)
+    };
+    let mut groups: IndexMap<_, Vec<PlannedCell>> = IndexMap::new();
+    for (key, planned) in cells.into_par_iter().map(|planned| (key(&planned), planned)).collect::<Vec<_>>() {
+        let group = groups.entry(key).or_default();
+        if let Some(first) = group.first() {
+            info!(
+                "{} shares the renders of {}: the templates cannot tell them apart",
+                planned.cell.id, first.cell.id
+            );
+        }
+        group.push(planned);
+    }
+    groups.into_values().map(|cells| CellGroup { cells }).collect()
 }

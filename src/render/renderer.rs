@@ -1,35 +1,53 @@
-//! Renders as often as it takes to tell a change from chance, and compares two sides.
+//! Renders, finds what varies, and compares two sides. Each render of helm's is also a test of the tracer.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use tracing::info;
 
-use super::helm_runs::HelmRuns;
+use super::agreement::{self, Disagreement};
+use super::helm_runs::{HelmRuns, Job};
 use super::request::Request;
+use super::traces::Traced;
 use crate::config::Matrix;
 use crate::diff::{Differ, Difference, Versions};
-use crate::manifest::Resource;
-use crate::model::Class;
-use crate::noise::{MaskedRender, MaskedResource, Masker};
-use crate::sources::{Chart, Releases};
-use crate::support::{Digest, Memo, Pair};
-use crate::template::{Traits, Volatility};
+use crate::manifest::Render;
+use crate::noise::{MaskedRender, Masker};
+use crate::sources::{Chart, Release, Releases};
+use crate::support::{Digest, Memo, Pair, lock};
+use crate::template::Depends;
 use crate::tools::{Failure, Outcome};
 
-/// Renders a side that confirm a difference. The last of them waits for the clock to tick.
-pub const CONFIRMING: usize = 6;
+/// Where only helm's repeats can show what varies, this many of a side confirm a difference.
+/// The last of them waits for the clock to tick.
+const CONFIRMING: usize = 6;
 /// Go lists a small map's keys in its usual order up to seven times in eight.
 const CONFIRMING_ORDER: usize = 16;
+/// A snapshot cannot be confirmed later, so a rare variation must be seen now.
+const AGAINST_LUCK: usize = 32;
+
+/// How far the tracer is believed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trust {
+    /// It says which requests share a render, and what varies in one.
+    Full,
+    /// `--exhaustive`: helm renders every request, and twice.
+    Checked,
+    /// It has disagreed with helm about this chart.
+    Lost,
+}
 
 /// Renders the releases of one target.
 pub struct Renderer<'a> {
     pub runs: &'a HelmRuns,
+    pub trust: Trust,
+    pub differ: Differ,
     masker: Masker,
-    differ: Differ,
     upgrades: bool,
-    /// The requests whose repeats the log has explained.
-    logged: Memo<Digest, ()>,
+    /// By a job and its number of repeats: the tracer's renders, if it agrees.
+    checked: Memo<(Digest, usize), Option<Vec<Arc<Render>>>>,
+    disagreements: Mutex<BTreeSet<Disagreement>>,
 }
 
 pub struct Compared {
@@ -46,46 +64,72 @@ impl<'a> Renderer<'a> {
     pub fn new(runs: &'a HelmRuns, matrix: &Matrix, releases: &Releases) -> Self {
         let differ =
             Differ::new(&matrix.namespace, releases.both_charts().map(moved_versions).unwrap_or_default());
-        let masker = Masker::new(matrix.noise.clone());
-        Self { runs, masker, differ, upgrades: matrix.upgrades, logged: Memo::default() }
+        let (masker, (checked, disagreements)) = (Masker::new(matrix.noise.clone()), Default::default());
+        let trust = if runs.exhaustive { Trust::Checked } else { Trust::Full };
+        Self { runs, trust, masker, differ, upgrades: matrix.upgrades, checked, disagreements }
     }
 
-    /// The render, repeated often enough to see what varies in it.
-    pub fn render(&self, request: &Request) -> Result<Outcome<MaskedRender>> {
-        self.render_times(request, self.usual_repeats(request)?)
+    /// Stops believing the tracer. Work done before that must be done again.
+    pub fn lose_trust(&mut self) {
+        self.trust = Trust::Lost;
     }
 
-    pub fn render_times(&self, request: &Request, times: usize) -> Result<Outcome<MaskedRender>> {
-        Ok(self.runs.repeats(request, times)?.map(|repeats| self.masker.mask(repeats)))
+    pub fn should_lose_trust(&self) -> bool {
+        self.trust != Trust::Lost && !lock(&self.disagreements).is_empty()
+    }
+
+    pub fn disagreements(&self) -> BTreeSet<Disagreement> {
+        lock(&self.disagreements).clone()
+    }
+
+    pub fn traced(&self, request: &Request) -> Option<Arc<Traced>> {
+        self.runs.traces.of(request)
+    }
+
+    /// Whether an upgrade may render otherwise than this install.
+    pub fn upgrade_differs(&self, request: &Request) -> bool {
+        self.job(request).key != self.job(&request.as_upgrade()).key
     }
 
     pub fn wants_upgrade(&self, request: &Request) -> bool {
-        self.upgrades && request.input.traits.reads_phase
+        self.upgrades && self.upgrade_differs(request)
     }
 
-    fn usual_repeats(&self, request: &Request) -> Result<usize> {
-        let traits = &request.input.traits;
-        let (times, why) = match traits.volatility {
-            Volatility::Fixed if !self.runs.exhaustive => return Ok(1),
-            Volatility::Fixed => (2, "--exhaustive asks for it"),
-            Volatility::Fresh => (2, "it generates values, or has a post-renderer"),
-            Volatility::Order => (2, "it lists a map's keys unsorted"),
-            Volatility::Chance => {
-                // A scheduling field that varies must be found even where the two sides agree.
-                let is_at_risk = |resource: &Arc<Resource>| {
-                    traits.may_agree_by_luck(&resource.template) && !resource.scheduling_fields().is_empty()
-                };
-                let first = self.runs.repeats(request, 1)?.unwrap_or_default();
-                let is_at_risk = first.iter().any(|render| render.resources().any(is_at_risk));
-                (if is_at_risk { CONFIRMING } else { 3 }, "it reads the clock, or picks among few values")
+    pub fn command_line(&self, request: &Request) -> String {
+        let apis =
+            self.traced(request).filter(|_| self.trust != Trust::Lost).map(|traced| traced.apis.clone());
+        request.command_line(&apis.unwrap_or_else(|| self.job(request).apis))
+    }
+
+    /// One render, with its random values as they came.
+    pub fn once(&self, request: &Request) -> Result<Outcome<Arc<Render>>> {
+        let (job, renders) = self.by_helm(request, 1)?;
+        self.by_tracer(&job, &renders)?;
+        Ok(renders.map(|mut renders| renders.remove(0)))
+    }
+
+    /// The render with what varies in it masked.
+    pub fn render(&self, request: &Request) -> Result<Outcome<MaskedRender>> {
+        self.render_times(request, self.usual_repeats(request))
+    }
+
+    /// The same, with masks that will be the same in any other run.
+    pub fn lasting(&self, request: &Request) -> Result<Outcome<MaskedRender>> {
+        let (render, depends) = (self.render(request)?, self.job(request).depends);
+        match &render {
+            Ok(_) if self.traces_noise(request) => Ok(render),
+            Ok(_) if depends.intersects(Depends::ORDER | Depends::FEW_OUTCOMES) => {
+                self.render_times(request, AGAINST_LUCK)
             }
-        };
-        self.logged.get(request.key(), || info!("rendering {request} {times} times: {why}"));
-        Ok(times)
+            Ok(first) if first.all().any(|resource| !resource.varying.is_empty()) => {
+                self.render_times(request, CONFIRMING)
+            }
+            _ => Ok(render),
+        }
     }
 
     pub fn compare(&self, pair: &Pair<Request>) -> Result<MaybeCompared> {
-        let mut times = pair.try_map(|request| self.usual_repeats(request))?;
+        let mut times = pair.map(|request| self.usual_repeats(request));
         loop {
             let (base, head) = rayon::join(
                 || self.render_times(&pair.base, times.base),
@@ -99,7 +143,7 @@ impl<'a> Renderer<'a> {
                 },
                 (base, head) => return Ok(Err(Pair { base: base.err(), head: head.err() })),
             };
-            let needed = self.repeats_to_confirm(pair, &compared.differences);
+            let needed = pair.map(|request| self.repeats_to_confirm(request, &compared.differences));
             if needed.base <= times.base && needed.head <= times.head {
                 return Ok(Ok(compared));
             }
@@ -111,28 +155,75 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    /// How many renders of each side it takes before the differences can be believed.
-    fn repeats_to_confirm(&self, pair: &Pair<Request>, differences: &[Arc<Difference>]) -> Pair<usize> {
-        if differences.is_empty() {
-            return Pair::default();
+    /// Whether it is the trace that says what varies. We cannot see into a post-renderer.
+    pub fn traces_noise(&self, request: &Request) -> bool {
+        request.chart().is_none()
+            || self.trust != Trust::Lost && request.input.release.post_renderer.is_none()
+    }
+
+    fn usual_repeats(&self, request: &Request) -> usize {
+        match self.traces_noise(request) {
+            true if self.trust == Trust::Full => 1,
+            // A scheduling field that varies must be found even where the two sides agree.
+            false if self.job(request).depends.intersects(Depends::FEW_OUTCOMES | Depends::CLOCK) => {
+                CONFIRMING
+            }
+            _ => 2,
         }
-        let traits = pair.map(|request| &request.input.traits);
-        let may_vary = |resource: &Option<Arc<MaskedResource>>, traits: &Traits| {
-            resource.as_ref().is_some_and(|resource| traits.may_agree_by_luck(&resource.template))
-        };
-        let chance_could_explain = |found: &Arc<Difference>| {
-            found.class != Class::Version
-                && (may_vary(&found.base, traits.base) || may_vary(&found.head, traits.head))
-        };
-        let is_doubtful = self.runs.exhaustive || differences.iter().any(chance_could_explain);
-        if is_doubtful && traits.any(|traits| !traits.unsorted.is_empty()) {
-            pair.map(|_| CONFIRMING_ORDER)
-        } else if is_doubtful || differences.iter().any(|difference| difference.touches_mask()) {
-            pair.map(|_| CONFIRMING)
+    }
+
+    /// How many renders of a side it takes before the differences can be believed.
+    fn repeats_to_confirm(&self, request: &Request, differences: &[Arc<Difference>]) -> usize {
+        if differences.is_empty() || self.traces_noise(request) {
+            0
+        } else if self.job(request).depends.contains(Depends::ORDER) {
+            CONFIRMING_ORDER
+        } else if self.trust != Trust::Full || differences.iter().any(|difference| difference.touches_mask())
+        {
+            CONFIRMING
         } else {
-            // Computed text may hold a random call that we could not see.
-            Pair { base: 0, head: if traits.head.runs_text { 2 } else { 0 } }
+            0
         }
+    }
+
+    fn render_times(&self, request: &Request, times: usize) -> Result<Outcome<MaskedRender>> {
+        let (job, renders) = self.by_helm(request, times)?;
+        let traced = self.by_tracer(&job, &renders)?;
+        Ok(renders.map(|renders| self.masker.mask_with(renders, traced)))
+    }
+
+    fn by_helm(&self, request: &Request, times: usize) -> Result<(Job, Outcome<Vec<Arc<Render>>>)> {
+        let job = self.job(request);
+        let renders = self.runs.repeats(&job, times)?;
+        Ok((job, renders))
+    }
+
+    /// Holds the trace against helm's renders, and gives the tracer's own of the other outcomes.
+    fn by_tracer(&self, job: &Job, renders: &Outcome<Vec<Arc<Render>>>) -> Result<Vec<Arc<Render>>> {
+        let Some(traced) = self.traced(&job.request).filter(|_| self.trust != Trust::Lost) else {
+            return Ok(Vec::new());
+        };
+        let input = &job.request.input;
+        if input.release.post_renderer.is_some() {
+            let plain = Arc::new(Release { post_renderer: None, ..Release::clone(&input.release) });
+            return self.once(&job.request.with(&plain, input.values.clone())).map(|_| Vec::new());
+        }
+        let outcomes = self.runs.traces.outcomes(&traced);
+        let check = || {
+            let checked = agreement::check(&traced, &outcomes, renders, &self.runs.reader).map_err(|found| {
+                info!(
+                    "the tracer and helm disagree about {}: {} {}",
+                    job.request, found.template, found.what
+                );
+                lock(&self.disagreements).insert(found)
+            });
+            checked.ok()
+        };
+        Ok(self.checked.get((job.key, renders.as_ref().map_or(0, Vec::len)), check).unwrap_or_default())
+    }
+
+    fn job(&self, request: &Request) -> Job {
+        self.runs.job(request, self.trust == Trust::Full)
     }
 }
 

@@ -96,6 +96,7 @@ fn lines(change: &Change) -> impl Iterator<Item = (char, String)> {
 }
 
 fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
+    let source = change.source.as_ref();
     Entry {
         chart: &change.chart,
         rule: format!("{}-change", change.class),
@@ -107,18 +108,19 @@ fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
             &change.chart,
             change.consequences.iter(),
             &change.path,
-            &change.template,
+            &wording::place(source, &change.template),
             &change.cells,
         ),
         path: &change.path,
         lines: lines(change).collect(),
-        file: change.file.as_deref(),
-        line: change.line,
+        file: source.map(|source| &*source.file).or(change.file.as_deref()),
+        line: source.map(|source| source.line).or(change.line),
         cells: &change.cells,
     }
 }
 
 fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
+    let source = finding.source.as_ref();
     Entry {
         chart: &finding.chart,
         rule: finding.rule.to_string(),
@@ -134,13 +136,13 @@ fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
             &finding.chart,
             [&finding.message].into_iter(),
             &finding.path,
-            &finding.template,
+            &wording::place(source, &finding.template),
             &finding.cells,
         ),
         path: &finding.path,
         lines: finding.changes.iter().flat_map(lines).collect(),
-        file: finding.file.as_deref(),
-        line: finding.line,
+        file: source.map(|source| &*source.file).or(finding.file.as_deref()),
+        line: source.map(|source| source.line).or(finding.line),
         cells: &finding.cells,
     }
 }

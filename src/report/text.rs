@@ -156,7 +156,11 @@ impl Page<'_> {
                 let title =
                     wording::chart_prefix(self.report, &change.chart) + &wording::change_title(change);
                 self.prose(2, if change.fails() { RED } else { PLAIN }, &title);
-                self.origin(&change.chart, &change.template, &change.cells);
+                self.origin(
+                    &change.chart,
+                    &wording::place(change.source.as_ref(), &change.template),
+                    &change.cells,
+                );
                 self.values(change);
                 change
                     .consequences
@@ -255,8 +259,12 @@ impl Page<'_> {
         if !finding.path.is_empty() && finding.changes.is_empty() {
             self.prose(4, DIM, &format!("at {}", finding.path));
         }
-        let template = if finding.resource.is_empty() { "" } else { &finding.template };
-        self.origin(&finding.chart, template, &finding.cells);
+        // The title of a finding about no resource names its template already.
+        let is_said =
+            finding.resource.is_empty() && finding.source.as_ref().is_none_or(|source| source.line == 1);
+        let place =
+            if is_said { String::new() } else { wording::place(finding.source.as_ref(), &finding.template) };
+        self.origin(&finding.chart, &place, &finding.cells);
         for change in finding.changes.iter().take(CHANGES_OF_A_RESOURCE) {
             if finding.rule == Rule::Snapshot {
                 self.prose(4, PLAIN, &format!("{}: {}", change.class, wording::change_title(change)));

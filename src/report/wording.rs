@@ -6,7 +6,7 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use crate::manifest::{FieldPath, Step, emit};
-use crate::model::{Change, Class, Comparison, Finding, Gap, Masked, Report, Severity};
+use crate::model::{Change, Class, Comparison, Finding, Gap, Masked, Report, Severity, SourceLine};
 use crate::support::{count, some_of};
 
 /// The cells of an entry, in few words.
@@ -152,4 +152,9 @@ pub fn footer(report: &Report) -> String {
     let others = report.tools.iter().filter(|(name, _)| !matches!(name.as_str(), "validator" | "chartproof"));
     parts.extend(others.map(|(name, version)| format!("{name} {version}")));
     parts.join(", ")
+}
+
+/// Where something comes from, as an editor would open it.
+pub fn place(source: Option<&SourceLine>, template: &str) -> String {
+    source.map_or_else(|| template.to_owned(), |source| format!("{}:{}", source.file, source.line))
 }

@@ -1,36 +1,67 @@
 //! Finds the file, and where it can the line, that a finding or a change comes from.
 
-use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::chart::Chart;
+use super::release::{Release, Releases};
+use super::target::Target;
 use super::tree::Tree;
-use crate::manifest::FieldPath;
-use crate::support::{absolute, shown, slashed};
+use crate::manifest::{FieldPath, Located, Resource, lines_of, reader};
+use crate::model::SourceLine;
+use crate::support::{Memo, Pair, absolute, shown, slashed};
 
 pub struct Locator<'a> {
     tree: &'a Tree,
     chart: Option<&'a Chart>,
     /// Each template's path from the repository's root, and its text.
-    templates: HashMap<String, Option<(String, String)>>,
+    templates: Memo<String, Option<Arc<(String, String)>>>,
+    documents: Memo<String, Arc<[Located]>>,
 }
 
 impl<'a> Locator<'a> {
-    pub fn new(tree: &'a Tree, chart: Option<&'a Chart>) -> Self {
-        Self { tree, chart, templates: HashMap::new() }
+    pub fn both(target: &'a Target, releases: &'a Releases) -> Pair<Self> {
+        let new = |tree, release: &'a Release| Self {
+            tree,
+            chart: release.content.chart(),
+            templates: Memo::default(),
+            documents: Memo::default(),
+        };
+        let before = target.before.side().map_or(&*target.tree, |(tree, _)| tree);
+        Pair {
+            base: new(before, releases.base.as_ref().unwrap_or(&releases.head)),
+            head: new(&target.tree, &releases.head),
+        }
     }
 
-    pub fn find(&mut self, template: &str, resource: &str, path: &str) -> (Option<String>, Option<usize>) {
-        let Some((file, text)) = self
-            .templates
-            .entry(template.to_owned())
-            .or_insert_with(|| read(self.tree, self.chart, template))
-        else {
-            return (None, None);
-        };
+    fn file(&self, template: &str) -> Option<Arc<(String, String)>> {
+        self.templates.get(template.to_owned(), || read(self.tree, self.chart, template).map(Arc::new))
+    }
+
+    /// The resource's own template, and the line in it that is nearest to the path by its spelling.
+    pub fn find(&self, template: &str, resource: &str, path: &str) -> (Option<String>, Option<usize>) {
+        let Some(file) = self.file(template) else { return (None, None) };
         (
-            Some(file.clone()),
-            line(text, resource.split('/').next().unwrap_or_default(), &path.parse().unwrap_or_default()),
+            Some(file.0.clone()),
+            line(&file.1, resource.split('/').next().unwrap_or_default(), &path.parse().unwrap_or_default()),
+        )
+    }
+
+    /// `None` if the repository has no such file.
+    pub fn at(&self, template: &str, line: usize) -> Option<SourceLine> {
+        Some(SourceLine { file: self.file(template)?.0.clone(), line })
+    }
+
+    /// The line of a field in a file that is plain YAML.
+    pub fn written(&self, resource: &Resource, path: &FieldPath) -> Option<SourceLine> {
+        let file = self.file(&resource.template)?;
+        let documents = self.documents.get(resource.template.clone(), || {
+            reader::split(&file.1).map(|(line, text)| Located::new(line - 1, text)).collect()
+        });
+        let spelled = || line(&file.1, resource.kind(), path);
+        self.at(
+            &resource.template,
+            lines_of(&documents, resource, path).map(|lines| lines.start + 1).or_else(spelled).unwrap_or(1),
         )
     }
 }

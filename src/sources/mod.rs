@@ -27,7 +27,7 @@ mod workspace;
 pub use baseline::in_ci;
 pub use before::Before;
 pub use case_values::{CaseValues, ValuesReader};
-pub use chart::{Chart, templates_in_values};
+pub use chart::Chart;
 pub use discover::{DEFAULT_MATRIX, charts_below};
 pub use lines::{Locator, line_in_message};
 pub use package::Package;

@@ -148,7 +148,7 @@ impl Source {
         newest.with_context(|| {
             format!(
                 "the chart's kubeVersion, {constraint}, allows none of the built-in versions; \
-             name one with --kube-version"
+                 name one with --kube-version"
             )
         })
     }

@@ -44,6 +44,11 @@ impl Values {
         self.settings.extend_from_slice(settings);
     }
 
+    /// Each setting's flag, with its assignment.
+    pub fn flags(&self) -> Vec<(&str, &str)> {
+        self.settings.iter().map(|setting| (setting.flag, setting.assignment.as_str())).collect()
+    }
+
     pub fn digest(&self) -> Digest {
         let settings =
             self.settings.iter().flat_map(|setting| [setting.flag.as_bytes(), setting.assignment.as_bytes()]);

@@ -12,10 +12,35 @@ static COMPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(>=|=>|<=|=<|!=|~>|[=<>~^])?\s*v?([0-9xX*]+(?:\.[0-9xX*]+){0,2})(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?").expect("a valid pattern")
 });
 
+static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?(?:-([0-9A-Za-z.-]+))?(?:\+([0-9A-Za-z.-]+))?$")
+        .expect("a valid pattern")
+});
+
 /// Reads a chart's version, which may have a `v` or fewer than three numbers.
 pub fn parse_version(text: &str) -> Option<Version> {
     let parts = COMPARATOR.captures(text)?;
     Some(lowest(&numbers(&parts[2]), parts.get(3).map_or("", |pre| pre.as_str())))
+}
+
+/// A version as templates must give it: nothing but the version.
+pub fn strict_version(text: &str) -> Option<Version> {
+    let parts = VERSION.captures(text)?;
+    let number = |group: usize| parts.get(group).map_or(Some(0), |digits| digits.as_str().parse().ok());
+    let suffix = |group: usize| parts.get(group).map_or("", |found| found.as_str());
+    let (pre, build) = (Prerelease::new(suffix(4)).ok()?, suffix(5).parse().ok()?);
+    Some(Version { major: number(1)?, minor: number(2)?, patch: number(3)?, pre, build })
+}
+
+/// Whether helm takes the text for a constraint.
+pub fn is_constraint(text: &str) -> bool {
+    text.split("||").all(|range| {
+        let rest = COMPARATOR.replace_all(&range.replace(" - ", " "), "\0").into_owned();
+        rest.trim_start().starts_with('\0')
+            && rest.trim_end().ends_with('\0')
+            && !rest.contains("\0\0")
+            && rest.chars().all(|c| "\0 \t,".contains(c))
+    })
 }
 
 /// Whether the version meets the constraint. An empty constraint takes anything.

@@ -16,7 +16,15 @@ pub const SYMLINKS: usize = 10_000;
 pub const CELLS: usize = 20_000;
 /// Levels of subcharts.
 pub const SUBCHART_DEPTH: usize = 16;
+/// Steps in the tracer's evaluation of a chart. kube-prometheus-stack takes about a hundredth.
+pub const TEMPLATE_STEPS: usize = 10_000_000;
+/// Levels of blocks, calls and includes in that evaluation.
+pub const TEMPLATE_DEPTH: usize = 600;
+/// Bytes of text and values that it may make.
+pub const TEMPLATE_BYTES: usize = 256 << 20;
 /// Nodes in the pools of one cluster.
 pub const NODES: usize = 10_000;
 /// Replicas of one workload that are placed; of more, nothing is decided.
 pub const REPLICAS: usize = 10_000;
+/// Recursion as deep as the limits allow must fit, in a debug build too.
+pub const STACK_BYTES: usize = 32 << 20;

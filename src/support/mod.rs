@@ -12,7 +12,7 @@ pub mod scratch;
 mod words;
 
 pub use cache::Cache;
-pub use constraint::{allows, parse_version};
+pub use constraint::{allows, is_constraint, parse_version, strict_version};
 pub use digest::Digest;
 pub use files::{
     TEMPORARY_PREFIX, absolute, current_folder, decode, has_extension, read_bytes, read_limited, read_text,

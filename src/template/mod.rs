@@ -1,11 +1,34 @@
-//! Reads Go templates without running them, to learn what a render can depend on.
+//! The tracer: it runs a chart's templates as helm would, and records what each render depended on.
+//!
+//! It starts no process and reads no file. Nothing that it says is believed until helm has rendered
+//! the same; `render` sees to that.
 
-mod reach;
-mod references;
+mod bytes;
+mod changed;
+mod chart_values;
+mod context;
+mod dialect;
+mod eval;
+mod format;
+mod functions;
+mod json;
+mod objects;
+mod output;
+mod program;
+mod run;
+mod settings;
 mod syntax;
-mod traits;
-mod version_use;
+mod time;
+mod toml;
+mod trace;
+mod value;
+mod yaml;
 
-pub use references::{Helpers, References, ValuePath};
-pub use syntax::{Action, Template, Term};
-pub use traits::{Traits, Volatility};
+pub use changed::{ChangedLine, ChangedLines};
+pub use functions::certificate_arguments;
+pub use objects::Inputs;
+pub use program::{ChartPart, Program, Tracer};
+pub use trace::{Depends, Place, Stop, TemplateTrace, Trace};
+
+#[cfg(test)]
+mod tests;

@@ -1,241 +1,279 @@
-//! A forgiving parser for the actions of Go templates. Helm, not this, judges their syntax.
+//! A template file, parsed by `gotmpl`, with its functions and variables resolved for running.
 
-use crate::support::limits;
+use std::sync::Arc;
 
-/// Commands joined by `|`, each a list of terms.
-pub type Pipeline = Vec<Vec<Term>>;
+use gotmpl::parse::{self, Expr, Node, Number, Parser, PipeNode, SmolStr};
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Term {
-    /// A function, or `true`, `false` or `nil`.
-    Word(String),
-    /// `.`, `$` or `$name`, with the fields that follow.
-    Field(String, Vec<String>),
-    Text(String),
-    Number(String),
-    /// A pipeline in parentheses, with the fields that follow.
-    Group(Pipeline, Vec<String>),
+use super::functions::{Function, find};
+
+pub struct Parsed {
+    pub body: Body,
+    pub defines: Vec<(SmolStr, Body)>,
+    /// Of the body and of the defines, by their numbers.
+    pub outline: Vec<Outline>,
+    /// The oldest helm that has all its functions.
+    pub needs: (u64, u64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A template or a `define`.
+pub struct Body {
+    pub statements: Vec<Statement>,
+    /// How many variables it has, with `$`.
+    pub slots: usize,
+    /// A `define` that is only white space does not replace an earlier one.
+    pub is_blank: bool,
+}
+
+pub struct Statement {
+    /// Its number in the file.
+    pub id: u32,
+    pub line: u32,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    Text(Arc<str>),
+    Action(Pipeline),
+    Branch(Keyword, Pipeline, Vec<Statement>, Vec<Statement>),
+    Template(SmolStr, Option<Pipeline>),
+    Break,
+    Continue,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Keyword {
-    /// An action with no keyword prints or assigns.
-    None,
     If,
     With,
     Range,
-    Define,
-    End,
 }
 
-#[derive(Clone, Debug)]
-pub struct Action {
-    /// Whether `else` comes first; with [`Keyword::None`] it is a bare `else`.
-    pub is_else: bool,
-    pub keyword: Keyword,
-    pub variables: Vec<String>,
-    pub pipeline: Pipeline,
-    /// The literal text between the action before and this one, after trimming by `-`.
-    pub text_before: String,
+pub struct Pipeline {
+    /// The variables that take its value.
+    pub targets: Vec<usize>,
+    /// Whether they exist already.
+    pub assigns: bool,
+    pub commands: Vec<Vec<Term>>,
 }
 
-fn parse(name: &str, mut text: &str) -> Template {
-    let mut actions = Vec::new();
-    let mut pending = String::new();
-    while let Some((before, inside)) = text.split_once("{{") {
-        let trims = inside.starts_with('-') && inside[1..].starts_with(char::is_whitespace);
-        pending += if trims { before.trim_end() } else { before };
-        let mut lexer = Lexer { rest: inside[usize::from(trims)..].trim_start(), variables: Vec::new() };
-        let is_comment = lexer.rest.starts_with("/*");
-        if is_comment {
-            lexer.rest = lexer.rest.split_once("*/").map_or("", |(_, after)| after);
-        }
-        let pipeline = lexer.pipeline(0);
-        text = lexer
-            .rest
-            .strip_prefix("-}}")
-            .map(str::trim_start)
-            .or(lexer.rest.strip_prefix("}}"))
-            .unwrap_or(lexer.rest);
-        if !is_comment {
-            actions.push(action(pipeline, lexer.variables, std::mem::take(&mut pending)));
-        }
+pub enum Term {
+    /// With the fields that follow, as for the next two.
+    Dot(Vec<SmolStr>),
+    Variable(usize, Vec<SmolStr>),
+    Group(Pipeline, Vec<SmolStr>),
+    Function(&'static Function),
+    Text(Arc<str>),
+    Int(i64),
+    Float(f64),
+    Bool(bool),
+    Nil,
+}
+
+/// What can be known of a statement without running it.
+pub struct Outline {
+    /// The lines on which it can print or decide something. None for white space and YAML comments.
+    pub lines: Vec<u32>,
+    /// The branch that it is directly in, and whether that must be taken.
+    pub inside: Option<(u32, bool)>,
+    /// The `define` that it is in.
+    pub define: Option<SmolStr>,
+    /// The helpers that it includes; of a computed name, its constant end.
+    pub includes: Vec<String>,
+}
+
+/// The line, and what helm would refuse there.
+pub type SyntaxError = (u32, String);
+
+pub fn parse(text: &str) -> Result<Parsed, SyntaxError> {
+    let parsed = Parser::new(text, "{{", "}}").and_then(Parser::parse);
+    let (body, defines) = parsed.map_err(|error| match error {
+        gotmpl::TemplateError::Parse { line, message, .. }
+        | gotmpl::TemplateError::Lex { line, message, .. } => (line as u32, message),
+        other => (1, other.to_string()),
+    })?;
+    let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+    let mut compiler = Compiler { text, line_starts, ..Compiler::default() };
+    let body = compiler.body(None, &body)?;
+    let defines = defines
+        .iter()
+        .map(|define| Ok((define.name.clone(), compiler.body(Some(&define.name), &define.body)?)));
+    Ok(Parsed {
+        body,
+        defines: defines.collect::<Result<_, _>>()?,
+        outline: compiler.outline,
+        needs: compiler.needs,
+    })
+}
+
+#[derive(Default)]
+struct Compiler<'t> {
+    text: &'t str,
+    line_starts: Vec<usize>,
+    outline: Vec<Outline>,
+    needs: (u64, u64),
+    define: Option<SmolStr>,
+    /// The variables in scope, with their slots.
+    scope: Vec<(SmolStr, usize)>,
+    slots: usize,
+}
+
+impl Compiler<'_> {
+    fn line(&self, offset: usize) -> u32 {
+        self.line_starts.partition_point(|start| *start <= offset) as u32
     }
-    Template { name: name.to_owned(), actions, text_after: pending + text }
-}
 
-fn action(mut pipeline: Pipeline, variables: Vec<String>, text_before: String) -> Action {
-    let first = &mut pipeline[0];
-    let mut take = |wanted: &str| {
-        let found = matches!(first.first(), Some(Term::Word(word)) if word == wanted);
-        found.then(|| first.remove(0)).is_some()
-    };
-    let is_else = take("else");
-    let keywords = [
-        ("if", Keyword::If),
-        ("with", Keyword::With),
-        ("range", Keyword::Range),
-        ("define", Keyword::Define),
-        ("block", Keyword::Define),
-        ("end", Keyword::End),
-    ];
-    let keyword =
-        keywords.into_iter().find(|(word, _)| take(word)).map_or(Keyword::None, |(_, keyword)| keyword);
-    Action { is_else, keyword, variables, pipeline, text_before }
-}
+    fn body(&mut self, define: Option<&SmolStr>, list: &parse::ListNode) -> Result<Body, SyntaxError> {
+        (self.define, self.scope, self.slots) = (define.cloned(), vec![("$".into(), 0)], 1);
+        Ok(Body {
+            statements: self.statements(&list.nodes, None)?,
+            slots: self.slots,
+            is_blank: list.is_empty_tree(),
+        })
+    }
 
-struct Lexer<'a> {
-    rest: &'a str,
-    /// The variables that the action declares or assigns.
-    variables: Vec<String>,
-}
+    fn statements(
+        &mut self,
+        nodes: &[Node],
+        inside: Option<(u32, bool)>,
+    ) -> Result<Vec<Statement>, SyntaxError> {
+        let mut statements = Vec::new();
+        for node in nodes {
+            match node {
+                Node::List(list) => statements.extend(self.statements(&list.nodes, inside)?),
+                Node::Define(_) => {}
+                node => statements.push(self.statement(node, inside)?),
+            }
+        }
+        Ok(statements)
+    }
 
-impl<'a> Lexer<'a> {
-    fn pipeline(&mut self, depth: usize) -> Pipeline {
+    fn statement(&mut self, node: &Node, inside: Option<(u32, bool)>) -> Result<Statement, SyntaxError> {
+        let id = self.outline.len();
+        self.outline.push(Outline {
+            lines: Vec::new(),
+            inside,
+            define: self.define.clone(),
+            includes: Vec::new(),
+        });
+        let (offset, kind) = match node {
+            Node::Text(text) => return Ok(self.text(id, text)),
+            Node::Action(action) => (action.pipe.pos.offset, Kind::Action(self.pipeline(&action.pipe)?)),
+            Node::If(branch) => (branch.pipe.pos.offset, self.branch(id, Keyword::If, branch)?),
+            Node::With(branch) => (branch.pipe.pos.offset, self.branch(id, Keyword::With, branch)?),
+            Node::Range(branch) => (branch.pipe.pos.offset, self.branch(id, Keyword::Range, branch)?),
+            Node::Template(call) => {
+                self.outline[id].includes.push(call.name.to_string());
+                let dot = call.pipe.as_ref().map(|pipe| self.pipeline(pipe)).transpose()?;
+                (call.pos.offset, Kind::Template(call.name.clone(), dot))
+            }
+            Node::Break(at) => (at.offset, Kind::Break),
+            Node::Continue(at) => (at.offset, Kind::Continue),
+            Node::List(_) | Node::Define(_) => unreachable!("these are not statements"),
+        };
+        let line = self.line(offset);
+        let lines = &mut self.outline[id].lines;
+        lines.push(line);
+        lines.sort_unstable();
+        lines.dedup();
+        Ok(Statement { id: id as u32, line, kind })
+    }
+
+    fn text(&mut self, id: usize, node: &parse::TextNode) -> Statement {
+        // Its position may be from before white space was trimmed.
+        let from = self.text.get(node.pos.offset..).and_then(|rest| rest.find(&*node.text));
+        let line = self.line(node.pos.offset + from.unwrap_or(0));
+        let says_something =
+            |(text, _): &(&str, u32)| !matches!(text.trim_start().chars().next(), None | Some('#'));
+        self.outline[id].lines =
+            node.text.split('\n').zip(line..).filter(says_something).map(|(_, line)| line).collect();
+        Statement { id: id as u32, line, kind: Kind::Text(Arc::clone(&node.text)) }
+    }
+
+    fn branch(
+        &mut self,
+        id: usize,
+        keyword: Keyword,
+        branch: &parse::BranchNode,
+    ) -> Result<Kind, SyntaxError> {
+        let outside = self.scope.len();
+        let pipeline = self.pipeline(&branch.pipe)?;
+        let declared = self.scope.len();
+        let taken = self.statements(&branch.body.nodes, Some((id as u32, true)))?;
+        self.scope.truncate(declared);
+        let otherwise = self.statements(
+            branch.else_body.as_ref().map_or(&[], |list| &list.nodes),
+            Some((id as u32, false)),
+        )?;
+        self.scope.truncate(outside);
+        Ok(Kind::Branch(keyword, pipeline, taken, otherwise))
+    }
+
+    fn pipeline(&mut self, pipe: &PipeNode) -> Result<Pipeline, SyntaxError> {
         let mut commands = Vec::new();
-        let mut terms = Vec::new();
-        loop {
-            self.rest = self.rest.trim_start();
-            let next = self
-                .rest
-                .chars()
-                .next()
-                .filter(|_| !self.rest.starts_with("}}") && !self.rest.starts_with("-}}"));
-            let Some(next) = next else { break };
-            let whole = self.rest;
-            self.rest = &whole[next.len_utf8()..];
-            match next {
-                ')' if depth > 0 => break,
-                '(' if depth < limits::NESTING => {
-                    terms.push(Term::Group(self.pipeline(depth + 1), self.fields()))
-                }
-                '|' => commands.push(std::mem::take(&mut terms)),
-                '"' | '`' | '\'' => terms.push(Term::Text(self.quoted(next))),
-                '$' => terms.push(Term::Field(format!("${}", self.word()), self.fields())),
-                '=' => terms.retain(|term| match term {
-                    Term::Field(name, fields) if name.starts_with('$') && fields.is_empty() => {
-                        self.variables.push(name.clone());
-                        false
-                    }
-                    _ => true,
-                }),
-                '.' => {
-                    self.rest = whole;
-                    terms.push(Term::Field(".".into(), self.fields()));
-                }
-                '0'..='9' | '-' => terms
-                    .push(Term::Number(format!("{next}{}", self.take(|c| c.is_alphanumeric() || c == '.')))),
-                _ if next.is_alphabetic() || next == '_' => {
-                    terms.push(Term::Word(format!("{next}{}", self.word())))
-                }
-                _ => {}
+        for command in &pipe.commands {
+            let terms: Vec<Term> = command.args.iter().map(|arg| self.term(arg)).collect::<Result<_, _>>()?;
+            if let ([Term::Function(function), name, ..], Some(outline)) =
+                (&terms[..], self.outline.last_mut())
+                && function.name() == "include"
+            {
+                outline.includes.push(constant_end(name).to_owned());
             }
+            commands.push(terms);
         }
-        commands.push(terms);
-        commands
-    }
-
-    fn take(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
-        let (taken, rest) = self.rest.split_at(self.rest.find(|c| !wanted(c)).unwrap_or(self.rest.len()));
-        self.rest = rest;
-        taken
-    }
-
-    fn word(&mut self) -> &'a str {
-        self.take(|c| c.is_alphanumeric() || c == '_')
-    }
-
-    fn fields(&mut self) -> Vec<String> {
-        let mut fields = Vec::new();
-        while let Some(rest) = self.rest.strip_prefix('.') {
-            self.rest = rest;
-            fields.extend(Some(self.word().to_owned()).filter(|word| !word.is_empty()));
-        }
-        fields
-    }
-
-    fn quoted(&mut self, quote: char) -> String {
-        let mut text = String::new();
-        let mut chars = self.rest.chars();
-        while let Some(c) = chars.next().filter(|&c| c != quote && (c != '\n' || quote == '`')) {
-            text.extend(match (c, quote) {
-                ('\\', '"' | '\'') => chars.next().map(|escaped| if escaped == 'n' { '\n' } else { escaped }),
-                _ => Some(c),
-            });
-        }
-        self.rest = chars.as_str();
-        text
-    }
-}
-
-/// Calls `visit` with every command of a pipeline, those in parentheses too.
-pub fn each_command<'a>(pipeline: &'a Pipeline, visit: &mut impl FnMut(&'a [Term])) {
-    for command in pipeline {
-        visit(command);
-        for term in command {
-            if let Term::Group(inner, _) = term {
-                each_command(inner, visit);
+        let mut targets = Vec::new();
+        for name in &pipe.decl {
+            if !pipe.is_assign {
+                self.scope.push((name.clone(), self.slots));
+                self.slots += 1;
             }
+            targets.push(self.slot(name, pipe.pos.offset)?);
         }
+        Ok(Pipeline { targets, assigns: pipe.is_assign, commands })
+    }
+
+    fn slot(&self, name: &str, offset: usize) -> Result<usize, SyntaxError> {
+        let found = self.scope.iter().rfind(|(own, _)| own == name);
+        found.map(|(_, slot)| *slot).ok_or_else(|| (self.line(offset), format!("undefined variable {name}")))
+    }
+
+    fn term(&mut self, expr: &Expr) -> Result<Term, SyntaxError> {
+        let line = self.line(expr.pos().offset);
+        // A statement's own terms come before any statement inside it.
+        self.outline.last_mut().into_iter().for_each(|outline| outline.lines.push(line));
+        Ok(match expr {
+            Expr::Dot(_) => Term::Dot(Vec::new()),
+            Expr::Field(_, fields) => Term::Dot(fields.clone()),
+            Expr::Variable(at, name, fields) => Term::Variable(self.slot(name, at.offset)?, fields.clone()),
+            Expr::Identifier(_, name) => {
+                let function = find(name).ok_or_else(|| (line, format!("function {name} not defined")))?;
+                self.needs = self.needs.max(function.since);
+                Term::Function(function)
+            }
+            Expr::String(_, text) => Term::Text(Arc::clone(text)),
+            Expr::Number(_, Number::Int(number)) => Term::Int(*number),
+            Expr::Number(_, Number::Uint(number)) => return Err((line, format!("{number} overflows int"))),
+            Expr::Number(_, Number::Float(number)) => Term::Float(*number),
+            Expr::Bool(_, flag) => Term::Bool(*flag),
+            Expr::Nil(_) => Term::Nil,
+            Expr::Pipe(_, pipe) => Term::Group(self.pipeline(pipe)?, Vec::new()),
+            Expr::Chain(_, start, fields) => {
+                let commands = vec![vec![self.term(start)?]];
+                Term::Group(Pipeline { targets: Vec::new(), assigns: false, commands }, fields.clone())
+            }
+        })
     }
 }
 
-impl Action {
-    /// Every term, at any depth.
-    pub fn terms(&self) -> Vec<&Term> {
-        let mut terms = Vec::new();
-        each_command(&self.pipeline, &mut |command| terms.extend(command));
-        terms
-    }
-
-    /// The name that a `define` gives.
-    pub fn defined_name(&self) -> &str {
-        self.pipeline[0].first().and_then(Term::text).unwrap_or_default()
-    }
-}
-
-impl Term {
-    pub fn word(&self) -> Option<&str> {
-        if let Self::Word(word) = self { Some(word) } else { None }
-    }
-
-    pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
-    }
-
-    pub fn fields(&self) -> &[String] {
-        match self {
-            Self::Field(_, fields) | Self::Group(_, fields) => fields,
-            _ => &[],
-        }
-    }
-}
-
-/// A template file, or a string that `tpl` may run.
-#[derive(Clone)]
-pub struct Template {
-    pub name: String,
-    pub actions: Vec<Action>,
-    /// The literal text after the last action.
-    pub text_after: String,
-}
-
-impl Template {
-    /// The template, followed by the templates in its string literals.
-    pub fn with_nested(name: &str, text: &str) -> Vec<Self> {
-        let mut all = vec![parse(name, text)];
-        let mut next = 0;
-        while let Some(template) = all.get(next) {
-            let literals = template
-                .actions
-                .iter()
-                .flat_map(Action::terms)
-                .filter_map(Term::text)
-                .filter(|text| text.contains("{{"));
-            let nested: Vec<Self> = literals.map(|text| parse(name, text)).collect();
-            all.extend(nested);
-            next += 1;
-        }
-        all
+/// What a name ends with, as in `(print $.Template.BasePath "/x.yaml")` or `(printf "%s.labels" $name)`.
+fn constant_end(name: &Term) -> &str {
+    match name {
+        Term::Text(name) => name,
+        Term::Group(inner, _) => match inner.commands.last().map(Vec::as_slice) {
+            Some([Term::Function(print), .., Term::Text(end)]) if print.name() == "print" => end,
+            Some([Term::Function(print), Term::Text(format), ..]) if print.name() == "printf" => {
+                format.rsplit_once('%').map_or(format, |(_, rest)| rest.get(1..).unwrap_or_default())
+            }
+            _ => "",
+        },
+        _ => "",
     }
 }

@@ -8,7 +8,7 @@ pub mod kyverno;
 
 pub use git::{Changes, Repository, SUBMODULE, not_checked_out};
 pub use helm::post_renderer::PostRenderer;
-pub use helm::{Answers, Helm, Invocation, LintMessage};
+pub use helm::{Helm, Invocation, LintMessage};
 pub use kubeconform::{Document, Kubeconform};
 pub use kyverno::Admitted;
 pub use kyverno::policy::{blind_spots, is_namespaced, is_policy};

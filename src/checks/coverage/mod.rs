@@ -8,6 +8,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use crate::checks::render_failures::failure_finding;
 use crate::checks::results::Results;
 use crate::checks::wiring::chart::{ProbedChart, with_values};
 use crate::checks::wiring::judge::finding;
@@ -38,7 +39,7 @@ pub fn check(
         let request = &group.first().head;
         let requests = [request.clone()]
             .into_iter()
-            .chain(request.input.traits.reads_phase.then(|| request.as_upgrade()));
+            .chain(renderer.upgrade_differs(request).then(|| request.as_upgrade()));
         Ok(requests
             .map(|request| renderer.render(&request))
             .collect::<Result<Vec<_>>>()?
@@ -67,7 +68,10 @@ pub fn check(
     }
     results.coverage = Some(coverage);
     results.add(findings, &[]);
-    results.add(unexercised(&probed, &groups)?, &[]);
+    let fault = |error: anyhow::Error| {
+        Ok::<_, anyhow::Error>(vec![failure_finding(Severity::Error, "", &error.downcast()?)])
+    };
+    results.add(unexercised(&probed, &groups).or_else(fault)?, &[]);
     Ok(results)
 }
 

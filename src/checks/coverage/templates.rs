@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashSet};
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use crate::checks::wiring::references::References;
 use crate::manifest::{Lenient, is_set, lookup};
 use crate::model::{Coverage, Finding, Rule};
 use crate::sources::Chart;
 use crate::support::some_of;
-use crate::template::References;
 
 /// Templates of remote subcharts are not the author's to cover, so they do not count.
 pub fn uncovered(

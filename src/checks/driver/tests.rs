@@ -38,9 +38,17 @@ impl Check for BadNames {
     }
 }
 
-/// Each finding in a line, and how often the baseline was asked for.
 fn drive(
     per_cell: bool,
+    head: Phases<MaskedRender>,
+    base: Option<Phases<MaskedRender>>,
+) -> (Vec<String>, usize) {
+    drive_with(&BadNames { per_cell }, head, base)
+}
+
+/// Each finding in a line, and how often the baseline was asked for.
+fn drive_with(
+    check: &dyn Check,
     head: Phases<MaskedRender>,
     base: Option<Phases<MaskedRender>>,
 ) -> (Vec<String>, usize) {
@@ -65,7 +73,7 @@ fn drive(
             found.cells.join(",")
         )
     };
-    let lines = run(&BadNames { per_cell }, &[group]).unwrap().report.findings.iter().map(line).collect();
+    let lines = run(check, &[group]).unwrap().report.findings.iter().map(line).collect();
     (lines, asked.into_inner())
 }
 
@@ -101,4 +109,15 @@ fn cells_that_share_a_render_can_differ_and_share_a_baseline() {
     let (found, asked) = drive(true, phases("bad1", None), Some(phases("bad1", None)));
     assert_eq!(found, ["ConfigMap/bad1 old 31", "ConfigMap/bad1 old 32"]);
     assert_eq!(asked, 1);
+}
+
+#[test]
+fn an_upgrade_that_repeats_a_known_mistake_in_another_place_is_new() {
+    let places = |render: &MaskedRender| -> Vec<Finding> {
+        (0..render.all().count())
+            .map(|index| Finding::error(Rule::Schema, "bad").at(format!("items[{index}]")))
+            .collect()
+    };
+    let (found, _) = drive_with(&places, phases("a", Some("a b")), Some(phases("a", None)));
+    assert_eq!(found, [" old 30,31,32", " new 30,31,32"]);
 }

@@ -13,7 +13,7 @@ use crate::noise::MaskedResource;
 use crate::render::RenderedGroup;
 use crate::sources::{Releases, in_ci};
 use crate::support::Phases;
-use crate::template::Traits;
+use crate::template::Place;
 
 static POD_FIELD_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)(^|[\s{,])"?(nodeSelector|tolerations|affinity|topologySpreadConstraints|priorityClassName)"?:"#).expect("a valid pattern")
@@ -35,15 +35,23 @@ pub fn record(
     results.gap_about("resources that the matrix ignores", ignored);
 
     for group in groups {
-        let Traits { lookups, revisions, .. } = &*group.cells.first().head.input.traits;
-        results
-            .gap_about("what these templates do when `lookup` finds something in a cluster", lookups.clone());
-        results.gap_about("what these templates do at a `.Release.Revision` other than 1", revisions.clone());
-        results.gap_about(
-            "helm always claims these APIs, which the chart asks about and a version does not serve, \
-             so a cluster may render otherwise",
-            group.wrongly_claimed_apis()?,
-        );
+        for traced in group.traces() {
+            let file = |place: &Place| traced.program.file(place.file).name.clone();
+            let logs = || traced.manifests().map(|template| &template.log);
+            results.gap_about(
+                "what these templates do when `lookup` finds something in a cluster",
+                logs().flat_map(|log| &log.lookups).map(|(place, _)| file(place)),
+            );
+            results.gap_about(
+                "what these templates do at a `.Release.Revision` other than 1",
+                logs().flat_map(|log| &log.revisions).map(file),
+            );
+            results.gap_about(
+                "helm always claims these APIs, which the chart asks about and a version does not serve, \
+                 so a cluster may render otherwise",
+                traced.wrongly_claimed_apis(),
+            );
+        }
         if let Some(Phases { install, .. }) = group.compared()
             && install.base.all().next().is_none()
             && install.head.all().next().is_some()

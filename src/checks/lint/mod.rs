@@ -25,7 +25,7 @@ pub fn check(groups: &[CellGroup], renderer: &Renderer, mode: Lint) -> Result<Re
     let judge = |planned: &&PlannedCell| {
         let mut findings = lint(renderer, &planned.head)?;
         // What stops the render is reported as that.
-        if findings.is_empty() || renderer.render_times(&planned.head, 1)?.is_err() {
+        if findings.is_empty() || renderer.once(&planned.head)?.is_err() {
             return Ok(Vec::new());
         }
         mark_preexisting(&mut findings, || {

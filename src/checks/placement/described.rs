@@ -69,7 +69,7 @@ impl DescribedCluster<'_> {
             if let Some(reason) = &answer.stuck_rollout {
                 let message = format!(
                     "on {name}, a rolling update would hang: no pod may be unavailable, \
-        and as for the surge, {reason}"
+                     and as for the surge, {reason}"
                 );
                 add(Finding::warning(Rule::StuckRollout, message));
             }

@@ -6,11 +6,15 @@ use anyhow::Result;
 
 use crate::checks::driver::mark_preexisting;
 use crate::checks::results::Results;
+use crate::diff::{Difference, Edit};
 use crate::manifest::{FieldPath, Resource};
+use crate::model::Class;
 use crate::model::{Finding, Rule, Severity};
+use crate::noise::is_masked;
 use crate::noise::{MaskedRender, MaskedResource};
-use crate::render::RenderedGroup;
+use crate::render::{RenderedGroup, Traced};
 use crate::support::Phases;
+use serde_json::Value;
 
 pub fn check(render: &MaskedRender) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -42,10 +46,55 @@ pub fn in_comparisons(groups: &[RenderedGroup]) -> Result<Results> {
             let mut findings = check(&compared.head);
             findings.retain(|finding| !known.contains(finding));
             mark_preexisting(&mut findings, || Ok(check(&compared.base)))?;
+            let traced = group.cells.first().pair.as_ref().and_then(|pair| group.traced(&pair.head));
+            findings.extend(
+                compared
+                    .differences
+                    .iter()
+                    .flat_map(|difference| newly_varying(difference, traced.as_deref())),
+            );
             results.add(findings, &group.cells.ids());
         }
     }
     Ok(results)
+}
+
+/// What was the same in every render, or was not there, and now is not.
+fn newly_varying(difference: &Difference, traced: Option<&Traced>) -> Vec<Finding> {
+    let has_mask = |value: &Option<Value>| value.as_ref().is_some_and(|value| is_masked(&value.to_string()));
+    let (Some(head), Edit { path, before, after, .. }) = (&difference.head, &difference.edit) else {
+        return Vec::new();
+    };
+    // A hook is made anew each time anyway, and a template that looks its old value up keeps it on a cluster.
+    let looks_up = traced
+        .and_then(|traced| traced.template(&head.template))
+        .is_some_and(|template| !template.log.lookups.is_empty());
+    if has_mask(before)
+        || !has_mask(after)
+        || head.is_hook()
+        || looks_up
+        || difference.class == Class::Scheduling
+    {
+        return Vec::new();
+    }
+    let is_in_pod = |at: &FieldPath| {
+        head.pod().is_some_and(|pod| at.starts_with(&pod.path) || at.starts_with(&pod.metadata_path()))
+    };
+    let paths =
+        if path.0.is_empty() { head.varying.iter().filter(|at| is_in_pod(at)).collect() } else { vec![path] };
+    let finding = |at: &FieldPath| {
+        let effect = if is_in_pod(at) || head.pod().is_some_and(|pod| pod.path.starts_with(at)) {
+            "will roll the pods"
+        } else {
+            "will change it"
+        };
+        let message = format!(
+            "`{}` now differs between renders of the same input, so every upgrade {effect}",
+            at.last_key()
+        );
+        Finding::warning(Rule::Unstable, message).about(head).at(at)
+    };
+    paths.into_iter().map(finding).collect()
 }
 
 fn varying_scheduling_fields(resource: &MaskedResource) -> BTreeSet<FieldPath> {

@@ -39,12 +39,12 @@ pub fn few_cases<'a>(
     renderer: &Renderer,
     request: fn(&PlannedCell) -> Option<&Request>,
 ) -> Result<Vec<(&'a PlannedCell, MaskedRender)>> {
-    let viewed = newest_cells(groups)
+    let rendered = newest_cells(groups)
         .into_par_iter()
         .filter_map(|planned| Some((planned, request(planned)?)))
         .map(|(planned, request)| Ok(renderer.render(request)?.ok().map(|render| (planned, render))));
     let candidates: Vec<(&PlannedCell, MaskedRender)> =
-        viewed.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        rendered.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let mut left: Vec<BTreeSet<Site>> = candidates.iter().map(|(_, render)| sites(render)).collect();
     let mut chosen = Vec::new();
     while let Some((best, new)) = left

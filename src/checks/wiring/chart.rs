@@ -8,14 +8,16 @@ use serde_json::Value;
 
 use super::judge::Survey;
 use super::probe::Probed;
+use super::references::{Helpers, References};
 use super::scheduling_values::{self, SchedulingValue};
+use super::syntax::Template;
 use super::traces::Prober;
 use crate::config::WiringSection;
 use crate::manifest::{emit, overlay};
 use crate::noise::MaskedRender;
 use crate::render::{Renderer, Request};
 use crate::sources::{Chart, Release, Values, ValuesFile};
-use crate::template::{Helpers, References};
+use crate::template::ChartPart;
 
 pub struct ProbedChart<'a> {
     pub renderer: &'a Renderer<'a>,
@@ -60,7 +62,7 @@ impl<'a> ProbedChart<'a> {
             let mut values = request.input.values.clone();
             values.push_file(Arc::new(ValuesFile::new("markers.yaml".into(), emit::to_yaml(&markers))));
             let request = request.with(&request.input.release, values);
-            Ok(self.renderer.runs.repeats(&request, 1)?.map(|mut repeats| repeats.remove(0)))
+            Ok(self.renderer.once(&request)?)
         };
         work(&Prober { plain, render: &render })
     }
@@ -96,10 +98,17 @@ pub struct ProbedCase {
 
 /// What the templates of a chart read, by their names in a render.
 fn references(chart: &Chart) -> BTreeMap<String, References> {
-    let helpers = Helpers::of(chart.parts.iter().flat_map(|part| &part.templates));
+    let parsed = |part: &ChartPart| {
+        let files = part.files.iter().filter(|(name, _)| name.starts_with("templates/"));
+        Vec::from_iter(files.flat_map(|(name, bytes)| {
+            Template::with_nested(&format!("{}/{name}", part.prefix), &String::from_utf8_lossy(bytes))
+        }))
+    };
+    let templates: Vec<Vec<Template>> = chart.parts.iter().map(parsed).collect();
+    let helpers = Helpers::of(templates.iter().flatten());
     let mut all = BTreeMap::new();
-    for part in chart.parts.iter().filter(|part| !part.is_library()) {
-        for template in &part.templates {
+    for (part, templates) in chart.parts.iter().zip(&templates).filter(|(part, _)| !part.is_library()) {
+        for template in templates {
             let file = template.name.rsplit('/').next().unwrap_or_default();
             // Templates in string literals follow their file, under its name.
             if !file.starts_with('_') && file != "NOTES.txt" && !all.contains_key(&template.name) {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::template::ValuePath;
+use super::references::ValuePath;
 
 static KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^( *)(#+( *))?(- )?([A-Za-z_][\w-]*):(\s.*)?$").expect("a valid pattern"));

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::field::{AFFINITY, NODE_AFFINITY, overlap};
 use super::probe::Probed;
+use super::references::References;
 use super::scheduling_values::SchedulingValue;
 use super::traces::{Site, Trace};
 use crate::config::WiringSection;
 use crate::model::{Finding, Rule, Severity, Wire};
 use crate::noise::MaskedRender;
 use crate::support::some_of;
-use crate::template::References;
 
 /// The fields that people expect to be able to set on every workload.
 const EXPECTED_FIELDS: [&str; 3] = ["nodeSelector", "tolerations", NODE_AFFINITY];

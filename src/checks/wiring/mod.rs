@@ -10,7 +10,9 @@ mod field;
 mod groups;
 pub mod judge;
 mod probe;
+pub mod references;
 mod scheduling_values;
+mod syntax;
 mod traces;
 
 use anyhow::Result;
@@ -22,10 +24,10 @@ use crate::config::WiringSection;
 use crate::model::Workload;
 use crate::render::{CellGroup, Renderer};
 use crate::sources::Releases;
-use crate::template::References;
 use cases::few_cases;
 use chart::{ProbedChart, with_values};
 use compare::compare;
+use references::References;
 
 /// `in_full` is for the `wiring` command.
 pub fn check(

@@ -168,7 +168,7 @@ impl Prober<'_> {
         }
     }
 
-    /// A fault of helm's ends the probing, as an error that holds the [`crate::sources::Failure`].
+    /// A fault of helm's ends the probing, as an error that holds the [`crate::tools::Failure`].
     fn render_with(&self, group: &[Marked]) -> Result<Outcome<Arc<Render>>> {
         let mut values = Value::Null;
         for (scheduling_value, shape) in group {

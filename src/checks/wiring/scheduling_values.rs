@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::comments::commented_keys;
 use super::field::{self, AFFINITY, MARKER};
+use super::references::{References, ValuePath};
 use crate::config::WiringSection;
 use crate::manifest::{FieldPath, Lenient, emit, lookup, walk};
 use crate::sources::Chart;
 use crate::support::Digest;
-use crate::template::{References, ValuePath};
 
 /// How every marker begins.
 pub const MARKER_PREFIX: &str = "cpmark";
@@ -114,10 +114,10 @@ pub fn find(
     let mut candidates = Candidates::default();
     candidates.add_tree(&[], defaults, true);
     candidates.add_tree(&[], values, false);
-    for part in &chart.parts {
+    for part in chart.parts.iter() {
         let schema = part.schema();
         candidates.add_schema(&part.scope, &schema, &schema, &mut Vec::new());
-        for (path, is_direct) in commented_keys(&part.package.text("values.yaml").unwrap_or_default()) {
+        for (path, is_direct) in commented_keys(&part.text("values.yaml").unwrap_or_default()) {
             let path = if path[0] == "global" { path } else { [&part.scope[..], &path].concat() };
             // An example under `affinity: {}` often has the same indent as it.
             let is_example = path

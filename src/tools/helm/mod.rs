@@ -3,19 +3,14 @@
 pub mod post_renderer;
 mod pull;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use crate::manifest::yaml;
-use crate::support::{
-    Cache, Command, Digest, Fault, Memo, Output, absolute, parse_version, scratch, slashed, write_scratch,
-};
+use crate::support::{Command, Digest, Fault, Memo, Output, absolute, parse_version, scratch, slashed};
 use crate::tools::{Failure, Outcome};
 
 const OLDEST: (u64, u64) = (3, 14);
@@ -86,15 +81,6 @@ pub struct LintMessage {
     pub is_error: bool,
     pub file: String,
     pub text: String,
-}
-
-/// What helm says when asked about itself.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Answers {
-    /// For each version, whether each constraint allows it.
-    pub allowed: Vec<Vec<bool>>,
-    /// The APIs that it tells every chart the cluster has.
-    pub claimed_apis: BTreeSet<String>,
 }
 
 impl Helm {
@@ -203,34 +189,6 @@ impl Helm {
                 _ => Err(failure(&output)),
             }
         }))
-    }
-
-    /// Has helm evaluate constraints for all versions in one run. `None` if one is not valid.
-    pub fn ask(&self, cache: &Cache, constraints: &[String], versions: &[String]) -> Result<Option<Answers>> {
-        const TEMPLATE: &str = r#"{{ $rows := list }}{{ range $v := .Values.versions }}{{ $row := list }}
-{{ range $.Values.constraints }}{{ $row = append $row (semverCompare . $v) }}{{ end }}
-{{ $rows = append $rows $row }}{{ end }}
-allowed: {{ toJson $rows }}
-claimed_apis: {{ toJson .Capabilities.APIVersions }}
-"#;
-        let values = json!({"constraints": constraints, "versions": versions}).to_string();
-        let key = Digest::of([b"answers", self.installed()?.digest.as_ref(), values.as_bytes()]);
-        let read = |text: &str| {
-            serde_json::from_value::<Answers>(yaml::parse_one(text).ok()?)
-                .ok()
-                .filter(|answers| answers.allowed.len() == versions.len())
-        };
-        if let Some(cached) = cache.get("helm's answers about versions", key) {
-            return Ok(read(&String::from_utf8_lossy(&cached)));
-        }
-        let folder = scratch::folder()?;
-        write_scratch(&folder.join("Chart.yaml"), "{apiVersion: v2, name: question, version: 0.0.0}")?;
-        write_scratch(&folder.join("values.yaml"), values)?;
-        write_scratch(&folder.join("templates/answers.yaml"), TEMPLATE)?;
-        let text = self
-            .template(&self.offline()?.args(["template", "question"]).arg(&folder), false)?
-            .unwrap_or_default();
-        Ok(read(&text).inspect(|_| cache.put(key, text.as_bytes())))
     }
 }
 

@@ -1,0 +1,106 @@
+//! `agree`, for those who work on the tracer: holds it against helm with each chart's defaults and `ci/` files, and times both.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::config::{Files, Settings};
+use crate::render::{Plan, Renderer, Request};
+use crate::run::{Tools, plan};
+use crate::sources::{Values, ValuesFile};
+use crate::support::{count, shown};
+
+/// One render, by helm and by the tracer.
+struct Trial {
+    id: String,
+    is_refused: bool,
+    disagreements: Vec<String>,
+    helm: Duration,
+    /// Without parsing the templates.
+    tracer: Duration,
+}
+
+/// The lines to print, and whether all agree.
+pub fn agree(settings: &Settings) -> Result<(String, bool)> {
+    let tools = Tools::new(settings);
+    let plans = plan(settings, &tools)?;
+    let of_plan = |plan: &Plan| {
+        let (Some(chart), Some(planned)) = (plan.releases.head.content.chart(), plan.selected().last())
+        else {
+            return Ok(Vec::new());
+        };
+        let with_file = |path: &PathBuf| {
+            let mut values = Values::default();
+            values.push_file(Arc::new(ValuesFile::new(
+                path.clone(),
+                plan.target.tree.read(path)?.unwrap_or_default(),
+            )));
+            Ok((shown(path), values))
+        };
+        let mut cases = plan
+            .target
+            .tree
+            .glob(&chart.folder, "ci/*.y*ml")?
+            .iter()
+            .map(with_file)
+            .collect::<Result<Vec<_>>>()?;
+        cases.push(("its defaults".into(), Values::default()));
+        cases
+            .into_par_iter()
+            .map(|(id, values)| trial(plan, &id, &planned.head.with(&plan.releases.head, values), &tools))
+            .collect()
+    };
+    let trials: Vec<Vec<Trial>> = plans.par_iter().map(of_plan).collect::<Result<_>>()?;
+    let mut out = String::new();
+    for (plan, trials) in plans.iter().zip(&trials).filter(|(_, trials)| !trials.is_empty()) {
+        let mean =
+            |time: fn(&Trial) -> Duration| trials.iter().map(time).sum::<Duration>() / trials.len() as u32;
+        let (name, renders) = (&plan.target.name, count(trials.len(), "render"));
+        writeln!(
+            out,
+            "{name}: {renders}; helm takes {:.1?}, a trace {:.1?}",
+            mean(|one| one.helm),
+            mean(|one| one.tracer)
+        )?;
+        for trial in trials {
+            trial
+                .disagreements
+                .iter()
+                .try_for_each(|what| writeln!(out, "  DISAGREES with {}: {what}", trial.id))?;
+        }
+    }
+    let all = || trials.iter().flatten();
+    let agreeing = || all().filter(|trial| trial.disagreements.is_empty());
+    let charts = count(trials.iter().filter(|trials| !trials.is_empty()).count(), "chart");
+    let refused = agreeing().filter(|trial| trial.is_refused).count();
+    writeln!(
+        out,
+        "{} of {} renders of {charts} agree; helm refuses {refused} of those",
+        agreeing().count(),
+        all().count()
+    )?;
+    Ok((out, agreeing().count() == all().count()))
+}
+
+fn trial(plan: &Plan, id: &str, request: &Request, tools: &Tools) -> Result<Trial> {
+    let (job, started) = (tools.runs.job(request, true), Instant::now());
+    let is_refused = tools.runs.repeats(&job, 1)?.is_err();
+    let helm = started.elapsed();
+    let renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
+    drop(renderer.once(request)?);
+    let disagreements =
+        renderer.disagreements().into_iter().map(|found| format!("{} {}", found.template, found.what));
+    let (traced, started) = (renderer.traced(request), Instant::now());
+    drop(traced.map(|traced| traced.with_inputs(|inputs| traced.program.trace(inputs))));
+    Ok(Trial {
+        id: id.to_owned(),
+        is_refused,
+        disagreements: disagreements.collect(),
+        helm,
+        tracer: started.elapsed(),
+    })
+}

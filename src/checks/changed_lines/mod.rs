@@ -1,0 +1,33 @@
+//! Counts the changed template lines, and those of them that the cells run.
+
+use std::collections::HashSet;
+
+use crate::checks::results::Results;
+use crate::render::{CellGroup, Request, Traces};
+use crate::support::Pair;
+use crate::template::{ChangedLine, ChangedLines};
+
+pub fn count(changed: &ChangedLines, groups: &[CellGroup], traces: &Traces) -> Results {
+    let mut ran: Pair<HashSet<u32>> = Pair::default();
+    let add = |ran: &mut HashSet<u32>, request: &Request| {
+        for traced in [request, &request.as_upgrade()].into_iter().filter_map(|request| traces.of(request)) {
+            ran.extend(traced.trace.logs().flat_map(|log| &log.ran));
+        }
+    };
+    let asked = groups.iter().filter(|group| group.cells.iter().any(|planned| planned.requested));
+    for planned in asked.map(CellGroup::first) {
+        add(&mut ran.head, &planned.head);
+        if let Some(pair) = planned.compared() {
+            add(&mut ran.base, &pair.base);
+            add(&mut ran.head, &pair.head);
+        }
+    }
+    let has_run = |line: &&ChangedLine| {
+        line.statements.iter().any(|one| if line.is_removed { &ran.base } else { &ran.head }.contains(one))
+    };
+    Results {
+        changed_lines: changed.lines.len(),
+        exercised_lines: changed.lines.iter().filter(has_run).count(),
+        ..Results::default()
+    }
+}

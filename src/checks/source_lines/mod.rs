@@ -1,0 +1,97 @@
+//! Gives each change and finding the line that it comes from.
+
+use std::collections::HashSet;
+
+use crate::diff::Difference;
+use crate::manifest::{FieldPath, Lenient, Resource};
+use crate::model::{Finding, Rule, SourceLine};
+use crate::render::{PrintedBy, RenderedGroup, Request, Traces};
+use crate::sources::Locator;
+use crate::support::{Pair, Phase};
+use crate::template::{Place, Stop};
+
+pub struct SourceLines<'a> {
+    pub locators: Pair<Locator<'a>>,
+    pub changed: &'a Pair<HashSet<Place>>,
+    pub groups: &'a [RenderedGroup<'a>],
+    pub traces: &'a Traces,
+    pub printed: PrintedBy,
+}
+
+impl SourceLines<'_> {
+    /// Cells may print one change from different lines. The least is taken, so that shards agree.
+    pub fn of_change(&self, difference: &Difference, phase: Phase, cells: &[String]) -> Option<SourceLine> {
+        let pairs = self.groups_with(cells).filter_map(|group| group.cells.first().pair.as_ref());
+        pairs
+            .filter_map(|pair| self.of_difference(difference, &pair.map(|request| request.in_phase(phase))))
+            .min()
+    }
+
+    pub fn of_difference(&self, difference: &Difference, pair: &Pair<Request>) -> Option<SourceLine> {
+        let (edit, is_removal) = (&difference.edit, difference.edit.after.is_none());
+        let [before, after] =
+            [&edit.before, &edit.after].map(|value| value.as_ref().map_or("", Lenient::text));
+        let alike = before.lines().zip(after.lines()).take_while(|(old, new)| old == new).count();
+        // A block of text begins on the line below its key.
+        let skip = if before.contains('\n') && after.contains('\n') { alike + 1 } else { 0 };
+        let (request, resource) =
+            if is_removal { (&pair.base, &difference.base) } else { (&pair.head, &difference.head) };
+        self.of_field(request, is_removal, resource.as_ref()?, &edit.path, skip)
+    }
+
+    pub fn of_finding(&self, finding: &Finding, cells: &[String]) -> Option<SourceLine> {
+        let path = finding.path.parse().unwrap_or_default();
+        let in_group = |group: &RenderedGroup| {
+            let head = &group.cells.first().head;
+            if finding.rule == Rule::Render && group.own.install.is_err() {
+                return self.of_failure(head);
+            }
+            group.head()?.each().find_map(|(phase, render)| {
+                let resource = render
+                    .all()
+                    .find(|one| one.label() == finding.resource && one.template == finding.template)?;
+                self.of_field(&head.in_phase(phase), false, resource, &path, 0)
+            })
+        };
+        match cells {
+            [] => self.groups.iter().find_map(in_group),
+            _ => self.groups_with(cells).filter_map(in_group).min(),
+        }
+    }
+
+    pub fn of_failure(&self, head: &Request) -> Option<SourceLine> {
+        let traced = self.traces.of(head)?;
+        let Some((Some(place), Stop::Fails(_))) = traced.trace.stop else { return None };
+        self.locators.head.at(&traced.program.file(place.file).name, place.line as usize)
+    }
+
+    pub fn of_field(
+        &self,
+        request: &Request,
+        is_base: bool,
+        resource: &Resource,
+        path: &FieldPath,
+        skip: usize,
+    ) -> Option<SourceLine> {
+        let (locator, changed) = if is_base {
+            (&self.locators.base, &self.changed.base)
+        } else {
+            (&self.locators.head, &self.changed.head)
+        };
+        let printed = self.traces.of(request).and_then(|traced| {
+            // A helper in an archive has no file to point at, but the line that calls it may.
+            let places = self.printed.places(&traced, resource, path, skip, changed)?;
+            places
+                .into_iter()
+                .find_map(|place| locator.at(&traced.program.file(place.file).name, place.line as usize))
+        });
+        printed.or_else(|| locator.written(resource, path))
+    }
+
+    fn groups_with(&self, cells: &[String]) -> impl Iterator<Item = &RenderedGroup<'_>> {
+        let cells: HashSet<String> = cells.iter().cloned().collect();
+        self.groups
+            .iter()
+            .filter(move |group| group.cells.selected().any(|planned| cells.contains(&planned.cell.id)))
+    }
+}

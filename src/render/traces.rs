@@ -1,0 +1,241 @@
+//! Traces requests, each once, and tells the templates what the cluster serves.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::request::Request;
+use crate::manifest::built_in;
+use crate::sources::Chart;
+use crate::support::{Digest, Memo, parse_version};
+use crate::template::{Depends, Inputs, Program, Stop, TemplateTrace, Trace, Tracer};
+use crate::tools::Helm;
+
+/// Enough outcomes of chance to show which tokens vary. Placeholders never agree by luck.
+const SEEDS: u32 = 6;
+/// The same where each of a few outcomes should come up.
+const SEEDS_FOR_FEW: u32 = 32;
+
+pub struct Traces {
+    helm: Arc<Helm>,
+    tracer: Memo<(), Arc<Tracer>>,
+    programs: Memo<Digest, Arc<Program>>,
+    /// One trace of each release with its values. Its other versions and phases start from that.
+    firsts: Memo<Digest, (Digest, Arc<Trace>)>,
+    done: Memo<Digest, Arc<Traced>>,
+    outcomes: Memo<Digest, Arc<[Trace]>>,
+}
+
+/// What the tracer makes of one request.
+pub struct Traced {
+    pub request: Request,
+    pub program: Arc<Program>,
+    pub trace: Trace,
+    /// What helm must be told that the cluster serves: the user's APIs, and those that were asked about.
+    pub apis: Vec<String>,
+}
+
+impl Traces {
+    pub fn new(helm: Arc<Helm>) -> Self {
+        let (tracer, programs, firsts, done, outcomes) = Default::default();
+        Self { helm, tracer, programs, firsts, done, outcomes }
+    }
+
+    pub fn program(&self, chart: &Chart) -> Arc<Program> {
+        let tracer = self.tracer.get((), || {
+            // Without a helm, cells can still be listed; the first render then says what is wrong.
+            let printed = self.helm.installed().map(|helm| helm.version.clone()).unwrap_or_default();
+            Arc::new(Tracer::new(&parse_version(&printed).unwrap_or(semver::Version::new(4, 0, 0))))
+        });
+        self.programs.get(chart.digest, || Arc::new(Program::new(tracer, Arc::clone(&chart.parts))))
+    }
+
+    /// `None` for what is not a chart.
+    pub fn of(&self, request: &Request) -> Option<Arc<Traced>> {
+        let chart = request.chart()?;
+        Some(self.done.get(request.digest(), || {
+            let (program, apis) = (self.program(chart), request.input.release.api_versions.clone());
+            let plain = Traced { request: request.clone(), program, trace: Trace::default(), apis };
+            let first =
+                || (request.digest(), Arc::new(plain.with_inputs(|inputs| plain.program.trace(inputs))));
+            let (traced_for, first) = self.firsts.get(request.input.digest, first);
+            let changed = if traced_for == request.digest() {
+                Depends::empty()
+            } else {
+                Depends::VERSION | Depends::PHASE
+            };
+            Arc::new(Traced { trace: Trace::clone(&first), ..plain }.answered(chart, changed))
+        }))
+    }
+
+    /// Traces a request that is not likely to come again, and keeps nothing.
+    pub fn passing(&self, request: &Request) -> Option<Traced> {
+        let (chart, apis) = (request.chart()?, request.input.release.api_versions.clone());
+        let mut plain =
+            Traced { request: request.clone(), program: self.program(chart), trace: Trace::default(), apis };
+        plain.trace = plain.with_inputs(|inputs| plain.program.trace(inputs));
+        Some(plain.answered(chart, Depends::empty()))
+    }
+
+    /// The trace again under other outcomes of chance, the clock and the order of keys. None if nothing varies.
+    pub fn outcomes(&self, traced: &Traced) -> Arc<[Trace]> {
+        if !traced.trace.depends().intersects(Depends::VARIES) {
+            return Arc::default();
+        }
+        self.outcomes.get(
+            Digest::of([traced.request.input.digest, traced.trace.digest(), traced.asked_digest()]),
+            || {
+                let again = |seed| {
+                    traced.with_inputs(|inputs| {
+                        traced.program.retrace(&traced.trace, &Inputs { seed, ..*inputs }, Depends::VARIES)
+                    })
+                };
+                let mut all: Vec<Trace> = (1..SEEDS).map(again).collect();
+                let shows = |trace: &Trace| trace.digest() != traced.trace.digest();
+                let has_few = |trace: &Trace| trace.depends().contains(Depends::FEW_OUTCOMES);
+                let is_shuffled = |template: &Arc<TemplateTrace>| {
+                    template.depends.contains(Depends::ORDER)
+                        && all.iter().any(|other| {
+                            other.template(template.file).is_none_or(|other| other.text != template.text)
+                        })
+                };
+                if has_few(&traced.trace)
+                    || all.iter().any(has_few)
+                    || traced.trace.templates.iter().any(is_shuffled)
+                {
+                    all.extend((SEEDS..SEEDS_FOR_FEW).map(again));
+                }
+                if all.iter().any(shows) { all.into() } else { Arc::default() }
+            },
+        )
+    }
+
+    /// Equal for requests that helm renders alike, but for chance.
+    pub fn key(&self, traced: &Traced) -> Digest {
+        let own = [traced.request.input.digest, traced.trace.digest()];
+        let is_lucky = traced.trace.depends().intersects(Depends::FEW_OUTCOMES | Depends::CLOCK);
+        let others = if is_lucky { self.outcomes(traced) } else { Arc::default() };
+        Digest::of(own.into_iter().chain(others.iter().map(Trace::digest)))
+    }
+}
+
+impl Traced {
+    pub fn with_inputs<T>(&self, work: impl FnOnce(&Inputs) -> T) -> T {
+        let (release, values) = (&self.request.input.release, &self.request.input.values);
+        let apis = self.program.tracer.dialect.claimed_apis.iter().chain(&self.apis);
+        work(&Inputs {
+            release: &release.name,
+            namespace: &release.namespace,
+            values_files: &Vec::from_iter(values.files.iter().map(|file| &file.tree)),
+            settings: &values.flags(),
+            kube_version: &self.request.version.full,
+            apis: &Vec::from_iter(apis.map(String::as_str)),
+            phase: self.request.phase,
+            seed: 0,
+            detailed: false,
+        })
+    }
+
+    /// Traces again until each API that is asked about, and that the cluster serves, is in the list.
+    fn answered(mut self, chart: &Chart, mut changed: Depends) -> Self {
+        let mut given = BTreeSet::from_iter(self.request.input.release.api_versions.clone());
+        loop {
+            let wanted = self.served(chart, self.trace.depends().contains(Depends::API_LIST));
+            if !wanted.is_subset(&given) {
+                changed |= Depends::APIS | Depends::API_LIST;
+                given.extend(wanted);
+            } else if changed.is_empty() {
+                return Self { apis: Vec::from_iter(wanted), ..self };
+            }
+            self.apis = Vec::from_iter(given.clone());
+            self.trace = self.with_inputs(|inputs| self.program.retrace(&self.trace, inputs, changed));
+            changed = Depends::empty();
+        }
+    }
+
+    /// The user's APIs, with those of the version and of the chart's own `crds/`: `all`, or those asked about.
+    pub fn served(&self, chart: &Chart, all: bool) -> BTreeSet<String> {
+        let mut apis = BTreeSet::from_iter(self.request.input.release.api_versions.clone());
+        let asked: BTreeSet<&String> = self.trace.logs().flat_map(|log| &log.apis).collect();
+        if all || !asked.is_empty() {
+            let may_have = |text: &str| {
+                all || asked
+                    .iter()
+                    .any(|api| api.split_once('/').is_some_and(|(group, _)| text.contains(group)))
+            };
+            let own = chart.defined_apis(|part| self.trace.is_enabled(part), may_have);
+            let served = built_in::served_apis(&self.request.version).into_iter().chain(own);
+            apis.extend(served.filter(|api| all || asked.contains(api)));
+        }
+        apis
+    }
+
+    /// Under another outcome of chance the templates may ask what they did not under this one.
+    fn asked_digest(&self) -> Digest {
+        let is_lucky = self.trace.depends().intersects(Depends::FEW_OUTCOMES | Depends::CLOCK);
+        Digest::of(is_lucky.then(|| self.request.digest()))
+    }
+
+    /// Whether the tracer gave up where helm may go on.
+    pub fn is_beyond(&self) -> bool {
+        matches!(self.trace.stop, Some((_, Stop::Beyond(_))))
+    }
+
+    /// The trace of the template that a render's `# Source:` comment names.
+    pub fn template(&self, name: &str) -> Option<&TemplateTrace> {
+        self.trace
+            .templates
+            .iter()
+            .map(Arc::as_ref)
+            .find(|template| self.program.file(template.file).name == name)
+    }
+
+    /// The templates whose text is part of the manifests.
+    pub fn manifests(&self) -> impl Iterator<Item = &TemplateTrace> {
+        self.trace
+            .templates
+            .iter()
+            .map(Arc::as_ref)
+            .filter(|template| !self.program.file(template.file).is_notes())
+    }
+
+    /// APIs that the templates ask about, that the version does not serve, and that helm claims anyway.
+    pub fn wrongly_claimed_apis(&self) -> Vec<String> {
+        let asks_list = self.trace.depends().contains(Depends::API_LIST);
+        let is_asked = |api: &&String| {
+            self.trace.logs().any(|log| log.apis.contains(*api))
+                || asks_list
+                    && self
+                        .program
+                        .files()
+                        .any(|(_, file)| file.is_template() && file.text().contains(&format!("\"{api}\"")))
+        };
+        let claimed = self.program.tracer.dialect.claimed_apis.iter();
+        claimed.filter(|api| !self.apis.contains(api)).filter(is_asked).cloned().collect()
+    }
+
+    /// The trace as a real cluster would have it, without those.
+    pub fn on_a_cluster(&self) -> Trace {
+        let wrong = self.wrongly_claimed_apis();
+        self.with_inputs(|inputs| {
+            let apis: Vec<&str> =
+                inputs.apis.iter().copied().filter(|api| !wrong.iter().any(|one| one == api)).collect();
+            self.program.retrace(
+                &self.trace,
+                &Inputs { apis: &apis, ..*inputs },
+                Depends::APIS | Depends::API_LIST,
+            )
+        })
+    }
+
+    /// One template's trace, with the origin of each line.
+    pub fn in_detail(&self, file: u32) -> Option<Arc<TemplateTrace>> {
+        let is_needed = |other: u32| {
+            other == file
+                || other < file
+                    && self.trace.template(other).is_some_and(|one| one.depends.contains(Depends::SHARES))
+        };
+        let trace = self
+            .with_inputs(|inputs| self.program.trace_only(&Inputs { detailed: true, ..*inputs }, is_needed));
+        trace.templates.into_iter().find(|template| template.file == file)
+    }
+}

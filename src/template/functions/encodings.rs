@@ -1,0 +1,159 @@
+//! Values to and from text, and digests.
+
+use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER};
+use serde_json::Value as Json;
+use sha2::Digest;
+
+use super::call::{Call, Function, makes, passes};
+use crate::manifest::{FieldPath, key_lines, parse_one};
+use crate::template::bytes::bytes;
+use crate::template::context::{Evaluated, LineOrigin, Origin};
+use crate::template::value::{Data, ListType, Map, MapType, Value, fails};
+use crate::template::{json, toml, yaml};
+
+pub const ALL: &[Function] = &[
+    makes("b64enc", "s", |c| c.give(BASE64.encode(&bytes(c.text(0))))),
+    makes("b32enc", "s", |c| c.give(BASE32.encode(&bytes(c.text(0))))),
+    makes("b64dec", "s", |c| decoded(c, &BASE64, 64)),
+    makes("b32dec", "s", |c| decoded(c, &BASE32, 32)),
+    makes("sha1sum", "s", |c| c.give(HEXLOWER.encode(&sha1::Sha1::digest(bytes(c.text(0)))))),
+    makes("sha256sum", "s", |c| c.give(HEXLOWER.encode(&sha2::Sha256::digest(bytes(c.text(0)))))),
+    makes("sha512sum", "s", |c| c.give(HEXLOWER.encode(&sha2::Sha512::digest(bytes(c.text(0))))))
+        .since(3, 16),
+    makes("adler32sum", "s", |c| c.give(adler2::adler32_slice(&bytes(c.text(0))).to_string())),
+    makes("toJson mustToJson", "a", |c| c.give(json::text(c.cx, c.args[0], json::Style::Compact)?)),
+    makes("toRawJson mustToRawJson", "a", |c| c.give(json::text(c.cx, c.args[0], json::Style::Raw)?)),
+    makes("toPrettyJson mustToPrettyJson", "a", |c| {
+        c.give(json::text(c.cx, c.args[0], json::Style::Pretty)?)
+    }),
+    makes("toYaml", "a", |c| to_yaml(c, false)),
+    makes("mustToYaml", "a", |c| to_yaml(c, false)).since(4, 0),
+    makes("toYamlPretty", "a", |c| to_yaml(c, true)).since(3, 17),
+    makes("toToml", "a", |c| c.give(toml::text(c.cx, c.args[0])?)),
+    makes("mustToToml", "a", |c| c.give(toml::text(c.cx, c.args[0])?)).since(4, 2),
+    passes("fromYaml", "s", |c| read(c, parse_one(c.text(0)).ok(), Json::is_object)),
+    passes("fromYamlArray", "s", |c| read(c, parse_one(c.text(0)).ok(), Json::is_array)),
+    passes("fromJson", "s", |c| read(c, serde_json::from_str(c.text(0)).ok(), Json::is_object)),
+    passes("fromJsonArray", "s", |c| read(c, serde_json::from_str(c.text(0)).ok(), Json::is_array)),
+    passes("mustFromJson", "s", |c| {
+        serde_json::from_str(c.text(0))
+            .map_or_else(|_| fails("not valid JSON"), |json| read(c, Some(json), |_| true))
+    }),
+    makes("fromToml", "s", |c| {
+        c.cx.spend(c.text(0).len())?;
+        Ok(toml::parse(c.cx, c.text(0)).unwrap_or_else(|| failure(c, false)))
+    })
+    .since(3, 17),
+];
+
+/// Go skips line ends, and gives its error as the result.
+fn decoded<'a>(c: &Call<'_, 'a>, encoding: &Encoding, base: u8) -> Evaluated<Value<'a>> {
+    let (text, mut lenient) = (c.text(0).replace(['\r', '\n'], ""), encoding.specification());
+    lenient.check_trailing_bits = false;
+    match lenient.encoding().unwrap_or_else(|_| encoding.clone()).decode(text.as_bytes()) {
+        Ok(plain) => c.give_bytes(&plain),
+        Err(error) => {
+            let foreign = text.find(|one| !lenient.symbols.contains(one));
+            c.give(format!("illegal base{base} data at input byte {}", foreign.unwrap_or(error.position)))
+        }
+    }
+}
+
+fn to_yaml<'a>(c: &Call<'_, 'a>, is_pretty: bool) -> Evaluated<Value<'a>> {
+    let (cx, value) = (c.cx, c.args[0]);
+    let text = yaml::text(cx, value, is_pretty)?;
+    cx.mark_written(value.origin);
+    if !cx.detailed || !text.contains('\n') {
+        return c.give(text);
+    }
+    // Each line is from the deepest part that begins on it, or else goes on from the line before.
+    let mut lines: Vec<Option<Origin>> = vec![None; text.split('\n').count()];
+    for (path, line) in key_lines(&text) {
+        let part =
+            path.0.iter().try_fold(value, |whole, step| Some(whole.part(cx, step)?.inside(cx, whole.origin)));
+        lines[line] = part.map(|part| part.origin);
+    }
+    let mut last = value.origin;
+    let lines: Vec<LineOrigin> = lines
+        .into_iter()
+        .map(|own| {
+            last = own.unwrap_or(last);
+            LineOrigin { place: last.first_printed(), origin: last }
+        })
+        .collect();
+    Ok(c.give(text)?.with(cx.with_lines(Origin::NONE, &lines)))
+}
+
+/// Helm hands an error to the template, in a map or a list. Only our own words for it differ from Go's.
+fn failure<'a>(c: &Call<'_, 'a>, is_list: bool) -> Value<'a> {
+    let error = Value::from("error unmarshaling the text");
+    if is_list {
+        Value::list(c.cx, ListType::Any, [error])
+    } else {
+        Map::of(c.cx, MapType::Any, [("Error", error)]).into()
+    }
+}
+
+fn read<'a>(c: &Call<'_, 'a>, json: Option<Json>, fits: fn(&Json) -> bool) -> Evaluated<Value<'a>> {
+    let (cx, given, is_list) = (c.cx, c.args[0].origin, !fits(&Json::Object(Default::default())));
+    cx.spend(c.text(0).len() / 4)?;
+    let value = match json {
+        Some(json) if fits(&json) => {
+            let starts = if given.lines().is_empty() { Vec::new() } else { key_lines(c.text(0)) };
+            let of_line = |(path, line): (FieldPath, usize)| {
+                let line = given.lines().get(line)?;
+                Some((
+                    path,
+                    cx.union(line.origin, line.place.map_or(Origin::NONE, |place| cx.printed_at(place))),
+                ))
+            };
+            owned(c, &json, &mut FieldPath::default(), &starts.into_iter().filter_map(of_line).collect())?
+        }
+        // For YAML, helm's empty map or list stays; JSON's null unmakes it.
+        Some(Json::Null) if is_list => {
+            Data::List(&[], if c.text(0).trim() == "null" { ListType::Unmade } else { ListType::Any }).into()
+        }
+        Some(Json::Null) => Map::new(cx, MapType::Any).into(),
+        _ => failure(c, is_list),
+    };
+    // A chart value that went through text and back is still that value.
+    Ok(match given.values().collect::<Vec<_>>()[..] {
+        [path] if cx.was_written(path) => value.labelled(cx, path),
+        _ => value.with(cx.union(given, Origin::NONE)),
+    })
+}
+
+fn owned<'a>(
+    c: &Call<'_, 'a>,
+    json: &Json,
+    path: &mut FieldPath,
+    origins: &std::collections::HashMap<FieldPath, Origin<'a>>,
+) -> Evaluated<Value<'a>> {
+    c.cx.reserve(size_of::<Value>())?;
+    let mut part = |step: crate::manifest::Step, json: &Json| {
+        path.push(step);
+        let part = owned(c, json, path, origins);
+        path.pop();
+        part
+    };
+    let value = match json {
+        Json::Null => Value::NIL,
+        Json::Bool(flag) => (*flag).into(),
+        Json::Number(number) => number.as_f64().unwrap_or_default().into(),
+        Json::String(text) => c.give(text)?,
+        Json::Array(items) => c.give_list(
+            items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| part(index.into(), item))
+                .collect::<Evaluated<Vec<_>>>()?,
+        )?,
+        Json::Object(entries) => {
+            let entry = |(key, json): (&String, _)| {
+                Ok((&*c.cx.bump.alloc_str(key), part(key.as_str().into(), json)?))
+            };
+            Map::of(c.cx, MapType::Any, entries.iter().map(entry).collect::<Evaluated<Vec<_>>>()?).into()
+        }
+    };
+    Ok(value.with(origins.get(path).copied().unwrap_or_default()))
+}

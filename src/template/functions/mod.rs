@@ -1,0 +1,73 @@
+//! Every function that helm offers templates: Go's own, Sprig's and helm's.
+
+mod builtin;
+mod call;
+mod cases;
+mod chance;
+mod dates;
+mod encodings;
+mod files;
+mod lists;
+mod maps;
+mod numbers;
+mod patterns;
+mod strings;
+mod urls;
+mod versions;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::value::{Data, IntType, ListType, MapType, Struct, Value};
+pub use call::{Call, Function, Runs};
+pub use chance::certificate_arguments;
+pub use maps::deep_copy;
+pub use patterns::Patterns;
+
+const TABLES: [&[Function]; 12] = [
+    builtin::ALL,
+    cases::ALL,
+    chance::ALL,
+    dates::ALL,
+    encodings::ALL,
+    lists::ALL,
+    maps::ALL,
+    numbers::ALL,
+    patterns::ALL,
+    strings::ALL,
+    urls::ALL,
+    versions::ALL,
+];
+
+static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
+    let all = TABLES.into_iter().flatten();
+    all.flat_map(|function| function.names.split(' ').map(move |name| (name, function))).collect()
+});
+
+pub fn find(name: &str) -> Option<&'static Function> {
+    BY_NAME.get(name).copied()
+}
+
+/// Every name, for the test that holds each against helm.
+#[cfg(test)]
+pub fn names() -> impl Iterator<Item = &'static str> {
+    BY_NAME.keys().copied()
+}
+
+/// A method of the value's Go type. It takes the value as its first argument.
+pub fn method(value: Value, name: &str) -> Option<&'static Function> {
+    let table = match value.data {
+        Data::Map(map) => match map.kind.get() {
+            MapType::Files => files::METHODS,
+            MapType::Values => maps::VALUES_METHODS,
+            MapType::Struct(Struct::KubeVersion) => versions::KUBE_METHODS,
+            MapType::Struct(Struct::Semver) => versions::METHODS,
+            _ => return None,
+        },
+        Data::List(_, ListType::Apis) => versions::API_METHODS,
+        Data::Time(_) => dates::METHODS,
+        Data::Int(_, IntType::Duration) => dates::DURATION_METHODS,
+        _ => return None,
+    };
+    table.iter().find(|method| method.names == name)
+}

@@ -1,0 +1,190 @@
+//! The dot of each chart's templates: `.Values`, `.Release`, `.Chart`, `.Files`, `.Capabilities` and `.Subcharts`.
+
+use serde_json::Value as Json;
+
+use super::chart_values::{ChartValues, known_as};
+use super::context::{Context, Cx, PathId, PathStep};
+use super::json::tag;
+use super::value::{Data, ListType, Map, MapType, Struct, Value};
+use crate::manifest::Lenient;
+use crate::support::Phase;
+
+const CHART_FIELDS: &str = "Name Home Sources Version Description Keywords Maintainers Icon APIVersion Condition Tags AppVersion \
+    Deprecated Annotations KubeVersion Dependencies Type";
+const DEPENDENCY_FIELDS: &str = "Name Version Repository Condition Tags Enabled ImportValues Alias";
+
+/// What `helm template` is given, besides the chart.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub release: &'a str,
+    pub namespace: &'a str,
+    pub values_files: &'a [&'a Json],
+    /// Each flag, with its assignment.
+    pub settings: &'a [(&'a str, &'a str)],
+    pub kube_version: &'a semver::Version,
+    /// All that `.Capabilities.APIVersions` lists.
+    pub apis: &'a [&'a str],
+    pub phase: Phase,
+    /// Which outcome of chance, the clock and the order of keys to give.
+    pub seed: u32,
+    /// Whether to record the origin of each line, and each read, use and branch.
+    pub detailed: bool,
+}
+
+impl Inputs<'_> {
+    /// The version as templates and `kubeVersion` see it.
+    pub(super) fn version_seen(&self, cx: Cx) -> semver::Version {
+        let semver::Version { major, minor, patch, .. } = *self.kube_version;
+        if cx.program.tracer.dialect.drops_version_suffix() {
+            semver::Version::new(major, minor, patch)
+        } else {
+            self.kube_version.clone()
+        }
+    }
+}
+
+/// The dot of each part, by its number; `None` for one that is switched off.
+pub fn dots<'a>(
+    cx: Cx<'a>,
+    inputs: &Inputs<'a>,
+    charts: &ChartValues<'a>,
+    values: &'a Map<'a>,
+) -> Vec<Option<&'a Map<'a>>> {
+    let is_upgrade = inputs.phase == Phase::Upgrade;
+    let release = [
+        ("Name", inputs.release.into()),
+        ("Namespace", inputs.namespace.into()),
+        ("IsUpgrade", is_upgrade.into()),
+        ("IsInstall", (!is_upgrade).into()),
+        ("Revision", Value::int(1)),
+        ("Service", "Helm".into()),
+    ];
+    let shared = [
+        ("Release", Map::of(cx, MapType::Release, release).into()),
+        ("Capabilities", capabilities(cx, inputs)),
+    ];
+    let mut maker = Maker { cx, charts, shared, dots: vec![None; cx.program.parts.len()] };
+    maker.dot(0, values, Context::TOP);
+    maker.dots
+}
+
+fn capabilities<'a>(cx: Cx<'a>, inputs: &Inputs<'a>) -> Value<'a> {
+    let object = |kind, fields: &[(&'a str, String)]| {
+        Map::of(cx, MapType::Struct(kind), fields.iter().map(|(name, text)| (*name, Value::text(cx, text))))
+            .into()
+    };
+    let version = inputs.version_seen(cx);
+    let kube = [
+        ("Version", format!("v{version}")),
+        ("Major", version.major.to_string()),
+        ("Minor", version.minor.to_string()),
+    ];
+    let fields = [
+        ("KubeVersion", object(Struct::KubeVersion, &kube)),
+        ("APIVersions", Value::list(cx, ListType::Apis, inputs.apis.iter().map(|&api| api.into()))),
+        ("HelmVersion", object(Struct::HelmVersion, &cx.program.tracer.dialect.build)),
+    ];
+    Map::of(cx, MapType::Struct(Struct::Capabilities), fields).into()
+}
+
+struct Maker<'c, 'a> {
+    cx: Cx<'a>,
+    charts: &'c ChartValues<'a>,
+    shared: [(&'a str, Value<'a>); 2],
+    dots: Vec<Option<&'a Map<'a>>>,
+}
+
+impl<'a> Maker<'_, 'a> {
+    fn dot(&mut self, part: usize, values: &'a Map<'a>, path: PathId) -> &'a Map<'a> {
+        let (cx, program) = (self.cx, self.cx.program);
+        cx.mark_scope(path);
+        let labelled = if cx.detailed { Value::from(values).labelled(cx, path) } else { values.into() };
+        // A parent sees a plain map where the subchart itself sees helm's own type.
+        let subcharts = Map::new(cx, MapType::Any);
+        for child in self.charts.subcharts(part) {
+            let name = program.parts[child].name();
+            let own =
+                values.peek(cx, name).and_then(Value::as_map).unwrap_or_else(|| Map::new(cx, MapType::Any));
+            subcharts.set(cx, name, self.dot(child, own, cx.path(path, PathStep::Key(name))).into());
+        }
+        if part == 0 {
+            values.kind.set(MapType::Values);
+        }
+        let inside = program.parts[part].prefix.len() + 1;
+        let files = program.files().filter(|(_, file)| file.part == part && !file.is_template());
+        let files = Map::of(
+            cx,
+            MapType::Files,
+            files.map(|(number, file)| (&file.name[inside..], Value::int(number.into()))),
+        );
+        let own = [
+            ("Values", labelled),
+            ("Chart", self.chart(part)),
+            ("Files", files.into()),
+            ("Subcharts", subcharts.into()),
+        ];
+        self.dots[part].insert(Map::of(cx, MapType::Values, own.into_iter().chain(self.shared)))
+    }
+
+    fn chart(&self, number: usize) -> Value<'a> {
+        let (cx, part) = (self.cx, &self.cx.program.parts[number]);
+        let chart = self.object(Struct::Chart, CHART_FIELDS, &part.metadata);
+        let names: Vec<&str> =
+            self.charts.subcharts(number).into_iter().map(|child| cx.program.parts[child].name()).collect();
+        let dependency = |declared: &'a Json| {
+            let dependency = self.object(Struct::Dependency, DEPENDENCY_FIELDS, declared);
+            dependency.set(cx, "Name", known_as(declared).into());
+            dependency.set(cx, "Enabled", true.into());
+            dependency.into()
+        };
+        let enabled = part.metadata["dependencies"]
+            .items()
+            .iter()
+            .filter(|declared| names.contains(&known_as(declared)));
+        chart.set(cx, "Dependencies", Value::list(cx, ListType::Any, enabled.map(dependency)));
+        chart.set(cx, "Name", part.name().into());
+        chart.set(cx, "IsRoot", (number == 0).into());
+        chart.into()
+    }
+
+    /// A struct from its part of `Chart.yaml`. Helm 4 makes a map of it.
+    fn object(&self, kind: Struct, fields: &'a str, json: &'a Json) -> &'a Map<'a> {
+        let cx = self.cx;
+        let text = |json: &Json| Value::text(cx, &json.printed());
+        let field = |name: &'a str| {
+            let json = &json[tag(cx, kind, name)];
+            let value = match (name, kind) {
+                ("Sources" | "Keywords", _) | ("Tags", Struct::Dependency) => Value::list(
+                    cx,
+                    if cx.is_four { ListType::Any } else { ListType::Strings },
+                    json.items().iter().map(text),
+                ),
+                ("Maintainers", _) => Value::list(
+                    cx,
+                    ListType::Any,
+                    json.items()
+                        .iter()
+                        .map(|one| self.object(Struct::Maintainer, "Name Email URL", one).into()),
+                ),
+                ("ImportValues", _) => {
+                    Value::list(cx, ListType::Any, json.items().iter().map(|one| Value::of_json(cx, one, 0)))
+                }
+                ("Annotations", _) => Map::of(
+                    cx,
+                    MapType::Strings,
+                    json.entries().map(|(key, value)| (key.as_str(), text(value))),
+                )
+                .into(),
+                ("Deprecated", _) => Data::Bool(*json == true).into(),
+                ("APIVersion", _) if json.is_null() => "v1".into(),
+                _ => text(json),
+            };
+            (name, value)
+        };
+        Map::of(
+            cx,
+            if cx.is_four { MapType::Any } else { MapType::Struct(kind) },
+            fields.split(' ').map(field),
+        )
+    }
+}

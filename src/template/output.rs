@@ -1,0 +1,111 @@
+//! Text as it is printed, with where each of its lines came from.
+
+use super::context::{Cx, Evaluated, LineOrigin, Origin};
+use super::trace::Place;
+use super::value::Value;
+
+#[derive(Default)]
+pub struct Output<'a> {
+    pub text: String,
+    /// Kept only for a detailed trace. The last line may have none yet.
+    pub lines: Vec<LineOrigin<'a>>,
+    /// The number of the last line, from 0.
+    line: usize,
+    is_random: bool,
+}
+
+impl<'a> Output<'a> {
+    /// Adds text. `origin_of` gives the origin of each of its lines, by number.
+    fn add(&mut self, cx: Cx<'a>, text: &str, origin_of: impl Fn(usize) -> LineOrigin<'a>) -> Evaluated<()> {
+        if self.text.capacity() - self.text.len() < text.len() {
+            cx.reserve(self.text.len() + text.len())?;
+        }
+        self.text.push_str(text);
+        if !cx.detailed {
+            return Ok(());
+        }
+        for (number, piece) in text.split('\n').enumerate() {
+            self.line += usize::from(number > 0);
+            self.lines.resize(self.line + 1, LineOrigin::default());
+            let (line, added) = (&mut self.lines[self.line], origin_of(number));
+            if !piece.trim().is_empty() {
+                let other = added.place.filter(|place| line.place.is_some_and(|first| first != *place));
+                line.origin = cx.union(
+                    cx.union(line.origin, added.origin),
+                    other.map_or(Origin::NONE, |place| cx.printed_at(place)),
+                );
+                line.place = line.place.or(added.place);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a template's own text. In what `tpl` runs, all of it counts as the line that calls it.
+    pub fn literal(
+        &mut self,
+        cx: Cx<'a>,
+        text: &str,
+        start: Place,
+        within: Option<Origin<'a>>,
+    ) -> Evaluated<()> {
+        self.add(cx, text, |number| match within {
+            Some(origin) => LineOrigin { place: None, origin },
+            None => LineOrigin {
+                place: Some(Place { line: start.line + number as u32, ..start }),
+                origin: Origin::NONE,
+            },
+        })
+    }
+
+    /// Adds what an action printed.
+    pub fn printed(
+        &mut self,
+        cx: Cx<'a>,
+        text: &str,
+        origin: Origin<'a>,
+        by: Option<Place>,
+    ) -> Evaluated<()> {
+        self.is_random |= origin.is_random();
+        self.add(cx, text, |number| {
+            let own = origin.lines().get(number).copied().unwrap_or(LineOrigin { place: None, origin });
+            match (own.place, by) {
+                // The line that called the helper is a cause too, and may be the one that changed.
+                (Some(_), Some(by)) => LineOrigin { origin: cx.union(own.origin, cx.printed_at(by)), ..own },
+                _ => LineOrigin { place: own.place.or(by), ..own },
+            }
+        })
+    }
+
+    /// As `include` and `tpl` return it. `decided` is what the conditions in them read.
+    pub fn into_value(self, cx: Cx<'a>, decided: Origin<'a>) -> Value<'a> {
+        let mut origin = if self.is_random { Origin::RANDOM } else { Origin::NONE };
+        if cx.detailed {
+            origin =
+                self.lines.iter().fold(cx.union(origin, decided), |all, line| cx.union(all, line.origin));
+            if let [LineOrigin { place: Some(place), .. }] = self.lines[..] {
+                origin = cx.union(origin, cx.printed_at(place));
+            }
+            origin = cx.with_lines(origin, &self.lines);
+        }
+        Value::text(cx, &self.text).with(origin)
+    }
+}
+
+/// The origins of the lines of `text`, which a function such as `nindent` or `trim` made from `from`.
+pub fn follow_lines<'a>(cx: Cx<'a>, from: Value<'a>, text: &str, whole: Origin<'a>) -> Origin<'a> {
+    let old: Vec<&str> = from.as_text().unwrap_or_default().split('\n').map(str::trim).collect();
+    let (origins, mut next) = (from.origin.lines(), 0);
+    let follow = |line: &str| {
+        let found = old
+            .iter()
+            .skip(next)
+            .take(8)
+            .position(|old| *old == line.trim())
+            .filter(|_| !line.trim().is_empty());
+        next += found.map_or(0, |skipped| skipped + 1);
+        found
+            .and_then(|_| origins.get(next - 1).copied())
+            .unwrap_or(LineOrigin { place: None, origin: whole })
+    };
+    cx.with_lines(whole, &text.split('\n').map(follow).collect::<Vec<_>>())
+}

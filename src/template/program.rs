@@ -1,0 +1,219 @@
+//! A chart with its subcharts, parsed and put in the order in which helm loads and runs them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value as Json;
+
+use super::bytes;
+use super::dialect::Dialect;
+use super::functions::Patterns;
+use super::syntax::{Body, Outline, Parsed, SyntaxError, parse};
+use super::trace::{Place, Stop};
+use crate::support::{Digest, Memo};
+
+/// Helm keeps these from `.Files`.
+const OWN_FILES: [&str; 4] = ["Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json"];
+
+/// What the traces of a run share: which helm they follow, and what has been parsed.
+pub struct Tracer {
+    pub dialect: Dialect,
+    pub(super) patterns: Patterns,
+    parsed: Memo<Digest, Result<Arc<Parsed>, SyntaxError>>,
+}
+
+impl Tracer {
+    pub fn new(helm: &semver::Version) -> Self {
+        Self { dialect: Dialect::new(helm), patterns: Patterns::default(), parsed: Memo::default() }
+    }
+
+    pub(super) fn parse(&self, text: &str) -> Result<Arc<Parsed>, SyntaxError> {
+        self.parsed.get(Digest::of([text]), || parse(text).map(Arc::new))
+    }
+}
+
+/// The chart, or a subchart under one of its aliases.
+#[derive(Clone)]
+pub struct ChartPart {
+    /// How helm's `# Source:` comments begin: `parent/charts/alias`.
+    pub prefix: String,
+    /// Where its values lie in the top chart's.
+    pub scope: Vec<String>,
+    /// Its `Chart.yaml`, with the dependencies of a `requirements.yaml`.
+    pub metadata: Json,
+    /// Its own `values.yaml`.
+    pub values: Json,
+    pub files: BTreeMap<String, Arc<[u8]>>,
+}
+
+impl ChartPart {
+    /// Its alias, if it has one.
+    pub fn name(&self) -> &str {
+        self.scope.last().unwrap_or(&self.prefix)
+    }
+
+    pub fn text(&self, file: &str) -> Option<String> {
+        self.files
+            .get(file)
+            .map(|content| String::from_utf8_lossy(content).trim_start_matches('\u{feff}').to_owned())
+    }
+
+    /// Its `values.schema.json`, or null.
+    pub fn schema(&self) -> Json {
+        self.text("values.schema.json").and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.metadata["type"] == "library"
+    }
+}
+
+pub struct File {
+    /// As in helm's `# Source:` comments.
+    pub name: String,
+    /// The number of its part.
+    pub part: usize,
+    content: Arc<[u8]>,
+    text: OnceLock<String>,
+    /// `None` unless it is in `templates/`.
+    parsed: Option<Result<Arc<Parsed>, SyntaxError>>,
+    /// Statements are numbered through the whole program.
+    pub first_statement: u32,
+}
+
+impl File {
+    pub fn text(&self) -> &str {
+        self.text.get_or_init(|| {
+            bytes::text(self.content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.content))
+                .into_owned()
+        })
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.content == other.content
+    }
+
+    pub fn is_template(&self) -> bool {
+        self.parsed.is_some()
+    }
+
+    /// Whether helm runs it, as it does not a file of helpers.
+    pub fn is_run(&self) -> bool {
+        self.is_template() && !self.name.rsplit('/').next().is_some_and(|name| name.starts_with('_'))
+    }
+
+    /// Whether what it prints is no part of the manifests.
+    pub fn is_notes(&self) -> bool {
+        self.name.ends_with("NOTES.txt")
+    }
+
+    pub(super) fn parsed(&self) -> Option<&Parsed> {
+        self.parsed.as_ref()?.as_deref().ok()
+    }
+
+    pub fn outline(&self) -> &[Outline] {
+        self.parsed().map_or(&[], |parsed| &parsed.outline)
+    }
+}
+
+pub struct Program {
+    pub tracer: Arc<Tracer>,
+    /// The chart itself first, and each subchart after its parent.
+    pub parts: Arc<[ChartPart]>,
+    /// The templates come in the order in which helm parses and runs them, and other files after.
+    files: Vec<File>,
+    /// What each name can stand for, the one that wins first: a file, and which of its `define`s.
+    names: HashMap<String, Vec<(u32, Option<usize>)>>,
+}
+
+impl Program {
+    pub fn new(tracer: Arc<Tracer>, parts: Arc<[ChartPart]>) -> Self {
+        let mut files = Vec::new();
+        for (number, part) in parts.iter().enumerate() {
+            for (name, content) in part
+                .files
+                .iter()
+                .filter(|(name, _)| !name.starts_with("charts/") && !OWN_FILES.contains(&name.as_str()))
+            {
+                let (text, content) = (OnceLock::new(), Arc::clone(content));
+                let mut file = File {
+                    name: format!("{}/{name}", part.prefix),
+                    part: number,
+                    content,
+                    text,
+                    parsed: None,
+                    first_statement: 0,
+                };
+                file.parsed = name.starts_with("templates/").then(|| tracer.parse(file.text()));
+                // Of a library, only the helpers count.
+                files.extend((!part.is_library() || !file.is_run()).then_some(file));
+            }
+        }
+        // The deepest come first, so that a parent's `define` replaces a subchart's.
+        files.sort_by_cached_key(|file| {
+            std::cmp::Reverse((file.is_template(), file.name.matches('/').count(), file.name.clone()))
+        });
+        let (mut names, mut statements): (HashMap<String, Vec<_>>, _) = (HashMap::new(), 0);
+        for (number, file) in (0..).zip(&mut files) {
+            file.first_statement = statements;
+            let Some(parsed) = file.parsed() else { continue };
+            statements += parsed.outline.len() as u32;
+            let defines = parsed
+                .defines
+                .iter()
+                .enumerate()
+                .map(|(index, (name, body))| (name.as_str(), Some(index), body));
+            for (name, index, body) in defines.chain([(file.name.as_str(), None, &parsed.body)]) {
+                let rivals = names.entry(name.to_owned()).or_default();
+                rivals.insert(if body.is_blank { rivals.len() } else { 0 }, (number, index));
+            }
+        }
+        Self { tracer, parts, files, names }
+    }
+
+    pub fn file(&self, number: u32) -> &File {
+        &self.files[number as usize]
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (u32, &File)> {
+        (0..).zip(&self.files)
+    }
+
+    /// How many statements it has.
+    pub fn statements(&self) -> usize {
+        self.files.last().map_or(0, |last| last.first_statement as usize + last.outline().len())
+    }
+
+    /// The file that has a statement, and what is known of that.
+    pub fn statement(&self, number: u32) -> (u32, &Outline) {
+        let file = self.files.partition_point(|file| file.first_statement <= number) - 1;
+        (file as u32, &self.files[file].outline()[(number - self.files[file].first_statement) as usize])
+    }
+
+    /// The numbers of a part's own subcharts.
+    pub(super) fn children(&self, parent: usize) -> impl Iterator<Item = usize> {
+        let scope = &self.parts[parent].scope;
+        (0..self.parts.len()).filter(move |&child| {
+            self.parts[child].scope.split_last().is_some_and(|(_, above)| above == scope)
+        })
+    }
+
+    pub(super) fn named(&self, name: &str, enabled: &[bool]) -> Option<(u32, &Body)> {
+        let &(file, define) =
+            self.names.get(name)?.iter().find(|(file, _)| enabled[self.file(*file).part])?;
+        let parsed = self.file(file).parsed()?;
+        Some((file, define.map_or(&parsed.body, |index| &parsed.defines[index].1)))
+    }
+
+    /// The first template that helm would refuse to load.
+    pub(super) fn syntax_error(&self, enabled: &[bool]) -> Option<(Option<Place>, Stop)> {
+        self.files().filter(|(_, file)| enabled[file.part]).find_map(|(number, file)| {
+            let (line, message) = match file.parsed.as_ref()? {
+                Ok(parsed) if self.tracer.dialect.is_at_least(parsed.needs) => return None,
+                Ok(_) => (1, "it calls a function that this helm lacks".to_owned()),
+                Err(error) => error.clone(),
+            };
+            Some((Some(Place { file: number, line }), Stop::Fails(message)))
+        })
+    }
+}

@@ -1,0 +1,138 @@
+//! Traces a whole chart, or again only those of its templates that can come out otherwise.
+
+use std::sync::Arc;
+
+use bumpalo::Bump;
+
+use super::chart_values::ChartValues;
+use super::context::{Cause, Context, Cx, Evaluated, LineOrigin};
+use super::eval::Evaluator;
+use super::format::NO_VALUE;
+use super::objects::{Inputs, dots};
+use super::output::Output;
+use super::program::Program;
+use super::settings::user_values;
+use super::trace::{Depends, PrintedLine, TemplateTrace, Trace};
+use super::value::{Map, MapType, fails};
+use crate::manifest::Lenient;
+use crate::support::{Digest, allows};
+
+impl Program {
+    pub fn trace(&self, inputs: &Inputs) -> Trace {
+        self.trace_only(inputs, |_| true)
+    }
+
+    /// The trace for inputs that differ from those of `earlier` only in what `changed` names.
+    pub fn retrace(&self, earlier: &Trace, inputs: &Inputs, changed: Depends) -> Trace {
+        let is_affected = |template: &TemplateTrace| template.depends.intersects(changed);
+        let disturbs = |template: &Arc<TemplateTrace>| {
+            is_affected(template) && template.depends.contains(Depends::SHARES)
+        };
+        if earlier.stop.is_some() || earlier.templates.iter().any(disturbs) {
+            return self.trace(inputs);
+        }
+        if !earlier.depends().intersects(changed) && self.refuses_version(inputs).is_none() {
+            return earlier.clone();
+        }
+        // Those that change shared maps run too, so that the others find what they did before.
+        let again = self.trace_only(inputs, |file| {
+            earlier.template(file).is_none_or(|old| old.depends.intersects(changed | Depends::SHARES))
+        });
+        if again.stop.is_some() || again.templates.iter().any(disturbs) {
+            return self.trace(inputs);
+        }
+        let mut fresh = again.templates.into_iter().peekable();
+        let templates = earlier
+            .templates
+            .iter()
+            .map(|old| fresh.next_if(|new| new.file == old.file).unwrap_or_else(|| Arc::clone(old)));
+        Trace { templates: templates.collect(), ..again }
+    }
+
+    /// Runs the templates that are `wanted`, by their numbers, as if there were no others.
+    pub fn trace_only(&self, inputs: &Inputs, wanted: impl Fn(u32) -> bool) -> Trace {
+        let (bump, kept_json, kept_templates) =
+            (Bump::with_capacity(1 << 16), Default::default(), Default::default());
+        let cx = &Context::new(&bump, self, (&kept_json, &kept_templates), inputs.detailed, inputs.seed);
+        let mut trace = Trace::default();
+        let dots = match self.prepare(cx, inputs, &mut trace) {
+            Ok(dots) => dots,
+            Err(stop) => return Trace { stop: Some((None, stop)), ..trace },
+        };
+        trace.stop = self.syntax_error(&trace.enabled);
+        let mut evaluator = Evaluator::new(cx, trace.enabled.clone());
+        for (number, file) in self.files().filter(|(number, file)| file.is_run() && wanted(*number)) {
+            let (Some(dot), Some(parsed), None) = (dots[file.part], file.parsed(), &trace.stop) else {
+                continue;
+            };
+            let folder = &file.name[..self.parts[file.part].prefix.len() + "/templates".len()];
+            dot.set(
+                cx,
+                "Template",
+                Map::of(cx, MapType::Any, [("Name", file.name.as_str().into()), ("BasePath", folder.into())])
+                    .into(),
+            );
+            cx.begin_template(&file.name);
+            let mut out = Output::default();
+            trace.stop = evaluator
+                .file(number, &parsed.body, dot.into(), &mut out)
+                .err()
+                .map(|stop| (Some(cx.place.get()), stop));
+            trace.templates.push(Arc::new(finished(cx, number, out)));
+        }
+        trace
+    }
+
+    fn refuses_version(&self, inputs: &Inputs) -> Option<String> {
+        let (required, semver::Version { major, minor, patch, .. }) =
+            (self.parts[0].metadata["kubeVersion"].text(), inputs.kube_version);
+        // Since it began to drop a vendor's suffix, helm has left it out of this test.
+        let is_plain = self.tracer.dialect.is_at_least((3, 19));
+        let version =
+            if is_plain { semver::Version::new(*major, *minor, *patch) } else { inputs.kube_version.clone() };
+        (!allows(required, &version))
+            .then(|| format!("the chart requires Kubernetes {required}, and this is {version}"))
+    }
+
+    fn prepare<'a>(
+        &self,
+        cx: Cx<'a>,
+        inputs: &Inputs<'a>,
+        trace: &mut Trace,
+    ) -> Evaluated<Vec<Option<&'a Map<'a>>>> {
+        if let Some(refusal) = self.refuses_version(inputs) {
+            return fails(refusal);
+        }
+        let user = user_values(cx, inputs.values_files, inputs.settings)?;
+        let charts = ChartValues::new(cx, user)?;
+        let dots = dots(cx, inputs, &charts, charts.over_defaults(user)?);
+        (trace.enabled, trace.switches) = (charts.enabled, charts.switches);
+        Ok(dots)
+    }
+}
+
+fn finished<'a>(cx: Cx<'a>, file: u32, out: Output<'a>) -> TemplateTrace {
+    let text = if out.text.contains(NO_VALUE) { out.text.replace(NO_VALUE, "") } else { out.text };
+    let line = |line: &LineOrigin| {
+        let helpers = line
+            .origin
+            .causes()
+            .iter()
+            .filter_map(|cause| if let Cause::Printed(place) = cause { Some(*place) } else { None });
+        PrintedLine {
+            places: line.place.into_iter().chain(helpers).collect(),
+            values: line.origin.values().map(|path| cx.spell(path)).collect(),
+        }
+    };
+    let log = cx.log.take();
+    let ran: Vec<u8> = log.ran.iter().flat_map(|statement| statement.to_le_bytes()).collect();
+    let digest = Digest::of([text.as_bytes(), &ran]);
+    TemplateTrace {
+        file,
+        lines: out.lines.iter().map(line).collect(),
+        depends: cx.depends.get(),
+        digest,
+        text,
+        log,
+    }
+}
