@@ -48,8 +48,8 @@ pub fn exercise(input: &str) {
     let values = yaml::parse_one(input).unwrap_or_default();
     let files = [("templates/t".to_owned(), input.as_bytes().into())].into();
     let part = ChartPart { prefix: "c".into(), scope: Vec::new(), metadata: values.clone(), values, files };
-    let version = &semver::Version::new(4, 0, 0);
-    let program = Program::new(Arc::new(Tracer::new(version)), [part].into());
+    let version = &semver::Version::new(1, 31, 0);
+    let program = Program::new(Arc::new(Tracer::new("v4.0.0")), [part].into());
     let inputs = Inputs {
         release: "r",
         namespace: "n",

@@ -47,7 +47,6 @@ impl KubeVersion {
     pub fn has_schemas(&self) -> bool {
         BUILT_IN.contains(&self.minor())
     }
-
 }
 
 impl fmt::Display for KubeVersion {

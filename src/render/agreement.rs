@@ -158,6 +158,7 @@ fn by_template(render: &Render) -> HashMap<&str, Vec<Arc<Chunk>>> {
     render
         .chunks
         .iter()
+        .filter(|chunk| !chunk.text.trim().is_empty())
         .for_each(|chunk| all.entry(chunk.template.as_str()).or_default().push(Arc::clone(chunk)));
     all
 }

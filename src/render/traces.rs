@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::request::Request;
 use crate::manifest::built_in;
 use crate::sources::Chart;
-use crate::support::{Digest, Memo, parse_version};
+use crate::support::{Digest, Memo};
 use crate::template::{Depends, Inputs, Program, Stop, TemplateTrace, Trace, Tracer};
 use crate::tools::Helm;
 
@@ -44,7 +44,7 @@ impl Traces {
         let tracer = self.tracer.get((), || {
             // Without a helm, cells can still be listed; the first render then says what is wrong.
             let printed = self.helm.installed().map(|helm| helm.version.clone()).unwrap_or_default();
-            Arc::new(Tracer::new(&parse_version(&printed).unwrap_or(semver::Version::new(4, 0, 0))))
+            Arc::new(Tracer::new(&printed))
         });
         self.programs.get(chart.digest, || Arc::new(Program::new(tracer, Arc::clone(&chart.parts))))
     }

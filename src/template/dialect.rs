@@ -1,6 +1,6 @@
 //! What differs between releases of helm.
 
-use semver::Version;
+use crate::support::parse_version;
 
 /// The group versions that every helm from 3.14 on tells charts the cluster has, as `group: versions`.
 const CLAIMED: &str = ": v1; admissionregistration.k8s.io: v1 v1alpha1 v1beta1; internal.apiserver.k8s.io: v1alpha1; \
@@ -22,10 +22,12 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    pub fn new(version: &Version) -> Self {
+    /// `printed` is what `helm version --short` says.
+    pub fn new(printed: &str) -> Self {
+        let version = parse_version(printed).unwrap_or(semver::Version::new(4, 0, 0));
         let unknown = ["GitCommit", "GitTreeState", "GoVersion"].map(|field| (field, String::new()));
-        let plain = Version { build: Default::default(), ..version.clone() };
-        let build = [("Version", format!("v{plain}"))].into_iter().chain(unknown).collect();
+        let plain = printed.rsplit_once("+g").map_or(printed, |(plain, _commit)| plain);
+        let build = [("Version", plain.to_owned())].into_iter().chain(unknown).collect();
         let number = (version.major, version.minor, version.patch);
         let mut claimed_apis = Vec::new();
         for (group, versions) in CLAIMED.split("; ").filter_map(|row| row.split_once(": ")) {

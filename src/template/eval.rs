@@ -286,6 +286,7 @@ impl<'a> Evaluator<'a> {
             Term::Float(number) => ((*number).into(), &[]),
             Term::Bool(flag) => ((*flag).into(), &[]),
             Term::Nil => (Data::Missing.into(), &[]),
+            Term::Unset => return fails("a variable is not defined"),
         };
         let mut takes_args = false;
         for (index, field) in fields.iter().enumerate() {

@@ -54,7 +54,7 @@ pub fn type_name(value: Value, is_four: bool) -> &'static str {
         Data::Int(_, IntType::Duration) => "time.Duration",
         Data::Time(_) => "time.Time",
         Data::List(_, ListType::Any | ListType::Unmade) => "[]interface {}",
-        Data::List(_, ListType::Strings) => "[]string",
+        Data::List(_, ListType::Strings | ListType::UnmadeStrings) => "[]string",
         Data::List(_, ListType::Ints) => "[]int",
         Data::Bytes(_) => "[]uint8",
         Data::List(_, ListType::Lists) => "[][]interface {}",
@@ -286,6 +286,14 @@ fn write_parts<'a>(
 ) -> Evaluated<()> {
     let as_go = spec.verb == 'v' && spec.sharp;
     let (open, close, parts): (_, _, Vec<_>) = match value.data {
+        // Helm has the version twice: as it was given, and without a vendor's suffix.
+        Data::Map(map)
+            if map.as_struct() == Some(Struct::KubeVersion)
+                && cx.program.tracer.dialect.is_at_least((4, 1)) =>
+        {
+            let fields = map.to_vec(cx);
+            ("{", "}", fields.iter().take(1).chain(&fields).map(|(_, value)| (None, *value)).collect())
+        }
         Data::Map(map) if map.as_struct().is_some() => {
             ("{", "}", map.to_vec(cx).into_iter().map(|(_, value)| (None, value)).collect())
         }

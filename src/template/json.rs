@@ -28,7 +28,9 @@ pub enum Shape<'a> {
 
 pub fn shape<'a>(cx: Cx<'a>, value: Value<'a>) -> Evaluated<Shape<'a>> {
     Ok(match value.data {
-        Data::Nil | Data::Missing | Data::List(_, ListType::Unmade) => Shape::Word("null".into()),
+        Data::Nil | Data::Missing | Data::List(_, ListType::Unmade | ListType::UnmadeStrings) => {
+            Shape::Word("null".into())
+        }
         Data::Bool(flag) => Shape::Word(flag.to_string()),
         Data::Int(number, _) => Shape::Word(number.to_string()),
         Data::Float(number) if number.is_finite() => {

@@ -23,7 +23,8 @@ pub struct Tracer {
 }
 
 impl Tracer {
-    pub fn new(helm: &semver::Version) -> Self {
+    /// `helm` is what `helm version --short` says.
+    pub fn new(helm: &str) -> Self {
         Self { dialect: Dialect::new(helm), patterns: Patterns::default(), parsed: Memo::default() }
     }
 

@@ -1,6 +1,8 @@
 //! A template file, parsed by `gotmpl`, with its functions and variables resolved for running.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use gotmpl::parse::{self, Expr, Node, Number, Parser, PipeNode, SmolStr};
 
@@ -66,6 +68,8 @@ pub enum Term {
     Float(f64),
     Bool(bool),
     Nil,
+    /// A variable that has no value here.
+    Unset,
 }
 
 /// What can be known of a statement without running it.
@@ -83,7 +87,18 @@ pub struct Outline {
 /// The line, and what helm would refuse there.
 pub type SyntaxError = (u32, String);
 
+/// `gotmpl` trims what Go does not: after a comment that trims only before itself, and white space
+/// beyond ASCII. A mark that no text has stops it there, and is taken out again.
+const STOP: &str = "\u{fdd0}";
+static TRIMMED_WRONGLY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\*/\}\}|[\s--[ \t\r\n]]").expect("a valid pattern"));
+
+fn without_stops(text: &Arc<str>) -> Arc<str> {
+    if text.contains(STOP) { text.replace(STOP, "").into() } else { Arc::clone(text) }
+}
+
 pub fn parse(text: &str) -> Result<Parsed, SyntaxError> {
+    let text = &*TRIMMED_WRONGLY.replace_all(text, format!("{STOP}$0{STOP}"));
     let parsed = Parser::new(text, "{{", "}}").and_then(Parser::parse);
     let (body, defines) = parsed.map_err(|error| match error {
         gotmpl::TemplateError::Parse { line, message, .. }
@@ -114,6 +129,7 @@ struct Compiler<'t> {
     /// The variables in scope, with their slots.
     scope: Vec<(SmolStr, usize)>,
     slots: usize,
+    unreachable: Vec<SmolStr>,
 }
 
 impl Compiler<'_> {
@@ -123,11 +139,11 @@ impl Compiler<'_> {
 
     fn body(&mut self, define: Option<&SmolStr>, list: &parse::ListNode) -> Result<Body, SyntaxError> {
         (self.define, self.scope, self.slots) = (define.cloned(), vec![("$".into(), 0)], 1);
-        Ok(Body {
-            statements: self.statements(&list.nodes, None)?,
-            slots: self.slots,
-            is_blank: list.is_empty_tree(),
-        })
+        let statements = self.statements(&list.nodes, None)?;
+        let is_blank = statements
+            .iter()
+            .all(|statement| matches!(&statement.kind, Kind::Text(text) if text.trim().is_empty()));
+        Ok(Body { statements, slots: self.slots, is_blank })
     }
 
     fn statements(
@@ -183,9 +199,10 @@ impl Compiler<'_> {
         let line = self.line(node.pos.offset + from.unwrap_or(0));
         let says_something =
             |(text, _): &(&str, u32)| !matches!(text.trim_start().chars().next(), None | Some('#'));
+        let text = without_stops(&node.text);
         self.outline[id].lines =
-            node.text.split('\n').zip(line..).filter(says_something).map(|(_, line)| line).collect();
-        Statement { id: id as u32, line, kind: Kind::Text(Arc::clone(&node.text)) }
+            text.split('\n').zip(line..).filter(says_something).map(|(_, line)| line).collect();
+        Statement { id: id as u32, line, kind: Kind::Text(text) }
     }
 
     fn branch(
@@ -198,18 +215,22 @@ impl Compiler<'_> {
         let pipeline = self.pipeline(&branch.pipe)?;
         let declared = self.scope.len();
         let taken = self.statements(&branch.body.nodes, Some((id as u32, true)))?;
-        self.scope.truncate(declared);
+        let known = self.unreachable.len();
+        self.unreachable.extend(self.scope.drain(declared..).map(|(name, _)| name));
         let otherwise = self.statements(
             branch.else_body.as_ref().map_or(&[], |list| &list.nodes),
             Some((id as u32, false)),
         )?;
         self.scope.truncate(outside);
+        self.unreachable.truncate(known);
         Ok(Kind::Branch(keyword, pipeline, taken, otherwise))
     }
 
     fn pipeline(&mut self, pipe: &PipeNode) -> Result<Pipeline, SyntaxError> {
         let mut commands = Vec::new();
-        for command in &pipe.commands {
+        // Go lets a pipeline end in `|`.
+        let idle = pipe.commands.len() > 1 && pipe.commands.last().is_some_and(|last| last.args.is_empty());
+        for command in &pipe.commands[..pipe.commands.len() - usize::from(idle)] {
             let terms: Vec<Term> = command.args.iter().map(|arg| self.term(arg)).collect::<Result<_, _>>()?;
             if let ([Term::Function(function), name, ..], Some(outline)) =
                 (&terms[..], self.outline.last_mut())
@@ -242,13 +263,19 @@ impl Compiler<'_> {
         Ok(match expr {
             Expr::Dot(_) => Term::Dot(Vec::new()),
             Expr::Field(_, fields) => Term::Dot(fields.clone()),
+            // One that was declared in the other half of a branch passes Go's parser, and fails only if it is reached.
+            Expr::Variable(at, name, _)
+                if self.slot(name, at.offset).is_err() && self.unreachable.contains(name) =>
+            {
+                Term::Unset
+            }
             Expr::Variable(at, name, fields) => Term::Variable(self.slot(name, at.offset)?, fields.clone()),
             Expr::Identifier(_, name) => {
                 let function = find(name).ok_or_else(|| (line, format!("function {name} not defined")))?;
                 self.needs = self.needs.max(function.since);
                 Term::Function(function)
             }
-            Expr::String(_, text) => Term::Text(Arc::clone(text)),
+            Expr::String(_, text) => Term::Text(without_stops(text)),
             Expr::Number(_, Number::Int(number)) => Term::Int(*number),
             Expr::Number(_, Number::Uint(number)) => return Err((line, format!("{number} overflows int"))),
             Expr::Number(_, Number::Float(number)) => Term::Float(*number),

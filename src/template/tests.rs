@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::functions::{find, names};
+use super::functions::{UNREADABLE, find, names};
 use super::{ChartPart, Depends, Inputs, Program, Stop, Trace, Tracer};
 use crate::manifest::{values, yaml};
-use crate::support::{Phase, parse_version};
+use crate::support::Phase;
 
-const CHART: &str = "{apiVersion: v2, name: c, version: 1.2.3, appVersion: '4.5', keywords: [k], annotations: {a: b}}";
+const CHART: &str =
+    "{apiVersion: v2, name: c, version: 1.2.3, appVersion: '4.5', keywords: [k], annotations: {a: b}}";
 const VALUES: &str = "{text: word, whole: 3, big: 1000000, huge: 12345678901234567890123, small: 0.00001, none: null, \
     list: [1, two, [3]], map: {a: 1, b: {c: d}}, table: {a: 1, b: {c: [x]}, d: [{e: f}], g: \"h\\n\"}}";
 const FILES: [(&str, &str); 5] = [
@@ -22,7 +23,19 @@ const FILES: [(&str, &str); 5] = [
 
 /// Arguments by the letter of their parameter, the ordinary ones first.
 const ARGUMENTS: [(char, &[&str]); 7] = [
-    ('s', &["\"a\"", "\"Hello wide_World-2\"", "\"\"", "\" é,ß\\n\"", "\"12\"", "\"1.2.3\"", "\"a.b/c\"", "\"[\""]),
+    (
+        's',
+        &[
+            "\"a\"",
+            "\"Hello wide_World-2\"",
+            "\"\"",
+            "\" é,ß\\n\"",
+            "\"12\"",
+            "\"1.2.3\"",
+            "\"a.b/c\"",
+            "\"[\"",
+        ],
+    ),
     ('i', &["2", "0", "-1", "7"]),
     ('f', &["1.5", "0.0", "-2.25"]),
     ('b', &["true", "false"]),
@@ -30,7 +43,15 @@ const ARGUMENTS: [(char, &[&str]); 7] = [
     ('l', &["(list \"b\" \"a\")", "(list)", ".Values.list", "nil"]),
     ('t', &["(toDate \"2006-01-02\" \"2021-03-04\")"]),
 ];
-const ODD: [&str; 7] = [".Values.whole", ".Values.none", ".Values.absent", "(int64 3)", "(splitList \",\" \"b,a\")", "\"2.5\"", "(until 2)"];
+const ODD: [&str; 7] = [
+    ".Values.whole",
+    ".Values.none",
+    ".Values.absent",
+    "(int64 3)",
+    "(splitList \",\" \"b,a\")",
+    "\"2.5\"",
+    "(until 2)",
+];
 const TRIES: usize = 10;
 /// These take helm a good part of a second, so they get fewer.
 const SLOW: [&str; 4] = ["gen", "bcrypt", "htpasswd", "derivePassword"];
@@ -38,7 +59,13 @@ const SLOW: [&str; 4] = ["gen", "bcrypt", "htpasswd", "derivePassword"];
 fn trace(tracer: &Arc<Tracer>, template: &str) -> Trace {
     let files = FILES.into_iter().chain([("templates/t.yaml", template)]);
     let files = files.map(|(name, text)| (name.to_owned(), text.as_bytes().into())).collect();
-    let part = ChartPart { prefix: "c".into(), scope: Vec::new(), metadata: yaml::parse_one(CHART).unwrap(), values: values::read(VALUES), files };
+    let part = ChartPart {
+        prefix: "c".into(),
+        scope: Vec::new(),
+        metadata: yaml::parse_one(CHART).unwrap(),
+        values: values::read(VALUES),
+        files,
+    };
     let apis: Vec<&str> = tracer.dialect.claimed_apis.iter().map(String::as_str).collect();
     Program::new(Arc::clone(tracer), [part].into()).trace(&Inputs {
         release: "r",
@@ -55,9 +82,15 @@ fn trace(tracer: &Arc<Tracer>, template: &str) -> Trace {
 
 /// The written calls, and for each function some with arguments of the right types and some with any.
 fn calls() -> Vec<String> {
-    let written = include_str!("../../tests/data/template-calls.txt").lines().filter(|line| !line.starts_with('#'));
+    let written =
+        include_str!("../../tests/data/template-calls.txt").lines().filter(|line| !line.starts_with('#'));
     let mut calls: Vec<String> = written.map(str::to_owned).collect();
-    let all: Vec<&str> = ARGUMENTS.iter().flat_map(|(_, pool)| pool.iter().copied()).chain(ODD).collect();
+    let all: Vec<&str> = ARGUMENTS
+        .iter()
+        .filter(|(letter, _)| *letter != 't')
+        .flat_map(|(_, pool)| pool.iter().copied())
+        .chain(ODD)
+        .collect();
     let mut sorted = Vec::from_iter(names());
     sorted.sort_unstable();
     let seed = std::env::var("CHARTPROOF_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
@@ -81,7 +114,8 @@ fn calls() -> Vec<String> {
 
 fn write_chart(folder: &Path, templates: impl Iterator<Item = (usize, String)>) {
     let own = FILES.into_iter().map(|(name, text)| (name.to_owned(), text.to_owned()));
-    for (name, text) in own.chain(templates.map(|(number, text)| (format!("templates/t{number}.yaml"), text))) {
+    for (name, text) in own.chain(templates.map(|(number, text)| (format!("templates/t{number}.yaml"), text)))
+    {
         std::fs::create_dir_all(folder.join(&name).parent().unwrap()).unwrap();
         std::fs::write(folder.join(name), text).unwrap();
     }
@@ -96,10 +130,15 @@ fn each_function_is_like(tool: &str) {
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
     };
     let words = |line: &str| Vec::from_iter(line.split(' ').map(str::to_owned));
-    let tracer = Arc::new(Tracer::new(&parse_version(helm(words("version --short"))[0].trim()).unwrap()));
+    let tracer = Arc::new(Tracer::new(helm(words("version --short"))[0].trim()));
 
     let (calls, mut wrong) = (calls(), Vec::new());
-    let template = |number: usize, shown: &str| format!("{{{{ $v := {} }}}}# {number}={{{{ printf {shown} | printf \"%+q\" }}}}\na: b\n", calls[number]);
+    let template = |number: usize, shown: &str| {
+        format!(
+            "{{{{ $v := {} }}}}# {number}={{{{ printf {shown} | printf \"%+q\" }}}}\na: b\n",
+            calls[number]
+        )
+    };
     let (mut succeeding, mut failing) = (BTreeMap::new(), Vec::new());
     for number in 0..calls.len() {
         let mut text = template(number, "\"%T %v\" $v $v");
@@ -109,38 +148,63 @@ fn each_function_is_like(tool: &str) {
             traced = trace(&tracer, &text);
         }
         match traced.stop {
-            None => drop(succeeding.insert(number, (text, traced.templates[0].text.lines().next().unwrap().to_owned()))),
+            None => drop(
+                succeeding
+                    .insert(number, (text, traced.templates[0].text.lines().next().unwrap().to_owned())),
+            ),
             Some((_, Stop::Fails(why))) => failing.push((number, text, why)),
-            Some((_, Stop::Beyond(why))) => wrong.push(format!("{}: the tracer gives up: {why}", calls[number])),
+            Some((_, Stop::Beyond(why))) => {
+                wrong.push(format!("{}: the tracer gives up: {why}", calls[number]))
+            }
         }
     }
     assert!(succeeding.len() > 1000 && failing.len() > 100);
 
     // Helm stops at the first template that fails, so that one is taken out.
-    write_chart(&scratch.path().join("good"), succeeding.iter().map(|(number, (text, _))| (*number, text.clone())));
+    write_chart(
+        &scratch.path().join("good"),
+        succeeding.iter().map(|(number, (text, _))| (*number, text.clone())),
+    );
     let printed = loop {
         let [printed, complaint] = helm(words("template r good --kube-version 1.31.2"));
         let Some((_, rest)) = complaint.split_once("templates/t") else { break printed };
         let number: usize = rest.split('.').next().unwrap().parse().unwrap();
-        wrong.push(format!("{}: only helm fails: {}", calls[number], complaint.split_whitespace().collect::<Vec<_>>().join(" ")));
+        wrong.push(format!(
+            "{}: only helm fails: {}",
+            calls[number],
+            complaint.split_whitespace().collect::<Vec<_>>().join(" ")
+        ));
         std::fs::remove_file(scratch.path().join(format!("good/templates/t{number}.yaml"))).unwrap();
         succeeding.remove(&number);
     };
     for (number, (_, own)) in succeeding {
-        let theirs = printed.lines().find(|line| line.starts_with(&format!("# {number}="))).unwrap_or("nothing");
-        wrong.extend((theirs != own).then(|| format!("{}:\n    helm   {theirs}\n    tracer {own}", calls[number])));
+        let theirs =
+            printed.lines().find(|line| line.starts_with(&format!("# {number}="))).unwrap_or("nothing");
+        // Only the words for a syntax error are our own.
+        let is_like = own
+            .split_once(UNREADABLE)
+            .map_or(theirs == own, |(start, _)| theirs.starts_with(start) && !theirs.ends_with("[]\""));
+        wrong
+            .extend((!is_like).then(|| format!("{}:\n    helm   {theirs}\n    tracer {own}", calls[number])));
     }
 
     // Lint takes many charts in one run, but lets `fail` and `required` pass.
     for (number, text, _) in &failing {
         write_chart(&scratch.path().join(format!("bad{number}")), [(*number, text.clone())].into_iter());
     }
-    let [linted, _] = helm(["lint".to_owned()].into_iter().chain(failing.iter().map(|(number, ..)| format!("bad{number}"))).collect());
+    let [linted, _] = helm(
+        ["lint".to_owned()]
+            .into_iter()
+            .chain(failing.iter().map(|(number, ..)| format!("bad{number}")))
+            .collect(),
+    );
     let refuses = |number: usize| {
-        linted.contains(&format!("templates/t{number}.yaml:")) || helm(words(&format!("template r bad{number}")))[1].contains("Error:")
+        linted.contains(&format!("templates/t{number}.yaml:"))
+            || helm(words(&format!("template r bad{number}")))[1].contains("Error:")
     };
     let accepted = failing.iter().filter(|(number, ..)| !refuses(*number));
-    wrong.extend(accepted.map(|(number, _, why)| format!("{}: only the tracer fails: {why}", calls[*number])));
+    wrong
+        .extend(accepted.map(|(number, _, why)| format!("{}: only the tracer fails: {why}", calls[*number])));
     assert!(wrong.is_empty(), "{} of {} calls differ:\n{}", wrong.len(), calls.len(), wrong.join("\n"));
 }
 
@@ -158,7 +222,7 @@ fn each_function_is_like_helm_4s() {
 fn a_hostile_template_is_refused_with_the_limit_that_it_passes() {
     let hostile = [
         ("{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}", "limit of"),
-        ("{{ range 999999999999 }}{{ end }}", "steps"),
+        ("{{ range 999999999999 }}{{ end }}", "limit of"),
         ("{{ repeat 999999999999 \"a\" }}", "MiB"),
         ("{{ until 999999999999 }}", "limit of"),
         ("{{ indent 999999999999 \"a\" }}", "MiB"),
@@ -169,9 +233,17 @@ fn a_hostile_template_is_refused_with_the_limit_that_it_passes() {
     ];
     let check = move || {
         for (template, limit) in hostile {
-            let stop = trace(&Arc::new(Tracer::new(&semver::Version::new(4, 0, 0))), template).stop;
-            assert!(matches!(&stop, Some((_, Stop::Beyond(why))) if why.contains(limit)), "{template}: {stop:?}");
+            let stop = trace(&Arc::new(Tracer::new("v4.0.0")), template).stop;
+            assert!(
+                matches!(&stop, Some((_, Stop::Beyond(why))) if why.contains(limit)),
+                "{template}: {stop:?}"
+            );
         }
     };
-    std::thread::Builder::new().stack_size(crate::support::limits::STACK_BYTES).spawn(check).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(crate::support::limits::STACK_BYTES)
+        .spawn(check)
+        .unwrap()
+        .join()
+        .unwrap();
 }

@@ -48,6 +48,7 @@ pub enum ListType {
     Any,
     /// A list that was never made, which JSON and YAML give as null.
     Unmade,
+    UnmadeStrings,
     Strings,
     Ints,
     Lists,

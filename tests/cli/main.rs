@@ -23,6 +23,7 @@ mod snapshots;
 mod sources;
 mod speed;
 mod submodules;
+mod tracer;
 mod untrusted;
 mod upgrades;
 mod validation;

@@ -50,7 +50,7 @@ fn snapshots_are_the_same_whatever_the_luck_the_zone_and_the_version() {
 #[test]
 fn what_cannot_be_made_stable_comes_with_its_mask() {
     let repo = with_snapshots();
-    repo.data("ConfigMap", "day: {{ dateInZone \"2006-01-02\" now \"UTC\" | quote }}");
+    repo.data("ConfigMap", "order: {{ keys (dict \"a\" 1 \"b\" 2 \"c\" 3) | join \",\" }}");
     let ran = repo.run("snapshot update --cell default").expect(0, "templates/ConfigMap.yaml");
     repo.append(
         "chartproof.yaml",

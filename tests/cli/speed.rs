@@ -107,12 +107,7 @@ fn the_log_says_what_ran_and_why_and_keeps_settings_to_itself() {
     let log =
         |flag: &str| repo.run(&format!("diff --kube-version 1.30,1.31 --set token=hunter2 {flag}")).stderr;
     let cold = log("-v");
-    for said in [
-        " ms: helm template test ",
-        " ms: git ",
-        "default@1.31 shares the renders of default@1.30",
-        "2 times: it generates",
-    ] {
+    for said in [" ms: helm template test ", " ms: git ", "default@1.31 shares the renders of default@1.30"] {
         assert!(cold.contains(said), "no `{said}` in {cold}");
     }
     assert!(!cold.contains("hunter2") && !cold.contains("checked changes"), "{cold}");

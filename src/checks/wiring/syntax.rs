@@ -195,7 +195,6 @@ impl Action {
 }
 
 impl Term {
-
     pub fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }

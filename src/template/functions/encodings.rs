@@ -41,7 +41,7 @@ pub const ALL: &[Function] = &[
     }),
     makes("fromToml", "s", |c| {
         c.cx.spend(c.text(0).len())?;
-        Ok(toml::parse(c.cx, c.text(0)).unwrap_or_else(|| failure(c, false)))
+        Ok(toml::parse(c.cx, c.text(0)).unwrap_or_else(|| failure(c, false, None)))
     })
     .since(3, 17),
 ];
@@ -84,9 +84,27 @@ fn to_yaml<'a>(c: &Call<'_, 'a>, is_pretty: bool) -> Evaluated<Value<'a>> {
     Ok(c.give(text)?.with(cx.with_lines(Origin::NONE, &lines)))
 }
 
-/// Helm hands an error to the template, in a map or a list. Only our own words for it differ from Go's.
-fn failure<'a>(c: &Call<'_, 'a>, is_list: bool) -> Value<'a> {
-    let error = Value::from("error unmarshaling the text");
+/// Our words for a syntax error. A chart that prints Go's is left to helm.
+pub const UNREADABLE: &str = "error unmarshaling the text";
+
+/// Helm hands an error to the template, in a map or a list. `found` is what was read, if anything.
+fn failure<'a>(c: &Call<'_, 'a>, is_list: bool, found: Option<Json>) -> Value<'a> {
+    let kind = match found {
+        None => "",
+        Some(Json::String(_)) => "string",
+        Some(Json::Number(_)) => "number",
+        Some(Json::Bool(_)) => "bool",
+        Some(Json::Array(_)) => "array",
+        Some(_) => "object",
+    };
+    let lead = if c.function.name().contains("Yaml") {
+        "error unmarshaling JSON: while decoding JSON: "
+    } else {
+        ""
+    };
+    let wanted = if is_list { "[]interface {}" } else { "map[string]interface {}" };
+    let words = format!("{lead}json: cannot unmarshal {kind} into Go value of type {wanted}");
+    let error = Value::text(c.cx, if kind.is_empty() { UNREADABLE } else { &words });
     if is_list {
         Value::list(c.cx, ListType::Any, [error])
     } else {
@@ -114,7 +132,7 @@ fn read<'a>(c: &Call<'_, 'a>, json: Option<Json>, fits: fn(&Json) -> bool) -> Ev
             Data::List(&[], if c.text(0).trim() == "null" { ListType::Unmade } else { ListType::Any }).into()
         }
         Some(Json::Null) => Map::new(cx, MapType::Any).into(),
-        _ => failure(c, is_list),
+        found => failure(c, is_list, found),
     };
     // A chart value that went through text and back is still that value.
     Ok(match given.values().collect::<Vec<_>>()[..] {

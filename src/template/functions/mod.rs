@@ -21,6 +21,8 @@ use std::sync::LazyLock;
 use super::value::{Data, IntType, ListType, MapType, Struct, Value};
 pub use call::{Call, Function, Runs};
 pub use chance::certificate_arguments;
+#[cfg(test)]
+pub use encodings::UNREADABLE;
 pub use maps::deep_copy;
 pub use patterns::Patterns;
 

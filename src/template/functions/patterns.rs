@@ -59,7 +59,7 @@ fn most(c: &Call) -> usize {
 }
 
 fn strings<'a>(c: &Call<'_, 'a>, all: Vec<&'a str>) -> Evaluated<Value<'a>> {
-    if all.is_empty() { Ok(Data::List(&[], ListType::Unmade).into()) } else { c.give_strings(all) }
+    if all.is_empty() { Ok(Data::List(&[], ListType::UnmadeStrings).into()) } else { c.give_strings(all) }
 }
 
 pub fn try_compile(c: &Call, pattern: &str) -> Evaluated<Option<Arc<Regex>>> {
