@@ -152,6 +152,7 @@ fn attempt<'a>(
         plan,
         cells,
         changed,
+        progress,
         record: &record,
         selection,
         validator,
@@ -182,7 +183,7 @@ fn progress_bar(plans: &[Plan]) -> ProgressBar {
     if tracing::enabled!(tracing::Level::INFO) {
         return ProgressBar::hidden();
     }
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} cells").expect("a valid template");
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}").expect("a valid template");
     let cells = plans.iter().flat_map(Plan::selected).count();
     ProgressBar::new(cells as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }

@@ -75,11 +75,11 @@ fn the_files_of_a_folder_use_each_other_in_no_circle() {
 
 #[test]
 fn some_knowledge_stays_in_its_place() {
-    const PROBES: &str = "checks/(mod|lint|expectations|wiring|coverage|snapshots)";
+    const PROBES: &str = "checks/(mod|lint|expectations|wiring|coverage|snapshots|explore)";
     for (code, places) in [
         (r"\bSource::(Chart|Kustomization|Manifests)", "sources/".to_owned()),
         (r"\bFlags\b", "config/|cli/|init/".to_owned()),
-        (r"\bPlan\b", "render/(plan|shards)|checks/mod|run|inspect|agree".to_owned()),
+        (r"\bPlan\b", "render/(mod|plan|shards)|checks/mod|run|inspect|agree".to_owned()),
         (r"\b(Renderer|HelmRuns)\b", format!("render/|run|inspect|agree|{PROBES}")),
         (r"process::\{?Command", "tools/|sources/checkout".to_owned()),
         (r"\.preexisting = ", "checks/driver".to_owned()),

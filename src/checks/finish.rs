@@ -6,15 +6,17 @@ use indexmap::IndexMap;
 
 use super::accepted::AcceptedChanges;
 use super::accepted::file::Subject;
-use super::results::{Consequence, Results, Validated};
+use super::results::{Consequence, Explored, Results, Validated, What};
 use super::source_lines::SourceLines;
 use crate::config::Matrix;
 use crate::diff::Difference;
+use crate::manifest::{FieldPath, walk_mut};
 use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report, SourceLine};
 use crate::noise::{Secrets, digested};
 use crate::render::{PlannedCell, RenderedGroup};
 use crate::sources::line_in_message;
 use crate::support::Phase;
+use serde_json::Value;
 
 pub struct Finisher<'a, 'target> {
     pub matrix: &'a Matrix,
@@ -34,11 +36,18 @@ impl Finisher<'_, '_> {
             validated,
             coverage,
             workloads,
+            explored,
+            unexercised,
             changed_lines,
             exercised_lines,
         } = results;
         for ((_, phase), (difference, cells)) in differences {
-            report.changes.extend(self.changes(&difference, phase, cells, &consequences));
+            let source = self.lines.of_change(&difference, phase, &cells);
+            report.changes.extend(
+                self.changes(&difference, phase, cells, &consequences)
+                    .into_iter()
+                    .map(|change| Change { source: source.clone(), ..change }),
+            );
         }
         let mut findings: IndexMap<Finding, Vec<String>> = IndexMap::new();
         for mut finding in std::mem::take(&mut report.findings) {
@@ -48,6 +57,18 @@ impl Finisher<'_, '_> {
         report
             .findings
             .extend(findings.into_iter().flat_map(|(finding, cells)| self.findings(finding, cells)));
+
+        for (finding, is_removed) in unexercised {
+            let locator = if is_removed { &self.lines.locators.base } else { &self.lines.locators.head };
+            let source = locator.at(&finding.template, finding.line.unwrap_or(1));
+            // A dependency's archive is not the author's to exercise.
+            report.findings.extend(if source.is_some() {
+                self.findings(Finding { source, ..finding }, Vec::new())
+            } else {
+                Vec::new()
+            });
+        }
+        explored.into_iter().for_each(|one| self.add_explored(one, &mut report));
 
         let validated: HashMap<&str, &Validated> = validated.iter().map(|one| (&*one.cell, one)).collect();
         for group in groups {
@@ -79,6 +100,79 @@ impl Finisher<'_, '_> {
         report
     }
 
+    fn add_explored(
+        &mut self,
+        Explored { what, mut witness, cell, requests }: Explored,
+        report: &mut Report,
+    ) {
+        walk_mut(&mut witness.values, &mut FieldPath::default(), &mut |_, value| {
+            if let Value::String(text) = value {
+                *text = self.hidden(text);
+            }
+            true
+        });
+        let witness = Some(witness);
+        match what {
+            What::Change(difference) => {
+                let source = self.lines.of_difference(&difference, &requests);
+                // An entry that accepts the lost wire was written for this very change.
+                let is_for_it = |lost: &Finding| {
+                    lost.accepted
+                        && lost.is_lost_wire_of(
+                            &difference.resource().label(),
+                            &difference.edit.path.to_string(),
+                        )
+                };
+                let is_accepted = report.findings.iter().any(is_for_it);
+                let changes = match is_accepted {
+                    true => vec![Change {
+                        accepted: true,
+                        cells: vec![cell],
+                        ..self.change(&difference, requests.head.phase)
+                    }],
+                    false => self.changes(&difference, requests.head.phase, vec![cell], &[]),
+                };
+                report.changes.extend(changes.into_iter().map(|change| Change {
+                    source: source.clone(),
+                    witness: witness.clone(),
+                    ..change
+                }));
+            }
+            What::Finding(finding, resource) => {
+                let is_same = |known: &Finding| {
+                    (known.rule, &known.resource) == (finding.rule, &finding.resource)
+                        && known.value == finding.value
+                        && known.value.is_some()
+                };
+                if report.findings.iter().any(is_same) {
+                    return;
+                }
+                let source = match resource {
+                    Some(resource) => self.lines.of_field(
+                        &requests.head,
+                        false,
+                        &resource,
+                        &finding.path.parse().unwrap_or_default(),
+                        0,
+                    ),
+                    None => self.lines.of_failure(&requests.head),
+                };
+                report.findings.extend(self.findings(Finding { source, witness, ..*finding }, vec![cell]));
+            }
+        }
+    }
+
+    fn change(&self, difference: &Difference, phase: Phase) -> Change {
+        let mut change = difference.change(&self.matrix.namespace, self.to_hide);
+        (change.file, change.line) =
+            self.lines.locators.head.find(&change.template, &change.resource, &change.path);
+        Change {
+            gated: self.matrix.fail_on.contains(&change.class),
+            upgrade: phase == Phase::Upgrade,
+            ..change
+        }
+    }
+
     fn hidden(&self, text: &str) -> String {
         self.to_hide.map_or_else(|| text.to_owned(), |secrets| secrets.hide_in_message(text))
     }
@@ -91,12 +185,7 @@ impl Finisher<'_, '_> {
         cells: Vec<String>,
         consequences: &[Consequence],
     ) -> Vec<Change> {
-        let mut change = difference.change(&self.matrix.namespace, self.to_hide);
-        (change.file, change.line) =
-            self.lines.locators.head.find(&change.template, &change.resource, &change.path);
-        change.source = self.lines.of_change(difference, phase, &cells);
-        (change.gated, change.upgrade) =
-            (self.matrix.fail_on.contains(&change.class), phase == Phase::Upgrade);
+        let mut change = self.change(difference, phase);
         if change.class == Class::Scheduling {
             let applies = |one: &&Consequence| {
                 one.resource == change.resource && one.cells.iter().any(|id| cells.contains(id))

@@ -8,6 +8,7 @@ mod coverage;
 mod driver;
 mod duplicates;
 mod expectations;
+mod explore;
 mod finish;
 mod gaps;
 mod idle_selectors;
@@ -26,6 +27,7 @@ mod wiring;
 use std::time::Instant;
 
 use anyhow::Result;
+use indicatif::ProgressBar;
 use rayon::prelude::*;
 use tracing::debug;
 
@@ -51,6 +53,7 @@ pub struct Inputs<'a> {
     /// All its cells, selected or not.
     pub cells: &'a [CellGroup],
     pub changed: &'a ChangedLines,
+    pub progress: &'a ProgressBar,
     pub record: &'a ChartRecord,
     pub selection: &'a Selection,
     pub validator: &'a Validator,
@@ -90,7 +93,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("render failures", ALL, Shape::Comparison(|i, groups| render_failures::check(groups, &i.plan.target.before))),
     ("unreadable documents", ALL, Shape::Check(|_| Ok(Box::new(render_failures::unreadable)))),
     ("changes", COMPARING, Shape::Comparison(|_, groups| Ok(changes::collect(groups)))),
-    ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.once(|| Ok(changed_lines::count(i.changed, groups, &renderer.runs.traces))))),
+    ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.once(|| i.changed_lines(groups, renderer)))),
     ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| Ok(changes::as_text(groups, i.to_hide)))),
     ("unstable fields", ALL, Shape::Check(|_| Ok(Box::new(unstable::check)))),
     ("unstable comparisons", ALL, Shape::Comparison(|_, groups| unstable::in_comparisons(groups))),
@@ -111,6 +114,17 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
 impl<'a> Inputs<'a> {
     fn matrix(&self) -> &'a Matrix {
         &self.plan.target.matrix
+    }
+
+    /// Explores them, or only counts those that the cells run.
+    fn changed_lines(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
+        let (Plan { target, releases, .. }, changed) = (self.plan, self.changed);
+        if !self.matrix().caller.explore.unwrap_or(self.matrix().explore && GATE.contains(&self.command)) {
+            return Ok(changed_lines::count(changed, &changed_lines::ran(groups, &renderer.runs.traces)));
+        }
+        let validation = &validation::Validation::new(self.validator, target)?;
+        explore::Explorer { target, releases, changed, validation, progress: self.progress }
+            .explore(groups, renderer)
     }
 
     /// For a check of the chart as a whole, which only one of the shards runs.

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::diff::Difference;
+use crate::model::Witness;
 use crate::model::{Coverage, Finding, Gap, Report, Workload};
-use crate::support::Phase;
+use crate::noise::MaskedResource;
+use crate::render::Request;
+use crate::support::{Pair, Phase};
 
 #[derive(Default)]
 pub struct Results {
@@ -18,8 +21,26 @@ pub struct Results {
     pub validated: Vec<Validated>,
     pub coverage: Option<Coverage>,
     pub workloads: Vec<Workload>,
+    pub explored: Vec<Explored>,
+    /// Each with whether its line is the baseline's.
+    pub unexercised: Vec<(Finding, bool)>,
     pub changed_lines: usize,
     pub exercised_lines: usize,
+}
+
+/// Something that helm showed under a witness.
+pub struct Explored {
+    pub what: What,
+    pub witness: Witness,
+    pub cell: String,
+    pub requests: Pair<Request>,
+}
+
+/// A change that still holds real values, or a finding with the head's resource that it is about.
+#[derive(Clone)]
+pub enum What {
+    Change(Arc<Difference>),
+    Finding(Box<Finding>, Option<Arc<MaskedResource>>),
 }
 
 /// What a resource's scheduling changes mean for its pods.
@@ -64,6 +85,8 @@ impl Results {
         self.validated.extend(other.validated);
         self.coverage = other.coverage.or(self.coverage.take());
         self.workloads.extend(other.workloads);
+        self.explored.extend(other.explored);
+        self.unexercised.extend(other.unexercised);
         self.changed_lines += other.changed_lines;
         self.exercised_lines += other.exercised_lines;
     }

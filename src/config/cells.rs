@@ -120,6 +120,8 @@ impl Matrix {
                 let is_own = |asked: &&KubeVersion| versions.iter().any(|own| own.minor() == asked.minor());
                 versions = asked.iter().filter(is_own).cloned().collect();
             }
+            let is_kin = |vendors: &&KubeVersion| versions.iter().any(|own| own.minor() == vendors.minor());
+            versions.extend(Vec::from_iter(self.caller.vendor_versions.iter().filter(is_kin).cloned()));
             let mut seen = HashSet::new();
             versions.retain(|version| seen.insert(version.full.clone()));
 

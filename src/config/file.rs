@@ -68,6 +68,8 @@ pub struct MatrixFile {
     pub post_renderer: List<String>,
     /// What scheduling values must reach; `false` turns probing off.
     pub wiring: Option<Short<WiringSection>>,
+    /// Whether to look for values under which the change does more than in the cells. By default, as `wiring`.
+    pub explore: Option<Checked<Switch>>,
     /// Makes `check` look at coverage.
     pub coverage: Option<CoverageSection>,
     /// Clusters to place the pods on, by name.

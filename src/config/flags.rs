@@ -119,6 +119,12 @@ pub struct Flags {
     /// Neither read nor write the cache
     #[arg(long, help_heading = "Running")]
     pub no_cache: bool,
+    /// Look for values under which the change does more than in the cells [default: in `check` and `accept`]
+    #[arg(long, help_heading = "Running", overrides_with = "no_explore")]
+    pub explore: bool,
+    /// Compare the cells only
+    #[arg(long, help_heading = "Running", overrides_with = "explore")]
+    pub no_explore: bool,
     /// Render every cell, at least twice, even where that cannot change the answer
     #[arg(long, help_heading = "Running")]
     pub exhaustive: bool,
@@ -187,6 +193,8 @@ impl Flags {
         let switches = [
             ("--no-base", self.no_base),
             ("--new-only", self.new_only),
+            ("--explore", self.explore),
+            ("--no-explore", self.no_explore),
             ("--allow-outside", self.allow_outside),
             ("--allow-programs", self.allow_programs),
         ];

@@ -16,7 +16,7 @@ use super::shorthand::Checked;
 use super::values::Layer;
 use crate::manifest::KubeVersion;
 use crate::model::Class;
-use crate::support::{absolute, current_folder, shown};
+use crate::support::{Digest, absolute, current_folder, shown};
 
 /// The cases of a chart that has no matrix file, as chart-testing finds them.
 pub const CI_VALUES: &str = "ci/*-values.yaml";
@@ -44,6 +44,8 @@ pub struct Matrix {
     pub upgrades: bool,
     pub lint: Lint,
     pub wiring: WiringSection,
+    /// Whether `check` and `accept` explore.
+    pub explore: bool,
     /// The least percentage of templates that must render, if `check` looks at coverage.
     pub coverage: Option<f64>,
     pub snapshots: Option<String>,
@@ -63,6 +65,10 @@ pub struct FromCaller {
     pub values: Layer,
     /// They replace the file's.
     pub versions: Vec<KubeVersion>,
+    /// Those with a vendor's suffix that `--cell` names, as a witness does. They join the versions of their minor.
+    pub vendor_versions: Vec<KubeVersion>,
+    /// What `--explore` or `--no-explore` says.
+    pub explore: Option<bool>,
     pub crds: Vec<PathBuf>,
     pub schema_locations: Vec<String>,
     pub nodes: Vec<PathBuf>,
@@ -156,6 +162,10 @@ impl Matrix {
             severities: Severities::read(&file.rules)?,
             upgrades: file.upgrade.as_ref().is_none_or(|Checked(Switch(is_on))| *is_on),
             lint: file.lint.as_ref().map_or(Lint::First, |Checked(mode)| *mode),
+            explore: file
+                .explore
+                .as_ref()
+                .map_or(!file.wiring.as_ref().is_some_and(|wiring| wiring.is_off), |switch| switch.0.0),
             wiring: file.wiring.clone().unwrap_or_default().0,
             coverage: file.coverage.as_ref().map(|_| threshold.unwrap_or(0.0)),
             snapshots: file.snapshots.clone(),
@@ -167,6 +177,13 @@ impl Matrix {
             caller: FromCaller {
                 values: flags.values_layer(),
                 versions: flags.kube_version.concat(),
+                vendor_versions: flags
+                    .cell
+                    .iter()
+                    .filter_map(|cell| KubeVersion::parse(cell.text().rsplit_once('@')?.1).ok())
+                    .filter(|version| !version.full.pre.is_empty())
+                    .collect(),
+                explore: (flags.explore || flags.no_explore).then_some(flags.explore),
                 crds: flags.crds.clone(),
                 schema_locations: flags.schema_location.clone(),
                 nodes: flags.nodes.clone(),
@@ -185,6 +202,10 @@ impl Matrix {
     /// The keys `chart`, `kustomize` and `manifests`.
     pub fn source_keys(&self) -> (Option<&str>, Option<&str>, &[String]) {
         (self.file.chart.as_deref(), self.file.kustomize.as_deref(), &self.file.manifests)
+    }
+    /// Of the file.
+    pub fn digest(&self) -> Digest {
+        Digest::of([&self.text])
     }
 
     /// The file's paths and globs.

@@ -114,6 +114,15 @@ impl Differ {
         Self { namespace: namespace.to_owned(), versions, done: Memo::default() }
     }
 
+    /// For renders that will not come again, so that nothing is kept of them.
+    pub fn compare_once(
+        &self,
+        base: &[Arc<MaskedResource>],
+        head: &[Arc<MaskedResource>],
+    ) -> Vec<Arc<Difference>> {
+        Self::new(&self.namespace, self.versions.clone()).compare(base, head)
+    }
+
     pub fn compare(
         &self,
         base: &[Arc<MaskedResource>],

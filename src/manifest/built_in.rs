@@ -50,6 +50,12 @@ pub fn served_apis(version: &KubeVersion) -> BTreeSet<String> {
     kinds(version.minor()).keys().filter(is_on).flat_map(with_group).collect()
 }
 
+/// Whether an API is in one of Kubernetes' own groups, so that it is the version that decides if it is served.
+pub fn is_own_api(api: &str) -> bool {
+    let group = api.split('/').next().unwrap_or_default();
+    !group.contains('.') || kinds(*BUILT_IN.end()).keys().any(|kind| kind.split('/').next() == Some(group))
+}
+
 /// A JSON Schema for a type, with the definitions of everything in it.
 pub fn schema(name: &str) -> Value {
     let mut definitions = Map::new();

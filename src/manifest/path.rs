@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Lenient;
 
 /// One step down a tree.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Step {
     Key(String),
     Index(usize),
@@ -34,7 +34,9 @@ impl From<usize> for Step {
 }
 
 /// Steps from the root of a document.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct FieldPath(pub Vec<Step>);
 
 impl FieldPath {

@@ -48,6 +48,18 @@ pub struct SourceLine {
     pub line: usize,
 }
 
+/// What to add to a cell to see something that no cell shows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Witness {
+    /// As a values file has them.
+    pub values: Value,
+    /// In place of the cell's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kube_version: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub api_versions: Vec<String>,
+}
+
 /// One difference, with every cell that shows it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
@@ -82,6 +94,9 @@ pub struct Change {
     /// The line that printed it, which may be a helper's; the baseline's, for a removal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceLine>,
+    /// Set if no cell shows it as it is: what to add to the one in `cells`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Witness>,
     pub cells: Vec<String>,
 }
 

@@ -115,7 +115,15 @@ impl Report {
         self.findings.sort_by_cached_key(|f| {
             let kind = (f.severity, f.chart.clone(), f.rule, !f.message.contains(Finding::POD_TEMPLATE));
             let place = (f.resource.clone(), f.template.clone(), f.path.clone());
-            (kind, place, first(&f.chart, &f.cells), f.message.clone(), f.preexisting)
+            (
+                kind,
+                place,
+                first(&f.chart, &f.cells),
+                f.message.clone(),
+                f.preexisting,
+                f.line,
+                f.source.clone(),
+            )
         });
 
         join(&mut self.placements, |placement| (&mut placement.cells, None));

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, SourceLine};
+use super::{Change, SourceLine, Witness};
 use crate::manifest::Resource;
 
 /// The kind of a finding. `docs/rules.md` explains each.
@@ -39,6 +39,7 @@ pub enum Rule {
     NewChart,
     NewCase,
     DeletedCase,
+    UnexercisedChange,
 }
 
 /// Only an error fails a run.
@@ -108,6 +109,9 @@ pub struct Finding {
     /// The line that printed it, which may be a helper's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceLine>,
+    /// Set if no cell shows it as it is: what to add to the one in `cells`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Witness>,
     pub cells: Vec<String>,
 }
 
@@ -131,6 +135,7 @@ impl Finding {
             file: None,
             line: None,
             source: None,
+            witness: None,
             cells: Vec::new(),
         }
     }
@@ -166,7 +171,16 @@ impl Finding {
     pub fn is_acceptable(&self) -> bool {
         self.severity == Severity::Error
             && (self.refuses.is_some()
+                || self.witness.is_some()
                 || matches!(self.rule, Rule::Immutable | Rule::LostWiring | Rule::NeedsMoreNodes))
+    }
+
+    /// Whether it is a `lost-wiring` finding with the same cause as a change at that path.
+    pub fn is_lost_wire_of(&self, resource: &str, path: &str) -> bool {
+        let field = self.field.as_ref().and_then(|field| field.split('.').next());
+        self.rule == Rule::LostWiring
+            && self.resource == resource
+            && field.is_some_and(|field| path.contains(field))
     }
 
     /// Whether this is the other side's finding. Lines and list positions may have moved.

@@ -5,7 +5,7 @@ mod conclude;
 mod finding;
 mod report;
 
-pub use change::{Change, Class, Op, SourceLine};
+pub use change::{Change, Class, Op, SourceLine, Witness};
 pub use finding::{Finding, Refused, Rule, Severity};
 pub use report::*;
 

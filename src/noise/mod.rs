@@ -17,7 +17,7 @@ use crate::manifest::canonical::canonical;
 use crate::manifest::{FieldPath, Render, Resource};
 use crate::support::{Digest, Memo};
 pub use recipes::recipe_in;
-pub use secrets::{REDACTED, Replacement, SecretCollector, Secrets, digested, redacted};
+pub use secrets::{REDACTED, Replacement, SecretCollector, Secrets, digested, is_secret_name, redacted};
 pub use text::{RANDOM, decoded, is_masked};
 
 /// A resource in canonical form, with whatever varies between renders masked.
@@ -82,6 +82,11 @@ impl Masker {
 
     pub fn mask(&self, repeats: Vec<Arc<Render>>) -> MaskedRender {
         self.mask_with(repeats, Vec::new())
+    }
+
+    /// For renders that will not come again, so that nothing is kept of them.
+    pub fn mask_once(&self, repeats: Vec<Arc<Render>>) -> MaskedRender {
+        Self::new(self.rules.clone()).mask(repeats)
     }
 
     /// `traced` are the tracer's renders of the same input, with placeholders for what is random.

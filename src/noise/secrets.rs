@@ -181,3 +181,7 @@ fn replace(finder: &AhoCorasick, text: &str, cover: Replacement) -> String {
     };
     BASE64_RUN.replace_all(&out, inside_base64).into_owned()
 }
+
+pub fn is_secret_name(key: &str) -> bool {
+    SECRET_KEY.is_match(key)
+}

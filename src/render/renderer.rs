@@ -43,7 +43,7 @@ pub struct Renderer<'a> {
     pub runs: &'a HelmRuns,
     pub trust: Trust,
     pub differ: Differ,
-    masker: Masker,
+    pub masker: Masker,
     upgrades: bool,
     /// By a job and its number of repeats: the tracer's renders, if it agrees.
     checked: Memo<(Digest, usize), Option<Vec<Arc<Render>>>>,
@@ -106,6 +106,31 @@ impl<'a> Renderer<'a> {
         let (job, renders) = self.by_helm(request, 1)?;
         self.by_tracer(&job, &renders)?;
         Ok(renders.map(|mut renders| renders.remove(0)))
+    }
+
+    /// The same by the tracer alone, unless it is not believed. It is for probes that are not reported as they are.
+    pub fn cheaply(&self, near: &Request, request: &Request) -> Result<Outcome<Arc<Render>>> {
+        let Some(cell) =
+            self.traced(near).filter(|_| self.trust == Trust::Full && self.traces_noise(request))
+        else {
+            return self.once(request);
+        };
+        let traced = cell.varied(request.clone(), |_| true, false);
+        let render = traced
+            .trace
+            .stop
+            .is_none()
+            .then(|| agreement::traced_manifests(&traced, &traced.trace, &self.runs.reader));
+        match render.filter(|render| render.problems().next().is_none() && self.schema_errors(request) == 0) {
+            Some(render) => Ok(Ok(Arc::new(render))),
+            // Only helm has the words for a refusal.
+            None => self.once(request),
+        }
+    }
+
+    /// How many of the values the chart's schemas refuse.
+    pub fn schema_errors(&self, request: &Request) -> usize {
+        request.chart().map_or(0, |chart| chart.schema_errors(&request.input.values))
     }
 
     /// The render with what varies in it masked.

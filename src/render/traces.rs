@@ -67,15 +67,6 @@ impl Traces {
         }))
     }
 
-    /// Traces a request that is not likely to come again, and keeps nothing.
-    pub fn passing(&self, request: &Request) -> Option<Traced> {
-        let (chart, apis) = (request.chart()?, request.input.release.api_versions.clone());
-        let mut plain =
-            Traced { request: request.clone(), program: self.program(chart), trace: Trace::default(), apis };
-        plain.trace = plain.with_inputs(|inputs| plain.program.trace(inputs));
-        Some(plain.answered(chart, Depends::empty()))
-    }
-
     /// The trace again under other outcomes of chance, the clock and the order of keys. None if nothing varies.
     pub fn outcomes(&self, traced: &Traced) -> Arc<[Trace]> {
         if !traced.trace.depends().intersects(Depends::VARIES) {
@@ -125,7 +116,9 @@ impl Traced {
         work(&Inputs {
             release: &release.name,
             namespace: &release.namespace,
-            values_files: &Vec::from_iter(values.files.iter().map(|file| &file.tree)),
+            values_files: &Vec::from_iter(values.files.iter().map(|file| {
+                file.first.as_ref().filter(|_| !self.program.tracer.dialect.is_four()).unwrap_or(&file.tree)
+            })),
             settings: &values.flags(),
             kube_version: &self.request.version.full,
             apis: &Vec::from_iter(apis.map(String::as_str)),
@@ -133,6 +126,32 @@ impl Traced {
             seed: 0,
             detailed: false,
         })
+    }
+
+    /// Some templates of the same chart, traced for a request that is not likely to come again.
+    pub fn varied(&self, request: Request, wanted: impl Fn(u32) -> bool, detailed: bool) -> Self {
+        let own = self.apis.iter().filter(|_| request.version == self.request.version);
+        let mut given: BTreeSet<String> = own.chain(&request.input.release.api_versions).cloned().collect();
+        let mut varied =
+            Self { request, program: Arc::clone(&self.program), trace: Trace::default(), apis: Vec::new() };
+        loop {
+            varied.apis = Vec::from_iter(given.clone());
+            varied.trace = varied
+                .with_inputs(|inputs| self.program.trace_only(&Inputs { detailed, ..*inputs }, &wanted));
+            let lists = varied.trace.depends().contains(Depends::API_LIST);
+            let is_answered =
+                !lists && varied.trace.logs().flat_map(|log| &log.apis).all(|api| given.contains(api));
+            let served = varied
+                .request
+                .chart()
+                .filter(|_| !is_answered)
+                .map(|chart| varied.served(chart, lists))
+                .unwrap_or_default();
+            if served.is_subset(&given) {
+                return varied;
+            }
+            given.extend(served);
+        }
     }
 
     /// Traces again until each API that is asked about, and that the cluster serves, is in the list.

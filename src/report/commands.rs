@@ -2,14 +2,17 @@
 
 use indexmap::IndexSet;
 
+use super::wording::assignments;
+use crate::model::Witness;
 use crate::model::{Comparison, Finding, Report, Rule};
 use crate::support::shell_line;
 
 /// Commands that show each failure again: one for each first cell of a failure.
 pub fn reproductions(report: &Report) -> Vec<String> {
-    let failing = report.changes.iter().filter(|change| change.fails());
+    let failing = report.changes.iter().filter(|change| change.fails() && change.witness.is_none());
     let changes = failing.map(|change| (&change.chart, change.cells.first(), false));
-    let findings = report.findings.iter().filter(|finding| report.fails(finding));
+    let findings =
+        report.findings.iter().filter(|finding| report.fails(finding) && finding.witness.is_none());
     let failures = changes.chain(findings.map(|finding| (&finding.chart, finding.cells.first(), true)));
     let mut commands = IndexSet::new();
     for (chart, id, is_finding) in failures {
@@ -42,6 +45,37 @@ pub fn command(report: &Report, chart: &str, cell: Option<&str>) -> String {
     format!("chartproof {} {arguments}{narrowing}", report.command)
 }
 
+/// The command that shows what a witness does, without exploring. A finding needs `check`.
+pub fn of_witness(
+    report: &Report,
+    chart: &str,
+    cells: &[String],
+    witness: &Witness,
+    is_finding: bool,
+) -> String {
+    let mut arguments = report.chart(chart).map_or("", |chart| &chart.arguments).replace(" --explore", "");
+    let mut words = vec!["--cell".to_owned(), cells.concat()];
+    if let Some(version) = &witness.kube_version {
+        arguments = without(&arguments, "--kube-version");
+        words.extend(["--kube-version".into(), version.clone()]);
+    }
+    words.extend(witness.api_versions.iter().flat_map(|api| ["--api-versions".into(), api.clone()]));
+    words.extend(assignments(witness).into_iter().flat_map(|(path, value)| {
+        [
+            "--set-json".into(),
+            format!(
+                "{}={value}",
+                path.keys().iter().map(|key| key.replace('.', "\\.")).collect::<Vec<_>>().join(".")
+            ),
+        ]
+    }));
+    format!(
+        "chartproof {} {arguments} {}",
+        if is_finding { "check --no-explore" } else { "diff" },
+        shell_line(words)
+    )
+}
+
 /// A command line without a flag and its value.
 fn without(arguments: &str, flag: &str) -> String {
     let words = shlex::split(arguments).unwrap_or_default();
@@ -72,6 +106,16 @@ pub fn advice(report: &Report) -> Vec<String> {
                 "If the change is intended, record that and commit the file:\nchartproof accept {arguments} \
         --reason 'WHY'"
             ));
+        }
+        let mut witnesses = report
+            .changes
+            .iter()
+            .filter(|change| change.chart == chart.name && change.fails())
+            .filter_map(|change| change.witness.as_ref());
+        if let Some(Witness { values, .. }) =
+            witnesses.find(|witness| witness.kube_version.is_none() && witness.api_versions.is_empty())
+        {
+            advice.push(format!("To keep checking such values, add a case to the matrix's `cases`:\n- {{name: witness, set: {values}}}"));
         }
         if failing().any(|finding| finding.rule == Rule::Snapshot) {
             advice.push(format!(

@@ -1,8 +1,8 @@
 //! Changes and findings as one list, for the formats that treat them alike.
 
 use super::safe::{one_line, tame};
-use super::wording;
-use crate::model::{Change, Class, Finding, Report, Severity};
+use super::{commands, wording};
+use crate::model::{Change, Class, Finding, Report, Severity, Witness};
 
 pub struct Entry<'a> {
     pub chart: &'a str,
@@ -91,12 +91,29 @@ fn details<'a>(
     sentences.cloned().chain(place).map(|text| tame(&text)).collect()
 }
 
+fn witness(
+    report: &Report,
+    chart: &str,
+    cells: &[String],
+    witness: Option<&Witness>,
+    is_finding: bool,
+) -> Vec<String> {
+    let said = |witness| {
+        [
+            wording::witness(witness),
+            format!("to see it: {}", commands::of_witness(report, chart, cells, witness, is_finding)),
+        ]
+    };
+    witness.into_iter().flat_map(said).collect()
+}
+
 fn lines(change: &Change) -> impl Iterator<Item = (char, String)> {
     wording::change_lines(change).into_iter().map(|(mark, text)| (mark, one_line(&text)))
 }
 
 fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
     let source = change.source.as_ref();
+    let witness = witness(report, &change.chart, &change.cells, change.witness.as_ref(), false);
     Entry {
         chart: &change.chart,
         rule: format!("{}-change", change.class),
@@ -106,7 +123,7 @@ fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
         details: details(
             report,
             &change.chart,
-            change.consequences.iter(),
+            change.consequences.iter().chain(&witness),
             &change.path,
             &wording::place(source, &change.template),
             &change.cells,
@@ -121,6 +138,7 @@ fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
 
 fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
     let source = finding.source.as_ref();
+    let witness = witness(report, &finding.chart, &finding.cells, finding.witness.as_ref(), true);
     Entry {
         chart: &finding.chart,
         rule: finding.rule.to_string(),
@@ -134,7 +152,7 @@ fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
         details: details(
             report,
             &finding.chart,
-            [&finding.message].into_iter(),
+            [&finding.message].into_iter().chain(&witness),
             &finding.path,
             &wording::place(source, &finding.template),
             &finding.cells,

@@ -40,15 +40,57 @@ pub fn text(report: &Report) -> String {
         (of_class(Class::Capacity).count(), "capacity change"),
         (of_class(Class::Other).count(), "other change"),
         (report.raw.len(), "text difference"),
-        (failing, "error"),
+        (if report.verdict == Verdict::Fail && parts[0].starts_with("0 ") { 0 } else { failing }, "error"),
         (summary.errors - failing, "accepted or preexisting error"),
         (summary.warnings, "warning"),
     ];
     parts.extend(
         numbers.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)),
     );
+    if summary.changed_lines > 0 {
+        parts.push(format!(
+            "{} of {} exercised",
+            summary.exercised_lines,
+            count(summary.changed_lines, "changed line")
+        ));
+    }
+    // The verdict is followed by its cause.
+    if report.verdict == Verdict::Fail && parts[0].starts_with("0 ") {
+        parts.insert(0, cause(report));
+    }
     parts.extend(report.shard.as_ref().map(|shard| format!("shard {}/{}", shard.index, shard.count)));
     parts.join("; ")
+}
+
+/// What fails a run that has no scheduling change.
+fn cause(report: &Report) -> String {
+    let rules: Vec<String> = report
+        .findings
+        .iter()
+        .filter(|finding| report.fails(finding))
+        .map(|finding| finding.rule.to_string())
+        .collect();
+    let classes: BTreeSet<String> = report
+        .changes
+        .iter()
+        .filter(|change| change.fails())
+        .map(|change| change.class.to_string())
+        .collect();
+    let errors = (!rules.is_empty()).then(|| {
+        format!(
+            "{} ({})",
+            count(rules.len(), "error"),
+            some_of(&Vec::from_iter(BTreeSet::from_iter(&rules)), 3)
+        )
+    });
+    let changes =
+        (!classes.is_empty()).then(|| format!("changes of class {}", some_of(&Vec::from_iter(classes), 4)));
+    let causes: Vec<String> = errors.into_iter().chain(changes).collect();
+    match (causes.is_empty(), report.incomplete.is_empty()) {
+        (false, _) => causes.join(" and "),
+        (true, true) => "the text differs".into(),
+        (true, false) => "nothing was proved".into(),
+    }
 }
 
 fn comparison(report: &Report) -> String {
@@ -59,11 +101,21 @@ fn comparison(report: &Report) -> String {
         report.changes.iter().filter(|change| change.class == Class::Scheduling && change.accepted).count();
     let broken = report.cells.iter().filter(|cell| cell.comparison == Comparison::BaselineFails).count();
     format!(
-        "{}{} in {} against {}{}",
+        "{}{} in {} against {}{}{}",
         count(summary.scheduling_changes, "scheduling change"),
         if accepted > 0 { format!(" ({accepted} accepted)") } else { String::new() },
         count(summary.compared, "cell"),
         some_of(&Vec::from_iter(bases), 2),
+        match report
+            .changes
+            .iter()
+            .filter(|change| change.class == Class::Scheduling && change.witness.is_some())
+            .count()
+        {
+            0 => String::new(),
+            all if all == summary.scheduling_changes => ", under values that no case has".into(),
+            some => format!(", {some} of them under values that no case has"),
+        },
         match (summary.cells - summary.compared, broken) {
             (0, _) => String::new(),
             (others, 0) => format!("; {} not compared", count(others, "cell")),

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::safe::{disarm, one_line, tame};
 use super::tables::{self, Table};
 use super::{commands, headline, wording};
-use crate::model::{Change, Class, Finding, Report, Rule, Severity, Verdict};
+use crate::model::{Change, Class, Finding, Report, Rule, Severity, Verdict, Witness};
 use crate::support::{count, some_of};
 
 const BOLD: Style = Style::new().bold();
@@ -162,12 +162,40 @@ impl Page<'_> {
                     &change.cells,
                 );
                 self.values(change);
+                self.witness(
+                    &change.chart,
+                    &change.cells,
+                    change.witness.as_ref(),
+                    change.fails().then_some(false),
+                );
                 change
                     .consequences
                     .iter()
                     .for_each(|consequence| self.prose(4, YELLOW, &format!("=> {consequence}")));
             }
             self.more(2, group.len(), most, "more change");
+        }
+    }
+
+    /// With `is_finding`, its command too.
+    fn witness(
+        &mut self,
+        chart: &str,
+        cells: &[String],
+        witness: Option<&Witness>,
+        is_finding: Option<bool>,
+    ) {
+        let Some(witness) = witness else { return };
+        self.prose(4, PLAIN, &wording::witness(witness));
+        if let Some(is_finding) = is_finding {
+            self.line(
+                4,
+                DIM,
+                &format!(
+                    "to see it: {}",
+                    commands::of_witness(self.report, chart, cells, witness, is_finding)
+                ),
+            );
         }
     }
 
@@ -198,8 +226,21 @@ impl Page<'_> {
     }
 
     fn findings(&mut self, severity: Severity) {
-        let findings: Vec<&Finding> =
-            self.report.findings.iter().filter(|finding| finding.severity == severity).collect();
+        // A scheduling change with a witness says all that its lost wire does.
+        let is_said = |finding: &Finding| {
+            self.report.changes.iter().any(|change| {
+                change.witness.is_some()
+                    && change.fails()
+                    && change.chart == finding.chart
+                    && finding.is_lost_wire_of(&change.resource, &change.path)
+            })
+        };
+        let findings: Vec<&Finding> = self
+            .report
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == severity && !is_said(finding))
+            .collect();
         if findings.is_empty() {
             return;
         }
@@ -210,7 +251,10 @@ impl Page<'_> {
         // One line serves all the resources that a warning is the same for.
         let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
         findings.iter().for_each(|finding| {
-            groups.entry((&finding.chart, finding.rule, &finding.message)).or_default().push(finding)
+            groups
+                .entry((&finding.chart, finding.rule, &finding.message, &finding.witness))
+                .or_default()
+                .push(finding)
         });
         let is_brief = self.report.command == "check";
         let mut shown: HashMap<Rule, usize> = HashMap::new();
@@ -227,14 +271,12 @@ impl Page<'_> {
                 self.finding(first);
                 continue;
             }
-            let resources: IndexSet<&str> = group
-                .iter()
-                .map(
-                    |finding| {
-                        if finding.resource.is_empty() { &*finding.template } else { &*finding.resource }
-                    },
-                )
-                .collect();
+            let name = |finding: &&Finding| match finding.rule {
+                Rule::UnexercisedChange => wording::place(finding.source.as_ref(), &finding.template),
+                _ if finding.resource.is_empty() => finding.template.clone(),
+                _ => finding.resource.clone(),
+            };
+            let resources: IndexSet<String> = group.iter().map(name).collect();
             let known = if group.iter().all(|finding| finding.preexisting) { " (preexisting)" } else { "" };
             let names = some_of(
                 &Vec::from_iter(resources),
@@ -244,6 +286,7 @@ impl Page<'_> {
                 format!("{}{} {names}{known}", wording::chart_prefix(self.report, &first.chart), first.rule);
             self.prose(2, if severity == Severity::Note { PLAIN } else { YELLOW }, &title);
             self.prose(4, PLAIN, &first.message);
+            self.witness(&first.chart, &first.cells, first.witness.as_ref(), None);
         }
     }
 
@@ -265,6 +308,12 @@ impl Page<'_> {
         let place =
             if is_said { String::new() } else { wording::place(finding.source.as_ref(), &finding.template) };
         self.origin(&finding.chart, &place, &finding.cells);
+        self.witness(
+            &finding.chart,
+            &finding.cells,
+            finding.witness.as_ref(),
+            self.report.fails(finding).then_some(true),
+        );
         for change in finding.changes.iter().take(CHANGES_OF_A_RESOURCE) {
             if finding.rule == Rule::Snapshot {
                 self.prose(4, PLAIN, &format!("{}: {}", change.class, wording::change_title(change)));

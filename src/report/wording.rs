@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::manifest::{FieldPath, Step, emit};
-use crate::model::{Change, Class, Comparison, Finding, Gap, Masked, Report, Severity, SourceLine};
+use crate::manifest::{FieldPath, Step, emit, walk};
+use crate::model::{Change, Class, Comparison, Finding, Gap, Masked, Report, Severity, SourceLine, Witness};
 use crate::support::{count, some_of};
 
 /// The cells of an entry, in few words.
@@ -157,4 +157,36 @@ pub fn footer(report: &Report) -> String {
 /// Where something comes from, as an editor would open it.
 pub fn place(source: Option<&SourceLine>, template: &str) -> String {
     source.map_or_else(|| template.to_owned(), |source| format!("{}:{}", source.file, source.line))
+}
+
+/// Each value of a witness as `path=value`, with its version and APIs.
+pub fn witness(witness: &Witness) -> String {
+    let values = assignments(witness).into_iter().map(|(path, value)| {
+        format!(
+            "{path}={}",
+            value
+                .as_str()
+                .filter(|text| !text.is_empty() && !text.contains('\n'))
+                .map_or(value.to_string(), str::to_owned)
+        )
+    });
+    let version = witness.kube_version.iter().map(|version| format!("Kubernetes is {version}"));
+    let all: Vec<String> = values
+        .chain(version)
+        .chain(witness.api_versions.iter().map(|api| format!("the cluster serves {api}")))
+        .collect();
+    if all.is_empty() { "when it is an upgrade".into() } else { format!("when {}", all.join(", ")) }
+}
+
+/// The witness's values by their paths, down to the maps that have several entries of their own.
+pub fn assignments(witness: &Witness) -> Vec<(FieldPath, Value)> {
+    let mut all = Vec::new();
+    walk(&witness.values, &mut FieldPath::default(), &mut |path, value| {
+        let is_plain = |key: &String| key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let is_open = path.0.is_empty()
+            || value.as_object().is_some_and(|map| !map.is_empty() && map.keys().all(is_plain));
+        all.extend((!is_open).then(|| (path.clone(), value.clone())));
+        is_open
+    });
+    all
 }

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::dependencies::{Resolution, Resolver, satisfies};
 use super::package::Package;
+use super::values::Values;
 use super::values_schema;
-use crate::manifest::{Lenient, Reader, values};
+use crate::manifest::{FieldPath, Lenient, Reader, values, walk_mut};
 use crate::support::{Digest, Memo, has_extension, limits};
 use crate::template::ChartPart;
 
@@ -25,6 +27,8 @@ pub struct Chart {
     pub schema_references: Vec<String>,
     /// The APIs that each file in `crds/` defines, by its part and name.
     defined: Memo<(usize, String), Vec<String>>,
+    /// The values schema of each part that has one.
+    schemas: OnceLock<Vec<(usize, jsonschema::Validator)>>,
 }
 
 impl Chart {
@@ -44,6 +48,7 @@ impl Chart {
             package,
             parts: parts.into(),
             defined: Memo::default(),
+            schemas: OnceLock::new(),
             resolution: Resolution::default(),
             schema_references,
         }
@@ -73,6 +78,57 @@ impl Chart {
             }
         }
         apis
+    }
+
+    /// Its default values, with each subchart's in its place.
+    pub fn defaults(&self) -> Value {
+        let mut all = Value::Null;
+        for part in self.parts.iter().rev() {
+            let mut own = part.values.clone();
+            if let Some(global) = own.as_object_mut().and_then(|map| map.remove("global")) {
+                values::overlay(&mut all, &Value::from_iter([("global", global)]));
+            }
+            if own.is_object() {
+                values::overlay(
+                    &mut all,
+                    &part.scope.iter().rev().fold(own, |inner, key| Value::from_iter([(key.clone(), inner)])),
+                );
+            }
+        }
+        all
+    }
+
+    /// About how many of these values its schemas refuse. It only spares helm runs that would fail.
+    pub fn schema_errors(&self, given: &Values) -> usize {
+        let compile = |(number, part): (usize, &ChartPart)| {
+            let schema = Some(part.schema())
+                .filter(|schema| schema.is_object() && self.schema_references.is_empty())?;
+            Some((number, jsonschema::validator_for(&schema).ok()?))
+        };
+        let schemas =
+            self.schemas.get_or_init(|| self.parts.iter().enumerate().filter_map(compile).collect());
+        if schemas.is_empty() {
+            return 0;
+        }
+        let count = |all: &Value| {
+            schemas
+                .iter()
+                .map(|(part, schema)| {
+                    schema.iter_errors(values::lookup(all, &self.parts[*part].scope)).count()
+                })
+                .sum::<usize>()
+        };
+        let (defaults, mut all) = (self.defaults(), given.over(&self.defaults()));
+        // A null takes a default away.
+        walk_mut(&mut all, &mut FieldPath::default(), &mut |path, node| {
+            let is_default_null =
+                |key: &str| path.get(&defaults).and_then(|map| map.get(key)).is_some_and(Value::is_null);
+            node.as_object_mut()
+                .into_iter()
+                .for_each(|map| map.retain(|key, value| !value.is_null() || is_default_null(key)));
+            true
+        });
+        count(&all).saturating_sub(count(&defaults))
     }
 
     /// Each `version` and `appVersion`, by part and field.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::config::Setting;
-use crate::manifest::values;
+use crate::manifest::{emit, values, yaml};
 use crate::support::Digest;
 
 /// A values file as one side has it.
@@ -17,11 +17,20 @@ pub struct ValuesFile {
     pub digest: Digest,
     /// Null if it is not YAML, which is for helm to report.
     pub tree: Value,
+    /// Where it has several documents, the first, which is all that helm 3 reads.
+    pub first: Option<Value>,
 }
 
 impl ValuesFile {
+    /// One that we made up.
+    pub fn of_tree(name: &str, tree: Value) -> Self {
+        let text = emit::to_yaml(&tree);
+        Self { digest: Digest::of([&text]), path: name.into(), text, tree, first: None }
+    }
+
     pub fn new(path: PathBuf, text: String) -> Self {
-        Self { digest: Digest::of([&text]), tree: values::read(&text), path, text }
+        let first = text.contains("\n---").then(|| yaml::parse_one(&text).unwrap_or_default());
+        Self { digest: Digest::of([&text]), tree: values::read(&text), first, path, text }
     }
 }
 
@@ -53,6 +62,13 @@ impl Values {
         let settings =
             self.settings.iter().flat_map(|setting| [setting.flag.as_bytes(), setting.assignment.as_bytes()]);
         Digest::of(self.files.iter().map(|file| file.digest.as_ref()).chain(settings))
+    }
+
+    /// `base` with these over it.
+    pub fn over(&self, base: &Value) -> Value {
+        let mut all = base.clone();
+        self.trees().filter(Value::is_object).for_each(|tree| values::overlay(&mut all, &tree));
+        all
     }
 
     /// Each file and setting as a tree, in order.

@@ -35,6 +35,12 @@ fn entries_folder() -> Option<PathBuf> {
     Some(location()?.join("entries"))
 }
 
+/// Tells this build of the program from any other, for entries that hold its own conclusions.
+pub fn build() -> String {
+    let file = std::env::current_exe().and_then(fs::metadata);
+    format!("{:?}", file.map(|file| (file.len(), file.modified().ok())).ok())
+}
+
 pub fn limit_bytes() -> u64 {
     let megabytes = std::env::var("CHARTPROOF_CACHE_MB").ok().and_then(|text| text.parse::<u64>().ok());
     megabytes.unwrap_or(DEFAULT_MEGABYTES).saturating_mul(1 << 20)

@@ -342,25 +342,23 @@ impl<'a> Context<'a> {
         })
     }
 
-    pub fn log_read(&self, path: PathId, found: bool) {
-        self.log.borrow_mut().reads.push(Read { place: self.place.get(), path: self.spell(path), found });
+    pub fn log_read(&self, path: PathId) {
+        self.log.borrow_mut().reads.push(Read { place: self.place.get(), path: self.spell(path) });
     }
 
     /// Records a read of a key in a chart value that is not a map, and gives that key's origin.
     pub fn read_absent(&self, of: Origin<'a>, key: &'a str) -> Origin<'a> {
         let Some(path) = of.path().map(|parent| self.path(parent, PathStep::Key(key))) else { return of };
-        self.log_read(path, false);
+        self.log_read(path);
         self.origin_of(path)
     }
 
     /// Records that the chart values behind `origin` were given to a function or a keyword.
     pub fn log_use(&self, origin: Origin<'a>, by: &'static str, literals: &[String]) {
         for path in origin.values().take(4) {
-            let (place, is_whole) = (self.place.get(), origin.path() == Some(path));
             self.log.borrow_mut().uses.push(Use {
-                place,
+                place: self.place.get(),
                 path: self.spell(path),
-                is_whole,
                 by,
                 literals: literals.to_vec(),
             });

@@ -27,7 +27,7 @@ mod yaml;
 pub use changed::{ChangedLine, ChangedLines};
 pub use functions::certificate_arguments;
 pub use objects::Inputs;
-pub use program::{ChartPart, Program, Tracer};
+pub use program::{ChartPart, File, Program, Tracer};
 pub use trace::{Depends, Place, Stop, TemplateTrace, Trace};
 
 #[cfg(test)]

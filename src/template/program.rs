@@ -76,6 +76,7 @@ pub struct File {
     pub part: usize,
     content: Arc<[u8]>,
     text: OnceLock<String>,
+    line_starts: OnceLock<Vec<usize>>,
     /// `None` unless it is in `templates/`.
     parsed: Option<Result<Arc<Parsed>, SyntaxError>>,
     /// Statements are numbered through the whole program.
@@ -88,6 +89,14 @@ impl File {
             bytes::text(self.content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.content))
                 .into_owned()
         })
+    }
+
+    /// From 1.
+    pub fn line(&self, number: u32) -> Option<&str> {
+        let starts = self.line_starts.get_or_init(|| {
+            [0].into_iter().chain(self.text().match_indices('\n').map(|(at, _)| at + 1)).collect()
+        });
+        self.text()[*starts.get((number as usize).checked_sub(1)?)?..].lines().next()
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
@@ -142,6 +151,7 @@ impl Program {
                     part: number,
                     content,
                     text,
+                    line_starts: OnceLock::new(),
                     parsed: None,
                     first_statement: 0,
                 };

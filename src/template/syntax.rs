@@ -93,13 +93,17 @@ const STOP: &str = "\u{fdd0}";
 static TRIMMED_WRONGLY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\*/\}\}|[\s--[ \t\r\n]]").expect("a valid pattern"));
 
+/// Go lets a pipeline end in `|`.
+static IDLE_PIPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\|(\s*-?\}\})").expect("a valid pattern"));
+
 fn without_stops(text: &Arc<str>) -> Arc<str> {
     if text.contains(STOP) { text.replace(STOP, "").into() } else { Arc::clone(text) }
 }
 
 pub fn parse(text: &str) -> Result<Parsed, SyntaxError> {
     let text = &*TRIMMED_WRONGLY.replace_all(text, format!("{STOP}$0{STOP}"));
-    let parsed = Parser::new(text, "{{", "}}").and_then(Parser::parse);
+    let read = |text: &str| Parser::new(text, "{{", "}}").and_then(Parser::parse);
+    let parsed = read(text).or_else(|error| read(&IDLE_PIPE.replace_all(text, " $1")).map_err(|_| error));
     let (body, defines) = parsed.map_err(|error| match error {
         gotmpl::TemplateError::Parse { line, message, .. }
         | gotmpl::TemplateError::Lex { line, message, .. } => (line as u32, message),
@@ -228,9 +232,7 @@ impl Compiler<'_> {
 
     fn pipeline(&mut self, pipe: &PipeNode) -> Result<Pipeline, SyntaxError> {
         let mut commands = Vec::new();
-        // Go lets a pipeline end in `|`.
-        let idle = pipe.commands.len() > 1 && pipe.commands.last().is_some_and(|last| last.args.is_empty());
-        for command in &pipe.commands[..pipe.commands.len() - usize::from(idle)] {
+        for command in &pipe.commands {
             let terms: Vec<Term> = command.args.iter().map(|arg| self.term(arg)).collect::<Result<_, _>>()?;
             if let ([Term::Function(function), name, ..], Some(outline)) =
                 (&terms[..], self.outline.last_mut())

@@ -102,15 +102,12 @@ pub struct Log {
 pub struct Read {
     pub place: Place,
     pub path: ValuePath,
-    pub found: bool,
 }
 
 /// A chart value was given to a function, or to `range`.
 pub struct Use {
     pub place: Place,
     pub path: ValuePath,
-    /// Whether it was the value itself, and not something made from it.
-    pub is_whole: bool,
     pub by: &'static str,
     /// The constants among the other arguments, such as what it was compared with.
     pub literals: Vec<String>,

@@ -390,8 +390,8 @@ impl<'a> Map<'a> {
         let (found, mut absent) = (self.peek(cx, key), Origin::NONE);
         for &home in self.homes.get() {
             let path = cx.path(home, PathStep::Key(key));
-            let is_it = found.is_some_and(|found| found.origin.path() == Some(path));
-            cx.log_read(path, is_it);
+
+            cx.log_read(path);
             absent =
                 if absent.is_known() { cx.union(absent, cx.origin_of(path)) } else { cx.origin_of(path) };
         }

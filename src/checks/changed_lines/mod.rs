@@ -1,4 +1,4 @@
-//! Counts the changed template lines, and those of them that the cells run.
+//! Counts the changed template lines, and those of them that ran.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,8 @@ use crate::render::{CellGroup, Request, Traces};
 use crate::support::Pair;
 use crate::template::{ChangedLine, ChangedLines};
 
-pub fn count(changed: &ChangedLines, groups: &[CellGroup], traces: &Traces) -> Results {
+/// The statements that the cells run, on each side.
+pub fn ran(groups: &[CellGroup], traces: &Traces) -> Pair<HashSet<u32>> {
     let mut ran: Pair<HashSet<u32>> = Pair::default();
     let add = |ran: &mut HashSet<u32>, request: &Request| {
         for traced in [request, &request.as_upgrade()].into_iter().filter_map(|request| traces.of(request)) {
@@ -22,12 +23,22 @@ pub fn count(changed: &ChangedLines, groups: &[CellGroup], traces: &Traces) -> R
             add(&mut ran.head, &pair.head);
         }
     }
-    let has_run = |line: &&ChangedLine| {
-        line.statements.iter().any(|one| if line.is_removed { &ran.base } else { &ran.head }.contains(one))
-    };
+    ran
+}
+
+pub fn idle<'a>(
+    changed: &'a ChangedLines,
+    ran: &Pair<HashSet<u32>>,
+) -> impl Iterator<Item = &'a ChangedLine> {
+    changed.lines.iter().filter(|line| {
+        !line.statements.iter().any(|one| if line.is_removed { &ran.base } else { &ran.head }.contains(one))
+    })
+}
+
+pub fn count(changed: &ChangedLines, ran: &Pair<HashSet<u32>>) -> Results {
     Results {
         changed_lines: changed.lines.len(),
-        exercised_lines: changed.lines.iter().filter(has_run).count(),
+        exercised_lines: changed.lines.len() - idle(changed, ran).count(),
         ..Results::default()
     }
 }

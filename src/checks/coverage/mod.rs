@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::checks::render_failures::failure_finding;
 use crate::checks::results::Results;
-use crate::checks::wiring::chart::{ProbedChart, with_values};
+use crate::checks::wiring::chart::ProbedChart;
 use crate::checks::wiring::judge::finding;
 use crate::config::Matrix;
 use crate::manifest::{is_set, lookup};
@@ -81,7 +81,7 @@ fn unexercised(probed: &ProbedChart, groups: &[(&CellGroup, Vec<MaskedRender>)])
     let mut exercised = HashSet::new();
     for (group, plain) in groups.iter().filter_map(|(group, renders)| Some((group, renders.first()?))) {
         let request = &group.first().head;
-        let given = with_values(&Value::Null, &request.input.values);
+        let given = request.input.values.over(&Value::Null);
         let mut scheduling_values = probed.scheduling_values(request);
         scheduling_values.retain(|scheduling_value| {
             is_set(lookup(&given, &scheduling_value.path))

@@ -86,9 +86,7 @@ impl Revisions<'_> {
         };
         let places =
             traced.template(&resource.template).into_iter().flat_map(|template| &template.log.revisions);
-        places
-            .filter_map(|place| traced.program.file(place.file).text().lines().nth(place.line as usize - 1))
-            .collect()
+        places.filter_map(|place| traced.program.file(place.file).line(place.line)).collect()
     }
 
     fn is_in_name(&self, resource: &MaskedResource) -> bool {

@@ -10,11 +10,16 @@ mod locations;
 mod pattern;
 pub mod validator;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use crate::checks::driver::{CellRender, Check};
 use crate::checks::results::Results;
+use crate::manifest::{KubeVersion, Resource};
+use crate::model::Finding;
 use crate::sources::Target;
+use crate::support::Digest;
 use validator::{Schemas, Validator};
 
 pub struct Validation<'a> {
@@ -25,6 +30,19 @@ pub struct Validation<'a> {
 impl<'a> Validation<'a> {
     pub fn new(validator: &'a Validator, target: &Target) -> Result<Self> {
         Ok(Self { validator, schemas: extra_schemas::gather(target)? })
+    }
+
+    /// The errors in one resource, by the built-in validator. `crds` are those that its render has.
+    pub fn errors(&self, resource: &Resource, version: &KubeVersion, crds: &[Arc<Resource>]) -> Vec<Finding> {
+        let crds: Vec<&Resource> = crds.iter().chain(&self.schemas.crds).map(Arc::as_ref).collect();
+        // A schema that cannot be had is an error where a cell needs it.
+        self.validator.errors(resource, version, &crds, &self.schemas.locations).unwrap_or_default()
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(
+            self.schemas.crds.iter().map(|crd| crd.digest).chain([Digest::of(&self.schemas.locations)]),
+        )
     }
 }
 

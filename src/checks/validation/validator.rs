@@ -14,7 +14,7 @@ use super::locations::Locations;
 use crate::checks::driver::CellRender;
 use crate::checks::results::{Results, Validated};
 use crate::config::ValidatorChoice;
-use crate::manifest::Resource;
+use crate::manifest::{KubeVersion, Resource};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedResource;
 use crate::support::{Cache, Digest, Memo, Phase};
@@ -152,6 +152,26 @@ impl Validator {
             results
         };
         Ok(renders.par_iter().zip(&lookups).map(gather).collect())
+    }
+
+    pub fn errors(
+        &self,
+        resource: &Resource,
+        version: &KubeVersion,
+        crds: &[&Resource],
+        locations: &[String],
+    ) -> Result<Vec<Finding>> {
+        let violations = match self.catalog.lookup(resource, version, crds, locations)? {
+            Lookup::Found { schema, .. } => self.builtin.check(&schema, resource)?,
+            Lookup::Refused(message) => {
+                return Ok(vec![Finding::error(Rule::Schema, message).at("apiVersion")]);
+            }
+            Lookup::Missing => Vec::new(),
+        };
+        let errors = violations
+            .into_iter()
+            .map(|violation| Finding::error(Rule::Schema, violation.message).at(violation.path));
+        Ok(errors.chain(self.admission.check(resource, version.minor())).collect())
     }
 
     fn verdicts(&self, pairs: &[ResourceAndSchema]) -> Result<Vec<SchemaVerdict>> {

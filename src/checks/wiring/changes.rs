@@ -19,6 +19,11 @@ pub struct ProbedSides<'a> {
     kept: BTreeMap<Site, Site>,
 }
 
+/// What the tracer finds is looked for again with helm.
+fn confirmed(find: impl Fn(bool) -> Result<Vec<Finding>>) -> Result<Vec<Finding>> {
+    if find(false)?.is_empty() { Ok(Vec::new()) } else { find(true) }
+}
+
 impl<'a> ProbedSides<'a> {
     pub fn new(probers: [&'a Prober<'a>; 2], namespace: &str) -> Self {
         let pairs = pair(&probers[0].plain.resources, &probers[1].plain.resources, namespace);
@@ -40,11 +45,17 @@ impl<'a> ProbedSides<'a> {
     /// What a value reaches on the baseline only, with nothing else set, in the shape that the
     /// baseline's users write.
     fn lost(&self, scheduling_value: &SchedulingValue) -> Result<Vec<Finding>> {
+        confirmed(|by_helm| self.lost_by(scheduling_value, by_helm))
+    }
+
+    fn lost_by(&self, scheduling_value: &SchedulingValue, by_helm: bool) -> Result<Vec<Finding>> {
         let Some(scheduling_value) = self.probers[0].in_accepted_shape(scheduling_value)? else {
             return Ok(Vec::new());
         };
-        let (before, after) =
-            (self.probers[0].alone(&scheduling_value)?, self.probers[1].alone(&scheduling_value)?);
+        let (before, after) = (
+            self.probers[0].alone(&scheduling_value, by_helm)?,
+            self.probers[1].alone(&scheduling_value, by_helm)?,
+        );
         let lose = |(site, landed): (Site, String)| {
             let field = if after.landings.iter().any(|(still, _)| *still == site) {
                 &landed
@@ -124,9 +135,18 @@ impl<'a> ProbedSides<'a> {
         scheduling_values: &[&SchedulingValue],
         known: &BTreeSet<(Site, String)>,
     ) -> Result<Vec<Finding>> {
+        confirmed(|by_helm| self.all_at_once_by(scheduling_values, known, by_helm))
+    }
+
+    fn all_at_once_by(
+        &self,
+        scheduling_values: &[&SchedulingValue],
+        known: &BTreeSet<(Site, String)>,
+        by_helm: bool,
+    ) -> Result<Vec<Finding>> {
         let (before, after) = rayon::join(
-            || self.probers[0].pieces(scheduling_values),
-            || self.probers[1].pieces(scheduling_values),
+            || self.probers[0].pieces(scheduling_values, by_helm),
+            || self.probers[1].pieces(scheduling_values, by_helm),
         );
         let (Some(before), after) = (before?, after?) else { return Ok(Vec::new()) };
         let mut suspects: BTreeMap<&String, BTreeSet<(&Site, &Site, &String)>> = BTreeMap::new();

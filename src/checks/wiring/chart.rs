@@ -13,10 +13,9 @@ use super::scheduling_values::{self, SchedulingValue};
 use super::syntax::Template;
 use super::traces::Prober;
 use crate::config::WiringSection;
-use crate::manifest::{emit, overlay};
 use crate::noise::MaskedRender;
 use crate::render::{Renderer, Request};
-use crate::sources::{Chart, Release, Values, ValuesFile};
+use crate::sources::{Chart, Release, ValuesFile};
 use crate::template::ChartPart;
 
 pub struct ProbedChart<'a> {
@@ -37,7 +36,7 @@ impl<'a> ProbedChart<'a> {
             release,
             chart,
             references: references(chart),
-            defaults: defaults(chart),
+            defaults: chart.defaults(),
             settings,
         })
     }
@@ -47,7 +46,7 @@ impl<'a> ProbedChart<'a> {
             self.chart,
             &self.references,
             &self.defaults,
-            &with_values(&self.defaults, &request.input.values),
+            &request.input.values.over(&self.defaults),
             self.settings,
         )
     }
@@ -58,11 +57,11 @@ impl<'a> ProbedChart<'a> {
         plain: &MaskedRender,
         work: impl FnOnce(&Prober) -> Result<T>,
     ) -> Result<T> {
-        let render = |markers: Value| {
+        let render = |markers: Value, is_reported: bool| {
             let mut values = request.input.values.clone();
-            values.push_file(Arc::new(ValuesFile::new("markers.yaml".into(), emit::to_yaml(&markers))));
-            let request = request.with(&request.input.release, values);
-            Ok(self.renderer.once(&request)?)
+            values.push_file(Arc::new(ValuesFile::of_tree("markers.yaml", markers)));
+            let marked = request.with(&request.input.release, values);
+            if is_reported { self.renderer.once(&marked) } else { self.renderer.cheaply(request, &marked) }
         };
         work(&Prober { plain, render: &render })
     }
@@ -116,30 +115,5 @@ fn references(chart: &Chart) -> BTreeMap<String, References> {
             }
         }
     }
-    all
-}
-
-/// The chart's default values, with each subchart's in its place.
-fn defaults(chart: &Chart) -> Value {
-    let mut all = Value::Null;
-    for part in chart.parts.iter().rev() {
-        let mut own = part.values.clone();
-        if let Some(global) = own.as_object_mut().and_then(|map| map.remove("global")) {
-            overlay(&mut all, &Value::from_iter([("global", global)]));
-        }
-        if own.is_object() {
-            overlay(
-                &mut all,
-                &part.scope.iter().rev().fold(own, |inner, key| Value::from_iter([(key.clone(), inner)])),
-            );
-        }
-    }
-    all
-}
-
-/// `base` with a case's values over it.
-pub fn with_values(base: &Value, values: &Values) -> Value {
-    let mut all = base.clone();
-    values.trees().filter(Value::is_object).for_each(|tree| overlay(&mut all, &tree));
     all
 }

@@ -1,12 +1,12 @@
 //! Proves which scheduling value reaches which workload, by giving each a marker and rendering.
 
-mod cases;
+pub mod cases;
 mod changes;
 pub mod chart;
-mod comments;
+pub mod comments;
 mod compare;
 mod crossing;
-mod field;
+pub mod field;
 mod groups;
 pub mod judge;
 mod probe;
@@ -25,7 +25,7 @@ use crate::model::Workload;
 use crate::render::{CellGroup, Renderer};
 use crate::sources::Releases;
 use cases::few_cases;
-use chart::{ProbedChart, with_values};
+use chart::ProbedChart;
 use compare::compare;
 use references::References;
 
@@ -77,7 +77,7 @@ pub fn check(
         "the wiring of pod templates that no case installs",
         head.references.iter().filter(is_unseen).map(|(name, _)| name.clone()),
     );
-    let cases = own.iter().map(|(planned, _)| with_values(&head.defaults, &planned.head.input.values));
+    let cases = own.iter().map(|(planned, _)| planned.head.input.values.over(&head.defaults));
     results.gap_about(
         "the wiring of scheduling values inside lists",
         cases.flat_map(|values| scheduling_values::inside_lists(&values)),

@@ -108,9 +108,9 @@ impl Prober<'_> {
     }
 
     /// Where a value lands in its first shape, with no other set.
-    pub fn alone(&self, scheduling_value: &SchedulingValue) -> Result<Trace> {
+    pub fn alone(&self, scheduling_value: &SchedulingValue, by_helm: bool) -> Result<Trace> {
         let Some(shape) = scheduling_value.shapes.first() else { return Ok(Trace::default()) };
-        Ok(self.trace_of(scheduling_value, self.render_with(&[(scheduling_value, shape)])?))
+        Ok(self.trace_of(scheduling_value, self.render_by(&[(scheduling_value, shape)], by_helm)?))
     }
 
     /// The scheduling value with only the first of its shapes that the chart takes.
@@ -121,9 +121,13 @@ impl Prober<'_> {
     }
 
     /// What the values become when all are set; `None` if the chart refuses that.
-    pub fn pieces(&self, scheduling_values: &[&SchedulingValue]) -> Result<Option<BTreeSet<Piece>>> {
+    pub fn pieces(
+        &self,
+        scheduling_values: &[&SchedulingValue],
+        by_helm: bool,
+    ) -> Result<Option<BTreeSet<Piece>>> {
         let marked = in_first_shapes(scheduling_values.iter().copied());
-        let Ok(render) = self.render_with(&marked)? else { return Ok(None) };
+        let Ok(render) = self.render_by(&marked, by_helm)? else { return Ok(None) };
         Ok(Some(self.pieces_in(&render)))
     }
 
@@ -168,8 +172,12 @@ impl Prober<'_> {
         }
     }
 
-    /// A fault of helm's ends the probing, as an error that holds the [`crate::tools::Failure`].
     fn render_with(&self, group: &[Marked]) -> Result<Outcome<Arc<Render>>> {
+        self.render_by(group, false)
+    }
+
+    /// A fault of helm's ends the probing, as an error that holds the [`crate::tools::Failure`].
+    fn render_by(&self, group: &[Marked], by_helm: bool) -> Result<Outcome<Arc<Render>>> {
         let mut values = Value::Null;
         for (scheduling_value, shape) in group {
             FieldPath::of(&scheduling_value.path).insert(
@@ -177,7 +185,7 @@ impl Prober<'_> {
                 serde_json::from_str(&shape.to_string().replace(MARKER, &scheduling_value.marker()))?,
             );
         }
-        match (self.render)(values)? {
+        match (self.render)(values, by_helm)? {
             Err(failure) if failure.is_fault() => Err(failure.into()),
             outcome => Ok(outcome),
         }

@@ -90,8 +90,8 @@ fn is_field(key: &str) -> bool {
 pub struct Prober<'a> {
     /// The case's render without markers.
     pub plain: &'a MaskedRender,
-    /// Renders the case with these values over it.
-    pub render: &'a (dyn Fn(Value) -> Result<Outcome<Arc<Render>>> + Sync),
+    /// Renders the case with these values over it; by helm, if an error may rest on it.
+    pub render: &'a (dyn Fn(Value, bool) -> Result<Outcome<Arc<Render>>> + Sync),
 }
 
 impl Prober<'_> {

@@ -1,0 +1,254 @@
+//! What to give one value, going by its name, its default and what the templates do with it.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::input::{Doubt, Setting};
+use super::samples::{self, ZONE};
+use crate::checks::wiring::field::{is_name, is_standard_key, named_by, squashed};
+use crate::manifest::{FieldPath, Lenient, emit, is_set};
+
+const TEMPLATE_TEXT: &str = "{{ .Release.Name }}";
+const COMPARING: [&str; 12] = [
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "has",
+    "mustHas",
+    "contains",
+    "hasPrefix",
+    "hasSuffix",
+    "semverCompare",
+];
+const TYPE_TESTS: [&str; 5] = ["kindIs", "kindOf", "typeIs", "typeOf", "typeIsLike"];
+
+/// What the traces of one input show about a value.
+#[derive(Default)]
+pub struct Facts {
+    /// The functions and keywords that it was given to.
+    pub given_to: BTreeSet<&'static str>,
+    /// What it was compared with.
+    pub literals: BTreeSet<String>,
+    /// The key that the template prints it under.
+    pub printed_under: Option<String>,
+    /// Whether it decides a branch on the baseline, which thereby allows for its being empty.
+    pub is_tested: bool,
+    /// Whether values inside it are read by name.
+    pub has_parts: bool,
+}
+
+impl Facts {
+    pub fn add_use(&mut self, by: &'static str, literals: &[String]) {
+        self.given_to.insert(by);
+        self.literals.extend(literals.iter().filter(|_| COMPARING.contains(&by)).cloned());
+    }
+
+    fn is_given_to(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.given_to.contains(name))
+    }
+}
+
+pub struct Subject<'a> {
+    pub path: &'a FieldPath,
+    /// What it is now, and in the cell.
+    pub current: &'a Value,
+    pub default: &'a Value,
+    pub facts: &'a Facts,
+    pub offered: &'a [Value],
+    pub is_new: bool,
+}
+
+impl Subject<'_> {
+    /// The scheduling field that it seems to feed.
+    pub fn field(&self) -> Option<&'static str> {
+        let named = named_by(self.path.last_key())
+            .filter(|_| self.path.0.last().is_some_and(|step| *step == self.path.last_key().into()));
+        let (field, _) = named
+            .or_else(|| named_by(self.facts.printed_under.as_ref()?).filter(|_| !self.facts.has_parts))?;
+        let fits = match self.default {
+            Value::Bool(_) | Value::Number(_) => false,
+            // A word there names a preset.
+            Value::String(text) => {
+                is_name(field) || text.contains(':') || text.is_empty() && self.facts.literals.is_empty()
+            }
+            Value::Object(_) => {
+                !is_name(field) && self.default.entries().all(|(key, _)| is_standard_key(field, key))
+            }
+            Value::Array(_) => !is_name(field),
+            Value::Null => self.facts.literals.is_empty(),
+        };
+        fits.then_some(field)
+    }
+
+    /// The most telling come first.
+    pub fn settings(&self) -> Vec<Setting> {
+        let field = self.field();
+        let mark = field.map(|_| self.mark());
+        let own = match field.zip(mark.as_ref()) {
+            Some((field, mark)) => self.scheduling(field, mark),
+            None => self.compared().into_iter().chain(self.by_type()).collect(),
+        };
+        let setting = |(value, doubt): (Value, Doubt)| {
+            let mark = mark.clone().filter(|mark| value.to_string().contains(mark));
+            Setting { path: self.path.clone(), value, doubt, mark, is_new: self.is_new }
+        };
+        let mut all: Vec<Setting> = Vec::new();
+        for one in own.into_iter().chain(self.emptied()).map(setting) {
+            let is_idle = one.value == *self.current || all.iter().any(|known| known.value == one.value);
+            all.extend((!is_idle).then_some(one));
+        }
+        all
+    }
+
+    /// A label value that says where it was set.
+    fn mark(&self) -> String {
+        let whole = self.path.keys().iter().map(|key| squashed(key)).collect::<Vec<_>>().join("-");
+        format!("for-{}", whole[whole.len().saturating_sub(40)..].trim_matches('-'))
+    }
+
+    fn scheduling(&self, field: &str, mark: &str) -> Vec<(Value, Doubt)> {
+        let with = |word: &str| samples::scheduling(field, mark, word).swap_remove(0);
+        let mut all: Vec<_> =
+            samples::scheduling(field, mark, "a").into_iter().map(|value| (value, Doubt::None)).collect();
+        all.insert(1, (with(TEMPLATE_TEXT), Doubt::Odd));
+        if is_name(field) {
+            return all;
+        }
+        all.push((with("true"), Doubt::None));
+        let as_text = |value: Value| Value::from(emit::to_yaml(&value));
+        if self.default.is_string() {
+            all.iter_mut().for_each(|(_, doubt)| *doubt = Doubt::Odd);
+            all.splice(0..0, [(as_text(with("a")), Doubt::None), (as_text(with(TEMPLATE_TEXT)), Doubt::Odd)]);
+        } else {
+            let is_allowed_for = self.facts.is_given_to(&TYPE_TESTS) || self.facts.is_given_to(&["tpl"]);
+            all.insert(if is_allowed_for { 1 } else { all.len() }, (as_text(with("a")), Doubt::Odd));
+        }
+        if self.facts.has_parts && self.default.is_null() {
+            all.iter_mut().for_each(|(_, doubt)| *doubt = Doubt::Shape.max(*doubt));
+        }
+        all
+    }
+
+    /// Each thing that it is compared with, and for a number those beside it.
+    fn compared(&self) -> Vec<(Value, Doubt)> {
+        let is_ordered = self.facts.is_given_to(&["lt", "le", "gt", "ge"]);
+        let one = |literal: &String| match (literal.parse::<i64>(), literal.parse::<bool>()) {
+            _ if self.facts.is_given_to(&["semverCompare"]) => {
+                let version: String = literal
+                    .chars()
+                    .skip_while(|c| !c.is_ascii_digit())
+                    .take_while(|c| c.is_ascii_digit() || *c == '.')
+                    .collect();
+                vec![
+                    (version.into(), Doubt::Word),
+                    ("0.0.1".into(), Doubt::Word),
+                    ("99.0.0".into(), Doubt::Word),
+                ]
+            }
+            (Ok(number), _)
+                if !self.default.is_string() && !self.default.is_array() && !self.default.is_object() =>
+            {
+                let beside = [number + 1, number - 1].into_iter().filter(|other| is_ordered && *other >= 0);
+                beside.chain([number]).map(|number| (number.into(), Doubt::None)).collect()
+            }
+            (_, Ok(flag)) if !self.default.is_string() => vec![(flag.into(), Doubt::None)],
+            _ if self.default.is_array() => vec![(json!([literal]), Doubt::Shape)],
+            _ if literal.is_empty()
+                || literal.contains("{{")
+                || literal == "<nil>"
+                || self.default.is_object()
+                || self.default.is_boolean() =>
+            {
+                Vec::new()
+            }
+            _ => vec![(
+                literal.as_str().into(),
+                if self.facts.is_given_to(&["eq", "ne", "has"]) { Doubt::None } else { Doubt::Word },
+            )],
+        };
+        self.facts.literals.iter().flat_map(one).collect()
+    }
+
+    fn by_type(&self) -> Vec<(Value, Doubt)> {
+        let is_alike = |value: &Value| {
+            self.default.is_null() || std::mem::discriminant(value) == std::mem::discriminant(self.default)
+        };
+        let names = [
+            Some(self.path.last_key())
+                .filter(|_| self.path.keys().len() == self.path.0.len() || !self.facts.has_parts),
+            self.facts.printed_under.as_deref(),
+        ];
+        let named =
+            names.into_iter().flatten().filter_map(|name| samples::by_name(&squashed(name))).find(is_alike);
+        let offered = self
+            .offered
+            .iter()
+            .filter(|value| is_set(value) && is_alike(value))
+            .map(|value| (value.clone(), Doubt::None));
+        // Of what is read key by key, it is the keys that are set.
+        if self.facts.has_parts && self.current.is_object() && is_set(self.current) {
+            return Vec::new();
+        }
+        let (list, map) =
+            (json!([{"name": "first"}, {"name": "second"}]), json!({"first": "a", "second": "b"}));
+        let made_up = match self.default {
+            Value::Bool(flag) => {
+                return vec![((!self.current.as_bool().unwrap_or(*flag)).into(), Doubt::None)];
+            }
+            Value::Number(number) => vec![(
+                number
+                    .as_i64()
+                    .map_or(2, |number| if number == 100 { 50 } else { number.saturating_add(1) })
+                    .into(),
+                Doubt::Word,
+            )],
+            Value::String(text) if text == ZONE => vec![("kubernetes.io/hostname".into(), Doubt::None)],
+            Value::String(_) if self.facts.is_given_to(&["tpl"]) => {
+                vec![("other".into(), Doubt::Word), (TEMPLATE_TEXT.into(), Doubt::Odd)]
+            }
+            Value::String(_) => vec![("other".into(), Doubt::Word)],
+            Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), Doubt::Word)],
+            _ if named.is_some() && !self.facts.is_given_to(&["range"]) => Vec::new(),
+            Value::Array(_) => vec![(list, Doubt::Shape), (json!(["first", "second"]), Doubt::Shape)],
+            Value::Object(_) => vec![(map, Doubt::Shape), (json!({"first": {"name": "a"}}), Doubt::Shape)],
+            Value::Null if self.facts.has_parts => vec![(json!({"enabled": true}), Doubt::Shape)],
+            Value::Null if self.facts.is_given_to(&["range", "toYaml"]) => {
+                vec![(map, Doubt::Shape), (list, Doubt::Shape)]
+            }
+            Value::Null if self.facts.is_given_to(&["int", "int64"]) => vec![(2.into(), Doubt::Word)],
+            Value::Null if self.facts.given_to.iter().all(|by| ["not", "ternary"].contains(by)) => {
+                vec![(true.into(), Doubt::Shape), ("other".into(), Doubt::Shape)]
+            }
+            Value::Null => vec![("other".into(), Doubt::Shape), (true.into(), Doubt::Shape)],
+        };
+        let other_type = Some(Value::from("first: a\n"))
+            .filter(|_| !self.default.is_string())
+            .unwrap_or(json!({"first": "a"}));
+        let other_type = self.facts.is_given_to(&TYPE_TESTS).then_some((other_type, Doubt::Odd));
+        named
+            .map(|value| (value, Doubt::None))
+            .into_iter()
+            .chain(offered.take(2))
+            .chain(made_up)
+            .chain(other_type)
+            .collect()
+    }
+
+    /// What switches it off, where the chart allows for that.
+    fn emptied(&self) -> Option<(Value, Doubt)> {
+        let empty = match self.default {
+            _ if !self.facts.is_tested || !is_set(self.default) => return None,
+            Value::String(_) => "".into(),
+            Value::Number(_) => 0.into(),
+            Value::Array(_) => json!([]),
+            // Helm merges an empty map with the default.
+            Value::Object(_) => Value::Null,
+            _ => return None,
+        };
+        Some((empty, Doubt::Shape))
+    }
+}

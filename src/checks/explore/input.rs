@@ -1,0 +1,135 @@
+//! What is tried: a cell, with some values that it does not have.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::manifest::{FieldPath, Step, overlay};
+use crate::support::Digest;
+
+/// How sure we are that users write a value like this. The less sure, the fewer failures it may show.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Doubt {
+    #[default]
+    None,
+    /// It has the right type, but a word that we made up.
+    Word,
+    /// Its shape is a guess.
+    Shape,
+    /// It has another type, or template text, to see whether the chart takes that.
+    Odd,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    pub path: FieldPath,
+    pub value: Value,
+    pub doubt: Doubt,
+    /// For a scheduling value, the word by which its contents can be known wherever they land.
+    pub mark: Option<String>,
+    /// Whether the baseline neither reads nor declares it, so that nobody has it yet.
+    pub is_new: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    /// Which of the starting cells.
+    pub start: usize,
+    pub settings: Vec<Setting>,
+    pub version: Option<String>,
+    pub apis: Vec<String>,
+    pub is_upgrade: bool,
+}
+
+impl Input {
+    pub fn with(&self, setting: Setting) -> Self {
+        let mut input = self.clone();
+        input.settings.retain(|old| !old.path.starts_with(&setting.path));
+        input.settings.push(setting);
+        // A list comes before what is set in its items.
+        input.settings.sort_by(|a, b| a.path.cmp(&b.path));
+        input
+    }
+
+    /// Each input that lacks one thing of this one.
+    pub fn smaller(&self) -> Vec<Self> {
+        let without = |change: &dyn Fn(&mut Self)| {
+            let mut input = self.clone();
+            change(&mut input);
+            input
+        };
+        let settings = (0..self.settings.len()).map(|at| without(&|input| drop(input.settings.remove(at))));
+        let apis = (0..self.apis.len()).map(|at| without(&|input| drop(input.apis.remove(at))));
+        let others = [without(&|input| input.version = None), without(&|input| input.is_upgrade = false)];
+        settings.chain(apis).chain(others).filter(|input| input != self).collect()
+    }
+
+    pub fn size(&self) -> usize {
+        self.settings.len()
+            + self.apis.len()
+            + usize::from(self.version.is_some())
+            + usize::from(self.is_upgrade)
+    }
+
+    pub fn doubt(&self) -> Doubt {
+        self.settings.iter().map(|setting| setting.doubt).max().unwrap_or_default()
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.settings.iter().any(|setting| setting.is_new)
+    }
+
+    pub fn has_marks(&self) -> bool {
+        self.settings.iter().any(|setting| setting.mark.is_some())
+    }
+
+    pub fn sets(&self, path: &FieldPath) -> bool {
+        self.settings.iter().any(|setting| setting.path == *path)
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(serde_json::to_vec(self))
+    }
+
+    /// The values file. Helm replaces a list whole, so one that is set in part is copied from the `cell`'s values.
+    pub fn values(&self, cell: &[&Value]) -> Value {
+        let mut all = Value::Object(Default::default());
+        for Setting { path, value, .. } in &self.settings {
+            let keys = path.0.iter().take_while(|step| matches!(step, Step::Key(_))).count();
+            let (list, inside) = (FieldPath(path.0[..keys].to_vec()), &path.0[keys..]);
+            if inside.is_empty() {
+                overlay(&mut all, &inside_of(&path.0, value.clone()));
+                continue;
+            }
+            let known = [&all]
+                .into_iter()
+                .chain(cell.iter().copied())
+                .find_map(|values| list.get(values).filter(|found| found.is_array()));
+            let mut items = known.cloned().unwrap_or_default();
+            put(&mut items, inside, value);
+            list.insert(&mut all, items);
+        }
+        all
+    }
+}
+
+fn inside_of(path: &[Step], value: Value) -> Value {
+    let mut all = Value::Null;
+    put(&mut all, path, &value);
+    all
+}
+
+fn put(node: &mut Value, path: &[Step], value: &Value) {
+    match (path.split_first(), node) {
+        (None, node) => *node = value.clone(),
+        (Some((Step::Key(key), rest)), node) => {
+            if !node.is_object() {
+                *node = Value::Object(Default::default());
+            }
+            put(&mut node[key], rest, value);
+        }
+        (Some((Step::Index(at), rest)), Value::Array(items)) if *at < items.len() => {
+            put(&mut items[*at], rest, value)
+        }
+        (Some((_, rest)), node) => *node = Value::Array(vec![inside_of(rest, value.clone())]),
+    }
+}

@@ -1,0 +1,66 @@
+//! Finds a new scheduling value that works only while something unrelated is set.
+
+use super::bench::{Bench, Scope};
+use super::input::{Input, Setting};
+use super::judge::{Shown, about, holds_mark, place_of};
+use crate::checks::wiring::field::named_by;
+use crate::manifest::Reader;
+use crate::model::{Finding, Rule};
+use crate::noise::MaskedRender;
+
+impl Bench<'_> {
+    pub fn idle_new_values(&self, input: &Input, scope: Scope) -> Vec<Shown> {
+        self.idle_in(input, |input| {
+            let head = self.run(input, scope, false).head;
+            head.trace.stop.is_none().then(|| self.masked(&head, &head.trace, &Reader::default()))
+        })
+    }
+
+    /// `render` gives the head's render of an input.
+    pub fn idle_in(&self, input: &Input, render: impl Fn(&Input) -> Option<MaskedRender>) -> Vec<Shown> {
+        let is_unrelated = |other: &&Setting| {
+            !other.is_new
+                && !other
+                    .path
+                    .keys()
+                    .iter()
+                    .any(|key| named_by(key).is_some() || key.to_lowercase().contains("affinit"))
+        };
+        let (new, unrelated) = (
+            input.settings.iter().filter(|one| one.is_new && one.mark.is_some()),
+            input.settings.iter().filter(is_unrelated),
+        );
+        let Some(with) = Some(input)
+            .filter(|_| new.clone().count() == 1 && unrelated.clone().count() > 0)
+            .and_then(&render)
+        else {
+            return Vec::new();
+        };
+        let mut shown = Vec::new();
+        for (value, other) in new.flat_map(|value| unrelated.clone().map(move |other| (value, other))) {
+            let mut smaller = input.clone();
+            smaller.settings.retain(|one| one != other);
+            let Some(without) = render(&smaller) else { continue };
+            for resource in with.resources.iter().filter(|resource| resource.is_workload()) {
+                let lands = |body| value.mark.as_ref().is_some_and(|mark| holds_mark(body, mark));
+                let twin = without.resources.iter().find(|twin| twin.identity("") == resource.identity(""));
+                if twin.is_some_and(|twin| lands(&twin.body) != lands(&resource.body)) {
+                    let state = if lands(&resource.body) { "is set so" } else { "keeps its default" };
+                    let message = format!("{} reaches it only while {} {state}", value.path, other.path);
+                    let field = named_by(value.path.last_key()).map(|(field, _)| field.to_owned());
+                    let finding = Finding {
+                        value: Some(value.path.to_string()),
+                        field,
+                        ..Finding::warning(Rule::DeadValue, message)
+                    };
+                    shown.push(about(
+                        format!("new idle {} {}", place_of(resource), value.path),
+                        finding,
+                        resource,
+                    ));
+                }
+            }
+        }
+        shown
+    }
+}

@@ -1,0 +1,276 @@
+//! Searches the values of one target, nearest to the change first.
+//!
+//! An input that makes the templates do something new is varied further, one value at a time. Each
+//! variation has a cost, by how far its value is from the change and how often it has been tried.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::aim::{Aim, Target};
+use super::bench::Bench;
+use super::input::{Input, Setting};
+use super::variations::{Distance, Variations};
+use crate::render::Traced;
+use crate::support::{Digest, Pair};
+use crate::template::Depends;
+
+/// Variations that cost more are not tried, whatever is left of the budget.
+const MOST_COST: usize = 9;
+/// How many inputs are kept for one change, since the whole chart or helm may refuse the first.
+const SPARES: usize = 3;
+/// A template that changes shared maps has this many of its inputs traced through the whole chart.
+const WHOLE_TRACES: usize = 24;
+
+#[derive(Default)]
+pub struct Found {
+    /// By the key of what they show, the best first. With whether only the whole chart shows it.
+    pub candidates: BTreeMap<String, Vec<(Input, bool)>>,
+    pub ran: Pair<HashSet<u32>>,
+    /// An input that a user of the baseline could have, and that runs the most of what changed.
+    pub sample: Option<(usize, Input)>,
+}
+
+/// A variation that waits: its cost, its place in the order, and the input.
+type Waiting = Reverse<(usize, usize)>;
+
+struct Search<'a> {
+    bench: &'a Bench<'a>,
+    target: &'a Target,
+    variations: Variations<'a>,
+    waiting: BinaryHeap<Waiting>,
+    inputs: Vec<Option<Input>>,
+    offered: HashSet<Digest>,
+    tries: HashMap<u64, usize>,
+    /// Hashes of all that the templates have been seen to do.
+    seen: HashSet<u64>,
+    whole_traces: usize,
+    found: Found,
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// `budget` is the number of inputs that may be traced.
+pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
+    let (waiting, inputs, offered, tries, seen, found) = Default::default();
+    let variations = Variations::new(bench, Some(target));
+    let mut search =
+        Search { bench, target, variations, waiting, inputs, offered, tries, seen, whole_traces: 0, found };
+    search.starts().into_iter().for_each(|start| search.offer(0, Input { start, ..Input::default() }));
+    for _ in 0..budget {
+        let Some(Reverse((cost, number))) = search.waiting.pop() else { break };
+        search.inputs[number].take().into_iter().for_each(|input| search.attempt(cost, input));
+    }
+    search.found
+}
+
+impl Search<'_> {
+    /// The first cell, and those that run a step to the change that the earlier ones do not.
+    fn starts(&self) -> Vec<usize> {
+        let mut known = HashSet::new();
+        let adds = |start: &usize| {
+            let (traced, before) = (&self.bench.starts[*start].traced, known.len());
+            for (is_head, traced, aim) in
+                [(false, &traced.base, &self.bench.aims.base), (true, &traced.head, &self.bench.aims.head)]
+            {
+                let ran = self.variations.own(traced).flat_map(|template| &template.log.ran);
+                known.extend(
+                    ran.filter(|one| aim.goals.contains(one) || is_on_way(aim, **one))
+                        .map(|one| (is_head, *one)),
+                );
+            }
+            *start == 0 || known.len() > before
+        };
+        (0..self.bench.starts.len()).filter(adds).take(4).collect()
+    }
+
+    fn offer(&mut self, cost: usize, input: Input) {
+        if cost <= MOST_COST && self.offered.insert(input.digest()) {
+            self.waiting.push(Reverse((cost, self.inputs.len())));
+            self.inputs.push(Some(input));
+        }
+    }
+
+    fn attempt(&mut self, cost: usize, input: Input) {
+        let traced = self.bench.run(&input, Some(self.target), true);
+        self.variations.note_reads(&traced.base);
+        let (progress, goals) = self.progress(&input, &traced);
+        self.record(&input, &traced, goals);
+        let Some(extra) = progress else { return };
+        // What reached something new starts afresh.
+        let base = if extra == 0 { 0 } else { cost.min(2) + extra };
+        let failing = traced.any(|side| side.trace.stop.is_some());
+        let (mut together, mut marked) = (input.clone(), 0);
+        for (distance, settings) in self.variations.of(&input, &traced) {
+            let own = match distance {
+                Distance::InTheWay => 0,
+                Distance::Changed => 1,
+                _ if failing || goals == 0 => continue,
+                Distance::Near => 2,
+                Distance::Scheduling => 3,
+                Distance::Far if input.has_marks() => 4,
+                Distance::Far => 6,
+            };
+            if let Some(first) = settings
+                .first()
+                .filter(|first| first.mark.is_some() && !first.is_new && !input.sets(&first.path))
+            {
+                (together, marked) = (together.with(first.clone()), marked + 1);
+            }
+            for (rank, setting) in
+                settings.into_iter().enumerate().take(if distance == Distance::Far { 2 } else { usize::MAX })
+            {
+                let cost = base + own + rank.div_ceil(2) + self.tried(&setting, distance);
+                self.offer(cost, input.with(setting));
+            }
+        }
+        if marked > 1 {
+            self.offer(base + 1, together);
+        }
+        for other in self.variations.of_cluster(&input, &traced) {
+            self.offer(base + 2, other);
+        }
+    }
+
+    /// What trying a setting once more costs. Near the change it is combinations that count.
+    fn tried(&mut self, setting: &Setting, distance: Distance) -> usize {
+        let count = self.tries.entry(hash((&setting.path, &setting.value))).or_default();
+        *count += 1;
+        if distance <= Distance::Changed { (*count - 1) / 3 } else { *count / 2 }
+    }
+
+    /// What it costs to go on from the input, if it did anything new; and how many goals it ran.
+    fn progress(&mut self, input: &Input, traced: &Pair<Traced>) -> (Option<usize>, usize) {
+        let (mut extra, mut goals, mut whole) = (None, 0, Vec::new());
+        let mut note = |seen: &mut HashSet<u64>, fact: u64, cost: usize| {
+            // What a new value reaches may yet be reached by an old one, which proves more.
+            if (!input.is_new() || !seen.contains(&hash((fact, false))))
+                && seen.insert(hash((fact, input.is_new())))
+            {
+                extra = Some(extra.map_or(cost, |known: usize| known.min(cost)));
+            }
+        };
+        let renders = traced.base.trace.stop.is_none();
+        for (is_head, side, aim) in
+            [(false, &traced.base, &self.bench.aims.base), (true, &traced.head, &self.bench.aims.head)]
+        {
+            let stop = side.trace.stop.as_ref().map(|(place, _)| *place);
+            let is_near = |statement: &u32| aim.near.contains(statement) || is_on_way(aim, *statement);
+            for log in self.variations.own(side).map(|template| &template.log) {
+                for statement in log.ran.iter().filter(|statement| is_near(statement)) {
+                    let is_step = aim.goals.contains(statement) || is_on_way(aim, *statement);
+                    goals += usize::from(aim.goals.contains(statement));
+                    note(&mut self.seen, hash((is_head, statement, renders)), usize::from(!is_step));
+                    whole.push(*statement);
+                }
+                for branch in log.branches.iter().filter(|branch| is_near(&branch.statement)) {
+                    let is_step = aim.goals.contains(&branch.statement) || is_on_way(aim, branch.statement);
+                    note(
+                        &mut self.seen,
+                        hash((is_head, branch.statement, branch.taken, &branch.decided_by)),
+                        usize::from(!is_step),
+                    );
+                }
+                for read in log.reads.iter().filter(|read| aim.goal_lines.contains(&read.place)) {
+                    note(&mut self.seen, hash((is_head, &read.path)), 1);
+                }
+            }
+            note(
+                &mut self.seen,
+                hash((is_head, stop, side.trace.templates.len())),
+                usize::from(goals > 0 && stop.is_some()),
+            );
+        }
+        let marks = Vec::from_iter(
+            input.settings.iter().filter(|setting| setting.mark.is_some()).map(|setting| &setting.path),
+        );
+        note(&mut self.seen, hash((&whole, &marks)), if goals > 0 && !marks.is_empty() { 1 } else { 2 });
+        (extra, goals)
+    }
+
+    fn record(&mut self, input: &Input, traced: &Pair<Traced>, goals: usize) {
+        self.found.ran.base.extend(traced.base.trace.logs().flat_map(|log| &log.ran));
+        self.found.ran.head.extend(traced.head.trace.logs().flat_map(|log| &log.ran));
+        let renders = !traced.any(|side| side.trace.stop.is_some());
+        let worth = if renders && !input.is_new() { goals * 4 + 3 - input.doubt() as usize } else { 0 };
+        if goals > 0
+            && worth > self.found.sample.as_ref().map_or(0, |(best, _)| *best)
+            && input.doubt() <= super::input::Doubt::Word
+        {
+            self.found.sample = Some((worth, input.clone()));
+        }
+        let marks = Vec::from_iter(input.settings.iter().filter_map(|setting| setting.mark.as_ref()));
+        if self
+            .how_they_differ(traced)
+            .is_some_and(|how| self.seen.insert(hash((how, input.doubt() as u8, input.is_new(), &marks))))
+        {
+            self.keep(
+                self.bench.shown(input, traced, Some(self.target)).into_iter().map(|shown| shown.key),
+                input,
+                false,
+            );
+        }
+        if renders && input.is_new() && input.has_marks() {
+            self.keep(
+                self.bench.idle_new_values(input, Some(self.target)).into_iter().map(|shown| shown.key),
+                input,
+                false,
+            );
+        }
+        let shares = traced
+            .any(|side| self.variations.own(side).any(|template| template.depends.contains(Depends::SHARES)));
+        if renders
+            && shares
+            && self.target.is_edited
+            && !marks.is_empty()
+            && self.whole_traces < WHOLE_TRACES
+            && self.seen.insert(hash(&marks))
+        {
+            self.whole_traces += 1;
+            let shown = self.bench.shown(input, &self.bench.run(input, None, false), None);
+            self.keep(shown.into_iter().map(|shown| shown.key), input, true);
+        }
+    }
+
+    fn keep(&mut self, keys: impl Iterator<Item = String>, input: &Input, is_whole: bool) {
+        for key in keys {
+            let known = self.found.candidates.entry(key).or_default();
+            if !known.iter().any(|(other, _)| other == input) {
+                known.push((input.clone(), is_whole));
+                known.sort_by_key(|(input, is_whole)| (*is_whole, input.doubt(), input.size()));
+                known.truncate(SPARES);
+            }
+        }
+    }
+
+    /// A hash of the lines that differ, with their neighbours, so that one difference is read only once.
+    fn how_they_differ(&self, traced: &Pair<Traced>) -> Option<u64> {
+        if let Some((place, _)) = &traced.head.trace.stop {
+            return Some(hash((place, traced.base.trace.digest())));
+        }
+        let lines = traced.map(|side| {
+            Vec::from_iter(self.variations.own(side).flat_map(|template| template.text.split('\n')))
+        });
+        if lines.base == lines.head {
+            return None;
+        }
+        let around = |lines: &[&str], range: std::ops::Range<usize>| {
+            hash(&lines[range.start.saturating_sub(1)..(range.end + 1).min(lines.len())])
+        };
+        let steps = capture_diff_slices(Algorithm::Myers, &lines.base, &lines.head);
+        let hunks = steps.iter().map(|step| step.as_tag_tuple()).filter(|(tag, ..)| *tag != DiffTag::Equal);
+        Some(hash(Vec::from_iter(
+            hunks.map(|(_, base, head)| (around(&lines.base, base), around(&lines.head, head))),
+        )))
+    }
+}
+
+fn is_on_way(aim: &Aim, statement: u32) -> bool {
+    aim.way.contains(&(statement, true)) || aim.way.contains(&(statement, false))
+}

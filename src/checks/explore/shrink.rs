@@ -1,0 +1,118 @@
+//! Turns an input that showed something in one template into a small one that the whole chart takes.
+
+use serde_json::Value;
+
+use super::bench::{Bench, Scope};
+use super::input::Input;
+use super::variations::{Distance, Variations};
+use crate::manifest::{FieldPath, walk};
+use crate::support::Pair;
+
+/// How many parts of its contents an input is tried without.
+const PRUNINGS: usize = 40;
+/// How many demands of the chart are met, and how many settings are tried for each.
+const REPAIRS: usize = 6;
+const TRIES_TO_REPAIR: usize = 24;
+
+impl Bench<'_> {
+    /// The keys of what the input shows.
+    pub fn keys(&self, input: &Input, scope: Scope) -> Vec<String> {
+        let mut shown = self.shown(input, &self.run(input, scope, false), scope);
+        shown.extend(if input.is_new() { self.idle_new_values(input, scope) } else { Vec::new() });
+        shown.into_iter().map(|shown| shown.key).collect()
+    }
+
+    /// The input without all that `key` does not need.
+    pub fn shrunk(&self, mut input: Input, key: &String, scope: Scope) -> Input {
+        let shows = |input: &Input| self.keys(input, scope).contains(key);
+        while let Some(smaller) = input.smaller().into_iter().find(shows) {
+            input = smaller;
+        }
+        // Only the check that helm makes knows what the values schema requires inside a value.
+        let mut tries = 0..PRUNINGS;
+        for at in 0..input.settings.len() {
+            let mut kept = 0;
+            while let Some(part) =
+                parts(&input.settings[at].value).get(kept).filter(|_| tries.next().is_some())
+            {
+                let mut smaller = input.clone();
+                part.remove(&mut smaller.settings[at].value);
+                let own = &smaller.settings[at];
+                let is_whole = own.mark.as_ref().is_none_or(|mark| own.value.to_string().contains(mark));
+                if is_whole && shows(&smaller) && self.fits_schemas(&smaller) {
+                    input = smaller
+                } else {
+                    kept += 1
+                }
+            }
+        }
+        input
+    }
+
+    pub fn fits_schemas(&self, input: &Input) -> bool {
+        let (cell, requests) = (&self.starts[input.start].traced, self.requests(input));
+        let side = |pair: Pair<_>| if input.is_new() { pair.head } else { pair.base };
+        let (cell, request) =
+            (side(cell.map(|traced| &traced.request)), side(requests.map(|request| request)));
+        self.renderer.schema_errors(request) <= self.renderer.schema_errors(cell)
+    }
+
+    /// The input with what the rest of the chart demands of it, if that can be found.
+    pub fn repaired(&self, mut input: Input) -> Option<Input> {
+        let failure = |input: &Input| {
+            let traced = self.run(input, None, false);
+            let side = if input.is_new() { traced.head } else { traced.base };
+            side.trace.stop.map(|(place, _)| {
+                (
+                    side.trace.templates.len(),
+                    side.trace.templates.last().map(|last| last.log.ran.len()),
+                    place,
+                )
+            })
+        };
+        let mut stop = failure(&input);
+        for _ in 0..REPAIRS {
+            let Some(reached) = stop else { break };
+            let (mut variations, traced) = (Variations::new(self, None), self.run(&input, None, true));
+            variations.note_reads(&traced.base);
+            let causes = variations
+                .of_failure(&input, if input.is_new() { &traced.head } else { &traced.base })
+                .into_iter()
+                .filter(|(distance, _)| *distance == Distance::InTheWay);
+            let settings = causes
+                .flat_map(|(_, settings)| settings.into_iter().take(3))
+                .filter(|one| !input.sets(&one.path) && (input.is_new() || !one.is_new));
+            let tried = settings
+                .take(TRIES_TO_REPAIR)
+                .map(|setting| input.with(setting))
+                .map(|other| (failure(&other), other));
+            let mut best = None;
+            for (after, other) in
+                tried.filter(|(after, _)| after.is_none_or(|after| after > reached && after.2 != reached.2))
+            {
+                if after.is_none() {
+                    return Some(other);
+                }
+                best = best.or(Some((after, other)));
+            }
+            (stop, input) = best?;
+        }
+        stop.is_none().then_some(input)
+    }
+}
+
+/// The entries and items that a value could do without, outermost first.
+fn parts(value: &Value) -> Vec<FieldPath> {
+    let mut all = Vec::new();
+    walk(value, &mut FieldPath::default(), &mut |path, node| {
+        let size = node.as_object().map(|map| map.len()).or(node.as_array().map(Vec::len)).unwrap_or(0);
+        if size > 1 {
+            let keys =
+                node.as_object().into_iter().flat_map(|map| map.keys()).map(|key| path.join(key.as_str()));
+            all.extend(keys.chain((0..node.as_array().map_or(0, Vec::len)).rev().map(|at| path.join(at))));
+        }
+        true
+    });
+    all.sort_by_key(|path| path.0.len());
+    all
+}
