@@ -8,6 +8,7 @@ mod admission;
 mod baseline;
 mod dependencies;
 mod expect;
+mod explore;
 mod faults;
 mod gate;
 mod harness;

@@ -188,7 +188,7 @@ impl Subject<'_> {
             .offered
             .iter()
             .filter(|value| is_set(value) && is_alike(value))
-            .map(|value| (value.clone(), Doubt::None));
+            .map(|value| (value.clone(), Doubt::Word));
         // Of what is read key by key, it is the keys that are set.
         if self.facts.has_parts && self.current.is_object() && is_set(self.current) {
             return Vec::new();
@@ -210,7 +210,9 @@ impl Subject<'_> {
             Value::String(_) if self.facts.is_given_to(&["tpl"]) => {
                 vec![("other".into(), Doubt::Word), (TEMPLATE_TEXT.into(), Doubt::Odd)]
             }
-            Value::String(_) => vec![("other".into(), Doubt::Word)],
+            // Where the chart knows certain words, users keep to those.
+Value::String(_) if self.facts.is_given_to(&["eq", "ne", "has"]) => vec![("other".into(), Doubt::Shape)],
+Value::String(_) => vec![("other".into(), Doubt::Word)],
             Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), Doubt::Word)],
             _ if named.is_some() && !self.facts.is_given_to(&["range"]) => Vec::new(),
             Value::Array(_) => vec![(list, Doubt::Shape), (json!(["first", "second"]), Doubt::Shape)],
@@ -229,10 +231,11 @@ impl Subject<'_> {
             .filter(|_| !self.default.is_string())
             .unwrap_or(json!({"first": "a"}));
         let other_type = self.facts.is_given_to(&TYPE_TESTS).then_some((other_type, Doubt::Odd));
-        named
-            .map(|value| (value, Doubt::None))
+        // A mount is valid only beside its volume.
+let doubt = if named.as_ref().is_some_and(|value| value[0].get("mountPath").is_some()) { Doubt::Word } else { Doubt::None };
+named.map(|value| (value, doubt))
             .into_iter()
-            .chain(offered.take(2))
+            .chain(offered.take(3))
             .chain(made_up)
             .chain(other_type)
             .collect()

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::bench::{Bench, Scope};
 use super::input::Input;
 use super::variations::{Distance, Variations};
-use crate::manifest::{FieldPath, walk};
+use crate::manifest::{FieldPath, Reader, walk};
 use crate::support::Pair;
 
 /// How many parts of its contents an input is tried without.
@@ -28,8 +28,12 @@ impl Bench<'_> {
         while let Some(smaller) = input.smaller().into_iter().find(shows) {
             input = smaller;
         }
-        // Only the check that helm makes knows what the values schema requires inside a value.
-        let mut tries = 0..PRUNINGS;
+        // Without some of its parts a value may be invalid by itself, which would prove nothing.
+let mut tries = 0..if key.contains("invalid ") || input.is_new() { 0 } else { PRUNINGS };
+let is_sound = |input: &Input| {
+  let baseline = self.run(input, scope, false).base;
+  self.is_sound(input, &self.masked(&baseline, &baseline.trace, &Reader::default()))
+};
         for at in 0..input.settings.len() {
             let mut kept = 0;
             while let Some(part) =
@@ -39,7 +43,7 @@ impl Bench<'_> {
                 part.remove(&mut smaller.settings[at].value);
                 let own = &smaller.settings[at];
                 let is_whole = own.mark.as_ref().is_none_or(|mark| own.value.to_string().contains(mark));
-                if is_whole && shows(&smaller) && self.fits_schemas(&smaller) {
+                if is_whole && shows(&smaller) && is_sound(&smaller) && self.fits_schemas(&smaller) {
                     input = smaller
                 } else {
                     kept += 1
