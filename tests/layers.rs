@@ -81,7 +81,7 @@ fn some_knowledge_stays_in_its_place() {
         (r"\bFlags\b", "config/|cli/|init/".to_owned()),
         (r"\bPlan\b", "render/(mod|plan|shards)|checks/mod|run|inspect|agree".to_owned()),
         (r"\b(Renderer|HelmRuns)\b", format!("render/|run|inspect|agree|{PROBES}")),
-        (r"process::\{?Command", "tools/|sources/checkout".to_owned()),
+        (r"process::\{?Command", "support/|tools/|sources/checkout".to_owned()),
         (r"\.preexisting = ", "checks/driver".to_owned()),
     ] {
         let (code, places) = (Regex::new(code).unwrap(), Regex::new(&format!("^({places})")).unwrap());

@@ -32,7 +32,7 @@ use rayon::prelude::*;
 use tracing::debug;
 
 use crate::config::{Command, Matrix, Selection};
-use crate::model::{ChartRecord, Severity};
+use crate::model::{ChartRecord, Rule, Severity};
 use crate::noise::Secrets;
 use crate::render::Trust;
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
@@ -93,7 +93,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("render failures", ALL, Shape::Comparison(|i, groups| render_failures::check(groups, &i.plan.target.before))),
     ("unreadable documents", ALL, Shape::Check(|_| Ok(Box::new(render_failures::unreadable)))),
     ("changes", COMPARING, Shape::Comparison(|_, groups| Ok(changes::collect(groups)))),
-    ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.once(|| i.changed_lines(groups, renderer)))),
+    ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.changed_lines(groups, renderer))),
     ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| Ok(changes::as_text(groups, i.to_hide)))),
     ("unstable fields", ALL, Shape::Check(|_| Ok(Box::new(unstable::check)))),
     ("unstable comparisons", ALL, Shape::Comparison(|_, groups| unstable::in_comparisons(groups))),
@@ -106,9 +106,9 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("cases that must fail", GATE, Shape::Comparison(|_, groups| Ok(expectations::must_fail(groups)))),
     ("idle expectations", GATE, Shape::Probe(|i, groups, renderer| i.once(|| expectations::idle(groups, renderer, &i.plan.target)))),
     ("placement", PLACING, Shape::Comparison(|i, groups| placement::check(groups, &i.plan.target, i.selection, i.command == Command::Place))),
-    ("wiring", WIRING, Shape::Probe(|i, groups, renderer| i.once(|| wiring::check(groups, renderer, &i.plan.releases, &i.matrix().wiring, i.command == Command::Wiring)))),
-    ("coverage", COVERAGE, Shape::Probe(|i, groups, renderer| i.once(|| coverage::check(groups, renderer, &i.plan.releases.head, i.matrix(), i.command == Command::Coverage)))),
-    ("snapshots", SNAPSHOTS, Shape::Probe(|i, groups, renderer| snapshots::check(groups, renderer, &i.plan.target, i.command, i.decide, i.plan.leads && i.selection.is_whole_matrix))),
+    ("wiring", WIRING, Shape::Probe(|i, groups, renderer| i.once(|| wiring::check(groups, renderer, &i.plan.releases, i.matrix(), i.command == Command::Wiring)))),
+    ("coverage", COVERAGE, Shape::Probe(|i, groups, renderer| i.once(|| coverage::check(groups, renderer, &i.plan.target, &i.plan.releases, i.command == Command::Coverage)))),
+    ("snapshots", SNAPSHOTS, Shape::Probe(|i, groups, renderer| snapshots::check(groups, renderer, &i.plan.target, i.command, i.decide, i.plan.turn.leads() && i.selection.is_whole_matrix))),
 ];
 
 impl<'a> Inputs<'a> {
@@ -120,16 +120,20 @@ impl<'a> Inputs<'a> {
     fn changed_lines(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
         let (Plan { target, releases, .. }, changed) = (self.plan, self.changed);
         if !self.matrix().caller.explore.unwrap_or(self.matrix().explore && GATE.contains(&self.command)) {
-            return Ok(changed_lines::count(changed, &changed_lines::ran(groups, &renderer.runs.traces)));
+            return self.once(|| {
+                Ok(changed_lines::count(changed, &changed_lines::ran(groups, &renderer.runs.traces)))
+            });
         }
         let validation = &validation::Validation::new(self.validator, target)?;
-        explore::Explorer { target, releases, changed, validation, progress: self.progress }
+        let (progress, turn, accepts_wires) =
+            (self.progress, self.plan.turn, AcceptedChanges::open(target)?.has(Rule::LostWiring));
+        explore::Explorer { target, releases, changed, validation, progress, turn, accepts_wires }
             .explore(groups, renderer)
     }
 
     /// For a check of the chart as a whole, which only one of the shards runs.
     fn once(&self, check: impl FnOnce() -> Result<Results>) -> Result<Results> {
-        if self.plan.leads { check() } else { Ok(Results::default()) }
+        if self.plan.turn.leads() { check() } else { Ok(Results::default()) }
     }
 }
 

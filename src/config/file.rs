@@ -117,6 +117,10 @@ impl HasShorthand for Field {
 pub struct CoverageSection {
     /// The least percentage of templates that some cell must render.
     pub templates: Option<f64>,
+    /// The same for the template lines that can print or decide something.
+    pub lines: Option<f64>,
+    /// The same for the two ways of each `if`, `with` and `range`.
+    pub branches: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
 
 use super::clusters::{ClusterSection, PoliciesSection};
-use super::file::{BaselineSection, Expectation, Lint, MatrixFile, Switch, WiringSection};
+use super::file::{BaselineSection, CoverageSection, Expectation, Lint, MatrixFile, Switch, WiringSection};
 use super::files::Files;
 use super::flags::Flags;
 use super::noise::NoiseRules;
@@ -46,8 +46,8 @@ pub struct Matrix {
     pub wiring: WiringSection,
     /// Whether `check` and `accept` explore.
     pub explore: bool,
-    /// The least percentage of templates that must render, if `check` looks at coverage.
-    pub coverage: Option<f64>,
+    /// Set if `check` looks at coverage.
+    pub coverage: Option<CoverageSection>,
     pub snapshots: Option<String>,
     pub expectations: Vec<Expectation>,
     pub clusters: IndexMap<String, ClusterSection>,
@@ -126,11 +126,13 @@ impl Matrix {
                 pattern.0.text()
             );
         }
-        let threshold = file.coverage.as_ref().and_then(|coverage| coverage.templates);
-        ensure!(
-            threshold.is_none_or(|percent| (0.0..=100.0).contains(&percent)),
-            "coverage.templates is a percentage, from 0 to 100"
-        );
+        let CoverageSection { templates, lines, branches } = file.coverage.clone().unwrap_or_default();
+        for (name, least) in [("templates", templates), ("lines", lines), ("branches", branches)] {
+            ensure!(
+                least.is_none_or(|percent| (0.0..=100.0).contains(&percent)),
+                "coverage.{name} is a percentage, from 0 to 100"
+            );
+        }
         let mut baseline = file.baseline.clone().unwrap_or_default().0;
         baseline.reference = flags.base.clone().or(baseline.reference);
         baseline.new_only |= flags.new_only;
@@ -167,7 +169,7 @@ impl Matrix {
                 .as_ref()
                 .map_or(!file.wiring.as_ref().is_some_and(|wiring| wiring.is_off), |switch| switch.0.0),
             wiring: file.wiring.clone().unwrap_or_default().0,
-            coverage: file.coverage.as_ref().map(|_| threshold.unwrap_or(0.0)),
+            coverage: file.coverage.clone(),
             snapshots: file.snapshots.clone(),
             expectations: file.expect.to_vec(),
             clusters: file.clusters.clone().unwrap_or_default(),

@@ -17,7 +17,7 @@ mod values;
 pub use cells::{Cell, ExpandedCase};
 pub use clusters::{PlacementRule, Pool};
 pub use command::Command;
-pub use file::{BaselineValues, Expectation, Lint, MatrixFile, WiringSection};
+pub use file::{BaselineValues, CoverageSection, Expectation, Lint, MatrixFile, WiringSection};
 pub use files::Files;
 pub use flags::{Flags, ShardOption, ValidatorChoice};
 pub use matrix::{Matrix, NamedProgram};

@@ -31,7 +31,7 @@ pub use scalar::resolve;
 pub use select::{Select, places, rooted, starts_at_pod};
 pub use selector::{Labels, Requirement, Selector, labels};
 use serde_json::Value;
-pub use values::{is_set, lookup, overlay};
+pub use values::{is_set, lookup};
 pub use version::{BUILT_IN, KubeVersion};
 pub use yaml::{key_lines, parse_one};
 

@@ -58,6 +58,16 @@ impl FieldPath {
         path
     }
 
+    /// The path without its last step; the root's is the root.
+    pub fn parent(&self) -> Self {
+        Self(self.0[..self.0.len().saturating_sub(1)].to_vec())
+    }
+
+    /// The root, each path on the way, and itself.
+    pub fn prefixes(&self) -> impl Iterator<Item = Self> {
+        (0..=self.0.len()).map(|length| Self(self.0[..length].to_vec()))
+    }
+
     pub fn extended(&self, steps: &[Step]) -> Self {
         Self([&self.0[..], steps].concat())
     }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::path::{FieldPath, Step};
 use super::{Lenient, yaml};
 
 /// A values file; null if it is not YAML, which is for helm to report. Helm 4 merges its documents.
@@ -35,5 +36,52 @@ pub fn is_set(value: &Value) -> bool {
         Value::Array(items) => !items.is_empty(),
         Value::Object(map) => !map.is_empty(),
         scalar => *scalar != false && *scalar != 0 && *scalar != "",
+    }
+}
+
+/// A values file that sets these. Helm replaces a list whole, so one that is set in part is copied
+/// from the first of the `present` values that has it.
+pub fn file_with<'a>(
+    settings: impl IntoIterator<Item = (&'a FieldPath, &'a Value)>,
+    present: &[&Value],
+) -> Value {
+    let mut all = Value::Object(Default::default());
+    for (path, value) in settings {
+        let keys = path.0.iter().take_while(|step| matches!(step, Step::Key(_))).count();
+        let (list, inside) = (FieldPath(path.0[..keys].to_vec()), &path.0[keys..]);
+        if inside.is_empty() {
+            overlay(&mut all, &inside_of(&path.0, value.clone()));
+            continue;
+        }
+        let known = [&all]
+            .into_iter()
+            .chain(present.iter().copied())
+            .find_map(|values| list.get(values).filter(|found| found.is_array()));
+        let mut items = known.cloned().unwrap_or_default();
+        put(&mut items, inside, value);
+        list.insert(&mut all, items);
+    }
+    all
+}
+
+fn inside_of(path: &[Step], value: Value) -> Value {
+    let mut all = Value::Null;
+    put(&mut all, path, &value);
+    all
+}
+
+fn put(node: &mut Value, path: &[Step], value: &Value) {
+    match (path.split_first(), node) {
+        (None, node) => *node = value.clone(),
+        (Some((Step::Key(key), rest)), node) => {
+            if !node.is_object() {
+                *node = Value::Object(Default::default());
+            }
+            put(&mut node[key], rest, value);
+        }
+        (Some((Step::Index(at), rest)), Value::Array(items)) if *at < items.len() => {
+            put(&mut items[*at], rest, value)
+        }
+        (Some((_, rest)), node) => *node = Value::Array(vec![inside_of(rest, value.clone())]),
     }
 }

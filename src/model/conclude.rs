@@ -20,6 +20,15 @@ impl Report {
         finding.severity == Severity::Error && !finding.accepted && !excused
     }
 
+    /// Whether it is a lost wire, and a failing change with a witness says all that it does.
+    pub fn is_said_by_a_change(&self, finding: &Finding) -> bool {
+        let mut witnessed = self.changes.iter().filter(|change| change.witness.is_some() && change.fails());
+        finding.rule == Rule::LostWiring
+            && witnessed.any(|change| {
+                change.chart == finding.chart && finding.is_lost_wire_of(&change.resource, &change.path)
+            })
+    }
+
     pub fn text_diff_fails(&self, diff: &TextDiff) -> bool {
         self.chart(&diff.chart).is_some_and(|chart| chart.fail_on.contains(&Class::Other))
     }

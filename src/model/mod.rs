@@ -2,10 +2,12 @@
 
 mod change;
 mod conclude;
+mod coverage;
 mod finding;
 mod report;
 
 pub use change::{Change, Class, Op, SourceLine, Witness};
+pub use coverage::*;
 pub use finding::{Finding, Refused, Rule, Severity};
 pub use report::*;
 

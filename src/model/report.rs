@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Class, Finding};
+use super::{Change, Class, Coverage, Finding};
 
 /// The version of the JSON format.
 pub const SCHEMA: u32 = 1;
@@ -191,12 +191,6 @@ pub struct Wire {
 pub struct Workload {
     pub resource: String,
     pub template: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Coverage {
-    pub templates: usize,
-    pub rendered: usize,
 }
 
 /// Whether a workload's pods can be placed on a cluster.

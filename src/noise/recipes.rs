@@ -6,8 +6,10 @@ use super::text::{RANDOM, decoded};
 use crate::manifest::{FieldPath, Lenient};
 use crate::template::certificate_arguments;
 
+type HasCharacter = fn(char) -> bool;
+
 /// Base64's own marks come and go by luck, so they are in no class.
-const CLASSES: [(&str, fn(char) -> bool); 4] = [
+const CLASSES: [(&str, HasCharacter); 4] = [
     ("small letters", |c| c.is_ascii_lowercase()),
     ("capitals", |c| c.is_ascii_uppercase()),
     ("digits", |c| c.is_ascii_digit()),

@@ -13,7 +13,7 @@ mod traces;
 pub use agreement::traced_manifests;
 pub use group::RenderedGroup;
 pub use helm_runs::HelmRuns;
-pub use plan::{CellGroup, Plan, PlannedCell};
+pub use plan::{CellGroup, Plan, PlannedCell, Turn};
 pub use printed::PrintedBy;
 pub use renderer::{Renderer, Trust};
 pub use request::Request;

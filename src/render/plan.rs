@@ -22,8 +22,27 @@ pub struct Plan {
     pub groups: Vec<CellGroup>,
     /// Values files that the baseline lacks, and that comparisons therefore go without.
     pub left_out: BTreeSet<String>,
-    /// Whether this run, among shards, does the checks that concern the chart as a whole.
-    pub leads: bool,
+    /// This run's place among the shards that have cells of it.
+    pub turn: Turn,
+}
+
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// From 0; `None` in a shard that has no cell of the target.
+    pub own: Option<usize>,
+    pub count: usize,
+}
+
+impl Turn {
+    /// Whether this run does the checks that concern the chart as a whole.
+    pub fn leads(self) -> bool {
+        self.own == Some(0)
+    }
+
+    /// Whether a piece of work that all the shards number alike falls to this one.
+    pub fn has(self, number: usize) -> bool {
+        self.own.is_some_and(|own| own == number % self.count)
+    }
 }
 
 /// Cells whose renders are the same on both sides.
@@ -112,7 +131,7 @@ impl Plan {
             }
         }
         let (groups, left_out) = (grouped(planned, runs, !runs.exhaustive), reader.left_out);
-        Ok(Self { target, releases, groups, left_out, leads: true })
+        Ok(Self { target, releases, groups, left_out, turn: Turn { own: Some(0), count: 1 } })
     }
 
     /// The same cells, with no render shared on the tracer's word.

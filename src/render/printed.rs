@@ -11,8 +11,11 @@ use crate::template::{Place, TemplateTrace};
 #[derive(Default)]
 pub struct PrintedBy {
     /// Many cells run a template alike, so it is traced in detail once for all of them.
-    detailed: Memo<(Digest, Digest), Option<Arc<(Arc<TemplateTrace>, Vec<Located>)>>>,
+    detailed: Memo<(Digest, Digest), Option<Arc<Detailed>>>,
 }
+
+/// A template's detailed trace, and the documents in its text.
+type Detailed = (Arc<TemplateTrace>, Vec<Located>);
 
 impl PrintedBy {
     /// The lines that had a part in the field, the likeliest to be of interest first: those that

@@ -108,26 +108,6 @@ impl<'a> Renderer<'a> {
         Ok(renders.map(|mut renders| renders.remove(0)))
     }
 
-    /// The same by the tracer alone, unless it is not believed. It is for probes that are not reported as they are.
-    pub fn cheaply(&self, near: &Request, request: &Request) -> Result<Outcome<Arc<Render>>> {
-        let Some(cell) =
-            self.traced(near).filter(|_| self.trust == Trust::Full && self.traces_noise(request))
-        else {
-            return self.once(request);
-        };
-        let traced = cell.varied(request.clone(), |_| true, false);
-        let render = traced
-            .trace
-            .stop
-            .is_none()
-            .then(|| agreement::traced_manifests(&traced, &traced.trace, &self.runs.reader));
-        match render.filter(|render| render.problems().next().is_none() && self.schema_errors(request) == 0) {
-            Some(render) => Ok(Ok(Arc::new(render))),
-            // Only helm has the words for a refusal.
-            None => self.once(request),
-        }
-    }
-
     /// How many of the values the chart's schemas refuse.
     pub fn schema_errors(&self, request: &Request) -> usize {
         request.chart().map_or(0, |chart| chart.schema_errors(&request.input.values))

@@ -85,6 +85,13 @@ impl Request {
         })
     }
 
+    /// The same with one more values file, which we made up.
+    pub fn with_values(&self, name: &str, tree: serde_json::Value) -> Self {
+        let mut values = self.input.values.clone();
+        values.push_file(Arc::new(ValuesFile::of_tree(name, tree)));
+        self.with(&self.input.release, values)
+    }
+
     /// The same with other values, or another release.
     pub fn with(&self, release: &Arc<Release>, values: Values) -> Self {
         Self { input: ReleaseWithValues::new(release, values), ..self.clone() }

@@ -1,6 +1,8 @@
 //! Divides a run among shards.
 
-use super::plan::Plan;
+use indexmap::IndexSet;
+
+use super::plan::{Plan, Turn};
 use crate::config::ShardOption;
 use crate::model::Shard;
 use crate::support::Digest;
@@ -24,15 +26,16 @@ pub fn deal(plans: &mut [Plan], shard: ShardOption) -> Shard {
     // Renders cost the most, and cells after them.
     groups.sort_by_key(|(.., cells)| std::cmp::Reverse(*cells));
     let mut loads = vec![(0, 0); shard.count.min(groups.len())];
-    let mut led = vec![false; plans.len()];
-    plans.iter_mut().for_each(|plan| plan.leads = false);
+    let mut owners = vec![IndexSet::new(); plans.len()];
     for (index, position, cells) in groups {
         let Some((owner, load)) = loads.iter_mut().enumerate().min_by_key(|(_, load)| **load) else { break };
         *load = (load.0 + 1, load.1 + cells);
         let is_ours = owner + 1 == shard.index;
-        plans[index].leads |= is_ours && !led[index];
-        led[index] = true;
+        owners[index].insert(owner + 1);
         plans[index].groups[position].cells.iter_mut().for_each(|planned| planned.selected &= is_ours);
+    }
+    for (plan, owners) in plans.iter_mut().zip(owners) {
+        plan.turn = Turn { own: owners.get_index_of(&shard.index), count: owners.len() };
     }
     Shard { index: shard.index, count: shard.count, plan: Digest::of(parts).short() }
 }

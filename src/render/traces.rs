@@ -15,6 +15,9 @@ const SEEDS: u32 = 6;
 /// The same where each of a few outcomes should come up.
 const SEEDS_FOR_FEW: u32 = 32;
 
+/// Beyond this many, the templates that change shared maps are left out of a trace of some templates.
+const MOST_SHARERS: usize = 4;
+
 pub struct Traces {
     helm: Arc<Helm>,
     tracer: Memo<(), Arc<Tracer>>,
@@ -130,14 +133,18 @@ impl Traced {
 
     /// Some templates of the same chart, traced for a request that is not likely to come again.
     pub fn varied(&self, request: Request, wanted: impl Fn(u32) -> bool, detailed: bool) -> Self {
+        let sharers =
+            self.trace.templates.iter().filter(|template| template.depends.contains(Depends::SHARES));
+        let sharers = Vec::from_iter(sharers.map(|template| template.file));
+        let wanted = |file| wanted(file) || sharers.len() <= MOST_SHARERS && sharers.contains(&file);
         let own = self.apis.iter().filter(|_| request.version == self.request.version);
         let mut given: BTreeSet<String> = own.chain(&request.input.release.api_versions).cloned().collect();
         let mut varied =
             Self { request, program: Arc::clone(&self.program), trace: Trace::default(), apis: Vec::new() };
         loop {
             varied.apis = Vec::from_iter(given.clone());
-            varied.trace = varied
-                .with_inputs(|inputs| self.program.trace_only(&Inputs { detailed, ..*inputs }, &wanted));
+            varied.trace =
+                varied.with_inputs(|inputs| self.program.trace_only(&Inputs { detailed, ..*inputs }, wanted));
             let lists = varied.trace.depends().contains(Depends::API_LIST);
             let is_answered =
                 !lists && varied.trace.logs().flat_map(|log| &log.apis).all(|api| given.contains(api));
@@ -244,6 +251,11 @@ impl Traced {
                 Depends::APIS | Depends::API_LIST,
             )
         })
+    }
+
+    /// The same trace with its reads, its branches and the origin of each line.
+    pub fn detailed(&self) -> Self {
+        self.varied(self.request.clone(), |_| true, true)
     }
 
     /// One template's trace, with the origin of each line.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{BaselineState, Class, Comparison, Op, Report, Revision, Verdict};
+use crate::model::{BaselineState, Class, Comparison, Coverage, LineCoverage, Op, Report, Revision, Verdict};
 use crate::support::{count, some_of};
 
 pub fn verdict(report: &Report) -> &'static str {
@@ -35,12 +35,14 @@ pub fn text(report: &Report) -> String {
             (!workloads.is_empty()).then(|| format!("{} {verb}", count(workloads.len(), "workload"))),
         );
     }
-    let failing = report.findings.iter().filter(|finding| report.fails(finding)).count();
+    let failing = || report.findings.iter().filter(|finding| report.fails(finding));
+    let (failing, listed) =
+        (failing().count(), failing().filter(|finding| !report.is_said_by_a_change(finding)).count());
     let numbers = [
         (of_class(Class::Capacity).count(), "capacity change"),
         (of_class(Class::Other).count(), "other change"),
         (report.raw.len(), "text difference"),
-        (if report.verdict == Verdict::Fail && parts[0].starts_with("0 ") { 0 } else { failing }, "error"),
+        (if report.verdict == Verdict::Fail && parts[0].starts_with("0 ") { 0 } else { listed }, "error"),
         (summary.errors - failing, "accepted or preexisting error"),
         (summary.warnings, "warning"),
     ];
@@ -158,9 +160,15 @@ fn without_comparison(report: &Report) -> String {
         }
         "coverage" => {
             let coverage = report.charts.iter().flat_map(|chart| &chart.coverage);
+            let lines = coverage.clone().flat_map(Coverage::all_lines);
+            let ((run, lines), (taken, ways)) =
+                (LineCoverage::lines(lines.clone()), LineCoverage::branches(lines));
             let (rendered, all) =
                 coverage.fold((0, 0), |sums, of| (sums.0 + of.rendered, sums.1 + of.templates));
-            format!("{rendered} of {} rendered by {cells}", count(all, "template"))
+            format!(
+                "{rendered} of {} rendered by {cells}; {run} of {lines} lines run; {taken} of {ways} branches taken",
+                count(all, "template")
+            )
         }
         "place" => {
             let answers = |fits| report.placements.iter().filter(|row| row.fits == fits).count();

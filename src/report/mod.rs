@@ -1,6 +1,7 @@
 //! Presents a report. Each format is one file, and decides nothing.
 
 mod commands;
+mod coverage;
 mod entries;
 mod github;
 mod headline;
@@ -28,6 +29,8 @@ pub enum Format {
     Sarif,
     Junit,
     Html,
+    Cobertura,
+    Lcov,
 }
 
 /// `width` is the terminal's, if the report goes to one.
@@ -39,6 +42,8 @@ pub fn render(report: &Report, format: Format, width: Option<usize>) -> Result<S
         Format::Github => github::render(report),
         Format::Sarif => json(&sarif::render(report))?,
         Format::Junit => safe::disarm_with(&junit::render(report)?, character_reference),
+        Format::Cobertura => safe::disarm_with(&coverage::cobertura(report)?, character_reference),
+        Format::Lcov => safe::disarm(&coverage::lcov(report)?),
         Format::Html => safe::disarm_with(&html::render(report)?, character_reference),
     })
 }

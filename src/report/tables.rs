@@ -14,7 +14,7 @@ pub fn wiring(report: &Report, chart: &ChartRecord) -> Table {
     let wires = || report.wiring.iter().filter(|wire| wire.chart == chart.name);
     let wired = wires().map(|wire| wire.field.as_str());
     let mut fields = Vec::from_iter(wired.chain(["nodeSelector", "tolerations"]).collect::<BTreeSet<_>>());
-    fields.sort_by_key(|field| (*field != "nodeSelector", *field != "tolerations"));
+    fields.sort_by_key(|field| (*field != "nodeSelector", *field != "tolerations", *field == "text"));
     let workloads = chart.workloads.iter().map(|workload| &workload.resource);
     let resources: BTreeSet<&String> = workloads.chain(wires().flat_map(|wire| &wire.resources)).collect();
     if resources.is_empty() {

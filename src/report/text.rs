@@ -226,20 +226,11 @@ impl Page<'_> {
     }
 
     fn findings(&mut self, severity: Severity) {
-        // A scheduling change with a witness says all that its lost wire does.
-        let is_said = |finding: &Finding| {
-            self.report.changes.iter().any(|change| {
-                change.witness.is_some()
-                    && change.fails()
-                    && change.chart == finding.chart
-                    && finding.is_lost_wire_of(&change.resource, &change.path)
-            })
-        };
         let findings: Vec<&Finding> = self
             .report
             .findings
             .iter()
-            .filter(|finding| finding.severity == severity && !is_said(finding))
+            .filter(|finding| finding.severity == severity && !self.report.is_said_by_a_change(finding))
             .collect();
         if findings.is_empty() {
             return;

@@ -29,6 +29,9 @@ pub struct Chart {
     defined: Memo<(usize, String), Vec<String>>,
     /// The values schema of each part that has one.
     schemas: OnceLock<Vec<(usize, jsonschema::Validator)>>,
+    /// How many of the defaults those refuse.
+    errors_of_defaults: OnceLock<usize>,
+    defaults: OnceLock<Value>,
 }
 
 impl Chart {
@@ -49,6 +52,8 @@ impl Chart {
             parts: parts.into(),
             defined: Memo::default(),
             schemas: OnceLock::new(),
+            errors_of_defaults: OnceLock::new(),
+            defaults: OnceLock::new(),
             resolution: Resolution::default(),
             schema_references,
         }
@@ -81,7 +86,11 @@ impl Chart {
     }
 
     /// Its default values, with each subchart's in its place.
-    pub fn defaults(&self) -> Value {
+    pub fn defaults(&self) -> &Value {
+        self.defaults.get_or_init(|| self.merged_defaults())
+    }
+
+    fn merged_defaults(&self) -> Value {
         let mut all = Value::Null;
         for part in self.parts.iter().rev() {
             let mut own = part.values.clone();
@@ -118,17 +127,17 @@ impl Chart {
                 })
                 .sum::<usize>()
         };
-        let (defaults, mut all) = (self.defaults(), given.over(&self.defaults()));
+        let (defaults, mut all) = (self.defaults(), given.over(self.defaults()));
         // A null takes a default away.
         walk_mut(&mut all, &mut FieldPath::default(), &mut |path, node| {
             let is_default_null =
-                |key: &str| path.get(&defaults).and_then(|map| map.get(key)).is_some_and(Value::is_null);
+                |key: &str| path.get(defaults).and_then(|map| map.get(key)).is_some_and(Value::is_null);
             node.as_object_mut()
                 .into_iter()
                 .for_each(|map| map.retain(|key, value| !value.is_null() || is_default_null(key)));
             true
         });
-        count(&all).saturating_sub(count(&defaults))
+        count(&all).saturating_sub(*self.errors_of_defaults.get_or_init(|| count(defaults)))
     }
 
     /// Each `version` and `appVersion`, by part and field.

@@ -204,11 +204,12 @@ impl<'a> ChartValues<'a> {
         for (key, default) in defaults.to_vec(cx) {
             match (values.peek(cx, key), default.as_map()) {
                 (None, _) => values.set(cx, key, default),
-                (Some(given), _) if given.is_nil() => {
-                    if nulls == Nulls::RemoveDefaults && !(default.is_nil() && dialect.keeps_null_over_null())
-                    {
-                        values.remove(cx, key);
-                    }
+                (Some(given), _)
+                    if given.is_nil()
+                        && nulls == Nulls::RemoveDefaults
+                        && !(default.is_nil() && dialect.keeps_null_over_null()) =>
+                {
+                    values.remove(cx, key)
                 }
                 (Some(Value { data: Data::Map(given), .. }), Some(default)) => {
                     self.fill(given, default, nulls)?

@@ -254,10 +254,22 @@ fn write_value<'a>(
     };
     let is_written =
         match (stringer.map_or(value.data, |text| Data::Text(cx.bump.alloc_str(&text))), spec.verb) {
-            (_, 'T') => Some(pad(out, type_name(value, cx.is_four), spec)),
-            (Data::Nil | Data::Missing, _) if as_go && depth > 0 => Some(out.push_str("interface {}(nil)")),
-            (Data::Nil | Data::Missing, verb) if verb == 'v' || depth > 0 => Some(pad(out, "<nil>", spec)),
-            (Data::Bool(flag), 't' | 'v') => Some(pad(out, &flag.to_string(), spec)),
+            (_, 'T') => {
+                pad(out, type_name(value, cx.is_four), spec);
+                Some(())
+            }
+            (Data::Nil | Data::Missing, _) if as_go && depth > 0 => {
+                out.push_str("interface {}(nil)");
+                Some(())
+            }
+            (Data::Nil | Data::Missing, verb) if verb == 'v' || depth > 0 => {
+                pad(out, "<nil>", spec);
+                Some(())
+            }
+            (Data::Bool(flag), 't' | 'v') => {
+                pad(out, &flag.to_string(), spec);
+                Some(())
+            }
             (Data::Int(number, _), _) => write_int(out, number, spec),
             (Data::Float(number), _) => write_float(out, number, spec),
             (Data::Text(text), _) => write_text(out, text, spec),
@@ -355,9 +367,24 @@ fn write_int(out: &mut String, number: i64, spec: Spec) -> Option<()> {
         'O' => ("0o", format!("{size:o}")),
         'x' => ("0x", format!("{size:x}")),
         'X' => ("0X", format!("{size:X}")),
-        'c' => return Some(pad(out, &character, spec)),
-        'q' => return Some(pad(out, &quoted(&character, '\'', spec.plus), spec)),
-        'U' => return Some(pad(out, &format!("U+{:04X}", number as u64), spec)),
+        'c' => {
+            return {
+                pad(out, &character, spec);
+                Some(())
+            };
+        }
+        'q' => {
+            return {
+                pad(out, &quoted(&character, '\'', spec.plus), spec);
+                Some(())
+            };
+        }
+        'U' => {
+            return {
+                pad(out, &format!("U+{:04X}", number as u64), spec);
+                Some(())
+            };
+        }
         _ => return None,
     };
     let digits = if spec.precision == Some(0) && size == 0 {
@@ -366,13 +393,14 @@ fn write_int(out: &mut String, number: i64, spec: Spec) -> Option<()> {
         "0".repeat(spec.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits
     };
     let prefix = if spec.sharp || spec.verb == 'O' { prefix } else { "" };
-    Some(write_signed(
+    write_signed(
         out,
         number < 0,
         prefix,
         &digits,
         Spec { zero: spec.zero && spec.precision.is_none(), ..spec },
-    ))
+    );
+    Some(())
 }
 
 fn write_float(out: &mut String, number: f64, spec: Spec) -> Option<()> {
@@ -380,7 +408,10 @@ fn write_float(out: &mut String, number: f64, spec: Spec) -> Option<()> {
     let (size, precision) = (number.abs(), spec.precision.map(|precision| precision.min(60_000)));
     let digits = match spec.verb.to_ascii_lowercase() {
         'v' | 'g' | 'e' | 'f' if !number.is_finite() => {
-            return Some(pad(out, &shortest(number, 0..0), Spec { zero: false, ..spec }));
+            return {
+                pad(out, &shortest(number, 0..0), Spec { zero: false, ..spec });
+                Some(())
+            };
         }
         'v' if spec.sharp => general(size, precision, -4..21),
         'v' | 'g' => general(size, precision, -4..precision.map_or(6, |digits| digits.max(1) as i32)),
@@ -393,7 +424,8 @@ fn write_float(out: &mut String, number: f64, spec: Spec) -> Option<()> {
         _ => return None,
     };
     let digits = if spec.verb.is_uppercase() { digits.to_uppercase() } else { digits };
-    Some(write_signed(out, number.is_sign_negative(), "", &digits, spec))
+    write_signed(out, number.is_sign_negative(), "", &digits, spec);
+    Some(())
 }
 
 fn write_text(out: &mut String, text: &str, spec: Spec) -> Option<()> {

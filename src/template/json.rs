@@ -98,8 +98,18 @@ fn write<'a>(cx: Cx<'a>, out: &mut String, value: Value<'a>, style: Style, depth
     let inner = cx.descend(depth)?;
     cx.reserve_beyond(out.len(), value.as_text().map_or(0, str::len))?;
     let (ends, parts): (_, Vec<_>) = match shape(cx, value)? {
-        Shape::Word(word) => return Ok(out.push_str(&word)),
-        Shape::Text(text) => return Ok(write_text(out, text, style)),
+        Shape::Word(word) => {
+            return {
+                out.push_str(&word);
+                Ok(())
+            };
+        }
+        Shape::Text(text) => {
+            return {
+                write_text(out, text, style);
+                Ok(())
+            };
+        }
         Shape::List(items) => (['[', ']'], items.iter().map(|item| (None, *item)).collect()),
         Shape::Map(entries) => {
             (['{', '}'], entries.into_iter().map(|(key, value)| (Some(key), value)).collect())

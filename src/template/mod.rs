@@ -11,6 +11,7 @@ mod dialect;
 mod eval;
 mod format;
 mod functions;
+mod graph;
 mod json;
 mod objects;
 mod output;
@@ -26,9 +27,10 @@ mod yaml;
 
 pub use changed::{ChangedLine, ChangedLines};
 pub use functions::certificate_arguments;
+pub use graph::Graph;
 pub use objects::Inputs;
 pub use program::{ChartPart, File, Program, Tracer};
-pub use trace::{Depends, Place, Stop, TemplateTrace, Trace};
+pub use trace::{Depends, Place, Stop, TemplateTrace, Trace, ValuePath};
 
 #[cfg(test)]
 mod tests;

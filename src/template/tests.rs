@@ -133,18 +133,15 @@ fn each_function_is_like(tool: &str) {
     let tracer = Arc::new(Tracer::new(helm(words("version --short"))[0].trim()));
 
     let (calls, mut wrong) = (calls(), Vec::new());
-    let template = |number: usize, shown: &str| {
-        format!(
-            "{{{{ $v := {} }}}}# {number}={{{{ printf {shown} | printf \"%+q\" }}}}\na: b\n",
-            calls[number]
-        )
+    let template = |number: usize, call: &str, shown: &str| {
+        format!("{{{{ $v := {call} }}}}# {number}={{{{ printf {shown} | printf \"%+q\" }}}}\na: b\n")
     };
     let (mut succeeding, mut failing) = (BTreeMap::new(), Vec::new());
-    for number in 0..calls.len() {
-        let mut text = template(number, "\"%T %v\" $v $v");
+    for (number, call) in calls.iter().enumerate() {
+        let mut text = template(number, call, "\"%T %v\" $v $v");
         let mut traced = trace(&tracer, &text);
         if traced.depends().intersects(Depends::VARIES) {
-            text = template(number, "\"%T\" $v");
+            text = template(number, call, "\"%T\" $v");
             traced = trace(&tracer, &text);
         }
         match traced.stop {

@@ -19,7 +19,8 @@ fn pod(spec: &str) -> String {
 /// A chart with these values, in which a pod spec's end goes from one text to another.
 fn edited(values: &str, before: &str, after: &str) -> Repo {
     let repo = Repo::bare();
-    repo.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}").write("chart/values.yaml", values);
+    repo.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
+        .write("chart/values.yaml", values);
     repo.write(POD, pod(before)).commit().write(POD, pod(after));
     repo
 }
@@ -30,38 +31,61 @@ fn only_when(condition: &str, text: &str) -> String {
 
 fn failing(report: &Report) -> Vec<String> {
     let gated = report.json["changes"].as_array().unwrap().iter().filter(|change| change["gated"] == true);
-    gated.map(|change| change["path"].as_str().unwrap().split(['.', '[']).nth(3).unwrap().to_owned()).collect()
+    gated
+        .map(|change| change["path"].as_str().unwrap().split(['.', '[']).nth(3).unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn a_witness_is_small_and_its_command_shows_it() {
-    let repo = edited("{persistence: {enabled: true}, tolerations: [], unrelated: false}", TOLERATIONS, &only_when(".Values.persistence.enabled", TOLERATIONS));
+    let repo = edited(
+        "{persistence: {enabled: true}, tolerations: [], unrelated: false}",
+        TOLERATIONS,
+        &only_when(".Values.persistence.enabled", TOLERATIONS),
+    );
     let report = repo.report("check").expect(1, &[MOVED], &[]);
     let values = &report.json["changes"][0]["witness"]["values"];
-    assert_eq!((values.as_object().unwrap().len(), &values["persistence"], values["tolerations"].as_array().unwrap().len()), (2, &json!({"enabled": false}), 1));
-    assert_eq!([report.count("cells"), report.count("changed_lines"), report.count("exercised_lines")], [1, 1, 1]);
+    assert_eq!(
+        (
+            values.as_object().unwrap().len(),
+            &values["persistence"],
+            values["tolerations"].as_array().unwrap().len()
+        ),
+        (2, &json!({"enabled": false}), 1)
+    );
+    assert_eq!(
+        [report.count("cells"), report.count("changed_lines"), report.count("exercised_lines")],
+        [1, 1, 1]
+    );
     assert_eq!(repo.report("check -j 1 --no-cache").answer(), report.answer());
 
     let ran = repo.run("check").expect(1, "under values that no case has");
     insta::assert_snapshot!(ran.stable());
-    repo.attempt(ran.stdout.lines().find_map(|line| line.split_once("to see it: ")).unwrap().1).expect(1, "loses its tolerations");
+    repo.attempt(ran.stdout.lines().find_map(|line| line.split_once("to see it: ")).unwrap().1)
+        .expect(1, "loses its tolerations");
     repo.run("diff").expect(0, "");
     repo.run("diff --explore").expect(1, "loses its tolerations");
     repo.run("check --no-explore").expect(0, "");
 
     let case = ran.stdout.lines().find(|line| line.contains("name: witness")).unwrap();
-    repo.write("m.yaml", format!("chart: chart\ncases:\n{case}")).run("diff --matrix m.yaml").expect(1, "loses its tolerations");
+    repo.write("m.yaml", format!("chart: chart\ncases:\n{case}"))
+        .run("diff --matrix m.yaml")
+        .expect(1, "loses its tolerations");
     for off in ["explore: false", "wiring: false"] {
         repo.write("m.yaml", format!("chart: chart\n{off}")).run("check --matrix m.yaml").expect(0, "");
     }
-    repo.write("m.yaml", "chart: chart\nwiring: false\nexplore: true").run("check --matrix m.yaml").expect(1, "");
+    repo.write("m.yaml", "chart: chart\nwiring: false\nexplore: true")
+        .run("check --matrix m.yaml")
+        .expect(1, "");
     repo.sh("rm m.yaml; chartproof accept --reason intended");
     repo.run("check").expect(0, "(1 accepted)");
 }
 
 #[test]
 fn contents_tell_templates_apart() {
-    let selector = |pipeline: &str| format!("{{{{- with {pipeline} }}}}\nnodeSelector: {{{{ toJson . }}}}\n{{{{- end }}}}");
+    let selector = |pipeline: &str| {
+        format!("{{{{- with {pipeline} }}}}\nnodeSelector: {{{{ toJson . }}}}\n{{{{- end }}}}")
+    };
     let values = "{global: {nodeSelector: {}}, nodeSelector: {}, tolerations: [], spot: [], nameOverride: '', mode: plain, pools: [{name: a}]}";
     let by_name = |name: &str| format!("nodeSelector: {{app: {name}}}");
     let in_pools = |key: &str| format!("{{{{- range .Values.pools }}}}\n{}\n{{{{- end }}}}", selector(key));
@@ -69,37 +93,67 @@ fn contents_tell_templates_apart() {
         (TOLERATIONS.to_owned(), TOLERATIONS.replace("toJson .", "slice . 0 1 | toJson"), "tolerations"),
         (TOLERATIONS.replace("toJson .", "tpl (toJson .) $"), TOLERATIONS.to_owned(), "tolerations"),
         (TOLERATIONS.replace(".tolerations", ".spot"), String::new(), "tolerations"),
-        (selector("merge dict .Values.nodeSelector .Values.global.nodeSelector"), selector("merge dict .Values.global.nodeSelector .Values.nodeSelector"), "nodeSelector"),
+        (
+            selector("merge dict .Values.nodeSelector .Values.global.nodeSelector"),
+            selector("merge dict .Values.global.nodeSelector .Values.nodeSelector"),
+            "nodeSelector",
+        ),
         (by_name("app"), by_name("{{ .Values.nameOverride | default \"app\" }}"), "nodeSelector"),
-        (only_when("eq .Values.mode \"hard\"", &by_name("a")), only_when("eq .Values.mode \"hard\"", &by_name("b")), "nodeSelector"),
+        (
+            only_when("eq .Values.mode \"hard\"", &by_name("a")),
+            only_when("eq .Values.mode \"hard\"", &by_name("b")),
+            "nodeSelector",
+        ),
         (in_pools(".nodeSelector"), in_pools(".selector"), "nodeSelector"),
     ] {
         let report = edited(values, &before, &after).report("check");
-        assert_eq!((report.status, failing(&report).first().map(String::as_str)), (1, Some(field)), "{after}");
+        assert_eq!(
+            (report.status, failing(&report).first().map(String::as_str)),
+            (1, Some(field)),
+            "{after}"
+        );
     }
 }
 
 #[test]
 fn what_nobody_has_today_moves_nobody() {
-    let values = "{tolerations: [], priorityClassName: ''}";
+    let values = "{tolerations: []}";
     let rewritten = "{{- if .Values.tolerations }}\ntolerations:\n  {{- toYaml .Values.tolerations | nindent 8 }}\n{{- end }}";
     edited(values, TOLERATIONS, rewritten).report("check").expect(0, &[], &[]);
-    edited(values, TOLERATIONS, &TOLERATIONS.replace("toJson .", "tpl (toJson .) $")).report("check").expect(0, &[], &[]);
-    edited(values, TOLERATIONS, &format!("{TOLERATIONS}\n{}", only_when(".Values.fresh", "nodeName: a"))).report("check").expect(0, &[], &[]);
+    edited(values, TOLERATIONS, &TOLERATIONS.replace("toJson .", "tpl (toJson .) $")).report("check").expect(
+        0,
+        &[],
+        &[],
+    );
+    edited(values, TOLERATIONS, &format!("{TOLERATIONS}\n{}", only_when(".Values.fresh", "nodeName: a")))
+        .report("check")
+        .expect(0, &[], &[]);
     let class = "{{- with .Values.priorityClassName }}\npriorityClassName: {{ . }}\n{{- end }}";
-    edited(values, TOLERATIONS, &format!("{TOLERATIONS}\n{class}")).report("check").expect(0, &[], &["note new-wiring Deployment/web"]);
+    edited("{tolerations: [], priorityClassName: ''}", TOLERATIONS, &format!("{TOLERATIONS}\n{class}"))
+        .report("check")
+        .expect(0, &[], &["note new-wiring Deployment/web"]);
 }
 
 #[test]
 fn what_is_behind_a_switch_is_compared_and_validated() {
-    let behind = |after: &str| edited("{extra: false}", &only_when(".Values.extra", "hostname: a"), &only_when(".Values.extra", after));
+    let behind = |after: &str| {
+        edited(
+            "{extra: false}",
+            &only_when(".Values.extra", "hostname: a"),
+            &only_when(".Values.extra", after),
+        )
+    };
     let repo = behind("hostname: b");
     let change = ["other modified spec.template.spec.hostname"];
     repo.report("check").expect(0, &change, &[]).mentions(r#""witness":{"values":{"extra":true}}"#);
     repo.run("check --fail-on other").expect(1, "FAIL: changes of class other");
     behind("hostname: [").run("check").expect(1, "FAIL: 1 error (render)");
     let repo = behind("hostname: a\nnoSuchField: 1");
-    repo.report("check").expect(1, &["other added spec.template.spec.noSuchField"], &["error schema Deployment/web"]);
+    repo.report("check").expect(
+        1,
+        &["other added spec.template.spec.noSuchField"],
+        &["error schema Deployment/web"],
+    );
     repo.sh("chartproof accept --reason intended && chartproof check");
 }
 
@@ -109,16 +163,23 @@ fn a_new_value_is_tried_on_the_head_alone() {
     let name = only_when(".Values.named", "hostname: a");
     let new = |after: &str| edited("{named: false}", &name, after).report("check");
     new(&format!("{name}\n{selector}")).expect(0, &[], &["note new-wiring Deployment/web"]);
-    new(&only_when(".Values.named", &format!("hostname: a\n{selector}"))).mentions("nodeSelector reaches it only while named is set so");
+    new(&only_when(".Values.named", &format!("hostname: a\n{selector}")))
+        .mentions("nodeSelector reaches it only while named is set so");
     let report = new(&format!("{name}\n{}", selector.replace('8', "6")));
-    assert!(report.status == 0 && report.rows("findings", &["severity", "rule"]).contains(&"warning schema".to_owned()));
+    assert!(
+        report.status == 0
+            && report.rows("findings", &["severity", "rule"]).contains(&"warning schema".to_owned())
+    );
 }
 
 #[test]
 fn a_line_that_never_ran_is_a_warning_with_the_reason() {
     let found = |name: &str| only_when("lookup \"v1\" \"Node\" \"\" \"a\"", &format!("nodeName: {name}"));
     let repo = edited("{}", &found("a"), &found("b"));
-    let report = repo.report("check").expect(0, &[], &["warning unexercised-change"]).mentions("needs `lookup` to find something");
+    let report = repo
+        .report("check")
+        .expect(0, &[], &["warning unexercised-change"])
+        .mentions("needs `lookup` to find something");
     assert_eq!(report.json["findings"][0]["source"], json!({"file": POD, "line": 11}));
     repo.run("check").expect(0, "0 of 1 changed line exercised");
 }
@@ -126,20 +187,45 @@ fn a_line_that_never_ran_is_a_warning_with_the_reason() {
 #[test]
 fn the_version_and_the_apis_are_explored() {
     let when = |condition: &str| only_when(condition, "nodeName: a");
-    let from = |constraint: &str| when(&format!("semverCompare \"{constraint}\" .Capabilities.KubeVersion.Version"));
+    let from =
+        |constraint: &str| when(&format!("semverCompare \"{constraint}\" .Capabilities.KubeVersion.Version"));
     let witness = |before: &str, after: &str| {
         let repo = edited("{}", before, after);
         let ran = repo.run("check --kube-version 1.31").expect(1, "");
-        repo.attempt(ran.stdout.lines().find_map(|line| line.split_once("to see it: ")).unwrap().1).expect(1, "nodeName");
+        repo.attempt(ran.stdout.lines().find_map(|line| line.split_once("to see it: ")).unwrap().1)
+            .expect(1, "nodeName");
         repo.report("check --kube-version 1.31").json["changes"][0]["witness"].clone()
     };
     assert_eq!(witness(&from(">=1.27-0"), &from(">=1.28-0")), json!({"values": {}, "kube_version": "1.27"}));
     let serves = when(".Capabilities.APIVersions.Has \"example.com/v1\"");
-    assert_eq!(witness(&serves, &serves.replace(": a", ": b")), json!({"values": {}, "api_versions": ["example.com/v1"]}));
+    assert_eq!(
+        witness(&serves, &serves.replace(": a", ": b")),
+        json!({"values": {}, "api_versions": ["example.com/v1"]})
+    );
 
     // Some releases of helm drop a vendor's suffix, and then no template can see it.
     let repo = edited("{}", &from(">=1.19-0"), &from(">=1.19"));
     let on_a_vendors = repo.run("diff --kube-version 1.31 --cell default@1.31.0-eks-7f9249a").status;
     assert_eq!(repo.run("check --kube-version 1.31").status, on_a_vendors);
     assert!(on_a_vendors == 1 || repo.sh("helm version --short").starts_with("v3"));
+}
+
+#[test]
+fn shards_divide_the_witnesses_and_merge_to_the_same_report() {
+    let both = |name: &str| {
+        format!(
+            "{}\n{}",
+            only_when(".Values.a", &format!("nodeName: {name}")),
+            only_when(".Values.b", &format!("schedulerName: {name}"))
+        )
+    };
+    let repo = edited("{a: false, b: false}", &both("x"), &both("y"));
+    repo.write("chart/ci/other-values.yaml", "other: 1").sh("git add chart/ci && git commit -qm case");
+    for shard in [1, 2] {
+        assert_eq!(
+            failing(&repo.report(&format!("check --shard {shard}/2 --output json=../{shard}.json"))).len(),
+            1
+        );
+    }
+    assert_eq!(repo.report("report ../1.json ../2.json").answer(), repo.report("check").answer());
 }

@@ -78,9 +78,9 @@ fn a_charts_text_stays_text_in_every_format() {
     let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
     assert_eq!(
         (place["artifactLocation"]["uri"].as_str(), place["region"]["startLine"].as_u64()),
-        (Some(DEPLOYMENT), Some(27))
+        (Some(DEPLOYMENT), Some(35))
     );
-    assert!(repo.read("../out/github").contains("::error file=chart/templates/deployment.yaml,line=27,"));
+    assert!(repo.read("../out/github").contains("::error file=chart/templates/deployment.yaml,line=35,"));
     assert!(repo.read("../out/junit").contains(r#"tests="2" skipped="0" failures="1" errors="0""#));
 }
 

@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::config::Cell;
+use crate::model::Rule;
 use crate::sources::Target;
 use crate::support::{count, shown, write_atomically};
 use file::{Entry, Subject};
@@ -49,6 +50,10 @@ impl<'a> AcceptedChanges<'a> {
         let cells = target.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect();
         let spent = all - live.len();
         Ok(Self { target, cells, spent, live, used: HashSet::new(), pending: IndexMap::new() })
+    }
+
+    pub fn has(&self, rule: Rule) -> bool {
+        self.live.iter().any(|entry| entry.subject.what == rule.to_string())
     }
 
     /// Splits cells by whether the subject is accepted in them. `None` is something that cannot be.

@@ -1,5 +1,6 @@
 //! Finds what no cell of the whole matrix exercises.
 
+mod lines;
 mod templates;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -10,91 +11,108 @@ use serde_json::Value;
 
 use crate::checks::render_failures::failure_finding;
 use crate::checks::results::Results;
-use crate::checks::wiring::chart::ProbedChart;
+use crate::checks::wiring::case::Case;
+use crate::checks::wiring::chart::WiredChart;
 use crate::checks::wiring::judge::finding;
-use crate::config::Matrix;
-use crate::manifest::{is_set, lookup};
-use crate::model::{Finding, Rule, Severity};
-use crate::noise::MaskedRender;
+use crate::config::CoverageSection;
+use crate::manifest::{Reader, is_set};
+use crate::model::{Coverage, Finding, Rule, Severity};
 use crate::render::{CellGroup, Renderer};
-use crate::sources::Release;
+use crate::sources::{Locator, Releases, Target};
 use crate::support::some_of;
-use templates::uncovered;
+use crate::template::Graph;
+use lines::Ran;
 
 /// `is_asked` is for the `coverage` command.
 pub fn check(
     groups: &[CellGroup],
     renderer: &Renderer,
-    release: &Release,
-    matrix: &Matrix,
+    target: &Target,
+    releases: &Releases,
     is_asked: bool,
 ) -> Result<Results> {
-    let mut results = Results::default();
-    let Some(least) = matrix.coverage.or(is_asked.then_some(0.0)) else { return Ok(results) };
-    let Some(probed) = ProbedChart::new(renderer, release, &matrix.wiring) else {
+    let (mut results, matrix, reader) = (Results::default(), &target.matrix, Reader::default());
+    let Some(least) = matrix.coverage.clone().or(is_asked.then(CoverageSection::default)) else {
+        return Ok(results);
+    };
+    let Some(chart) = WiredChart::new(renderer, &releases.head, &matrix.wiring, &reader) else {
         results.gap("coverage, which only a chart that can be loaded has");
         return Ok(results);
     };
-    let renders = |group: &CellGroup| -> Result<Vec<MaskedRender>> {
-        let request = &group.first().head;
-        let requests = [request.clone()]
-            .into_iter()
-            .chain(renderer.upgrade_differs(request).then(|| request.as_upgrade()));
-        Ok(requests
-            .map(|request| renderer.render(&request))
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .map_while(Result::ok)
-            .collect())
+    let of_group = |group: &CellGroup| -> Result<_> {
+        let (head, mut ran, mut renders) = (&group.first().head, Ran::default(), Vec::new());
+        for request in
+            [head.clone()].into_iter().chain(renderer.upgrade_differs(head).then(|| head.as_upgrade()))
+        {
+            renderer.traced(&request).iter().for_each(|traced| ran.add(&traced.detailed()));
+            let Ok(render) = renderer.render(&request)? else { break };
+            renders.push(render);
+        }
+        ran.cells = group.cells.len();
+        Ok((ran, renders))
     };
-    let groups: Vec<(&CellGroup, Vec<MaskedRender>)> =
-        groups.par_iter().map(|group| Ok((group, renders(group)?))).collect::<Result<_>>()?;
-    let rendered: HashSet<&str> = groups
-        .iter()
-        .flat_map(|(_, renders)| renders)
-        .flat_map(MaskedRender::all)
-        .map(|resource| resource.template.as_str())
-        .collect();
-    let (coverage, mut findings) = uncovered(probed.chart, &probed.references, &probed.defaults, &rendered);
+    let seen: Vec<_> = groups.par_iter().map(of_group).collect::<Result<_>>()?;
+    let resources = seen.iter().flat_map(|(_, renders)| renders).flat_map(|render| render.all());
+    let rendered: HashSet<&str> = resources.map(|resource| resource.template.as_str()).collect();
+    let first = groups.iter().zip(&seen).find(|(_, (_, renders))| !renders.is_empty());
+    let first = first.and_then(|(group, _)| Some(renderer.traced(&group.first().head)?.detailed()));
+    let (templates, mut findings) =
+        templates::uncovered(chart.chart, &Graph::new(&chart.program), first.as_ref(), &rendered);
+    let all = Vec::from_iter(seen.iter().map(|(ran, _)| ran));
+    let files = lines::files(&chart.program, &Locator::both(target, releases).head, &all);
+    let coverage = Coverage { templates, rendered: templates - findings.len(), files };
 
-    if 100.0 * (coverage.rendered as f64) < least * coverage.templates as f64 {
-        findings.iter_mut().for_each(|finding| {
+    let shortfall = |least: Option<f64>, (some, all): (usize, usize), verb: &str, noun: &str| {
+        let least = least.filter(|least| 100.0 * (some as f64) < least * all as f64)?;
+        Some(format!("the cells {verb} {some} of {all} {noun}, and the matrix asks for {least}%"))
+    };
+    if let Some(shortfall) = shortfall(least.templates, (coverage.rendered, templates), "render", "templates")
+    {
+        for finding in &mut findings {
             finding.severity = Severity::Error;
-            finding.message += &format!(
-                " (the cells render {} of {} templates, and the matrix asks for {least}%)",
-                coverage.rendered, coverage.templates
-            );
-        });
+            finding.message += &format!(" ({shortfall})");
+        }
     }
+    let others = [
+        shortfall(least.lines, coverage.lines(), "run", "lines"),
+        shortfall(least.branches, coverage.branches(), "take", "branches"),
+    ];
+    findings
+        .extend(others.into_iter().flatten().map(|message| Finding::error(Rule::UncoveredTemplate, message)));
     results.coverage = Some(coverage);
     results.add(findings, &[]);
     let fault = |error: anyhow::Error| {
         Ok::<_, anyhow::Error>(vec![failure_finding(Severity::Error, "", &error.downcast()?)])
     };
-    results.add(unexercised(&probed, &groups).or_else(fault)?, &[]);
+    results.add(unexercised(&chart, groups).or_else(fault)?, &[]);
     Ok(results)
 }
 
 /// Scheduling values that some case sets, and that show in none of the cells that set them.
-fn unexercised(probed: &ProbedChart, groups: &[(&CellGroup, Vec<MaskedRender>)]) -> Result<Vec<Finding>> {
+fn unexercised(chart: &WiredChart, groups: &[CellGroup]) -> Result<Vec<Finding>> {
     let mut idle: BTreeMap<String, (&str, BTreeSet<&str>)> = BTreeMap::new();
     let mut exercised = HashSet::new();
-    for (group, plain) in groups.iter().filter_map(|(group, renders)| Some((group, renders.first()?))) {
+    for group in groups {
         let request = &group.first().head;
-        let given = request.input.values.over(&Value::Null);
-        let mut scheduling_values = probed.scheduling_values(request);
-        scheduling_values.retain(|scheduling_value| {
-            is_set(lookup(&given, &scheduling_value.path))
-                && !scheduling_value.shapes.is_empty()
-                && !exercised.contains(&scheduling_value.name)
-        });
-        let alive = probed.with_prober(request, plain, |prober| prober.alive_together(&scheduling_values))?;
-        exercised.extend(alive.into_iter().map(|scheduling_value| scheduling_value.name.clone()));
-        for scheduling_value in scheduling_values {
-            idle.entry(scheduling_value.name)
-                .or_insert((scheduling_value.field, BTreeSet::new()))
-                .1
-                .extend(group.cells.iter().map(|planned| planned.cell.case.plain_name.as_str()));
+        let (given, Some(case)) = (request.input.values.over(&Value::Null), Case::new(chart, request)?)
+        else {
+            continue;
+        };
+        let followed = case.follow(&BTreeSet::new(), |value| {
+            value.path.get(&given).is_some_and(is_set) && !exercised.contains(&value.name)
+        })?;
+        for (name, (value, flow)) in followed.flows {
+            // A value that the chart refuses has been read.
+            if flow.is_alive
+                || flow.refusal.is_some()
+                || !flow.conditional.is_empty()
+                || value.shapes.is_empty()
+            {
+                exercised.insert(name);
+            } else {
+                let cases = group.cells.iter().map(|planned| planned.cell.case.plain_name.as_str());
+                idle.entry(name).or_insert((value.field, BTreeSet::new())).1.extend(cases);
+            }
         }
     }
     let unexercised =

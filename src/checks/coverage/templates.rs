@@ -1,71 +1,69 @@
-//! Finds the templates that no cell renders.
+//! Finds the templates that no cell renders, and what switches each off.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use indexmap::IndexSet;
-use serde_json::Value;
 
-use crate::checks::wiring::references::References;
-use crate::manifest::{Lenient, is_set, lookup};
-use crate::model::{Coverage, Finding, Rule};
+use crate::manifest::{FieldPath, is_set};
+use crate::model::{Finding, Rule};
+use crate::render::Traced;
 use crate::sources::Chart;
 use crate::support::some_of;
+use crate::template::{File, Graph};
 
-/// Templates of remote subcharts are not the author's to cover, so they do not count.
+/// What a resource begins with. A separator alone is how a list such as `extraObjects` is printed.
+const RESOURCE_KEYS: [&str; 3] = ["kind:", "apiVersion:", "---"];
+
+/// How many templates can give a resource, and a finding for each that did not. Those of remote
+/// subcharts are not the author's to cover. `first` is a cell's detailed trace.
 pub fn uncovered(
     chart: &Chart,
-    references: &BTreeMap<String, References>,
-    defaults: &Value,
+    graph: &Graph,
+    first: Option<&Traced>,
     rendered: &HashSet<&str>,
-) -> (Coverage, Vec<Finding>) {
-    let counts = |(name, found): &(&String, &References)| {
-        (found.gives_resources || rendered.contains(name.as_str())) && chart.template_file(name).is_some()
+) -> (usize, Vec<Finding>) {
+    let counts = |(number, file): &(u32, &File)| {
+        let gives_resources =
+            || rendered.contains(&*file.name) || !file.is_notes() && graph.prints(*number, &RESOURCE_KEYS);
+        file.is_run() && gives_resources() && chart.template_file(&file.name).is_some()
     };
-    let counted: Vec<_> = references.iter().filter(counts).collect();
-    let finding = |(name, found): &(&String, &References)| {
-        let guards =
-            chart.part_of(name).map(|(part, _)| subchart_conditions(chart, &part.scope)).unwrap_or_default();
-        let mut guards: Vec<&Vec<String>> = guards.iter().chain(&found.guards).collect();
+    let counted: Vec<_> = graph.program.files().filter(counts).collect();
+    let finding = |(number, file): &(u32, &File)| {
+        let mut guards = first.map(|first| guards(graph, first, *number)).unwrap_or_default();
         // The switches that are off by default come first.
-        guards.retain(|path| {
-            !found.guards.iter().any(|longer| longer.len() > path.len() && longer.starts_with(path))
-        });
-        if guards.iter().any(|path| !is_set(lookup(defaults, path))) {
-            guards.retain(|path| !is_set(lookup(defaults, path)));
+        let is_off = |path: &&FieldPath| !path.get(chart.defaults()).is_some_and(is_set);
+        if guards.iter().any(is_off) {
+            guards.retain(is_off);
         }
-        let names: Vec<String> =
-            Vec::from_iter(guards.iter().map(|path| path.join(".")).collect::<IndexSet<_>>());
+        let names = Vec::from_iter(guards.iter().map(ToString::to_string).collect::<IndexSet<_>>());
         let hint = if names.is_empty() {
             String::new()
         } else {
             format!("; it seems to be guarded by {}", some_of(&names, 4))
         };
-        let message = format!(
-            "no cell renders this {}{hint}",
-            if found.has_pod { Finding::POD_TEMPLATE } else { "template" }
-        );
-        Finding {
-            value: names.first().cloned(),
-            ..Finding::warning(Rule::UncoveredTemplate, message).in_template(name)
-        }
+        let what = if graph.has_pod(*number) { Finding::POD_TEMPLATE } else { "template" };
+        let finding = Finding::warning(Rule::UncoveredTemplate, format!("no cell renders this {what}{hint}"));
+        Finding { value: names.first().cloned(), ..finding.in_template(&file.name) }
     };
-    let findings: Vec<Finding> =
-        counted.iter().filter(|(name, _)| !rendered.contains(name.as_str())).map(finding).collect();
-    (Coverage { templates: counted.len(), rendered: counted.len() - findings.len() }, findings)
+    (counted.len(), counted.iter().filter(|(_, file)| !rendered.contains(&*file.name)).map(finding).collect())
 }
 
-/// The `condition` of the dependency whose values lie at `scope`.
-fn subchart_conditions(chart: &Chart, scope: &[String]) -> Vec<Vec<String>> {
-    let Some((alias, above)) = scope.split_last() else { return Vec::new() };
-    let declared = chart
-        .parts
-        .iter()
-        .filter(|part| part.scope == above)
-        .flat_map(|parent| parent.metadata["dependencies"].items());
-    let conditions = declared
-        .filter(|dependency| dependency.get("alias").unwrap_or(&dependency["name"]) == alias)
-        .filter_map(|dependency| dependency["condition"].as_str()?.split(',').next());
-    conditions
-        .map(|condition| above.iter().cloned().chain(condition.split('.').map(str::to_owned)).collect())
-        .collect()
+/// The values that turned the template away from its resources, or that switch its subchart off.
+fn guards<'a>(graph: &Graph, traced: &'a Traced, file: u32) -> Vec<&'a FieldPath> {
+    let Some(template) = traced.trace.template(file) else {
+        let scope = FieldPath::of(&graph.program.parts[graph.program.file(file).part].scope);
+        return traced
+            .trace
+            .switches
+            .iter()
+            .map(AsRef::as_ref)
+            .filter(|path| path.starts_with(&scope))
+            .collect();
+    };
+    let mut goals = graph.reached_from(file);
+    goals.retain(|statement| graph.is_printing(*statement, &RESOURCE_KEYS));
+    let (way, _) = graph.way_to(&goals);
+    let in_the_way =
+        template.log.branches.iter().filter(|branch| way.contains(&(branch.statement, !branch.taken)));
+    in_the_way.flat_map(|branch| &branch.decided_by).map(AsRef::as_ref).collect()
 }

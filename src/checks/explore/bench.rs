@@ -13,10 +13,6 @@ use crate::manifest::{FieldPath, KubeVersion, Resource};
 use crate::render::{PlannedCell, Renderer, Request, Traced};
 use crate::sources::{Release, ValuesFile};
 use crate::support::{Pair, Phase};
-use crate::template::Depends;
-
-/// Beyond this many, the templates that change shared maps are left to the trace of the whole chart.
-const MOST_SHARERS: usize = 4;
 
 /// A cell to start from.
 pub struct Start<'a> {
@@ -65,13 +61,8 @@ impl Bench<'_> {
     pub fn run(&self, input: &Input, scope: Scope, detailed: bool) -> Pair<Traced> {
         let (requests, cell) = (self.requests(input), &self.starts[input.start].traced);
         let run = |request: Request, cell: &Traced| {
-            let sharers =
-                cell.trace.templates.iter().filter(|template| template.depends.contains(Depends::SHARES));
-            let sharers = Some(Vec::from_iter(sharers.map(|template| template.file)))
-                .filter(|all| all.len() <= MOST_SHARERS);
             let is_wanted = |file: u32| {
                 scope.is_none_or(|target| target.templates.contains(short_name(cell.program.file(file))))
-                    || sharers.as_ref().is_some_and(|all| all.contains(&file))
             };
             cell.varied(request, is_wanted, detailed)
         };

@@ -211,8 +211,10 @@ impl Subject<'_> {
                 vec![("other".into(), Doubt::Word), (TEMPLATE_TEXT.into(), Doubt::Odd)]
             }
             // Where the chart knows certain words, users keep to those.
-Value::String(_) if self.facts.is_given_to(&["eq", "ne", "has"]) => vec![("other".into(), Doubt::Shape)],
-Value::String(_) => vec![("other".into(), Doubt::Word)],
+            Value::String(_) if self.facts.is_given_to(&["eq", "ne", "has"]) => {
+                vec![("other".into(), Doubt::Shape)]
+            }
+            Value::String(_) => vec![("other".into(), Doubt::Word)],
             Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), Doubt::Word)],
             _ if named.is_some() && !self.facts.is_given_to(&["range"]) => Vec::new(),
             Value::Array(_) => vec![(list, Doubt::Shape), (json!(["first", "second"]), Doubt::Shape)],
@@ -232,8 +234,13 @@ Value::String(_) => vec![("other".into(), Doubt::Word)],
             .unwrap_or(json!({"first": "a"}));
         let other_type = self.facts.is_given_to(&TYPE_TESTS).then_some((other_type, Doubt::Odd));
         // A mount is valid only beside its volume.
-let doubt = if named.as_ref().is_some_and(|value| value[0].get("mountPath").is_some()) { Doubt::Word } else { Doubt::None };
-named.map(|value| (value, doubt))
+        let doubt = if named.as_ref().is_some_and(|value| value[0].get("mountPath").is_some()) {
+            Doubt::Word
+        } else {
+            Doubt::None
+        };
+        named
+            .map(|value| (value, doubt))
             .into_iter()
             .chain(offered.take(3))
             .chain(made_up)

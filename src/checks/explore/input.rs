@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Step, overlay};
+use crate::manifest::{FieldPath, values};
 use crate::support::Digest;
 
 /// How sure we are that users write a value like this. The less sure, the fewer failures it may show.
@@ -90,46 +90,8 @@ impl Input {
         Digest::of(serde_json::to_vec(self))
     }
 
-    /// The values file. Helm replaces a list whole, so one that is set in part is copied from the `cell`'s values.
+    /// The values file, for a cell that has these values on either side.
     pub fn values(&self, cell: &[&Value]) -> Value {
-        let mut all = Value::Object(Default::default());
-        for Setting { path, value, .. } in &self.settings {
-            let keys = path.0.iter().take_while(|step| matches!(step, Step::Key(_))).count();
-            let (list, inside) = (FieldPath(path.0[..keys].to_vec()), &path.0[keys..]);
-            if inside.is_empty() {
-                overlay(&mut all, &inside_of(&path.0, value.clone()));
-                continue;
-            }
-            let known = [&all]
-                .into_iter()
-                .chain(cell.iter().copied())
-                .find_map(|values| list.get(values).filter(|found| found.is_array()));
-            let mut items = known.cloned().unwrap_or_default();
-            put(&mut items, inside, value);
-            list.insert(&mut all, items);
-        }
-        all
-    }
-}
-
-fn inside_of(path: &[Step], value: Value) -> Value {
-    let mut all = Value::Null;
-    put(&mut all, path, &value);
-    all
-}
-
-fn put(node: &mut Value, path: &[Step], value: &Value) {
-    match (path.split_first(), node) {
-        (None, node) => *node = value.clone(),
-        (Some((Step::Key(key), rest)), node) => {
-            if !node.is_object() {
-                *node = Value::Object(Default::default());
-            }
-            put(&mut node[key], rest, value);
-        }
-        (Some((Step::Index(at), rest)), Value::Array(items)) if *at < items.len() => {
-            put(&mut items[*at], rest, value)
-        }
-        (Some((_, rest)), node) => *node = Value::Array(vec![inside_of(rest, value.clone())]),
+        values::file_with(self.settings.iter().map(|setting| (&setting.path, &setting.value)), cell)
     }
 }

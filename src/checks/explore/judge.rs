@@ -8,7 +8,7 @@ use super::aim::{short_name, without_chart};
 use super::bench::{Bench, Scope};
 use super::input::{Doubt, Input, Setting};
 use crate::checks::results::What;
-use crate::checks::wiring::field::{is_name, named_by, squashed};
+use crate::checks::wiring::field::{component, is_general, is_name, named_by, squashed};
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, Lenient, Reader, Resource, is_set, is_string_map};
 use crate::model::{Class, Finding, Op, Rule, Severity};
@@ -271,14 +271,11 @@ impl Bench<'_> {
 
     /// Whether a value is a general one, or belongs to the workload's own component.
     fn is_meant_for(&self, input: &Input, setting: &Setting, workload: &Resource) -> bool {
-        let keys = setting.path.keys();
-        let component =
-            &keys[..keys.iter().position(|key| named_by(key).is_some()).unwrap_or(keys.len() - 1)];
-        let Some(first) =
-            component.first().filter(|key| !matches!(**key, "global" | "defaults" | "default" | "common"))
-        else {
+        if is_general(&setting.path) {
             return true;
-        };
+        }
+        let component = component(&setting.path);
+        let first = component[0];
         let start = &self.starts[input.start];
         let name = workload
             .name()
@@ -292,7 +289,7 @@ impl Bench<'_> {
         }
         // Sharing is no crossing, unless the workload has such a value of its own.
         let has_own = |(key, child): (&String, &Value)| {
-            key != first && is_named(key) && child.get(keys[keys.len() - 1]).is_some()
+            key != first && is_named(key) && child.get(setting.path.last_key()).is_some()
         };
         let text = start
             .traced

@@ -31,7 +31,7 @@ use crate::checks::wiring::cases::newest_cells;
 use crate::checks::wiring::comments::commented_keys;
 use crate::manifest::FieldPath;
 use crate::model::{Severity, Witness};
-use crate::render::{CellGroup, Renderer};
+use crate::render::{CellGroup, Renderer, Turn};
 use crate::sources::{Chart, Releases, Target};
 use crate::support::{Digest, Pair, count};
 use crate::template::{ChangedLines, Inputs};
@@ -53,21 +53,25 @@ pub struct Explorer<'a> {
     pub changed: &'a ChangedLines,
     pub validation: &'a Validation<'a>,
     pub progress: &'a ProgressBar,
+    pub turn: Turn,
+    /// Whether a lost wire is accepted, which also accepts the change that a witness shows of it.
+    pub accepts_wires: bool,
 }
 
 impl Explorer<'_> {
     pub fn explore(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
         let (mut results, mut ran) = (Results::default(), changed_lines::ran(groups, &renderer.runs.traces));
-        let Some(charts) =
-            self.releases.both_charts().filter(|charts| charts.base.digest != charts.head.digest)
+        let Some(charts) = self
+            .releases
+            .both_charts()
+            .filter(|charts| charts.base.digest != charts.head.digest && self.turn.own.is_some())
         else {
             return Ok(results);
         };
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let defaults = charts.map(|chart| chart.defaults());
-        let (aims, targets) =
-            aim::aim(programs.map(Arc::as_ref), self.changed, defaults.map(|values| values));
-        let starts = if targets.is_empty() { Vec::new() } else { starts(groups, renderer, &defaults)? };
+        let (aims, targets) = aim::aim(programs.map(Arc::as_ref), self.changed, defaults);
+        let starts = if targets.is_empty() { Vec::new() } else { starts(groups, renderer, defaults)? };
         if let (Some(first), Some((tree, _))) = (starts.first(), self.target.before.side()) {
             let offers = Offers::of(charts.base, tree)?;
             let known = known_values(charts.base, first, &offers);
@@ -75,7 +79,12 @@ impl Explorer<'_> {
             let proposed = self.proposed(&bench, &targets)?;
             ran.base.extend(&proposed.ran[0]);
             ran.head.extend(&proposed.ran[1]);
-            let confirmed = proposed.inputs.par_iter().map(|(input, keys)| confirm(&bench, input, keys));
+            let own = proposed
+                .inputs
+                .par_iter()
+                .enumerate()
+                .filter(|(number, (_, keys))| self.falls_to_us(*number, keys));
+            let confirmed = own.map(|(_, (input, keys))| confirm(&bench, input, keys));
             confirmed.collect::<Result<Vec<_>>>()?.into_iter().for_each(|one| results.merge(one));
             results.gap_about(
                 "further differences under explored values, which fail no run and were not put to helm",
@@ -86,6 +95,9 @@ impl Explorer<'_> {
                 proposed.refused.iter().map(|key| subject(key)),
             );
         }
+        if !self.turn.leads() {
+            return Ok(results);
+        }
         let idle = changed_lines::idle(self.changed, &ran);
         results.merge(changed_lines::count(self.changed, &ran));
         let was_tried = groups.iter().any(|group| group.first().compared().is_some());
@@ -94,6 +106,19 @@ impl Explorer<'_> {
             .map(|line| (unexercised::finding(line, programs.map(Arc::as_ref), &ran), line.is_removed))
             .collect();
         Ok(results)
+    }
+
+    /// Every shard finds the same inputs, and helm's renders of them are dealt out. What must be held
+    /// against the wiring's findings goes to the shard that has those.
+    fn falls_to_us(&self, number: usize, keys: &BTreeSet<String>) -> bool {
+        let is_wiring = |key: &String| {
+            ["lost-wiring", "new-wiring", "new idle"].iter().any(|start| key.starts_with(start))
+        };
+        if self.accepts_wires || keys.iter().any(is_wiring) {
+            self.turn.leads()
+        } else {
+            self.turn.has(number)
+        }
     }
 
     fn proposed(&self, bench: &Bench, targets: &[aim::Target]) -> Result<Proposed> {
@@ -169,7 +194,7 @@ impl Explorer<'_> {
 fn starts<'a>(
     groups: &'a [CellGroup],
     renderer: &Renderer,
-    defaults: &Pair<serde_json::Value>,
+    defaults: Pair<&serde_json::Value>,
 ) -> Result<Vec<Start<'a>>> {
     let (mut starts, mut seen, mut crds) = (Vec::new(), HashSet::new(), None);
     for planned in newest_cells(groups) {
@@ -191,8 +216,8 @@ fn starts<'a>(
             ));
         }
         let values = Pair {
-            base: pair.base.input.values.over(&defaults.base),
-            head: pair.head.input.values.over(&defaults.head),
+            base: pair.base.input.values.over(defaults.base),
+            head: pair.head.input.values.over(defaults.head),
         };
         starts.push(Start {
             planned,

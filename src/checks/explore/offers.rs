@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use regex::Regex;
-use std::sync::LazyLock;
 use serde_json::Value;
+use std::sync::LazyLock;
 
 use crate::config::Files;
 use crate::manifest::{FieldPath, Lenient, Step, key_lines, parse_one, values, walk};
@@ -18,7 +18,8 @@ const MOST: usize = 4;
 const LONGEST: usize = 1500;
 
 /// A word that some template knows for a value, even if the one being explored does not.
-static COMPARISON: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\b(?:eq|ne) \$?\.Values\.([\w.]+) "([^"]+)""#).expect("a valid pattern"));
+static COMPARISON: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\b(?:eq|ne) \$?\.Values\.([\w.]+) "([^"]+)""#).expect("a valid pattern"));
 
 #[derive(Default)]
 pub struct Offers {
@@ -34,11 +35,14 @@ impl Offers {
             let schema = part.schema();
             offers.add_schema(&FieldPath::of(&part.scope), &schema, &schema, 0);
             for (_, text) in part.files.iter().filter(|(name, _)| name.starts_with("templates/")) {
- for found in COMPARISON.captures_iter(&String::from_utf8_lossy(text)) {
-   offers.add(&FieldPath::of(part.scope.iter().map(String::as_str).chain(found[1].split('.'))), &found[2].into());
- }
-}
-offers.add_comments(&FieldPath::of(&part.scope), &part.text("values.yaml").unwrap_or_default());
+                for found in COMPARISON.captures_iter(&String::from_utf8_lossy(text)) {
+                    offers.add(
+                        &FieldPath::of(part.scope.iter().map(String::as_str).chain(found[1].split('.'))),
+                        &found[2].into(),
+                    );
+                }
+            }
+            offers.add_comments(&FieldPath::of(&part.scope), &part.text("values.yaml").unwrap_or_default());
         }
         for pattern in ["ci/*.y*ml", "tests/**/*.y*ml", "unittests/**/*.y*ml"] {
             // These are no part of the check, so one that cannot be read only offers nothing.

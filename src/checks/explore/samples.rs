@@ -56,7 +56,7 @@ pub fn scheduling(field: &str, mark: &str, word: &str) -> Vec<Value> {
 /// Contents for a key that is named after another of Kubernetes' fields. `name` is in lower case.
 pub fn by_name(name: &str) -> Option<Value> {
     // Two such lists may end up as one, in which names must differ.
-let two = |one: fn(&str) -> Value| json!([one(&format!("{name}1")), one(&format!("{name}2"))]);
+    let two = |one: fn(&str) -> Value| json!([one(&format!("{name}1")), one(&format!("{name}2"))]);
     let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     Some(match name {
         "nameoverride" | "fullnameoverride" | "namespaceoverride" => "other".into(),

@@ -29,11 +29,11 @@ impl Bench<'_> {
             input = smaller;
         }
         // Without some of its parts a value may be invalid by itself, which would prove nothing.
-let mut tries = 0..if key.contains("invalid ") || input.is_new() { 0 } else { PRUNINGS };
-let is_sound = |input: &Input| {
-  let baseline = self.run(input, scope, false).base;
-  self.is_sound(input, &self.masked(&baseline, &baseline.trace, &Reader::default()))
-};
+        let mut tries = 0..if key.contains("invalid ") || input.is_new() { 0 } else { PRUNINGS };
+        let is_sound = |input: &Input| {
+            let baseline = self.run(input, scope, false).base;
+            self.is_sound(input, &self.masked(&baseline, &baseline.trace, &Reader::default()))
+        };
         for at in 0..input.settings.len() {
             let mut kept = 0;
             while let Some(part) =

@@ -1,4 +1,4 @@
-//! Chooses the cases to probe.
+//! Chooses the cases in which values are followed.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -7,9 +7,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::traces::Site;
+use super::landings::Site;
 use crate::noise::{MaskedRender, MaskedResource};
-use crate::render::{CellGroup, PlannedCell, Renderer, Request};
+use crate::render::{CellGroup, PlannedCell, Renderer};
 
 /// The newest cell of each group that `--cell` selects, in any shard. The newest of all come first.
 pub fn newest_cells<'a>(groups: &'a [CellGroup]) -> Vec<&'a PlannedCell> {
@@ -33,20 +33,22 @@ pub fn sites(render: &MaskedRender) -> BTreeSet<Site> {
     render.resources.iter().filter(takes_values).map(|resource| Site::of(resource)).collect()
 }
 
-/// Few cells that between them render every resource that takes scheduling values.
+/// Few cells that between them render, on both sides, every resource that takes scheduling values.
+/// Each comes with the templates that give nothing which the earlier cells do not.
 pub fn few_cases<'a>(
     groups: &'a [CellGroup],
     renderer: &Renderer,
-    request: fn(&PlannedCell) -> Option<&Request>,
-) -> Result<Vec<(&'a PlannedCell, MaskedRender)>> {
-    let rendered = newest_cells(groups)
-        .into_par_iter()
-        .filter_map(|planned| Some((planned, request(planned)?)))
-        .map(|(planned, request)| Ok(renderer.render(request)?.ok().map(|render| (planned, render))));
-    let candidates: Vec<(&PlannedCell, MaskedRender)> =
-        rendered.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    let mut left: Vec<BTreeSet<Site>> = candidates.iter().map(|(_, render)| sites(render)).collect();
-    let mut chosen = Vec::new();
+) -> Result<Vec<(&'a PlannedCell, BTreeSet<String>)>> {
+    let renders = |planned: &'a PlannedCell| {
+        let requests = [&planned.head].into_iter().chain(planned.compared().map(|pair| &pair.base));
+        let renders: Vec<_> = requests.map(|request| renderer.render(request)).collect::<Result<_>>()?;
+        Ok((planned, Vec::from_iter(renders.into_iter().flatten())))
+    };
+    let mut candidates: Vec<_> = newest_cells(groups).into_par_iter().map(renders).collect::<Result<_>>()?;
+    candidates.retain(|(_, renders)| !renders.is_empty());
+    let mut left: Vec<BTreeSet<Site>> =
+        candidates.iter().map(|(_, renders)| renders.iter().flat_map(sites).collect()).collect();
+    let (mut chosen, mut seen) = (Vec::new(), BTreeSet::<Site>::new());
     while let Some((best, new)) = left
         .iter()
         .cloned()
@@ -55,7 +57,12 @@ pub fn few_cases<'a>(
         .filter(|(_, new)| chosen.is_empty() || !new.is_empty())
     {
         left.iter_mut().for_each(|sites| sites.retain(|site| !new.contains(site)));
-        chosen.push(candidates[best].clone());
+        let (planned, renders) = &candidates[best];
+        let own: BTreeSet<Site> =
+            renders.iter().flat_map(MaskedRender::all).map(|one| Site::of(one)).collect();
+        let is_known = |template: &&String| own.difference(&seen).all(|site| site.template != **template);
+        chosen.push((*planned, seen.iter().map(|site| &site.template).filter(is_known).cloned().collect()));
+        seen.extend(own);
     }
     Ok(chosen)
 }

@@ -1,20 +1,26 @@
-//! Compares the wiring of the two sides.
+//! Compares the wiring of the two sides. Helm confirms each loss.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::case::{Case, Followed, Shaped};
+use super::cases::sites;
 use super::judge::{finding, wire_field};
-use super::probe::Probed;
-use super::scheduling_values::SchedulingValue;
-use super::traces::{Prober, Site, Trace};
+use super::landings::{Flow, Piece, Site};
+use super::reads::Templates;
+use super::scheduling_values::is_settable;
 use crate::diff::pair::pair;
 use crate::model::{Finding, Rule, Severity};
+use crate::render::Traced;
+use crate::support::Pair;
 
 /// One case on both sides.
-pub struct ProbedSides<'a> {
-    probers: [&'a Prober<'a>; 2],
+pub struct Sides<'a> {
+    cases: Pair<&'a Case<'a>>,
+    /// The templates that give resources which take scheduling values.
+    templates: Pair<Templates>,
     /// The head's name for each resource of the baseline that is still there.
     kept: BTreeMap<Site, Site>,
 }
@@ -24,19 +30,29 @@ fn confirmed(find: impl Fn(bool) -> Result<Vec<Finding>>) -> Result<Vec<Finding>
     if find(false)?.is_empty() { Ok(Vec::new()) } else { find(true) }
 }
 
-impl<'a> ProbedSides<'a> {
-    pub fn new(probers: [&'a Prober<'a>; 2], namespace: &str) -> Self {
-        let pairs = pair(&probers[0].plain.resources, &probers[1].plain.resources, namespace);
-        Self {
-            probers,
-            kept: pairs.into_iter().filter_map(|(old, new)| Some((Site::of(old?), Site::of(new?)))).collect(),
-        }
+impl<'a> Sides<'a> {
+    pub fn new(cases: Pair<&'a Case<'a>>) -> Self {
+        let plain = cases.map(|case| &case.landings.plain.resources);
+        let pairs = pair(plain.base, plain.head, &cases.head.chart.release.namespace);
+        let kept =
+            pairs.into_iter().filter_map(|(old, new)| Some((Site::of(old?), Site::of(new?)))).collect();
+        let templates = cases.map(|case| {
+            let own = case
+                .landings
+                .plain
+                .resources
+                .iter()
+                .filter(|one| !one.is_built_in())
+                .map(|one| Site::of(one));
+            let all = sites(&case.landings.plain).into_iter().chain(own);
+            all.filter_map(|site| Some(case.cell.template(&site.template)?.file)).collect()
+        });
+        Self { cases, templates, kept }
     }
 
     /// The baseline's landings on resources that are still there, under the head's names.
-    fn carried(&self, trace: &Trace) -> BTreeSet<(Site, String)> {
-        trace
-            .landings
+    fn carried(&self, flow: &Flow) -> BTreeSet<(Site, String)> {
+        flow.landings
             .iter()
             .filter_map(|(site, field)| Some((self.kept.get(site)?.clone(), field.clone())))
             .collect()
@@ -44,36 +60,18 @@ impl<'a> ProbedSides<'a> {
 
     /// What a value reaches on the baseline only, with nothing else set, in the shape that the
     /// baseline's users write.
-    fn lost(&self, scheduling_value: &SchedulingValue) -> Result<Vec<Finding>> {
-        confirmed(|by_helm| self.lost_by(scheduling_value, by_helm))
-    }
-
-    fn lost_by(&self, scheduling_value: &SchedulingValue, by_helm: bool) -> Result<Vec<Finding>> {
-        let Some(scheduling_value) = self.probers[0].in_accepted_shape(scheduling_value)? else {
-            return Ok(Vec::new());
-        };
-        let (before, after) = (
-            self.probers[0].alone(&scheduling_value, by_helm)?,
-            self.probers[1].alone(&scheduling_value, by_helm)?,
-        );
+    fn lost(&self, shaped: Shaped, by_helm: bool) -> Result<Vec<Finding>> {
+        let (value, Pair { base, head }) = (shaped.0, self.cases);
+        let before = base.flow(shaped, &self.templates.base, by_helm)?;
+        let after = head.flow(shaped, &self.templates.head, by_helm)?;
         let lose = |(site, landed): (Site, String)| {
-            let field = if after.landings.iter().any(|(still, _)| *still == site) {
-                &landed
-            } else {
-                wire_field(&scheduling_value, &landed)
-            };
+            let field = if after.reaches(&site) { &landed } else { wire_field(value, &landed) };
             let now = after.refusal.as_ref().map_or_else(
                 || "now it does not".to_owned(),
                 |refusal| format!("now the chart does not render with it set: {refusal}"),
             );
-            finding(
-                Rule::LostWiring,
-                Severity::Error,
-                Some(&site),
-                Some(&scheduling_value.name),
-                field,
-                format!("{} set its {field} on the baseline; {now}", scheduling_value.name),
-            )
+            let message = format!("{} set its {field} on the baseline; {now}", value.name);
+            finding(Rule::LostWiring, Severity::Error, Some(&site), Some(&value.name), field, message)
         };
         Ok(self
             .carried(&before)
@@ -83,72 +81,109 @@ impl<'a> ProbedSides<'a> {
             .collect())
     }
 
-    /// Lost and new wires, from a full probe of each side.
-    pub fn value_by_value(
-        &self,
-        scheduling_values: [&[SchedulingValue]; 2],
-        probed: [&Probed; 2],
-    ) -> Result<Vec<Finding>> {
-        let nothing = Trace::default();
-        let traces = |scheduling_value: &SchedulingValue| {
-            probed.map(|side| side.traces.get(&scheduling_value.name).unwrap_or(&nothing))
+    /// Lost and new wires, from each side's values as they were followed one by one.
+    pub fn value_by_value(&self, followed: Pair<&Followed>) -> Result<Vec<Finding>> {
+        let in_shape_of = |side: &'_ Followed, name: &String, flow: &Flow| {
+            side.flows.get(name).map(|(_, other)| other.clone()).filter(|other| other.shape == flow.shape)
         };
-        let is_suspect = |scheduling_value: &&SchedulingValue| {
-            let keeps_shape = scheduling_values[1]
-                .iter()
-                .any(|other| other.name == scheduling_value.name && other.shapes == scheduling_value.shapes);
-            let (before, after) =
-                (self.carried(traces(scheduling_value)[0]), &traces(scheduling_value)[1].landings);
-            !(before.is_empty() || keeps_shape && before.is_subset(after))
-        };
-        let mut findings = scheduling_values[0]
-            .par_iter()
-            .filter(is_suspect)
-            .map(|scheduling_value| self.lost(scheduling_value))
-            .collect::<Result<Vec<_>>>()?
-            .concat();
+        let lost = followed.base.flows.par_iter().map(|(name, (value, before))| {
+            let (carried, after) = (self.carried(before), in_shape_of(followed.head, name, before));
+            match &before.shape {
+                Some(shape) if !carried.is_subset(&after.unwrap_or_default().landings) => {
+                    confirmed(|by_helm| self.lost((value, shape), by_helm))
+                }
+                _ => Ok(Vec::new()),
+            }
+        });
         let remaining: BTreeSet<&Site> = self.kept.values().collect();
-        for scheduling_value in scheduling_values[1] {
-            let [before, after] = traces(scheduling_value);
-            for (site, landed) in
-                after.landings.difference(&self.carried(before)).filter(|(site, _)| remaining.contains(site))
+        let new = followed.head.flows.par_iter().map(|(name, (value, after))| {
+            let Some(shape) = after.shape.as_ref().filter(|_| !after.landings.is_empty()) else {
+                return Ok(Vec::new());
+            };
+            let mut before =
+                followed.base.flows.get(name).map(|(_, flow)| self.carried(flow)).unwrap_or_default();
+            // The baseline may take it although nothing there marked it as a scheduling value.
+            let readers = followed.base.reads.readers(&value.path);
+            if !after.landings.is_subset(&before)
+                && !readers.is_empty()
+                && in_shape_of(followed.base, name, after).is_none()
             {
-                let field = wire_field(scheduling_value, landed);
-                findings.push(finding(
+                before.extend(self.carried(&self.cases.base.flow((value, shape), &readers, false)?));
+            }
+            let note = |(site, landed): &(Site, String)| {
+                let field = wire_field(value, landed);
+                finding(
                     Rule::NewWiring,
                     Severity::Note,
                     Some(site),
-                    Some(&scheduling_value.name),
+                    Some(name),
                     field,
-                    format!("{} now sets its {field}", scheduling_value.name),
-                ));
-            }
-        }
-        Ok(findings)
+                    format!("{name} now sets its {field}"),
+                )
+            };
+            Ok(after
+                .landings
+                .difference(&before)
+                .filter(|(site, _)| remaining.contains(site))
+                .map(note)
+                .collect())
+        });
+        Ok(lost.chain(new).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Sets the baseline's values all at once, and compares what they become. One render a side
-    /// is cheap enough for every case, and shows a value that is rewritten or newly outranked.
-    /// `known` are the markers that reach each resource on the baseline.
-    pub fn all_at_once(
-        &self,
-        scheduling_values: &[&SchedulingValue],
-        known: &BTreeSet<(Site, String)>,
-    ) -> Result<Vec<Finding>> {
-        confirmed(|by_helm| self.all_at_once_by(scheduling_values, known, by_helm))
+    /// Sets the baseline's values all at once, and then the general ones alone, which the others would
+    /// shadow. That is cheap enough for every case, and shows a value that is rewritten or newly
+    /// outranked. `known` are the markers that reach each resource on the baseline.
+    pub fn all_at_once(&self, all: &[Shaped], known: &BTreeSet<(Site, String)>) -> Result<Vec<Finding>> {
+        let values = &self.cases.base.values;
+        let fits = |(value, _): &&Shaped| {
+            is_settable(&value.path, values)
+                && (!value.has_parent || value.path.parent().get(values).is_some_and(|map| map.is_object()))
+        };
+        let all: Vec<Shaped> = all.iter().filter(fits).copied().collect();
+        let general: Vec<Shaped> = all.iter().filter(|(value, _)| value.is_general()).copied().collect();
+        let groups = [Some(&all), Some(&general).filter(|general| general.len() < all.len())];
+        let groups = groups.into_iter().flatten().filter(|group| !group.is_empty());
+        let found = groups.map(|group| confirmed(|by_helm| self.lost_together(group, known, by_helm)));
+        Ok(found.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn all_at_once_by(
+    /// What the values become on each side; `None` where the chart refuses them.
+    fn pieces(&self, shaped: &[Shaped], by_helm: bool) -> Result<Pair<Option<BTreeSet<Piece>>>> {
+        let Pair { base, head } = self.cases;
+        let mut traced = Pair {
+            base: base.trace(shaped, &self.templates.base, false),
+            head: head.trace(shaped, &self.templates.head, false),
+        };
+        let texts =
+            traced.map(|side| BTreeSet::from_iter(side.trace.templates.iter().map(|one| one.text.as_str())));
+        let alike: BTreeSet<String> =
+            texts.base.intersection(&texts.head).map(|text| (*text).to_owned()).collect();
+        let pieces = |case: &Case, traced: &mut Traced| -> Result<_> {
+            traced.trace.templates.retain(|one| !alike.contains(&one.text));
+            Ok(case.manifests(traced, by_helm)?.ok().map(|render| case.landings.pieces_in(&render)))
+        };
+        let Some(before) = pieces(base, &mut traced.base)? else { return Ok(Pair::default()) };
+        let after = pieces(head, &mut traced.head)?;
+        // Where the head refuses the values, what the sides print alike is lost too.
+        let whole = || base.manifests(&base.trace(shaped, &self.templates.base, false), by_helm);
+        let before = if after.is_some() {
+            Some(before)
+        } else {
+            whole()?.ok().map(|render| base.landings.pieces_in(&render))
+        };
+        Ok(Pair { base: before, head: after })
+    }
+
+    fn lost_together(
         &self,
-        scheduling_values: &[&SchedulingValue],
+        shaped: &[Shaped],
         known: &BTreeSet<(Site, String)>,
         by_helm: bool,
     ) -> Result<Vec<Finding>> {
-        let (before, after) = rayon::join(
-            || self.probers[0].pieces(scheduling_values, by_helm),
-            || self.probers[1].pieces(scheduling_values, by_helm),
-        );
-        let (Some(before), after) = (before?, after?) else { return Ok(Vec::new()) };
+        let Pair { base: Some(before), head: after } = self.pieces(shaped, by_helm)? else {
+            return Ok(Vec::new());
+        };
         let mut suspects: BTreeMap<&String, BTreeSet<(&Site, &Site, &String)>> = BTreeMap::new();
         for piece in &before {
             let Some(site) = self.kept.get(&piece.site) else { continue };
@@ -156,29 +191,32 @@ impl<'a> ProbedSides<'a> {
                 suspects.entry(&piece.marker).or_default().insert((&piece.site, site, &piece.field));
             }
         }
-        let judge = |scheduling_value: &&SchedulingValue| {
-            let Some(places) = suspects.get(&scheduling_value.marker()) else { return Ok(Vec::new()) };
-            let mut findings = self.lost(scheduling_value)?;
+        let judge = |shaped: &Shaped| {
+            let (value, marker) = (shaped.0, shaped.0.marker());
+            let Some(places) = suspects.get(&marker) else { return Ok(Vec::new()) };
+            let mut findings = self.lost(*shaped, false)?;
+            if by_helm && !findings.is_empty() {
+                findings = self.lost(*shaped, true)?;
+            }
             for (old_site, site, landed) in places.iter().filter(|_| after.is_some()) {
                 // A value that newly reaches the resource may rightly take a general one's place.
                 let mut there =
                     after.iter().flatten().filter(|piece| piece.site == **site && piece.field == **landed);
                 let is_replaced = there.any(|piece| {
-                    piece.marker != scheduling_value.marker()
-                        && !known.contains(&((*old_site).clone(), piece.marker.clone()))
+                    piece.marker != marker && !known.contains(&((*old_site).clone(), piece.marker.clone()))
                 });
-                let field = wire_field(scheduling_value, landed);
+                let field = wire_field(value, landed);
                 if !is_replaced && !findings.iter().any(|found| found.resource == site.resource) {
                     let message = format!(
                         "{} no longer gives it the {field} that it gave on the baseline: \
                          it is rewritten, outranked by another value, or missing from one of its pods",
-                        scheduling_value.name
+                        value.name
                     );
                     findings.push(finding(
                         Rule::LostWiring,
                         Severity::Error,
                         Some(site),
-                        Some(&scheduling_value.name),
+                        Some(&value.name),
                         field,
                         message,
                     ));
@@ -186,6 +224,6 @@ impl<'a> ProbedSides<'a> {
             }
             Ok(findings)
         };
-        Ok(scheduling_values.par_iter().map(judge).collect::<Result<Vec<_>>>()?.concat())
+        Ok(shaped.par_iter().map(judge).collect::<Result<Vec<_>>>()?.concat())
     }
 }

@@ -4,14 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::references::ValuePath;
-
 static KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^( *)(#+( *))?(- )?([A-Za-z_][\w-]*):(\s.*)?$").expect("a valid pattern"));
 
 /// Each commented-out key that would be a child of a real one, or of the root, were the `#` removed.
 /// Deeper ones may be examples of anything, so they come with `false`.
-pub fn commented_keys(text: &str) -> Vec<(ValuePath, bool)> {
+pub fn commented_keys(text: &str) -> Vec<(Vec<String>, bool)> {
     // The indent, the key, and whether it is commented out.
     let mut open: Vec<(usize, &str, bool)> = Vec::new();
     let mut real: Vec<(usize, &str, bool)> = Vec::new();

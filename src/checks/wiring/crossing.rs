@@ -2,8 +2,8 @@
 
 use super::field::{self, squashed};
 use super::judge::Survey;
+use super::landings::{Flow, Site};
 use super::scheduling_values::SchedulingValue;
-use super::traces::{Site, Trace};
 
 /// Keys that group values without naming a component.
 const GENERIC_KEYS: [&str; 10] = [
@@ -29,25 +29,23 @@ impl Survey<'_> {
             return None;
         }
         let is_kin = |own: &SchedulingValue| {
-            own.component().starts_with(taken.component()) || taken.component().starts_with(own.component())
+            own.component().starts_with(&taken.component()) || taken.component().starts_with(&own.component())
         };
         let is_own = |own: &SchedulingValue| {
-            own.is_declared
+            own.is_declared()
                 && field::overlap(own.field, taken.field)
                 && !is_kin(own)
                 && self.is_named_after(site, own)
         };
-        let own: Vec<_> = self.scheduling_values.values().filter(|(own, _)| is_own(own)).collect();
-        let reaches = |(own, trace): &&(SchedulingValue, Trace)| {
-            own.shapes.is_empty()
-                || trace.refusal.is_some()
-                || trace.landings.iter().any(|(landed, _)| landed == site)
+        let own: Vec<_> = self.flows.values().filter(|(own, _)| is_own(own)).collect();
+        let reaches = |(own, flow): &&(SchedulingValue, Flow)| {
+            own.shapes.is_empty() || flow.refusal.is_some() || flow.reaches(site)
         };
         own.first().filter(|_| !own.iter().any(reaches)).map(|(own, _)| own)
     }
 
-    fn is_named_after(&self, site: &Site, scheduling_value: &SchedulingValue) -> bool {
-        let Some(name) = scheduling_value
+    fn is_named_after(&self, site: &Site, value: &SchedulingValue) -> bool {
+        let Some(name) = value
             .component()
             .iter()
             .map(|key| squashed(key))
@@ -56,13 +54,12 @@ impl Survey<'_> {
             return false;
         };
         let resource = site.resource.split_once('/').map_or("", |(_, name)| name);
-        let resource = self
-            .common_names
+        // The names of the release and the chart say nothing about a component.
+        let resource = [self.chart.release.name.as_str(), self.chart.chart.name()]
             .iter()
             .fold(resource, |rest, common| rest.strip_prefix(&format!("{common}-")).unwrap_or(rest));
         let template =
             site.template.split_once('/').map_or("", |(_, inside)| inside).replace("templates/", "");
-        !scheduling_value.is_general()
-            && [resource, &template].iter().any(|text| squashed(text).contains(&name))
+        !value.is_general() && [resource, &template].iter().any(|text| squashed(text).contains(&name))
     }
 }

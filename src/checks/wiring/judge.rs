@@ -1,30 +1,34 @@
-//! Turns where the markers landed into the wiring table and its findings.
+//! Turns where the values went into the wiring table and its findings.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::case::{Case, Followed};
+use super::chart::WiredChart;
 use super::field::{AFFINITY, NODE_AFFINITY, overlap};
-use super::probe::Probed;
-use super::references::References;
+use super::landings::{Flow, Site};
+use super::reads::Reads;
 use super::scheduling_values::SchedulingValue;
-use super::traces::{Site, Trace};
+use super::unread::Spellings;
 use crate::config::WiringSection;
+use crate::manifest::Lenient;
 use crate::model::{Finding, Rule, Severity, Wire};
-use crate::noise::MaskedRender;
 use crate::support::some_of;
+use crate::template::Graph;
 
 /// The fields that people expect to be able to set on every workload.
 const EXPECTED_FIELDS: [&str; 3] = ["nodeSelector", "tolerations", NODE_AFFINITY];
 
-/// One side's wiring, over all the cases that were probed.
+/// What the table calls an argument, a variable or a configuration file.
+const TEXT: &str = "text";
+
+/// One side's wiring, over all the cases in which values were followed.
 pub struct Survey<'a> {
-    pub references: &'a BTreeMap<String, References>,
-    /// The names of the release and the chart, which say nothing about a component.
-    pub common_names: [&'a str; 2],
-    /// Whether subcharts are left out that a general value might be for.
-    pub is_partial: bool,
-    pub scheduling_values: BTreeMap<String, (SchedulingValue, Trace)>,
+    pub chart: &'a WiredChart<'a>,
+    pub flows: BTreeMap<String, (SchedulingValue, Flow)>,
     pub workloads: BTreeSet<Site>,
-    pub faults: Vec<Finding>,
+    faults: Vec<Finding>,
+    reads: Reads,
 }
 
 pub fn finding(
@@ -47,47 +51,56 @@ pub fn finding(
 }
 
 /// The field that a value feeds: a whole `affinity` is one wire, and not three.
-pub fn wire_field<'a>(scheduling_value: &SchedulingValue, landed: &'a str) -> &'a str {
-    if scheduling_value.field == AFFINITY && landed.starts_with(AFFINITY) { AFFINITY } else { landed }
+pub fn wire_field<'a>(value: &SchedulingValue, landed: &'a str) -> &'a str {
+    if value.field == AFFINITY && landed.starts_with(AFFINITY) { AFFINITY } else { landed }
 }
 
-impl Survey<'_> {
-    pub fn add(&mut self, plain: &MaskedRender, scheduling_values: &[SchedulingValue], mut probed: Probed) {
-        self.workloads.extend(
-            plain
-                .resources
-                .iter()
-                .filter(|resource| resource.is_workload())
-                .map(|resource| Site::of(resource)),
-        );
-        self.faults.append(&mut probed.faults);
-        for scheduling_value in scheduling_values {
-            let trace = probed.traces.remove(&scheduling_value.name).unwrap_or_default();
-            let (_, known) = self
-                .scheduling_values
-                .entry(scheduling_value.name.clone())
-                .or_insert_with(|| (scheduling_value.clone(), Trace::default()));
-            known.landings.extend(trace.landings);
-            known.conditional.extend(trace.conditional);
-            known.is_alive |= trace.is_alive;
-            known.refusal = known.refusal.take().or(trace.refusal);
+impl<'a> Survey<'a> {
+    pub fn new(chart: &'a WiredChart<'a>) -> Self {
+        let (flows, workloads, faults, reads) = Default::default();
+        Self { chart, flows, workloads, faults, reads }
+    }
+
+    pub fn add(&mut self, case: &Case, followed: &Followed) {
+        let workloads = case.landings.plain.resources.iter().filter(|resource| resource.is_workload());
+        self.workloads.extend(workloads.map(|resource| Site::of(resource)));
+        self.reads.absorb(&followed.reads);
+        for fault in &followed.faults {
+            let is_same = |known: &Finding| {
+                (known.rule, &known.resource, &known.path) == (fault.rule, &fault.resource, &fault.path)
+            };
+            self.faults.extend((!self.faults.iter().any(is_same)).then(|| fault.clone()));
+        }
+        for (name, (value, flow)) in &followed.flows {
+            let (first, known) =
+                self.flows.entry(name.clone()).or_insert_with(|| (value.clone(), flow.clone()));
+            // A value's format shows only in a case that reads it.
+            if first.readers.is_empty() && !value.readers.is_empty() {
+                (first.shapes, known.shape) = (value.shapes.clone(), flow.shape.clone());
+            }
+            first.readers.extend(&value.readers);
+            known.landings.extend(flow.landings.iter().cloned());
+            known.texts.extend(flow.texts.iter().cloned());
+            known.conditional.extend(flow.conditional.iter().cloned());
+            known.is_alive |= flow.is_alive;
+            known.refusal = known.refusal.take().or(flow.refusal.clone());
         }
     }
 
     /// Each value with a resource and field that it reaches.
     fn landings(&self) -> impl Iterator<Item = (&SchedulingValue, &Site, &str)> {
-        self.scheduling_values.values().flat_map(|(scheduling_value, trace)| {
-            trace.landings.iter().map(move |(site, field)| (scheduling_value, site, field.as_str()))
+        self.flows.values().flat_map(|(value, flow)| {
+            flow.landings.iter().map(move |(site, field)| (value, site, field.as_str()))
         })
     }
 
     pub fn wires(&self) -> Vec<Wire> {
         let mut wires: BTreeMap<(&str, &str), BTreeSet<&Site>> = BTreeMap::new();
-        for (scheduling_value, site, field) in self.landings() {
-            wires
-                .entry((&scheduling_value.name, wire_field(scheduling_value, field)))
-                .or_default()
-                .insert(site);
+        for (value, site, field) in self.landings() {
+            wires.entry((&value.name, wire_field(value, field))).or_default().insert(site);
+        }
+        for (value, flow) in self.flows.values().filter(|(_, flow)| !flow.texts.is_empty()) {
+            wires.entry((&value.name, TEXT)).or_default().extend(&flow.texts);
         }
         let wire = |((value, field), sites): ((&str, &str), BTreeSet<&Site>)| Wire {
             chart: String::new(),
@@ -105,75 +118,53 @@ impl Survey<'_> {
 
     /// With `every_field` a field is missed even if no workload of the chart takes it.
     pub fn findings(&self, settings: &WiringSection, every_field: bool) -> Vec<Finding> {
-        let is_specified = |scheduling_value: &SchedulingValue| {
-            settings.values.keys().any(|path| path.0.to_string() == scheduling_value.name)
-        };
+        let spellings = LazyCell::new(|| Spellings::new(&Graph::new(&self.chart.program), &self.reads));
+        let is_specified =
+            |value: &SchedulingValue| settings.values.keys().any(|path| path.0.to_string() == value.name);
         let mut findings =
             [self.unreached(settings, every_field), self.against_intent(settings), self.faults.clone()]
                 .concat();
-        for (scheduling_value, trace) in
-            self.scheduling_values.values().filter(|(scheduling_value, _)| !is_specified(scheduling_value))
-        {
+        for (value, flow) in self.flows.values().filter(|(value, _)| !is_specified(value)) {
             let warning = |rule, site, message| {
-                finding(
-                    rule,
-                    Severity::Warning,
-                    site,
-                    Some(&scheduling_value.name),
-                    scheduling_value.field,
-                    message,
-                )
+                finding(rule, Severity::Warning, site, Some(&value.name), value.field, message)
             };
-            if let Some(refusal) =
-                trace.refusal.as_ref().filter(|_| scheduling_value.is_declared && !trace.is_alive)
-            {
+            if let Some(refusal) = flow.refusal.as_ref().filter(|_| value.is_declared() && !flow.is_alive) {
                 findings.push(warning(
                     Rule::RefusedMarker,
                     None,
                     format!(
-                        "the chart does not render with a marker in {}; if it has a format of its own, \
+                        "the chart does not render with sample contents in {}; if it has a format of its own, \
                          give it in `wiring.shapes`: {refusal}",
-                        scheduling_value.name
+                        value.name
                     ),
                 ));
             }
-            for site in
-                trace.conditional.iter().filter(|site| !trace.landings.iter().any(|(own, _)| own == *site))
-            {
+            for site in flow.conditional.iter().filter(|site| !flow.reaches(site)) {
                 findings.push(warning(
                     Rule::DeadValue,
                     Some(site),
-                    format!(
-                        "{} reaches it only while another scheduling value is set",
-                        scheduling_value.name
-                    ),
+                    format!("{} reaches it only while another scheduling value is set", value.name),
                 ));
             }
-            if self.is_dead(scheduling_value, trace) {
+            if self.seems_dead(value, flow) && !spellings.may_be_read(&value.path) {
                 findings.push(warning(
                     Rule::DeadValue,
                     None,
-                    format!("{} is declared, but setting it changes nothing", scheduling_value.name),
+                    format!("{} is declared, but setting it changes nothing", value.name),
                 ));
             }
-            for site in trace.landings.iter().map(|(site, _)| site).collect::<BTreeSet<_>>() {
+            for site in flow.landings.iter().map(|(site, _)| site).collect::<BTreeSet<_>>() {
                 let crossing = |own: &SchedulingValue| {
                     warning(
                         Rule::CrossedValue,
                         Some(site),
-                        format!("it takes {}, and not {}", scheduling_value.name, own.name),
+                        format!("it takes {}, and not {}", value.name, own.name),
                     )
                 };
-                findings.extend(self.passed_over(scheduling_value, site).map(crossing));
+                findings.extend(self.passed_over(value, site).map(crossing));
             }
         }
         findings
-    }
-
-    fn reads(&self, template: &str, test: impl Fn(&[String], bool) -> bool) -> bool {
-        self.references
-            .get(template)
-            .is_some_and(|found| found.values.iter().any(|(path, is_used)| test(path, *is_used)))
     }
 
     fn unreached(&self, settings: &WiringSection, every_field: bool) -> Vec<Finding> {
@@ -198,15 +189,14 @@ impl Survey<'_> {
                 .map(|(_, site, _)| site)
                 .collect();
             // A value that we could not set might be the one.
-            let untried = self.scheduling_values.values().filter(|(scheduling_value, trace)| {
-                overlap(scheduling_value.field, field)
-                    && (scheduling_value.shapes.is_empty() || trace.refusal.is_some() && !trace.is_alive)
+            let untried = self.flows.values().filter(|(value, flow)| {
+                overlap(value.field, field)
+                    && (value.shapes.is_empty() || flow.refusal.is_some() && !flow.is_alive)
             });
-            let untried: Vec<&SchedulingValue> =
-                untried.map(|(scheduling_value, _)| scheduling_value).collect();
+            let untried: Vec<&SchedulingValue> = untried.map(|(value, _)| value).collect();
             for site in self.workloads.iter().filter(|site| !reached.contains(site)) {
-                let might_be_set = untried.iter().any(|scheduling_value| {
-                    self.reads(&site.template, |path, _| path.starts_with(&scheduling_value.path))
+                let might_be_set = untried.iter().any(|value| {
+                    value.readers.iter().any(|file| self.chart.program.file(*file).name == site.template)
                 });
                 if !might_be_set || severity == Severity::Error {
                     findings.push(finding(
@@ -229,11 +219,9 @@ impl Survey<'_> {
         for (name, patterns) in settings.values.iter().map(|(path, patterns)| (path.0.to_string(), patterns))
         {
             let (field, reached): (&str, BTreeSet<&Site>) = self
-                .scheduling_values
+                .flows
                 .get(&name)
-                .map(|(scheduling_value, trace)| {
-                    (scheduling_value.field, trace.landings.iter().map(|(site, _)| site).collect())
-                })
+                .map(|(value, flow)| (value.field, flow.landings.iter().map(|(site, _)| site).collect()))
                 .unwrap_or_default();
             let mut error = |rule, site, message| {
                 findings.push(finding(rule, Severity::Error, site, Some(&name), field, message))
@@ -280,30 +268,21 @@ impl Survey<'_> {
         findings
     }
 
-    fn is_dead(&self, scheduling_value: &SchedulingValue, trace: &Trace) -> bool {
-        let was_tried = !scheduling_value.shapes.is_empty() && trace.refusal.is_none();
-        // One that a template prints may be behind a switch that no case turns on.
-        let is_printed = self.references.keys().any(|template| {
-            self.reads(template, |path, is_used| is_used && path.starts_with(&scheduling_value.path))
-        });
-        if !scheduling_value.is_declared
-            || !was_tried
-            || trace.is_alive
-            || !trace.conditional.is_empty()
-            || is_printed
-            || scheduling_value.is_general() && self.is_partial
-        {
-            return false;
-        }
-        let component = scheduling_value.component();
-        let is_setting = |path: &[String], is_used: bool| {
-            is_used && path.len() > component.len() && path.starts_with(component)
+    /// Whether it is declared, and does nothing in the cases.
+    fn seems_dead(&self, value: &SchedulingValue, flow: &Flow) -> bool {
+        let was_tried = !value.shapes.is_empty() && flow.refusal.is_none();
+        // A subchart that is left out may be its reader, and what is imported is read under another name.
+        let chart = self.chart.chart;
+        let mut dependencies = chart.parts.iter().flat_map(|part| part.metadata["dependencies"].items());
+        let has_unseen_readers = !chart.resolution.omitted.is_empty()
+            || dependencies.any(|one| one.get("import-values").is_some());
+        let sibling_lands = || {
+            !value.is_general() && self.landings().any(|(other, ..)| other.component() == value.component())
         };
-        let has_pod_of_its_own =
-            |template: &String| self.references[template].has_pod && self.reads(template, is_setting);
-        let is_rendered = |template: &String| self.workloads.iter().any(|site| site.template == *template);
-        let sibling_lands = self.landings().any(|(other, ..)| other.component() == component);
-        let mut homes = self.references.keys().filter(|template| has_pod_of_its_own(template)).peekable();
-        sibling_lands || homes.peek().is_some() && homes.all(is_rendered)
+        value.is_declared()
+            && was_tried
+            && !flow.is_alive
+            && flow.conditional.is_empty()
+            && (!has_unseen_readers || sibling_lands())
     }
 }

@@ -1,14 +1,14 @@
-//! Finds a chart's scheduling values, and the shape that each takes.
+//! Finds a chart's scheduling values, and the shapes that each may take.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::comments::commented_keys;
+use super::declared::Declared;
 use super::field::{self, AFFINITY, MARKER};
-use super::references::{References, ValuePath};
+use super::reads::{Reads, Templates};
 use crate::config::WiringSection;
-use crate::manifest::{FieldPath, Lenient, emit, lookup, walk};
+use crate::manifest::{FieldPath, Lenient, Step, emit, walk};
 use crate::sources::Chart;
 use crate::support::Digest;
 
@@ -16,255 +16,228 @@ use crate::support::Digest;
 pub const MARKER_PREFIX: &str = "cpmark";
 
 /// A scheduling value of a chart.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SchedulingValue {
-    pub path: ValuePath,
+    pub path: FieldPath,
     /// The path as users write it.
     pub name: String,
-    /// The field that its name promises.
+    /// The field that its name promises, or that it seems to feed.
     pub field: &'static str,
-    /// Whether the chart offers it to users, so that it must do something.
-    pub is_declared: bool,
+    pub evidence: Evidence,
+    /// Whether the case has the map that it lies in. Setting it may otherwise add a component.
+    pub has_parent: bool,
     /// The shapes to try, in order. None if it has a format that we cannot guess.
     pub shapes: Vec<Value>,
+    /// Contents that only serve to make the templates read further into a format of the chart's own.
+    pub opener: Option<Value>,
+    pub readers: Templates,
+}
+
+/// Why a value is taken for a scheduling value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Evidence {
+    /// The chart offers it to users under a field's name, so it must do something.
+    Declared,
+    Named,
+    /// The trace has it near a scheduling field. It counts only if it lands there.
+    Near,
 }
 
 impl SchedulingValue {
+    /// The word by which its contents are known wherever they land.
     pub fn marker(&self) -> String {
-        format!("{MARKER_PREFIX}{}", &Digest::of(&self.path).short()[..10])
+        format!("{MARKER_PREFIX}{}", &Digest::of([&self.name]).short()[..10])
     }
 
-    /// The part of the values that it belongs to, such as `broker`.
-    pub fn component(&self) -> &[String] {
-        let end =
-            self.path.iter().position(|key| field::named_by(key).is_some()).unwrap_or(self.path.len() - 1);
-        &self.path[..end]
+    pub fn component(&self) -> Vec<&str> {
+        field::component(&self.path)
     }
 
-    /// Whether it is meant for every component.
     pub fn is_general(&self) -> bool {
-        self.component()
-            .first()
-            .is_none_or(|key| matches!(key.as_str(), "global" | "defaults" | "default" | "common"))
+        field::is_general(&self.path)
+    }
+
+    pub fn is_declared(&self) -> bool {
+        self.evidence == Evidence::Declared
     }
 }
 
-/// Everything that might be a path to a value, and whether the chart declares it.
-#[derive(Default)]
-struct Candidates(BTreeMap<ValuePath, bool>);
-
-impl Candidates {
-    fn add(&mut self, path: &[String], is_declared: bool) {
-        for length in 1..=path.len() {
-            *self.0.entry(path[..length].to_vec()).or_default() |= is_declared;
-        }
-    }
-
-    fn add_tree(&mut self, path: &[String], tree: &Value, is_declared: bool) {
-        self.add(path, is_declared);
-        tree.entries().for_each(|(key, child)| {
-            self.add_tree(&[path, std::slice::from_ref(key)].concat(), child, is_declared)
-        });
-    }
-
-    fn add_schema(&mut self, path: &[String], node: &Value, root: &Value, followed: &mut Vec<String>) {
-        self.add(path, true);
-        // What lies inside a scheduling value is Kubernetes' schema, and large.
-        if path.len() > 8
-            || self.0.len() > 100_000
-            || path.last().is_some_and(|key| field::named_by(key).is_some())
-        {
-            return;
-        }
-        if let Some(pointer) = node["$ref"]
-            .text()
-            .strip_prefix('#')
-            .filter(|pointer| !followed.iter().any(|known| known == pointer))
-        {
-            followed.push(pointer.to_owned());
-            self.add_schema(path, root.pointer(pointer).unwrap_or(&Value::Null), root, followed);
-            followed.pop();
-        }
-        for branch in ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| node[keyword].items()) {
-            self.add_schema(path, branch, root, followed);
-        }
-        let unnamed = node["patternProperties"]
-            .entries()
-            .map(|(_, child)| child)
-            .chain([&node["additionalProperties"]])
-            .filter(|child| child.is_object());
-        for (key, child) in node["properties"]
-            .entries()
-            .map(|(key, child)| (key.as_str(), child))
-            .chain(unnamed.map(|child| ("*", child)))
-        {
-            self.add_schema(&[path, &[key.to_owned()]].concat(), child, root, followed);
-        }
-    }
+pub struct Finder<'a> {
+    defaults: &'a Value,
+    settings: &'a WiringSection,
+    declared: Declared,
 }
 
-/// The scheduling values of a chart. `defaults` are its own values, and `values` those of one case over them.
-pub fn find(
-    chart: &Chart,
-    references: &BTreeMap<String, References>,
-    defaults: &Value,
-    values: &Value,
-    settings: &WiringSection,
-) -> Vec<SchedulingValue> {
-    let mut candidates = Candidates::default();
-    candidates.add_tree(&[], defaults, true);
-    candidates.add_tree(&[], values, false);
-    for part in chart.parts.iter() {
-        let schema = part.schema();
-        candidates.add_schema(&part.scope, &schema, &schema, &mut Vec::new());
-        for (path, is_direct) in commented_keys(&part.text("values.yaml").unwrap_or_default()) {
-            let path = if path[0] == "global" { path } else { [&part.scope[..], &path].concat() };
-            // An example under `affinity: {}` often has the same indent as it.
-            let is_example = path
-                .last()
-                .and_then(|key| field::named_by(key))
-                .is_some_and(|(field, _)| field.starts_with("affinity."));
-            let has_home = lookup(defaults, &path[..path.len() - 1]).entries().next().is_some();
-            candidates.add(&path, is_direct && has_home && !is_example);
-        }
+impl<'a> Finder<'a> {
+    pub fn new(chart: &'a Chart, settings: &'a WiringSection) -> Self {
+        let declared = Declared::by(chart, |path| is_candidate(settings, path));
+        Self { defaults: chart.defaults(), settings, declared }
     }
-    let read: BTreeSet<&ValuePath> = references.values().flat_map(|found| found.values.keys()).collect();
-    for path in &read {
-        candidates.add(path, false);
-        // Such a value is pasted whole into a pod spec.
-        if path
-            .last()
-            .map(|key| field::squashed(key))
-            .is_some_and(|key| key.contains("podspec") || key == "extraspec")
-        {
-            ["nodeSelector", "tolerations", AFFINITY]
-                .iter()
-                .for_each(|key| candidates.add(&[&path[..], &[(*key).to_owned()]].concat(), false));
-        }
-    }
-    let named: Vec<ValuePath> =
-        settings.values.keys().map(|path| path.0.keys().into_iter().map(str::to_owned).collect()).collect();
-    named.iter().for_each(|path| candidates.add(path, true));
 
-    let mut concrete: BTreeMap<ValuePath, bool> = BTreeMap::new();
-    for (pattern, is_declared) in &candidates.0 {
-        // What a user-named entry leaves unused is no fault of the chart's.
-        expand(pattern, values).into_iter().for_each(|path| {
-            *concrete.entry(path).or_default() |= *is_declared && !pattern.iter().any(|key| key == "*")
-        });
-    }
-    let mut scheduling_values: Vec<SchedulingValue> = Vec::new();
-    for (path, is_declared) in concrete {
-        let name = FieldPath::of(&path).to_string();
-        let given = settings
-            .shapes
-            .iter()
-            .find(|(pattern, _)| pattern.0.matches(&name) || pattern.0.matches(&format!(".{name}")))
-            .map(|(_, shape)| shape);
-        let is_asked = given.is_some() || named.contains(&path);
-        let Some((field, is_exact)) =
-            path.last().and_then(|key| field::named_by(key)).or(is_asked.then_some(("", false)))
-        else {
-            continue;
+    /// `values` are those of one case, over the defaults.
+    pub fn find(&self, values: &Value, reads: &Reads) -> Vec<SchedulingValue> {
+        let new = |path: &FieldPath, field, evidence, (shapes, opener)| SchedulingValue {
+            path: path.clone(),
+            name: path.to_string(),
+            field,
+            evidence,
+            has_parent: path.parent().get(values).is_some_and(Value::is_object),
+            shapes,
+            opener,
+            readers: reads.readers(path),
         };
-        let is_inside_another =
-            scheduling_values.last().is_some_and(|scheduling_value| path.starts_with(&scheduling_value.path));
-        let is_settable = (0..path.len())
-            .map(|length| lookup(values, &path[..length]))
-            .all(|parent| parent.is_null() || parent.is_object());
-        let holds_given = settings.shapes.keys().any(|pattern| {
-            candidates.0.keys().any(|inner| {
-                inner.len() > path.len() && inner.starts_with(&path) && pattern.0.matches(&inner.join("."))
-            })
-        });
-        if is_inside_another || !is_settable || holds_given && given.is_none() {
-            continue;
+        let (candidates, mut found) = (self.candidates(values, reads), Vec::<SchedulingValue>::new());
+        for (path, is_declared) in &candidates {
+            let (given, (field, is_exact)) =
+                (given_shape(self.settings, path), field::named_by(path.last_key()).unwrap_or_default());
+            let holds_given = || {
+                candidates
+                    .keys()
+                    .any(|inner| inner.starts_with(path) && given_shape(self.settings, inner).is_some())
+            };
+            if found.last().is_some_and(|outer| path.starts_with(&outer.path))
+                || !is_settable(path, values)
+                || given.is_none() && !self.settings.shapes.is_empty() && holds_given()
+            {
+                continue;
+            }
+            let is_declared = *is_declared && is_exact || is_asked(self.settings, path);
+            let evidence = if is_declared { Evidence::Declared } else { Evidence::Named };
+            let present = path.get(values).unwrap_or(&Value::Null);
+            let shapes = given
+                .map(|shape| (vec![shape.clone()], None))
+                .or_else(|| shapes(path, field, present, reads));
+            found.extend(shapes.map(|shapes| new(path, field, evidence, shapes)));
         }
-        if let Some(shapes) = given
-            .map(|shape| vec![shape.clone()])
-            .or_else(|| shapes(&path, field, lookup(values, &path), &read))
-        {
-            scheduling_values.push(SchedulingValue {
-                path,
-                name,
-                field,
-                is_declared: is_declared && is_exact || is_asked,
-                shapes,
-            });
+        for (path, field) in &reads.near_fields {
+            let is_kin = |other: &FieldPath| path.starts_with(other) || other.starts_with(path);
+            let is_other = candidates.keys().any(is_kin) || found.iter().any(|known| is_kin(&known.path));
+            let shapes = shapes_near(field, path.get(values).unwrap_or(&Value::Null));
+            if !is_other && !shapes.is_empty() && !path.0.is_empty() && is_settable(path, values) {
+                found.push(new(path, field, Evidence::Near, (shapes, None)));
+            }
         }
+        found
     }
-    scheduling_values
+
+    /// Each with whether the chart declares it.
+    fn candidates(&self, values: &Value, reads: &Reads) -> BTreeMap<FieldPath, bool> {
+        let mut all: BTreeMap<FieldPath, bool> = BTreeMap::new();
+        let mut add = |path: &FieldPath, is_declared: bool| {
+            if is_candidate(self.settings, path) {
+                *all.entry(path.clone()).or_default() |= is_declared;
+            }
+        };
+        walk(values, &mut FieldPath::default(), &mut |path, _| {
+            add(path, path.keys().len() == path.0.len() && path.get(self.defaults).is_some());
+            true
+        });
+        self.declared.among(values).for_each(|(path, is_sure)| add(&path, is_sure));
+        self.settings.values.keys().for_each(|path| add(&FieldPath::of(path.0.keys()), true));
+        for path in reads.paths() {
+            add(path, false);
+            // Such a value is pasted whole into a pod spec.
+            let key = field::squashed(path.last_key());
+            if key.contains("podspec") || key == "extraspec" {
+                ["nodeSelector", "tolerations", AFFINITY]
+                    .into_iter()
+                    .for_each(|key| add(&path.join(key), false));
+            }
+        }
+        all
+    }
 }
 
-/// Scheduling values that lie in an item of a list, where a values file cannot set them alone.
-pub fn inside_lists(values: &Value) -> Vec<String> {
-    let mut found = Vec::new();
-    walk(values, &mut FieldPath::default(), &mut |path, _| {
-        let is_named = field::named_by(path.last_key()).is_some_and(|(_, is_exact)| is_exact);
-        found.extend((is_named && path.keys().len() < path.0.len()).then(|| path.to_string()));
-        !is_named
-    });
-    found
+fn is_candidate(settings: &WiringSection, path: &FieldPath) -> bool {
+    matches!(path.0.last(), Some(Step::Key(key)) if field::named_by(key).is_some() || is_asked(settings, path))
 }
 
-/// The paths that a pattern's `*`s stand for in these values.
-fn expand(pattern: &[String], values: &Value) -> Vec<ValuePath> {
-    let Some(at) = pattern.iter().position(|key| key == "*") else { return vec![pattern.to_vec()] };
-    let with = |key: &String| [&pattern[..at], std::slice::from_ref(key), &pattern[at + 1..]].concat();
-    lookup(values, &pattern[..at])
-        .entries()
-        .filter(|(key, _)| *key != "*")
-        .flat_map(|(key, _)| expand(&with(key), values))
-        .collect()
+/// Whether the matrix names it.
+fn is_asked(settings: &WiringSection, path: &FieldPath) -> bool {
+    given_shape(settings, path).is_some()
+        || settings.values.keys().any(|named| FieldPath::of(named.0.keys()) == *path)
 }
 
-/// `None` if the value is no scheduling value after all, but a switch, a preset or a group of them.
-fn shapes(path: &[String], field: &str, default: &Value, read: &BTreeSet<&ValuePath>) -> Option<Vec<Value>> {
+fn given_shape<'a>(settings: &'a WiringSection, path: &FieldPath) -> Option<&'a Value> {
+    let mut all = settings.shapes.iter();
+    all.find(|(pattern, _)| pattern.0.matches(&path.to_string()) || pattern.0.matches(&format!(".{path}")))
+        .map(|(_, shape)| shape)
+}
+
+/// Whether setting it would destroy nothing on the way.
+pub fn is_settable(path: &FieldPath, values: &Value) -> bool {
+    path.prefixes().zip(&path.0).all(|(outer, step)| match (outer.get(values), step) {
+        (found, Step::Index(index)) => found.is_some_and(|list| list.get(index).is_some()),
+        (found, _) => found.is_none_or(|map| map.is_null() || map.is_object()),
+    })
+}
+
+/// For a value whose name says nothing. A word counts where it can be a name or a node's label.
+fn shapes_near(field: &str, present: &Value) -> Vec<Value> {
+    let word = (field == "nodeSelector" && (present.is_null() || present.is_string())).then(|| MARKER.into());
+    let is_alike =
+        |shape: &Value| present.is_null() || std::mem::discriminant(shape) == std::mem::discriminant(present);
+    Some(field::standard_shape(field)).filter(is_alike).into_iter().chain(word).collect()
+}
+
+/// The shapes and the opener. `None` if the value is no scheduling value after all, but a switch, a
+/// preset or a group of them.
+fn shapes(
+    path: &FieldPath,
+    field: &str,
+    present: &Value,
+    reads: &Reads,
+) -> Option<(Vec<Value>, Option<Value>)> {
     let standard = field::standard_shape(field);
     let as_text = Value::from(emit::to_yaml(&standard).replace('"', ""));
     let is_pod_rule = field.starts_with("affinity.pod");
-    match default {
+    match present {
         Value::Bool(_) | Value::Number(_) => return None,
-        Value::String(_) if field::is_name(field) => return Some(vec![standard]),
+        _ if field::is_name(field) && !present.is_object() && reads.inside(path).next().is_none() => {
+            return Some((vec![standard], None));
+        }
         Value::String(text) if text.contains(": ") || text.contains(":\n") => {
-            return Some(vec![as_text, standard]);
+            return Some((vec![as_text, standard], None));
         }
         Value::String(text) if is_pod_rule || !text.is_empty() => return None,
         _ => {}
     }
-    let is_below = |inner: &&&ValuePath| {
-        inner.len() > path.len() && inner.iter().zip(path).all(|(a, b)| a == b || a == "*")
-    };
-    let mut inner: BTreeSet<Vec<String>> =
-        read.iter().filter(is_below).map(|inner| inner[path.len()..].to_vec()).collect();
-    inner.extend(default.entries().map(|(key, _)| vec![key.clone()]));
+    let read = reads.inside(path).map(|inner| FieldPath(inner.0[path.0.len()..].to_vec()));
+    let own = present.entries().map(|(key, _)| FieldPath::of([key]));
+    let inner: BTreeSet<FieldPath> =
+        read.filter(|inner| matches!(inner.0[0], Step::Key(_))).chain(own).collect();
+    let first_keys = || inner.iter().map(|path| path.keys()[0]);
     let has_own_part = |(key, child): (&String, &Value)| {
         let part = field::named_by(key).map_or("", |(part, _)| part);
         child.is_string() || child.entries().any(|(key, _)| !field::is_standard_key(part, key))
     };
-    let is_standard = inner
-        .iter()
-        .all(|keys| field::is_standard_key(field, &keys[0]) || standard.is_array() && keys[0] == "0");
-    if is_standard && !(field == AFFINITY && default.entries().any(has_own_part)) {
-        return Some(if field::is_name(field) { vec![standard] } else { vec![standard, as_text] });
+    if first_keys().all(|key| field::is_standard_key(field, key))
+        && !(field == AFFINITY && present.entries().any(has_own_part))
+    {
+        return Some((vec![standard, as_text], None));
     }
-    if field == AFFINITY && inner.iter().any(|keys| field::named_by(&keys[0]).is_some()) {
+    if field == AFFINITY && first_keys().any(|key| field::named_by(key).is_some()) {
         return None;
     }
-    let mut shape = Value::Null;
-    for keys in &inner {
-        if let Some(value) =
-            keys.last().and_then(|key| field::guess(key)).filter(|_| !keys.iter().any(|key| key == "*"))
-        {
-            FieldPath::of(keys).insert(&mut shape, value);
+    let (mut shape, mut opener) = (Value::Null, Value::Null);
+    for inner in inner.iter().filter(|inner| inner.keys().len() == inner.0.len()) {
+        match field::guess(inner.last_key()) {
+            Some(value) => {
+                [&mut shape, &mut opener].into_iter().for_each(|whole| inner.insert(whole, value.clone()))
+            }
+            None if inner.get(present).is_none() => inner.insert(&mut opener, json!({"first": "a"})),
+            None => {}
         }
     }
-    match shape.to_string().contains(MARKER) {
-        true => Some(vec![shape]),
-        false if default.entries().next().is_none() && field != AFFINITY => Some(vec![standard]),
+    let shapes = match shape.to_string().contains(MARKER) {
+        true => vec![shape],
+        false if present.entries().next().is_none() && field != AFFINITY => vec![standard],
         // A map of switches such as `antiAffinity: {enabled: true}` has nothing to carry a marker.
-        false => (!is_pod_rule
-            && !inner.iter().all(|keys| matches!(keys[0].as_str(), "enabled" | "enable" | "create")))
-        .then(Vec::new),
-    }
+        false if is_pod_rule || first_keys().all(|key| matches!(key, "enabled" | "enable" | "create")) => {
+            return None;
+        }
+        false => Vec::new(),
+    };
+    let opener = Some(opener).filter(|opener| !opener.is_null() && !shapes.contains(opener));
+    Some((shapes, opener))
 }

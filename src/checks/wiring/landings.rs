@@ -3,16 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
-use anyhow::Result;
 use regex::Regex;
 use serde_json::Value;
 
-use super::field::{AFFINITY, FIELDS, is_name, named_by};
+use super::field::{AFFINITY, is_name, named_by, with_key};
 use super::scheduling_values::{MARKER_PREFIX, SchedulingValue};
 use crate::manifest::{FieldPath, Lenient, Render, Resource, Step, canonical_field, walk};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource, decoded};
-use crate::tools::Outcome;
 
 static MARKERS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("{MARKER_PREFIX}[0-9a-f]{{10}}")).expect("a valid pattern"));
@@ -32,17 +30,25 @@ impl Site {
 
 /// Where one marker went.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Trace {
+pub struct Flow {
     /// Resources, with the scheduling field.
     pub landings: BTreeSet<(Site, String)>,
-    /// Whether it shows anywhere at all, as it may in a configuration file.
+    /// Resources that have it outside a scheduling field, as in an argument or a configuration file.
+    pub texts: BTreeSet<Site>,
+    /// Whether it shows anywhere at all.
     pub is_alive: bool,
     /// Where it lands only while some other value is set.
     pub conditional: BTreeSet<Site>,
     /// The shape that the chart took.
     pub shape: Option<Value>,
-    /// Helm's message, if the chart does not render with it.
+    /// Why the chart does not render with it, if it does not.
     pub refusal: Option<String>,
+}
+
+impl Flow {
+    pub fn reaches(&self, site: &Site) -> bool {
+        self.landings.iter().any(|(own, _)| own == site)
+    }
 }
 
 /// An entry or list item of a scheduling field that holds a marker.
@@ -83,18 +89,13 @@ fn fields_of(resource: &Resource) -> Vec<(FieldPath, String, &Value)> {
     fields
 }
 
-fn is_field(key: &str) -> bool {
-    FIELDS.iter().any(|field| field.rsplit('.').next() == Some(key))
-}
-
-pub struct Prober<'a> {
+/// Reads the renders of one case.
+pub struct Landings {
     /// The case's render without markers.
-    pub plain: &'a MaskedRender,
-    /// Renders the case with these values over it; by helm, if an error may rest on it.
-    pub render: &'a (dyn Fn(Value, bool) -> Result<Outcome<Arc<Render>>> + Sync),
+    pub plain: MaskedRender,
 }
 
-impl Prober<'_> {
+impl Landings {
     /// The resources of a marked render that hold a marker, each with its plain self if it has one.
     fn marked_resources<'r>(
         &self,
@@ -163,29 +164,30 @@ impl Prober<'_> {
     }
 
     /// By marker.
-    pub fn traces(&self, render: &Render) -> BTreeMap<String, Trace> {
-        let mut traces: BTreeMap<String, Trace> = BTreeMap::new();
+    pub fn flows(&self, render: &Render) -> BTreeMap<String, Flow> {
+        let mut flows: BTreeMap<String, Flow> = BTreeMap::new();
         for (resource, twin) in self.marked_resources(render) {
             let encoded = resource.body["data"].entries().filter_map(|(_, value)| decoded(value.text()));
-            for marker in encoded.chain([resource.body.to_string()]).flat_map(|text| markers(&text)) {
-                traces.entry(marker).or_default().is_alive = true;
-            }
+            let mut elsewhere: Vec<String> =
+                encoded.chain([resource.body.to_string()]).flat_map(|text| markers(&text)).collect();
+            elsewhere.iter().for_each(|marker| flows.entry(marker.clone()).or_default().is_alive = true);
             let Some(twin) = twin else { continue };
             for (_, field, value) in fields_of(resource) {
                 for marker in markers(&value.to_string()) {
-                    traces.entry(marker).or_default().landings.insert((Site::of(twin), field.clone()));
+                    elsewhere.iter().position(|other| *other == marker).map(|at| elsewhere.swap_remove(at));
+                    flows.entry(marker).or_default().landings.insert((Site::of(twin), field.clone()));
                 }
             }
+            for marker in elsewhere {
+                flows.entry(marker).or_default().texts.insert(Site::of(twin));
+            }
         }
-        traces
+        flows
     }
 
-    pub fn add_faults(
-        &self,
-        render: &Render,
-        scheduling_values: &[SchedulingValue],
-        faults: &mut Vec<Finding>,
-    ) {
+    /// What is wrong only when these values are set.
+    pub fn faults(&self, render: &Render, scheduling_values: &[&SchedulingValue]) -> Vec<Finding> {
+        let mut faults = Vec::new();
         for (resource, twin) in
             self.marked_resources(render).filter_map(|(resource, twin)| Some((resource, twin?)))
         {
@@ -204,11 +206,7 @@ impl Prober<'_> {
                     field: Some(path.last_key().to_owned()),
                     ..Finding::warning(rule, message).about(twin).at(path)
                 };
-                if !faults.iter().any(|known| {
-                    (known.rule, &known.resource, &known.path) == (rule, &finding.resource, &finding.path)
-                }) {
-                    faults.push(finding);
-                }
+                faults.push(finding);
             };
             for duplicate in resource
                 .duplicates
@@ -216,14 +214,14 @@ impl Prober<'_> {
                 .filter(|duplicate| !twin.source.duplicates.iter().any(|known| known.path == duplicate.path))
             {
                 // Deeper down it may be our marker that repeats what the chart adds itself.
-                if is_field(duplicate.path.last_key()) {
+                if with_key(duplicate.path.last_key()).is_some() {
                     add(Rule::DuplicateKey, &duplicate.path, "is given twice");
                 }
             }
             if resource.is_built_in() && resource.is_workload() {
                 let layout = resource.layout();
                 walk(&resource.body, &mut FieldPath::default(), &mut |path, value| {
-                    let is_field = is_field(path.last_key());
+                    let is_field = with_key(path.last_key()).is_some();
                     if is_field
                         && layout.scheduling_field(path).is_none()
                         && value.to_string().contains(MARKER_PREFIX)
@@ -235,5 +233,6 @@ impl Prober<'_> {
                 });
             }
         }
+        faults
     }
 }

@@ -1,0 +1,97 @@
+//! What the detailed traces of a chart have read, and in which templates.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::field;
+use crate::manifest::FieldPath;
+use crate::render::Traced;
+use crate::template::{Program, TemplateTrace, ValuePath};
+
+/// Templates, by their numbers.
+pub type Templates = BTreeSet<u32>;
+
+#[derive(Default)]
+pub struct Reads {
+    by_name: BTreeMap<ValuePath, Templates>,
+    /// What was tested or handed to a function, with all that is inside it.
+    as_a_whole: HashMap<ValuePath, Templates>,
+    /// Values that were printed in a scheduling field, or that keep one from being printed.
+    pub near_fields: BTreeMap<ValuePath, &'static str>,
+    /// The statements that each template has run.
+    pub ran: HashMap<u32, HashSet<u32>>,
+}
+
+impl Reads {
+    pub fn add(&mut self, traced: &Traced) {
+        for template in &traced.trace.templates {
+            let TemplateTrace { file, log, .. } = &**template;
+            for read in &log.reads {
+                self.by_name.entry(read.path.clone()).or_default().insert(*file);
+            }
+            let tested = log.branches.iter().flat_map(|branch| &branch.decided_by);
+            for path in log.uses.iter().map(|used| &used.path).chain(tested) {
+                self.as_a_whole.entry(path.clone()).or_default().insert(*file);
+            }
+            self.ran.entry(*file).or_default().extend(&log.ran);
+            self.add_near_fields(template, &traced.program);
+        }
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        for (path, templates) in &other.by_name {
+            self.by_name.entry(path.clone()).or_default().extend(templates);
+        }
+        other.ran.iter().for_each(|(file, ran)| self.ran.entry(*file).or_default().extend(ran));
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &FieldPath> {
+        self.by_name.keys().map(AsRef::as_ref)
+    }
+
+    /// What was read inside a value.
+    pub fn inside<'a>(&'a self, path: &'a FieldPath) -> impl Iterator<Item = &'a FieldPath> {
+        let after = (std::ops::Bound::Excluded(path), std::ops::Bound::Unbounded);
+        self.by_name
+            .range::<FieldPath, _>(after)
+            .map(|(inner, _)| &**inner)
+            .take_while(|inner| inner.starts_with(path))
+    }
+
+    /// The templates whose text may change when the value is set.
+    pub fn readers(&self, path: &FieldPath) -> Templates {
+        let wholes = path.prefixes().filter_map(|outer| self.as_a_whole.get(&outer));
+        wholes.chain(self.by_name.get(path)).flatten().copied().collect()
+    }
+
+    fn add_near_fields(&mut self, template: &TemplateTrace, program: &Program) {
+        let mut open: Option<(usize, &str)> = None;
+        for (line, text) in template.lines.iter().zip(template.text.split('\n')) {
+            let rest = text.trim_start();
+            let indent = text.len() - rest.len();
+            let is_inside = |(outer, _): &(usize, &str)| {
+                indent > *outer || rest.is_empty() || indent == *outer && rest.starts_with('-')
+            };
+            open = open.filter(is_inside).or_else(|| Some((indent, field_on(text)?)));
+            if let Some((_, field)) = open {
+                line.values.iter().for_each(|path| self.add_near(path, field));
+            }
+        }
+        for branch in template.log.branches.iter().filter(|branch| !branch.taken) {
+            let (file, outline) = program.statement(branch.statement);
+            let beside = outline.lines.first().into_iter().flat_map(|line| [*line, line + 1, line - 1]);
+            if let Some(field) = beside.filter_map(|line| program.file(file).line(line)).find_map(field_on) {
+                branch.decided_by.iter().for_each(|path| self.add_near(path, field));
+            }
+        }
+    }
+
+    fn add_near(&mut self, path: &ValuePath, field: &'static str) {
+        self.near_fields.entry(path.clone()).or_insert(field);
+    }
+}
+
+/// The scheduling field whose key a line prints.
+fn field_on(line: &str) -> Option<&'static str> {
+    let (before, _) = line.split_once(':')?;
+    field::with_key(before.rsplit([' ', '}']).next()?)
+}

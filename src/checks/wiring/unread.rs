@@ -1,0 +1,108 @@
+//! Tells a value that nothing reads from one that is read behind a switch which no case turns on.
+//! What did not run has no trace, so this goes by spelling, and in doubt takes a value for read.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::reads::Reads;
+use crate::manifest::FieldPath;
+use crate::template::{Graph, Program};
+
+static NAMES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?:\.\w+)+|"[\w.-]+""#).expect("a valid pattern"));
+static TEST: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\s*\{\{-?\s*(else\s+)?if\s[^{]*$").expect("a valid pattern"));
+
+/// Keys that a line spells one after the other.
+#[derive(PartialEq, Eq, Hash)]
+struct Spelled<'a> {
+    keys: Vec<&'a str>,
+    /// Whether they follow `.Values`.
+    is_from_values: bool,
+    has_run: bool,
+    /// Whether the line only tests them.
+    is_test: bool,
+}
+
+pub struct Spellings<'a> {
+    program: &'a Program,
+    reads: &'a Reads,
+    /// For each template, with the helpers that it can reach.
+    templates: Vec<(u32, HashSet<Spelled<'a>>)>,
+}
+
+impl<'a> Spellings<'a> {
+    pub fn new(graph: &Graph<'a>, reads: &'a Reads) -> Self {
+        let of_template = |file: u32| {
+            let mut all = HashSet::new();
+            for statement in graph.reached_from(file) {
+                let has_run = reads.ran.get(&file).is_some_and(|ran| ran.contains(&statement));
+                for line in graph
+                    .places(statement)
+                    .map(|place| graph.text_at(place))
+                    .filter(|line| line.contains(['.', '"']))
+                {
+                    let is_test = TEST.is_match(line);
+                    all.extend(NAMES.find_iter(line).map(|found| {
+                        let mut keys: Vec<&str> =
+                            found.as_str().trim_matches(['"', '.']).split('.').collect();
+                        let start = keys.iter().position(|key| *key == "Values");
+                        keys.drain(..start.map_or(0, |at| at + 1));
+                        Spelled { keys, is_from_values: start.is_some(), has_run, is_test }
+                    }));
+                }
+            }
+            (file, all)
+        };
+        let run = graph.program.files().filter(|(_, file)| file.is_run());
+        Self { program: graph.program, reads, templates: run.map(|(file, _)| of_template(file)).collect() }
+    }
+
+    pub fn may_be_read(&self, path: &FieldPath) -> bool {
+        let in_template = |(file, spelled): &(u32, HashSet<Spelled>)| {
+            let scope = FieldPath::of(&self.program.parts[self.program.file(*file).part].scope);
+            let skipped = if path.starts_with(&scope) { scope.0.len() } else { 0 };
+            let is_visible = skipped == scope.0.len() || path.keys()[0] == "global";
+            is_visible && self.is_read_by(spelled, path, skipped)
+        };
+        // Values and plain files hold template text too.
+        let whole = format!(".Values.{path}");
+        let values = self.program.parts.iter().filter_map(|part| part.text("values.yaml"));
+        self.templates.iter().any(in_template)
+            || values.into_iter().any(|text| text.contains(&whole))
+            || self.program.files().any(|(_, file)| !file.is_template() && file.text().contains(&whole))
+    }
+
+    fn is_read_by(&self, spelled: &HashSet<Spelled>, path: &FieldPath, skipped: usize) -> bool {
+        let keys = &path.keys()[skipped..];
+        let Some((last, component)) = keys.split_last() else { return true };
+        // An entry of a map that a template goes through is not spelled, but the trace has it.
+        let knows_component = || {
+            component.iter().enumerate().all(|(depth, key)| {
+                let outer = FieldPath(path.0[..=skipped + depth].to_vec());
+                spelled.iter().any(|one| one.keys.contains(key))
+                    || self.reads.inside(&outer).next().is_some()
+                    || depth > 0
+                        && spelled
+                            .iter()
+                            .any(|one| !one.has_run && one.keys.last() == Some(&component[depth - 1]))
+            })
+        };
+        spelled.iter().any(|one| {
+            let is_exact = one.is_from_values && one.keys.starts_with(keys);
+            let is_outer = one.is_from_values && !one.keys.is_empty() && keys.starts_with(&one.keys);
+            let is_partly = || {
+                one.keys
+                    .iter()
+                    .position(|key| key == last)
+                    .is_some_and(|at| !one.is_from_values || keys.ends_with(&one.keys[..=at]))
+            };
+            match one.has_run {
+                true => is_exact && !one.is_test,
+                false => is_exact || is_outer && !one.is_test || is_partly() && knows_component(),
+            }
+        })
+    }
+}
