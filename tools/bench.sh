@@ -98,14 +98,15 @@ echo "${#cases[@]} cases x ${#minors[@]} versions, helm $(helm version --short),
 [[ -n ${SCHEMAS:-} ]] || echo 'SCHEMAS is not set, so the two scripts render without validating.'
 measure 'shell loop' 1 shell_loop
 measure 'tuned script' 1 tuned_script
-matrix 'wiring: false' 'upgrade: false'
+matrix
 measure 'check, empty cache, builtin validator' 3 cold builtin
 measure 'check, nothing changed' 3 check builtin
 if command -v kubeconform >/dev/null; then measure 'check, empty cache, kubeconform' 3 cold kubeconform; fi
-matrix
-measure 'check, empty cache, every default on' 3 cold builtin
-matrix 'wiring: false'
-measure 'check, empty cache, every default but wiring' 3 cold builtin
+matrix 'wiring: false' 'upgrade: false'
+measure 'check, empty cache, no wiring or upgrades' 3 cold builtin
+
+# The last line has the time of a trace beside helm's, for the defaults and each file in `ci/`.
+chartproof agree --no-cache --jobs 1 "$work/chart" | tail -n 1
 
 # 50 workloads of 20 pods, each kept apart by host and spread by zone.
 for number in $(seq 50); do

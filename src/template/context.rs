@@ -64,6 +64,10 @@ impl<'a> Origin<'a> {
     pub const NONE: Self = Origin(None);
     pub const RANDOM: Self = Origin(Some(&Known { causes: &[], path: None, is_random: true, lines: &[] }));
 
+    pub fn is_same(self, other: Self) -> bool {
+        self.0.map(std::ptr::from_ref) == other.0.map(std::ptr::from_ref)
+    }
+
     pub fn is_known(self) -> bool {
         self.0.is_some()
     }
@@ -295,14 +299,15 @@ impl<'a> Context<'a> {
             _ => {}
         }
         let causes = match (a.causes(), b.causes()) {
-            (all, some) | (some, all) if some.iter().all(|cause| all.binary_search(cause).is_ok()) => all,
+            (all, some) | (some, all) if std::ptr::eq(all, some) || adds_nothing(some, all) => all,
             (first, second) => self.sorted([first, second].concat()),
         };
         self.origin(Known { causes, is_random: a.is_random() || b.is_random(), ..Known::default() })
     }
 
     fn sorted(&self, mut causes: Vec<Cause>) -> &'a [Cause] {
-        causes.sort_unstable();
+        // This sort merges the runs that are in order already.
+        causes.sort();
         causes.dedup();
         causes.truncate(MOST_CAUSES);
         self.bump.alloc_slice_copy(&causes)
@@ -364,4 +369,12 @@ impl<'a> Context<'a> {
             });
         }
     }
+}
+
+/// Whether `all` has each of `some`, or is full before it. Both are in order.
+fn adds_nothing(some: &[Cause], all: &[Cause]) -> bool {
+    let mut rest = all.iter();
+    some.iter().all(|cause| {
+        rest.find(|known| *known >= cause).map_or(all.len() == MOST_CAUSES, |known| known == cause)
+    })
 }

@@ -368,22 +368,16 @@ fn write_int(out: &mut String, number: i64, spec: Spec) -> Option<()> {
         'x' => ("0x", format!("{size:x}")),
         'X' => ("0X", format!("{size:X}")),
         'c' => {
-            return {
-                pad(out, &character, spec);
-                Some(())
-            };
+            pad(out, &character, spec);
+            return Some(());
         }
         'q' => {
-            return {
-                pad(out, &quoted(&character, '\'', spec.plus), spec);
-                Some(())
-            };
+            pad(out, &quoted(&character, '\'', spec.plus), spec);
+            return Some(());
         }
         'U' => {
-            return {
-                pad(out, &format!("U+{:04X}", number as u64), spec);
-                Some(())
-            };
+            pad(out, &format!("U+{:04X}", number as u64), spec);
+            return Some(());
         }
         _ => return None,
     };
@@ -408,10 +402,8 @@ fn write_float(out: &mut String, number: f64, spec: Spec) -> Option<()> {
     let (size, precision) = (number.abs(), spec.precision.map(|precision| precision.min(60_000)));
     let digits = match spec.verb.to_ascii_lowercase() {
         'v' | 'g' | 'e' | 'f' if !number.is_finite() => {
-            return {
-                pad(out, &shortest(number, 0..0), Spec { zero: false, ..spec });
-                Some(())
-            };
+            pad(out, &shortest(number, 0..0), Spec { zero: false, ..spec });
+            return Some(());
         }
         'v' if spec.sharp => general(size, precision, -4..21),
         'v' | 'g' => general(size, precision, -4..precision.map_or(6, |digits| digits.max(1) as i32)),

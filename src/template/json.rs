@@ -99,16 +99,12 @@ fn write<'a>(cx: Cx<'a>, out: &mut String, value: Value<'a>, style: Style, depth
     cx.reserve_beyond(out.len(), value.as_text().map_or(0, str::len))?;
     let (ends, parts): (_, Vec<_>) = match shape(cx, value)? {
         Shape::Word(word) => {
-            return {
-                out.push_str(&word);
-                Ok(())
-            };
+            out.push_str(&word);
+            return Ok(());
         }
         Shape::Text(text) => {
-            return {
-                write_text(out, text, style);
-                Ok(())
-            };
+            write_text(out, text, style);
+            return Ok(());
         }
         Shape::List(items) => (['[', ']'], items.iter().map(|item| (None, *item)).collect()),
         Shape::Map(entries) => {

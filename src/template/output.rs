@@ -80,8 +80,8 @@ impl<'a> Output<'a> {
     pub fn into_value(self, cx: Cx<'a>, decided: Origin<'a>) -> Value<'a> {
         let mut origin = if self.is_random { Origin::RANDOM } else { Origin::NONE };
         if cx.detailed {
-            origin =
-                self.lines.iter().fold(cx.union(origin, decided), |all, line| cx.union(all, line.origin));
+            let runs = self.lines.chunk_by(|a, b| a.origin.is_same(b.origin));
+            origin = runs.fold(cx.union(origin, decided), |all, lines| cx.union(all, lines[0].origin));
             if let [LineOrigin { place: Some(place), .. }] = self.lines[..] {
                 origin = cx.union(origin, cx.printed_at(place));
             }

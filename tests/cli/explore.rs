@@ -229,3 +229,83 @@ fn shards_divide_the_witnesses_and_merge_to_the_same_report() {
     }
     assert_eq!(repo.report("report ../1.json ../2.json").answer(), repo.report("check").answer());
 }
+
+#[test]
+fn presets_empties_and_far_uses_of_a_variable_are_reached() {
+    let preset = |pool: &str| {
+        format!("nodeName: {{{{ get (dict \"small\" \"a\" \"large\" \"{pool}\") .Values.size }}}}")
+    };
+    let far = |name: &str| {
+        let inner = only_when(".Values.a", &only_when(".Values.b", "nodeName: {{ $name }}"));
+        format!("{{{{- $name := \"{name}\" }}}}\n{inner}")
+    };
+    let from = |minor: u32| {
+        let asks =
+            format!("{{{{- $ok := semverCompare \">=1.{minor}-0\" .Capabilities.KubeVersion.Version }}}}");
+        format!("{asks}\n{}", only_when("$ok", "nodeName: a"))
+    };
+    let own_if = |test: &str| {
+        format!(
+            "tolerations: {{{{ if {test} }}}}{{{{ toJson .Values.web.tolerations }}}}{{{{ else }}}}{{{{ toJson .Values.tolerations }}}}{{{{ end }}}}"
+        )
+    };
+    let merged = |by: &str| {
+        format!(
+            "nodeSelector: {{{{ {by} dict .Values.nodeSelector (dict \"kubernetes.io/os\" \"linux\") | toJson }}}}"
+        )
+    };
+    let pinned = |condition: &str| only_when(condition, "nodeName: a");
+    for (before, after, field) in [
+        (preset("b"), preset("c"), "nodeName"),
+        (far("a"), far("b"), "nodeName"),
+        (from(27), from(28), "nodeName"),
+        (own_if("hasKey .Values.web \"tolerations\""), own_if(".Values.web.tolerations"), "tolerations"),
+        (
+            pinned("dig \"enabled\" true .Values.web"),
+            pinned(".Values.web.enabled | default true"),
+            "nodeName",
+        ),
+        (pinned("gt (len .Values.zones) 2"), pinned("gt (len .Values.zones) 3"), "nodeName"),
+        (merged("merge"), merged("mergeOverwrite"), "nodeSelector"),
+    ] {
+        let values =
+            "{size: small, a: false, b: false, web: {}, tolerations: [], nodeSelector: {}, zones: []}";
+        let report = edited(values, &before, &after).report("check");
+        assert_eq!((report.status, failing(&report)), (1, vec![field.to_owned()]), "{after}");
+    }
+}
+
+#[test]
+fn a_default_or_a_move_in_a_component_that_is_off_is_reached() {
+    let worker = |spec: &str| only_when(".Values.enabled", &pod(spec).replace("web", "worker"));
+    let repo = edited("{worker: {enabled: false, priorityClassName: low}}", "", "");
+    repo.write("chart/charts/worker/Chart.yaml", "{apiVersion: v2, name: worker, version: 1.0.0}");
+    repo.write(
+        "chart/charts/worker/templates/pod.yaml",
+        worker("priorityClassName: {{ .Values.priorityClassName }}"),
+    );
+    repo.commit().edit("chart/values.yaml", "low", "high");
+    assert_eq!(failing(&repo.report("check")), ["priorityClassName"]);
+
+    let repo = edited("{enabled: false, tolerations: []}", "", "");
+    repo.write(POD, format!("{}{}", pod(""), worker(TOLERATIONS).replace("apiVersion", "---\napiVersion")))
+        .commit();
+    repo.write(POD, pod("")).write("chart/templates/worker.yaml", worker(""));
+    assert_eq!(failing(&repo.report("check")), ["tolerations"]);
+}
+
+#[test]
+fn a_new_word_and_a_list_that_is_printed_otherwise_move_nobody() {
+    let mode = |word: &str| only_when(&format!("eq .Values.mode \"{word}\""), &format!("nodeName: {word}"));
+    let (old, new) = (mode("hard"), format!("{}\n{}", mode("hard"), mode("zone")));
+    edited("{mode: soft}", &old, &new).report("check").expect(0, &[], &[]);
+    let zones = |items: &str| {
+        let term = format!("[{{matchExpressions: [{{key: zone, operator: In, values: {items} }}]}}]");
+        format!(
+            "{{{{- with .Values.zones }}}}\naffinity:\n  nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: {term} }} }}\n{{{{- end }}}}"
+        )
+    };
+    edited("{zones: []}", &zones("[{{ range . }}{{ quote . }},{{ end }}]"), &zones("{{ toJson . }}"))
+        .report("check")
+        .expect(0, &[], &[]);
+}

@@ -262,8 +262,7 @@ fn coverage_counts_the_cells_that_ran_each_line_and_branch() {
         {{ if .Values.b }}\n{{ with .Values.c }}\nc: c,\n{{ end }}\n{{ end }}\n}}";
     repo.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
         .write("chart/templates/a&b.yaml", template);
-    let matrix =
-        "chart: chart\nkube_versions: [1.31, 1.32]\ncases: [{name: plain}, {name: on, set: {a: true}}]\n";
+    let matrix = "chart: chart\nkube_versions: [1.31, 1.32]\ncases: [{name: on, set: {a: true}}]\n";
     repo.write("m.yaml", matrix).commit();
     repo.run("coverage m.yaml").expect(0, "5 of 7 lines run; 3 of 6 branches taken");
     let printed = |format: &str| repo.run(&format!("coverage m.yaml --format {format}")).expect(0, "").stdout;

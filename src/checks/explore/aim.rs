@@ -2,11 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use std::path::Path;
+
 use serde_json::Value;
 
-use crate::diff::edits;
+use super::goals::{
+    changed_keys, defaults_that_include, edited, readers, short_name, switched, with_variables,
+};
+
 use crate::support::Pair;
-use crate::template::{ChangedLines, File, Graph, Place, Program};
+use crate::template::{ChangedLines, Graph, Place, Program};
 
 /// Templates that are explored together, by their names without the chart's own.
 pub struct Target {
@@ -27,6 +32,8 @@ pub struct Aim {
     /// The goals with what they enclose and call, and the lines of all those.
     pub near: HashSet<u32>,
     pub near_lines: HashSet<Place>,
+    /// Those of the changed files that are no templates, without folder or extension. A value may choose one by that.
+    pub file_names: Vec<String>,
 }
 
 pub fn aim(
@@ -35,12 +42,16 @@ pub fn aim(
     defaults: Pair<&Value>,
 ) -> (Pair<Aim>, Vec<Target>) {
     let (base, head) = (Graph::new(programs.base), Graph::new(programs.head));
-    let words = changed_keys(defaults);
+    let changed_defaults = changed_keys(defaults);
     let mut reached: BTreeMap<String, (bool, bool)> = BTreeMap::new();
-    let mut aim = |side: &Graph, other: &Graph, places: &HashSet<Place>| {
+    let mut aim = |side: &Graph, other: &Graph, places: &HashSet<Place>, defaults: &Value| {
         let edited = edited(side, other, places);
-        let readers = words.iter().flat_map(|keys| readers(side, keys));
-        let goals: HashSet<u32> = edited.iter().copied().chain(readers).collect();
+        let including = defaults_that_include(side, &edited, defaults);
+        let readers = changed_defaults.iter().chain(&including).flat_map(|keys| readers(side, keys));
+        let goals = with_variables(
+            side,
+            edited.iter().copied().chain(readers).chain(switched(side, other)).collect(),
+        );
         let (by_edit, (way, roots)) = (side.way_to(&edited).1, side.way_to(&goals));
         for root in roots {
             let (file, has_pod) = (side.program.file(root), side.has_pod(root));
@@ -51,107 +62,51 @@ pub fn aim(
             );
         }
         let near = side.below(goals.clone());
-        Aim { goal_lines: side.lines(&goals), near_lines: side.lines(&near), goals, way, near }
+        let files = BTreeSet::from_iter(places.iter().map(|place| place.file));
+        let files = files.into_iter().map(|file| side.program.file(file)).filter(|file| !file.is_template());
+        let file_names =
+            files.filter_map(|file| Some(Path::new(&file.name).file_stem()?.to_str()?.to_owned())).collect();
+        Aim { goal_lines: side.lines(&goals), near_lines: side.lines(&near), goals, way, near, file_names }
     };
-    let aims =
-        Pair { base: aim(&base, &head, &changed.places.base), head: aim(&head, &base, &changed.places.head) };
+    let aims = Pair {
+        base: aim(&base, &head, &changed.places.base, defaults.base),
+        head: aim(&head, &base, &changed.places.head, defaults.head),
+    };
 
-    // A template that only one side has may be another's new name.
-    let has = |program: &Program, name: &str| program.files().any(|(_, file)| short_name(file) == name);
-    let lone = |program: &Program| {
-        reached.keys().filter(|name| !has(program, name)).cloned().collect::<BTreeSet<_>>()
-    };
-    let (added, removed) = (lone(programs.base), lone(programs.head));
-    let renamed: BTreeSet<String> =
-        if added.is_empty() || removed.is_empty() { BTreeSet::new() } else { &added | &removed };
+    // A resource that leaves one template may be the one that comes to another.
+    let (left, came) = (
+        with_own_resources(&base, &head, &changed.places.base),
+        with_own_resources(&head, &base, &changed.places.head),
+    );
+    let mut together = if left.is_empty() || came.is_empty() { BTreeSet::new() } else { &left | &came };
+    together.retain(|name| reached.contains_key(name));
     let single = |(name, (is_edited, has_pod)): (String, (bool, bool))| Target {
         templates: [name].into(),
         is_edited,
         has_pod,
     };
     let mut targets: Vec<Target> =
-        reached.into_iter().filter(|(name, _)| !renamed.contains(name)).map(single).collect();
-    targets.extend((!renamed.is_empty()).then_some(Target {
-        templates: renamed,
+        reached.into_iter().filter(|(name, _)| !together.contains(name)).map(single).collect();
+    targets.extend((!together.is_empty()).then_some(Target {
+        templates: together,
         is_edited: true,
         has_pod: true,
     }));
     (aims, targets)
 }
 
-/// A file's name without the chart's, which may change.
-pub fn short_name(file: &File) -> &str {
-    without_chart(&file.name)
-}
-
-pub fn without_chart(template: &str) -> &str {
-    template.split_once('/').map_or(template, |(_, rest)| rest)
-}
-
-/// The keys on the way to each default that changed.
-fn changed_keys(defaults: Pair<&Value>) -> BTreeSet<Vec<String>> {
-    let all = edits(defaults.base, defaults.head, &|_, _| true);
-    all.iter().map(|edit| edit.path.keys().into_iter().map(str::to_owned).collect()).collect()
-}
-
-/// A statement's first line, with those of the branches around it.
-fn guarded<'a>(side: &Graph<'a>, statement: u32) -> Vec<(&'a str, bool)> {
-    let chain = std::iter::successors(Some((statement, true)), |(inner, _)| side.parent(*inner));
-    chain
-        .map(|(one, taken)| (side.places(one).next().map_or("", |place| side.text_at(place).trim()), taken))
-        .collect()
-}
-
-/// The statements on changed lines, those that came under other guards, and those that may read a changed file.
-fn edited(side: &Graph, other: &Graph, places: &HashSet<Place>) -> HashSet<u32> {
-    let mut edited = HashSet::new();
-    for number in BTreeSet::from_iter(places.iter().map(|place| place.file)) {
-        let file = side.program.file(number);
-        if !file.is_template() {
-            edited.extend(file_readers(side, file));
-            continue;
-        }
-        let twin = other.program.files().find(|(_, twin)| short_name(twin) == short_name(file));
-        let known: HashSet<_> = twin
-            .into_iter()
-            .flat_map(|(twin, _)| other.statements_of(twin))
-            .map(|one| guarded(other, one))
-            .collect();
-        let is_edited = |one: &u32| {
-            side.places(*one).any(|place| places.contains(&place))
-                || side.places(*one).next().is_some() && !known.contains(&guarded(side, *one))
-        };
-        edited.extend(side.statements_of(number).filter(is_edited));
-    }
-    edited
-}
-
-/// By the file's name, or else by its folder's.
-fn file_readers(side: &Graph, file: &File) -> Vec<u32> {
-    let inside = &file.name[side.program.parts[file.part].prefix.len() + 1..];
-    let names = inside
-        .rsplit('/')
-        .map(|name| side.with_line(|_, line| line.contains("Files") && line.contains(name)));
-    names.into_iter().find(|found| !found.is_empty()).unwrap_or_default()
-}
-
-/// The statements that seem to read a value, by the deepest of its keys that the templates spell.
-fn readers(side: &Graph, keys: &[String]) -> Vec<u32> {
-    let names = |text: &str, key: &str| {
-        text.match_indices(key).any(|(at, _)| {
-            text[..at].ends_with(['.', '"'])
-                && !text[at + key.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_')
-        })
+/// The templates that only this side has, or in which only this side begins some resource.
+fn with_own_resources(side: &Graph, other: &Graph, places: &HashSet<Place>) -> BTreeSet<String> {
+    let kinds = |program: &Program, name: &str| {
+        let (_, file) = program.files().find(|(_, file)| short_name(file) == name)?;
+        Some(file.text().lines().filter(|line| line.starts_with("kind:")).count())
     };
-    let at_depth = |depth: usize| {
-        let (key, whole) = (&keys[depth], keys[depth.saturating_sub(2)..=depth].join("."));
-        let exact = side.with_line(|_, line| names(line, &whole));
-        if !exact.is_empty() || depth == 0 {
-            return exact;
-        }
-        // It may be reached through `with`, a variable or a helper's argument.
-        let has_parent = |place: Place| names(side.program.file(place.file).text(), &keys[depth - 1]);
-        side.with_line(|place, line| names(line, key) && has_parent(place))
-    };
-    (0..keys.len()).rev().map(at_depth).find(|found| !found.is_empty()).unwrap_or_default()
+    let files = BTreeSet::from_iter(places.iter().map(|place| place.file));
+    let names =
+        files.into_iter().map(|file| side.program.file(file)).filter(|file| file.is_run()).map(short_name);
+    let edited = names.filter(|name| kinds(side.program, name) > kinds(other.program, name));
+    // A subchart under another alias has no changed line.
+    let theirs: HashSet<&str> = other.program.files().map(|(_, file)| short_name(file)).collect();
+    let lone = side.program.files().map(|(_, file)| short_name(file)).filter(|name| !theirs.contains(name));
+    edited.chain(lone).map(str::to_owned).collect()
 }

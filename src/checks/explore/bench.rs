@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::aim::{Aim, Target, short_name};
+use super::aim::{Aim, Target};
+use super::goals::short_name;
 use super::input::Input;
 use super::offers::Offers;
 use crate::checks::validation::Validation;

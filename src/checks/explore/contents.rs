@@ -10,7 +10,12 @@ use crate::checks::wiring::field::{is_name, is_standard_key, named_by, squashed}
 use crate::manifest::{FieldPath, Lenient, emit, is_set};
 
 const TEMPLATE_TEXT: &str = "{{ .Release.Name }}";
-const COMPARING: [&str; 12] = [
+/// The key of the later entry in a map that we make up.
+pub const SECOND: &str = "second";
+/// A list is made as long as a number that its length is compared with, up to this.
+const LONGEST_LIST: i64 = 10;
+const COMPARING: [&str; 13] = [
+    "key",
     "eq",
     "ne",
     "lt",
@@ -33,6 +38,10 @@ pub struct Facts {
     pub given_to: BTreeSet<&'static str>,
     /// What it was compared with.
     pub literals: BTreeSet<String>,
+    /// Those of them that the baseline knows.
+    old_literals: BTreeSet<String>,
+    /// Whether the baseline tests its type, and so allows for text in place of a map.
+    takes_text: bool,
     /// The key that the template prints it under.
     pub printed_under: Option<String>,
     /// Whether it decides a branch on the baseline, which thereby allows for its being empty.
@@ -45,6 +54,14 @@ impl Facts {
     pub fn add_use(&mut self, by: &'static str, literals: &[String]) {
         self.given_to.insert(by);
         self.literals.extend(literals.iter().filter(|_| COMPARING.contains(&by)).cloned());
+    }
+
+    /// Says that the uses so far are the baseline's.
+    pub fn as_the_baseline_has_it(&mut self) {
+        if self.old_literals.len() < self.literals.len() {
+            self.old_literals.clone_from(&self.literals);
+        }
+        self.takes_text = self.is_given_to(&TYPE_TESTS);
     }
 
     fn is_given_to(&self, names: &[&str]) -> bool {
@@ -60,6 +77,8 @@ pub struct Subject<'a> {
     pub facts: &'a Facts,
     pub offered: &'a [Value],
     pub is_new: bool,
+    /// Whether a changed line reads it, or it decides whether one runs.
+    pub is_changed: bool,
 }
 
 impl Subject<'_> {
@@ -67,6 +86,7 @@ impl Subject<'_> {
     pub fn field(&self) -> Option<&'static str> {
         let named = named_by(self.path.last_key())
             .filter(|_| self.path.0.last().is_some_and(|step| *step == self.path.last_key().into()));
+        let is_named = named.is_some();
         let (field, _) = named
             .or_else(|| named_by(self.facts.printed_under.as_ref()?).filter(|_| !self.facts.has_parts))?;
         let fits = match self.default {
@@ -78,7 +98,7 @@ impl Subject<'_> {
             Value::Object(_) => {
                 !is_name(field) && self.default.entries().all(|(key, _)| is_standard_key(field, key))
             }
-            Value::Array(_) => !is_name(field),
+            Value::Array(_) => is_list(field) || is_named && !is_name(field),
             Value::Null => self.facts.literals.is_empty(),
         };
         fits.then_some(field)
@@ -94,14 +114,29 @@ impl Subject<'_> {
         };
         let setting = |(value, doubt): (Value, Doubt)| {
             let mark = mark.clone().filter(|mark| value.to_string().contains(mark));
-            Setting { path: self.path.clone(), value, doubt, mark, is_new: self.is_new }
+            Setting {
+                path: self.path.clone(),
+                is_new: self.is_new || self.is_new_word(&value),
+                value,
+                doubt,
+                mark,
+            }
         };
         let mut all: Vec<Setting> = Vec::new();
-        for one in own.into_iter().chain(self.emptied()).map(setting) {
+        for one in own.into_iter().chain(self.emptied(field)).map(setting) {
             let is_idle = one.value == *self.current || all.iter().any(|known| known.value == one.value);
             all.extend((!is_idle).then_some(one));
         }
         all
+    }
+
+    /// Whether the head adds it to the words that the baseline knows for the value.
+    fn is_new_word(&self, value: &Value) -> bool {
+        let Facts { literals, old_literals, .. } = self.facts;
+        value.as_str().is_some_and(|word| literals.contains(word) && !old_literals.contains(word))
+            && old_literals.iter().any(|word| !word.is_empty())
+            && value != self.default
+            && !self.offered.contains(value)
     }
 
     /// A label value that says where it was set.
@@ -119,13 +154,21 @@ impl Subject<'_> {
             return all;
         }
         all.push((with("true"), Doubt::None));
+        if field == "nodeSelector" {
+            // Labels that the chart sets too show which of the two wins.
+            let mut clashing =
+                json!({"kubernetes.io/os": "windows", "kubernetes.io/arch": "arm64", mark: "a"});
+            self.default.entries().for_each(|(key, _)| clashing[key] = mark.into());
+            all.push((clashing, Doubt::None));
+        }
         let as_text = |value: Value| Value::from(emit::to_yaml(&value));
         if self.default.is_string() {
             all.iter_mut().for_each(|(_, doubt)| *doubt = Doubt::Odd);
             all.splice(0..0, [(as_text(with("a")), Doubt::None), (as_text(with(TEMPLATE_TEXT)), Doubt::Odd)]);
         } else {
             let is_allowed_for = self.facts.is_given_to(&TYPE_TESTS) || self.facts.is_given_to(&["tpl"]);
-            all.insert(if is_allowed_for { 1 } else { all.len() }, (as_text(with("a")), Doubt::Odd));
+            let doubt = if self.facts.takes_text { Doubt::None } else { Doubt::Odd };
+            all.insert(if is_allowed_for { 1 } else { all.len() }, (as_text(with("a")), doubt));
         }
         if self.facts.has_parts && self.default.is_null() {
             all.iter_mut().for_each(|(_, doubt)| *doubt = Doubt::Shape.max(*doubt));
@@ -148,6 +191,19 @@ impl Subject<'_> {
                     ("0.0.1".into(), Doubt::Word),
                     ("99.0.0".into(), Doubt::Word),
                 ]
+            }
+            (Ok(number @ 1..=LONGEST_LIST), _)
+                if self.facts.is_given_to(&["len"]) && !self.default.is_string() =>
+            {
+                let sized = |size: i64| {
+                    let words = (1..=size).map(|number| format!("item{number}"));
+                    if self.default.is_object() {
+                        Value::from_iter(words.map(|word| (word, "a")))
+                    } else {
+                        Value::from_iter(words)
+                    }
+                };
+                vec![(sized(number + 1), Doubt::Shape), (sized(number), Doubt::Shape)]
             }
             (Ok(number), _)
                 if !self.default.is_string() && !self.default.is_array() && !self.default.is_object() =>
@@ -218,7 +274,10 @@ impl Subject<'_> {
             Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), Doubt::Word)],
             _ if named.is_some() && !self.facts.is_given_to(&["range"]) => Vec::new(),
             Value::Array(_) => vec![(list, Doubt::Shape), (json!(["first", "second"]), Doubt::Shape)],
-            Value::Object(_) => vec![(map, Doubt::Shape), (json!({"first": {"name": "a"}}), Doubt::Shape)],
+            Value::Object(_) => vec![
+                (map, Doubt::Shape),
+                (json!({"first": {"name": "a"}, SECOND: {"name": "b"}}), Doubt::Shape),
+            ],
             Value::Null if self.facts.has_parts => vec![(json!({"enabled": true}), Doubt::Shape)],
             Value::Null if self.facts.is_given_to(&["range", "toYaml"]) => {
                 vec![(map, Doubt::Shape), (list, Doubt::Shape)]
@@ -248,17 +307,31 @@ impl Subject<'_> {
             .collect()
     }
 
-    /// What switches it off, where the chart allows for that.
-    fn emptied(&self) -> Option<(Value, Doubt)> {
-        let empty = match self.default {
-            _ if !self.facts.is_tested || !is_set(self.default) => return None,
-            Value::String(_) => "".into(),
-            Value::Number(_) => 0.into(),
-            Value::Array(_) => json!([]),
+    /// What switches it off, where the chart allows for that, or where the change may take empty for absent.
+    fn emptied(&self, field: Option<&str>) -> Option<(Value, Doubt)> {
+        let has_fallback = self.is_changed && self.facts.is_given_to(&["default", "coalesce", "or", "dig"]);
+        let empty = match (self.default, field) {
+            (Value::Null, _) if !self.is_changed || self.is_new => return None,
+            (Value::Null, Some(field)) if is_name(field) => "".into(),
+            (Value::Null, Some(field)) if is_list(field) => json!([]),
+            (Value::Null, Some(_)) => json!({}),
+            (Value::Null, None)
+                if has_fallback && samples::by_name(&squashed(self.path.last_key())) == Some(true.into()) =>
+            {
+                false.into()
+            }
+            _ if !self.facts.is_tested && !has_fallback || !is_set(self.default) => return None,
+            (Value::String(_), _) => "".into(),
+            (Value::Number(_), _) => 0.into(),
+            (Value::Array(_), _) => json!([]),
             // Helm merges an empty map with the default.
-            Value::Object(_) => Value::Null,
+            (Value::Object(_), _) => Value::Null,
             _ => return None,
         };
         Some((empty, Doubt::Shape))
     }
+}
+
+fn is_list(field: &str) -> bool {
+    matches!(field, "tolerations" | "topologySpreadConstraints")
 }

@@ -1,11 +1,12 @@
 //! Says what the two sides' renders of an input show, and whether a user could meet it.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::aim::{short_name, without_chart};
 use super::bench::{Bench, Scope};
+use super::goals::{short_name, without_chart};
 use super::input::{Doubt, Input, Setting};
 use crate::checks::results::What;
 use crate::checks::wiring::field::{component, is_general, is_name, named_by, squashed};
@@ -146,7 +147,7 @@ impl Bench<'_> {
             differences.iter().filter(|difference| difference.class != Class::Version).cloned().collect();
         for differences in differences.chunk_by(same_resource) {
             let (base, head) = (differences[0].base.as_ref(), differences[0].head.as_ref());
-            let known = base.map(|base| self.errors(input, base)).unwrap_or_default();
+            let known = LazyCell::new(|| base.map(|base| self.errors(input, base)).unwrap_or_default());
             let was_invalid = |path: &FieldPath| {
                 let places = known.iter().map(|error| {
                     (error.path.parse().unwrap_or_default(), error.message.contains("unknown field"))
@@ -234,7 +235,9 @@ impl Bench<'_> {
             if difference.class == Class::Scheduling
                 && was_unset
                 && arrived.peek().is_some()
-                && arrived.clone().all(|setting| self.is_meant_for(input, setting, head))
+                && arrived.clone().all(|setting| {
+                    self.is_meant_for(input, setting, head) && !self.was_kept_off(input, setting, head)
+                })
             {
                 let note = |setting: &Setting| {
                     wire(
@@ -269,6 +272,17 @@ impl Bench<'_> {
         vec![Shown { key: key_of(difference), what: What::Change(Arc::clone(difference)) }]
     }
 
+    /// Whether the value reaches the workload on the baseline too, unless another is emptied as here.
+    fn was_kept_off(&self, input: &Input, setting: &Setting, workload: &Resource) -> bool {
+        let mut plain = input.clone();
+        plain.settings.retain(|one| is_set(&one.value) || named_by(one.path.last_key()).is_none());
+        plain != *input && {
+            let baseline = self.run(&plain, None, false).base;
+            let text = baseline.template(&workload.template).map_or("", |template| &template.text);
+            setting.mark.as_ref().is_some_and(|mark| text.contains(mark))
+        }
+    }
+
     /// Whether a value is a general one, or belongs to the workload's own component.
     fn is_meant_for(&self, input: &Input, setting: &Setting, workload: &Resource) -> bool {
         if is_general(&setting.path) {
@@ -297,8 +311,19 @@ impl Bench<'_> {
             .program
             .files()
             .find(|(_, file)| short_name(file) == without_chart(&workload.template));
+        // One that is named after another component must share some scheduling already.
+        let is_anothers = start
+            .values
+            .base
+            .entries()
+            .any(|(key, child)| child.is_object() && is_named(key) && key != "global");
+        let shares = |line: &str| {
+            let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+            line.contains(&format!(".{first}"))
+                && (!is_anothers || words.any(|word| named_by(word).is_some()))
+        };
         !start.values.base.entries().any(has_own)
-            && text.is_none_or(|(_, file)| file.text().contains(&format!(".{first}")))
+            && text.is_none_or(|(_, file)| file.text().lines().any(shares))
     }
 }
 

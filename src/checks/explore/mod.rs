@@ -4,6 +4,7 @@
 mod aim;
 mod bench;
 mod contents;
+mod goals;
 mod input;
 mod judge;
 mod new_values;

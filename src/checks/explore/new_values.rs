@@ -3,7 +3,7 @@
 use super::bench::{Bench, Scope};
 use super::input::{Input, Setting};
 use super::judge::{Shown, about, holds_mark, place_of};
-use crate::checks::wiring::field::named_by;
+use crate::checks::wiring::field::{named_by, squashed};
 use crate::manifest::Reader;
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
@@ -38,6 +38,11 @@ impl Bench<'_> {
         };
         let mut shown = Vec::new();
         for (value, other) in new.flat_map(|value| unrelated.clone().map(move |other| (value, other))) {
+            // As `gpu` is the switch of `gpuNodeSelector`, and `gpu.enabled` of `gpu.nodeSelector`.
+            let feature = other.path.keys().into_iter().rfind(|key| !key.starts_with("enable")).map(squashed);
+            if feature.is_some_and(|feature| squashed(&value.path.to_string()).contains(&feature)) {
+                continue;
+            }
             let mut smaller = input.clone();
             smaller.settings.retain(|one| one != other);
             let Some(without) = render(&smaller) else { continue };

@@ -23,7 +23,7 @@ pub fn scheduling(field: &str, mark: &str, word: &str) -> Vec<Value> {
                 {"key": mark, "operator": "Equal", "value": word, "effect": "NoExecute", "tolerationSeconds": 60},
                 {"key": "pool", "operator": "Exists", "effect": "NoSchedule"},
             ]),
-            json!([{"key": mark, "operator": "Exists"}]),
+            json!([{"key": mark, "operator": "Exists"}, {"operator": "Exists"}]),
         ],
         "topologySpreadConstraints" => vec![
             json!([

@@ -9,6 +9,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use tracing::debug;
+
 use super::aim::{Aim, Target};
 use super::bench::Bench;
 use super::input::{Input, Setting};
@@ -19,6 +21,8 @@ use crate::template::Depends;
 
 /// Variations that cost more are not tried, whatever is left of the budget.
 const MOST_COST: usize = 9;
+/// Once a template is seen to move pods the run fails, so it gets only this many inputs to show another way.
+const PATIENCE: usize = 120;
 /// How many inputs are kept for one change, since the whole chart or helm may refuse the first.
 const SPARES: usize = 3;
 /// A template that changes shared maps has this many of its inputs traced through the whole chart.
@@ -63,7 +67,15 @@ pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
     let mut search =
         Search { bench, target, variations, waiting, inputs, offered, tries, seen, whole_traces: 0, found };
     search.starts().into_iter().for_each(|start| search.offer(0, Input { start, ..Input::default() }));
-    for _ in 0..budget {
+    let (mut moves, mut last_move) = (0, 0);
+    for tried in 0..budget {
+        let now = search.found.candidates.keys().filter(|key| key.starts_with("scheduling ")).count();
+        if now > moves {
+            debug!("{:?} moves pods after {tried} inputs", target.templates);
+            (moves, last_move) = (now, tried);
+        } else if moves > 0 && tried > last_move + PATIENCE {
+            break;
+        }
         let Some(Reverse((cost, number))) = search.waiting.pop() else { break };
         search.inputs[number].take().into_iter().for_each(|input| search.attempt(cost, input));
     }
@@ -101,7 +113,7 @@ impl Search<'_> {
         let traced = self.bench.run(&input, Some(self.target), true);
         self.variations.note_reads(&traced.base);
         let (progress, goals) = self.progress(&input, &traced);
-        self.record(&input, &traced, goals);
+        self.record(&input, &traced, goals, progress.is_some());
         let Some(extra) = progress else { return };
         // What reached something new starts afresh.
         let base = if extra == 0 { 0 } else { cost.min(2) + extra };
@@ -194,7 +206,7 @@ impl Search<'_> {
         (extra, goals)
     }
 
-    fn record(&mut self, input: &Input, traced: &Pair<Traced>, goals: usize) {
+    fn record(&mut self, input: &Input, traced: &Pair<Traced>, goals: usize, is_progress: bool) {
         self.found.ran.base.extend(traced.base.trace.logs().flat_map(|log| &log.ran));
         self.found.ran.head.extend(traced.head.trace.logs().flat_map(|log| &log.ran));
         let renders = !traced.any(|side| side.trace.stop.is_some());
@@ -208,7 +220,7 @@ impl Search<'_> {
         let marks = Vec::from_iter(input.settings.iter().filter_map(|setting| setting.mark.as_ref()));
         if self
             .how_they_differ(traced)
-            .is_some_and(|how| self.seen.insert(hash((how, input.doubt() as u8, input.is_new(), &marks))))
+            .is_some_and(|how| self.seen.insert(hash((how, input.doubt() as u8, input.is_new()))))
         {
             self.keep(
                 self.bench.shown(input, traced, Some(self.target)).into_iter().map(|shown| shown.key),
@@ -216,7 +228,7 @@ impl Search<'_> {
                 false,
             );
         }
-        if renders && input.is_new() && input.has_marks() {
+        if renders && is_progress && input.is_new() && input.has_marks() {
             self.keep(
                 self.bench.idle_new_values(input, Some(self.target)).into_iter().map(|shown| shown.key),
                 input,
@@ -255,7 +267,11 @@ impl Search<'_> {
             return Some(hash((place, traced.base.trace.digest())));
         }
         let lines = traced.map(|side| {
-            Vec::from_iter(self.variations.own(side).flat_map(|template| template.text.split('\n')))
+            // A checksum differs anew under each input, and says only that another template did.
+            let is_checksum =
+                |line: &str| line.contains("sum") && line.bytes().filter(u8::is_ascii_hexdigit).count() >= 64;
+            let lines = self.variations.own(side).flat_map(|template| template.text.split('\n'));
+            Vec::from_iter(lines.map(|line| if is_checksum(line) { "" } else { line }))
         });
         if lines.base == lines.head {
             return None;

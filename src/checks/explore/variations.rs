@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::aim::{Aim, short_name};
+use super::aim::Aim;
 use super::bench::{Bench, Scope};
-use super::contents::{Facts, Subject};
+use super::contents::{Facts, SECOND, Subject};
+use super::goals::short_name;
 use super::input::{Input, Setting};
 use crate::manifest::{BUILT_IN, FieldPath, Step};
 use crate::render::Traced;
@@ -100,7 +101,8 @@ impl<'a> Variations<'a> {
                 || self.read_before.contains(path)
                 || self.bench.known.contains(path);
             let (current, offered) = (path.get(&given).unwrap_or(default), self.bench.offers.at(path));
-            let subject = Subject { path, current, default, facts, offered, is_new: !is_known };
+            let is_changed = *distance <= Distance::Changed;
+            let subject = Subject { path, current, default, facts, offered, is_new: !is_known, is_changed };
             let distance = match (subject.field(), *distance) {
                 (Some(_), Distance::Near) => Distance::Changed,
                 (Some(_), Distance::Far) => Distance::Scheduling,
@@ -110,8 +112,8 @@ impl<'a> Variations<'a> {
             let is_made_up = input.settings.iter().any(|setting| {
                 setting.mark.is_some() && path.starts_with(&setting.path) && *path != setting.path
             });
-            let is_idle =
-                path.0.is_empty() || is_made_up || path.0.iter().any(|step| matches!(step, Step::Index(1..)));
+            let is_later = |step: &Step| matches!(step, Step::Index(1..)) || *step == SECOND.into();
+            let is_idle = path.0.is_empty() || is_made_up || path.0.iter().any(is_later);
             (distance, if is_idle { Vec::new() } else { subject.settings() })
         };
         let mut all: Vec<_> = notes.iter().map(settings).collect();
@@ -129,9 +131,19 @@ impl<'a> Variations<'a> {
             for read in &log.reads {
                 at(notes, &read.path, of_line(&read.place));
             }
-            log.uses.iter().for_each(|used| {
-                at(notes, &used.path, of_line(&used.place)).add_use(used.by, &used.literals)
-            });
+            for used in &log.uses {
+                let facts = at(notes, &used.path, of_line(&used.place));
+                facts.add_use(used.by, &used.literals);
+                if is_base {
+                    facts.as_the_baseline_has_it();
+                }
+                if used.by.starts_with("print")
+                    && aim.goal_lines.contains(&used.place)
+                    && !aim.file_names.is_empty()
+                {
+                    facts.add_use("key", &aim.file_names);
+                }
+            }
             for branch in &log.branches {
                 let distance = match () {
                     () if aim.way.contains(&(branch.statement, !branch.taken)) => Distance::InTheWay,
@@ -146,10 +158,14 @@ impl<'a> Variations<'a> {
                 branch.decided_by.iter().for_each(|path| at(notes, path, distance).is_tested |= is_base);
                 if let ([path], false) = (&branch.decided_by[..], branch.taken) {
                     let (file, outline) = traced.program.statement(branch.statement);
-                    let below =
-                        outline.lines.first().and_then(|line| traced.program.file(file).line(line + 1));
+                    let below = |count: u32| {
+                        outline.lines.first().and_then(|line| traced.program.file(file).line(line + count))
+                    };
                     let facts = at(notes, path, distance);
-                    facts.printed_under = facts.printed_under.take().or_else(|| printed_key(below?));
+                    facts.printed_under = facts
+                        .printed_under
+                        .take()
+                        .or_else(|| printed_key(below(1)?, below(2).unwrap_or_default()));
                 }
             }
             for (line, text) in lines.iter().zip(text.split('\n')) {
@@ -202,17 +218,18 @@ impl<'a> Variations<'a> {
         }
         let mut minors = BTreeSet::new();
         for (side, aim) in [(&traced.base, &self.bench.aims.base), (&traced.head, &self.bench.aims.head)] {
-            let ran =
-                self.own(side).flat_map(|template| &template.log.branches).map(|branch| branch.statement);
-            let near = ran.filter(|one| {
-                aim.near.contains(one) || aim.way.contains(&(*one, true)) || aim.way.contains(&(*one, false))
-            });
-            for (file, outline) in near.map(|one| side.program.statement(one)) {
-                let lines = outline
-                    .lines
-                    .iter()
-                    .filter_map(|line| side.program.file(file).line(*line))
-                    .filter(|line| line.contains("ersion"));
+            for one in self.own(side).flat_map(|template| &template.log.ran) {
+                let is_near = aim.near.contains(one)
+                    || aim.way.contains(&(*one, true))
+                    || aim.way.contains(&(*one, false));
+                let (file, outline) = side.program.statement(*one);
+                // A guard may have its answer from a variable.
+                let lines =
+                    outline.lines.first().and_then(|line| side.program.file(file).line(*line)).into_iter();
+                let lines = lines.filter(|line| {
+                    (is_near || line.contains(":="))
+                        && ["semver", "KubeVersion", "Minor"].iter().any(|word| line.contains(word))
+                });
                 let named = lines
                     .flat_map(|line| MINOR.captures_iter(line))
                     .filter_map(|found| found[1].parse::<u64>().ok());
@@ -243,8 +260,10 @@ impl<'a> Variations<'a> {
     }
 }
 
-fn printed_key(line: &str) -> Option<String> {
-    Some(PRINTED_KEY.captures(line)?[1].to_owned())
+/// The key on a line, unless the template spells out what is inside it.
+fn printed_key(line: &str, next: &str) -> Option<String> {
+    let found = PRINTED_KEY.captures(line)?;
+    (!found[2].is_empty() || next.trim_start().starts_with("{{")).then(|| found[1].to_owned())
 }
 
 fn at<'n>(notes: &'n mut Notes, path: &FieldPath, distance: Distance) -> &'n mut Facts {

@@ -64,6 +64,15 @@ pub struct Call<'c, 'a> {
 }
 
 impl<'c, 'a> Call<'c, 'a> {
+    /// The keys of the map that the function looks into, if they are few enough to be choices.
+    fn keys_to_choose_from(&self, name: &str) -> Option<Vec<String>> {
+        let looks_up = matches!(name, "index" | "get" | "hasKey" | "pluck" | "dig");
+        let entries = self.args.iter().filter(|_| looks_up).find_map(|arg| arg.as_map())?.to_vec(self.cx);
+        (entries.len() <= 16).then(|| {
+            entries.iter().filter_map(|(key, _)| Some(Value::from(*key).as_text()?.to_owned())).collect()
+        })
+    }
+
     /// Checks the arguments. A number that `is_constant` takes the type that is wanted.
     pub fn check(self, is_constant: impl Fn(usize) -> bool) -> Evaluated<Self> {
         let (name, takes) = (self.function.name(), self.function.takes.trim_end_matches('*').as_bytes());
@@ -86,6 +95,9 @@ impl<'c, 'a> Call<'c, 'a> {
             };
             if self.cx.detailed && arg.origin.values().next().is_some() {
                 self.cx.log_use(arg.origin, name, &self.literals());
+                if let Some(keys) = self.keys_to_choose_from(name).filter(|_| arg.as_text().is_some()) {
+                    self.cx.log_use(arg.origin, "key", &keys);
+                }
             }
             if !fits {
                 return fails(format!(
