@@ -47,7 +47,14 @@ pub fn exercise(input: &str) {
 
     let values = yaml::parse_one(input).unwrap_or_default();
     let files = [("templates/t".to_owned(), input.as_bytes().into())].into();
-    let part = ChartPart { prefix: "c".into(), scope: Vec::new(), metadata: values.clone(), values, files };
+    let part = ChartPart {
+        prefix: "c".into(),
+        scope: Vec::new(),
+        metadata: values.clone(),
+        values,
+        values_in_helm_3: None,
+        files,
+    };
     let version = &semver::Version::new(1, 31, 0);
     let program = Program::new(Arc::new(Tracer::new("v4.0.0")), [part].into());
     let inputs = Inputs {

@@ -5,15 +5,23 @@ use serde_json::Value;
 use super::path::{FieldPath, Step};
 use super::{Lenient, yaml};
 
-/// A values file; null if it is not YAML, which is for helm to report. Helm 4 merges its documents.
+/// A values file; null if it is not YAML, which is for helm to report. Helm 4 merges its documents,
+/// and ends its last line.
 pub fn read(text: &str) -> Value {
-    let mut all = Value::Null;
-    for document in
-        yaml::parse(text, 1).unwrap_or_default().iter().filter(|document| !document.value.is_null())
+    let (mut all, end) = (Value::Null, if text.ends_with('\n') { "" } else { "\n" });
+    for document in yaml::parse(&format!("{text}{end}"), 1)
+        .unwrap_or_default()
+        .iter()
+        .filter(|document| !document.value.is_null())
     {
         overlay(&mut all, &document.value);
     }
     all
+}
+
+/// The same as helm 3 reads it, where that may differ.
+pub fn read_as_helm_3(text: &str) -> Option<Value> {
+    (text.contains("\n---") || !text.ends_with('\n')).then(|| yaml::parse_one(text).unwrap_or_default())
 }
 
 /// Merges maps, and replaces anything else.

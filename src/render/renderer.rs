@@ -1,6 +1,6 @@
 //! Renders, finds what varies, and compares two sides. Each render of helm's is also a test of the tracer.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -48,6 +48,8 @@ pub struct Renderer<'a> {
     /// By a job and its number of repeats: the tracer's renders, if it agrees.
     checked: Memo<(Digest, usize), Option<Vec<Arc<Render>>>>,
     disagreements: Mutex<BTreeSet<Disagreement>>,
+    /// The differences that repeats have confirmed, in any cell.
+    confirmed: Mutex<HashSet<Digest>>,
 }
 
 pub struct Compared {
@@ -64,9 +66,10 @@ impl<'a> Renderer<'a> {
     pub fn new(runs: &'a HelmRuns, matrix: &Matrix, releases: &Releases) -> Self {
         let differ =
             Differ::new(&matrix.namespace, releases.both_charts().map(moved_versions).unwrap_or_default());
-        let (masker, (checked, disagreements)) = (Masker::new(matrix.noise.clone()), Default::default());
+        let (masker, (checked, disagreements, confirmed)) =
+            (Masker::new(matrix.noise.clone()), Default::default());
         let trust = if runs.exhaustive { Trust::Checked } else { Trust::Full };
-        Self { runs, trust, masker, differ, upgrades: matrix.upgrades, checked, disagreements }
+        Self { runs, trust, masker, differ, upgrades: matrix.upgrades, checked, disagreements, confirmed }
     }
 
     /// Stops believing the tracer. Work done before that must be done again.
@@ -148,8 +151,15 @@ impl<'a> Renderer<'a> {
                 },
                 (base, head) => return Ok(Err(Pair { base: base.err(), head: head.err() })),
             };
-            let needed = pair.map(|request| self.repeats_to_confirm(request, &compared.differences));
+            let mut doubted = if pair.any(|request| !self.traces_noise(request)) {
+                compared.differences.clone()
+            } else {
+                Vec::new()
+            };
+            doubted.retain(|difference| !lock(&self.confirmed).contains(&difference.digest()));
+            let needed = pair.map(|request| self.repeats_to_confirm(request, &doubted));
             if needed.base <= times.base && needed.head <= times.head {
+                lock(&self.confirmed).extend(doubted.iter().map(|difference| difference.digest()));
                 return Ok(Ok(compared));
             }
             times = Pair { base: times.base.max(needed.base), head: times.head.max(needed.head) };

@@ -120,7 +120,10 @@ impl Traced {
             release: &release.name,
             namespace: &release.namespace,
             values_files: &Vec::from_iter(values.files.iter().map(|file| {
-                file.first.as_ref().filter(|_| !self.program.tracer.dialect.is_four()).unwrap_or(&file.tree)
+                file.in_helm_3
+                    .as_ref()
+                    .filter(|_| !self.program.tracer.dialect.is_four())
+                    .unwrap_or(&file.tree)
             })),
             settings: &values.flags(),
             kube_version: &self.request.version.full,

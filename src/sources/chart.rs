@@ -189,12 +189,13 @@ fn add_part(prefix: String, scope: Vec<String>, package: Package, parts: &mut Ve
     if let (Some(metadata), Some(dependencies)) = (metadata.as_object_mut(), declared.get("dependencies")) {
         metadata.insert("dependencies".into(), dependencies.clone());
     }
-    let values = values::read(&package.text("values.yaml").unwrap_or_default());
+    let values = package.text("values.yaml").unwrap_or_default();
     parts.push(ChartPart {
         prefix: prefix.clone(),
         scope: scope.clone(),
         metadata,
-        values,
+        values: values::read(&values),
+        values_in_helm_3: values::read_as_helm_3(&values),
         files: package.0,
     });
 

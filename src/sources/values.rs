@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::config::Setting;
-use crate::manifest::{emit, values, yaml};
+use crate::manifest::{emit, values};
 use crate::support::Digest;
 
 /// A values file as one side has it.
@@ -17,20 +17,20 @@ pub struct ValuesFile {
     pub digest: Digest,
     /// Null if it is not YAML, which is for helm to report.
     pub tree: Value,
-    /// Where it has several documents, the first, which is all that helm 3 reads.
-    pub first: Option<Value>,
+    /// Set where helm 3 may read it otherwise.
+    pub in_helm_3: Option<Value>,
 }
 
 impl ValuesFile {
     /// One that we made up.
     pub fn of_tree(name: &str, tree: Value) -> Self {
         let text = emit::to_yaml(&tree);
-        Self { digest: Digest::of([&text]), path: name.into(), text, tree, first: None }
+        Self { digest: Digest::of([&text]), path: name.into(), text, tree, in_helm_3: None }
     }
 
     pub fn new(path: PathBuf, text: String) -> Self {
-        let first = text.contains("\n---").then(|| yaml::parse_one(&text).unwrap_or_default());
-        Self { digest: Digest::of([&text]), tree: values::read(&text), first, path, text }
+        let in_helm_3 = values::read_as_helm_3(&text);
+        Self { digest: Digest::of([&text]), tree: values::read(&text), in_helm_3, path, text }
     }
 }
 

@@ -123,9 +123,13 @@ impl<'a> ChartValues<'a> {
         let (cx, parts) = (self.cx, &self.cx.program.parts);
         let defaults = match self.widened[part] {
             Some(widened) => self.copy(widened)?,
-            None => Value::of_json(cx, &parts[part].values, 0)
-                .as_map()
-                .unwrap_or_else(|| Map::new(cx, MapType::Any)),
+            None => Value::of_json(
+                cx,
+                parts[part].values_in_helm_3.as_ref().filter(|_| !cx.is_four).unwrap_or(&parts[part].values),
+                0,
+            )
+            .as_map()
+            .unwrap_or_else(|| Map::new(cx, MapType::Any)),
         };
         let subcharts = self.subcharts(part);
         let drops_nulls = nulls == Nulls::RemoveDefaults && cx.program.tracer.dialect.drops_default_nulls();

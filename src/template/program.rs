@@ -44,6 +44,8 @@ pub struct ChartPart {
     pub metadata: Json,
     /// Its own `values.yaml`.
     pub values: Json,
+    /// Set where helm 3 may read that otherwise.
+    pub values_in_helm_3: Option<Json>,
     pub files: BTreeMap<String, Arc<[u8]>>,
 }
 

@@ -64,6 +64,7 @@ fn trace(tracer: &Arc<Tracer>, template: &str) -> Trace {
         scope: Vec::new(),
         metadata: yaml::parse_one(CHART).unwrap(),
         values: values::read(VALUES),
+        values_in_helm_3: None,
         files,
     };
     let apis: Vec<&str> = tracer.dialect.claimed_apis.iter().map(String::as_str).collect();

@@ -138,7 +138,7 @@ fn the_tracer_agrees_with_helm_about_the_examples_and_about_values() {
         ("charts/sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}"),
         (
             "charts/sub/values.yaml",
-            "{global: {a: 2, m: {z: 2}}, own: sub, gone: 1, deep: {k: v}, exports: {shared: {exported: 1}}}",
+            "global: {a: 2, m: {z: 2}}\nown: sub\ngone: 1\ndeep: {k: v}\nexports: {shared: {exported: 1}}\nunended: |\n  a",
         ),
         ("charts/sub/templates/shown.yaml", shown),
         ("charts/lib/Chart.yaml", "{apiVersion: v2, name: lib, version: 1.0.0, type: library}"),
@@ -147,12 +147,13 @@ fn the_tracer_agrees_with_helm_about_the_examples_and_about_values() {
             "ci/nulls.yaml",
             "{map: {a: null, c: null}, none: null, new: null, one: {own: null}, global: {m: null}}",
         ),
+        ("ci/unended.yaml", "text: >\n  its last line has no end"),
         ("ci/off.yaml", "{one: {enabled: false}, tags: {extra: false}}"),
         ("ci/types.yaml", "{map: text, two: {deep: [1]}, global: {m: {z: 3}}}"),
     ] {
         repo.write(&format!("c/{file}"), text);
     }
-    repo.run("agree c").expect(0, "4 of 4 renders of 1 chart agree; helm refuses 0");
+    repo.run("agree c").expect(0, "5 of 5 renders of 1 chart agree; helm refuses 0");
 }
 
 #[test]
