@@ -104,6 +104,7 @@ fn examine<'a>(
     progress: &ProgressBar,
 ) -> Result<(Report, AcceptedChanges<'a>)> {
     let mut renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
+    renderer.compares_text = settings.command == Command::RawDiff;
     let mut unshared = None;
     loop {
         let cells = unshared.as_deref().unwrap_or(&plan.groups[..]);

@@ -15,7 +15,7 @@ use crate::diff::{Differ, Difference, Versions};
 use crate::manifest::Render;
 use crate::noise::{MaskedRender, Masker};
 use crate::sources::{Chart, Release, Releases};
-use crate::support::{Digest, Memo, Pair, lock};
+use crate::support::{Digest, Memo, Pair, Phase, cache, lock};
 use crate::template::Depends;
 use crate::tools::{Failure, Outcome};
 
@@ -44,12 +44,16 @@ pub struct Renderer<'a> {
     pub trust: Trust,
     pub differ: Differ,
     pub masker: Masker,
+    /// Whether comments and the order of documents count too.
+    pub compares_text: bool,
     upgrades: bool,
     /// By a job and its number of repeats: the tracer's renders, if it agrees.
     checked: Memo<(Digest, usize), Option<Vec<Arc<Render>>>>,
     disagreements: Mutex<BTreeSet<Disagreement>>,
     /// The differences that repeats have confirmed, in any cell.
     confirmed: Mutex<HashSet<Digest>>,
+    /// Whether helm agrees that an upgrade leaves some templates out.
+    silences: Memo<Digest, bool>,
 }
 
 pub struct Compared {
@@ -66,10 +70,21 @@ impl<'a> Renderer<'a> {
     pub fn new(runs: &'a HelmRuns, matrix: &Matrix, releases: &Releases) -> Self {
         let differ =
             Differ::new(&matrix.namespace, releases.both_charts().map(moved_versions).unwrap_or_default());
-        let (masker, (checked, disagreements, confirmed)) =
+        let (masker, (checked, disagreements, confirmed, silences)) =
             (Masker::new(matrix.noise.clone()), Default::default());
         let trust = if runs.exhaustive { Trust::Checked } else { Trust::Full };
-        Self { runs, trust, masker, differ, upgrades: matrix.upgrades, checked, disagreements, confirmed }
+        Self {
+            runs,
+            trust,
+            masker,
+            compares_text: false,
+            differ,
+            upgrades: matrix.upgrades,
+            checked,
+            disagreements,
+            confirmed,
+            silences,
+        }
     }
 
     /// Stops believing the tracer. Work done before that must be done again.
@@ -209,8 +224,52 @@ impl<'a> Renderer<'a> {
 
     fn by_helm(&self, request: &Request, times: usize) -> Result<(Job, Outcome<Vec<Arc<Render>>>)> {
         let job = self.job(request);
-        let renders = self.runs.repeats(&job, times)?;
+        let renders = match self.install_without(&job)?.filter(|_| times == 1) {
+            Some(render) => Ok(vec![render]),
+            None => self.runs.repeats(&job, times)?,
+        };
         Ok((job, renders))
+    }
+
+    /// An upgrade that only leaves templates out is helm's install without those. Helm still renders one
+    /// upgrade for each way in which they come to print nothing.
+    fn install_without(&self, job: &Job) -> Result<Option<Arc<Render>>> {
+        let (request, install) = (&job.request, job.request.in_phase(Phase::Install));
+        let may_share = request.phase == Phase::Upgrade
+            && self.trust == Trust::Full
+            && self.traces_noise(request)
+            && !self.compares_text;
+        let traced = may_share.then(|| self.traced(request).zip(self.traced(&install))).flatten();
+        let Some((traced, silent)) =
+            traced.as_ref().and_then(|(own, other)| Some((own, own.silent_beside(other)?)))
+        else {
+            return Ok(None);
+        };
+        let program = [
+            Digest::of([cache::build()]),
+            self.runs.helm.installed()?.digest,
+            request.input.release.content.digest(),
+        ];
+        let way = Digest::of(program.into_iter().chain(silent.iter().map(|template| template.digest)));
+        let is_confirmed = self.silences.try_get(way, || -> Result<bool> {
+            if self.runs.cache.get("that an upgrade leaves templates out", way).is_some() {
+                return Ok(true);
+            }
+            let renders = self.runs.repeats(job, 1)?;
+            self.by_tracer(job, &renders)?;
+            let agrees = renders.is_ok() && !self.should_lose_trust();
+            if agrees {
+                self.runs.cache.put(way, &[]);
+            }
+            Ok(agrees)
+        })?;
+        let names = Vec::from_iter(silent.iter().map(|template| &traced.program.file(template.file).name));
+        let without = |render: &Arc<Render>| {
+            let kept = render.chunks.iter().filter(|chunk| !names.contains(&&chunk.template));
+            Arc::new(Render { chunks: kept.cloned().collect() })
+        };
+        let renders = is_confirmed.then(|| self.runs.repeats(&self.job(&install), 1)).transpose()?;
+        Ok(renders.and_then(Result::ok).map(|renders| without(&renders[0])))
     }
 
     /// Holds the trace against helm's renders, and gives the tracer's own of the other outcomes.

@@ -204,6 +204,21 @@ impl Traced {
         Digest::of(is_lucky.then(|| self.request.digest()))
     }
 
+    /// The templates that print nothing here and something in the other trace, if the two differ in just that.
+    pub fn silent_beside(&self, other: &Self) -> Option<Vec<&TemplateTrace>> {
+        let mut silent = Vec::new();
+        for own in self.manifests() {
+            let theirs = other.trace.template(own.file)?;
+            let is_lucky = own.depends.contains(Depends::PHASE) && own.depends.intersects(Depends::VARIES);
+            if is_lucky || own.text != theirs.text {
+                let is_comment = |line: &str| line.trim().is_empty() || line.starts_with('#');
+                silent.push(Some(own).filter(|_| !is_lucky && own.text.lines().all(is_comment))?);
+            }
+        }
+        Some(silent)
+            .filter(|silent| !silent.is_empty() && self.trace.stop.is_none() && other.trace.stop.is_none())
+    }
+
     /// Whether the tracer gave up where helm may go on.
     pub fn is_beyond(&self) -> bool {
         matches!(self.trace.stop, Some((_, Stop::Beyond(_))))

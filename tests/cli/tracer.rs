@@ -225,3 +225,22 @@ fn a_hostile_template_is_left_to_helm() {
     repo.data("ConfigMap", "a: b{{ $_ := repeat 300000000 \"a\" }}");
     repo.run("diff -v").expect(0, "more than the limit of");
 }
+
+#[test]
+fn helm_renders_one_upgrade_for_each_way_of_leaving_templates_out() {
+    let repo = Repo::hello();
+    let only_if = |condition: &str| {
+        format!(
+            "# A comment.\n{{{{ if {condition} }}}}\n{{apiVersion: v1, kind: Secret, metadata: {{name: a}} }}\n{{{{ end }}}}"
+        )
+    };
+    repo.write("chart/templates/once.yaml", only_if(".Release.IsInstall"));
+    repo.write("m.yaml", "chart: chart\ncases: [{name: b, set: {b: 1}}, {name: c, set: {c: 1}}]").commit();
+    repo.write("chart/templates/once.yaml", only_if("true"));
+    let report = repo.report("diff m.yaml --no-cache").expect(0, &["other added"], &[]);
+    assert_eq!(report.count("helm_runs"), 3 * 2 + 1);
+    assert_eq!(
+        report.rows("changes", &["upgrade", "cells"]),
+        repo.report("diff m.yaml --exhaustive").rows("changes", &["upgrade", "cells"])
+    );
+}
