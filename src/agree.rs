@@ -27,7 +27,7 @@ struct Trial {
 /// The lines to print, and whether all agree.
 pub fn agree(settings: &Settings) -> Result<(String, bool)> {
     let tools = Tools::new(settings);
-    let plans = plan(settings, &tools)?;
+    let (plans, _) = plan(settings, &tools)?;
     let of_plan = |plan: &Plan| {
         let (Some(chart), Some(planned)) = (plan.releases.head.content.chart(), plan.selected().last())
         else {

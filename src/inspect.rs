@@ -36,10 +36,10 @@ pub fn list(settings: &Settings) -> Result<Vec<Listed>> {
             let selected = target.cells.iter().filter(|cell| settings.selection.has(cell));
             selected.map(|cell| listed(&target.name, cell)).collect::<Vec<_>>()
         };
-        return Ok(select::targets(settings, &tools.runs.reader)?.iter().flat_map(of_target).collect());
+        return Ok(select::targets(settings, &tools.runs.reader)?.0.iter().flat_map(of_target).collect());
     };
-    let mut plans = plan(settings, &tools)?;
-    shards::deal(&mut plans, shard);
+    let (mut plans, _) = plan(settings, &tools)?;
+    shards::deal(&mut plans, shard, settings)?;
     let mut cells = selected(&plans);
     cells.sort_by_key(|(_, planned)| planned.position);
     Ok(cells.into_iter().map(|(plan, planned)| listed(&plan.target.name, &planned.cell)).collect())
@@ -52,7 +52,7 @@ fn selected(plans: &[Plan]) -> Vec<(&Plan, &PlannedCell)> {
 /// One cell's normalised manifests, or the command that renders it.
 pub fn render(settings: &Settings, command_only: bool) -> Result<Outcome<String>> {
     let tools = Tools::new(settings);
-    let plans = plan(settings, &tools)?;
+    let (plans, _) = plan(settings, &tools)?;
     let cells = selected(&plans);
     let [(plan, planned)] = cells[..] else {
         let name = |(plan, planned): &(&Plan, &PlannedCell)| match plans.len() {

@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use crate::checks::SourceLines;
 use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Validator};
 use crate::config::{Command, Settings};
-use crate::model::{Comparison, Report};
+use crate::model::{Comparison, Finding, Report};
 use crate::render::CellGroup;
 use crate::render::{HelmRuns, Plan, RenderedGroup, Renderer, shards};
-use crate::sources::{Locator, Releases, Remotes, record, select};
+use crate::sources::{Locator, Releases, Remotes, left_out, record, select};
 use crate::support::{Cache, count};
 use crate::template::ChangedLines;
 use crate::tools::Helm;
@@ -39,8 +39,9 @@ impl Tools {
 /// `decide` is for `snapshot review`.
 pub fn run(settings: &Settings, decide: Option<Decide>) -> Result<Report> {
     let tools = Tools::new(settings);
-    let mut plans = plan(settings, &tools)?;
-    let shard = settings.selection.shard.map(|shard| shards::deal(&mut plans, shard));
+    let (mut plans, findings) = plan(settings, &tools)?;
+    let shard =
+        settings.selection.shard.map(|shard| shards::deal(&mut plans, shard, settings)).transpose()?;
 
     // Questions come one chart at a time, with no bar to draw over them.
     let progress = if decide.is_some() { ProgressBar::hidden() } else { progress_bar(&plans) };
@@ -50,7 +51,8 @@ pub fn run(settings: &Settings, decide: Option<Decide>) -> Result<Report> {
         None => plans.par_iter().map(part).collect(),
     };
 
-    let mut report = Report { command: settings.command.name().to_owned(), shard, ..Report::default() };
+    let mut report =
+        Report { command: settings.command.name().to_owned(), shard, findings, ..Report::default() };
     parts?.into_iter().for_each(|part| report.absorb(part));
     report.summary.helm_runs = tools.runs.helm.runs();
     report.tools.insert("chartproof".into(), env!("CARGO_PKG_VERSION").into());
@@ -61,7 +63,7 @@ pub fn run(settings: &Settings, decide: Option<Decide>) -> Result<Report> {
 /// Records the present gated changes as intended, and says what it did.
 pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
     let tools = Tools::new(settings);
-    let plans = plan(settings, &tools)?;
+    let (plans, _) = plan(settings, &tools)?;
     let (progress, mut said) = (progress_bar(&plans), String::new());
     for plan in &plans {
         let (mut report, accepted) = examine(plan, settings, &tools, None, &progress)?;
@@ -80,16 +82,23 @@ pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
     Ok(said)
 }
 
-/// Finds the targets, loads both sides of each, and groups their cells.
-pub fn plan(settings: &Settings, tools: &Tools) -> Result<Vec<Plan>> {
+/// Finds the targets, loads both sides of each, and groups their cells. The findings say what is left out.
+pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Vec<Finding>)> {
     let plan_all = || {
-        let targets = select::targets(settings, &tools.runs.reader)?;
+        let (targets, unchecked) = select::targets(settings, &tools.runs.reader)?;
         let sizes: Vec<usize> = targets.iter().map(|target| target.cells.len()).collect();
         let plan_one = |(index, target)| {
             let releases = Releases::load(&target, Some(&tools.remotes), settings.allow_outside)?;
             Plan::new(target, releases, &settings.selection, sizes[..index].iter().sum(), &tools.runs)
         };
-        targets.into_par_iter().enumerate().map(plan_one).collect()
+        let plans: Vec<Plan> = targets.into_par_iter().enumerate().map(plan_one).collect::<Result<_>>()?;
+        let loaded = Vec::from_iter(plans.iter().map(|plan| (&plan.target, &plan.releases)));
+        let mut findings = left_out::findings(unchecked, &loaded, !settings.selection.only_changed);
+        if let Some(first) = plans.first() {
+            findings =
+                findings.into_iter().filter_map(|one| first.target.matrix.severities.grade(one)).collect();
+        }
+        Ok((plans, findings))
     };
     // Asking helm for its version takes as long as a render, so it overlaps with the work in git.
     rayon::join(plan_all, || settings.command == Command::Validate || tools.runs.helm.installed().is_ok()).0
@@ -105,6 +114,9 @@ fn examine<'a>(
 ) -> Result<(Report, AcceptedChanges<'a>)> {
     let mut renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
     renderer.compares_text = settings.command == Command::RawDiff;
+    if settings.command.compares() {
+        renderer.differ.definitions = checks::named_definitions(&plan.target)?;
+    }
     let mut unshared = None;
     loop {
         let cells = unshared.as_deref().unwrap_or(&plan.groups[..]);

@@ -11,8 +11,8 @@ use super::source_lines::SourceLines;
 use crate::config::Matrix;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, walk_mut};
-use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report, SourceLine};
-use crate::noise::{Secrets, digested};
+use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report, Rule, SourceLine};
+use crate::noise::{REDACTED, Secrets, digested, is_secret_name, redacted};
 use crate::render::{PlannedCell, RenderedGroup};
 use crate::sources::line_in_message;
 use crate::support::Phase;
@@ -41,10 +41,26 @@ impl Finisher<'_, '_> {
             changed_lines,
             exercised_lines,
         } = results;
+        // What a snapshot held may be from when fewer secrets were known.
+        let of_snapshots = report
+            .findings
+            .iter_mut()
+            .filter(|finding| finding.rule == Rule::Snapshot)
+            .flat_map(|finding| &mut finding.changes);
+        for (change, secrets) in
+            report.changes.iter_mut().chain(of_snapshots).zip(self.to_hide.iter().cycle())
+        {
+            [change.before, change.after] =
+                [&change.before, &change.after].map(|value| secrets.hide_throughout(value, &redacted));
+        }
         for ((_, phase), (difference, cells)) in differences {
-            let source = self.lines.of_change(&difference, phase, &cells);
+            let pairs = self.lines.pairs(phase, &cells);
+            let (source, secrets) = (
+                self.lines.of_change(&difference, &pairs),
+                self.lines.secrets_of(self.secrets, &difference, &pairs),
+            );
             report.changes.extend(
-                self.changes(&difference, phase, cells, &consequences)
+                self.changes(&difference, &secrets, phase, cells, &consequences)
                     .into_iter()
                     .map(|change| Change { source: source.clone(), ..change }),
             );
@@ -105,9 +121,11 @@ impl Finisher<'_, '_> {
         Explored { what, mut witness, cell, requests }: Explored,
         report: &mut Report,
     ) {
-        walk_mut(&mut witness.values, &mut FieldPath::default(), &mut |_, value| {
+        walk_mut(&mut witness.values, &mut FieldPath::default(), &mut |path, value| {
             if let Value::String(text) = value {
-                *text = self.hidden(text);
+                let is_secret = is_secret_name(path.last_key())
+                    && self.to_hide.is_some_and(|secrets| secrets.is_suspect(text));
+                *text = if is_secret { REDACTED.to_owned() } else { self.hidden(text) };
             }
             true
         });
@@ -115,6 +133,8 @@ impl Finisher<'_, '_> {
         match what {
             What::Change(difference) => {
                 let source = self.lines.of_difference(&difference, &requests);
+                let secrets =
+                    self.lines.secrets_of(self.secrets, &difference, std::slice::from_ref(&requests));
                 // An entry that accepts the lost wire was written for this very change.
                 let is_for_it = |lost: &Finding| {
                     lost.accepted
@@ -128,9 +148,9 @@ impl Finisher<'_, '_> {
                     true => vec![Change {
                         accepted: true,
                         cells: vec![cell],
-                        ..self.change(&difference, requests.head.phase)
+                        ..self.change(&difference, &secrets, requests.head.phase)
                     }],
-                    false => self.changes(&difference, requests.head.phase, vec![cell], &[]),
+                    false => self.changes(&difference, &secrets, requests.head.phase, vec![cell], &[]),
                 };
                 report.changes.extend(changes.into_iter().map(|change| Change {
                     source: source.clone(),
@@ -162,8 +182,8 @@ impl Finisher<'_, '_> {
         }
     }
 
-    fn change(&self, difference: &Difference, phase: Phase) -> Change {
-        let mut change = difference.change(&self.matrix.namespace, self.to_hide);
+    fn change(&self, difference: &Difference, secrets: &Secrets, phase: Phase) -> Change {
+        let mut change = difference.change(&self.matrix.namespace, self.to_hide.and(Some(secrets)));
         (change.file, change.line) =
             self.lines.locators.head.find(&change.template, &change.resource, &change.path);
         Change {
@@ -181,11 +201,12 @@ impl Finisher<'_, '_> {
     fn changes(
         &mut self,
         difference: &Difference,
+        secrets: &Secrets,
         phase: Phase,
         cells: Vec<String>,
         consequences: &[Consequence],
     ) -> Vec<Change> {
-        let mut change = self.change(difference, phase);
+        let mut change = self.change(difference, secrets, phase);
         if change.class == Class::Scheduling {
             let applies = |one: &&Consequence| {
                 one.resource == change.resource && one.cells.iter().any(|id| cells.contains(id))
@@ -193,9 +214,12 @@ impl Finisher<'_, '_> {
             change.consequences = consequences.iter().filter(applies).map(|one| one.text.clone()).collect();
         }
         let subject = change.gated.then(|| {
-            Subject::of_change(difference.change_with(&self.matrix.namespace, Some(self.secrets), &digested))
+            Subject::of_change(Change {
+                upgrade: change.upgrade,
+                ..difference.change_with(&self.matrix.namespace, Some(secrets), &digested)
+            })
         });
-        let parts = self.accepted.split(subject, cells).into_iter();
+        let parts = self.accepted.split(subject, cells, secrets).into_iter();
         parts.map(|(accepted, cells)| Change { accepted, cells, ..change.clone() }).collect()
     }
 
@@ -212,7 +236,7 @@ impl Finisher<'_, '_> {
         let spelled = finding.file.clone().map(|file| SourceLine { file, line: finding.line.unwrap_or(1) });
         finding.source =
             finding.source.take().or_else(|| self.lines.of_finding(&finding, &cells)).or(spelled);
-        let parts = self.accepted.split(subject, cells).into_iter();
+        let parts = self.accepted.split(subject, cells, self.secrets).into_iter();
         parts.map(|(accepted, cells)| Finding { accepted, cells, ..finding.clone() }).collect()
     }
 }

@@ -14,6 +14,7 @@ mod gaps;
 mod idle_selectors;
 mod immutable;
 mod lint;
+mod not_compared;
 mod one_sided;
 mod placement;
 mod render_failures;
@@ -44,6 +45,7 @@ use render_failures::failure_finding;
 use results::Results;
 pub use snapshots::{Decide, Proposal, ProposalKind};
 pub use source_lines::SourceLines;
+pub use validation::named_definitions;
 pub use validation::validator::Validator;
 
 /// What the rows of the table pick from, each handing its check only what that needs.
@@ -88,7 +90,7 @@ const SNAPSHOTS: &[Command] = &[Command::Check, Command::SnapshotCheck, Command:
 
 #[rustfmt::skip]
 const TABLE: &[(&str, &[Command], Shape)] = &[
-    ("gaps", ALL, Shape::Comparison(|i, groups| gaps::record(groups, &i.plan.releases, i.record, &i.plan.left_out))),
+    ("gaps", ALL, Shape::Comparison(|i, groups| gaps::record(groups, &i.plan.releases, i.record, &i.plan.left_out.new_files))),
     ("lint", GATE, Shape::Probe(|i, groups, renderer| lint::check(groups, renderer, i.matrix().lint))),
     ("render failures", ALL, Shape::Comparison(|i, groups| render_failures::check(groups, &i.plan.target.before))),
     ("unreadable documents", ALL, Shape::Check(|_| Ok(Box::new(render_failures::unreadable)))),
@@ -98,6 +100,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("unstable fields", ALL, Shape::Check(|_| Ok(Box::new(unstable::check)))),
     ("unstable comparisons", ALL, Shape::Comparison(|_, groups| unstable::in_comparisons(groups))),
     ("new and deleted cases", COMPARING, Shape::Comparison(|i, groups| one_sided::check(groups, &i.plan.target))),
+    ("edits that took no part", COMPARING, Shape::Comparison(|i, _| i.once(|| not_compared::check(i.plan)))),
     ("immutable fields", COMPARING, Shape::Comparison(|i, groups| immutable::check(groups, &i.plan.releases.head, i.secrets))),
     ("duplicates", VALIDATING, Shape::Check(|i| Ok(Box::new(duplicates::check(&i.plan.releases.head))))),
     ("idle selectors", VALIDATING, Shape::Check(|_| Ok(Box::new(idle_selectors::check)))),

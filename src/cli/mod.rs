@@ -107,10 +107,13 @@ fn execute(command: Action) -> Result<Status> {
                 }
             }
         }
-        Action::Report { files, output } => deliver(
-            &Report::merge(files.iter().map(|file| saved::read(file)).collect::<Result<_>>()?)?,
-            &output,
-        ),
+        Action::Report { files, output } => {
+            output.remove_old_files(&files)?;
+            deliver(
+                &Report::merge(files.iter().map(|file| saved::read(file)).collect::<Result<_>>()?)?,
+                &output,
+            )
+        }
         Action::Init { workflow, action, selection } => {
             let action = workflow.then_some(action.as_str());
             show(&for_log(&with_workers(&selection.flags, |flags| {
@@ -145,6 +148,7 @@ fn man_page() -> Result<String> {
 /// Runs the work with the threads, the timeout and the log that the flags give.
 fn with_workers<T: Send>(flags: &Flags, work: impl FnOnce(&Flags) -> Result<T> + Send) -> Result<T> {
     process::set_timeout(flags.timeout.into());
+    process::set_offline(flags.offline);
     log::start(flags.verbose);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(flags.jobs.map_or(0, usize::from))
@@ -168,6 +172,7 @@ fn examine(
     between: Option<Pair<PathBuf>>,
     decide: Option<Decide>,
 ) -> Result<Status> {
+    run.output.remove_old_files(&[])?;
     deliver(
         &with_settings(command, run.selection, between, |settings| run::run(settings, decide))?,
         &run.output,

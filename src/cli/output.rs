@@ -31,6 +31,20 @@ fn destination(text: &str) -> Result<(Format, PathBuf), String> {
 }
 
 impl Output {
+    /// So that a run that fails leaves no earlier report that looks like its own.
+    pub fn remove_old_files(&self, inputs: &[PathBuf]) -> Result<()> {
+        let is_input = |file: &Path| {
+            inputs.iter().any(|input| dunce::canonicalize(input).ok() == dunce::canonicalize(file).ok())
+        };
+        let files = self.destinations.iter().map(|(_, file)| file);
+        for file in files.filter(|file| {
+            file.is_file() && !file.starts_with("/dev") && *file != Path::new("-") && !is_input(file)
+        }) {
+            std::fs::remove_file(file).with_context(|| format!("cannot replace {}", file.display()))?;
+        }
+        Ok(())
+    }
+
     /// Prints the report even if a file cannot be written, so that the run is not lost.
     pub fn deliver(&self, report: &Report) -> Result<()> {
         let write = |(format, file): &(Format, PathBuf)| {

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use super::clusters::{ClusterSection, PoliciesSection};
 use super::flags::FailOn;
-use super::shorthand::{Checked, HasShorthand, List, Short};
+use super::shorthand::{Checked, HasShorthand, List, Short, yes_or_no};
 use super::values::Set;
 use crate::manifest::{FieldPath, KubeVersion, SETTABLE_FIELDS, Select};
 use crate::model::{Rule, Severity};
-use crate::support::Pattern;
+use crate::support::{Pattern, boolean};
 
 /// A chartproof matrix. Paths are relative to this file.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -164,7 +164,9 @@ pub struct Case {
     /// Helm must refuse this case, with a message that matches this regular expression.
     pub fails: Option<Checked<Regex>>,
     /// `false` validates the case without comparing it with the baseline.
+    #[serde(deserialize_with = "yes_or_no")]
     pub compare: Option<bool>,
+    #[serde(deserialize_with = "yes_or_no")]
     pub skip: bool,
 }
 
@@ -185,6 +187,7 @@ pub struct AxisOption {
     /// Helm must refuse this option, with a message that matches this regular expression.
     pub fails: Option<Checked<Regex>>,
     /// `false` validates the option without comparing it with the baseline.
+    #[serde(deserialize_with = "yes_or_no")]
     pub compare: Option<bool>,
 }
 
@@ -196,6 +199,7 @@ pub struct BaselineSection {
     pub reference: Option<String>,
     pub values: BaselineValues,
     /// Do not fail on findings that the baseline has too.
+    #[serde(deserialize_with = "yes_or_no")]
     pub new_only: bool,
 }
 
@@ -226,11 +230,10 @@ pub struct Switch(pub bool);
 
 impl HasShorthand for Switch {
     fn from_word(word: &str) -> Result<Self, String> {
-        match word {
-            "auto" | "true" => Ok(Self(true)),
-            "false" | "off" => Ok(Self(false)),
-            _ => Err(format!("`{word}` is neither auto nor false")),
-        }
+        boolean(word)
+            .or((word == "auto").then_some(true))
+            .map(Self)
+            .ok_or_else(|| format!("`{word}` is neither auto nor false"))
     }
 }
 
@@ -244,10 +247,10 @@ pub enum Lint {
 
 impl HasShorthand for Lint {
     fn from_word(word: &str) -> Result<Self, String> {
-        match word {
-            "first" | "true" | "auto" => Ok(Self::First),
-            "all" => Ok(Self::All),
-            "false" | "off" | "none" => Ok(Self::Off),
+        match (word, boolean(word)) {
+            ("first" | "auto", _) | (_, Some(true)) => Ok(Self::First),
+            ("all", _) => Ok(Self::All),
+            ("none", _) | (_, Some(false)) => Ok(Self::Off),
             _ => Err(format!("`{word}` is none of first, all and false")),
         }
     }
@@ -292,7 +295,7 @@ pub enum Level {
     #[serde(alias = "warn")]
     Warning,
     Note,
-    #[serde(alias = "ignore")]
+    #[serde(alias = "ignore", alias = "Off", alias = "OFF")]
     Off,
 }
 

@@ -116,6 +116,9 @@ pub struct Flags {
     #[arg(long, value_name = "SECONDS", default_value_t = 120, help_heading = "Running")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     pub timeout: u32,
+    /// Make no request, and let no child make one; what would need one is named
+    #[arg(long, help_heading = "Running")]
+    pub offline: bool,
     /// Neither read nor write the cache
     #[arg(long, help_heading = "Running")]
     pub no_cache: bool,
@@ -193,6 +196,7 @@ impl Flags {
         let switches = [
             ("--no-base", self.no_base),
             ("--new-only", self.new_only),
+            ("--offline", self.offline),
             ("--explore", self.explore),
             ("--no-explore", self.no_explore),
             ("--allow-outside", self.allow_outside),

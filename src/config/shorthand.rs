@@ -11,7 +11,7 @@ use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, MapAccess, Se
 
 use super::flags::FailOn;
 use crate::manifest::{FieldPath, KubeVersion};
-use crate::support::Pattern;
+use crate::support::{Pattern, boolean};
 
 /// A list, or a single value that stands for a list of one.
 #[derive(Clone, Debug)]
@@ -167,6 +167,17 @@ impl<T> JsonSchema for Checked<T> {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({"type": ["string", "number", "boolean"]})
+    }
+}
+
+/// A boolean, also as YAML 1.1 spells one, which is how helm reads values.
+pub fn yes_or_no<'de, D: Deserializer<'de>, T: From<bool> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Ok(Option::<Checked<bool>>::deserialize(deserializer)?.map_or_else(T::default, |flag| flag.0.into()))
+}
+
+impl HasShorthand for bool {
+    fn from_word(word: &str) -> Result<Self, String> {
+        boolean(word).ok_or_else(|| format!("`{word}` is neither true nor false"))
     }
 }
 

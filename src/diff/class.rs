@@ -1,12 +1,13 @@
 //! Puts edits and whole resources in their change classes.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::walk::Edit;
 use crate::manifest::{
-    FieldPath, Layout, Lenient, REQUIRED, Resource, SCHEDULING_FIELDS, is_string_map, walk,
+    Bearing, FieldPath, Layout, Lenient, POD_FIELDS, REQUIRED, Resource, is_string_map, walk,
 };
 use crate::model::Class;
 
@@ -84,18 +85,15 @@ fn classes(layout: &Layout, path: &FieldPath, value: &Value) -> BTreeSet<Class> 
 
 fn of_place(layout: &Layout, path: &FieldPath, value: &Value) -> Class {
     let keys = path.keys();
-    // Pods find a class by its name.
-    let is_content = keys == ["metadata", "name"]
-        || !matches!(keys[..], [] | ["apiVersion" | "kind" | "metadata" | "description", ..]);
     let kind = if layout.built_in { layout.kind.as_str() } else { "" };
-    if layout.scheduling_field(path).is_some()
-        || is_content && matches!(kind, "PriorityClass" | "RuntimeClass")
-    {
-        return Class::Scheduling;
+    match layout.bearing(path) {
+        Some(Bearing::Placement) => return Class::Scheduling,
+        Some(Bearing::Capacity) => return Class::Capacity,
+        None => {}
     }
     // A JSON patch names its field inside a string.
     if keys.last() == Some(&"patchesJson6902")
-        && SCHEDULING_FIELDS.iter().any(|field| value.text().contains(&format!("/{field}")))
+        && POD_FIELDS.iter().any(|field| value.text().contains(&format!("/{field}")))
     {
         return Class::Scheduling;
     }
@@ -105,7 +103,7 @@ fn of_place(layout: &Layout, path: &FieldPath, value: &Value) -> Class {
     let is_storage = kind == "PersistentVolumeClaim"
         || keys.iter().any(|key| key.starts_with("volumeClaimTemplate") || *key == "storage");
     let is_capacity = match keys[..] {
-        ["spec", ..] if kind == "PodDisruptionBudget" => true,
+        [.., "spec", "overhead" | "evictionResponders"] => layout.is_pod_spec(&keys[..keys.len() - 1]),
         [.., "replicas" | "minReplicas" | "maxReplicas" | "minReplicaCount" | "maxReplicaCount"] => {
             keys[0] == "spec"
         }
@@ -120,7 +118,12 @@ pub fn of_resource(resource: &Resource) -> Class {
     if resource.is_workload() {
         return Class::Workload;
     }
-    classes(&resource.layout(), &FieldPath::default(), &resource.body).into_iter().min().unwrap_or_default()
+    // Every StorageClass has a mode, so that alone does not make a new one move pods.
+    let mut body = Cow::Borrowed(&resource.body);
+    if resource.is("StorageClass") {
+        FieldPath::of(["volumeBindingMode"]).remove(body.to_mut());
+    }
+    classes(&resource.layout(), &FieldPath::default(), &body).into_iter().min().unwrap_or_default()
 }
 
 /// A workload's affinities and spread constraints that can keep a pod from running.

@@ -1,12 +1,13 @@
-//! Finds label changes that alter which pods an affinity or spread rule selects.
+//! Finds the changes of labels, and the added and removed pods, that alter which pods an affinity or spread rule selects.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Difference;
 use super::pair::Match;
-use crate::manifest::{FieldPath, Labels, Lenient, Pod, Selector, labels, pod_rules};
+use super::{Difference, Edit};
+use crate::manifest::{FieldPath, LabelIndex, Labels, Lenient, Pod, Selector, labels, pod_rules};
 use crate::model::Class;
 use crate::noise::MaskedResource;
 
@@ -41,10 +42,16 @@ pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: 
         pairs.iter().flat_map(|&(base, head)| sides(base, head)).map(|(_, pod)| pod).collect();
     let owners: Vec<&[LabelledPod; 2]> =
         workloads.iter().filter(|owner| !pod_rules(owner[1].spec).is_empty()).collect();
+    let mut by_key = HashMap::new();
     for difference in differences {
         let Some(key) = changed_pod_label(difference) else { continue };
         let mut pods = sides(difference.base.as_ref(), difference.head.as_ref());
         pods.retain(|(metadata, _)| difference.edit.path.keys().starts_with(&metadata.keys()));
+        let owners = by_key.entry(key.to_owned()).or_insert_with(|| {
+            Vec::from_iter(
+                owners.iter().copied().filter(|owner| owner.iter().any(|side| rules_name(side.spec, key))),
+            )
+        });
         let mut combinations =
             pods.iter().flat_map(|(_, changed)| owners.iter().map(move |owner| (owner, changed)));
         let affected = combinations.find(|(owner, changed)| {
@@ -52,9 +59,8 @@ pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: 
             let is_own = owner[1].resource.digest == changed[1].resource.digest;
             flips(owner, changed, key, namespace)
                 || is_own
-                    && workloads
-                        .iter()
-                        .any(|target| takes_key(owner, key) && flips(owner, target, key, namespace))
+                    && takes_key(owner, key)
+                    && workloads.iter().any(|target| flips(owner, target, key, namespace))
         });
         if let Some((owner, _)) = affected {
             let summary = format!(
@@ -70,6 +76,49 @@ pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: 
             *difference = Arc::new(Difference { summary, ..promoted });
         }
     }
+}
+
+fn rules_name(spec: &Value, key: &str) -> bool {
+    pod_rules(spec).iter().any(|rule| rule.term.to_string().contains(&format!("\"{key}\"")))
+}
+
+/// The pod templates that only one side has, and that a rule of a workload which stays selects.
+pub fn selected_pods(pairs: &[Match], namespace: &str) -> Vec<Difference> {
+    let lone = pairs.iter().filter(|(base, head)| base.is_none() || head.is_none());
+    let lone = lone.filter_map(|&(base, head)| Some((base, head, base.or(head)?)));
+    let pods = Vec::from_iter(lone.flat_map(|(base, head, only)| {
+        only.pod_templates().into_iter().map(move |pod| (base, head, only, pod))
+    }));
+    let all_labels = Vec::from_iter(pods.iter().map(|(.., pod)| labels(&pod.metadata["labels"])));
+    let (index, mut found) = (LabelIndex::new(&all_labels), BTreeMap::new());
+    for (_, owner) in pairs.iter().filter(|_| !pods.is_empty()).flat_map(|&(base, head)| sides(base, head)) {
+        for (owner, is_head) in owner.iter().zip([false, true]) {
+            for rule in pod_rules(owner.spec) {
+                let Some(selector) = Selector::of_term(rule.term, &owner.labels) else { continue };
+                for at in index.matching(&selector) {
+                    let (_, head, only, _) = &pods[at];
+                    let is_near = rule.looks_elsewhere()
+                        || only.namespace(namespace) == owner.resource.namespace(namespace);
+                    if is_near && head.is_some() == is_head {
+                        found.entry(at).or_insert_with(|| owner.resource.label());
+                    }
+                }
+            }
+        }
+    }
+    let difference = |(at, owner): (usize, String)| {
+        let (base, head, _, pod) = &pods[at];
+        let own = Some(&pod.metadata["labels"]);
+        let edit = Edit::new(
+            pod.metadata_path().join("labels"),
+            own.filter(|_| base.is_some()),
+            own.filter(|_| head.is_some()),
+        );
+        let verb = if head.is_some() { "adds" } else { "takes away" };
+        let summary = format!("{verb} pods that the scheduling rules of {owner} select");
+        Difference { summary, ..Difference::new(*base, *head, edit, Class::Scheduling) }
+    };
+    found.into_iter().map(difference).collect()
 }
 
 fn changed_pod_label(difference: &Difference) -> Option<&str> {

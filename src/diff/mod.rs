@@ -1,10 +1,12 @@
 //! Compares two renders of a release and puts every difference in a class.
 
 mod class;
+mod custom;
 mod describe;
 mod labels;
 pub mod pair;
 pub mod raw;
+mod tolerations;
 mod walk;
 
 use std::collections::HashSet;
@@ -12,10 +14,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Layout, Step};
+use crate::manifest::{FieldPath, Layout, Lenient, Resource, Step, definitions};
 use crate::model::{Change, Class, Op};
 use crate::noise::{MaskedResource, RANDOM, Replacement, Secrets, is_masked, recipe_in, redacted};
-use crate::support::{Digest, Memo};
+use crate::support::{Digest, Memo, Pair};
 pub use class::{Versions, replace_version};
 pub use walk::{Edit, edits};
 
@@ -106,12 +108,15 @@ impl Difference {
 pub struct Differ {
     namespace: String,
     versions: Versions,
-    done: Memo<[Option<Digest>; 2], Vec<Arc<Difference>>>,
+    /// The CRDs that the renders may lack.
+    pub definitions: Vec<Arc<Resource>>,
+    /// By the two resources and their CRDs.
+    done: Memo<[Option<Digest>; 4], Vec<Arc<Difference>>>,
 }
 
 impl Differ {
     pub fn new(namespace: &str, versions: Versions) -> Self {
-        Self { namespace: namespace.to_owned(), versions, done: Memo::default() }
+        Self { namespace: namespace.to_owned(), versions, definitions: Vec::new(), done: Memo::default() }
     }
 
     /// For renders that will not come again, so that nothing is kept of them.
@@ -119,8 +124,10 @@ impl Differ {
         &self,
         base: &[Arc<MaskedResource>],
         head: &[Arc<MaskedResource>],
+        definitions: &[Arc<Resource>],
     ) -> Vec<Arc<Difference>> {
-        Self::new(&self.namespace, self.versions.clone()).compare(base, head)
+        let definitions = [definitions, &self.definitions].concat();
+        Self { definitions, ..Self::new(&self.namespace, self.versions.clone()) }.compare(base, head)
     }
 
     pub fn compare(
@@ -130,22 +137,37 @@ impl Differ {
     ) -> Vec<Arc<Difference>> {
         let pairs = pair::pair(base, head, &self.namespace);
         let mut differences = Vec::new();
+        let defined = Pair { base, head }.map(|side| {
+            let own = side.iter().filter(|one| one.is("CustomResourceDefinition")).map(|one| &*one.source);
+            Vec::from_iter(own.chain(self.definitions.iter().map(Arc::as_ref)))
+        });
         for &(base, head) in &pairs {
-            let key = [base, head].map(|side| side.map(|resource| resource.digest));
-            if key[0] != key[1] {
-                let found =
-                    self.done.get(key, || self.resource(base, head).into_iter().map(Arc::new).collect());
-                differences.extend(found);
+            let crds =
+                Pair { base: definition_of(base, &defined.base), head: definition_of(head, &defined.head) };
+            let digest = |side: Option<&Arc<MaskedResource>>| side.map(|resource| resource.digest);
+            let key = [
+                digest(base),
+                digest(head),
+                crds.base.map(|crd| crd.digest),
+                crds.head.map(|crd| crd.digest),
+            ];
+            if key[0] != key[1] || key[2] != key[3] {
+                differences.extend(
+                    self.done
+                        .get(key, || self.resource(base, head, crds).into_iter().map(Arc::new).collect()),
+                );
             }
         }
         labels::promote(&pairs, &mut differences, &self.namespace);
+        differences.extend(labels::selected_pods(&pairs, &self.namespace).into_iter().map(Arc::new));
         differences
     }
 
-    fn resource(
+    fn resource<'a>(
         &self,
         base: Option<&Arc<MaskedResource>>,
         head: Option<&Arc<MaskedResource>>,
+        definitions: Pair<Option<&'a Resource>>,
     ) -> Vec<Difference> {
         let (Some(old), Some(new)) = (base, head) else {
             return base.or(head).map_or_else(Vec::new, |only| whole(only, base, head));
@@ -158,6 +180,15 @@ impl Differ {
             .iter_mut()
             .filter(|edit| is_rename(&edit.path) && edit.op == Op::Modified)
             .for_each(|edit| edit.op = Op::Renamed);
+        edits.retain(|edit| !self.only_spells_out_a_namespace(edit, old, new));
+        if !old.is_built_in() && !new.is_built_in() {
+            let schema = |crd: Option<&'a Resource>, resource| {
+                crd.map_or(&Value::Null, |crd| definitions::schema_of(crd, resource))
+            };
+            let schemas = Pair { base: schema(definitions.base, old), head: schema(definitions.head, new) };
+            custom::correct(&mut edits, Pair { base: old, head: new }, schemas, &layout);
+        }
+        edits.extend(tolerations::reordered(old, new));
         let regenerated = regenerated(old, new, &edits);
         let classified = edits.into_iter().map(|edit| (class::of_edit(&layout, &edit, &self.versions), edit));
         classified
@@ -177,6 +208,26 @@ impl Differ {
             }))
             .collect()
     }
+
+    fn only_spells_out_a_namespace(&self, edit: &Edit, base: &Resource, head: &Resource) -> bool {
+        let own = head.namespace(&self.namespace);
+        match edit.path.keys()[..] {
+            ["metadata", "namespace"] => base.namespace(&self.namespace) == own,
+            // An affinity term that names no namespace looks in its pod's.
+            [.., "podAffinity" | "podAntiAffinity", _, "namespaces"]
+            | [.., "podAffinityTerm", "namespaces"] => {
+                let term = edit.path.parent().get(if edit.op == Op::Added { &head.body } else { &base.body });
+                edit.values().all(|names| names.items() == [own])
+                    && term.is_some_and(|term| term["namespaceSelector"].is_null())
+            }
+            _ => false,
+        }
+    }
+}
+
+fn definition_of<'a>(resource: Option<&Arc<MaskedResource>>, all: &[&'a Resource]) -> Option<&'a Resource> {
+    let resource = resource.filter(|resource| !resource.is_built_in())?;
+    all.iter().copied().find(|definition| definitions::defines(definition, resource))
 }
 
 /// Values that are masked alike on both sides, and made from different recipes.

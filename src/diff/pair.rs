@@ -2,8 +2,11 @@
 //!
 //! Pairing is generous: a renamed workload taken for a new one would hide what it lost.
 
-use std::collections::{BTreeMap, HashSet};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
+
+use serde_json::Value;
 
 use crate::manifest::{FieldPath, Lenient, walk};
 use crate::noise::MaskedResource;
@@ -20,14 +23,19 @@ pub fn pair<'a>(
     head: &'a [Arc<MaskedResource>],
     namespace: &'a str,
 ) -> Vec<Match<'a>> {
-    let mut pairing = Pairing { base: base.iter().collect(), head: head.iter().collect(), pairs: Vec::new() };
+    let mut pairing =
+        Pairing { base: base.iter().collect(), head: head.iter().collect(), pairs: Vec::new(), leaves };
+    let counts = LazyCell::new(|| {
+        let mut counts: HashMap<_, [usize; 2]> = HashMap::new();
+        for (side, resources) in [base, head].into_iter().enumerate() {
+            resources.iter().for_each(|one| {
+                counts.entry((family(one).to_owned(), one.template.clone())).or_default()[side] += 1
+            });
+        }
+        counts
+    });
     let is_alone = |resource: &MaskedResource| {
-        [base, head].iter().all(|side| {
-            side.iter()
-                .filter(|other| other.template == resource.template && family(other) == family(resource))
-                .count()
-                == 1
-        })
+        counts[&(family(resource).to_owned(), resource.template.clone())] == [1, 1]
     };
     pairing.round(|resource| resource.identity(namespace), |_, _, _| true);
     // Moved to another namespace or API group, or changed in kind.
@@ -39,7 +47,22 @@ pub fn pair<'a>(
     );
     pairing.round(family, |_, _, likeness| likeness() >= LIKENESS_ACROSS_TEMPLATES);
 
-    let Pairing { base, head, mut pairs } = pairing;
+    // A component that was renamed throughout: in its labels, its containers and perhaps its image.
+    pairing.leaves = leaves_without_its_words;
+    let images = |resource: &MaskedResource| {
+        let repository = |container: &Value| {
+            without_its_words(
+                container["image"].text().split([':', '@']).next().unwrap_or_default(),
+                resource,
+            )
+        };
+        resource
+            .pod()
+            .map(|pod| Vec::from_iter(pod.spec["containers"].items().iter().take(1).map(repository)))
+    };
+    pairing.round(images, |old, _, likeness| old.is_workload() && likeness() >= LIKENESS_ACROSS_TEMPLATES);
+
+    let Pairing { base, head, mut pairs, .. } = pairing;
     pairs.extend(base.into_iter().map(|old| (Some(old), None)));
     pairs.extend(head.into_iter().map(|new| (None, Some(new))));
     pairs
@@ -54,7 +77,11 @@ struct Pairing<'a> {
     base: Vec<&'a Arc<MaskedResource>>,
     head: Vec<&'a Arc<MaskedResource>>,
     pairs: Vec<Match<'a>>,
+    /// What likeness goes by.
+    leaves: Leaves,
 }
+
+type Leaves = fn(&MaskedResource) -> HashSet<String>;
 
 type Unmatched<'a> = Vec<Option<&'a Arc<MaskedResource>>>;
 
@@ -68,8 +95,9 @@ impl<'a> Pairing<'a> {
         let mut groups: BTreeMap<K, (Unmatched<'a>, Unmatched<'a>)> = BTreeMap::new();
         self.base.drain(..).for_each(|old| groups.entry(key(old)).or_default().0.push(Some(old)));
         self.head.drain(..).for_each(|new| groups.entry(key(new)).or_default().1.push(Some(new)));
+        let leaves = self.leaves;
         for (mut base, mut head) in groups.into_values() {
-            for (old_index, new_index, known) in candidates(&base, &head) {
+            for (old_index, new_index, known) in candidates(&base, &head, leaves) {
                 if let (Some(old), Some(new)) = (base[old_index], head[new_index])
                     && accept(old, new, &|| known.unwrap_or_else(|| likeness(&leaves(old), &leaves(new))))
                 {
@@ -83,7 +111,7 @@ impl<'a> Pairing<'a> {
 }
 
 /// Every way to pair the two sides, best first. Likeness is left out where there is no choice.
-fn candidates(base: &Unmatched, head: &Unmatched) -> Vec<(usize, usize, Option<f64>)> {
+fn candidates(base: &Unmatched, head: &Unmatched, leaves: Leaves) -> Vec<(usize, usize, Option<f64>)> {
     match (base.len(), head.len()) {
         (0, _) | (_, 0) => return Vec::new(),
         (1, 1) => return vec![(0, 0, None)],
@@ -129,6 +157,18 @@ fn leaves(resource: &MaskedResource) -> HashSet<String> {
         !scheduling.contains(path)
     });
     leaves
+}
+
+fn leaves_without_its_words(resource: &MaskedResource) -> HashSet<String> {
+    let all = if resource.is_workload() { leaves(resource) } else { HashSet::new() };
+    all.iter().map(|leaf| without_its_words(leaf, resource)).collect()
+}
+
+/// The text without the words of the resource's name.
+fn without_its_words(text: &str, resource: &MaskedResource) -> String {
+    let is_apart = |c: char| !c.is_alphanumeric();
+    let is_other = |word: &&str| !resource.name().split(is_apart).any(|own| own.eq_ignore_ascii_case(word));
+    text.split(is_apart).filter(is_other).collect()
 }
 
 fn likeness(a: &HashSet<String>, b: &HashSet<String>) -> f64 {

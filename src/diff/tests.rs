@@ -307,3 +307,137 @@ fn a_release_equals_itself_in_any_order_and_with_any_random_values() {
         assert_eq!(changes_between(&base, &head), [""; 0], "seed {seed}");
     }
 }
+
+#[test]
+fn all_that_places_pods_is_scheduling() {
+    let of = |api: &str, kind: &str| format!("{{apiVersion: {api}, kind: {kind}, metadata: {{name: a}}, @}}");
+    let labelled = |kind: &str| {
+        format!(
+            "{{apiVersion: v1, kind: {kind}, metadata: {{name: a, @}}, spec: {{schedulerName: yunikorn}}}}"
+        )
+    };
+    let mode = "volumeBindingMode: WaitForFirstConsumer";
+    for (text, after, class) in [
+        (POD.replace('@', "a: b, @"), "resourceClaims: [{name: a}]", "scheduling"),
+        (POD.replace('@', "a: b, @"), "schedulingGroup: {podGroupName: a}", "scheduling"),
+        (of("resource.k8s.io/v1", "ResourceClaimTemplate"), "spec: {spec: {devices: {a: b}}}", "scheduling"),
+        (of("scheduling.k8s.io/v1beta1", "Workload"), "spec: {podGroups: [{name: a}]}", "scheduling"),
+        (of("v1", "PersistentVolume"), "spec: {nodeAffinity: {a: b}}", "scheduling"),
+        (of("storage.k8s.io/v1", "StorageClass"), "allowedTopologies: [{a: b}]", "scheduling"),
+        (of("storage.k8s.io/v1", "StorageClass"), mode, "scheduling"),
+        (of("kueue.x-k8s.io/v1beta1", "LocalQueue"), "spec: {clusterQueue: a}", "scheduling"),
+        (
+            of("karpenter.sh/v1", "NodePool"),
+            "spec: {template: {spec: {requirements: [{key: a}]}}}",
+            "scheduling",
+        ),
+        (
+            labelled("Namespace"),
+            "annotations: {scheduler.alpha.kubernetes.io/node-selector: a=b}",
+            "scheduling",
+        ),
+        (labelled("Pod"), "annotations: {scheduling.k8s.io/group-name: a}", "scheduling"),
+        (labelled("Pod"), "labels: {queue: a}", "scheduling"),
+        (labelled("Pod").replace("yunikorn", "own"), "labels: {queue: a}", "other"),
+        (labelled("ConfigMap"), "labels: {kueue.x-k8s.io/queue-name: a}", "other"),
+        (labelled("Pod"), "annotations: {karpenter.sh/do-not-disrupt: 'true'}", "capacity"),
+        (CUSTOM.into(), "controlPlaneNodeSelector: {a: b}", "scheduling"),
+        (CUSTOM.into(), "priorityClassNames: {all: a}", "scheduling"),
+        (CUSTOM.into(), "rack: {topologyKey: a}", "scheduling"),
+        (CUSTOM.into(), "podAntiAffinityType: required", "scheduling"),
+        (CUSTOM.into(), "sessionAffinity: ClientIP", "other"),
+        (CUSTOM.into(), "constraints: [a]", "other"),
+        (CUSTOM.into(), "workloadRef: {name: a}", "other"),
+    ] {
+        let found = changes(&text, "", after);
+        assert!(found.len() == 1 && found[0].starts_with(class), "{after}: {found:?}");
+    }
+    let class = of("storage.k8s.io/v1", "StorageClass");
+    assert_eq!(changes(&class, "", "volumeBindingMode: Immediate"), [""; 0]);
+    assert_eq!(changes_between(&[String::new()], &[class.replace('@', mode)]), ["other added"]);
+}
+
+#[test]
+fn in_a_custom_resource_only_its_definition_says_that_empty_is_absent() {
+    let defined = |field: &str| {
+        let schema = format!("{{properties: {{spec: {{properties: {{tolerations: {{{field}}}}}}}}}}}");
+        format!(
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: d}}, spec: \
+             {{group: a.io, names: {{kind: Thing}}, versions: [{{name: v1, schema: {{openAPIV3Schema: {schema}}}}}]}}}}\n---\n{CUSTOM}"
+        )
+    };
+    let (added, none) = (["scheduling added tolerations"], [""; 0]);
+    assert_eq!(changes(CUSTOM, "", "tolerations: []"), added);
+    assert_eq!(changes(CUSTOM, "", "tolerations: null"), none);
+    assert_eq!(changes(CUSTOM, "", "schedulerName: default-scheduler"), ["scheduling added schedulerName"]);
+    assert_eq!(
+        changes(CUSTOM, "tolerations: [{key: a}, {key: b}]", "tolerations: [{key: b}, {key: a}]"),
+        none
+    );
+    assert_eq!(changes(&defined("type: array"), "", "tolerations: []"), none);
+    let with_default = defined("default: [{key: a}]");
+    assert_eq!(changes(&with_default, "", "tolerations: []"), ["scheduling modified tolerations"]);
+    assert_eq!(changes(&with_default, "", "tolerations: [{key: a}]"), none);
+    let [old, new] = [with_default, defined("default: [{key: b}]")].map(|text| [text.replace('@', "")]);
+    assert!(changes_between(&old, &new).contains(&"scheduling modified tolerations".to_owned()));
+    let pod = CUSTOM.replace('@', "template: {spec: {containers: [{image: a}], @}}");
+    assert_eq!(changes(&pod, "", "tolerations: []"), none);
+}
+
+#[test]
+fn a_pod_that_comes_or_goes_is_scheduling_when_a_rule_selects_it() {
+    let rule = POD.replace('@', "topologySpreadConstraints: [{labelSelector: {matchLabels: {app: db}}}]");
+    let with = |app: &str| {
+        [format!(
+            "{rule}\n---\n{{apiVersion: v1, kind: Pod, metadata: {{name: b, labels: {{app: {app}}}}}, spec: {{}}}}"
+        )]
+    };
+    let alone = [rule.clone()];
+    assert_eq!(changes_between(&alone, &with("db")), ["workload added", "scheduling added labels"]);
+    assert_eq!(changes_between(&with("db"), &alone), ["workload removed", "scheduling removed labels"]);
+    assert_eq!(changes_between(&alone, &with("web")), ["workload added"]);
+}
+
+#[test]
+fn the_order_of_tolerations_counts_where_it_decides_the_delay() {
+    let swapped = |first: &str, second: &str| {
+        changes(
+            POD,
+            &format!("tolerations: [{first}, {second}]"),
+            &format!("tolerations: [{second}, {first}]"),
+        )
+    };
+    let short = "{key: a, operator: Exists, effect: NoExecute, tolerationSeconds: 5}";
+    assert_eq!(swapped("{operator: Exists}", short), ["scheduling modified tolerations"]);
+    assert_eq!(swapped("{key: a, value: b}", short), ["scheduling modified tolerations"]);
+    assert_eq!(swapped("{key: b, operator: Exists}", short), [""; 0]);
+    assert_eq!(swapped("{operator: Exists, effect: NoSchedule}", short), [""; 0]);
+}
+
+#[test]
+fn a_component_is_followed_when_it_is_renamed_throughout() {
+    let component = |name: &str, image: &str, rest: &str| {
+        let labels = format!("labels: {{app: {name}, role: {name}}}");
+        [format!(
+            "# Source: c/{name}.yaml\n{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: r-{name}, {labels}}}, spec: {{template: \
+             {{metadata: {{{labels}}}, spec: {{containers: [{{name: {name}, image: {image}, args: [{name}]}}], {rest}}}}}}}}}"
+        )]
+    };
+    let old = component("worker", "app-worker", "nodeSelector: {a: b}");
+    let lost = "scheduling removed nodeSelector".to_owned();
+    assert!(changes_between(&old, &component("processor", "app-processor", "")).contains(&lost));
+    assert_eq!(
+        changes_between(&old, &component("cache", "redis", "")),
+        ["workload removed", "workload added"]
+    );
+}
+
+#[test]
+fn spelling_out_the_own_namespace_is_no_change() {
+    let map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, @}}";
+    assert_eq!(changes(map, "", "namespace: default"), [""; 0]);
+    assert_eq!(changes(map, "", "namespace: other"), ["other added namespace"]);
+    let term = POD.replace('@', "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a, @}]}}");
+    assert_eq!(changes(&term, "", "namespaces: [default]"), [""; 0]);
+    assert_eq!(changes(&term, "", "namespaces: [other]"), ["scheduling added namespaces"]);
+}

@@ -187,7 +187,7 @@ fn merge_key(list: &str, old: &[Value], new: &[Value]) -> Option<&'static str> {
     fields.iter().copied().find(|field| names_uniquely(field, old) && names_uniquely(field, new))
 }
 
-/// The same quantity in another unit, or a scheduling default spelled out.
+/// The same quantity in another unit, or a scheduling default of Kubernetes' spelled out.
 fn mean_the_same(path: &FieldPath, before: Option<&Value>, after: Option<&Value>) -> bool {
     match (before, after) {
         (Some(old), Some(new)) => {
@@ -197,6 +197,7 @@ fn mean_the_same(path: &FieldPath, before: Option<&Value>, after: Option<&Value>
             (&path.keys()[..], only.text()),
             ([.., "tolerations", "operator"], "Equal")
                 | ([.., "spec", "schedulerName"], "default-scheduler")
+                | (["volumeBindingMode"], "Immediate")
                 | ([.., "topologySpreadConstraints", "nodeAffinityPolicy"], "Honor")
                 | ([.., "topologySpreadConstraints", "nodeTaintsPolicy"], "Ignore")
         ),

@@ -2,6 +2,7 @@
 
 pub mod built_in;
 pub mod canonical;
+pub mod definitions;
 mod dump;
 pub mod emit;
 mod lines;
@@ -11,6 +12,7 @@ mod quantity;
 pub mod reader;
 mod resource;
 pub mod scalar;
+mod scheduling;
 mod select;
 mod selector;
 pub mod values;
@@ -21,15 +23,15 @@ pub use canonical::{canonical_field, is_unordered};
 pub use lines::{Located, lines_of};
 pub use path::{FieldPath, Step, walk, walk_mut};
 pub use pods::{
-    Layout, PREFERRED, Pod, REQUIRED, SCHEDULING_FIELDS, SETTABLE_FIELDS, containers, default_pull_policy,
-    pod_rules,
+    Layout, PREFERRED, Pod, REQUIRED, SETTABLE_FIELDS, containers, default_pull_policy, pod_rules,
 };
 pub use quantity::{is_quantity, nanos};
 pub use reader::{Chunk, Reader, Render};
-pub use resource::{Resource, is_string_map};
+pub use resource::{HOOKS, Resource, is_string_map};
 pub use scalar::resolve;
+pub use scheduling::{Bearing, POD_FIELDS};
 pub use select::{Select, places, rooted, starts_at_pod};
-pub use selector::{Labels, Requirement, Selector, labels};
+pub use selector::{LabelIndex, Labels, Requirement, Selector, labels};
 use serde_json::Value;
 pub use values::{is_set, lookup};
 pub use version::{BUILT_IN, KubeVersion};

@@ -5,24 +5,7 @@ use serde_json::Value;
 use super::Lenient;
 use super::path::{FieldPath, walk};
 use super::resource::{Resource, is_string_map};
-
-/// The fields of a pod spec that decide where it runs.
-pub const SCHEDULING_FIELDS: [&str; 11] = [
-    "affinity",
-    "nodeSelector",
-    "nodeName",
-    "tolerations",
-    "topologySpreadConstraints",
-    "priorityClassName",
-    "priority",
-    "preemptionPolicy",
-    "schedulerName",
-    "runtimeClassName",
-    "schedulingGates",
-];
-/// The same, as operators spell them outside a pod spec.
-const CUSTOM_SCHEDULING_FIELDS: [&str; 4] =
-    ["nodeAffinity", "podAffinity", "podAntiAffinity", "podPriorityClassName"];
+use super::scheduling::{self, Bearing, POD_FIELDS};
 
 /// The scheduling fields, and parts of them, that charts give values for.
 pub const SETTABLE_FIELDS: [&str; 11] = [
@@ -155,21 +138,27 @@ impl Resource {
 }
 
 /// Where the pod specs of a resource are, on either side of a comparison.
+#[derive(Default)]
 pub struct Layout {
     pub built_in: bool,
     pub kind: String,
+    group: String,
+    is_for_yunikorn: bool,
     pod_keys: Vec<Vec<String>>,
 }
 
 impl Layout {
     /// The last resource gives the kind.
     pub fn of<'a>(resources: impl IntoIterator<Item = &'a Resource>) -> Self {
-        let mut layout = Self { built_in: true, kind: String::new(), pod_keys: Vec::new() };
+        let mut layout = Self { built_in: true, ..Self::default() };
         for resource in resources {
             layout.built_in &= resource.is_built_in();
             layout.kind = resource.kind().to_owned();
             let keys = |pod: Pod| pod.path.keys().into_iter().map(str::to_owned).collect();
-            layout.pod_keys.extend(resource.pod_specs().into_iter().map(keys));
+            let pods = resource.pod_specs();
+            layout.group = resource.group().to_owned();
+            layout.is_for_yunikorn |= pods.iter().any(|pod| pod.spec["schedulerName"] == "yunikorn");
+            layout.pod_keys.extend(pods.into_iter().map(keys));
         }
         layout
     }
@@ -178,18 +167,26 @@ impl Layout {
         self.pod_keys.iter().any(|pod| pod == keys)
     }
 
+    /// What a place bears on, by the table in [`scheduling`].
+    pub fn bearing(&self, path: &FieldPath) -> Option<Bearing> {
+        let keys = path.keys();
+        let reads_metadata = !self.built_in
+            || !self.pod_keys.is_empty()
+            || matches!(&*self.kind, "Namespace" | "PersistentVolume" | "PersistentVolumeClaim");
+        let of_metadata =
+            || scheduling::of_metadata(&self.kind, without_anchor(keys.last()?), self.is_for_yunikorn);
+        scheduling::of_part(&self.group, &self.kind, &keys)
+            .or_else(|| self.scheduling_field(path).map(|_| Bearing::Placement))
+            .or_else(|| (reads_metadata && path.is_label_or_annotation()).then(of_metadata).flatten())
+    }
+
     /// The scheduling field that a path is, or lies inside.
     pub fn scheduling_field<'p>(&self, path: &'p FieldPath) -> Option<&'p str> {
         let keys = path.keys();
         for (depth, key) in keys.iter().enumerate() {
             let field = without_anchor(key);
             let in_pod = self.is_pod_spec(&keys[..depth]);
-            let found = if self.built_in || field == "priority" {
-                in_pod && SCHEDULING_FIELDS.contains(&field)
-            } else {
-                SCHEDULING_FIELDS.contains(&field) || CUSTOM_SCHEDULING_FIELDS.contains(&field)
-            };
-            if found {
+            if in_pod && POD_FIELDS.contains(&field) || !self.built_in && scheduling::is_custom_field(field) {
                 return Some(field);
             }
             // In a custom resource `data` may hold a whole object, as in a rule that generates one.

@@ -49,6 +49,19 @@ const CLUSTER_SCOPED: [&str; 17] = [
     "ValidatingWebhookConfiguration",
 ];
 
+/// Helm drops a resource that names any other hook.
+pub const HOOKS: [&str; 9] = [
+    "pre-install",
+    "post-install",
+    "pre-delete",
+    "post-delete",
+    "pre-upgrade",
+    "post-upgrade",
+    "pre-rollback",
+    "post-rollback",
+    "test",
+];
+
 /// An object with its origin.
 #[derive(Clone, Debug)]
 pub struct Resource {
@@ -134,9 +147,19 @@ impl Resource {
     }
 
     /// The helm events that it is a hook for.
-    pub fn hooks(&self) -> Vec<&str> {
+    pub fn hooks<'a>(&'a self) -> Vec<&'a str> {
         let events = self.body["metadata"]["annotations"]["helm.sh/hook"].text();
-        events.split(',').map(str::trim).filter(|event| !event.is_empty()).collect()
+        // Helm takes them in any case, and the test hook by its old name too.
+        let known = |event: &'a str| match HOOKS.iter().find(|known| known.eq_ignore_ascii_case(event)) {
+            None if event.eq_ignore_ascii_case("test-success") => "test",
+            known => known.copied().unwrap_or(event),
+        };
+        events.split(',').map(str::trim).filter(|event| !event.is_empty()).map(known).collect()
+    }
+
+    /// Whether helm makes it only while it installs, although it prints it for an upgrade too.
+    pub fn is_install_hook(&self) -> bool {
+        self.is_hook() && self.hooks().iter().all(|event| event.ends_with("-install"))
     }
 
     pub fn is_hook(&self) -> bool {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Lenient;
 use super::path::{FieldPath, Step};
 use super::resource::Resource;
-use crate::support::Pattern;
+use crate::support::{Pattern, boolean};
 
 /// Picks resources. Every part that is given must match; all but `hook: true|false` are globs.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -44,10 +44,10 @@ impl Select {
             && self.name.as_ref().is_none_or(|name| name.matches(resource.name()))
             && self.template.as_ref().is_none_or(|template| template.matches_tail(&resource.template))
             && self.labels.iter().all(has_label)
-            && self.hook.as_ref().is_none_or(|hook| match hook.text() {
-                "true" => resource.is_hook(),
-                "false" => !resource.is_hook(),
-                _ => resource.hooks().iter().any(|event| hook.matches(event)),
+            && self.hook.as_ref().is_none_or(|hook| match boolean(hook.text()) {
+                Some(is_hook) => resource.is_hook() == is_hook,
+                None if hook.text() == "test-success" => resource.hooks().contains(&"test"),
+                None => resource.hooks().iter().any(|event| hook.matches(event)),
             })
     }
 }

@@ -1,6 +1,6 @@
 //! Label selectors and node selector requirements.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
@@ -75,5 +75,40 @@ impl Selector {
 
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|requirement| requirement.accepts(labels.get(&requirement.key)))
+    }
+}
+
+/// Finds the label sets that a selector matches, without trying each.
+pub struct LabelIndex<'a> {
+    all: Vec<&'a Labels>,
+    by_label: HashMap<(&'a str, &'a str), Vec<usize>>,
+}
+
+impl<'a> LabelIndex<'a> {
+    pub fn new(all: impl IntoIterator<Item = &'a Labels>) -> Self {
+        let (all, mut by_label) = (Vec::from_iter(all), HashMap::<_, Vec<_>>::new());
+        for (at, labels) in all.iter().enumerate() {
+            labels.iter().for_each(|(key, value)| by_label.entry((&**key, &**value)).or_default().push(at));
+        }
+        Self { all, by_label }
+    }
+
+    /// Their positions.
+    pub fn matching<'s>(&'s self, selector: &'s Selector) -> impl Iterator<Item = usize> + 's {
+        let having = |wanted: &'s Requirement| {
+            Vec::from_iter(
+                wanted.values.iter().filter_map(|value| self.by_label.get(&(&*wanted.key, &**value))),
+            )
+        };
+        let narrowest = selector.0.iter().filter(|wanted| wanted.operator == "In").map(having);
+        let narrowest = narrowest.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
+        let everything = 0..if narrowest.is_some() { 0 } else { self.all.len() };
+        narrowest
+            .into_iter()
+            .flatten()
+            .flatten()
+            .copied()
+            .chain(everything)
+            .filter(|at| selector.matches(self.all[*at]))
     }
 }

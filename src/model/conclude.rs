@@ -66,9 +66,16 @@ impl Report {
 
     fn reasons_nothing_is_proved(&self) -> Vec<String> {
         let mut reasons = Vec::new();
-        let should_render = self.cells.iter().any(|cell| cell.comparison != Comparison::MustFail);
-        if should_render && self.cells.iter().all(|cell| cell.resources == 0) {
-            reasons.push("no cell has any resource, so nothing was checked".to_owned());
+        for chart in &self.charts {
+            let cells = || self.cells.iter().filter(|cell| cell.chart == chart.name);
+            if cells().any(|cell| cell.comparison != Comparison::MustFail)
+                && cells().all(|cell| cell.resources == 0)
+            {
+                reasons.push(match self.charts.len() {
+                    1 => "no cell has any resource, so nothing was checked".to_owned(),
+                    _ => format!("no cell of {} has any resource, so it was not checked; give it a case that renders one", chart.name),
+                });
+            }
         }
         let compares = matches!(self.command.as_str(), "check" | "diff");
         for chart in self.charts.iter().filter(|chart| compares && chart.baseline == BaselineState::Present) {
@@ -217,7 +224,7 @@ fn check_shards(parts: &[Report]) -> Result<()> {
     ensure!(
         shards.len() == parts.len()
             && shards.iter().all(|shard| (shard.count, &shard.plan) == (first.count, &first.plan)),
-        "the reports are not shards of one run: their charts, commits, cells or number of shards differ"
+        "the reports are not shards of one run: their charts, commits, settings, cells or number of shards differ"
     );
     let given: BTreeSet<usize> = shards.iter().map(|shard| shard.index).collect();
     let missing = (1..=first.count).filter(|index| !given.contains(index));

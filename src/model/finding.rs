@@ -40,6 +40,9 @@ pub enum Rule {
     NewCase,
     DeletedCase,
     UnexercisedChange,
+    NotCompared,
+    UncheckedChart,
+    DeletedChart,
 }
 
 /// Only an error fails a run.
@@ -112,6 +115,9 @@ pub struct Finding {
     /// Set if no cell shows it as it is: what to add to the one in `cells`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub witness: Option<Witness>,
+    /// How many pods it leaves without a node, and how many it leaves with one.
+    #[serde(skip)]
+    pub pods: (usize, usize),
     pub cells: Vec<String>,
 }
 
@@ -136,6 +142,7 @@ impl Finding {
             line: None,
             source: None,
             witness: None,
+            pods: (0, 0),
             cells: Vec::new(),
         }
     }
@@ -183,9 +190,11 @@ impl Finding {
             && field.is_some_and(|field| path.contains(field))
     }
 
-    /// Whether this is the other side's finding. Lines and list positions may have moved.
+    /// Whether this is the baseline's finding, and no worse. Lines and list positions may have moved.
     pub fn recurs_as(&self, other: &Self) -> bool {
         let without_numbers = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+        let is_worse =
+            self.severity < other.severity || self.pods.0 > other.pods.0 || self.pods.1 < other.pods.1;
         let same_message = match self.rule {
             Rule::DuplicateKey | Rule::Unschedulable | Rule::StuckRollout => true,
             Rule::Render | Rule::Lint => without_numbers(&self.message) == without_numbers(&other.message),
@@ -194,6 +203,7 @@ impl Finding {
         (self.rule, &self.resource, &self.value, &self.field, &self.cluster)
             == (other.rule, &other.resource, &other.value, &other.field, &other.cluster)
             && same_message
+            && !is_worse
             && without_numbers(&self.path) == without_numbers(&other.path)
     }
 }

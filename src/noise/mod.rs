@@ -4,6 +4,7 @@ mod merge;
 mod recipes;
 mod rules;
 mod secrets;
+mod spellings;
 pub mod text;
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};

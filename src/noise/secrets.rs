@@ -1,30 +1,37 @@
 //! Keeps the values of Secrets out of reports, wherever they recur.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use percent_encoding::utf8_percent_encode;
 use regex::Regex;
 use serde_json::Value;
 
 use super::MaskedResource;
+use super::spellings;
 use super::text::{RANDOM, decoded};
 use crate::manifest::{FieldPath, Layout, Lenient, Resource, walk, walk_mut};
-use crate::support::{Digest, NOT_IN_A_URL};
+use crate::support::Digest;
 
 /// What a report shows in place of a secret.
 pub const REDACTED: &str = "<redacted>";
 /// A shorter secret may be an ordinary word, so it is hidden only inside its Secret.
 const SHORTEST_RECURRENCE: usize = 12;
+/// A shorter one says nothing, even where it is known to be a secret.
+const SHORTEST: usize = 4;
 const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
 
 static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("(?i)(password|passwd|token|secret|credentials?|(api|secret|private|access)_?key)$")
+    Regex::new("(?i)(passwords?|passwd|passphrase|[_.-]pass|(?-i:[a-z]Pass)|^pass|pwd|tokens?|secret|credentials?|(api|secret|private|access|license|encryption)[_.-]?key)$")
         .expect("a valid pattern")
 });
+/// In helm's errors, what is in quotes, or after a key or an `=`, may be a piece of a value.
+static PIECE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"'([^'\n]+)'|`([^`\n]+)`|"([^"\n]+)"|(?:=|: )([^\s'"`,]+)"#).expect("a valid pattern")
+});
+/// A line of a values file that is not YAML.
+static KEY_AND_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)([\w.-]+): +(\S.*)$").expect("a valid pattern"));
 static BASE64_RUN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("[A-Za-z0-9+/]{16,}={0,2}").expect("a valid pattern"));
 
@@ -50,6 +57,10 @@ impl SecretCollector {
             }
         }
         if !resource.is("Secret") {
+            if !resource.is("CustomResourceDefinition") {
+                // In a manifest, `secret` is far more often the name of one.
+                self.add_named(&resource.body, |key| !key.ends_with("ecret") && !key.ends_with("ecretKey"));
+            }
             return;
         }
         for field in SECRET_FIELDS {
@@ -58,18 +69,36 @@ impl SecretCollector {
                 let masked =
                     text.strip_prefix("base64(").and_then(|inner| inner.strip_suffix(')')).map(str::to_owned);
                 let plain = if field == "data" { masked.or_else(|| decoded(&text)) } else { None };
-                self.secrets.extend(spellings(plain.as_deref().unwrap_or(&text)));
+                self.secrets.insert(plain.unwrap_or(text));
             }
         }
     }
 
-    /// Values under keys such as `password`. When nothing renders, no Secret can tell us of them,
-    /// yet helm's error may quote them.
+    /// Values under keys such as `password`, which need not reach any Secret.
     pub fn add_values(&mut self, values: &Value) {
-        walk(values, &mut FieldPath::default(), &mut |path, value| {
-            let key = path.last_key();
-            if value.is_string() && SECRET_KEY.is_match(key) && !key.contains("xisting") {
-                self.suspects.extend(spellings(value.text()));
+        self.add_named(values, |_| true);
+    }
+
+    /// The same in a file that is not YAML, and that helm's error may quote.
+    pub fn add_unreadable(&mut self, text: &str) {
+        let found = KEY_AND_VALUE.captures_iter(text).filter(|found| is_secret_name(&found[1]));
+        self.suspects.extend(found.map(|found| found[2].trim().trim_matches(['"', '\'']).to_owned()));
+    }
+
+    fn add_named(&mut self, tree: &Value, counts: impl Fn(&str) -> bool) {
+        walk(tree, &mut FieldPath::default(), &mut |path, node| {
+            // A variable has its name beside its value.
+            let (key, value) =
+                node["name"].as_str().zip(node.get("value")).unwrap_or((path.last_key(), node));
+            let text = if value.is_string() || value.is_number() { value.printed() } else { String::new() };
+            let is_reference = ["/", "$(", "${", "{{"].iter().any(|start| text.starts_with(start));
+            let is_in_list = || {
+                matches!(path.keys()[..], [.., "passwords" | "tokens", _])
+                    && !key.to_lowercase().contains("name")
+            };
+            if text.len() >= SHORTEST && !is_reference && (is_secret_name(key) && counts(key) || is_in_list())
+            {
+                self.suspects.insert(text);
             }
             true
         });
@@ -77,48 +106,42 @@ impl SecretCollector {
 
     pub fn finish(self) -> Secrets {
         let names = self.names.into_iter().collect::<Vec<_>>().join("\n");
-        let finder = |texts: &mut dyn Iterator<Item = &String>| {
-            let texts = texts.filter(|text| !names.contains(text.as_str()));
-            // Building fails only past billions of states, which the size limits rule out. A DFA
-            // would take time that grows with the square of a long secret.
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-                .build(texts)
-                .expect("a bounded automaton")
-        };
-        Secrets {
-            in_manifests: finder(&mut self.secrets.iter()),
-            in_messages: finder(&mut self.secrets.union(&self.suspects)),
+        let is_long = |text: &&str| text.trim().replace(RANDOM, "").chars().count() >= SHORTEST_RECURRENCE;
+        let mut forms = BTreeSet::new();
+        for secret in self.secrets.union(&self.suspects).filter(|secret| !names.contains(secret.trim())) {
+            let is_whole = |form: &String| {
+                is_long(&secret.as_str())
+                    || !secret.contains(RANDOM)
+                        && decoded(form).as_ref() == Some(secret)
+                        && form.len() >= SHORTEST_RECURRENCE
+            };
+            forms.extend(spellings::of(secret).into_iter().filter(is_whole));
+            // Its lines recur with other indentation.
+            forms.extend(secret.lines().map(str::trim).filter(is_long).map(str::to_owned));
         }
+        forms.retain(|form| !names.contains(form));
+        let suspects = self.suspects.into_iter().filter(|suspect| !names.contains(suspect)).collect();
+        Secrets { finder: finder(forms), suspects, nearby: None }
     }
 }
 
-/// The forms in which a secret turns up elsewhere.
-fn spellings(secret: &str) -> Vec<String> {
-    let trimmed = secret.trim();
-    if trimmed.replace(RANDOM, "").chars().count() < SHORTEST_RECURRENCE {
-        let encoded = STANDARD.encode(secret);
-        return Vec::from_iter(
-            (encoded.len() >= SHORTEST_RECURRENCE && !secret.contains(RANDOM)).then_some(encoded),
-        );
-    }
-    let json = Value::from(trimmed).to_string();
-    let mut forms = vec![trimmed.to_owned(), STANDARD.encode(secret), json[1..json.len() - 1].to_owned()];
-    let in_url = utf8_percent_encode(trimmed, NOT_IN_A_URL).to_string();
-    forms.extend([in_url.replace("%20", "+"), trimmed.replace('\'', r"'\''"), trimmed.replace('\'', "''")]);
-    // Its lines recur with other indentation.
-    let lines = trimmed.lines().map(str::trim);
-    forms.extend(
-        lines.filter(|line| line.replace(RANDOM, "").len() >= SHORTEST_RECURRENCE).map(str::to_owned),
-    );
-    forms
+fn finder(texts: impl IntoIterator<Item = String>) -> AhoCorasick {
+    // Building fails only past billions of states, which the size limits rule out. A DFA
+    // would take time that grows with the square of a long secret.
+    let mut builder = AhoCorasick::builder();
+    builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::NoncontiguousNFA));
+    builder.build(texts).expect("a bounded automaton")
 }
 
 /// The secrets of a run.
+#[derive(Clone)]
 pub struct Secrets {
-    in_manifests: AhoCorasick,
-    in_messages: AhoCorasick,
+    /// Those that are long enough to be hidden anywhere, in each spelling.
+    finder: AhoCorasick,
+    /// The values under keys such as `password`, of any length.
+    suspects: Arc<[String]>,
+    /// What the trace shows such values to have become in one template.
+    nearby: Option<AhoCorasick>,
 }
 
 /// What to show for a secret.
@@ -136,7 +159,93 @@ pub fn digested(secret: &str) -> String {
 impl Secrets {
     /// Hides secrets in a message or a command line.
     pub fn hide_in_message(&self, text: &str) -> String {
-        replace(&self.in_messages, text, &redacted)
+        let piece = |found: &regex::Captures| {
+            let inner = found.iter().skip(1).flatten().next().map_or("", |inner| inner.as_str());
+            let (part, is_quoted) = (inner.trim_end_matches("..."), found.get(4).is_none());
+            // Go's YAML reader quotes the first seven characters.
+            let is_secret = self.is_suspect(part)
+                || is_quoted
+                    && part.len() >= 6
+                    && !is_secret_name(part)
+                    && self.suspects.iter().any(|one| one.contains(part));
+            match is_secret {
+                true => found[0].replacen(inner, REDACTED, 1),
+                false if is_quoted => found[0].replacen(inner, &self.hide_in_message(inner), 1),
+                false => found[0].to_owned(),
+            }
+        };
+        let text = self.hide_in_text(text, &redacted);
+        if self.suspects.is_empty() { text } else { PIECE.replace_all(&text, piece).into_owned() }
+    }
+
+    pub fn is_suspect(&self, text: &str) -> bool {
+        self.suspects.iter().any(|suspect| suspect == text)
+    }
+
+    /// Whether there is anything that [`Self::with_printed`] could add.
+    pub fn has_suspects(&self) -> bool {
+        !self.suspects.is_empty()
+    }
+
+    /// The same, with what some lines have of the values under keys such as `password` that flowed into them.
+    pub fn with_printed(&self, lines: &[(String, String)]) -> Self {
+        let hidden = |(secret, line): &(String, String)| {
+            let spelled =
+                Vec::from_iter(spellings::of(secret).into_iter().filter(|form| line.contains(form)));
+            // Where a function has made something else of it, that is the line's value.
+            let value = line.split_once(": ").map_or(line.trim_start_matches([' ', '-']), |(_, value)| value);
+            let value = value.trim().trim_matches(['"', '\'']);
+            let is_derived = spelled.is_empty()
+                && value.len() >= secret.len()
+                && !value.bytes().all(|byte| byte.is_ascii_hexdigit())
+                && !line.trim_end().ends_with(':');
+            let is_akin = |value: &str| {
+                value.to_lowercase().contains(&secret.to_lowercase())
+                    || strsim::sorensen_dice(value, secret) > 0.3
+            };
+            spelled.into_iter().chain((is_derived && is_akin(value)).then(|| value.to_owned()))
+        };
+        let all =
+            BTreeSet::from_iter(lines.iter().filter(|(secret, _)| self.is_suspect(secret)).flat_map(hidden));
+        Self { nearby: (!all.is_empty()).then(|| finder(all)), ..self.clone() }
+    }
+
+    pub fn hide_in_text(&self, text: &str, cover: Replacement) -> String {
+        let text = replace(&self.finder, text, cover);
+        let Some(nearby) = &self.nearby else { return text };
+        // Such a secret may be short, so it is not looked for inside words, nor in what stands for another.
+        let (mut out, is_word) = (String::new(), |c: char| c.is_alphanumeric() || c == '<');
+        nearby.replace_all_with(&text, &mut out, |found, secret, out| {
+            let is_inside = secret.len() < 8
+                && (text[..found.start()].ends_with(is_word)
+                    || text[found.end()..].starts_with(char::is_alphanumeric));
+            out.push_str(&if is_inside || text[..found.start()].ends_with('<') {
+                secret.to_owned()
+            } else {
+                cover(secret)
+            });
+            true
+        });
+        out
+    }
+
+    /// For what was stored when fewer secrets were known: equal to the same value as it would be stored now.
+    pub fn hide_throughout(&self, value: &Value, cover: Replacement) -> Value {
+        let mut value = value.clone();
+        walk_mut(&mut value, &mut FieldPath::default(), &mut |_, node| {
+            self.hide_scalar(node, cover);
+            true
+        });
+        value
+    }
+
+    fn hide_scalar(&self, value: &mut Value, cover: Replacement) {
+        if value.is_string() || value.is_number() {
+            let hidden = self.hide_in_text(&value.printed(), cover);
+            if hidden != value.printed() {
+                *value = hidden.into();
+            }
+        }
     }
 
     /// Hides secrets in a value that stands at `path` in a resource.
@@ -158,8 +267,16 @@ impl Secrets {
             {
                 return false;
             }
-            if let Value::String(text) = value {
-                *text = replace(&self.in_manifests, text, cover);
+            // These name a Secret or its key.
+            let is_reference = matches!(
+                keys[..],
+                [.., "secretName"] | [.., "secretKeyRef" | "secretRef" | "imagePullSecrets", _]
+            );
+            if !is_reference || !self.is_suspect(value.text()) {
+                self.hide_scalar(value, cover);
+            }
+            if !keys.is_empty() && is_secret_name(path.last_key()) && self.is_suspect(&value.printed()) {
+                *value = cover(&value.printed()).into();
             }
             true
         });
@@ -183,5 +300,5 @@ fn replace(finder: &AhoCorasick, text: &str, cover: Replacement) -> String {
 }
 
 pub fn is_secret_name(key: &str) -> bool {
-    SECRET_KEY.is_match(key)
+    SECRET_KEY.is_match(key) && !key.contains("xisting") && !key.contains("PullSecret")
 }

@@ -7,24 +7,10 @@ use serde_json::Value;
 
 use super::traces::Traced;
 use crate::diff::edits;
-use crate::manifest::{Chunk, Reader, Render, Resource};
+use crate::manifest::{Chunk, HOOKS, Reader, Render, Resource};
 use crate::noise::{MaskedResource, Masker};
 use crate::template::{Stop, TemplateTrace, Trace};
 use crate::tools::{Failure, Outcome};
-
-/// Helm drops a resource that names any other hook.
-const HOOKS: [&str; 10] = [
-    "pre-install",
-    "post-install",
-    "pre-delete",
-    "post-delete",
-    "pre-upgrade",
-    "post-upgrade",
-    "pre-rollback",
-    "post-rollback",
-    "test",
-    "test-success",
-];
 
 /// Where the tracer and helm part ways. It names no value, since one may be a secret.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,9 +102,7 @@ impl Comparer<'_> {
         let read = |(_, text): (usize, &str)| {
             self.reader.rendered(&format!("---\n# Source: {name}\n{}\n", text.trim_end()), name).chunks
         };
-        let is_kept = |resource: &Arc<Resource>| {
-            resource.hooks().iter().all(|hook| HOOKS.contains(&&*hook.to_lowercase()))
-        };
+        let is_kept = |resource: &Arc<Resource>| resource.hooks().iter().all(|hook| HOOKS.contains(hook));
         template
             .documents()
             .into_iter()

@@ -141,7 +141,7 @@ impl HelmRuns {
         }
 
         let mut command =
-            self.helm.offline()?.args(self.invocation(request, &job.apis, chart)?.template_args());
+            self.helm.for_rendering()?.args(self.invocation(request, &job.apis, chart)?.template_args());
         if let Some(program) = program {
             command = program.attach(command, helm.major)?;
         }

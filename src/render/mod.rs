@@ -1,6 +1,7 @@
 //! A release and its values in, a masked render out. Only this folder has helm render.
 
 mod agreement;
+mod comparable;
 mod group;
 mod helm_runs;
 mod plan;

@@ -1,27 +1,29 @@
 //! Says what to render for each cell, and groups the cells that can share their renders.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use tracing::info;
 
+use super::comparable;
 use super::helm_runs::HelmRuns;
 use super::request::{ReleaseWithValues, Request};
 use crate::config::{Cell, Selection};
 use crate::model::Comparison;
 use crate::noise::{MaskedRender, SecretCollector, Secrets};
-use crate::sources::{CaseValues, Releases, Target, ValuesReader};
+use crate::sources::{CaseValues, LeftOut, Releases, Target, ValuesReader};
 use crate::support::Pair;
+use crate::tools::Failure;
 
 /// A target that is ready to render.
 pub struct Plan {
     pub target: Target,
     pub releases: Releases,
     pub groups: Vec<CellGroup>,
-    /// Values files that the baseline lacks, and that comparisons therefore go without.
-    pub left_out: BTreeSet<String>,
+    pub left_out: LeftOut,
     /// This run's place among the shards that have cells of it.
     pub turn: Turn,
 }
@@ -65,6 +67,8 @@ pub struct PlannedCell {
     pub pair: Option<Pair<Request>>,
     /// `Compared` if it is to be.
     pub comparison: Comparison,
+    /// Why the head refuses the baseline's values, if `pair` has its own for that reason.
+    pub refusal: Option<Failure>,
 }
 
 impl PlannedCell {
@@ -108,7 +112,8 @@ impl Plan {
     ) -> Result<Self> {
         let (mut reader, mut planned) = (ValuesReader::new(&target), Vec::new());
         for cells in target.cells.chunk_by(|a, b| a.case.name == b.case.name) {
-            let CaseValues { head, compared, comparison } = reader.read(&cells[0].case)?;
+            let CaseValues { head, compared, comparison, fallbacks, edited } = reader.read(&cells[0].case)?;
+            let others = Arc::new((fallbacks, edited));
             let head = ReleaseWithValues::new(&releases.head, head);
             let pair = releases.base.as_ref().zip(compared).map(|(base, values)| Pair {
                 base: ReleaseWithValues::new(base, values.base),
@@ -117,20 +122,47 @@ impl Plan {
             for cell in cells {
                 let (request, requested) =
                     (|input: &_| Request::install(input, &cell.version), selection.has(cell));
-                let (head, pair) = (request(&head), pair.as_ref().map(|pair| pair.map(request)));
+                let (head, pair) = (
+                    request(&head),
+                    pair.as_ref().map(|pair| {
+                        let version = comparable::version(pair.map(|input| &input.release), &cell.version);
+                        pair.map(|input| Request::install(input, &version))
+                    }),
+                );
                 let position = first_position + planned.len();
-                planned.push(PlannedCell {
-                    cell: cell.clone(),
-                    position,
-                    requested,
-                    selected: requested,
-                    head,
-                    pair,
-                    comparison,
-                });
+                planned.push((
+                    Arc::clone(&others),
+                    PlannedCell {
+                        cell: cell.clone(),
+                        position,
+                        requested,
+                        selected: requested,
+                        head,
+                        pair,
+                        comparison,
+                        refusal: None,
+                    },
+                ));
             }
         }
-        let (groups, left_out) = (grouped(planned, runs, !runs.exhaustive), reader.left_out);
+        let settle = |(others, mut planned): (Arc<(Vec<_>, Vec<_>)>, PlannedCell)| {
+            let (mut left_out, (fallbacks, edited)) = (LeftOut::default(), &*others);
+            if let Some(pair) = planned.compared().filter(|_| planned.requested).cloned() {
+                let found = comparable::values(pair, &planned.head, fallbacks, runs)?;
+                left_out.settings.extend(found.dropped);
+                left_out.edited_files.extend(edited.iter().filter(|_| found.refusal.is_none()).cloned());
+                (planned.pair, planned.refusal) = (Some(found.pair), found.refusal);
+            }
+            Ok((planned, left_out))
+        };
+        let (planned, parts): (Vec<_>, Vec<_>) =
+            planned.into_par_iter().map(settle).collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let mut left_out = LeftOut { new_files: reader.left_out, ..LeftOut::default() };
+        for part in parts {
+            left_out.settings.extend(part.settings);
+            left_out.edited_files.extend(part.edited_files);
+        }
+        let groups = grouped(planned, runs, !runs.exhaustive);
         Ok(Self { target, releases, groups, left_out, turn: Turn { own: Some(0), count: 1 } })
     }
 
@@ -159,11 +191,15 @@ impl Plan {
         });
         for request in requests.filter(|request| seen.insert(request.input.digest)) {
             request.input.values.trees().for_each(|values| collector.add_values(&values));
+            let unreadable = request.input.values.files.iter().filter(|file| file.tree.is_null());
+            unreadable.for_each(|file| collector.add_unreadable(&file.text));
         }
-        self.releases
-            .charts()
-            .flat_map(|chart| chart.parts.iter())
-            .for_each(|part| collector.add_values(&part.values));
+        for part in self.releases.charts().flat_map(|chart| chart.parts.iter()) {
+            collector.add_values(&part.values);
+            part.text("values.yaml")
+                .filter(|_| part.values.is_null())
+                .inspect(|text| collector.add_unreadable(text));
+        }
         collector.finish()
     }
 }
@@ -171,9 +207,15 @@ impl Plan {
 fn grouped(cells: Vec<PlannedCell>, runs: &HelmRuns, share: bool) -> Vec<CellGroup> {
     let keys =
         |request: &Request| [request, &request.as_upgrade()].map(|request| runs.job(request, share).key);
-    let key = |PlannedCell { head, pair, comparison, cell, .. }: &PlannedCell| {
+    let key = |PlannedCell { head, pair, comparison, cell, refusal, .. }: &PlannedCell| {
         let must_fail = cell.case.fails.as_ref().map(|pattern| pattern.as_str().to_owned());
-        (keys(head), pair.as_ref().map(|pair| pair.map(keys)), *comparison, must_fail)
+        (
+            keys(head),
+            pair.as_ref().map(|pair| pair.map(keys)),
+            *comparison,
+            must_fail,
+            refusal.as_ref().map(Failure::to_string),
+        )
     };
     let mut groups: IndexMap<_, Vec<PlannedCell>> = IndexMap::new();
     for (key, planned) in cells.into_par_iter().map(|planned| (key(&planned), planned)).collect::<Vec<_>>() {

@@ -1,10 +1,12 @@
-//! Finds the template line that printed a field.
+//! Finds the template line that printed a field, and the lines that secrets flowed into.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::traces::Traced;
-use crate::manifest::{FieldPath, Located, Resource, lines_of};
+use crate::manifest::{FieldPath, Lenient, Located, Resource, lines_of};
+use crate::noise::is_secret_name;
 use crate::support::{Digest, Memo};
 use crate::template::{Place, TemplateTrace};
 
@@ -18,6 +20,34 @@ pub struct PrintedBy {
 type Detailed = (Arc<TemplateTrace>, Vec<Located>);
 
 impl PrintedBy {
+    fn detailed(&self, traced: &Traced, name: &str) -> Option<Arc<Detailed>> {
+        let template = traced.template(name)?;
+        let key = (
+            traced.request.input.release.content.digest(),
+            Digest::of([template.digest.as_ref(), &template.file.to_le_bytes()]),
+        );
+        self.detailed.get(key, || {
+            let template = traced.in_detail(template.file)?;
+            let documents =
+                template.documents().into_iter().map(|(start, text)| Located::new(start, text)).collect();
+            Some(Arc::new((template, documents)))
+        })
+    }
+
+    /// Each value under a key such as `password` that flowed into a line of the template, with that line.
+    pub fn secret_lines(&self, traced: &Traced, template: &str) -> Vec<(String, String)> {
+        let (Some(detailed), Some(chart)) = (self.detailed(traced, template), traced.request.chart()) else {
+            return Vec::new();
+        };
+        let (values, mut found) =
+            (LazyCell::new(|| traced.request.input.values.over(chart.defaults())), Vec::new());
+        for (line, text) in detailed.0.lines.iter().zip(detailed.0.text.split('\n')) {
+            let secrets = line.values.iter().filter(|path| is_secret_name(path.last_key()));
+            found.extend(secrets.filter_map(|path| Some((path.get(&values)?.printed(), text.to_owned()))));
+        }
+        found
+    }
+
     /// The lines that had a part in the field, the likeliest to be of interest first: those that
     /// are `changed`, and then in order, from `skip` lines below the field's first.
     pub fn places(
@@ -28,17 +58,7 @@ impl PrintedBy {
         skip: usize,
         changed: &HashSet<Place>,
     ) -> Option<Vec<Place>> {
-        let template = traced.template(&resource.template)?;
-        let key = (
-            traced.request.input.release.content.digest(),
-            Digest::of([template.digest.as_ref(), &template.file.to_le_bytes()]),
-        );
-        let detailed = self.detailed.get(key, || {
-            let template = traced.in_detail(template.file)?;
-            let documents =
-                template.documents().into_iter().map(|(start, text)| Located::new(start, text)).collect();
-            Some(Arc::new((template, documents)))
-        })?;
+        let detailed = self.detailed(traced, &resource.template)?;
         let range = lines_of(&detailed.1, resource, path)?;
         let lines = detailed.0.lines.iter().take(range.end).skip((range.start + skip).min(range.end - 1));
         let mut places: Vec<Place> = lines.flat_map(|line| line.places.iter().copied()).collect();

@@ -1,20 +1,26 @@
 //! Divides a run among shards.
 
+use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::plan::{Plan, Turn};
-use crate::config::ShardOption;
+use crate::config::{Settings, ShardOption};
 use crate::model::Shard;
 use crate::support::Digest;
 
 /// Deals whole groups out to the shards, and deselects those of the others. Every shard must
 /// reach the same deal, so it depends on nothing but the plans.
-pub fn deal(plans: &mut [Plan], shard: ShardOption) -> Shard {
-    let mut parts = vec![shard.count.to_string()];
+pub fn deal(plans: &mut [Plan], shard: ShardOption, settings: &Settings) -> Result<Shard> {
+    let mut parts = vec![shard.count.to_string(), settings.command.name().to_owned()];
+    parts.extend(settings.flags_to_repeat.iter().cloned());
     let mut groups = Vec::new();
     for (index, plan) in plans.iter().enumerate() {
+        let (target, releases) = (&plan.target, [&plan.releases.head].into_iter().chain(&plan.releases.base));
+        let digests = releases.map(|release| release.content.digest()).chain([target.inputs(&target.tree)?]);
+        parts.extend(digests.map(|digest| digest.to_string()).chain([target.name.clone()]));
         parts.extend(
-            plan.releases.charts().map(|chart| chart.digest.to_string()).chain([plan.target.name.clone()]),
+            [target.tree.head_commit()?, target.before.commit().map(str::to_owned)]
+                .map(Option::unwrap_or_default),
         );
         for (position, group) in plan.groups.iter().enumerate().filter(|(_, group)| group.is_selected()) {
             parts.extend(
@@ -37,5 +43,5 @@ pub fn deal(plans: &mut [Plan], shard: ShardOption) -> Shard {
     for (plan, owners) in plans.iter_mut().zip(owners) {
         plan.turn = Turn { own: owners.get_index_of(&shard.index), count: owners.len() };
     }
-    Shard { index: shard.index, count: shard.count, plan: Digest::of(parts).short() }
+    Ok(Shard { index: shard.index, count: shard.count, plan: Digest::of(parts).short() })
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+use super::ci::{self, MergeTarget, Push, in_ci};
 use super::package::chart_name;
 use super::tree::Tree;
 use crate::support::Memo;
@@ -19,17 +20,6 @@ pub struct Baseline {
     changes: Memo<(), Arc<Changes>>,
 }
 
-/// Whether a CI system runs us. There, having no baseline must not pass.
-pub fn in_ci() -> bool {
-    ["CI", "GITHUB_ACTIONS", "GITLAB_CI"]
-        .iter()
-        .any(|name| variable(name).is_some_and(|value| !matches!(&*value.to_lowercase(), "false" | "0")))
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
 impl Baseline {
     /// A baseline that is another path, and not another commit.
     pub fn beside(name: String, tree: Arc<Tree>, head: Arc<Tree>) -> Self {
@@ -39,24 +29,19 @@ impl Baseline {
     /// The merge base of the head and the ref. `None` if there is no history.
     pub fn find(head: &Arc<Tree>, reference: Option<&str>, allow_outside: bool) -> Result<Option<Self>> {
         let Some(repository) = &head.repository else { return Ok(None) };
-        let Some(head_commit) =
-            head.commit.clone().map_or_else(|| repository.commit("HEAD"), |commit| Ok(Some(commit)))?
-        else {
+        let Some(head_commit) = head.head_commit()? else {
             // A git that fails at everything says the same as a repository with no commit.
             return repository.git().args(["rev-parse", "--git-dir"]).read().map(|_| None);
         };
-        let target =
-            ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"].into_iter().find_map(variable);
-        let (name, tip) = match (reference, target) {
+        let target = ci::merge_target();
+        let (mut name, tip) = match (reference, &target) {
             (Some(reference), _) => {
                 first_known(repository, &[reference.to_owned(), format!("origin/{reference}")])?
             }
-            (None, Some(branch)) => {
-                let candidates = [format!("origin/{branch}"), branch]
-                    .into_iter()
-                    .chain(variable("CI_MERGE_REQUEST_DIFF_BASE_SHA"));
-                first_known(repository, &candidates.collect::<Vec<_>>())?
-            }
+            (None, Some(MergeTarget { branch, commits })) => first_known(
+                repository,
+                &[&[format!("origin/{branch}"), branch.clone()], &commits[..]].concat(),
+            )?,
             (None, None) => match repository.default_branch()? {
                 Some(branch) => first_known(repository, &[branch])?,
                 None => bail!(
@@ -66,7 +51,18 @@ impl Baseline {
                 ),
             },
         };
-        let merge_base = repository.merge_base(&tip, &head_commit)?;
+        let mut merge_base = repository.merge_base(&tip, &head_commit)?;
+        let is_named =
+            |branch: &str| name == branch || name.split_once('/').is_some_and(|(_, rest)| rest == branch);
+        if let Some(target) = target.as_ref().filter(|target| is_named(&target.branch)) {
+            merge_base = nearest_base(repository, target, &head_commit, merge_base)?;
+        } else if let Some(push) = ci::push().filter(|push| target.is_none() && is_named(&push.branch))
+            && merge_base.as_ref() == Some(&head_commit)
+            && (head.commit.is_some() || repository.is_clean(&repository.root.join(".git"))?)
+            && let Some(before) = before_push(repository, push, &head_commit)?
+        {
+            (name, merge_base) = (format!("{name} before this push"), Some(before));
+        }
         // A clone of one commit may take its own branch for the default one.
         let is_guess = reference.is_none() && merge_base.as_ref() == Some(&head_commit);
         if (merge_base.is_none() || is_guess)
@@ -86,7 +82,7 @@ impl Baseline {
         Ok(Some(Self::beside(name, tree, Arc::clone(head))))
     }
 
-    fn changes(&self) -> Result<Arc<Changes>> {
+    pub fn changes(&self) -> Result<Arc<Changes>> {
         self.changes.try_get((), || match (&self.tree.repository, &self.tree.commit) {
             (Some(repository), Some(commit)) => {
                 repository.changes(commit, self.head.commit.as_deref()).map(Arc::new)
@@ -95,7 +91,7 @@ impl Baseline {
         })
     }
 
-    fn root(&self) -> &Path {
+    pub fn root(&self) -> &Path {
         self.tree.repository.as_ref().map_or(Path::new(""), |repository| &repository.root)
     }
 
@@ -181,6 +177,48 @@ impl Baseline {
         }
         Ok(None)
     }
+}
+
+/// Of the merge bases with the target's branch and commits, the newest that is not the head itself.
+fn nearest_base(
+    repository: &Repository,
+    target: &MergeTarget,
+    head: &str,
+    by_branch: Option<String>,
+) -> Result<Option<String>> {
+    let mut nearest = by_branch;
+    for named in &target.commits {
+        let commit = match nearest.as_deref() == Some(head) {
+            true => Some(repository.require_commit(named)?),
+            false => repository.commit(named)?,
+        };
+        let other = commit.map(|commit| repository.merge_base(&commit, head)).transpose()?.flatten();
+        let Some(other) = other.filter(|other| other != head) else { continue };
+        let is_newer = |known: &String| {
+            Ok::<_, anyhow::Error>(
+                known == head || repository.merge_base(known, &other)?.as_ref() == Some(known),
+            )
+        };
+        if nearest.as_ref().map_or(Ok(true), is_newer)? {
+            nearest = Some(other);
+        }
+    }
+    Ok(nearest)
+}
+
+/// What the branch was until the push; after a forced one, or where that is not said, the head's parent.
+fn before_push(repository: &Repository, push: Push, head: &str) -> Result<Option<String>> {
+    if let Some(before) = push.before.filter(|before| before != head) {
+        let known = if repository.is_shallow()? {
+            Some(repository.require_commit(&before)?)
+        } else {
+            repository.commit(&before)?
+        };
+        if known.is_some() {
+            return Ok(known);
+        }
+    }
+    repository.commit(&format!("{head}^"))
 }
 
 /// The first ref that git knows, with its commit.

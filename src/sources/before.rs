@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::baseline::{Baseline, in_ci};
+use super::baseline::Baseline;
+use super::ci::in_ci;
 use super::source::Source;
 use super::tree::Tree;
 use super::workspace::Workspace;

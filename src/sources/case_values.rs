@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result};
 
 use super::target::Target;
 use super::values::{Values, ValuesFile};
-use crate::config::{BaselineValues, ExpandedCase, Files, Layer, Role};
+use crate::config::{BaselineValues, ExpandedCase, Files, Layer, Matrix, Role, Setting};
 use crate::model::Comparison;
 use crate::support::{Memo, Pair, shown};
 
@@ -19,6 +19,20 @@ pub struct CaseValues {
     pub compared: Option<Pair<Values>>,
     /// `Compared` if it is to be.
     pub comparison: Comparison,
+    /// Values for both sides, in order, should the baseline refuse those of `compared`. Each has the keys that it lacks.
+    pub fallbacks: Vec<(Values, Vec<String>)>,
+    /// The files that the head has edited, and that the comparison takes as they were.
+    pub edited: Vec<PathBuf>,
+}
+
+/// What a comparison goes without.
+#[derive(Default)]
+pub struct LeftOut {
+    /// Values files that the baseline lacks.
+    pub new_files: BTreeSet<String>,
+    pub edited_files: BTreeSet<PathBuf>,
+    /// The keys of the matrix's settings that the baseline refuses.
+    pub settings: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,9 +53,10 @@ pub struct ValuesReader<'a> {
 
 impl<'a> ValuesReader<'a> {
     pub fn new(target: &'a Target) -> Self {
-        let uses_own = target.matrix.baseline.values == BaselineValues::Own;
-        let old_matrix =
-            target.before.baseline.as_ref().zip(target.before.matrix.clone()).filter(|_| uses_own);
+        let is_needed = |(_, (_, old)): &(_, (_, Matrix))| {
+            target.matrix.baseline.values == BaselineValues::Own || old.digest() != target.matrix.digest()
+        };
+        let old_matrix = target.before.baseline.as_ref().zip(target.before.matrix.clone()).filter(is_needed);
         let old_cells = old_matrix.and_then(|(baseline, (source, mut matrix))| {
             matrix.fence.clone_from(&target.matrix.fence);
             matrix.cells(&*baseline.tree, source.chart(), || Ok(target.cells[0].version.clone())).ok()
@@ -53,7 +68,7 @@ impl<'a> ValuesReader<'a> {
 
     pub fn read(&mut self, case: &ExpandedCase) -> Result<CaseValues> {
         let has_baseline = self.target.before.side().is_some();
-        let (mut own, mut before) = (Values::default(), Values::default());
+        let (mut own, mut before, mut edited) = (Values::default(), Values::default(), Vec::new());
         let (mut has_new_files, mut keeps_something, mut missing) = (false, false, Vec::new());
         for layer in &case.layers {
             let mut old_files = Vec::new();
@@ -61,7 +76,13 @@ impl<'a> ValuesReader<'a> {
                 let file = self.at_head(path, layer.role)?;
                 own.push_file(Arc::clone(&file));
                 let serves_both = layer.role == Role::Caller || !has_baseline;
-                match if serves_both { Some(file) } else { self.at_baseline(path)? } {
+                let old = if has_baseline { self.at_baseline(path)? } else { None };
+                let is_unused =
+                    layer.role == Role::Caller || self.target.matrix.baseline.values != BaselineValues::Own;
+                edited.extend(
+                    old.iter().filter(|old| is_unused && old.tree != file.tree).map(|_| path.clone()),
+                );
+                match if serves_both { Some(file) } else { old } {
                     Some(old) => {
                         keeps_something |= layer.role == Role::Own;
                         old_files.push(old);
@@ -96,7 +117,45 @@ impl<'a> ValuesReader<'a> {
             let is_own = uses_own || before.digest() == own.digest();
             Pair { head: if is_own { own.clone() } else { before.clone() }, base: before }
         });
-        Ok(CaseValues { head: own, compared, comparison })
+        let is_compared = comparison == Comparison::Compared;
+        let fallbacks = compared
+            .as_ref()
+            .filter(|_| is_compared)
+            .map(|pair| self.fallbacks(case, &pair.base))
+            .transpose()?;
+        edited.retain(|_| is_compared);
+        Ok(CaseValues { head: own, compared, comparison, fallbacks: fallbacks.unwrap_or_default(), edited })
+    }
+
+    /// The case as the baseline's matrix has it; then without one, and without all, of the settings that are new.
+    fn fallbacks(&self, case: &ExpandedCase, values: &Values) -> Result<Vec<(Values, Vec<String>)>> {
+        let (matrix, old) = (&self.target.matrix, self.cases_before.get(&case.name));
+        let is_unchanged =
+            self.target.before.matrix.as_ref().is_some_and(|(_, old)| old.digest() == matrix.digest());
+        let is_old = |setting: &&Setting| {
+            old.is_some_and(|old| old.layers.iter().any(|layer| layer.settings.contains(setting)))
+        };
+        let own = case.layers.iter().filter(|layer| layer.role != Role::Caller && !is_unchanged);
+        let new = Vec::from_iter(
+            own.flat_map(|layer| &layer.settings)
+                .filter(|setting| !is_old(setting) && values.settings.contains(setting)),
+        );
+        let keys = |settings: &[&Setting]| {
+            Vec::from_iter(
+                settings.iter().filter_map(|one| Some(one.assignment.split_once('=')?.0.to_owned())),
+            )
+        };
+        let without = |dropped: &[&Setting]| {
+            let settings =
+                values.settings.iter().filter(|setting| !dropped.contains(setting)).cloned().collect();
+            (Values { settings, ..values.clone() }, keys(dropped))
+        };
+        let as_before =
+            old.map(|old| self.as_the_baseline_had_it(old)).transpose()?.map(|old| (old, keys(&new)));
+        let mut all =
+            Vec::from_iter(as_before.into_iter().chain(new.chunks(1).map(without)).chain([without(&new)]));
+        all.retain(|(other, _)| other.digest() != values.digest());
+        Ok(all)
     }
 
     /// A layer's baseline files with those that its globs match there and the head has deleted.

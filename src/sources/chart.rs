@@ -1,18 +1,19 @@
 //! A chart with its dependencies resolved, ready to render and to reason about.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use serde_json::Value;
 
-use super::dependencies::{Resolution, Resolver, satisfies};
+use super::dependencies::{Resolution, Resolver};
+use super::lock::satisfies;
 use super::package::Package;
 use super::values::Values;
 use super::values_schema;
 use crate::manifest::{FieldPath, Lenient, Reader, values, walk_mut};
-use crate::support::{Digest, Memo, has_extension, limits};
+use crate::support::{Digest, Memo, has_extension, limits, process};
 use crate::template::ChartPart;
 
 pub struct Chart {
@@ -36,7 +37,10 @@ pub struct Chart {
 
 impl Chart {
     pub fn load(mut resolver: Resolver, folder: &Path) -> Result<Self> {
-        let package = resolver.load(folder)?;
+        let mut package = resolver.load(folder)?;
+        if process::is_offline() {
+            resolver.resolution.not_fetched = values_schema::keep_offline(&mut package)?;
+        }
         Ok(Self { resolution: resolver.resolution, ..Self::new(folder, package) })
     }
 
@@ -199,6 +203,7 @@ fn add_part(prefix: String, scope: Vec<String>, package: Package, parts: &mut Ve
         files: package.0,
     });
 
+    let mut taken = BTreeSet::new();
     for subchart in vendored.into_iter().map(|vendored| vendored.package) {
         let [name, version] = ["name", "version"].map(|field| subchart.field(field));
         let uses =
@@ -209,7 +214,8 @@ fn add_part(prefix: String, scope: Vec<String>, package: Package, parts: &mut Ve
         if aliases.is_empty() {
             aliases.push(name);
         }
-        for alias in aliases {
+        // Of two charts that fit one declaration, helm takes the first.
+        for alias in aliases.into_iter().filter(|alias| taken.insert(alias.clone())) {
             let scope = [&scope[..], std::slice::from_ref(&alias)].concat();
             add_part(format!("{prefix}/charts/{alias}"), scope, subchart.clone(), parts);
         }

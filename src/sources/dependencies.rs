@@ -8,11 +8,12 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::helmignore::HelmIgnore;
+use super::lock::{self, satisfies};
 use super::package::{Package, Vendored};
 use super::remote::{Remotes, Wanted};
 use super::tree::Tree;
 use crate::manifest::Lenient;
-use crate::support::{absolute, allows, limits, parse_version, shown};
+use crate::support::{Digest, absolute, limits, parse_version, shown};
 use crate::tools::{Failure, LintMessage};
 
 /// Resolves one chart on one side. What is wrong with the chart comes back as a [`Failure`].
@@ -35,6 +36,10 @@ pub struct Resolution {
     pub folders: BTreeMap<String, PathBuf>,
     /// Committed archives that gave way to their `file://` sources.
     pub passed_over: BTreeSet<String>,
+    /// The `file://` sources that gave way to committed folders in `charts/`, with their digests.
+    pub overruled: BTreeMap<PathBuf, Digest>,
+    /// The addresses in values schemas that `--offline` took out.
+    pub not_fetched: Vec<String>,
     /// What would stop helm's own handling of the dependencies, and does not stop ours.
     pub flaws: Vec<LintMessage>,
 }
@@ -55,8 +60,14 @@ impl Resolver<'_> {
         }
         let above = [above, &[folder]].concat();
         self.resolution.folders.insert(package.field("name"), folder.to_owned());
-        let declared = self.declared(&mut package)?;
         let lock = package.yaml(package.declaring_files().1).unwrap_or_default();
+        if above.len() == 1 {
+            let (file, declaration) =
+                (package.declaring_files().0, package.yaml(package.declaring_files().0)?);
+            let flaws = lock::flaws(declaration["dependencies"].items(), &lock, file == "Chart.yaml");
+            flaws.into_iter().for_each(|text| self.warn(file, text));
+        }
+        let declared = self.declared(&mut package)?;
 
         let mut vendored = self.usable(&mut package, folder, &declared)?;
         let folders = vendored.iter().filter(|chart| !chart.is_archive());
@@ -67,7 +78,12 @@ impl Resolver<'_> {
             let [name, version, repository] =
                 ["name", "version", "repository"].map(|key| dependency[key].printed());
             if let Some(path) = repository.strip_prefix("file://") {
-                let local = self.local(folder, &absolute(&folder.join(path)), &name, &version, &above)?;
+                let source = self.source_folder(folder, path)?;
+                if let Some(copy) = self.committed_copy(folder, &vendored, &name, &source)? {
+                    kept.insert(copy);
+                    continue;
+                }
+                let local = self.local(folder, &source, &name, &version, &above)?;
                 chosen.insert(format!("{name}\0{}", local.field("version")), local);
                 for archive in
                     vendored.iter().filter(|chart| chart.is_archive() && chart.package.field("name") == name)
@@ -78,7 +94,7 @@ impl Resolver<'_> {
                 }
                 continue;
             }
-            let locked = self.locked_version(&lock, dependency, above.len() == 1);
+            let locked = lock::version_of(&lock, dependency);
             let wanted = Wanted { name, repository, version: locked.unwrap_or(version) };
             let fitting = vendored.iter().filter(|chart| chart.package.field("name") == wanted.name);
             let fitting = fitting.filter(|chart| {
@@ -87,6 +103,24 @@ impl Resolver<'_> {
             match (fitting.max_by_key(|chart| parse_version(&chart.package.field("version"))), self.remotes) {
                 (Some(chart), remotes) => {
                     kept.insert(chart.entry.clone());
+                    // Helm loads every one that is committed, and chooses for itself.
+                    for other in vendored.iter().filter(|other| other.package.field("name") == wanted.name) {
+                        let is_declared =
+                            declared.iter().filter(|one| one["name"] == wanted.name).count() > 1;
+                        if !is_declared
+                            && !self.is_leftover(folder, other)?
+                            && !self.is_leftover(folder, chart)?
+                            && kept.insert(other.entry.clone())
+                        {
+                            self.warn(
+                                &other.entry,
+                                format!(
+                                    "{} is here twice, and helm may render either, or parts of both",
+                                    wanted.name
+                                ),
+                            );
+                        }
+                    }
                     // One that a pull request brought may have been patched.
                     if let Some(remotes) = remotes
                         && self.is_leftover(folder, chart)?
@@ -124,19 +158,42 @@ impl Resolver<'_> {
         Ok(package)
     }
 
-    /// The lock file's version of a dependency, if that satisfies the declaration.
-    fn locked_version(&mut self, lock: &Value, dependency: &Value, is_top: bool) -> Option<String> {
-        let (name, declared) = (dependency["name"].text(), dependency["version"].printed());
-        let locks = lock["dependencies"].items().iter().filter(|locked| locked["name"] == name);
-        let locked =
-            locks.map(|locked| locked["version"].printed()).find(|locked| satisfies(&declared, locked));
-        if is_top && lock.is_object() && locked.is_none() && !dependency["repository"].text().is_empty() {
-            let text = format!(
-                "the lock file has no {name} {declared}, so `helm dependency build` refuses the chart"
-            );
-            self.resolution.flaws.push(LintMessage { is_error: false, file: "Chart.yaml".into(), text });
+    fn warn(&mut self, file: &str, text: String) {
+        self.resolution.flaws.push(LintMessage { is_error: false, file: file.into(), text });
+    }
+
+    /// Where a `file://` path leads. That of a chart behind a symlink is written from where the chart really is.
+    fn source_folder(&self, parent: &Path, path: &str) -> Result<PathBuf> {
+        let written = absolute(&parent.join(path));
+        let real = absolute(&self.tree.through_symlinks(parent)?.join(path));
+        let has_chart = |folder: &Path| {
+            self.tree.relative(folder).is_some()
+                && self.tree.is_file(&folder.join("Chart.yaml")).unwrap_or(false)
+        };
+        Ok(if real != written && !has_chart(&written) && has_chart(&real) { real } else { written })
+    }
+
+    /// The entry of a committed folder in `charts/` that helm renders, whatever its `file://` source has.
+    fn committed_copy(
+        &mut self,
+        parent: &Path,
+        vendored: &[Vendored],
+        name: &str,
+        source: &Path,
+    ) -> Result<Option<String>> {
+        for copy in vendored.iter().filter(|chart| !chart.is_archive() && chart.package.field("name") == name)
+        {
+            let place = self.tree.through_symlinks(&parent.join(&copy.entry))?;
+            if place != self.tree.through_symlinks(source)?
+                && self.tree.is_tracked(&place.join("Chart.yaml"))?
+            {
+                let original =
+                    self.tree.relative(source).map(|_| Package::load(self.tree, source)).transpose()?;
+                self.resolution.overruled.insert(source.to_owned(), original.unwrap_or_default().digest());
+                return Ok(Some(copy.entry.clone()));
+            }
         }
-        locked
+        Ok(None)
     }
 
     /// Helm would put these in `charts/`, and then apply `.helmignore` to them.
@@ -161,7 +218,8 @@ impl Resolver<'_> {
 
     /// Whether it is an archive that `helm dependency build` left in the working tree.
     fn is_leftover(&self, folder: &Path, chart: &Vendored) -> Result<bool> {
-        Ok(chart.is_archive() && !self.tree.is_tracked(&folder.join(&chart.entry))?)
+        Ok(chart.is_archive()
+            && !self.tree.is_tracked(&self.tree.through_symlinks(&folder.join(&chart.entry))?)?)
     }
 
     /// The declared dependencies, after taking the omitted ones out of the chart.
@@ -238,8 +296,4 @@ impl Resolver<'_> {
         Err(Failure::Refusal(format!("cannot take the dependency {name} from {}: {problem}", shown(folder)))
             .into())
     }
-}
-
-pub(super) fn satisfies(constraint: &str, version: &str) -> bool {
-    parse_version(version).is_some_and(|version| allows(constraint, &version))
 }

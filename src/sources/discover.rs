@@ -15,6 +15,8 @@ use crate::support::{absolute, current_folder, has_extension, shown};
 use crate::tools::Repository;
 
 pub const DEFAULT_MATRIX: &str = "chartproof.yaml";
+/// What a matrix file is found by, in a folder or beside its chart.
+pub const MATRIX_NAMES: [&str; 2] = [DEFAULT_MATRIX, "chartproof.yml"];
 /// Keys that tell a matrix file from the values files that may lie beside it.
 const MATRIX_KEYS: [&str; 8] =
     ["chart", "kustomize", "manifests", "kube_versions", "cases", "axes", "fail_on", "omit_dependencies"];
@@ -23,7 +25,14 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
     let paths = &settings.paths;
     let mut named = Vec::new();
     for path in &settings.matrix_files {
-        let files = matrix_files(workspace, path)?;
+        let is_at_head =
+            workspace.head_around(path).is_ok_and(|tree| tree.locate(path).is_ok_and(|real| real.exists()));
+        // One that the caller names need not be committed.
+        let files = matrix_files(
+            workspace,
+            &*if is_at_head { workspace.head_around(path)? } else { workspace.disk.clone() },
+            path,
+        )?;
         ensure!(!files.is_empty(), "there is no matrix file at {}", shown(path));
         named.extend(files);
     }
@@ -54,9 +63,14 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
     }
     let mut matrices = Vec::new();
     for source in sources {
-        let beside = source.location().join(DEFAULT_MATRIX);
-        let candidates =
-            files.iter().chain(Some(&beside).filter(|beside| !is_explicit && !files.contains(beside)));
+        let (tree, beside) = (
+            workspace.head_around(&source.location())?,
+            MATRIX_NAMES.map(|name| source.location().join(name)),
+        );
+        let is_new = |beside: &&PathBuf| {
+            !is_explicit && !files.contains(beside) && tree.is_file(beside).unwrap_or(true)
+        };
+        let candidates = files.iter().chain(beside.iter().filter(is_new));
         let own: Vec<&PathBuf> = candidates.filter(|file| names(workspace, file, &source)).collect();
         match (&own[..], &files[..]) {
             ([], [only]) if is_explicit => {
@@ -99,9 +113,7 @@ fn names(workspace: &Workspace, file: &Path, source: &Source) -> bool {
 }
 
 /// The file itself, or the matrix files in a folder.
-fn matrix_files(workspace: &Workspace, path: &Path) -> Result<Vec<PathBuf>> {
-    let tree = workspace.head_around(path).unwrap_or_else(|_| workspace.disk.clone());
-    let tree = if tree.locate(path)?.exists() { tree } else { workspace.disk.clone() };
+fn matrix_files(workspace: &Workspace, tree: &Tree, path: &Path) -> Result<Vec<PathBuf>> {
     let real = tree.locate(path)?;
     if !real.is_dir() {
         return Ok(Vec::from_iter(real.exists().then(|| path.to_owned())));
@@ -115,8 +127,10 @@ fn matrix_files(workspace: &Workspace, path: &Path) -> Result<Vec<PathBuf>> {
 fn default_matrix_files(workspace: &Workspace, here: &Path) -> Result<Vec<PathBuf>> {
     let top = Repository::around(here).map_or_else(|| here.to_owned(), |repository| repository.root);
     for folder in here.ancestors().take_while(|folder| folder.starts_with(&top)) {
-        for name in [DEFAULT_MATRIX, "chartproof.yml", "matrix"] {
-            let mut files = matrix_files(workspace, &folder.join(name))?;
+        let tree = workspace.head_around(folder).unwrap_or_else(|_| workspace.disk.clone());
+        for places in [&MATRIX_NAMES[..], &["matrix"]] {
+            let files = places.iter().map(|name| matrix_files(workspace, &tree, &folder.join(name)));
+            let mut files = files.collect::<Result<Vec<_>>>()?.concat();
             if folder != here && !files.is_empty() {
                 let below = charts_below(&*workspace.head_around(here)?, here)?;
                 files.retain(|file| {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::tree::Tree;
 use crate::manifest::{Lenient, walk};
-use crate::support::absolute;
+use crate::support::{absolute, process, shown};
 use crate::tools::{Outcome, kustomize};
 
 /// The files that make a folder a kustomization.
@@ -17,6 +17,10 @@ pub const MARKERS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kust
 /// The fields that may name other folders, in lower case: kustomize takes them in any.
 const FOLDER_FIELDS: [&str; 6] =
     ["resources", "bases", "components", "generators", "transformers", "validators"];
+
+/// Those that may name a file, at any depth.
+const FILE_FIELDS: [&str; 7] =
+    ["path", "files", "env", "envs", "crds", "configurations", "patchesstrategicmerge"];
 
 pub fn build(tree: &Tree, folder: &Path) -> Result<Outcome<String>> {
     gather(tree, folder, &mut BTreeSet::new())?;
@@ -35,6 +39,11 @@ fn gather(tree: &Tree, folder: &Path, seen: &mut BTreeSet<PathBuf>) -> Result<()
         let file = folder.join(marker);
         let kustomization = tree.yaml(&file)?;
         keep_out_of_git(tree, folder, &kustomization)?;
+        if process::is_offline()
+            && let Some(address) = remote_address(tree, folder, &kustomization)
+        {
+            bail!("{} needs {address}, and --offline allows no request", shown(&file));
+        }
         for path in named_paths(&kustomization).into_iter().map(|name| absolute(&folder.join(name))) {
             tree.guard_reference(&file, &path)?;
             if tree.locate(&path)?.is_dir() {
@@ -43,6 +52,25 @@ fn gather(tree: &Tree, folder: &Path, seen: &mut BTreeSet<PathBuf>) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Something that kustomize would download: a URL in place of a file, or a base that is no path here.
+fn remote_address<'a>(tree: &Tree, folder: &Path, kustomization: &'a Value) -> Option<&'a str> {
+    let mut found = None;
+    walk(kustomization, &mut Default::default(), &mut |path, value| {
+        let (field, text) = (path.last_key().to_lowercase(), value.text());
+        let is_base = FOLDER_FIELDS.contains(&&*field) && !text.contains("file://");
+        let has_host = text
+            .split_once(['/', ':'])
+            .is_some_and(|(host, _)| host.contains(['.', '@']) && !host.starts_with('.'));
+        let is_missing = || !tree.locate(&absolute(&folder.join(text))).is_ok_and(|real| real.exists());
+        let is_remote =
+            (is_base || FILE_FIELDS.contains(&&*field)) && text.contains("://") && !text.contains("file://")
+                || is_base && has_host && is_missing();
+        found = found.or((is_remote && !text.contains('\n')).then_some(text));
+        true
+    });
+    found
 }
 
 fn named_paths(kustomization: &Value) -> Vec<&str> {

@@ -1,20 +1,20 @@
 //! Narrows a run to the cells that are asked for and the charts that changed.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+use super::left_out::{self, Unchecked};
 use super::release::{Release, Releases};
 use super::target::{self, Target};
 use super::workspace::Workspace;
-use crate::config::{Files, Role, Settings};
+use crate::config::Settings;
 use crate::manifest::Reader;
 use crate::support::{some_of, suggestion};
 
-/// The targets that the flags leave.
-pub fn targets(settings: &Settings, reader: &Arc<Reader>) -> Result<Vec<Target>> {
+/// The targets that the flags leave, and the sources that have none.
+pub fn targets(settings: &Settings, reader: &Arc<Reader>) -> Result<(Vec<Target>, Vec<Unchecked>)> {
     let workspace = &Workspace::new(settings.head.clone(), settings.allow_outside, Arc::clone(reader));
     let (selection, mut targets) = (&settings.selection, target::named(workspace, settings)?);
     let cells = || targets.iter().flat_map(|target| &target.cells);
@@ -28,6 +28,7 @@ pub fn targets(settings: &Settings, reader: &Arc<Reader>) -> Result<Vec<Target>>
         let (text, ids) = (pattern.text(), some_of(&ids, 5));
         ensure!(cells().any(|cell| cell.matches(pattern)), "--cell {text} matches no cell of {ids}{hint}");
     }
+    let unchecked = left_out::sources(workspace, settings, &targets)?;
     targets.retain(|target| target.cells.iter().any(|cell| selection.has(cell)));
     if settings.command.is_about_snapshots() {
         targets.retain(|target| target.matrix.snapshots.is_some());
@@ -37,35 +38,24 @@ pub fn targets(settings: &Settings, reader: &Arc<Reader>) -> Result<Vec<Target>>
         );
     }
     if !selection.only_changed {
-        return Ok(targets);
+        return Ok((targets, unchecked));
     }
     let changed: Vec<bool> =
         targets.par_iter().map(|target| is_changed(target, settings.allow_outside)).collect::<Result<_>>()?;
-    Ok(targets.into_iter().zip(changed).filter_map(|(target, changed)| changed.then_some(target)).collect())
+    Ok((
+        targets.into_iter().zip(changed).filter_map(|(target, changed)| changed.then_some(target)).collect(),
+        unchecked,
+    ))
 }
 
 /// Whether anything that the target is made from differs from the baseline.
 fn is_changed(target: &Target, allow_outside: bool) -> Result<bool> {
     let releases = Releases::load(target, None, allow_outside)?;
     let (Some(baseline), Some(base)) = (&target.before.baseline, &releases.base) else { return Ok(true) };
-    let program = |release: &Release| release.post_renderer.as_ref().map(|program| program.digest);
-    if (base.content.digest(), program(base)) != (releases.head.content.digest(), program(&releases.head)) {
-        return Ok(true);
-    }
-    let matrix = &target.matrix;
-    let layers =
-        target.cells.iter().flat_map(|cell| &cell.case.layers).filter(|layer| layer.role != Role::Caller);
-    let mut files: BTreeSet<_> =
-        layers.flat_map(|layer| layer.files.clone()).chain(matrix.path.clone()).collect();
-    files.extend(matrix.caller.values.files.iter().filter(|path| path.is_file()).cloned());
-    for pattern in matrix.patterns() {
-        let found = [&target.tree, &baseline.tree].into_iter().map(|tree| tree.glob(&matrix.folder, pattern));
-        files.extend(found.collect::<Result<Vec<_>>>()?.concat());
-    }
-    for file in files {
-        if target.tree.read(&file)? != baseline.tree.read(&file)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let made_of = |release: &Release| {
+        let overruled = release.content.chart().map(|chart| chart.resolution.overruled.clone());
+        (release.content.digest(), release.post_renderer.as_ref().map(|program| program.digest), overruled)
+    };
+    Ok(made_of(base) != made_of(&releases.head)
+        || target.inputs(&baseline.tree)? != target.inputs(&target.tree)?)
 }

@@ -1,5 +1,6 @@
 //! A matrix with its cells and the trees of both sides, before anything is rendered.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,10 +13,10 @@ use super::head_files::HeadFiles;
 use super::source::Source;
 use super::tree::Tree;
 use super::workspace::Workspace;
-use crate::config::{Cell, Command, Matrix, Settings};
+use crate::config::{Cell, Command, Files, Matrix, Settings};
 use crate::manifest::{BUILT_IN, Reader};
 use crate::model::BaselineState;
-use crate::support::{Pair, absolute, current_folder, shown, slashed, some_of};
+use crate::support::{Digest, Pair, absolute, current_folder, shown, slashed, some_of};
 use crate::tools::Repository;
 
 pub struct Target {
@@ -144,6 +145,50 @@ impl Target {
 
     pub fn files(&self) -> HeadFiles<'_> {
         HeadFiles { tree: &self.tree, disk: &self.disk, matrix: &self.matrix }
+    }
+
+    /// A digest of every file that the run reads besides its source, as a side has them.
+    pub fn inputs(&self, tree: &Tree) -> Result<Digest> {
+        let (matrix, caller) = (&self.matrix, &self.matrix.caller);
+        let layers = || self.cells.iter().flat_map(|cell| &cell.case.layers);
+        let mut files = BTreeSet::from_iter(layers().flat_map(|layer| layer.files.clone()));
+        files.extend(matrix.path.iter().cloned().chain([self.source.accepted_file(matrix)]));
+        // A location's schemas lie below the last folder that it spells out.
+        let folder_of = |location: &'_ String| {
+            location.find("{{").map_or(location.clone(), |at| {
+                location[..at].rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned()
+            })
+        };
+        let local = |locations: &[String]| {
+            Vec::from_iter(
+                locations.iter().filter(|one| !one.contains("://") && *one != "default").map(folder_of),
+            )
+        };
+        let own = matrix
+            .patterns()
+            .into_iter()
+            .map(str::to_owned)
+            .chain(layers().flat_map(|layer| layer.patterns.clone()));
+        let own = own.chain(local(&matrix.schema_locations)).map(|pattern| (matrix.folder.clone(), pattern));
+        let callers = caller
+            .crds
+            .iter()
+            .chain(&caller.nodes)
+            .map(|path| slashed(path))
+            .chain(local(&caller.schema_locations));
+        for (folder, pattern) in
+            BTreeSet::from_iter(own.chain(callers.map(|pattern| (current_folder(), pattern))))
+        {
+            // What lies outside the repository is the same on both sides.
+            if tree.relative(&absolute(&folder.join(&pattern))).is_some() {
+                files.extend(tree.glob(&folder, &pattern)?);
+            }
+        }
+        let text = |file: &PathBuf| {
+            let name = tree.relative(file).map(slashed).unwrap_or_default();
+            Ok(tree.read(file)?.map(|text| Digest::of([name, text])))
+        };
+        Ok(Digest::of(files.iter().map(text).collect::<Result<Vec<_>>>()?.into_iter().flatten()))
     }
 
     /// Where the baseline has a file of the head, following the chart if that moved.

@@ -1,7 +1,8 @@
 //! The files of one side. The working tree and a commit are read through the same paths.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use globset::GlobBuilder;
@@ -11,7 +12,9 @@ use walkdir::WalkDir;
 use super::checkout::Checkout;
 use crate::config::Files;
 use crate::manifest::yaml;
-use crate::support::{absolute, decode, has_extension, limits, lock, read_bytes, scratch, shown, slashed};
+use crate::support::{
+    Memo, absolute, decode, has_extension, limits, lock, read_bytes, scratch, shown, slashed,
+};
 use crate::tools::{Repository, SUBMODULE, not_checked_out};
 
 pub struct Tree {
@@ -20,6 +23,13 @@ pub struct Tree {
     pub commit: Option<String>,
     checkout: Mutex<Option<Checkout>>,
     allow_outside: bool,
+    sparse: Memo<(), Option<Arc<Sparse>>>,
+}
+
+/// The files that a sparse checkout leaves out of the working tree, and the commit that has them.
+struct Sparse {
+    absent: BTreeSet<PathBuf>,
+    committed: Tree,
 }
 
 /// What is below a folder, by paths from it.
@@ -33,7 +43,15 @@ pub struct Walked {
 
 impl Tree {
     pub fn new(repository: Option<Repository>, commit: Option<String>, allow_outside: bool) -> Self {
-        Self { repository, commit, checkout: Mutex::new(None), allow_outside }
+        Self { repository, commit, checkout: Mutex::new(None), allow_outside, sparse: Memo::default() }
+    }
+
+    /// Its commit, or the one that the working tree is on.
+    pub fn head_commit(&self) -> Result<Option<String>> {
+        match (&self.commit, &self.repository) {
+            (None, Some(repository)) => repository.commit("HEAD"),
+            (commit, _) => Ok(commit.clone()),
+        }
     }
 
     /// The path from the repository's root, if it is inside.
@@ -46,6 +64,12 @@ impl Tree {
         let (Some(repository), Some(commit), Some(relative)) =
             (&self.repository, &self.commit, self.relative(path))
         else {
+            if !path.exists()
+                && let Some(sparse) = self.sparse()?
+                && sparse.below(path).next().is_some()
+            {
+                return sparse.committed.locate(path);
+            }
             self.guard(path, path)?;
             return Ok(path.to_owned());
         };
@@ -61,9 +85,25 @@ impl Tree {
         Ok(real)
     }
 
+    fn sparse(&self) -> Result<Option<Arc<Sparse>>> {
+        let Some(repository) = self.repository.as_ref().filter(|_| self.commit.is_none()) else {
+            return Ok(None);
+        };
+        self.sparse.try_get((), || {
+            let absent = repository.left_out_of_checkout()?;
+            let commit = if absent.is_empty() { None } else { repository.commit("HEAD")? };
+            let committed =
+                commit.map(|commit| Self::new(Some(repository.clone()), Some(commit), self.allow_outside));
+            Ok(committed.map(|committed| Arc::new(Sparse { absent, committed })))
+        })
+    }
+
     /// The path that symlinks inside the repository lead to.
     pub fn through_symlinks(&self, path: &Path) -> Result<PathBuf> {
         let Ok(target) = dunce::canonicalize(self.locate(path)?) else { return Ok(path.to_owned()) };
+        if let Some(sparse) = self.sparse()?.filter(|_| !path.exists()) {
+            return sparse.committed.through_symlinks(path);
+        }
         let real_root = self.real_root().and_then(|root| dunce::canonicalize(root).ok());
         let inside = real_root.as_ref().and_then(|root| target.strip_prefix(root).ok());
         Ok(match (&self.repository, inside) {
@@ -160,6 +200,33 @@ impl Tree {
     /// The files below a folder, in order. `enter` is asked about each entry, by its path from
     /// the folder and whether it is a folder itself.
     pub fn walk(&self, folder: &Path, depth: usize, enter: &dyn Fn(&str, bool) -> bool) -> Result<Walked> {
+        let Some(sparse) = self.sparse()?.filter(|sparse| sparse.below(folder).next().is_some()) else {
+            return self.walk_what_is_here(folder, depth, enter);
+        };
+        let mut walked =
+            if folder.exists() { self.walk_what_is_here(folder, depth, enter)? } else { Walked::default() };
+        let is_absent = |name: &str| {
+            !folder.join(name).exists()
+                && folder.join(name).ancestors().any(|one| sparse.absent.contains(one))
+        };
+        walked.files.extend(
+            sparse
+                .committed
+                .walk(folder, depth, enter)?
+                .files
+                .into_iter()
+                .filter(|(name, _)| is_absent(name)),
+        );
+        walked.files.sort();
+        Ok(walked)
+    }
+
+    fn walk_what_is_here(
+        &self,
+        folder: &Path,
+        depth: usize,
+        enter: &dyn Fn(&str, bool) -> bool,
+    ) -> Result<Walked> {
         let real = self.locate(folder)?;
         if !real.is_dir() {
             return Ok(Walked::default());
@@ -213,6 +280,12 @@ impl Tree {
             &format!("{}/", slashed(&real)),
             &if root == "." { String::new() } else { format!("{root}/") },
         )
+    }
+}
+
+impl Sparse {
+    fn below(&self, path: &Path) -> impl Iterator<Item = &PathBuf> {
+        self.absent.range(path.to_owned()..).take_while(move |file| file.starts_with(path))
     }
 }
 

@@ -1,8 +1,13 @@
 //! What a chart's `values.schema.json` makes helm read besides itself.
 
+use anyhow::Result;
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, walk};
+use super::package::Package;
+use crate::manifest::{FieldPath, Lenient, walk, walk_mut};
+use crate::support::decode;
+
+const REFERRING: [&str; 4] = ["$ref", "$dynamicRef", "$recursiveRef", "$schema"];
 
 /// The addresses that it refers to. Helm reads a schema as a file at the root, and some drafts
 /// ignore its `$id`, so a relative address may be a file.
@@ -13,7 +18,7 @@ pub fn references(schema: &Value) -> Vec<String> {
         match path.keys()[..] {
             _ if address.is_empty() => {}
             [.., "$schema"] if is_on_the_web(address) => {}
-            [.., "$ref" | "$dynamicRef" | "$recursiveRef" | "$schema"] => found.push(address.to_owned()),
+            [.., key] if REFERRING.contains(&key) => found.push(address.to_owned()),
             ["$defs" | "definitions", _, "$id"]
                 if is_on_the_web(address) || !address.contains(['/', ':']) =>
             {
@@ -30,4 +35,46 @@ pub fn references(schema: &Value) -> Vec<String> {
 
 pub fn is_on_the_web(address: &str) -> bool {
     ["http://", "https://", "urn:"].iter().any(|scheme| address.starts_with(scheme))
+}
+
+/// Takes out what would make helm send a request, in subcharts too, and gives those addresses.
+pub fn keep_offline(package: &mut Package) -> Result<Vec<String>> {
+    let mut dropped = Vec::new();
+    for (name, bytes) in package.0.iter_mut() {
+        let before = dropped.len();
+        if name.contains("charts/") && name.ends_with(".tgz") {
+            let Ok(mut subchart) = Package::unpack(bytes) else { continue };
+            dropped.extend(keep_offline(&mut subchart)?);
+            if dropped.len() > before {
+                *bytes = subchart.pack()?;
+            }
+        } else if name.rsplit('/').next() == Some("values.schema.json") {
+            let text = decode(bytes.to_vec()).unwrap_or_default();
+            let Ok(mut schema) = serde_json::from_str::<Value>(&text) else { continue };
+            // A relative address is on the web if the schema says that it is there itself.
+            let (outside, has_home) = (references(&schema), is_on_the_web(schema["$id"].text()));
+            walk_mut(&mut schema, &mut FieldPath::default(), &mut |_, node| {
+                let is_remote = |key: &str, address: &str| match key {
+                    "$schema" => is_on_the_web(address) && !address.contains("://json-schema.org/"),
+                    _ => {
+                        REFERRING.contains(&key)
+                            && outside.iter().any(|one| one == address)
+                            && (has_home || is_on_the_web(address))
+                    }
+                };
+                node.as_object_mut().into_iter().for_each(|map| {
+                    map.retain(|key, value| {
+                        let address = value.text().split('#').next().unwrap_or_default();
+                        dropped.extend(is_remote(key, address).then(|| address.to_owned()));
+                        !is_remote(key, address)
+                    })
+                });
+                true
+            });
+            if dropped.len() > before {
+                *bytes = schema.to_string().into_bytes().into();
+            }
+        }
+    }
+    Ok(dropped)
 }

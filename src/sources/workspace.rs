@@ -29,6 +29,18 @@ impl Workspace {
         Self { disk: Arc::new(Tree::new(None, None, true)), reader, head, allow_outside, heads, baselines }
     }
 
+    /// The same run as it would have been on a commit, with no working tree to fall back on.
+    pub fn at(&self, tree: &Arc<Tree>) -> Self {
+        let then = Self {
+            disk: Arc::clone(tree),
+            ..Self::new(tree.commit.clone(), self.allow_outside, Arc::clone(&self.reader))
+        };
+        tree.repository
+            .iter()
+            .for_each(|repository| drop(then.heads.get(repository.root.clone(), || Arc::clone(tree))));
+        then
+    }
+
     /// The head of the repository that holds an absolute path.
     pub fn head_around(&self, path: &Path) -> Result<Arc<Tree>> {
         let Some(repository) = Repository::around(path) else { return Ok(Arc::clone(&self.disk)) };

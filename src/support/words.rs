@@ -33,6 +33,15 @@ pub fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -
         .map_or_else(String::new, |(_, word)| format!("; did you mean `{word}`?"))
 }
 
+/// What a word such as `False` or `no` means where a switch is wanted.
+pub fn boolean(word: &str) -> Option<bool> {
+    match &*word.to_lowercase() {
+        "true" | "yes" | "on" | "y" => Some(true),
+        "false" | "no" | "off" | "n" => Some(false),
+        _ => None,
+    }
+}
+
 /// A command line that a POSIX shell splits back into these words.
 pub fn shell_line<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> String {
     let quoted: Vec<String> = words.into_iter().map(|word| shell_word(word.as_ref()).into_owned()).collect();

@@ -29,6 +29,8 @@ pub struct Changes {
     /// The old path of each renamed file.
     pub renamed_from: BTreeMap<PathBuf, PathBuf>,
     pub deleted: Vec<PathBuf>,
+    /// Every path that may differ, with untracked files and folders.
+    pub touched: Vec<PathBuf>,
 }
 
 impl Repository {
@@ -207,6 +209,15 @@ impl Repository {
             } else if status == "D" {
                 changes.deleted.push(path.into());
             }
+            changes.touched.push(path.into());
+        }
+        changes.touched.extend(changes.renamed_from.keys().cloned());
+        if to.is_none() {
+            let untracked = self
+                .git()
+                .args(["ls-files", "--others", "--exclude-standard", "--directory", "-z"])
+                .read()?;
+            changes.touched.extend(untracked.split_terminator('\0').map(PathBuf::from));
         }
         Ok(changes)
     }
@@ -221,6 +232,16 @@ impl Repository {
                 .is_some_and(|path| !path.starts_with(folder) && !folder.starts_with(path))
         };
         Ok(status.split_terminator('\0').all(is_unrelated))
+    }
+
+    /// The tracked files that a sparse checkout leaves out of the working tree, by their whole paths.
+    pub fn left_out_of_checkout(&self) -> Result<BTreeSet<PathBuf>> {
+        let own = self.root.join(".git");
+        if own.is_dir() && !own.join("info/sparse-checkout").exists() {
+            return Ok(BTreeSet::new());
+        }
+        let listed = self.git().args(["ls-files", "-t", "-z"]).read()?;
+        Ok(listed.split('\0').filter_map(|entry| Some(self.root.join(entry.strip_prefix("S ")?))).collect())
     }
 
     /// Whether git ignores the file, which therefore no commit has.

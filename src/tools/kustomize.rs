@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use regex::Regex;
 
 use super::{Failure, Outcome};
-use crate::support::{Command, Fault, parse_version, shown};
+use crate::support::{Command, parse_version, shown};
 
 const OLDEST: u64 = 4;
 /// What it says when a remote resource cannot be had for now.
@@ -47,7 +47,7 @@ pub fn version() -> Result<String> {
 pub fn build(folder: &Path, real: &Path, in_users_terms: impl Fn(&str) -> String) -> Result<Outcome<String>> {
     let (name, build) = program()?;
     Ok(match Command::new(name).arg(build).arg(real).attempt()? {
-        Err(Fault(what)) => Err(Failure::Fault(what)),
+        Err(fault) => Err(Failure::Fault(fault.message())),
         Ok(output) if output.status == 0 => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
         Ok(output) => {
             let message = in_users_terms(&output.stderr);

@@ -146,3 +146,68 @@ fn a_values_schema_may_refer_to_a_schema_that_it_bundles() {
     let schema = r#"{"$defs": {"n": {"$id": "count", "type": "integer"}}, "properties": {"replicas": {"$ref": "count"}}}"#;
     repo.write("chart/values.schema.json", schema).run("render").expect(0, "replicas: 2");
 }
+
+#[test]
+fn a_committed_folder_wins_over_its_source() {
+    let repo = with_subchart("file://../sub", "0.1.0");
+    repo.sh("mkdir chart/charts && cp -R sub chart/charts/");
+    repo.commit().edit("sub/values.yaml", "nodeSelector: {}", "nodeSelector: {a: b}");
+    repo.report("diff chart --changed").expect(0, &[], &["warning not-compared"]);
+    repo.sh("cp sub/values.yaml chart/charts/sub/ && git checkout -q sub");
+    repo.report("diff chart").expect(1, &[MOVED], &[]);
+}
+
+#[test]
+fn of_two_committed_archives_helm_chooses() {
+    let repo = with_subchart("https://charts.example.invalid", "0.1.0");
+    repo.sh("rm .gitignore && helm package sub -d chart/charts");
+    repo.commit()
+        .write("sub/templates/extra.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: extra}}");
+    repo.sh("helm package sub --version 0.2.0 -d chart/charts && git add chart");
+    let helm_has_it = repo.sh("helm template chart").contains("name: extra");
+    let report = repo.report("check chart --offline --no-explore").mentions("sub is here twice");
+    assert_eq!(report.rows("changes", &["resource"]).contains(&"ConfigMap/extra".to_owned()), helm_has_it);
+}
+
+#[test]
+fn a_dependency_behind_a_symlink_has_its_own_dependencies() {
+    let repo = with_subchart("file://../links/middle", "0.1.0");
+    let middle = "{apiVersion: v2, name: middle, version: 0.1.0, dependencies: [{name: sub, version: 0.1.0, repository: 'file://../sub'}]}";
+    repo.edit("chart/Chart.yaml", "name: sub", "name: middle").write("middle/Chart.yaml", middle);
+    repo.sh("mkdir links && ln -s ../middle links/middle");
+    repo.commit().edit("sub/values.yaml", "nodeSelector: {}", "nodeSelector: {a: b}");
+    repo.report("diff chart").expect(1, &[MOVED], &[]);
+}
+
+#[test]
+fn what_a_sparse_checkout_leaves_out_is_still_rendered() {
+    let repo = with_subchart("file://../sub", "0.1.0");
+    repo.edit("sub/values.yaml", "nodeSelector: {}", "nodeSelector: {a: b}").commit();
+    repo.sh("git sparse-checkout set --no-cone /chart '!/chart/templates/deployment.yaml' && test ! -e sub");
+    repo.report("diff chart --base HEAD~").expect(1, &[MOVED], &[]);
+}
+
+#[test]
+fn a_stale_lock_and_a_missing_version_are_lint() {
+    let repo = with_subchart("file://../sub", ">=0.1.0");
+    repo.edit(
+        "chart/Chart.yaml",
+        "name: sub,",
+        "name: sub, alias: other, tags: [a], import-values: [{child: a, parent: b}],",
+    );
+    repo.sh("helm dependency update chart");
+    let lint = || {
+        repo.report("check chart --no-base")
+            .rows("findings", &["rule", "message"])
+            .into_iter()
+            .filter(|row| row.starts_with("lint"))
+            .collect::<String>()
+    };
+    assert_eq!(lint(), "");
+    repo.edit("chart/Chart.yaml", "tags: [a]", "tags: [b]")
+        .attempt("helm dependency build chart")
+        .expect(1, "out of sync");
+    assert!(lint().contains("made for other declarations"));
+    repo.edit("chart/Chart.yaml", "version: '>=0.1.0',", "");
+    assert!(lint().contains("sub has no version"));
+}

@@ -180,3 +180,18 @@ fn a_setting_too_long_for_a_command_line_has_a_remedy() {
     repo.write("chartproof.yaml", format!("{{chart: chart, set: {{greeting: {}}}}}", "z".repeat(3 << 20)));
     repo.run("render").expect(2, "to a values file");
 }
+
+#[test]
+fn a_hung_helm_is_waited_for_once() {
+    let repo = Repo::hello();
+    repo.stand_in(
+        "helm",
+        &format!(
+            "[ \"$1\" = version ] && exec '{}/helm' \"$@\"\nexec sleep 60",
+            crate::harness::helm_folder()
+        ),
+    );
+    let report =
+        repo.report("check --exhaustive --kube-version 1.30..1.34 --timeout 1 -j 1").mentions("timed out");
+    assert_eq!((report.status, report.count("helm_runs")), (1, 1));
+}

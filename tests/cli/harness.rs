@@ -13,6 +13,10 @@ pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 pub const DEPLOYMENT: &str = "chart/templates/deployment.yaml";
 pub const VALUES: &str = "chart/values.yaml";
 
+/// The end of its pod spec, and what [`Report::expect`] calls that change.
+pub const PIN: &str = "      nodeName: a";
+pub const PINNED: &str = "scheduling added spec.template.spec.nodeName";
+
 /// The folder of a program that `tools/install.sh` provides.
 pub fn tool(name: &str) -> String {
     static INSTALLING: Mutex<()> = Mutex::new(());

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::config::Cell;
 use crate::manifest::{emit, yaml};
 use crate::model::{Change, Finding};
+use crate::noise::{Secrets, digested};
 
 /// The version of the file format.
 const FORMAT: u32 = 1;
@@ -30,14 +31,17 @@ pub struct Subject {
     before: Value,
     #[serde(skip_serializing_if = "Value::is_null")]
     after: Value,
+    /// Whether it is accepted for upgrades only.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    upgrade: bool,
 }
 
 impl Subject {
     /// The change's secrets must be digests, so that another secret is another change.
     pub fn of_change(change: Change) -> Self {
-        let Change { resource, namespace, path, before, after, .. } = change;
+        let Change { resource, namespace, path, before, after, upgrade, .. } = change;
         let what = format!("{} {}", change.class, change.op);
-        Self { what, resource, namespace, path, message: String::new(), before, after }
+        Self { what, resource, namespace, path, message: String::new(), before, after, upgrade }
     }
 
     pub fn of_finding(finding: &Finding) -> Self {
@@ -52,7 +56,22 @@ impl Subject {
             message: finding.message.clone(),
             before: side(|change| &change.before).unwrap_or_default(),
             after: side(|change| &change.after).unwrap_or_default(),
+            upgrade: false,
         }
+    }
+
+    /// A later release may put the same edit in another class, or know more of its secrets.
+    fn covers(&self, other: &Self, secrets: &Secrets) -> bool {
+        let is_same = |own: &Value, theirs: &Value| {
+            own == theirs
+                || secrets.hide_throughout(own, &digested) == secrets.hide_throughout(theirs, &digested)
+        };
+        (&self.resource, &self.namespace, &self.path) == (&other.resource, &other.namespace, &other.path)
+            && self.what.rsplit(' ').next() == other.what.rsplit(' ').next()
+            && (other.upgrade || !self.upgrade)
+            && (self.message == other.message || secrets.hide_in_message(&self.message) == other.message)
+            && is_same(&self.before, &other.before)
+            && is_same(&self.after, &other.after)
     }
 }
 
@@ -72,9 +91,9 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn covers(&self, subject: &Subject, cell: Option<&Cell>) -> bool {
+    pub fn covers(&self, subject: &Subject, cell: Option<&Cell>, secrets: &Secrets) -> bool {
         let has = |names: &[String], name: String| names.is_empty() || names.contains(&name);
-        self.subject == *subject
+        self.subject.covers(subject, secrets)
             && cell.is_none_or(|cell| {
                 has(&self.cases, cell.case.name.clone()) && has(&self.kube_versions, cell.version.to_string())
             })
@@ -103,11 +122,12 @@ pub fn parse(text: &str) -> Result<Vec<Entry>> {
 }
 
 pub fn to_text(entries: &[Entry]) -> Result<String> {
-    const ORDER: [&str; 11] = [
+    const ORDER: [&str; 12] = [
         "resource",
         "namespace",
         "what",
         "path",
+        "upgrade",
         "message",
         "reason",
         "before",

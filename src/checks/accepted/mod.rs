@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::config::Cell;
 use crate::model::Rule;
+use crate::noise::Secrets;
 use crate::sources::Target;
 use crate::support::{count, shown, write_atomically};
 use file::{Entry, Subject};
@@ -57,11 +58,16 @@ impl<'a> AcceptedChanges<'a> {
     }
 
     /// Splits cells by whether the subject is accepted in them. `None` is something that cannot be.
-    pub fn split(&mut self, subject: Option<Subject>, ids: Vec<String>) -> Vec<(bool, Vec<String>)> {
+    pub fn split(
+        &mut self,
+        subject: Option<Subject>,
+        ids: Vec<String>,
+        secrets: &Secrets,
+    ) -> Vec<(bool, Vec<String>)> {
         let Some(subject) = subject else { return vec![(false, ids)] };
         let mut is_accepted = |id: Option<&String>| {
             let cell = id.and_then(|id| self.cells.get(id.as_str()).copied());
-            let found = self.live.iter().position(|entry| entry.covers(&subject, cell));
+            let found = self.live.iter().position(|entry| entry.covers(&subject, cell, secrets));
             found.map(|index| self.used.insert(index)).is_some()
         };
         let mut groups: IndexMap<bool, Vec<String>> = IndexMap::new();

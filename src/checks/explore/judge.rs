@@ -73,7 +73,11 @@ impl Bench<'_> {
                 && self.is_sound(input, &renders.base);
             return Vec::from_iter(counts.then(|| refusal(input, template, "")));
         }
-        let differences = self.renderer.differ.compare_once(&renders.base.resources, &renders.head.resources);
+        let differences = self.renderer.differ.compare_once(
+            &renders.base.resources,
+            &renders.head.resources,
+            &self.starts[input.start].crds,
+        );
         self.judge(input, renders.map(|render| render), &differences)
     }
 
@@ -108,8 +112,8 @@ impl Bench<'_> {
         );
         // These hold where there is no schema too.
         for (path, value) in resource.scheduling_fields().into_iter().filter(|_| !resource.is_built_in()) {
-            let is_text =
-                named_by(path.last_key()).is_some_and(|(field, _)| value.is_string() && !is_name(field));
+            let is_text = named_by(path.last_key())
+                .is_some_and(|(field, is_own)| is_own && value.is_string() && !is_name(field));
             errors.extend(
                 (is_text || value.to_string().contains("{{"))
                     .then(|| Finding::error(Rule::Schema, "this is text").at(path)),

@@ -222,11 +222,21 @@ impl Search<'_> {
             .how_they_differ(traced)
             .is_some_and(|how| self.seen.insert(hash((how, input.doubt() as u8, input.is_new()))))
         {
-            self.keep(
+            let keys = Vec::from_iter(
                 self.bench.shown(input, traced, Some(self.target)).into_iter().map(|shown| shown.key),
-                input,
-                false,
             );
+            // Whether another template's rules select these pods shows only in the whole chart.
+            let is_about_pods =
+                |key: &&String| key.starts_with("workload ") || key.ends_with("template.metadata.labels");
+            if keys.iter().filter(is_about_pods).any(|key| !self.found.candidates.contains_key(key)) {
+                let whole = self.bench.keys(input, None).into_iter();
+                self.keep(
+                    whole.filter(|key| key.starts_with("scheduling ") && key.ends_with(".labels")),
+                    input,
+                    true,
+                );
+            }
+            self.keep(keys.into_iter(), input, false);
         }
         if renders && is_progress && input.is_new() && input.has_marks() {
             self.keep(

@@ -68,6 +68,10 @@ pub fn record(
         "committed archives of `file://` dependencies, whose sources were rendered instead",
         releases.head.content.chart().into_iter().flat_map(|chart| chart.resolution.passed_over.clone()),
     );
+    results.gap_about(
+        "the parts of values schemas that --offline kept helm from fetching",
+        releases.charts().flat_map(|chart| chart.resolution.not_fetched.clone()),
+    );
     let [base, head] = [&record.base, &record.head].map(|side| side.as_ref()?.commit.as_ref());
     if base.is_some() && base == head && in_ci() {
         results
@@ -75,6 +79,14 @@ pub fn record(
     }
     let message = "values files that the baseline lacks, which the comparison leaves out on both sides";
     results.gap_about(message, left_out.clone());
+    for planned in groups.iter().flat_map(|group| group.cells.selected()) {
+        let other =
+            planned.compared().map(|pair| &pair.base.version).filter(|other| **other != planned.cell.version);
+        results.gap_about(
+            "versions that the baseline's kubeVersion refuses",
+            other.map(|other| format!("{} (compared on {other})", planned.cell.version)),
+        );
+    }
     if record.baseline == BaselineState::NoRepository {
         results.gap("nothing was compared: there is no git repository with commits here");
     }

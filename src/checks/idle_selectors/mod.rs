@@ -1,14 +1,14 @@
 //! Finds anti-affinity and spread rules that select no rendered pod, and so do nothing.
 
-use crate::manifest::{Selector, labels, pod_rules};
+use crate::manifest::{LabelIndex, Selector, labels, pod_rules};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 
 pub fn check(render: &MaskedRender) -> Vec<Finding> {
     let pods = render.all().filter_map(|resource| Some((resource, resource.pod()?)));
     let pods: Vec<_> = pods.map(|(resource, pod)| (resource, labels(&pod.metadata["labels"]), pod)).collect();
-    let mut findings = Vec::new();
-    for (resource, own, pod) in &pods {
+    let (index, mut findings) = (LabelIndex::new(pods.iter().map(|(_, labels, _)| labels)), Vec::new());
+    for (resource, _, pod) in &pods {
         for rule in pod_rules(pod.spec).iter().filter(|rule| !rule.path.keys().contains(&"podAffinity")) {
             // Pods in other namespaces are not ours to know, nor are the labels that controllers add.
             let is_added = |key: &str| {
@@ -18,8 +18,7 @@ pub fn check(render: &MaskedRender) -> Vec<Finding> {
             };
             let is_idle = |selector: Selector| {
                 !selector.0.iter().any(|requirement| is_added(&requirement.key))
-                    && !selector.matches(own)
-                    && !pods.iter().any(|(_, labels, _)| selector.matches(labels))
+                    && index.matching(&selector).next().is_none()
             };
             if !rule.looks_elsewhere() && Selector::read(&rule.term["labelSelector"]).is_some_and(is_idle) {
                 let message =

@@ -57,9 +57,10 @@ impl DescribedCluster<'_> {
                 findings.push(Finding { cluster: Some(name.clone()), ..finding.about(resource) })
             };
             match answer.fits {
-                Some(false) => {
-                    add(Finding::error(Rule::Unschedulable, format!("on {name}, {}", answer.reason)))
-                }
+                Some(false) => add(Finding {
+                    pods: answer.pods,
+                    ..Finding::error(Rule::Unschedulable, format!("on {name}, {}", answer.reason))
+                }),
                 None => add(Finding::note(
                     Rule::Placement,
                     format!("on {name}, whether it fits cannot be decided: {}", answer.reason),

@@ -16,11 +16,11 @@ use crate::diff::pair::pair;
 use crate::model::{Finding, Placement, Rule};
 use crate::render::RenderedGroup;
 use crate::sources::Target;
-use crate::support::{count, some_of};
+use crate::support::{Pair, count, some_of};
 use crate::tools::kyverno;
 use admitted::{AdmittedPods, Policies};
 use described::DescribedCluster;
-use scheduler::needs::{UNITS, least_domains};
+use scheduler::needs::{Neighbours, UNITS, least_domains};
 use scheduler::pools;
 
 /// The pods of one group of cells.
@@ -139,22 +139,27 @@ fn consequences(pods: &GroupPods, clusters: &[DescribedCluster], namespace: &str
     let (Some(base), Some(head), Some(compared)) = (pods.base, pods.compared, pods.group.compared()) else {
         return results;
     };
+    if base.digest == head.digest {
+        return results;
+    }
     let pairs = pair(&compared.install.base.resources, &compared.install.head.resources, namespace);
     let earlier: HashMap<_, _> =
         pairs.into_iter().filter_map(|(old, new)| Some((new?.digest, old?.digest))).collect();
     let places: HashMap<_, _> =
         base.resources.iter().enumerate().map(|(index, resource)| (resource.digest, index)).collect();
-    for (index, workload) in head.release.workloads.iter().enumerate().filter(|_| base.digest != head.digest)
-    {
+    let neighbours = Pair { base, head }.map(|side| Neighbours::new(&side.release, &base.release));
+    let named: HashMap<_, _> =
+        base.release.workloads.iter().enumerate().rev().map(|(at, old)| (&old.label, at)).collect();
+    for (index, workload) in head.release.workloads.iter().enumerate() {
         let digest = head.resources[index].digest;
-        let by_name = || base.release.workloads.iter().position(|old| old.label == workload.label);
+        let by_name = || named.get(&workload.label).copied();
         let Some(old) = places.get(earlier.get(&digest).unwrap_or(&digest)).copied().or_else(by_name) else {
             continue;
         };
         let consequence = |text| Consequence { resource: workload.label.clone(), text, cells: cells.clone() };
         for (key, unit) in UNITS {
-            let (before, _) = least_domains(&base.release.workloads[old], &base.release, &base.release, key);
-            let (now, rivals) = least_domains(workload, &head.release, &base.release, key);
+            let (before, _) = least_domains(old, &neighbours.base, key);
+            let (now, rivals) = least_domains(index, &neighbours.head, key);
             if now > before.max(1) {
                 let cause = if rivals.is_empty() {
                     "its own pods must keep apart".to_owned()

@@ -22,6 +22,8 @@ pub fn check(groups: &[RenderedGroup], before: &Before) -> Result<Results> {
                 message: format!("on the baseline: {}", found.message),
                 ..found
             });
+        let refused = group.cells.first().refusal.iter().filter(|_| group.both.is_some());
+        let unread = unread.chain(refused.map(|failure| refusal(Refused::OldValues, failure)));
         let findings =
             [own_failure(group)?, comparison_failures(group), Vec::from_iter(upgrade_failure(group))];
         results.add(findings.into_iter().flatten().chain(unread), &group.cells.ids());

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::diff::replace_version;
 use crate::manifest::{FieldPath, Resource, emit, walk, walk_mut};
-use crate::noise::{MaskedRender, MaskedResource, SecretCollector, digested};
+use crate::noise::{MaskedRender, MaskedResource, Secrets, digested};
 
 const VERSION: &str = "<version>";
 const VERSIONED_CHECKSUM: &str = "<checksum that covers the version>";
@@ -39,10 +39,12 @@ pub fn has_checksums(render: &MaskedRender) -> bool {
 }
 
 /// `source` names a template in a way that does not depend on the current folder.
-pub fn text(render: &MaskedRender, versioning: &Versioning, source: impl Fn(&str) -> String) -> String {
-    let mut collector = SecretCollector::default();
-    render.all().for_each(|resource| collector.add_masked(resource));
-    let secrets = collector.finish();
+pub fn text(
+    render: &MaskedRender,
+    secrets: &Secrets,
+    versioning: &Versioning,
+    source: impl Fn(&str) -> String,
+) -> String {
     let mut versions = versioning.versions.clone();
     versions.extend(versioning.versions.iter().map(|version| version.replace('+', "_")));
     versions.sort_by_key(|version| std::cmp::Reverse(version.len()));

@@ -15,7 +15,7 @@ use crate::checks::results::Results;
 use crate::config::Command;
 use crate::diff::{Differ, Versions};
 use crate::model::{Change, Finding, Rule};
-use crate::noise::Masker;
+use crate::noise::{Masker, Secrets, digested};
 use crate::render::{CellGroup, PlannedCell, Renderer};
 use crate::sources::Target;
 use crate::support::{count, shown};
@@ -107,12 +107,12 @@ impl<'a> Snapshots<'a> {
         for (group, taken) in groups.iter().zip(taken) {
             let Some((snapshot, findings)) = taken else { continue };
             results.add(findings, &group.ids());
-            let Some(snapshot) = snapshot else { continue };
+            let Some((snapshot, secrets)) = snapshot else { continue };
             for id in group.ids() {
                 let kind = match snapshots.store.cells.get(&id) {
                     Some((stored, _)) => {
                         results.add(helm_mismatch(stored, &snapshot), std::slice::from_ref(&id));
-                        Some(snapshots.changes(&differ, stored, &snapshot))
+                        Some(snapshots.changes(&differ, stored, &snapshot, &secrets))
                             .filter(|changes| !changes.is_empty())
                             .map(ProposalKind::Differs)
                     }
@@ -137,14 +137,28 @@ impl<'a> Snapshots<'a> {
         Ok(Some(snapshots))
     }
 
-    fn changes(&self, differ: &Differ, stored: &Snapshot, current: &Snapshot) -> Vec<Change> {
+    fn changes(
+        &self,
+        differ: &Differ,
+        stored: &Snapshot,
+        current: &Snapshot,
+        secrets: &Secrets,
+    ) -> Vec<Change> {
         if stored.body == current.body {
             return Vec::new();
         }
         let [old, new] = [stored, current].map(|snapshot| {
             Masker::default().mask(vec![Arc::new(self.target.reader.rendered(&snapshot.body, ""))])
         });
-        let differences = differ.compare(&old.resources, &new.resources);
+        let mut differences = differ.compare(&old.resources, &new.resources);
+        // It may have been stored when fewer secrets were known.
+        differences.retain(|found| {
+            let mut stored = found.edit.before.clone();
+            stored.iter_mut().filter(|_| !found.resource().is("Secret")).for_each(|value| {
+                secrets.hide(&found.resource().layout(), &found.edit.path, value, &digested)
+            });
+            stored != found.edit.after
+        });
         let mut changes: Vec<Change> =
             differences.iter().map(|found| found.change(&self.target.matrix.namespace, None)).collect();
         let damage = |(_, problem): (&str, &str)| Change {

@@ -11,19 +11,19 @@ use super::store::Snapshot;
 use crate::checks::render_failures::failure_finding;
 use crate::manifest::{Lenient, walk};
 use crate::model::{Finding, Rule, Severity};
-use crate::noise::{MaskedRender, RANDOM, decoded, is_masked};
+use crate::noise::{MaskedRender, RANDOM, SecretCollector, Secrets, decoded, is_masked};
 use crate::render::{Renderer, Request};
 use crate::sources::{Chart, Content, Release};
 use crate::support::{absolute, shell_line, slashed};
 use crate::template::Depends;
 
-/// A request's snapshot, and what may keep it from staying the same.
+/// A request's snapshot with the secrets that it hides, and what may keep it from staying the same.
 pub fn snapshot(
     renderer: &Renderer,
     matrix_folder: &Path,
     request: &Request,
     bumped: Option<&Arc<Release>>,
-) -> Result<(Option<Snapshot>, Vec<Finding>)> {
+) -> Result<(Option<(Snapshot, Secrets)>, Vec<Finding>)> {
     let render = match renderer.lasting(request)? {
         Ok(render) => render,
         Err(failure) => {
@@ -41,11 +41,19 @@ pub fn snapshot(
     let from_matrix = |file: &str| {
         slashed(&pathdiff::diff_paths(absolute(Path::new(file)), matrix_folder).unwrap_or_default())
     };
-    let body = form::text(&render, &versioning, |template| {
+    // Only this cell's, so that a snapshot does not depend on which others are selected.
+    let mut collector = SecretCollector::default();
+    render.all().for_each(|resource| collector.add_masked(resource));
+    request
+        .chart()
+        .iter()
+        .for_each(|chart| collector.add_values(&request.input.values.over(chart.defaults())));
+    let secrets = collector.finish();
+    let body = form::text(&render, &secrets, &versioning, |template| {
         if request.chart().is_some() { template.to_owned() } else { from_matrix(template) }
     });
     let helm = request.chart().map(|_| renderer.runs.helm.installed()).transpose()?.map(|helm| helm.major);
-    Ok((Some(Snapshot { body: body.into(), helm }), doubts(renderer, request, &render)))
+    Ok((Some((Snapshot { body: body.into(), helm }, secrets)), doubts(renderer, request, &render)))
 }
 
 /// The head with other version numbers. Only `Chart.yaml` differs; the templates are the user's.

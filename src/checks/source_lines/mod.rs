@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, Lenient, Resource};
 use crate::model::{Finding, Rule, SourceLine};
+use crate::noise::Secrets;
 use crate::render::{PrintedBy, RenderedGroup, Request, Traces};
 use crate::sources::Locator;
 use crate::support::{Pair, Phase};
@@ -20,11 +21,8 @@ pub struct SourceLines<'a> {
 
 impl SourceLines<'_> {
     /// Cells may print one change from different lines. The least is taken, so that shards agree.
-    pub fn of_change(&self, difference: &Difference, phase: Phase, cells: &[String]) -> Option<SourceLine> {
-        let pairs = self.groups_with(cells).filter_map(|group| group.cells.first().pair.as_ref());
-        pairs
-            .filter_map(|pair| self.of_difference(difference, &pair.map(|request| request.in_phase(phase))))
-            .min()
+    pub fn of_change(&self, difference: &Difference, pairs: &[Pair<Request>]) -> Option<SourceLine> {
+        pairs.iter().filter_map(|pair| self.of_difference(difference, pair)).min()
     }
 
     pub fn of_difference(&self, difference: &Difference, pair: &Pair<Request>) -> Option<SourceLine> {
@@ -37,6 +35,24 @@ impl SourceLines<'_> {
         let (request, resource) =
             if is_removal { (&pair.base, &difference.base) } else { (&pair.head, &difference.head) };
         self.of_field(request, is_removal, resource.as_ref()?, &edit.path, skip)
+    }
+
+    /// The comparisons that some cells share.
+    pub fn pairs(&self, phase: Phase, cells: &[String]) -> Vec<Pair<Request>> {
+        let pairs = self.groups_with(cells).filter_map(|group| group.cells.first().pair.as_ref());
+        pairs.map(|pair| pair.map(|request| request.in_phase(phase))).collect()
+    }
+
+    /// The secrets, with what became of them in the templates of a difference.
+    pub fn secrets_of(&self, secrets: &Secrets, difference: &Difference, pairs: &[Pair<Request>]) -> Secrets {
+        let sides = pairs
+            .iter()
+            .filter(|_| secrets.has_suspects())
+            .flat_map(|pair| [(&pair.base, &difference.base), (&pair.head, &difference.head)]);
+        let lines = sides.filter_map(|(request, resource)| {
+            Some(self.printed.secret_lines(&*self.traces.of(request)?, &resource.as_ref()?.template))
+        });
+        secrets.with_printed(&Vec::from_iter(lines.flatten()))
     }
 
     pub fn of_finding(&self, finding: &Finding, cells: &[String]) -> Option<SourceLine> {

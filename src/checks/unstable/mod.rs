@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::checks::driver::mark_preexisting;
 use crate::checks::results::Results;
 use crate::diff::{Difference, Edit};
-use crate::manifest::{FieldPath, Resource};
+use crate::manifest::{Bearing, FieldPath, Resource};
 use crate::model::Class;
 use crate::model::{Finding, Rule, Severity};
 use crate::noise::is_masked;
@@ -98,17 +98,23 @@ fn newly_varying(difference: &Difference, traced: Option<&Traced>) -> Vec<Findin
 }
 
 fn varying_scheduling_fields(resource: &MaskedResource) -> BTreeSet<FieldPath> {
-    if resource.is("PriorityClass") || resource.is("RuntimeClass") {
-        let matters = |path: &&FieldPath| !matches!(path.keys()[..], ["metadata" | "description", ..]);
-        return resource.varying.iter().filter(matters).cloned().collect();
-    }
-    if !resource.is_workload() && resource.is_built_in() {
+    if resource.variants.is_empty() {
         return BTreeSet::new();
     }
+    let layout = resource.layout();
+    let is_part = |path: &&FieldPath| {
+        layout.scheduling_field(path).is_none() && layout.bearing(path) == Some(Bearing::Placement)
+    };
+    // A claim or a group may be named by chance, along with the pods that use it.
+    let parts = resource
+        .varying
+        .iter()
+        .filter(is_part)
+        .filter(|path| !matches!(path.keys()[..], ["metadata", ..]) && !path.is_label_or_annotation());
     let fields = |body: &serde_json::Value| -> Vec<FieldPath> {
         Resource::new(body.clone(), "").scheduling_fields().into_iter().map(|(path, _)| path).collect()
     };
     let varies =
         |path: &FieldPath| resource.produced(path).any(|value| value != path.get(&resource.variants[0]));
-    resource.variants.iter().flat_map(fields).filter(varies).collect()
+    resource.variants.iter().flat_map(fields).filter(varies).chain(parts.cloned()).collect()
 }

@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::locations::Locations;
+use super::locations::{Locations, is_url};
 use super::{crd, lifecycle};
-use crate::manifest::{KubeVersion, Lenient, Resource, built_in};
+use crate::manifest::{KubeVersion, Lenient, Resource, built_in, definitions};
 use crate::support::{Digest, Memo};
 
 pub struct Schema {
@@ -51,7 +51,7 @@ impl Schema {
         if let (true, Some(fields)) = (version["subresources"]["status"].is_object(), body.as_object_mut()) {
             fields.remove("status");
         }
-        crd::apply_defaults(&version["schema"]["openAPIV3Schema"], &mut body);
+        definitions::apply_defaults(&version["schema"]["openAPIV3Schema"], &mut body);
         Cow::Owned(body)
     }
 }
@@ -111,13 +111,12 @@ impl Catalog {
                 None => Lookup::Refused(lifecycle::not_served(api_version, kind, version.minor())),
             });
         }
-        let defines = |crd: &&&Resource| {
-            crd.body["spec"]["group"] == resource.group() && crd.body["spec"]["names"]["kind"] == kind
-        };
+        let defines = |crd: &&&Resource| definitions::defines(crd, resource);
         if let Some(found) = crds.iter().find(defines).and_then(|crd| self.defined(crd, resource)) {
             return Ok(found);
         }
         let addresses = locations.iter().map(|location| Locations::addresses(location, resource, version));
+        let mut trouble = None;
         for address in addresses.collect::<Result<Vec<_>>>()?.concat() {
             let load = || {
                 Ok::<_, anyhow::Error>(
@@ -126,10 +125,15 @@ impl Catalog {
                         .map(|json| self.schema(Digest::of([json.to_string()]), || Origin::Location(json))),
                 )
             };
-            if let Some(schema) = self.located.try_get(address.clone(), load)? {
-                return Ok(Lookup::Found { schema, deprecation: None });
+            match self.located.try_get(address.clone(), load) {
+                Ok(Some(schema)) => return Ok(Lookup::Found { schema, deprecation: None }),
+                Ok(None) => {}
+                // A later location may have it.
+                Err(error) if is_url(&address) => trouble = trouble.or(Some(error)),
+                Err(error) => return Err(error),
             }
         }
+        trouble.map_or(Ok(()), Err)?;
         Ok(if resource.is_built_in() {
             Lookup::Refused(format!("no schema location has {api_version} {kind} for this version"))
         } else {

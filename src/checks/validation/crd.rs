@@ -129,39 +129,6 @@ fn convert_children(node: &Value, strict: bool, schema: &mut Value) {
     }
 }
 
-/// Drops nulls that are not allowed and fills in defaults, as the server does before it validates.
-pub fn apply_defaults(node: &Value, value: &mut Value) {
-    match value {
-        Value::Object(map) => {
-            let schema_of = |name: &str| {
-                node["properties"]
-                    .get(name)
-                    .or(node.get("additionalProperties").filter(|schema| schema.is_object()))
-            };
-            map.retain(|name, child| {
-                !child.is_null() || schema_of(name).is_none_or(|schema| schema["nullable"] == true)
-            });
-            for (name, property) in
-                node["properties"].entries().filter(|(_, property)| !property["default"].is_null())
-            {
-                map.entry(name).or_insert_with(|| property["default"].clone());
-            }
-            for (name, child) in map.iter_mut() {
-                schema_of(name).inspect(|schema| apply_defaults(schema, child));
-            }
-        }
-        Value::Array(items) => {
-            for item in items {
-                if item.is_null() && node["items"]["nullable"] != true {
-                    *item = node["items"]["default"].clone();
-                }
-                apply_defaults(&node["items"], item);
-            }
-        }
-        _ => {}
-    }
-}
-
 /// What a validator finds in a resource, and then a walk beside its structural schema.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Violation {

@@ -1,16 +1,18 @@
 //! Gathers the CRDs and schema locations of the command line and the matrix.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 
 use super::locations::is_url;
 use super::validator::Schemas;
 use crate::config::Files;
+use crate::manifest::Resource;
 use crate::sources::Target;
 use crate::support::{absolute, current_folder, shown, slashed};
 
-pub fn gather(target: &Target) -> Result<Schemas> {
+pub fn named_definitions(target: &Target) -> Result<Vec<Arc<Resource>>> {
     let matrix = &target.matrix;
     let mut files = target.files().read_all(&matrix.crds)?;
     for pattern in matrix.caller.crds.iter().map(|path| slashed(path)) {
@@ -20,22 +22,26 @@ pub fn gather(target: &Target) -> Result<Schemas> {
             files.push((path.clone(), target.disk.read(&path)?.unwrap_or_default()));
         }
     }
-    let mut schemas = Schemas::default();
+    let mut crds = Vec::new();
     for (path, text) in &files {
         let render = target.reader.file(text, &shown(path));
         render
             .problems()
             .try_for_each(|(name, problem)| Err(anyhow!("cannot read the CRDs in {name}: {problem}")))?;
-        schemas
-            .crds
-            .extend(render.resources().filter(|resource| resource.is("CustomResourceDefinition")).cloned());
+        crds.extend(render.resources().filter(|resource| resource.is("CustomResourceDefinition")).cloned());
     }
     ensure!(
-        files.is_empty() || !schemas.crds.is_empty(),
+        files.is_empty() || !crds.is_empty(),
         "there is no CustomResourceDefinition in {}",
         shown(&files[0].0)
     );
 
+    Ok(crds)
+}
+
+pub fn gather(target: &Target) -> Result<Schemas> {
+    let (matrix, mut schemas) =
+        (&target.matrix, Schemas { crds: named_definitions(target)?, ..Schemas::default() });
     let named = matrix.caller.schema_locations.iter().map(|location| (location, true));
     for (location, is_callers) in
         named.chain(matrix.schema_locations.iter().map(|location| (location, false)))

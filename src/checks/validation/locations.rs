@@ -1,7 +1,8 @@
 //! Finds schemas at `--schema-location`s, which are written as kubeconform's are.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,7 +12,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use super::crd::FORMATS;
 use crate::manifest::{KubeVersion, Resource, walk_mut, yaml};
-use crate::support::{Cache, Digest, Memo, process, read_limited, read_text};
+use crate::support::{Cache, Digest, Memo, lock, process, read_limited, read_text};
 
 const DEFAULT_LAYOUT: &str = "/{{ .NormalizedKubernetesVersion }}-standalone{{ .StrictSuffix }}/{{ .ResourceKind }}{{ \
     .KindSuffix }}.json";
@@ -29,11 +30,13 @@ pub fn is_url(location: &str) -> bool {
 pub struct Locations {
     cache: Arc<Cache>,
     loaded: Memo<String, Option<Arc<Value>>>,
+    /// The servers that have failed, each with the reason if it gave no answer at all.
+    down: Mutex<HashMap<String, Option<String>>>,
 }
 
 impl Locations {
     pub fn new(cache: Arc<Cache>) -> Self {
-        Self { cache, loaded: Memo::default() }
+        Self { cache, loaded: Memo::default(), down: Mutex::default() }
     }
 
     /// Where a location may keep the resource's schema. A folder may have been made for
@@ -142,6 +145,28 @@ impl Locations {
         })
     }
 
+    /// A server that has failed every attempt is not waited for again.
+    fn fetch_patiently(&self, url: &str) -> Result<Option<String>> {
+        ensure!(!process::is_offline(), "it is not in the cache, and --offline allows no request");
+        let server = url.splitn(4, '/').take(3).collect::<String>();
+        let is_down = lock(&self.down).get(&server).cloned();
+        let mut result = match is_down {
+            // One that answers may yet have another address.
+            Some(Some(reason)) => bail!(reason),
+            Some(None) => return fetch(url),
+            None => fetch(url),
+        };
+        for attempt in 1..ATTEMPTS {
+            if result.is_err() {
+                std::thread::sleep(Duration::from_millis(250) * attempt);
+                result = fetch(url);
+            }
+        }
+        result.inspect_err(|error| {
+            drop(lock(&self.down).insert(server, error.is::<ureq::Error>().then(|| error.to_string())))
+        })
+    }
+
     fn download(&self, url: &str) -> Result<Option<String>> {
         let key = Digest::of(["schema", url]);
         let cached = self
@@ -152,14 +177,7 @@ impl Locations {
         if let Some((_, text @ Some(_))) = cached.clone().filter(|(age, _)| *age < FRESH) {
             return Ok(text);
         }
-        let mut result = fetch(url);
-        for attempt in 1..ATTEMPTS {
-            if result.is_err() {
-                std::thread::sleep(Duration::from_millis(250) * attempt);
-                result = fetch(url);
-            }
-        }
-        match result {
+        match self.fetch_patiently(url) {
             Ok(text) => {
                 if text
                     .as_ref()

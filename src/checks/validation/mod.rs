@@ -20,6 +20,7 @@ use crate::manifest::{KubeVersion, Resource};
 use crate::model::Finding;
 use crate::sources::Target;
 use crate::support::Digest;
+pub use extra_schemas::named_definitions;
 use validator::{Schemas, Validator};
 
 pub struct Validation<'a> {

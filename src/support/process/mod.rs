@@ -18,6 +18,7 @@ use super::{limits, scratch};
 use crate::support::words::shell_line;
 
 static TIMEOUT_SECONDS: AtomicU64 = AtomicU64::new(120);
+static OFFLINE: AtomicBool = AtomicBool::new(false);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static GROUPS: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
 /// Held shared while a child starts, so that an interrupt cannot miss it.
@@ -26,6 +27,15 @@ static STARTING: RwLock<()> = RwLock::new(());
 /// Sets how long each child may run.
 pub fn set_timeout(seconds: u64) {
     TIMEOUT_SECONDS.store(seconds, Ordering::Relaxed);
+}
+
+/// Sets whether requests are forbidden, to us and to every child.
+pub fn set_offline(is_offline: bool) {
+    OFFLINE.store(is_offline, Ordering::Relaxed);
+}
+
+pub fn is_offline() -> bool {
+    OFFLINE.load(Ordering::Relaxed)
 }
 
 pub fn timeout() -> Duration {
@@ -67,7 +77,17 @@ pub struct Output {
 
 /// Why a child gave no answer: it hung, was killed or flooded its output.
 #[derive(Debug)]
-pub struct Fault(pub String);
+pub enum Fault {
+    Hung(String),
+    Broke(String),
+}
+
+impl Fault {
+    pub fn message(self) -> String {
+        let (Self::Hung(message) | Self::Broke(message)) = self;
+        message
+    }
+}
 
 impl Command {
     pub fn new(program: impl Into<PathBuf>) -> Self {
@@ -143,9 +163,11 @@ impl Command {
         info!("ran in {} ms: {}", started.elapsed().as_millis(), self.logged());
         lock(&GROUPS).retain(|id| !group.contains(id));
 
-        let fault = |what: String| Ok(Err(Fault(format!("{} {what}", self.name()))));
+        let fault = |what: String| Ok(Err(Fault::Broke(format!("{} {what}", self.name()))));
         let Some(status) = status? else {
-            return fault(format!("timed out after {} s; --timeout allows more", timeout().as_secs()));
+            let message =
+                format!("{} timed out after {} s; --timeout allows more", self.name(), timeout().as_secs());
+            return Ok(Err(Fault::Hung(message)));
         };
         let (Ok(stdout), Ok(stderr)) = (stdout.recv_timeout(timeout()), stderr.recv_timeout(timeout()))
         else {
@@ -162,7 +184,7 @@ impl Command {
 
     /// Runs the program to its own end, whatever its exit status.
     pub fn output(&self) -> Result<Output> {
-        self.attempt()?.map_err(|Fault(what)| anyhow!(what))
+        self.attempt()?.map_err(|fault| anyhow!(fault.message()))
     }
 
     /// Runs the program, which must succeed, and returns what it printed.
@@ -180,8 +202,12 @@ impl Command {
         let scratch = scratch::root()?;
         let inherited = std::env::vars_os().filter(|(name, _)| !is_withheld(&name.to_string_lossy()));
         let private = [("KUBECONFIG", scratch.join("no-cluster")), ("TMPDIR", scratch)];
-        let env =
-            inherited.chain(private.map(|(name, path)| (name.into(), path.into()))).chain(self.env.clone());
+        // In a partial clone git fetches what it lacks, and kustomize runs git too.
+        let local = is_offline().then(|| ("GIT_ALLOW_PROTOCOL".into(), "file".into()));
+        let env = inherited
+            .chain(private.map(|(name, path)| (name.into(), path.into())))
+            .chain(local)
+            .chain(self.env.clone());
         let mut expression = duct::cmd(self.program.as_os_str(), &self.args).full_env(env).unchecked();
         if let Some(folder) = &self.folder {
             expression = expression.dir(folder);

@@ -4,8 +4,8 @@ pub mod post_renderer;
 mod pull;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,8 @@ pub struct Helm {
     program: PathBuf,
     installed: Memo<(), Arc<Installed>>,
     runs: AtomicUsize,
+    /// Set once it has hung. The run fails then, and each further render could take as long.
+    hung: OnceLock<Failure>,
 }
 
 pub struct Installed {
@@ -86,7 +88,7 @@ pub struct LintMessage {
 impl Helm {
     pub fn new(program: Option<&Path>) -> Self {
         let program = program.unwrap_or(Path::new("helm")).to_owned();
-        Self { program, installed: Memo::default(), runs: AtomicUsize::new(0) }
+        Self { program, installed: Memo::default(), runs: AtomicUsize::new(0), hung: OnceLock::new() }
     }
 
     /// How often helm has rendered or linted.
@@ -122,7 +124,7 @@ impl Helm {
 
     /// Helm as it is run to render: in UTC and without plugins. It runs in the user's folder, by
     /// which a version manager's shim chooses the program.
-    pub fn offline(&self) -> Result<Command> {
+    pub fn for_rendering(&self) -> Result<Command> {
         let scratch = scratch::root()?;
         let command = Command::new(&self.installed()?.path)
             .env("TZ", "UTC")
@@ -132,9 +134,15 @@ impl Helm {
     }
 
     fn run(&self, command: &Command) -> Result<Outcome<Output>> {
+        if let Some(hung) = self.hung.get() {
+            return Ok(Err(hung.clone()));
+        }
         self.runs.fetch_add(1, Ordering::Relaxed);
         let private = private_prefix()?;
-        let outcome = command.attempt()?.map_err(|Fault(what)| Failure::Fault(what));
+        let outcome = command.attempt()?.map_err(|fault| match fault {
+            Fault::Hung(what) => self.hung.get_or_init(|| Failure::Fault(what)).clone(),
+            Fault::Broke(what) => Failure::Fault(what),
+        });
         Ok(outcome.map(|output| Output { stderr: output.stderr.replace(&private, ""), ..output }))
     }
 
@@ -157,7 +165,7 @@ impl Helm {
 
     pub fn lint(&self, invocation: &Invocation) -> Result<Outcome<Vec<LintMessage>>> {
         let private = private_prefix()?;
-        Ok(self.run(&self.offline()?.args(invocation.lint_args()))?.and_then(|output| {
+        Ok(self.run(&self.for_rendering()?.args(invocation.lint_args()))?.and_then(|output| {
             let mut messages: Vec<LintMessage> = Vec::new();
             let mut continues = false;
             for line in String::from_utf8_lossy(&output.stdout).replace(&private, "").lines() {

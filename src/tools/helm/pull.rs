@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Helm;
 use crate::manifest::Lenient;
-use crate::support::{Command, read_bytes, scratch};
+use crate::support::{Command, process, read_bytes, scratch};
 
 /// The name under which the user has added the repository, which carries its credentials.
 fn repository_alias(helm: &Command, url: &str) -> Result<Option<String>> {
@@ -29,6 +29,7 @@ fn only_file(folder: &Path) -> Result<Vec<u8>> {
 
 impl Helm {
     pub fn pull(&self, repository: &str, name: &str, version: &str) -> Result<Vec<u8>> {
+        ensure!(!process::is_offline(), "it is not in the cache, and --offline allows no request");
         let helm = Command::new(&self.installed()?.path);
         let folder = scratch::folder()?;
         let mut pull = helm.clone().args(["pull", "--version", version, "--destination"]).arg(&folder);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::manifest::{FieldPath, Labels, Lenient, Resource, Selector, is_set, walk};
-use crate::support::Pattern;
+use crate::support::{Pattern, process};
 
 /// Ways in which a rule asks a cluster or a registry. Offline, the CLI takes the answer as empty.
 const QUESTIONS: [&str; 4] = ["apiCall", "configMap", "globalReference", "imageRegistry"];
@@ -51,6 +51,19 @@ fn stage_of(rule: &Value) -> Option<Stage> {
     }
 }
 
+/// Why a rule cannot be applied under `--offline`, if it calls a service or a registry.
+fn forbidden_request(rule: &Value) -> Option<&'static str> {
+    let mut calls = false;
+    walk(rule, &mut FieldPath::default(), &mut |path, value| {
+        calls |= matches!(path.keys()[..], [.., "apiCall", "service"] | [.., "context", "imageRegistry"])
+            || ["http.Get", "http.Post", "http.Client", "image.GetMetadata"]
+                .iter()
+                .any(|call| value.text().contains(call));
+        true
+    });
+    (calls && process::is_offline()).then_some("it makes a request, which --offline forbids")
+}
+
 /// The part of the policy that belongs to the stage.
 pub fn in_stage(policy: &Value, stage: Stage) -> Option<Value> {
     let mut part = policy.clone();
@@ -59,9 +72,10 @@ pub fn in_stage(policy: &Value, stage: Stage) -> Option<Value> {
     let belongs =
         match (policy["kind"].text().trim_start_matches("Namespaced"), part.pointer_mut("/spec/rules")) {
             (_, Some(Value::Array(rules))) if is_classic(policy) => {
-                rules.retain(|rule| stage_of(rule) == Some(stage));
+                rules.retain(|rule| stage_of(rule) == Some(stage) && forbidden_request(rule).is_none());
                 !rules.is_empty()
             }
+            _ if forbidden_request(&policy["spec"]).is_some() => false,
             ("MutatingPolicy", _) => stage == Stage::Mutate,
             ("ValidatingPolicy" | "Policy" | "ClusterPolicy", _) => stage == Stage::Validate,
             _ => false,
@@ -141,6 +155,6 @@ fn blind_spot(rule: &Value, kind: &str) -> Option<&'static str> {
             Some("it verifies images")
         }
         (false, true) => Some("it matches controllers, and not their pods"),
-        (true, _) => asks.then_some("it asks the cluster"),
+        (true, _) => forbidden_request(rule).or(asks.then_some("it asks the cluster")),
     }
 }

@@ -30,6 +30,8 @@ pub struct Answer {
     /// The nodes that it may land on, given the right neighbours.
     pub possible: Vec<usize>,
     pub reason: String,
+    /// At worst, how many of its pods find no node, and how many find one.
+    pub pods: (usize, usize),
     /// Why a rolling update could never start.
     pub stuck_rollout: Option<String>,
 }
@@ -70,6 +72,8 @@ pub fn place(cluster: &Cluster, release: &ReleasePods, installed: Option<&Releas
         let stuck = surge
             .map(|surge| verdict(&model, surge, &search.extend(&settled, &[surge])))
             .filter(|(fits, _)| *fits == Some(false));
+        let states = outcomes.as_ref().unwrap_or(&running).states.iter();
+        let placed = states.map(|state| state.placed[index].len()).min().unwrap_or(0);
         let nodes = 0..cluster.nodes.len();
         let alone = model.filter(index, &empty.states[0]);
         Answer {
@@ -79,6 +83,7 @@ pub fn place(cluster: &Cluster, release: &ReleasePods, installed: Option<&Releas
                     |&node| !matches!(alone.obstacle(node), Some(obstacle) if obstacle.is_about_the_node()),
                 )
                 .collect(),
+            pods: (model.wanted(index) - placed, placed),
             stuck_rollout: stuck.map(|(_, reason)| reason),
             fits,
             reason,

@@ -1,19 +1,70 @@
 //! How many nodes or zones a workload needs at the least, on any cluster.
 
+use std::collections::{BTreeSet, HashMap};
+
 use super::cluster::{HOSTNAME, ZONE};
 use super::workload::{ReleasePods, Timing, Workload, selects, spread_constraints, terms};
+use crate::manifest::{LabelIndex, Selector};
 
 /// Topology keys, and what their domains are called.
 pub const UNITS: [(&str, &str); 2] = [(HOSTNAME, "node"), (ZONE, "zone")];
 
-/// A lower bound, with the other workloads that it must keep away from. `installed` is what runs
-/// before an upgrade.
-pub fn least_domains<'a>(
-    workload: &Workload,
+/// For each workload, the positions of those among `others` that it may have to keep apart from.
+fn possible_rivals(workloads: &[Workload], others: &[Workload]) -> Vec<BTreeSet<usize>> {
+    let mut rivals = vec![BTreeSet::new(); workloads.len()];
+    avoided(workloads, others, |own, other| rivals[own].extend([other]));
+    avoided(others, workloads, |other, own| rivals[own].extend([other]));
+    let mut by_port: HashMap<u64, Vec<usize>> = HashMap::new();
+    for (other, workload) in others.iter().enumerate() {
+        workload.host_ports().into_iter().for_each(|(port, ..)| by_port.entry(port).or_default().push(other));
+    }
+    for (workload, rivals) in workloads.iter().zip(&mut rivals) {
+        rivals.extend(workload.host_ports().iter().filter_map(|(port, ..)| by_port.get(port)).flatten());
+    }
+    rivals
+}
+
+/// Gives the positions of each owner and of each target whose labels its required anti-affinity selects.
+fn avoided(owners: &[Workload], targets: &[Workload], mut add: impl FnMut(usize, usize)) {
+    let index = LabelIndex::new(targets.iter().map(|target| &target.labels));
+    for (at, owner) in owners.iter().enumerate() {
+        for selector in
+            terms(owner, "podAntiAffinity").iter().filter_map(|term| Selector::of_term(term, &owner.labels))
+        {
+            index.matching(&selector).for_each(|target| add(at, target));
+        }
+    }
+}
+
+/// Pods that run together, with the workloads that each may have to keep apart from.
+pub struct Neighbours<'a> {
     release: &'a ReleasePods,
+    /// What runs before an upgrade.
     installed: &'a ReleasePods,
-    key: &str,
-) -> (usize, Vec<&'a str>) {
+    in_release: Vec<BTreeSet<usize>>,
+    in_installed: Vec<BTreeSet<usize>>,
+}
+
+impl<'a> Neighbours<'a> {
+    pub fn new(release: &'a ReleasePods, installed: &'a ReleasePods) -> Self {
+        let [in_release, in_installed] =
+            [release, installed].map(|others| possible_rivals(&release.workloads, &others.workloads));
+        Self { release, installed, in_release, in_installed }
+    }
+
+    fn of(&self, at: usize) -> Vec<&'a Workload> {
+        let (others, rivals) = match self.release.workloads[at].timing {
+            Timing::BeforeInstall => return Vec::new(),
+            Timing::BeforeUpgrade => (self.installed, &self.in_installed),
+            _ => (self.release, &self.in_release),
+        };
+        rivals[at].iter().map(|other| &others.workloads[*other]).collect()
+    }
+}
+
+/// A lower bound, with the other workloads that the one at this position must keep away from.
+pub fn least_domains<'a>(at: usize, neighbours: &Neighbours<'a>, key: &str) -> (usize, Vec<&'a str>) {
+    let (release, workload) = (neighbours.release, &neighbours.release.workloads[at]);
     let avoids = |a: &Workload, b: &Workload| {
         // Pods in different zones are on different nodes too.
         let over_key = terms(a, "podAntiAffinity")
@@ -41,11 +92,6 @@ pub fn least_domains<'a>(
             spread.max().unwrap_or(1).min(own.replicas)
         }
     };
-    let neighbours = match workload.timing {
-        Timing::BeforeInstall => &[][..],
-        Timing::BeforeUpgrade => &installed.workloads,
-        _ => &release.workloads,
-    };
     let is_rival = |other: &&Workload| {
         (workload.keeps_apart || other.keeps_apart)
             && other.timing == Timing::Resident
@@ -54,7 +100,7 @@ pub fn least_domains<'a>(
             && apart(workload, other)
     };
     let mut rivals: Vec<&Workload> =
-        neighbours.iter().filter(is_rival).filter(|_| alone(workload) > 0).collect();
+        neighbours.of(at).into_iter().filter(is_rival).filter(|_| alone(workload) > 0).collect();
     rivals.sort_by_key(|rival| std::cmp::Reverse(alone(rival)));
     // Only rivals that also avoid each other add up.
     let mut chosen: Vec<&Workload> = Vec::new();

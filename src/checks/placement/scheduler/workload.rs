@@ -105,8 +105,8 @@ impl Workload {
         let hooks = resource.hooks();
         let timing = match kind {
             _ if hooks.contains(&"pre-upgrade") => Timing::BeforeUpgrade,
-            _ if hooks == ["pre-install"] || hooks == ["post-delete"] => Timing::BeforeInstall,
-            _ if !hooks.is_empty() => Timing::Beside,
+            _ if hooks.iter().any(|event| !matches!(*event, "pre-install" | "post-delete")) => Timing::Beside,
+            _ if !hooks.is_empty() => Timing::BeforeInstall,
             "CronJob" | "PodTemplate" => Timing::Beside,
             "Job" => Timing::Job,
             _ => Timing::Resident,

@@ -1,0 +1,81 @@
+//! Scheduling fields of custom resources. An operator may read empty, absent and Kubernetes' default
+//! differently, and a CRD may fill in a default of its own, so these are compared as they are stored.
+
+use serde_json::Value;
+
+use super::walk::{Edit, edits};
+use crate::manifest::definitions::{apply_defaults, describes};
+use crate::manifest::{FieldPath, Layout, Lenient, Resource, canonical_field};
+use crate::noise::MaskedResource;
+use crate::support::Pair;
+
+/// Corrects the edits between the two canonical forms. `schemas` are null where there is no CRD.
+pub fn correct(
+    found: &mut Vec<Edit>,
+    resources: Pair<&MaskedResource>,
+    schemas: Pair<&Value>,
+    layout: &Layout,
+) {
+    let stored = |resource: &MaskedResource, schema: &Value| {
+        let mut body = resource.source.body.clone();
+        apply_defaults(schema, &mut body);
+        Resource { body, ..Resource::new(Value::Null, "") }
+    };
+    let (old, new) = (stored(resources.base, schemas.base), stored(resources.head, schemas.head));
+    // A whole pod template is read by Kubernetes' own types.
+    let templates =
+        Vec::from_iter([&old, &new].into_iter().flat_map(Resource::pod_templates).map(|pod| pod.path));
+    let is_own = |path: &FieldPath| {
+        let overlaps = |other: &FieldPath| {
+            other.keys().starts_with(&path.keys()) || path.keys().starts_with(&other.keys())
+        };
+        !templates.iter().any(|pod| path.keys().starts_with(&pod.keys()))
+            && !resources.any(|side| side.hidden.iter().chain(&side.varying).any(overlaps))
+    };
+    let mut fields =
+        Vec::from_iter([&old, &new].into_iter().flat_map(Resource::scheduling_fields).map(|(path, _)| path));
+    fields.retain(is_own);
+    fields.sort();
+    fields.dedup();
+    // List items are paired by the diff, so each field is hidden from it and found again by its path.
+    let is_field = |path: &FieldPath| fields.iter().any(|field| field.keys() == path.keys());
+    let as_text = |side: &Resource| {
+        let mut body = side.body.clone();
+        for path in &fields {
+            if let Some(value) = path.get_mut(&mut body) {
+                *value = value.to_string().into();
+            }
+        }
+        body
+    };
+    let differing = edits(&as_text(&old), &as_text(&new), &|path, _| layout.scheduling_field(path).is_none());
+    let mut real = Vec::new();
+    for edit in differing.iter().filter(|edit| is_field(&edit.path)) {
+        let [before, after] = [&edit.before, &edit.after].map(|text| {
+            serde_json::from_str::<Value>(text.as_ref()?.text()).ok().filter(|value| !value.is_null())
+        });
+        let key = edit.path.last_key();
+        let canonical = |value: &Option<Value>| {
+            canonical_field("", &Value::from_iter(value.clone().map(|value| (key, value))))
+        };
+        let is_alike = edits(&canonical(&before), &canonical(&after), &|_, _| false).is_empty();
+        let is_known =
+            before.is_some() == after.is_some() || schemas.any(|schema| describes(schema, &edit.path));
+        if !(is_alike && is_known) {
+            real.push(Edit::new(edit.path.clone(), before.as_ref(), after.as_ref()));
+        }
+    }
+    let has_default = schemas.any(|schema| schema.is_object());
+    let is_only_spelled_out = |edit: &Edit| {
+        has_default && is_field(&edit.path) && !real.iter().any(|other| edit.path.keys() == other.path.keys())
+    };
+    found.retain(|edit| !is_only_spelled_out(edit));
+    real.retain(|edit| {
+        !found.iter().any(|known| {
+            known.path.starts_with(&edit.path)
+                || edit.path.starts_with(&known.path)
+                    && known.values().any(|value| value.to_string().contains(edit.path.last_key()))
+        })
+    });
+    found.extend(real);
+}
