@@ -5,7 +5,8 @@ WITH_HELM = if ! command -v helm >/dev/null; then helm=$$(tools/install.sh helm4
 BUILT = $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 
 # These do not depend on helm's version, so they run once.
-NOT_ABOUT_HELM = admission:: placement:: policies:: reports:: submodules:: the_recorded_verdicts each_fixed_field
+NOT_ABOUT_HELM = admission:: baseline:: ci:: comparable:: expect:: left_out:: placement:: policies:: reports:: submodules:: \
+  validation:: wiring:: the_recorded_verdicts each_fixed_field
 
 demo:
 	cargo build --locked

@@ -105,8 +105,28 @@ if command -v kubeconform >/dev/null; then measure 'check, empty cache, kubeconf
 matrix 'wiring: false' 'upgrade: false'
 measure 'check, empty cache, no wiring or upgrades' 3 cold builtin
 
-# The last line has the time of a trace beside helm's, for the defaults and each file in `ci/`.
-chartproof agree --no-cache --jobs 1 "$work/chart" | tail -n 1
+# The time of a trace beside helm's, for the defaults and each file in `ci/`.
+chartproof agree --no-cache --jobs 1 "$work/chart" | head -n 1
+
+# 3,000 workloads that each keep their pods apart, all with a new image.
+for side in 1 2; do
+  for number in $(seq 3000); do
+    cat <<YAML
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: a$number}, spec: {replicas: 2, selector: {matchLabels: {app: a$number}},
+  template: {metadata: {labels: {app: a$number}}, spec: {containers: [{name: a, image: "a:$side"}],
+  affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
+    {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a$number}}}]}}}}}}
+YAML
+  done >"$work/many-$side.yaml"
+done
+git init --quiet "$work/many"
+cp "$work/many-1.yaml" "$work/many/all.yaml"
+git -C "$work/many" add .
+git -C "$work/many" -c user.name=bench -c user.email=bench@example.invalid commit --quiet --message many
+cp "$work/many-2.yaml" "$work/many/all.yaml"
+TIMEFORMAT='check, 3,000 workloads with anti-affinity: %R s'
+time chartproof check "$work/many/all.yaml" --base HEAD --validator builtin >/dev/null
 
 # 50 workloads of 20 pods, each kept apart by host and spread by zone.
 for number in $(seq 50); do

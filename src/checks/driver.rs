@@ -100,7 +100,10 @@ pub fn run(check: &dyn Check, groups: &[Renders]) -> Result<Results> {
                 .iter()
                 .any(|known| *known == Finding { preexisting: known.preexisting, ..found.clone() })
         };
-        upgrade.report.findings.retain(|found| !is_repeat(found));
+        let is_not_made = |found: &Finding| {
+            heads[at].render.all().any(|one| one.is_install_hook() && one.label() == found.resource)
+        };
+        upgrade.report.findings.retain(|found| !is_repeat(found) && !is_not_made(found));
     }
 
     let mut results = Results::default();

@@ -234,8 +234,11 @@ impl Finisher<'_, '_> {
         let line = finding.line.or(line_in_message(&finding.message, &finding.template)).or(line);
         (finding.line, finding.file) = (line.filter(|_| file.is_some()), file);
         let spelled = finding.file.clone().map(|file| SourceLine { file, line: finding.line.unwrap_or(1) });
-        finding.source =
-            finding.source.take().or_else(|| self.lines.of_finding(&finding, &cells)).or(spelled);
+        finding.source = finding
+            .source
+            .take()
+            .or_else(|| self.lines.of_finding(&finding, &cells).filter(|_| finding.witness.is_none()))
+            .or(spelled);
         let parts = self.accepted.split(subject, cells, self.secrets).into_iter();
         parts.map(|(accepted, cells)| Finding { accepted, cells, ..finding.clone() }).collect()
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::shorthand::List;
-use crate::manifest::Select;
+use crate::manifest::{Select, null_as_default};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -51,6 +51,7 @@ pub struct Pool {
 #[serde(deny_unknown_fields, default)]
 pub struct PlacementRule {
     /// The workloads and sample pods; all by default.
+    #[serde(deserialize_with = "null_as_default")]
     pub select: Select,
     /// No pod may be able to land on a node with all these labels.
     #[schemars(with = "BTreeMap<String, Value>")]

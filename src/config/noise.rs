@@ -44,8 +44,8 @@ fn rules(entries: &[Short<NoiseEntry>], is_mask: bool) -> Result<Vec<NoiseRule>>
                 "an `ignore` takes no `pattern`; use `mask` for part of a value"
             );
             ensure!(
-                !entry.path.is_empty() || entry.select.is_some(),
-                "an `ignore` needs a `path` or a `select`"
+                !entry.path.is_empty() || entry.select.as_ref().is_some_and(|select| !select.is_empty()),
+                "an `ignore` needs a `path`, or a `select` that is not empty"
             );
         }
         let paths =

@@ -48,6 +48,10 @@ impl Difference {
         self.head.as_ref().or(self.base.as_ref()).expect("a difference has a side")
     }
 
+    pub fn shows_in_upgrade(&self) -> bool {
+        self.base.iter().chain(&self.head).any(|side| !side.is_install_hook())
+    }
+
     /// Whether a mask that rests on few renders could have made it.
     pub fn touches_mask(&self) -> bool {
         let in_values = [&self.edit.before, &self.edit.after]

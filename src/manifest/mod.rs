@@ -30,7 +30,7 @@ pub use reader::{Chunk, Reader, Render};
 pub use resource::{HOOKS, Resource, is_string_map};
 pub use scalar::resolve;
 pub use scheduling::{Bearing, POD_FIELDS};
-pub use select::{Select, places, rooted, starts_at_pod};
+pub use select::{Select, null_as_default, places, rooted, starts_at_pod};
 pub use selector::{LabelIndex, Labels, Requirement, Selector, labels};
 use serde_json::Value;
 pub use values::{is_set, lookup};

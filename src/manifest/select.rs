@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::Lenient;
 use super::path::{FieldPath, Step};
@@ -25,6 +25,7 @@ pub struct Select {
     pub template: Option<Pattern>,
     /// Labels of the resource or of its pods.
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
+    #[serde(deserialize_with = "null_as_default")]
     pub labels: BTreeMap<String, Pattern>,
     /// `true` for any helm hook, `false` for none, or an event such as `pre-upgrade`.
     #[schemars(with = "Option<serde_json::Value>")]
@@ -32,6 +33,12 @@ pub struct Select {
 }
 
 impl Select {
+    /// Whether it picks every resource, as one whose parts are all null does.
+    pub fn is_empty(&self) -> bool {
+        [&self.kind, &self.name, &self.template, &self.hook].iter().all(|part| part.is_none())
+            && self.labels.is_empty()
+    }
+
     pub fn matches(&self, resource: &Resource) -> bool {
         let has_label = |(key, pattern): (&String, &Pattern)| {
             let pod_metadata = resource.pod().map(|pod| pod.metadata);
@@ -50,6 +57,12 @@ impl Select {
                 None => resource.hooks().iter().any(|event| hook.matches(event)),
             })
     }
+}
+
+pub fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 /// Whether a user's path starts at the pod spec.

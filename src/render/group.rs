@@ -45,7 +45,7 @@ impl<'a> RenderedGroup<'a> {
         {
             let known: HashSet<_> =
                 install.differences.iter().map(|difference| difference.digest()).collect();
-            upgrade.differences.retain(|difference| !known.contains(&difference.digest()));
+            upgrade.differences.retain(|one| one.shows_in_upgrade() && !known.contains(&one.digest()));
         }
         Ok(Self { cells, own, both, renderer })
     }

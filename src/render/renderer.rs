@@ -219,12 +219,7 @@ impl<'a> Renderer<'a> {
     fn render_times(&self, request: &Request, times: usize) -> Result<Outcome<MaskedRender>> {
         let (job, renders) = self.by_helm(request, times)?;
         let traced = self.by_tracer(&job, &renders)?;
-        let mut render = renders.map(|renders| self.masker.mask_with(renders, traced));
-        if let (Ok(render), Phase::Upgrade) = (&mut render, request.phase) {
-            render.resources.retain(|resource| !resource.is_install_hook());
-            render.ignored.retain(|resource| !resource.is_install_hook());
-        }
-        Ok(render)
+        Ok(renders.map(|renders| self.masker.mask_with(renders, traced)))
     }
 
     fn by_helm(&self, request: &Request, times: usize) -> Result<(Job, Outcome<Vec<Arc<Render>>>)> {

@@ -49,7 +49,7 @@ fn editing_a_values_file_cannot_hide_a_regression() {
         .sh("git mv chart/ci/{pinned,moved}-values.yaml; git mv chart app");
     repo.edit("app/ci/moved-values.yaml", "nodeSelector", "nodeSelector: {pool: a}\nselector")
         .report("diff")
-        .expect(1, &[LOST], &[]);
+        .expect(1, &[LOST], &["warning not-compared"]);
     repo.write("m.yaml", "{chart: app, cases: {each: app/ci/*.yaml}, baseline: {values: own}}");
     repo.report("diff --matrix m.yaml").expect(0, &[], &[]);
 }
@@ -66,7 +66,9 @@ fn what_only_one_side_has_is_reported_as_that() {
     let repo = pinned();
     repo.write("chart/ci/fresh-values.yaml", "replicas: 9").sh("rm chart/ci/pinned-values.yaml");
     assert_eq!(
-        repo.report("check").expect(0, &[], &["note new-case", "note deleted-case"]).count("compared"),
+        repo.report("check")
+            .expect(0, &[], &["warning not-compared", "note new-case", "note deleted-case"])
+            .count("compared"),
         1
     );
     repo.sh("cp -R chart second");
@@ -140,7 +142,11 @@ fn deleting_values_or_repointing_the_matrix_cannot_hide_a_regression() {
         )
         .commit()
         .sh(hide);
-        repo.report("diff").expect(1, &[LOST], &[]);
+        let report = repo.report("diff");
+        assert_eq!(
+            (report.status, report.rows("changes", &["class", "op", "path"])),
+            (1, vec![LOST.to_owned()])
+        );
     }
 }
 

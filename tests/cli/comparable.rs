@@ -9,8 +9,7 @@ fn when(condition: &str, text: &str) -> String {
 #[test]
 fn a_version_that_only_the_head_allows_is_compared_on_the_nearest() {
     let repo = Repo::hello();
-    repo.write("chart/Chart.yaml", "apiVersion: v2\nname: hello\nversion: 0.1.0\nkubeVersion: <=1.32.x\n")
-        .commit();
+    repo.append("chart/Chart.yaml", "kubeVersion: <=1.32.x").commit();
     repo.edit("chart/Chart.yaml", "1.32", "1.33").append(DEPLOYMENT, PIN);
     repo.report("diff --cell default@1.33").expect(1, &[PINNED], &[]).mentions("1.33 (compared on 1.32)");
 }

@@ -137,3 +137,14 @@ fn a_failed_run_leaves_no_old_report() {
     repo.run("diff --base nowhere --output json=../r.json").expect(2, "nowhere");
     repo.sh("test ! -e ../r.json && test ! -e ../r.txt");
 }
+
+#[test]
+fn a_null_selector_ignores_nothing_and_is_no_error_elsewhere() {
+    let repo = Repo::hello();
+    repo.write("m.yaml", "chart: chart\nignore: [{select: {kind: null}}]")
+        .run("diff m.yaml")
+        .expect(2, "that is not empty");
+    let rule = "{select: null, never_on: {a: b}}";
+    repo.write("m.yaml", format!("chart: chart\nclusters: {{a: {{pools: {{name: a, count: 3}}, rules: [{rule}]}}}}\nexpect: [{{select: {{labels: null}}, has: kind}}]"));
+    repo.run("check m.yaml").expect(0, "PASS");
+}

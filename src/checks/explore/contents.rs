@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::input::{Doubt, Setting};
 use super::samples::{self, ZONE};
 use crate::checks::wiring::field::{is_name, is_standard_key, named_by, squashed};
-use crate::manifest::{FieldPath, Lenient, emit, is_set};
+use crate::manifest::{FieldPath, Lenient, Step, emit, is_set};
 
 const TEMPLATE_TEXT: &str = "{{ .Release.Name }}";
 /// The key of the later entry in a map that we make up.
@@ -238,8 +238,12 @@ impl Subject<'_> {
                 .filter(|_| self.path.keys().len() == self.path.0.len() || !self.facts.has_parts),
             self.facts.printed_under.as_deref(),
         ];
-        let named =
-            names.into_iter().flatten().filter_map(|name| samples::by_name(&squashed(name))).find(is_alike);
+        let is_item = matches!(self.path.0.last(), Some(Step::Index(_)));
+        let sample = |name| {
+            samples::by_name(&squashed(name))
+                .map(|all| all.get(0).filter(|_| is_item).cloned().unwrap_or(all))
+        };
+        let named = names.into_iter().flatten().filter_map(sample).find(is_alike);
         let offered = self
             .offered
             .iter()

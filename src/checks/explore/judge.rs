@@ -147,8 +147,10 @@ impl Bench<'_> {
         let mut shown = Vec::new();
         let same_resource =
             |a: &Arc<Difference>, b: &Arc<Difference>| std::ptr::eq(a.resource(), b.resource());
-        let differences: Vec<_> =
-            differences.iter().filter(|difference| difference.class != Class::Version).cloned().collect();
+        let counts = |one: &&Arc<Difference>| {
+            one.class != Class::Version && (!input.is_upgrade || one.shows_in_upgrade())
+        };
+        let differences: Vec<_> = differences.iter().filter(counts).cloned().collect();
         for differences in differences.chunk_by(same_resource) {
             let (base, head) = (differences[0].base.as_ref(), differences[0].head.as_ref());
             let known = LazyCell::new(|| base.map(|base| self.errors(input, base)).unwrap_or_default());

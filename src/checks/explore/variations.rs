@@ -137,10 +137,14 @@ impl<'a> Variations<'a> {
                 if is_base {
                     facts.as_the_baseline_has_it();
                 }
-                if used.by.starts_with("print")
-                    && aim.goal_lines.contains(&used.place)
-                    && !aim.file_names.is_empty()
-                {
+                let names_a_file = || {
+                    traced
+                        .program
+                        .file(used.place.file)
+                        .line(used.place.line)
+                        .is_some_and(|line| line.contains("Files"))
+                };
+                if !aim.file_names.is_empty() && aim.goal_lines.contains(&used.place) && names_a_file() {
                     facts.add_use("key", &aim.file_names);
                 }
             }

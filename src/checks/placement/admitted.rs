@@ -139,6 +139,7 @@ impl Policies {
     ) -> Vec<(&'a Resource, bool, Value)> {
         let is_new = |resource: &&Arc<MaskedResource>| {
             resource.is_workload()
+                && !resource.is_install_hook()
                 && !install.all().any(|known| known.identity(namespace) == resource.identity(namespace))
         };
         let upgraded = upgrade.into_iter().flat_map(MaskedRender::all).filter(is_new);
