@@ -1,5 +1,6 @@
 //! Finds the lines on which a text has a field of a resource.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_json::Value;
@@ -10,7 +11,7 @@ use super::resource::Resource;
 use super::yaml::{key_lines, parse_one};
 
 /// One document, with the lines of its keys.
-pub struct Located {
+struct Located {
     /// The number of its first line in the whole text, from 0.
     start: usize,
     length: usize,
@@ -19,7 +20,7 @@ pub struct Located {
 }
 
 impl Located {
-    pub fn new(start: usize, text: &str) -> Self {
+    fn new(start: usize, text: &str) -> Self {
         Self {
             start,
             length: text.trim_end().lines().count(),
@@ -37,11 +38,41 @@ impl Located {
     }
 }
 
+/// The documents of one text.
+pub struct Documents {
+    all: Vec<Located>,
+    /// The positions of those that have a resource of this kind and name.
+    by_name: HashMap<(String, String), Vec<usize>>,
+}
+
+impl Documents {
+    /// Each comes with the number of its first line, from 0.
+    pub fn new<'a>(documents: impl IntoIterator<Item = (usize, &'a str)>) -> Self {
+        let all = Vec::from_iter(documents.into_iter().map(|(start, text)| Located::new(start, text)));
+        let mut by_name: HashMap<_, Vec<usize>> = HashMap::new();
+        for (at, document) in all.iter().enumerate() {
+            document.objects().for_each(|(_, value)| by_name.entry(key_of(value)).or_default().push(at));
+        }
+        Self { all, by_name }
+    }
+}
+
+fn key_of(body: &Value) -> (String, String) {
+    (body["kind"].printed(), body["metadata"]["name"].printed())
+}
+
 /// The lines, from 0, of as much of the path as the documents have. The path is one into the
 /// resource's canonical body, whose lists may be in another order.
-pub fn lines_of(documents: &[Located], resource: &Resource, path: &FieldPath) -> Option<Range<usize>> {
-    let objects = documents
+pub fn lines_of(documents: &Documents, resource: &Resource, path: &FieldPath) -> Option<Range<usize>> {
+    // A name that is random is not there as it is masked.
+    let named = documents
+        .by_name
+        .get(&key_of(&resource.body))
+        .cloned()
+        .unwrap_or_else(|| (0..documents.all.len()).collect());
+    let objects = named
         .iter()
+        .map(|at| &documents.all[*at])
         .flat_map(|document| document.objects().map(move |(at, value)| (document, at, value)));
     let likeness = |value: &Value| {
         ["name", "namespace"].map(|field| value["metadata"][field] == resource.body["metadata"][field])

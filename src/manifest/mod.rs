@@ -20,7 +20,7 @@ mod version;
 pub mod yaml;
 
 pub use canonical::{canonical_field, is_unordered};
-pub use lines::{Located, lines_of};
+pub use lines::{Documents, lines_of};
 pub use path::{FieldPath, Step, walk, walk_mut};
 pub use pods::{
     Layout, PREFERRED, Pod, REQUIRED, SETTABLE_FIELDS, containers, default_pull_policy, pod_rules,

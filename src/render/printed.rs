@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::traces::Traced;
-use crate::manifest::{FieldPath, Lenient, Located, Resource, lines_of};
+use crate::manifest::{Documents, FieldPath, Lenient, Resource, lines_of};
 use crate::noise::is_secret_name;
 use crate::support::{Digest, Memo};
 use crate::template::{Place, TemplateTrace};
@@ -14,10 +14,11 @@ use crate::template::{Place, TemplateTrace};
 pub struct PrintedBy {
     /// Many cells run a template alike, so it is traced in detail once for all of them.
     detailed: Memo<(Digest, Digest), Option<Arc<Detailed>>>,
+    secrets: Memo<(Digest, Option<Digest>), Vec<(String, String)>>,
 }
 
 /// A template's detailed trace, and the documents in its text.
-type Detailed = (Arc<TemplateTrace>, Vec<Located>);
+type Detailed = (Arc<TemplateTrace>, Documents);
 
 impl PrintedBy {
     fn detailed(&self, traced: &Traced, name: &str) -> Option<Arc<Detailed>> {
@@ -28,14 +29,20 @@ impl PrintedBy {
         );
         self.detailed.get(key, || {
             let template = traced.in_detail(template.file)?;
-            let documents =
-                template.documents().into_iter().map(|(start, text)| Located::new(start, text)).collect();
+            let documents = Documents::new(template.documents());
             Some(Arc::new((template, documents)))
         })
     }
 
     /// Each value under a key such as `password` that flowed into a line of the template, with that line.
     pub fn secret_lines(&self, traced: &Traced, template: &str) -> Vec<(String, String)> {
+        self.secrets
+            .get((traced.request.input.digest, traced.template(template).map(|one| one.digest)), || {
+                self.find_secret_lines(traced, template)
+            })
+    }
+
+    fn find_secret_lines(&self, traced: &Traced, template: &str) -> Vec<(String, String)> {
         let (Some(detailed), Some(chart)) = (self.detailed(traced, template), traced.request.chart()) else {
             return Vec::new();
         };

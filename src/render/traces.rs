@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::request::Request;
 use crate::manifest::built_in;
 use crate::sources::Chart;
-use crate::support::{Digest, Memo};
+use crate::support::{Digest, Memo, Phase};
 use crate::template::{Depends, Inputs, Program, Stop, TemplateTrace, Trace, Tracer};
 use crate::tools::Helm;
 
@@ -22,7 +22,7 @@ pub struct Traces {
     helm: Arc<Helm>,
     tracer: Memo<(), Arc<Tracer>>,
     programs: Memo<Digest, Arc<Program>>,
-    /// One trace of each release with its values. Its other versions and phases start from that.
+    /// One trace of each release with its values. Its other versions start from that.
     firsts: Memo<Digest, (Digest, Arc<Trace>)>,
     done: Memo<Digest, Arc<Traced>>,
     outcomes: Memo<Digest, Arc<[Trace]>>,
@@ -56,16 +56,21 @@ impl Traces {
     pub fn of(&self, request: &Request) -> Option<Arc<Traced>> {
         let chart = request.chart()?;
         Some(self.done.get(request.digest(), || {
+            if request.phase == Phase::Upgrade
+                && let Some(install) = self.of(&request.in_phase(Phase::Install))
+            {
+                let (program, trace, apis) =
+                    (Arc::clone(&install.program), install.trace.clone(), install.apis.clone());
+                return Arc::new(
+                    Traced { request: request.clone(), program, trace, apis }.answered(chart, Depends::PHASE),
+                );
+            }
             let (program, apis) = (self.program(chart), request.input.release.api_versions.clone());
             let plain = Traced { request: request.clone(), program, trace: Trace::default(), apis };
             let first =
                 || (request.digest(), Arc::new(plain.with_inputs(|inputs| plain.program.trace(inputs))));
             let (traced_for, first) = self.firsts.get(request.input.digest, first);
-            let changed = if traced_for == request.digest() {
-                Depends::empty()
-            } else {
-                Depends::VERSION | Depends::PHASE
-            };
+            let changed = if traced_for == request.digest() { Depends::empty() } else { Depends::VERSION };
             Arc::new(Traced { trace: Trace::clone(&first), ..plain }.answered(chart, changed))
         }))
     }
@@ -166,7 +171,7 @@ impl Traced {
 
     /// Traces again until each API that is asked about, and that the cluster serves, is in the list.
     fn answered(mut self, chart: &Chart, mut changed: Depends) -> Self {
-        let mut given = BTreeSet::from_iter(self.request.input.release.api_versions.clone());
+        let mut given = BTreeSet::from_iter(self.apis.clone());
         loop {
             let wanted = self.served(chart, self.trace.depends().contains(Depends::API_LIST));
             if !wanted.is_subset(&given) {

@@ -7,7 +7,7 @@ use super::chart::Chart;
 use super::release::{Release, Releases};
 use super::target::Target;
 use super::tree::Tree;
-use crate::manifest::{FieldPath, Located, Resource, lines_of, reader};
+use crate::manifest::{Documents, FieldPath, Resource, lines_of, reader};
 use crate::model::SourceLine;
 use crate::support::{Memo, Pair, absolute, shown, slashed};
 
@@ -16,7 +16,9 @@ pub struct Locator<'a> {
     chart: Option<&'a Chart>,
     /// Each template's path from the repository's root, and its text.
     templates: Memo<String, Option<Arc<(String, String)>>>,
-    documents: Memo<String, Arc<[Located]>>,
+    documents: Memo<String, Arc<Documents>>,
+    /// By template, kind and keys.
+    spelled: Memo<(String, String, String), Option<usize>>,
 }
 
 impl<'a> Locator<'a> {
@@ -26,6 +28,7 @@ impl<'a> Locator<'a> {
             chart: release.content.chart(),
             templates: Memo::default(),
             documents: Memo::default(),
+            spelled: Memo::default(),
         };
         let before = target.before.side().map_or(&*target.tree, |(tree, _)| tree);
         Pair {
@@ -41,10 +44,10 @@ impl<'a> Locator<'a> {
     /// The resource's own template, and the line in it that is nearest to the path by its spelling.
     pub fn find(&self, template: &str, resource: &str, path: &str) -> (Option<String>, Option<usize>) {
         let Some(file) = self.file(template) else { return (None, None) };
-        (
-            Some(file.0.clone()),
-            line(&file.1, resource.split('/').next().unwrap_or_default(), &path.parse().unwrap_or_default()),
-        )
+        let (kind, path): (_, FieldPath) =
+            (resource.split('/').next().unwrap_or_default(), path.parse().unwrap_or_default());
+        let key = (template.to_owned(), kind.to_owned(), path.keys().join("."));
+        (Some(file.0.clone()), self.spelled.get(key, || line(&file.1, kind, &path)))
     }
 
     /// `None` if the repository has no such file.
@@ -56,7 +59,7 @@ impl<'a> Locator<'a> {
     pub fn written(&self, resource: &Resource, path: &FieldPath) -> Option<SourceLine> {
         let file = self.file(&resource.template)?;
         let documents = self.documents.get(resource.template.clone(), || {
-            reader::split(&file.1).map(|(line, text)| Located::new(line - 1, text)).collect()
+            Arc::new(Documents::new(reader::split(&file.1).map(|(line, text)| (line - 1, text))))
         });
         let spelled = || line(&file.1, resource.kind(), path);
         self.at(

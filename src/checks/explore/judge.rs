@@ -36,9 +36,13 @@ impl Bench<'_> {
             let line = place.and_then(|place| traced.head.program.file(place.file).line(place.line));
             let is_meant = line.is_some_and(|line| line.contains("fail ") || line.contains("required "));
             let most = if is_meant { Doubt::None } else { Doubt::Word };
-            // A new value may ask for others.
-            let counts =
-                matches!(stop, Stop::Fails(_)) && input.doubt() <= most && !(is_meant && input.is_new());
+            // A new value may ask for others, or have a format of the chart's own.
+            let is_read_into = |one: &Setting| {
+                line.is_some_and(|line| one.is_new && line.contains(&format!("{}.", one.path.last_key())))
+            };
+            let is_excused = is_meant && input.is_new()
+                || input.settings.iter().any(|one| one.mark.is_some() && is_read_into(one));
+            let counts = matches!(stop, Stop::Fails(_)) && input.doubt() <= most && !is_excused;
             let baseline = || self.masked(&traced.base, &traced.base.trace, &Reader::default());
             let place = place.filter(|_| counts && self.is_sound(input, &baseline()));
             return Vec::from_iter(

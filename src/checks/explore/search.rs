@@ -23,6 +23,8 @@ use crate::template::Depends;
 const MOST_COST: usize = 9;
 /// Once a template is seen to move pods the run fails, so it gets only this many inputs to show another way.
 const PATIENCE: usize = 120;
+/// New values can give only warnings, so past this many inputs they are tried only to reach a changed line.
+const NEW_INPUTS: usize = 60;
 /// How many inputs are kept for one change, since the whole chart or helm may refuse the first.
 const SPARES: usize = 3;
 /// A template that changes shared maps has this many of its inputs traced through the whole chart.
@@ -67,7 +69,7 @@ pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
     let mut search =
         Search { bench, target, variations, waiting, inputs, offered, tries, seen, whole_traces: 0, found };
     search.starts().into_iter().for_each(|start| search.offer(0, Input { start, ..Input::default() }));
-    let (mut moves, mut last_move) = (0, 0);
+    let (mut moves, mut last_move, mut new_inputs) = (0, 0, 0);
     for tried in 0..budget {
         let now = search.found.candidates.keys().filter(|key| key.starts_with("scheduling ")).count();
         if now > moves {
@@ -77,7 +79,11 @@ pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
             break;
         }
         let Some(Reverse((cost, number))) = search.waiting.pop() else { break };
-        search.inputs[number].take().into_iter().for_each(|input| search.attempt(cost, input));
+        let Some(input) = search.inputs[number].take() else { continue };
+        new_inputs += usize::from(input.is_new());
+        if !input.is_new() || new_inputs <= NEW_INPUTS || cost == 0 {
+            search.attempt(cost, input);
+        }
     }
     search.found
 }

@@ -113,7 +113,9 @@ impl<'a> Variations<'a> {
                 setting.mark.is_some() && path.starts_with(&setting.path) && *path != setting.path
             });
             let is_later = |step: &Step| matches!(step, Step::Index(1..)) || *step == SECOND.into();
-            let is_idle = path.0.is_empty() || is_made_up || path.0.iter().any(is_later);
+            let is_idle = path.0.is_empty()
+                || is_made_up && distance != Distance::InTheWay
+                || path.0.iter().any(is_later);
             (distance, if is_idle { Vec::new() } else { subject.settings() })
         };
         let mut all: Vec<_> = notes.iter().map(settings).collect();
