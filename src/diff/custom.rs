@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::walk::{Edit, edits};
 use crate::manifest::definitions::{apply_defaults, describes};
-use crate::manifest::{FieldPath, Layout, Lenient, Resource, canonical_field};
+use crate::manifest::{FieldPath, Layout, Lenient, Resource, canonical_field, is_unordered};
 use crate::noise::MaskedResource;
 use crate::support::Pair;
 
@@ -59,8 +59,9 @@ pub fn correct(
             canonical_field("", &Value::from_iter(value.clone().map(|value| (key, value))))
         };
         let is_alike = edits(&canonical(&before), &canonical(&after), &|_, _| false).is_empty();
-        let is_known =
-            before.is_some() == after.is_some() || schemas.any(|schema| describes(schema, &edit.path));
+        let is_known = before.as_ref().map(|value| in_order("", key, value))
+            == after.as_ref().map(|value| in_order("", key, value))
+            || schemas.any(|schema| describes(schema, &edit.path));
         if !(is_alike && is_known) {
             real.push(Edit::new(edit.path.clone(), before.as_ref(), after.as_ref()));
         }
@@ -78,4 +79,23 @@ pub fn correct(
         })
     });
     found.extend(real);
+}
+
+/// The value without what the server drops or what cannot matter: nulls, and the order of sets.
+fn in_order(parent: &str, key: &str, value: &Value) -> Value {
+    match value {
+        Value::Object(map) => map
+            .iter()
+            .filter(|(_, child)| !child.is_null())
+            .map(|(name, child)| (name, in_order(key, name, child)))
+            .collect(),
+        Value::Array(items) => {
+            let mut items = Vec::from_iter(items.iter().map(|item| in_order(parent, key, item)));
+            if is_unordered(parent, key) {
+                items.sort_by_cached_key(Value::to_string);
+            }
+            items.into()
+        }
+        scalar => scalar.clone(),
+    }
 }

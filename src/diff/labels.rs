@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::pair::Match;
 use super::{Difference, Edit};
-use crate::manifest::{FieldPath, LabelIndex, Labels, Lenient, Pod, Selector, labels, pod_rules};
+use crate::manifest::{FieldPath, LabelIndex, Labels, Lenient, Pod, PodRule, Selector, labels, pod_rules};
 use crate::model::Class;
 use crate::noise::MaskedResource;
 
@@ -82,43 +82,67 @@ fn rules_name(spec: &Value, key: &str) -> bool {
     pod_rules(spec).iter().any(|rule| rule.term.to_string().contains(&format!("\"{key}\"")))
 }
 
-/// The pod templates that only one side has, and that a rule of a workload which stays selects.
+/// The pod templates that come to a namespace or leave it, and that a rule of a resource which stays selects.
 pub fn selected_pods(pairs: &[Match], namespace: &str) -> Vec<Difference> {
-    let lone = pairs.iter().filter(|(base, head)| base.is_none() || head.is_none());
-    let lone = lone.filter_map(|&(base, head)| Some((base, head, base.or(head)?)));
-    let pods = Vec::from_iter(lone.flat_map(|(base, head, only)| {
-        only.pod_templates().into_iter().map(move |pod| (base, head, only, pod))
-    }));
+    let (staying, moving): (Vec<Match>, Vec<Match>) = pairs.iter().partition(|(base, head)| {
+        base.zip(*head).is_some_and(|(old, new)| old.namespace(namespace) == new.namespace(namespace))
+    });
+    let mut pods = Vec::new();
+    for (at, (base, head)) in moving.iter().enumerate() {
+        for (resource, is_head) in
+            base.iter().map(|old| (old, false)).chain(head.iter().map(|new| (new, true)))
+        {
+            pods.extend(
+                resource
+                    .pod_templates()
+                    .into_iter()
+                    .map(|pod| (at, is_head, resource.namespace(namespace), pod)),
+            );
+        }
+    }
     let all_labels = Vec::from_iter(pods.iter().map(|(.., pod)| labels(&pod.metadata["labels"])));
     let (index, mut found) = (LabelIndex::new(&all_labels), BTreeMap::new());
-    for (_, owner) in pairs.iter().filter(|_| !pods.is_empty()).flat_map(|&(base, head)| sides(base, head)) {
-        for (owner, is_head) in owner.iter().zip([false, true]) {
-            for rule in pod_rules(owner.spec) {
-                let Some(selector) = Selector::of_term(rule.term, &owner.labels) else { continue };
-                for at in index.matching(&selector) {
-                    let (_, head, only, _) = &pods[at];
-                    let is_near = rule.looks_elsewhere()
-                        || only.namespace(namespace) == owner.resource.namespace(namespace);
-                    if is_near && head.is_some() == is_head {
-                        found.entry(at).or_insert_with(|| owner.resource.label());
-                    }
-                }
+    let owners =
+        staying.iter().filter(|_| !pods.is_empty()).flat_map(|&(base, head)| [(base, false), (head, true)]);
+    for (owner, is_head) in owners.filter_map(|(owner, is_head)| Some((owner?, is_head))) {
+        for (rule, selector) in selecting_rules(owner) {
+            let is_reached =
+                |at: &usize| pods[*at].1 == is_head && rule.looks_in(pods[*at].2, owner.namespace(namespace));
+            for at in index.matching(&selector).filter(is_reached) {
+                found.entry(at).or_insert_with(|| owner.label());
             }
         }
     }
-    let difference = |(at, owner): (usize, String)| {
-        let (base, head, _, pod) = &pods[at];
-        let own = Some(&pod.metadata["labels"]);
-        let edit = Edit::new(
-            pod.metadata_path().join("labels"),
-            own.filter(|_| base.is_some()),
-            own.filter(|_| head.is_some()),
-        );
-        let verb = if head.is_some() { "adds" } else { "takes away" };
+    // A pod that moves, and is selected on both sides, is as it was.
+    let is_on_both =
+        |at: usize| found.keys().any(|other| pods[*other].0 == pods[at].0 && pods[*other].1 != pods[at].1);
+    let difference = |(&at, owner): (&usize, &String)| {
+        let (pair, is_head, _, pod) = &pods[at];
+        let ((base, head), own) = (moving[*pair], Some(&pod.metadata["labels"]));
+        let edit =
+            Edit::new(pod.metadata_path().join("labels"), own.filter(|_| !is_head), own.filter(|_| *is_head));
+        let verb = if *is_head { "adds" } else { "takes away" };
         let summary = format!("{verb} pods that the scheduling rules of {owner} select");
-        Difference { summary, ..Difference::new(*base, *head, edit, Class::Scheduling) }
+        (base.is_none() || head.is_none() || !is_on_both(at))
+            .then(|| Difference { summary, ..Difference::new(base, head, edit, Class::Scheduling) })
     };
-    found.into_iter().map(difference).collect()
+    found.iter().filter_map(difference).collect()
+}
+
+/// The rules in a resource's pod templates, and those that an operator will put in the pods that it makes.
+fn selecting_rules(resource: &MaskedResource) -> Vec<(PodRule<'_>, Selector)> {
+    let templates = resource.pod_templates();
+    let mut places =
+        BTreeMap::from_iter(templates.iter().map(|pod| (pod.path.clone(), labels(&pod.metadata["labels"]))));
+    for (field, _) in resource.scheduling_fields() {
+        places.entry(field.parent()).or_default();
+    }
+    let rules = places.iter().flat_map(|(place, own)| {
+        place.get(&resource.body).into_iter().flat_map(pod_rules).map(move |rule| (rule, own))
+    });
+    rules
+        .filter_map(|(rule, own)| Selector::of_term(rule.term, own).map(|selector| (rule, selector)))
+        .collect()
 }
 
 fn changed_pod_label(difference: &Difference) -> Option<&str> {
@@ -151,8 +175,7 @@ fn flips(owner: &[LabelledPod; 2], target: &[LabelledPod; 2], key: &str, namespa
         ) else {
             return false;
         };
-        (rule.looks_elsewhere()
-            || owner[1].resource.namespace(namespace) == target[1].resource.namespace(namespace))
+        rule.looks_in(target[1].resource.namespace(namespace), owner[1].resource.namespace(namespace))
             && old.0.iter().chain(&new.0).any(|requirement| requirement.key == key)
             && old.matches(&target[0].labels) != new.matches(&target[1].labels)
     })

@@ -217,6 +217,7 @@ impl Differ {
         let own = head.namespace(&self.namespace);
         match edit.path.keys()[..] {
             ["metadata", "namespace"] => base.namespace(&self.namespace) == own,
+            ["subjects", "namespace"] => head.is("RoleBinding") && edit.values().all(|name| name == own),
             // An affinity term that names no namespace looks in its pod's.
             [.., "podAffinity" | "podAntiAffinity", _, "namespaces"]
             | [.., "podAffinityTerm", "namespaces"] => {

@@ -339,10 +339,13 @@ fn all_that_places_pods_is_scheduling() {
         (labelled("Pod"), "annotations: {scheduling.k8s.io/group-name: a}", "scheduling"),
         (labelled("Pod"), "labels: {queue: a}", "scheduling"),
         (labelled("Pod").replace("yunikorn", "own"), "labels: {queue: a}", "other"),
+        (labelled("Pod").replace("yunikorn", "own"), "labels: {queue: root.a}", "scheduling"),
         (labelled("ConfigMap"), "labels: {kueue.x-k8s.io/queue-name: a}", "other"),
         (labelled("Pod"), "annotations: {karpenter.sh/do-not-disrupt: 'true'}", "capacity"),
         (CUSTOM.into(), "controlPlaneNodeSelector: {a: b}", "scheduling"),
         (CUSTOM.into(), "priorityClassNames: {all: a}", "scheduling"),
+        (CUSTOM.into(), "nodeSelectorLabels: {a: b}", "scheduling"),
+        (POD.replace('@', "containers: [{name: a, @}]"), "resources: {claims: [{name: a}]}", "scheduling"),
         (CUSTOM.into(), "rack: {topologyKey: a}", "scheduling"),
         (CUSTOM.into(), "podAntiAffinityType: required", "scheduling"),
         (CUSTOM.into(), "sessionAffinity: ClientIP", "other"),
@@ -369,6 +372,10 @@ fn in_a_custom_resource_only_its_definition_says_that_empty_is_absent() {
     let (added, none) = (["scheduling added tolerations"], [""; 0]);
     assert_eq!(changes(CUSTOM, "", "tolerations: []"), added);
     assert_eq!(changes(CUSTOM, "", "tolerations: null"), none);
+    assert_eq!(
+        changes(CUSTOM, "tolerations: [{key: a}]", "tolerations: [{key: a, operator: Equal}]"),
+        ["scheduling modified tolerations"]
+    );
     assert_eq!(changes(CUSTOM, "", "schedulerName: default-scheduler"), ["scheduling added schedulerName"]);
     assert_eq!(
         changes(CUSTOM, "tolerations: [{key: a}, {key: b}]", "tolerations: [{key: b}, {key: a}]"),
@@ -396,6 +403,16 @@ fn a_pod_that_comes_or_goes_is_scheduling_when_a_rule_selects_it() {
     assert_eq!(changes_between(&alone, &with("db")), ["workload added", "scheduling added labels"]);
     assert_eq!(changes_between(&with("db"), &alone), ["workload removed", "scheduling removed labels"]);
     assert_eq!(changes_between(&alone, &with("web")), ["workload added"]);
+    let elsewhere = with("db").map(|text| text.replace("name: b,", "name: b, namespace: other,"));
+    assert_eq!(changes_between(&alone, &elsewhere), ["workload added"]);
+    assert_eq!(
+        changes_between(&elsewhere, &with("db")),
+        ["other removed namespace", "scheduling added labels"]
+    );
+    let custom =
+        CUSTOM.replace('@', "topologySpreadConstraints: [{labelSelector: {matchLabels: {app: db}}}]");
+    let [before, after] = [alone, with("db")].map(|[text]| [text.replace(&rule, &custom)]);
+    assert_eq!(changes_between(&before, &after), ["workload added", "scheduling added labels"]);
 }
 
 #[test]

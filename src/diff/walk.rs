@@ -194,10 +194,12 @@ fn mean_the_same(path: &FieldPath, before: Option<&Value>, after: Option<&Value>
             is_quantity(&path.keys()) && nanos(old).is_some() && nanos(old) == nanos(new)
         }
         (Some(only), None) | (None, Some(only)) => matches!(
-            (&path.keys()[..], only.text()),
+            (&path.keys()[..], &*only.printed()),
             ([.., "tolerations", "operator"], "Equal")
                 | ([.., "spec", "schedulerName"], "default-scheduler")
                 | (["volumeBindingMode"], "Immediate")
+                | ([.., "requests" | "exactly" | "firstAvailable", "allocationMode"], "ExactCount")
+                | ([.., "devices", "requests", "count"] | [.., "exactly" | "firstAvailable", "count"], "1")
                 | ([.., "topologySpreadConstraints", "nodeAffinityPolicy"], "Honor")
                 | ([.., "topologySpreadConstraints", "nodeTaintsPolicy"], "Ignore")
         ),

@@ -23,7 +23,7 @@ pub use canonical::{canonical_field, is_unordered};
 pub use lines::{Documents, lines_of};
 pub use path::{FieldPath, Step, walk, walk_mut};
 pub use pods::{
-    Layout, PREFERRED, Pod, REQUIRED, SETTABLE_FIELDS, containers, default_pull_policy, pod_rules,
+    Layout, PREFERRED, Pod, PodRule, REQUIRED, SETTABLE_FIELDS, containers, default_pull_policy, pod_rules,
 };
 pub use quantity::{is_quantity, nanos};
 pub use reader::{Chunk, Reader, Render};

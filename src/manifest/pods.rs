@@ -157,7 +157,13 @@ impl Layout {
             let keys = |pod: Pod| pod.path.keys().into_iter().map(str::to_owned).collect();
             let pods = resource.pod_specs();
             layout.group = resource.group().to_owned();
-            layout.is_for_yunikorn |= pods.iter().any(|pod| pod.spec["schedulerName"] == "yunikorn");
+            layout.is_for_yunikorn |= pods.iter().any(|pod| {
+                // Its admission controller may be what names it as the scheduler.
+                let labels = &pod.metadata["labels"];
+                pod.spec["schedulerName"] == "yunikorn"
+                    || labels["queue"].text().starts_with("root.")
+                    || labels["applicationId"].is_string()
+            });
             layout.pod_keys.extend(pods.into_iter().map(keys));
         }
         layout
@@ -176,7 +182,10 @@ impl Layout {
         let of_metadata =
             || scheduling::of_metadata(&self.kind, without_anchor(keys.last()?), self.is_for_yunikorn);
         scheduling::of_part(&self.group, &self.kind, &keys)
-            .or_else(|| self.scheduling_field(path).map(|_| Bearing::Placement))
+            .or_else(|| {
+                (self.scheduling_field(path).is_some() || scheduling::is_claim_of_container(&keys))
+                    .then_some(Bearing::Placement)
+            })
             .or_else(|| (reads_metadata && path.is_label_or_annotation()).then(of_metadata).flatten())
     }
 
@@ -214,6 +223,14 @@ pub struct PodRule<'a> {
 }
 
 impl PodRule<'_> {
+    /// Whether it may select pods in a namespace, if its own pod is in `own`.
+    pub fn looks_in(&self, namespace: &str, own: &str) -> bool {
+        let listed = self.term["namespaces"].items();
+        !self.term["namespaceSelector"].is_null()
+            || listed.iter().any(|name| name == namespace)
+            || listed.is_empty() && namespace == own
+    }
+
     /// Whether it may select pods in other namespaces than its own.
     pub fn looks_elsewhere(&self) -> bool {
         !self.term["namespaces"].is_null() || !self.term["namespaceSelector"].is_null()

@@ -27,14 +27,15 @@ pub const POD_FIELDS: [&str; 14] = [
 ];
 
 /// How the same fields' names end in custom resources, in lower case and in the singular.
-const NAME_ENDINGS: [&str; 14] = [
+const NAME_ENDINGS: [&str; 15] = [
     "affinity",
     "affinitie",
-    "nodeselector",
-    "nodeselectorterm",
+    "resourceclaim",
+    "preemptionpolicy",
+    "nodepool",
+    "nodepoolname",
     "toleration",
     "taint",
-    "topologyspreadconstraint",
     "topologykey",
     "priorityclass",
     "priorityclassname",
@@ -44,7 +45,8 @@ const NAME_ENDINGS: [&str; 14] = [
     "nodelabel",
 ];
 /// Names with one of these in them count wherever it stands, as in `podAntiAffinityType`.
-const NAME_PARTS: [&str; 3] = ["nodeaffinity", "podaffinity", "antiaffinity"];
+const NAME_PARTS: [&str; 5] =
+    ["nodeaffinity", "podaffinity", "antiaffinity", "nodeselector", "topologyspread"];
 /// Affinities of requests and of threads.
 const OTHER_AFFINITIES: [&str; 8] = ["session", "cookie", "client", "hash", "header", "ip", "cpu", "irq"];
 
@@ -72,6 +74,7 @@ const PARTS: &[(&str, &str, &[&str], Bearing)] = &[
     ("scheduling.run.ai", "*", &[], Bearing::Placement),
     ("batch.volcano.sh", "Job", &["spec", "queue"], Bearing::Placement),
     ("batch.volcano.sh", "Job", &["spec", "minAvailable"], Bearing::Placement),
+    ("batch.volcano.sh", "Job", &["spec", "tasks", "minAvailable"], Bearing::Placement),
     ("*", "*", &["spec", "runPolicy", "schedulingPolicy"], Bearing::Placement),
     ("sparkoperator.k8s.io", "*", &["spec", "batchScheduler"], Bearing::Placement),
     ("sparkoperator.k8s.io", "*", &["spec", "batchSchedulerOptions"], Bearing::Placement),
@@ -133,6 +136,10 @@ pub fn is_custom_field(key: &str) -> bool {
     // Outside a pod spec, these two mean other things.
     POD_FIELDS.contains(&key) && !matches!(key, "priority" | "workloadRef")
         || key.len() > 4 && is_longer(name())
+}
+
+pub fn is_claim_of_container(keys: &[&str]) -> bool {
+    keys.windows(3).any(|keys| matches!(keys, ["containers" | "initContainers", "resources", "claims"]))
 }
 
 /// What a place outside the pods' own fields bears on.

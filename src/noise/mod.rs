@@ -18,7 +18,9 @@ use crate::manifest::canonical::canonical;
 use crate::manifest::{FieldPath, Render, Resource};
 use crate::support::{Digest, Memo};
 pub use recipes::recipe_in;
-pub use secrets::{REDACTED, Replacement, SecretCollector, Secrets, digested, is_secret_name, redacted};
+pub use secrets::{
+    REDACTED, Replacement, SecretCollector, Secrets, digested, is_secret_name, named_secrets, redacted,
+};
 pub use text::{RANDOM, decoded, is_masked};
 
 /// A resource in canonical form, with whatever varies between renders masked.

@@ -17,12 +17,17 @@ use crate::support::Digest;
 pub const REDACTED: &str = "<redacted>";
 /// A shorter secret may be an ordinary word, so it is hidden only inside its Secret.
 const SHORTEST_RECURRENCE: usize = 12;
+/// The same for one under a key such as `password` that has letters and digits.
+const SHORTEST_WITH_DIGITS: usize = 7;
 /// A shorter one says nothing, even where it is known to be a secret.
 const SHORTEST: usize = 4;
 const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
 
 static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("(?i)(passwords?|passwd|passphrase|[_.-]pass|(?-i:[a-z]Pass)|^pass|pwd|tokens?|secret|credentials?|(api|secret|private|access|license|encryption)[_.-]?key)$")
+    Regex::new(concat!(
+        "(?i)(passwords?|passwd|passphrase|(^|[_.-])pass|(?-i:[a-z]Pass)|pwd|tokens?|secret|credentials?",
+        "|(api|secret|private|access|license|encryption|auth|signing|master)[_.-]?keys?)([_.-]?(hash|base|value))?$"
+    ))
         .expect("a valid pattern")
 });
 /// In helm's errors, what is in quotes, or after a key or an `=`, may be a piece of a value.
@@ -32,8 +37,10 @@ static PIECE: LazyLock<Regex> = LazyLock::new(|| {
 /// A line of a values file that is not YAML.
 static KEY_AND_VALUE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)([\w.-]+): +(\S.*)$").expect("a valid pattern"));
+static FLAG: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"--([\w.-]+)=([^\s"'$]+)"#).expect("a valid pattern"));
 static BASE64_RUN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("[A-Za-z0-9+/]{16,}={0,2}").expect("a valid pattern"));
+    LazyLock::new(|| Regex::new("[A-Za-z0-9+/]{10,}={0,2}").expect("a valid pattern"));
 
 /// Gathers secrets from renders.
 #[derive(Default)]
@@ -59,17 +66,24 @@ impl SecretCollector {
         if !resource.is("Secret") {
             if !resource.is("CustomResourceDefinition") {
                 // In a manifest, `secret` is far more often the name of one.
-                self.add_named(&resource.body, |key| !key.ends_with("ecret") && !key.ends_with("ecretKey"));
+                self.add_named(&resource.body, |key| {
+                    let key = key.to_lowercase().replace(['-', '_'], "");
+                    key.ends_with("clientsecret") || !key.ends_with("secret") && !key.ends_with("secretkey")
+                });
             }
             return;
         }
         for field in SECRET_FIELDS {
-            for (_, value) in resource.body[field].entries() {
+            for (key, value) in resource.body[field].entries() {
                 let text = value.printed();
                 let masked =
                     text.strip_prefix("base64(").and_then(|inner| inner.strip_suffix(')')).map(str::to_owned);
                 let plain = if field == "data" { masked.or_else(|| decoded(&text)) } else { None };
-                self.secrets.insert(plain.unwrap_or(text));
+                let text = plain.unwrap_or(text);
+                if is_secret_name(key) && text.len() >= SHORTEST && !text.contains(RANDOM) {
+                    self.suspects.insert(text.clone());
+                }
+                self.secrets.insert(text);
             }
         }
     }
@@ -86,27 +100,21 @@ impl SecretCollector {
     }
 
     fn add_named(&mut self, tree: &Value, counts: impl Fn(&str) -> bool) {
-        walk(tree, &mut FieldPath::default(), &mut |path, node| {
-            // A variable has its name beside its value.
-            let (key, value) =
-                node["name"].as_str().zip(node.get("value")).unwrap_or((path.last_key(), node));
-            let text = if value.is_string() || value.is_number() { value.printed() } else { String::new() };
-            let is_reference = ["/", "$(", "${", "{{"].iter().any(|start| text.starts_with(start));
-            let is_in_list = || {
-                matches!(path.keys()[..], [.., "passwords" | "tokens", _])
-                    && !key.to_lowercase().contains("name")
-            };
-            if text.len() >= SHORTEST && !is_reference && (is_secret_name(key) && counts(key) || is_in_list())
-            {
-                self.suspects.insert(text);
-            }
-            true
-        });
+        let found = named_secrets(&FieldPath::default(), tree).into_iter();
+        self.suspects.extend(found.filter(|(key, _)| counts(key)).map(|(_, text)| text));
     }
 
     pub fn finish(self) -> Secrets {
         let names = self.names.into_iter().collect::<Vec<_>>().join("\n");
-        let is_long = |text: &&str| text.trim().replace(RANDOM, "").chars().count() >= SHORTEST_RECURRENCE;
+        let is_long = |text: &&str| {
+            let length = text.trim().replace(RANDOM, "").chars().count();
+            let is_no_word = || {
+                text.contains(char::is_alphabetic)
+                    && text.contains(char::is_numeric)
+                    && self.suspects.contains(*text)
+            };
+            length >= SHORTEST_RECURRENCE || length >= SHORTEST_WITH_DIGITS && is_no_word()
+        };
         let mut forms = BTreeSet::new();
         for secret in self.secrets.union(&self.suspects).filter(|secret| !names.contains(secret.trim())) {
             let is_whole = |form: &String| {
@@ -203,7 +211,11 @@ impl Secrets {
                 value.to_lowercase().contains(&secret.to_lowercase())
                     || strsim::sorensen_dice(value, secret) > 0.3
             };
-            spelled.into_iter().chain((is_derived && is_akin(value)).then(|| value.to_owned()))
+            let encoded = BASE64_RUN.find_iter(line).map(|run| run.as_str().to_owned());
+            let encoded = Vec::from_iter(
+                encoded.filter(|run| decoded(run).is_some_and(|plain| plain.contains(secret))),
+            );
+            spelled.into_iter().chain(encoded).chain((is_derived && is_akin(value)).then(|| value.to_owned()))
         };
         let all =
             BTreeSet::from_iter(lines.iter().filter(|(secret, _)| self.is_suspect(secret)).flat_map(hidden));
@@ -216,7 +228,8 @@ impl Secrets {
         // Such a secret may be short, so it is not looked for inside words, nor in what stands for another.
         let (mut out, is_word) = (String::new(), |c: char| c.is_alphanumeric() || c == '<');
         nearby.replace_all_with(&text, &mut out, |found, secret, out| {
-            let is_inside = secret.len() < 8
+            let is_word_like = secret.len() < 8 && secret.chars().all(char::is_alphabetic);
+            let is_inside = is_word_like
                 && (text[..found.start()].ends_with(is_word)
                     || text[found.end()..].starts_with(char::is_alphanumeric));
             out.push_str(&if is_inside || text[..found.start()].ends_with('<') {
@@ -301,4 +314,36 @@ fn replace(finder: &AhoCorasick, text: &str, cover: Replacement) -> String {
 
 pub fn is_secret_name(key: &str) -> bool {
     SECRET_KEY.is_match(key) && !key.contains("xisting") && !key.contains("PullSecret")
+}
+
+/// The values in a tree that stand under a key such as `password`, each with that key. `at` is where the tree is.
+pub fn named_secrets(at: &FieldPath, tree: &Value) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    walk(tree, &mut at.clone(), &mut |path, node| {
+        // A variable has its name beside its value.
+        let (name, value) = node["name"].as_str().zip(node.get("value")).unzip();
+        let value = value.unwrap_or(node);
+        let text = if value.is_string() || value.is_number() { value.printed() } else { return true };
+        let key = name.unwrap_or_else(|| match path.keys()[..] {
+            [.., outer, "value" | "plain"] => outer,
+            [.., outer @ ("passwords" | "tokens"), inner] if !inner.to_lowercase().contains("name") => outer,
+            _ => path.last_key(),
+        });
+        let flags =
+            FLAG.captures_iter(if text.contains("--") { &text } else { "" }).map(|flag| flag.extract().1);
+        for [key, text] in [[key, &*text]].into_iter().chain(flags) {
+            let is_file =
+                text.starts_with('/') && text[1..].contains('/') && !text.contains(char::is_uppercase);
+            let is_reference = is_file || ["$(", "${", "{{"].iter().any(|start| text.starts_with(start));
+            if text.len() >= SHORTEST
+                && !is_reference
+                && !matches!(text, "true" | "false")
+                && is_secret_name(key)
+            {
+                found.push((key.to_owned(), text.to_owned()));
+            }
+        }
+        true
+    });
+    found
 }

@@ -16,7 +16,8 @@ type Escape = fn(&str) -> String;
 
 const IN_JSON: [Escape; 2] =
     [json, |text| json(text).replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e")];
-const ELSEWHERE: [Escape; 9] = [
+const ELSEWHERE: [Escape; 10] = [
+    |text| each_of(text, r"\.+*?()|[]{}^$", |c| format!("\\{c}")),
     |text| utf8_percent_encode(text, NOT_IN_A_URL).to_string(),
     |text| utf8_percent_encode(text, NOT_IN_A_URL).to_string().replace("%20", "+"),
     |text| {

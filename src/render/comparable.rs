@@ -19,23 +19,30 @@ pub struct Comparable {
     pub refusal: Option<Failure>,
 }
 
-/// The version itself, or if only the head allows it, the nearest that both do.
-pub fn version(releases: Pair<&Arc<Release>>, wanted: &KubeVersion) -> KubeVersion {
-    let takes = |release: &Release, version: &KubeVersion| {
-        release
-            .content
-            .chart()
-            .is_none_or(|chart| allows(chart.parts[0].metadata["kubeVersion"].text(), &version.full))
-    };
-    let shared = BUILT_IN
-        .rev()
-        .map(KubeVersion::of_minor)
-        .filter(|other| takes(releases.base, other) && takes(releases.head, other));
-    let is_new = takes(releases.head, wanted) && !takes(releases.base, wanted);
-    shared
-        .filter(|_| is_new)
-        .min_by_key(|other| other.minor().abs_diff(wanted.minor()))
-        .unwrap_or_else(|| wanted.clone())
+/// The version itself, unless only the head allows it. Then it is the nearest that both allow, or failing
+/// that, the baseline has the nearest of its own.
+pub fn versions(releases: Pair<&Arc<Release>>, wanted: &KubeVersion) -> Pair<KubeVersion> {
+    let ranges = releases.map(|release| {
+        release.content.chart().map_or("", |chart| chart.parts[0].metadata["kubeVersion"].text())
+    });
+    let both = |version: &KubeVersion| Pair { base: version.clone(), head: version.clone() };
+    if allows(ranges.base, &wanted.full) || !allows(ranges.head, &wanted.full) {
+        return both(wanted);
+    }
+    let minors =
+        (0..=*BUILT_IN.end()).rev().flat_map(|minor| [0, 99].map(|patch| format!("1.{minor}.{patch}")));
+    let named = ranges.base.split(|c: char| !c.is_ascii_digit() && c != '.').map(str::to_owned);
+    let mut allowed = Vec::from_iter(
+        minors.chain(named).filter_map(|text| KubeVersion::parse(text.trim_end_matches(".0")).ok()),
+    );
+    allowed.retain(|other| allows(ranges.base, &other.full));
+    match allowed
+        .into_iter()
+        .min_by_key(|other| (!allows(ranges.head, &other.full), other.minor().abs_diff(wanted.minor())))
+    {
+        Some(shared) if allows(ranges.head, &shared.full) => both(&shared),
+        own => Pair { base: own.unwrap_or(wanted.clone()), head: wanted.clone() },
+    }
 }
 
 /// Helm is asked only where there is something else to try, and only for renders that the comparison needs.

@@ -125,8 +125,11 @@ impl Plan {
                 let (head, pair) = (
                     request(&head),
                     pair.as_ref().map(|pair| {
-                        let version = comparable::version(pair.map(|input| &input.release), &cell.version);
-                        pair.map(|input| Request::install(input, &version))
+                        let versions = comparable::versions(pair.map(|input| &input.release), &cell.version);
+                        Pair {
+                            base: Request::install(&pair.base, &versions.base),
+                            head: Request::install(&pair.head, &versions.head),
+                        }
                     }),
                 );
                 let position = first_position + planned.len();

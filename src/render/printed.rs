@@ -1,12 +1,14 @@
 //! Finds the template line that printed a field, and the lines that secrets flowed into.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::traces::Traced;
-use crate::manifest::{Documents, FieldPath, Lenient, Resource, lines_of};
-use crate::noise::is_secret_name;
+use crate::manifest::{Documents, FieldPath, Resource, lines_of};
+use crate::noise::named_secrets;
 use crate::support::{Digest, Memo};
 use crate::template::{Place, TemplateTrace};
 
@@ -48,9 +50,14 @@ impl PrintedBy {
         };
         let (values, mut found) =
             (LazyCell::new(|| traced.request.input.values.over(chart.defaults())), Vec::new());
+        let mut inside = HashMap::new();
         for (line, text) in detailed.0.lines.iter().zip(detailed.0.text.split('\n')) {
-            let secrets = line.values.iter().filter(|path| is_secret_name(path.last_key()));
-            found.extend(secrets.filter_map(|path| Some((path.get(&values)?.printed(), text.to_owned()))));
+            for path in &line.values {
+                let secrets = inside
+                    .entry(path)
+                    .or_insert_with(|| named_secrets(path, path.get(&values).unwrap_or(&Value::Null)));
+                found.extend(secrets.iter().map(|(_, secret)| (secret.clone(), text.to_owned())));
+            }
         }
         found
     }

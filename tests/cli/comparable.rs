@@ -12,6 +12,7 @@ fn a_version_that_only_the_head_allows_is_compared_on_the_nearest() {
     repo.append("chart/Chart.yaml", "kubeVersion: <=1.32.x").commit();
     repo.edit("chart/Chart.yaml", "1.32", "1.33").append(DEPLOYMENT, PIN);
     repo.report("diff --cell default@1.33").expect(1, &[PINNED], &[]).mentions("1.33 (compared on 1.32)");
+    repo.edit("chart/Chart.yaml", "<=1.33.x", "'>=1.33.0'").report("diff").expect(1, &[PINNED], &[]);
 }
 
 #[test]

@@ -90,3 +90,17 @@ fn what_was_stored_with_a_password_in_plain_still_matches() {
     repo.sh("xargs sed -i.old 's/<secret [0-9a-f]*>/long-canary-password/' <../stored && find . -name '*.old' -delete");
     repo.run("check").expect(0, "accepted");
 }
+
+#[test]
+fn a_password_is_hidden_in_a_whole_map_in_base64_and_in_a_flag() {
+    let repo = Repo::hello();
+    repo.append(VALUES, "db: {password: {value: wordy}, apiKeys: [/Canary77]}").commit();
+    let basic = "{{ printf \"user:%s\" .Values.db.password.value | b64enc }}";
+    repo.data(
+        "ConfigMap",
+        &format!("a: {{{{ toJson .Values.db | quote }}}}\nb: {basic}\nc: run --token=Canary88"),
+    );
+    for secret in ["wordy", "Canary77", "dXNlcjp3b3JkeQ", "Canary88"] {
+        assert_hidden(&repo, "diff", secret);
+    }
+}

@@ -12,7 +12,8 @@ use crate::render::Plan;
 use crate::support::{shown, slashed};
 
 /// Where values files lie beside a chart.
-const VALUES_FILES: [&str; 2] = ["*values*.{yaml,yml}", "ci/*.{yaml,yml}"];
+const VALUES_FILES: [&str; 3] =
+    ["*values*.{yaml,yml}", "ci/*.{yaml,yml}", "{env,envs,environments,values}/*.{yaml,yml}"];
 
 pub fn check(plan: &Plan) -> Result<Results> {
     let (Plan { target, releases, left_out, .. }, mut findings) = (plan, Vec::new());
