@@ -67,8 +67,11 @@ impl SecretCollector {
             if !resource.is("CustomResourceDefinition") {
                 // In a manifest, `secret` is far more often the name of one.
                 self.add_named(&resource.body, |key| {
-                    let key = key.to_lowercase().replace(['-', '_'], "");
-                    key.ends_with("clientsecret") || !key.ends_with("secret") && !key.ends_with("secretkey")
+                    let (is_variable, key) =
+                        (!key.contains(char::is_lowercase), key.to_lowercase().replace(['-', '_'], ""));
+                    is_variable
+                        || key.ends_with("clientsecret")
+                        || !key.ends_with("secret") && !key.ends_with("secretkey")
                 });
             }
             return;

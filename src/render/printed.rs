@@ -16,8 +16,11 @@ use crate::template::{Place, TemplateTrace};
 pub struct PrintedBy {
     /// Many cells run a template alike, so it is traced in detail once for all of them.
     detailed: Memo<(Digest, Digest), Option<Arc<Detailed>>>,
-    secrets: Memo<(Digest, Option<Digest>), Vec<(String, String)>>,
+    secrets: Memo<(Digest, Option<Digest>), Named>,
 }
+
+/// Secret texts, each with the name that it had.
+type Named = Vec<(String, String)>;
 
 /// A template's detailed trace, and the documents in its text.
 type Detailed = (Arc<TemplateTrace>, Documents);

@@ -17,13 +17,16 @@ use crate::sources::{Chart, Content, Release};
 use crate::support::{absolute, shell_line, slashed};
 use crate::template::Depends;
 
-/// A request's snapshot with the secrets that it hides, and what may keep it from staying the same.
+/// A snapshot with the secrets that it hides.
+type Taken = (Snapshot, Secrets);
+
+/// A request's snapshot, and what may keep it from staying the same.
 pub fn snapshot(
     renderer: &Renderer,
     matrix_folder: &Path,
     request: &Request,
     bumped: Option<&Arc<Release>>,
-) -> Result<(Option<(Snapshot, Secrets)>, Vec<Finding>)> {
+) -> Result<(Option<Taken>, Vec<Finding>)> {
     let render = match renderer.lasting(request)? {
         Ok(render) => render,
         Err(failure) => {
