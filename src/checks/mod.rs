@@ -100,7 +100,9 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("unstable fields", ALL, Shape::Check(|_| Ok(Box::new(unstable::check)))),
     ("unstable comparisons", ALL, Shape::Comparison(|_, groups| unstable::in_comparisons(groups))),
     ("new and deleted cases", COMPARING, Shape::Comparison(|i, groups| one_sided::check(groups, &i.plan.target))),
-    ("edits that took no part", COMPARING, Shape::Comparison(|i, _| i.once(|| not_compared::check(i.plan)))),
+    ("edits that took no part", COMPARING, Shape::Comparison(|i, _| {
+ let Plan { target, releases, groups, left_out, .. } = i.plan;
+ i.once(|| not_compared::check(target, releases, groups, left_out)) })),
     ("immutable fields", COMPARING, Shape::Comparison(|i, groups| immutable::check(groups, &i.plan.releases.head, i.secrets))),
     ("duplicates", VALIDATING, Shape::Check(|i| Ok(Box::new(duplicates::check(&i.plan.releases.head))))),
     ("idle selectors", VALIDATING, Shape::Check(|_| Ok(Box::new(idle_selectors::check)))),

@@ -8,15 +8,21 @@ use crate::checks::results::Results;
 use crate::config::Files;
 use crate::manifest::values;
 use crate::model::{Comparison, Finding, Rule, SourceLine};
-use crate::render::Plan;
+use crate::render::CellGroup;
+use crate::sources::{LeftOut, Releases, Target};
 use crate::support::{shown, slashed};
 
 /// Where values files lie beside a chart.
 const VALUES_FILES: [&str; 3] =
     ["*values*.{yaml,yml}", "ci/*.{yaml,yml}", "{env,envs,environments,values}/*.{yaml,yml}"];
 
-pub fn check(plan: &Plan) -> Result<Results> {
-    let (Plan { target, releases, left_out, .. }, mut findings) = (plan, Vec::new());
+pub fn check(
+    target: &Target,
+    releases: &Releases,
+    groups: &[CellGroup],
+    left_out: &LeftOut,
+) -> Result<Results> {
+    let mut findings = Vec::new();
     let mut add = |file: Option<&Path>, message: String| {
         let source = file
             .and_then(|file| target.tree.relative(file))
@@ -40,7 +46,7 @@ pub fn check(plan: &Plan) -> Result<Results> {
             format!("the matrix's new value for {key} took no part: the baseline refuses it"),
         );
     }
-    for file in perhaps_moved(plan)? {
+    for file in perhaps_moved(target, groups)? {
         add(
             Some(&file),
             format!(
@@ -49,7 +55,7 @@ pub fn check(plan: &Plan) -> Result<Results> {
             ),
         );
     }
-    for file in edited_and_unused(plan)? {
+    for file in edited_and_unused(target, releases)? {
         add(Some(&file), format!("the edit to {} took no part: no case has that file", shown(&file)));
     }
     if let Some(charts) = releases.both_charts() {
@@ -70,9 +76,8 @@ pub fn check(plan: &Plan) -> Result<Results> {
 }
 
 /// The files of new cases, if the change also deletes a file that may have been their old self.
-fn perhaps_moved(plan: &Plan) -> Result<Vec<PathBuf>> {
-    let cells = plan
-        .groups
+fn perhaps_moved(target: &Target, groups: &[CellGroup]) -> Result<Vec<PathBuf>> {
+    let cells = groups
         .iter()
         .flat_map(|group| &group.cells)
         .filter(|planned| planned.requested && planned.comparison == Comparison::NewCase);
@@ -80,7 +85,7 @@ fn perhaps_moved(plan: &Plan) -> Result<Vec<PathBuf>> {
         cells.flat_map(|planned| planned.head.input.values.files.last()).map(|file| file.path.clone()),
     );
     files.dedup();
-    let Some(baseline) = plan.target.before.baseline.as_ref().filter(|_| !files.is_empty()) else {
+    let Some(baseline) = target.before.baseline.as_ref().filter(|_| !files.is_empty()) else {
         return Ok(Vec::new());
     };
     let gone = Vec::from_iter(baseline.changes()?.deleted.iter().map(|path| baseline.root().join(path)));
@@ -93,9 +98,9 @@ fn perhaps_moved(plan: &Plan) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn edited_and_unused(plan: &Plan) -> Result<Vec<PathBuf>> {
-    let (target, mut found) = (&plan.target, Vec::new());
-    let (Some((before, _)), Some(chart)) = (target.before.side(), plan.releases.head.content.chart()) else {
+fn edited_and_unused(target: &Target, releases: &Releases) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    let (Some((before, _)), Some(chart)) = (target.before.side(), releases.head.content.chart()) else {
         return Ok(found);
     };
     let is_used = |file: &PathBuf| {
