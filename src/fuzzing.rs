@@ -65,6 +65,7 @@ pub fn exercise(input: &str) {
         kube_version: version,
         apis: &[],
         phase: Phase::Install,
+        cluster: &[],
         seed: 0,
         detailed: false,
     };

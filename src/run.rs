@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::checks::SourceLines;
-use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Validator};
+use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Installer, Validator};
 use crate::config::{Command, Settings};
 use crate::model::{Comparison, Finding, Report};
 use crate::render::CellGroup;
@@ -160,6 +160,8 @@ fn attempt<'a>(
     let programs = releases.both_charts().map(|charts| charts.map(|chart| traces.program(chart)));
     let changed =
         &programs.map(|programs| ChangedLines::between(programs.map(Arc::as_ref))).unwrap_or_default();
+    let helm = releases.head.content.chart().map(|_| tools.runs.helm.installed()).transpose()?;
+    let installer = Installer { namespace: &target.matrix.namespace, helm: helm.map(|helm| helm.major) };
     let inputs = Inputs {
         command,
         plan,
@@ -169,6 +171,8 @@ fn attempt<'a>(
         record: &record,
         selection,
         validator,
+        installer,
+        cache: &tools.runs.cache,
         secrets,
         to_hide,
         decide,

@@ -37,7 +37,7 @@ impl Finisher<'_, '_> {
             coverage,
             workloads,
             explored,
-            unexercised,
+            on_lines,
             changed_lines,
             exercised_lines,
         } = results;
@@ -74,15 +74,14 @@ impl Finisher<'_, '_> {
             .findings
             .extend(findings.into_iter().flat_map(|(finding, cells)| self.findings(finding, cells)));
 
-        for (finding, is_removed) in unexercised {
+        for (mut finding, is_removed) in on_lines {
             let locator = if is_removed { &self.lines.locators.base } else { &self.lines.locators.head };
             let source = locator.at(&finding.template, finding.line.unwrap_or(1));
             // A dependency's archive is not the author's to exercise.
-            report.findings.extend(if source.is_some() {
-                self.findings(Finding { source, ..finding }, Vec::new())
-            } else {
-                Vec::new()
-            });
+            if source.is_some() || finding.rule != Rule::UnexercisedChange {
+                let cells = std::mem::take(&mut finding.cells);
+                report.findings.extend(self.findings(Finding { source, ..finding }, cells));
+            }
         }
         explored.into_iter().for_each(|one| self.add_explored(one, &mut report));
 
@@ -169,8 +168,8 @@ impl Finisher<'_, '_> {
                 }
                 let source = match resource {
                     Some(resource) => self.lines.of_field(
-                        &requests.head,
-                        false,
+                        if finding.rule == Rule::DataLoss { &requests.base } else { &requests.head },
+                        finding.rule == Rule::DataLoss,
                         &resource,
                         &finding.path.parse().unwrap_or_default(),
                         0,

@@ -4,6 +4,7 @@ mod accepted;
 mod changed_lines;
 mod changes;
 mod claimed_apis;
+mod conflicts;
 mod coverage;
 mod driver;
 mod duplicates;
@@ -11,14 +12,19 @@ mod expectations;
 mod explore;
 mod finish;
 mod gaps;
+mod hazards;
 mod idle_selectors;
+mod ignored_values;
 mod immutable;
 mod lint;
 mod not_compared;
 mod one_sided;
 mod placement;
+mod release_size;
 mod render_failures;
 mod results;
+mod reuse_values;
+mod rotated_secrets;
 mod snapshots;
 mod source_lines;
 mod unstable;
@@ -37,12 +43,15 @@ use crate::model::{ChartRecord, Rule, Severity};
 use crate::noise::Secrets;
 use crate::render::Trust;
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
+use crate::support::Cache;
 use crate::template::ChangedLines;
 pub use accepted::AcceptedChanges;
 use driver::{Check, Renders};
 pub use finish::Finisher;
+pub use hazards::Installer;
 use render_failures::failure_finding;
 use results::Results;
+use reuse_values::Reused;
 pub use snapshots::{Decide, Proposal, ProposalKind};
 pub use source_lines::SourceLines;
 pub use validation::named_definitions;
@@ -59,6 +68,8 @@ pub struct Inputs<'a> {
     pub record: &'a ChartRecord,
     pub selection: &'a Selection,
     pub validator: &'a Validator,
+    pub installer: Installer<'a>,
+    pub cache: &'a Cache,
     pub secrets: &'a Secrets,
     /// The same, unless they are to be shown.
     pub to_hide: Option<&'a Secrets>,
@@ -82,6 +93,7 @@ const ALL: &[Command] = &[
 ];
 const GATE: &[Command] = &[Command::Check, Command::Accept];
 const COMPARING: &[Command] = &[Command::Check, Command::Accept, Command::Diff, Command::RawDiff];
+const UPGRADING: &[Command] = &[Command::Check, Command::Accept, Command::Diff];
 const VALIDATING: &[Command] = &[Command::Check, Command::Accept, Command::Validate];
 const WIRING: &[Command] = &[Command::Check, Command::Accept, Command::Wiring];
 const COVERAGE: &[Command] = &[Command::Check, Command::Accept, Command::Coverage];
@@ -104,6 +116,12 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
  let Plan { target, releases, groups, left_out, .. } = i.plan;
  i.once(|| not_compared::check(target, releases, groups, left_out)) })),
     ("immutable fields", COMPARING, Shape::Comparison(|i, groups| immutable::check(groups, &i.plan.releases.head, i.secrets))),
+    ("upgrade hazards", UPGRADING, Shape::Comparison(|i, groups| Ok(hazards::check(groups, i.installer)))),
+    ("rotated secrets", UPGRADING, Shape::Comparison(|i, groups| Ok(rotated_secrets::check(groups, i.installer.namespace)))),
+    ("reused values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| reuse_values::check(groups, renderer, &Reused::new(&i.plan.releases))))),
+    ("ignored values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| ignored_values::check(groups, renderer, i.plan.releases.head.content.chart())))),
+    ("conflicts", VALIDATING, Shape::Check(|i| Ok(Box::new(conflicts::check(i.installer))))),
+    ("release size", VALIDATING, Shape::Comparison(|i, groups| release_size::check(groups, i.cache))),
     ("duplicates", VALIDATING, Shape::Check(|i| Ok(Box::new(duplicates::check(&i.plan.releases.head))))),
     ("idle selectors", VALIDATING, Shape::Check(|_| Ok(Box::new(idle_selectors::check)))),
     ("validation", VALIDATING, Shape::Check(|i| Ok(Box::new(validation::Validation::new(i.validator, &i.plan.target)?)))),
@@ -132,8 +150,17 @@ impl<'a> Inputs<'a> {
         let validation = &validation::Validation::new(self.validator, target)?;
         let (progress, turn, accepts_wires) =
             (self.progress, self.plan.turn, AcceptedChanges::open(target)?.has(Rule::LostWiring));
-        explore::Explorer { target, releases, changed, validation, progress, turn, accepts_wires }
-            .explore(groups, renderer)
+        explore::Explorer {
+            target,
+            releases,
+            changed,
+            validation,
+            progress,
+            turn,
+            accepts_wires,
+            installer: self.installer,
+        }
+        .explore(groups, renderer)
     }
 
     /// For a check of the chart as a whole, which only one of the shards runs.
@@ -167,6 +194,7 @@ pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Re
     for results in rows.map(run_row).collect::<Vec<_>>() {
         all.merge(results?);
     }
+    ignored_values::say_once(&mut all.on_lines);
     if renderer.trust == Trust::Lost {
         let templates =
             renderer.disagreements().into_iter().map(|found| found.template).filter(|name| !name.is_empty());

@@ -22,8 +22,8 @@ pub struct Results {
     pub coverage: Option<Coverage>,
     pub workloads: Vec<Workload>,
     pub explored: Vec<Explored>,
-    /// Each with whether its line is the baseline's.
-    pub unexercised: Vec<(Finding, bool)>,
+    /// Findings that know their template line, each with whether that is the baseline's.
+    pub on_lines: Vec<(Finding, bool)>,
     pub changed_lines: usize,
     pub exercised_lines: usize,
 }
@@ -86,7 +86,7 @@ impl Results {
         self.coverage = other.coverage.or(self.coverage.take());
         self.workloads.extend(other.workloads);
         self.explored.extend(other.explored);
-        self.unexercised.extend(other.unexercised);
+        self.on_lines.extend(other.on_lines);
         self.changed_lines += other.changed_lines;
         self.exercised_lines += other.exercised_lines;
     }

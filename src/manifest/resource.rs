@@ -146,9 +146,18 @@ impl Resource {
         self.kind() == kind && self.is_built_in()
     }
 
+    pub fn annotation(&self, key: &str) -> &Value {
+        &self.body["metadata"]["annotations"][key]
+    }
+
+    /// Whether it is from a chart's `crds/`, which helm installs once and then leaves alone.
+    pub fn is_from_crds_folder(&self) -> bool {
+        self.template.contains("/crds/") && !self.template.contains("/templates/")
+    }
+
     /// The helm events that it is a hook for.
     pub fn hooks<'a>(&'a self) -> Vec<&'a str> {
-        let events = self.body["metadata"]["annotations"]["helm.sh/hook"].text();
+        let events = self.annotation("helm.sh/hook").text();
         // Helm takes them in any case, and the test hook by its old name too.
         let known = |event: &'a str| match HOOKS.iter().find(|known| known.eq_ignore_ascii_case(event)) {
             None if event.eq_ignore_ascii_case("test-success") => "test",

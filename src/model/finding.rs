@@ -43,6 +43,35 @@ pub enum Rule {
     NotCompared,
     UncheckedChart,
     DeletedChart,
+    DataLoss,
+    Ownership,
+    BrokenReference,
+    BlockedDrain,
+    RotatedSecret,
+    ReuseValues,
+    NotApplied,
+    IgnoredValue,
+}
+
+impl Rule {
+    /// Whether it says what an upgrade from the baseline will do, and nothing of the head alone.
+    fn compares(self) -> bool {
+        use Rule::*;
+        matches!(
+            self,
+            Immutable
+                | LostWiring
+                | NeedsMoreNodes
+                | DataLoss
+                | Ownership
+                | BrokenReference
+                | BlockedDrain
+                | RotatedSecret
+                | ReuseValues
+                | NotApplied
+                | IgnoredValue
+        )
+    }
 }
 
 /// Only an error fails a run.
@@ -89,7 +118,7 @@ pub struct Finding {
     pub preexisting: bool,
     /// Whether `accept` recorded it as intended.
     pub accepted: bool,
-    /// The chart value that a wiring finding is about.
+    /// The chart value that a wiring or `ignored-value` finding is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
     /// The scheduling field that a wiring finding is about.
@@ -177,9 +206,7 @@ impl Finding {
     /// Whether it is an error that compares the two sides, which an author may intend.
     pub fn is_acceptable(&self) -> bool {
         self.severity == Severity::Error
-            && (self.refuses.is_some()
-                || self.witness.is_some()
-                || matches!(self.rule, Rule::Immutable | Rule::LostWiring | Rule::NeedsMoreNodes))
+            && (self.refuses.is_some() || self.witness.is_some() || self.rule.compares())
     }
 
     /// Whether it is a `lost-wiring` finding with the same cause as a change at that path.

@@ -21,7 +21,7 @@ pub use recipes::recipe_in;
 pub use secrets::{
     REDACTED, Replacement, SecretCollector, Secrets, digested, is_secret_name, named_secrets, redacted,
 };
-pub use text::{RANDOM, decoded, is_masked};
+pub use text::{RANDOM, decoded, in_base64, is_masked};
 
 /// A resource in canonical form, with whatever varies between renders masked.
 pub struct MaskedResource {

@@ -30,6 +30,10 @@ pub fn is_masked(text: &str) -> bool {
     text.contains(RANDOM) || text.contains(UNORDERED)
 }
 
+pub fn in_base64(text: &str) -> String {
+    STANDARD.encode(text)
+}
+
 /// The text that base64 holds, if it is text.
 pub fn decoded(text: &str) -> Option<String> {
     let plain = String::from_utf8(STANDARD.decode(text).ok()?).ok()?;

@@ -134,6 +134,7 @@ impl Traced {
             kube_version: &self.request.version.full,
             apis: &Vec::from_iter(apis.map(String::as_str)),
             phase: self.request.phase,
+            cluster: &[],
             seed: 0,
             detailed: false,
         })

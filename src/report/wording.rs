@@ -6,7 +6,9 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use crate::manifest::{FieldPath, Step, emit, walk};
-use crate::model::{Change, Class, Comparison, Finding, Gap, Masked, Report, Severity, SourceLine, Witness};
+use crate::model::{
+    Change, Class, Comparison, Finding, Gap, Masked, Report, Rule, Severity, SourceLine, Witness,
+};
 use crate::support::{count, some_of};
 
 /// The cells of an entry, in few words.
@@ -30,7 +32,8 @@ pub fn change_title(change: &Change) -> String {
 
 pub fn finding_title(finding: &Finding) -> String {
     let marks = [(finding.preexisting, " (preexisting)"), (finding.accepted, " (accepted)")];
-    let subject = [&finding.resource, &finding.template, finding.value.as_deref().unwrap_or_default()]
+    let template = if finding.rule == Rule::IgnoredValue { "" } else { &finding.template };
+    let subject = [&finding.resource, template, finding.value.as_deref().unwrap_or_default()]
         .into_iter()
         .find(|subject| !subject.is_empty());
     let marks: String = marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect();

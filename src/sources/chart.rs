@@ -30,7 +30,6 @@ pub struct Chart {
     defined: Memo<(usize, String), Vec<String>>,
     /// The values schema of each part that has one.
     schemas: OnceLock<Vec<(usize, jsonschema::Validator)>>,
-    /// How many of the defaults those refuse.
     errors_of_defaults: OnceLock<usize>,
     defaults: OnceLock<Value>,
 }
@@ -111,26 +110,32 @@ impl Chart {
         all
     }
 
-    /// About how many of these values its schemas refuse. It only spares helm runs that would fail.
-    pub fn schema_errors(&self, given: &Values) -> usize {
+    fn schemas(&self) -> &[(usize, jsonschema::Validator)] {
         let compile = |(number, part): (usize, &ChartPart)| {
             let schema = Some(part.schema())
                 .filter(|schema| schema.is_object() && self.schema_references.is_empty())?;
             Some((number, jsonschema::validator_for(&schema).ok()?))
         };
-        let schemas =
-            self.schemas.get_or_init(|| self.parts.iter().enumerate().filter_map(compile).collect());
-        if schemas.is_empty() {
+        self.schemas.get_or_init(|| self.parts.iter().enumerate().filter_map(compile).collect())
+    }
+
+    fn refusals(&self, all: &Value) -> usize {
+        let of_part = |(part, schema): &(usize, jsonschema::Validator)| {
+            schema.iter_errors(values::lookup(all, &self.parts[*part].scope)).count()
+        };
+        self.schemas().iter().map(of_part).sum()
+    }
+
+    /// How many of its own defaults its schemas refuse.
+    pub fn refused_defaults(&self) -> usize {
+        *self.errors_of_defaults.get_or_init(|| self.refusals(self.defaults()))
+    }
+
+    /// About how many of these values its schemas refuse. It only spares helm runs that would fail.
+    pub fn schema_errors(&self, given: &Values) -> usize {
+        if self.schemas().is_empty() {
             return 0;
         }
-        let count = |all: &Value| {
-            schemas
-                .iter()
-                .map(|(part, schema)| {
-                    schema.iter_errors(values::lookup(all, &self.parts[*part].scope)).count()
-                })
-                .sum::<usize>()
-        };
         let (defaults, mut all) = (self.defaults(), given.over(self.defaults()));
         // A null takes a default away.
         walk_mut(&mut all, &mut FieldPath::default(), &mut |path, node| {
@@ -141,7 +146,7 @@ impl Chart {
                 .for_each(|map| map.retain(|key, value| !value.is_null() || is_default_null(key)));
             true
         });
-        count(&all).saturating_sub(*self.errors_of_defaults.get_or_init(|| count(defaults)))
+        self.refusals(&all).saturating_sub(self.refused_defaults())
     }
 
     /// Each `version` and `appVersion`, by part and field.

@@ -32,6 +32,8 @@ pub struct Resolver<'a> {
 pub struct Resolution {
     /// The names in `omit` that were found.
     pub omitted: BTreeSet<String>,
+    /// The declarations that were taken out for them.
+    pub omitted_dependencies: Vec<Value>,
     /// The folder of each local chart, by its name.
     pub folders: BTreeMap<String, PathBuf>,
     /// Committed archives that gave way to their `file://` sources.
@@ -233,6 +235,7 @@ impl Resolver<'_> {
         let (dropped, kept): (Vec<Value>, Vec<Value>) =
             all.partition(|dependency| omitted_as(dependency).is_some());
         self.resolution.omitted.extend(dropped.iter().filter_map(omitted_as).cloned());
+        self.resolution.omitted_dependencies.extend_from_slice(&dropped);
         if !dropped.is_empty() {
             declaration["dependencies"] = kept.clone().into();
             package.set_yaml(file, &declaration);

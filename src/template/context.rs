@@ -125,6 +125,8 @@ pub struct Context<'a> {
     /// These keep what was parsed on the way for as long as values may point into it.
     pub kept_json: &'a Arena<serde_json::Value>,
     pub kept_templates: &'a Arena<Arc<Parsed>>,
+    /// What `lookup` finds.
+    pub cluster: &'a [serde_json::Value],
     /// Whether to keep origins, reads and uses.
     pub detailed: bool,
     /// Whether it is helm 4 that we follow.
@@ -154,6 +156,7 @@ impl<'a> Context<'a> {
         bump: &'a Bump,
         program: &'a Program,
         (kept_json, kept_templates): (&'a Arena<serde_json::Value>, &'a Arena<Arc<Parsed>>),
+        cluster: &'a [serde_json::Value],
         detailed: bool,
         seed: u32,
     ) -> Self {
@@ -164,6 +167,7 @@ impl<'a> Context<'a> {
             program,
             kept_json,
             kept_templates,
+            cluster,
             detailed,
             is_four,
             seed,

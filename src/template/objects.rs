@@ -25,6 +25,8 @@ pub struct Inputs<'a> {
     /// All that `.Capabilities.APIVersions` lists.
     pub apis: &'a [&'a str],
     pub phase: Phase,
+    /// The objects that `lookup` finds, each with its namespace spelled out. For helm there are none.
+    pub cluster: &'a [Json],
     /// Which outcome of chance, the clock and the order of keys to give.
     pub seed: u32,
     /// Whether to record the origin of each line, and each read, use and branch.

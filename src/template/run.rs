@@ -53,7 +53,14 @@ impl Program {
     pub fn trace_only(&self, inputs: &Inputs, wanted: impl Fn(u32) -> bool) -> Trace {
         let (bump, kept_json, kept_templates) =
             (Bump::with_capacity(1 << 16), Default::default(), Default::default());
-        let cx = &Context::new(&bump, self, (&kept_json, &kept_templates), inputs.detailed, inputs.seed);
+        let cx = &Context::new(
+            &bump,
+            self,
+            (&kept_json, &kept_templates),
+            inputs.cluster,
+            inputs.detailed,
+            inputs.seed,
+        );
         let mut trace = Trace::default();
         let dots = match self.prepare(cx, inputs, &mut trace) {
             Ok(dots) => dots,

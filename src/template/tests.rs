@@ -76,6 +76,7 @@ fn trace(tracer: &Arc<Tracer>, template: &str) -> Trace {
         kube_version: &semver::Version::new(1, 31, 2),
         apis: &apis,
         phase: Phase::Install,
+        cluster: &[],
         seed: 0,
         detailed: false,
     })

@@ -14,6 +14,7 @@ mod explore;
 mod faults;
 mod gate;
 mod harness;
+mod hazards;
 mod left_out;
 mod matrix;
 mod noise;

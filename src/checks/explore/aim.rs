@@ -27,6 +27,8 @@ pub struct Aim {
     pub goals: HashSet<u32>,
     /// The branches and calls that lead to a goal, with whether each must be taken.
     pub way: HashSet<(u32, bool)>,
+    /// The same for the claim templates of StatefulSets.
+    pub way_to_claims: HashSet<(u32, bool)>,
     /// The lines of the goals.
     pub goal_lines: HashSet<Place>,
     /// The goals with what they enclose and call, and the lines of all those.
@@ -66,7 +68,18 @@ pub fn aim(
         let files = files.into_iter().map(|file| side.program.file(file)).filter(|file| !file.is_template());
         let file_names =
             files.filter_map(|file| Some(Path::new(&file.name).file_stem()?.to_str()?.to_owned())).collect();
-        Aim { goal_lines: side.lines(&goals), near_lines: side.lines(&near), goals, way, near, file_names }
+        let way_to_claims = side
+            .way_to(&side.with_line(|_, line| line.contains("volumeClaimTemplates:")).into_iter().collect())
+            .0;
+        Aim {
+            way_to_claims,
+            goal_lines: side.lines(&goals),
+            near_lines: side.lines(&near),
+            goals,
+            way,
+            near,
+            file_names,
+        }
     };
     let aims = Pair {
         base: aim(&base, &head, &changed.places.base, defaults.base),

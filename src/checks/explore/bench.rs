@@ -9,8 +9,11 @@ use super::aim::{Aim, Target};
 use super::goals::short_name;
 use super::input::Input;
 use super::offers::Offers;
+use crate::checks::hazards::Installer;
+use crate::checks::results::{Explored, What};
 use crate::checks::validation::Validation;
 use crate::manifest::{FieldPath, KubeVersion, Resource};
+use crate::model::Witness;
 use crate::render::{PlannedCell, Renderer, Request, Traced};
 use crate::sources::{Release, ValuesFile};
 use crate::support::{Pair, Phase};
@@ -28,6 +31,7 @@ pub struct Start<'a> {
 pub struct Bench<'a> {
     pub renderer: &'a Renderer<'a>,
     pub validation: &'a Validation<'a>,
+    pub installer: Installer<'a>,
     pub starts: Vec<Start<'a>>,
     pub aims: Pair<Aim>,
     pub offers: Offers,
@@ -57,6 +61,19 @@ impl Bench<'_> {
             let phase = if input.is_upgrade { Phase::Upgrade } else { Phase::Install };
             Request { version: version.unwrap_or(request.version), phase, ..request }
         })
+    }
+
+    /// Something that helm has shown, with the input as its witness.
+    pub fn explored(&self, input: &Input, what: What) -> Explored {
+        let cell = &self.starts[input.start].planned.cell;
+        let witness = Witness {
+            values: self.values(input),
+            kube_version: input.version.clone(),
+            api_versions: input.apis.clone(),
+        };
+        let cell =
+            input.version.as_ref().map_or(cell.id.clone(), |version| format!("{}@{version}", cell.case.name));
+        Explored { what, witness, cell, requests: self.requests(input) }
     }
 
     pub fn run(&self, input: &Input, scope: Scope, detailed: bool) -> Pair<Traced> {

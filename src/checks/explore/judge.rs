@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::bench::{Bench, Scope};
 use super::goals::{short_name, without_chart};
 use super::input::{Doubt, Input, Setting};
+use crate::checks::hazards;
 use crate::checks::results::What;
 use crate::checks::wiring::field::{component, is_general, is_name, named_by, squashed};
 use crate::diff::Difference;
@@ -148,7 +149,7 @@ impl Bench<'_> {
         renders: Pair<&MaskedRender>,
         differences: &[Arc<Difference>],
     ) -> Vec<Shown> {
-        let mut shown = Vec::new();
+        let mut shown = self.hazards(input, renders);
         let same_resource =
             |a: &Arc<Difference>, b: &Arc<Difference>| std::ptr::eq(a.resource(), b.resource());
         let counts = |one: &&Arc<Difference>| {
@@ -207,6 +208,23 @@ impl Bench<'_> {
             }
         }
         shown
+    }
+
+    fn hazards(&self, input: &Input, renders: Pair<&MaskedRender>) -> Vec<Shown> {
+        if input.is_new() || input.doubt() > Doubt::Word {
+            return Vec::new();
+        }
+        let shown = |finding: Finding| {
+            let mut all = renders.base.resources.iter().chain(&renders.head.resources);
+            let resource =
+                all.find(|one| one.label() == finding.resource && one.template == finding.template)?;
+            Some(about(
+                format!("{} {} {}", finding.rule, place_of(resource), finding.path),
+                finding,
+                resource,
+            ))
+        };
+        hazards::of_resources(renders, self.installer).into_iter().filter_map(shown).collect()
     }
 
     fn of_difference(

@@ -4,6 +4,7 @@
 mod aim;
 mod bench;
 mod contents;
+mod dropped;
 mod goals;
 mod input;
 mod judge;
@@ -25,14 +26,16 @@ use rayon::prelude::*;
 use tracing::{debug, info};
 
 use crate::checks::changed_lines;
+use crate::checks::hazards::Installer;
 use crate::checks::render_failures::failure_finding;
-use crate::checks::results::{Explored, Results};
+use crate::checks::results::{Results, What};
+use crate::checks::reuse_values::Reused;
 use crate::checks::validation::Validation;
 use crate::checks::wiring::cases::newest_cells;
 use crate::checks::wiring::comments::commented_keys;
 use crate::manifest::FieldPath;
-use crate::model::{Severity, Witness};
-use crate::render::{CellGroup, Renderer, Turn};
+use crate::model::Severity;
+use crate::render::{CellGroup, Renderer, Trust, Turn};
 use crate::sources::{Chart, Releases, Target};
 use crate::support::{Digest, Pair, count};
 use crate::template::{ChangedLines, Inputs};
@@ -55,6 +58,7 @@ pub struct Explorer<'a> {
     pub validation: &'a Validation<'a>,
     pub progress: &'a ProgressBar,
     pub turn: Turn,
+    pub installer: Installer<'a>,
     /// Whether a lost wire is accepted, which also accepts the change that a witness shows of it.
     pub accepts_wires: bool,
 }
@@ -76,8 +80,17 @@ impl Explorer<'_> {
         if let (Some(first), Some((tree, _))) = (starts.first(), self.target.before.side()) {
             let offers = Offers::of(charts.base, tree)?;
             let known = known_values(charts.base, first, &offers);
-            let bench = Bench { renderer, validation: self.validation, starts, aims, offers, known };
-            let proposed = self.proposed(&bench, &targets)?;
+            let bench = Bench {
+                renderer,
+                validation: self.validation,
+                installer: self.installer,
+                starts,
+                aims,
+                offers,
+                known,
+            };
+            let reused = Reused::new(self.releases);
+            let proposed = self.proposed(&bench, &targets, charts.head, &reused)?;
             ran.base.extend(&proposed.ran[0]);
             ran.head.extend(&proposed.ran[1]);
             let own = proposed
@@ -87,6 +100,19 @@ impl Explorer<'_> {
                 .filter(|(number, (_, keys))| self.falls_to_us(*number, keys));
             let confirmed = own.map(|(_, (input, keys))| confirm(&bench, input, keys));
             confirmed.collect::<Result<Vec<_>>>()?.into_iter().for_each(|one| results.merge(one));
+            if self.turn.leads() && renderer.trust != Trust::Lost {
+                results.on_lines.extend(proposed.dropped.iter().map(|finding| (finding.clone(), true)));
+                results.gap_about(
+                    "further values that the head may no longer read",
+                    proposed.more_dropped.clone(),
+                );
+            }
+            if let Some(input) = proposed.breaks_reuse.as_ref().filter(|_| self.turn.leads()) {
+                let finding = reused.finding(&bench.requests(input).head, renderer)?;
+                results.explored.extend(
+                    finding.map(|finding| bench.explored(input, What::Finding(finding.into(), None))),
+                );
+            }
             results.gap_about(
                 "further differences under explored values, which fail no run and were not put to helm",
                 proposed.left_out.iter().map(|key| subject(key)),
@@ -102,10 +128,10 @@ impl Explorer<'_> {
         let idle = changed_lines::idle(self.changed, &ran);
         results.merge(changed_lines::count(self.changed, &ran));
         let was_tried = groups.iter().any(|group| group.first().compared().is_some());
-        results.unexercised = idle
-            .filter(|_| was_tried)
-            .map(|line| (unexercised::finding(line, programs.map(Arc::as_ref), &ran), line.is_removed))
-            .collect();
+        results.on_lines.extend(
+            idle.filter(|_| was_tried)
+                .map(|line| (unexercised::finding(line, programs.map(Arc::as_ref), &ran), line.is_removed)),
+        );
         Ok(results)
     }
 
@@ -122,7 +148,13 @@ impl Explorer<'_> {
         }
     }
 
-    fn proposed(&self, bench: &Bench, targets: &[aim::Target]) -> Result<Proposed> {
+    fn proposed(
+        &self,
+        bench: &Bench,
+        targets: &[aim::Target],
+        head: &Chart,
+        reused: &Reused,
+    ) -> Result<Proposed> {
         let (runs, matrix) = (bench.renderer.runs, &self.target.matrix);
         let requests = bench
             .starts
@@ -180,7 +212,12 @@ impl Explorer<'_> {
             .filter(|_| has_candidates)
             .flat_map_iter(of_cell)
             .collect();
-        let proposed = witnesses::propose(bench, &found, &known, &matrix.fail_on);
+        let (mut proposed, dropped) = rayon::join(
+            || witnesses::propose(bench, &found, &known, &matrix.fail_on),
+            || dropped::find(bench, head, found.iter().map(|(_, found)| found)),
+        );
+        (proposed.dropped, proposed.more_dropped) = dropped;
+        proposed.breaks_reuse = witnesses::breaking_reuse(bench, &found, reused);
         info!(
             "explored {}, and has helm render {}",
             count(targets.len(), "template"),
@@ -279,14 +316,6 @@ fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<Resu
         }
         Err(_) => Vec::new(),
     };
-    let cell = &bench.starts[input.start].planned.cell;
-    let witness = Witness {
-        values: bench.values(input),
-        kube_version: input.version.clone(),
-        api_versions: input.apis.clone(),
-    };
-    let cell =
-        input.version.as_ref().map_or(cell.id.clone(), |version| format!("{}@{version}", cell.case.name));
     let missed = keys.iter().filter(|key| !shown.iter().any(|shown| shown.key == **key));
     results.gap_about(
         "differences that the tracer saw under explored values, and that helm did not confirm",
@@ -295,17 +324,10 @@ fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<Resu
     // Where the tracer is wrong, a sample may show what it missed.
     let is_missed = |shown: &Shown| {
         keys.is_empty()
-            && renderer.trust == crate::render::Trust::Lost
+            && renderer.trust == Trust::Lost
             && !bench.keys(&Input { start: input.start, ..Input::default() }, None).contains(&shown.key)
     };
     let kept = shown.into_iter().filter(|shown| keys.contains(&shown.key) || is_missed(shown));
-    results.explored = kept
-        .map(|shown| Explored {
-            what: shown.what,
-            witness: witness.clone(),
-            cell: cell.clone(),
-            requests: requests.clone(),
-        })
-        .collect();
+    results.explored = kept.map(|shown| bench.explored(input, shown.what)).collect();
     Ok(results)
 }

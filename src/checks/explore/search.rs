@@ -13,11 +13,12 @@ use tracing::debug;
 
 use super::aim::{Aim, Target};
 use super::bench::Bench;
-use super::input::{Input, Setting};
+use super::input::{Doubt, Input, Setting};
 use super::variations::{Distance, Variations};
+use crate::checks::wiring::reads::Reads;
 use crate::render::Traced;
 use crate::support::{Digest, Pair};
-use crate::template::Depends;
+use crate::template::{Depends, ValuePath};
 
 /// Variations that cost more are not tried, whatever is left of the budget.
 const MOST_COST: usize = 9;
@@ -37,6 +38,9 @@ pub struct Found {
     pub ran: Pair<HashSet<u32>>,
     /// An input that a user of the baseline could have, and that runs the most of what changed.
     pub sample: Option<(usize, Input)>,
+    /// What the baseline reads near the change, with the first and the last input that did something new there.
+    pub read_by_baseline: BTreeMap<ValuePath, Vec<Input>>,
+    pub read_by_head: Reads,
 }
 
 /// A variation that waits: its cost, its place in the order, and the input.
@@ -121,6 +125,7 @@ impl Search<'_> {
         let (progress, goals) = self.progress(&input, &traced);
         self.record(&input, &traced, goals, progress.is_some());
         let Some(extra) = progress else { return };
+        self.note_reads(&input, &traced);
         // What reached something new starts afresh.
         let base = if extra == 0 { 0 } else { cost.min(2) + extra };
         let failing = traced.any(|side| side.trace.stop.is_some());
@@ -156,6 +161,26 @@ impl Search<'_> {
         }
     }
 
+    fn note_reads(&mut self, input: &Input, traced: &Pair<Traced>) {
+        let near = &self.bench.aims.base.near_lines;
+        if near.is_empty()
+            || input.is_new()
+            || input.doubt() == Doubt::Odd
+            || traced.any(|side| side.trace.stop.is_some())
+        {
+            return;
+        }
+        self.variations.own(&traced.head).for_each(|template| self.found.read_by_head.add_names(template));
+        let reads = self.variations.own(&traced.base).flat_map(|template| &template.log.reads);
+        for read in
+            reads.filter(|read| near.contains(&read.place) && !self.found.read_by_head.has(&read.path))
+        {
+            let inputs = self.found.read_by_baseline.entry(read.path.clone()).or_default();
+            inputs.truncate(1);
+            inputs.extend((inputs.first() != Some(input)).then(|| input.clone()));
+        }
+    }
+
     /// What trying a setting once more costs. Near the change it is combinations that count.
     fn tried(&mut self, setting: &Setting, distance: Distance) -> usize {
         let count = self.tries.entry(hash((&setting.path, &setting.value))).or_default();
@@ -179,7 +204,13 @@ impl Search<'_> {
             [(false, &traced.base, &self.bench.aims.base), (true, &traced.head, &self.bench.aims.head)]
         {
             let stop = side.trace.stop.as_ref().map(|(place, _)| *place);
-            let is_near = |statement: &u32| aim.near.contains(statement) || is_on_way(aim, *statement);
+            let is_to_claims = |statement: u32| {
+                self.variations.seeks_claims
+                    && [true, false].iter().any(|taken| aim.way_to_claims.contains(&(statement, *taken)))
+            };
+            let is_near = |statement: &u32| {
+                aim.near.contains(statement) || is_on_way(aim, *statement) || is_to_claims(*statement)
+            };
             for log in self.variations.own(side).map(|template| &template.log) {
                 for statement in log.ran.iter().filter(|statement| is_near(statement)) {
                     let is_step = aim.goals.contains(statement) || is_on_way(aim, *statement);
@@ -219,7 +250,7 @@ impl Search<'_> {
         let worth = if renders && !input.is_new() { goals * 4 + 3 - input.doubt() as usize } else { 0 };
         if goals > 0
             && worth > self.found.sample.as_ref().map_or(0, |(best, _)| *best)
-            && input.doubt() <= super::input::Doubt::Word
+            && input.doubt() <= Doubt::Word
         {
             self.found.sample = Some((worth, input.clone()));
         }
@@ -242,6 +273,7 @@ impl Search<'_> {
                     true,
                 );
             }
+            self.variations.seeks_claims |= keys.iter().any(|key| is_set_replaced(key));
             self.keep(keys.into_iter(), input, false);
         }
         if renders && is_progress && input.is_new() && input.has_marks() {
@@ -297,10 +329,17 @@ impl Search<'_> {
         };
         let steps = capture_diff_slices(Algorithm::Myers, &lines.base, &lines.head);
         let hunks = steps.iter().map(|step| step.as_tag_tuple()).filter(|(tag, ..)| *tag != DiffTag::Equal);
-        Some(hash(Vec::from_iter(
-            hunks.map(|(_, base, head)| (around(&lines.base, base), around(&lines.head, head))),
-        )))
+        let hunks = hunks.map(|(_, base, head)| (around(&lines.base, base), around(&lines.head, head)));
+        // The same rename means more where there is data to lose.
+        let stores = self.variations.seeks_claims
+            && lines.base.iter().any(|line| line.contains("volumeClaimTemplates:"));
+        Some(hash((Vec::from_iter(hunks), stores)))
     }
+}
+
+/// Whether the key is that of a workload which goes, or comes under another name or kind.
+fn is_set_replaced(key: &str) -> bool {
+    key.ends_with(" StatefulSet ") || key.ends_with(" StatefulSet metadata.name") || key.ends_with(" kind")
 }
 
 fn is_on_way(aim: &Aim, statement: u32) -> bool {

@@ -44,13 +44,15 @@ pub struct Variations<'a> {
     scope: Scope<'a>,
     /// What the baseline has been seen to read.
     read_before: HashSet<FieldPath>,
+    /// Set once a StatefulSet is seen to be replaced: what matters then is whether it can have claims.
+    pub seeks_claims: bool,
 }
 
 type Notes = BTreeMap<FieldPath, (Distance, Facts)>;
 
 impl<'a> Variations<'a> {
     pub fn new(bench: &'a Bench<'a>, scope: Scope<'a>) -> Self {
-        Self { bench, scope, read_before: HashSet::new() }
+        Self { bench, scope, read_before: HashSet::new(), seeks_claims: false }
     }
 
     /// The traces of the templates in the scope.
@@ -153,6 +155,11 @@ impl<'a> Variations<'a> {
             for branch in &log.branches {
                 let distance = match () {
                     () if aim.way.contains(&(branch.statement, !branch.taken)) => Distance::InTheWay,
+                    () if self.seeks_claims
+                        && aim.way_to_claims.contains(&(branch.statement, !branch.taken)) =>
+                    {
+                        Distance::InTheWay
+                    }
                     () if aim.way.contains(&(branch.statement, branch.taken))
                         || aim.goals.contains(&branch.statement) =>
                     {

@@ -9,7 +9,8 @@ use super::aim::Target;
 use super::bench::{Bench, Scope};
 use super::input::Input;
 use super::search::Found;
-use crate::model::Class;
+use crate::checks::reuse_values::Reused;
+use crate::model::{Class, Finding};
 
 /// How many inputs helm gets for what fails no run: changes of other classes, warnings and notes.
 const MOST_FOR_WARNINGS: usize = 3;
@@ -26,6 +27,11 @@ pub struct Proposed {
     pub left_out: BTreeSet<String>,
     /// What would fail the run, and was seen only under values that the whole chart refuses.
     pub refused: BTreeSet<String>,
+    /// The values that had an effect and have none, and those that were not looked into.
+    pub dropped: Vec<Finding>,
+    pub more_dropped: Vec<String>,
+    /// An input under which the head fails with the baseline's defaults, although no cell does.
+    pub breaks_reuse: Option<Input>,
     /// The statements that ran, on the baseline and on the head.
     pub ran: [BTreeSet<u32>; 2],
 }
@@ -56,7 +62,7 @@ pub fn propose(
     let first_word = |key: &str| key.split(' ').next().unwrap_or_default().to_owned();
     let fails = |key: &str| {
         let word = first_word(key);
-        ["render", "invalid", "lost-wiring", "scheduling"].contains(&&*word)
+        ["render", "invalid", "lost-wiring", "scheduling", "data-loss", "ownership"].contains(&&*word)
             || gated.iter().any(|class| class.to_string() == word)
     };
     let all_keys: HashSet<&str> = candidates.keys().map(|key| key.as_str()).collect();
@@ -120,6 +126,27 @@ pub fn propose(
     let samples = samples(bench, unproved.filter_map(|(_, found)| Some(&found.sample.as_ref()?.1)).collect());
     proposed.inputs.extend(samples.into_iter().map(|input| (input, BTreeSet::new())));
     proposed
+}
+
+/// The samples are the inputs that run the most of what is new.
+pub fn breaking_reuse(bench: &Bench, found: &[(&Target, Found)], reused: &Reused) -> Option<Input> {
+    let fails = |input: &Input| {
+        let head = bench.starts[input.start].traced.head.varied(bench.requests(input).head, |_| true, false);
+        reused.fails(&head, bench.renderer)
+    };
+    let mut samples = found
+        .iter()
+        .filter(|(target, _)| target.is_edited && reused.differs())
+        .filter_map(|(_, found)| found.sample.clone());
+    let (_, mut input) = samples.find(|(_, input)| input.size() > 0 && fails(input))?;
+    while let Some(smaller) = input.smaller().into_iter().find(fails) {
+        input = smaller;
+    }
+    Some(input).filter(|input| {
+        input.size() > 0
+            && bench.fits_schemas(input)
+            && bench.run(input, None, false).base.trace.stop.is_none()
+    })
 }
 
 impl Proposed {

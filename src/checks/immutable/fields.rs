@@ -81,6 +81,10 @@ pub static FIXED: LazyLock<Vec<Fixed>> = LazyLock::new(|| {
         fixed("ResourceQuota", "spec.scopes").judged_by(same_set),
         fixed("EndpointSlice", "addressType"),
         fixed("CustomResourceDefinition", "spec.scope spec.names.kind"),
+        Fixed {
+            limit: "cannot lose the version that objects are stored in",
+            ..fixed("CustomResourceDefinition", "spec.versions").judged_by(stored_version)
+        },
     ]
 });
 
@@ -246,6 +250,14 @@ fn contents(update: &Update) -> Fate {
     // The server has moved `stringData` into `data`, where dropping the former leaves it.
     let stays = update.removes() && update.old["stringData"].get(update.edit.path.last_key()).is_some();
     allowed_if(update.old["immutable"] != true || stays)
+}
+
+fn stored_version(update: &Update) -> Fate {
+    let [old, new] = [update.old, update.new].map(|body| body["spec"]["versions"].items());
+    let is_dropped = |version: &Value| {
+        version["storage"] == true && new.iter().all(|other| other["name"] != version["name"])
+    };
+    allowed_if(!old.iter().any(is_dropped) || update.adds() || update.touches(&["schema"]))
 }
 
 fn same_set(update: &Update) -> Fate {

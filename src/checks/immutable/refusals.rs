@@ -52,7 +52,7 @@ fn is_never_updated(base: &MaskedResource, head: &MaskedResource) -> bool {
         || head.body["metadata"]["annotations"].get("argocd.argoproj.io/hook").is_some()
         || head.has_generated_name()
         || head.name() != head.source.name()
-        || head.template.contains("/crds/") && !head.template.contains("/templates/")
+        || head.is_from_crds_folder()
 }
 
 /// A fixed field, with the edits to it that the server may refuse.

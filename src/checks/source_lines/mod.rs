@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, Lenient, Resource};
 use crate::model::{Finding, Rule, SourceLine};
-use crate::noise::Secrets;
+use crate::noise::{MaskedRender, Secrets};
 use crate::render::{PrintedBy, RenderedGroup, Request, Traces};
 use crate::sources::Locator;
 use crate::support::{Pair, Phase};
@@ -62,12 +62,19 @@ impl SourceLines<'_> {
             if finding.rule == Rule::Render && group.own.install.is_err() {
                 return self.of_failure(head);
             }
-            group.head()?.each().find_map(|(phase, render)| {
+            let in_render = |request: &Request, is_base: bool, render: &MaskedRender| {
                 let resource = render
                     .all()
                     .find(|one| one.label() == finding.resource && one.template == finding.template)?;
-                self.of_field(&head.in_phase(phase), false, resource, &path, 0)
-            })
+                self.of_field(request, is_base, resource, &path, 0)
+            };
+            let removed =
+                || in_render(&group.cells.first().pair.as_ref()?.base, true, &group.compared()?.install.base);
+            group
+                .head()?
+                .each()
+                .find_map(|(phase, render)| in_render(&head.in_phase(phase), false, render))
+                .or_else(removed)
         };
         match cells {
             [] => self.groups.iter().find_map(in_group),

@@ -10,9 +10,9 @@ mod declared;
 pub mod field;
 pub mod judge;
 mod landings;
-mod reads;
+pub mod reads;
 mod scheduling_values;
-mod unread;
+pub mod unread;
 
 use std::collections::BTreeSet;
 

@@ -15,6 +15,7 @@ pub struct Reads {
     by_name: BTreeMap<ValuePath, Templates>,
     /// What was tested or handed to a function, with all that is inside it.
     as_a_whole: HashMap<ValuePath, Templates>,
+    ranged_over: HashSet<ValuePath>,
     /// Values that were printed in a scheduling field, or that keep one from being printed.
     pub near_fields: BTreeMap<ValuePath, &'static str>,
     /// The statements that each template has run.
@@ -25,16 +26,31 @@ impl Reads {
     pub fn add(&mut self, traced: &Traced) {
         for template in &traced.trace.templates {
             let TemplateTrace { file, log, .. } = &**template;
-            for read in &log.reads {
-                self.by_name.entry(read.path.clone()).or_default().insert(*file);
-            }
+            self.add_names(template);
+            self.ranged_over
+                .extend(log.uses.iter().filter(|used| used.by == "range").map(|used| used.path.clone()));
             let tested = log.branches.iter().flat_map(|branch| &branch.decided_by);
             for path in log.uses.iter().map(|used| &used.path).chain(tested) {
                 self.as_a_whole.entry(path.clone()).or_default().insert(*file);
             }
-            self.ran.entry(*file).or_default().extend(&log.ran);
             self.add_near_fields(template, &traced.program);
         }
+    }
+
+    /// Only what it read by name, and which statements ran.
+    pub fn add_names(&mut self, TemplateTrace { file, log, .. }: &TemplateTrace) {
+        for read in &log.reads {
+            self.by_name.entry(read.path.clone()).or_default().insert(*file);
+        }
+        self.ran.entry(*file).or_default().extend(&log.ran);
+    }
+
+    pub fn has(&self, path: &FieldPath) -> bool {
+        self.by_name.contains_key(path)
+    }
+
+    pub fn is_ranged_over(&self, path: &FieldPath) -> bool {
+        self.ranged_over.contains(path)
     }
 
     pub fn absorb(&mut self, other: &Self) {

@@ -1,7 +1,7 @@
 //! Tells a value that nothing reads from one that is read behind a switch which no case turns on.
 //! What did not run has no trace, so this goes by spelling, and in doubt takes a value for read.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -73,6 +73,31 @@ impl<'a> Spellings<'a> {
         self.templates.iter().any(in_template)
             || values.into_iter().any(|text| text.contains(&whole))
             || self.program.files().any(|(_, file)| !file.is_template() && file.text().contains(&whole))
+    }
+
+    /// Whether a subchart's values lie at the path, or inside it.
+    pub fn has_scope_in(&self, path: &FieldPath) -> bool {
+        self.program.parts.iter().any(|part| FieldPath::of(&part.scope).starts_with(path))
+    }
+
+    /// Whether a line that did not run may print all that is inside the value, or hand it on.
+    pub fn may_be_used_whole(&self, path: &FieldPath) -> bool {
+        let keys = path.keys();
+        let is_whole = |one: &Spelled| {
+            !one.has_run
+                && !one.is_test
+                && !one.keys.is_empty()
+                && if one.is_from_values { keys.ends_with(&one.keys) } else { one.keys.last() == keys.last() }
+        };
+        self.templates.iter().any(|(_, spelled)| spelled.iter().any(is_whole))
+    }
+
+    /// The keys that the templates spell inside a map of the top chart's values.
+    pub fn keys_in(&self, map: &FieldPath) -> Vec<String> {
+        let (keys, all) = (map.keys(), self.templates.iter().flat_map(|(_, spelled)| spelled));
+        let next =
+            all.filter(|one| one.is_from_values).filter_map(|one| one.keys.strip_prefix(&keys[..])?.first());
+        Vec::from_iter(next.map(|key| (*key).to_owned()).collect::<BTreeSet<_>>())
     }
 
     fn is_read_by(&self, spelled: &HashSet<Spelled>, path: &FieldPath, skipped: usize) -> bool {

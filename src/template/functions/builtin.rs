@@ -7,9 +7,9 @@ use percent_encoding::percent_encode;
 use super::call::{Call, Function, Runs, makes, passes, special};
 use crate::support::NOT_IN_A_URL;
 use crate::template::bytes::bytes;
-use crate::template::context::{Evaluated, Origin};
+use crate::template::context::{Cx, Evaluated, Origin};
 use crate::template::format::{is_printable, kind_name, plain, printed, printf, type_name};
-use crate::template::value::{Data, IntType, Map, MapType, Value, fails};
+use crate::template::value::{Data, IntType, ListType, Map, MapType, Value, fails};
 
 pub const ALL: &[Function] = &[
     special("and", "aa*", Runs::Until(false)),
@@ -43,10 +43,7 @@ pub const ALL: &[Function] = &[
         Data::Nil | Data::Missing | Data::Text("") => fails(c.text(0)),
         _ => Ok(c.args[1]),
     }),
-    passes("lookup", "ssss", |c| {
-        c.cx.log.borrow_mut().lookups.push((c.cx.place.get(), [0, 1, 2, 3].map(|at| c.text(at).to_owned())));
-        Ok(Map::new(c.cx, MapType::Any).into())
-    }),
+    passes("lookup", "ssss", |c| Ok(lookup(c.cx, [0, 1, 2, 3].map(|at| c.text(at))))),
     makes("getHostByName", "s", |_| Ok("".into())),
     makes("hello", "", |_| Ok("Hello!".into())),
     passes("default", "aa*", |c| {
@@ -188,4 +185,23 @@ fn for_script(c: char) -> Option<String> {
         _ => ("<>&=".contains(c) || c != '\x7f' && !is_printable(c))
             .then(|| format!("\\u{:04X}", u32::from(c))),
     }
+}
+
+/// The named object, or without a name the list of its kind. With no cluster it is always an empty map.
+fn lookup<'a>(cx: Cx<'a>, asked: [&str; 4]) -> Value<'a> {
+    cx.log.borrow_mut().lookups.push((cx.place.get(), asked.map(str::to_owned)));
+    let [api_version, kind, namespace, name] = asked;
+    let fits = |object: &&serde_json::Value| {
+        let metadata = &object["metadata"];
+        object["apiVersion"] == api_version
+            && object["kind"] == kind
+            && (metadata["namespace"] == namespace || namespace.is_empty() && name.is_empty())
+            && (metadata["name"] == name || name.is_empty())
+    };
+    let mut found =
+        cx.cluster.iter().filter(fits).map(|object| Value::of_json(cx, object, cx.template.get()));
+    if name.is_empty() && !cx.cluster.is_empty() {
+        return Map::of(cx, MapType::Any, [("items", Value::list(cx, ListType::Any, found))]).into();
+    }
+    found.next().unwrap_or_else(|| Map::new(cx, MapType::Any).into())
 }

@@ -54,7 +54,7 @@ impl ControlPlane {
                 .unwrap()
         };
         let (etcd, peer) = (format!("http://127.0.0.1:{etcd}"), format!("http://127.0.0.1:{peer}"));
-        // With no controllers, nothing would untaint new nodes or make service accounts.
+        // With no controllers, nothing would untaint new nodes, make service accounts or let a claim go.
         let children = vec![
             start(format!("etcd --unsafe-no-fsync --listen-client-urls={etcd} --advertise-client-urls={etcd} \
                 --listen-peer-urls={peer}")),
@@ -63,7 +63,7 @@ impl ControlPlane {
                  --token-auth-file=tokens --service-account-issuer={url} --service-account-key-file=accounts.key --allow-privileged
                  --service-account-signing-key-file=accounts.key --endpoint-reconciler-type=none --watch-cache=false
                  --service-cluster-ip-range=10.96.0.0/16
-                 --disable-admission-plugins=TaintNodesByCondition,ServiceAccount"
+                 --disable-admission-plugins=TaintNodesByCondition,ServiceAccount,StorageObjectInUseProtection"
             )),
             start("kube-scheduler --secure-port=0 --kubeconfig=kubeconfig --leader-elect=false \
                 --kube-api-qps=1000 --kube-api-burst=1000".into()),

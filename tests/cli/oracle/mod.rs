@@ -2,5 +2,6 @@
 
 mod admission;
 mod control_plane;
+mod hazards;
 mod scheduler;
 mod upgrades;

@@ -1,0 +1,100 @@
+//! Finds two things in a render that want the same port or name.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use crate::checks::hazards::Installer;
+use crate::manifest::{FieldPath, Lenient, Resource, containers};
+use crate::model::{Finding, Rule};
+use crate::noise::MaskedRender;
+
+pub fn check(installer: Installer) -> impl Fn(&MaskedRender) -> Vec<Finding> {
+    move |render| {
+        let own = |one: &Resource| {
+            [surge_onto_own_port(one), repeats(one, installer)]
+                .concat()
+                .into_iter()
+                .map(|found| found.about(one))
+                .collect::<Vec<_>>()
+        };
+        render.all().flat_map(|one| own(&one.source)).chain(node_ports(render)).collect()
+    }
+}
+
+/// The server hands a node port to one Service, whatever the protocol.
+fn node_ports(render: &MaskedRender) -> Vec<Finding> {
+    let (mut taken, mut findings) = (HashMap::<u64, &Resource>::new(), Vec::new());
+    for service in render.all().filter(|one| one.is("Service") && !one.is_hook()) {
+        let spec = &service.body["spec"];
+        let ports = spec["ports"]
+            .items()
+            .iter()
+            .enumerate()
+            .map(|(at, port)| (format!("spec.ports[{at}].nodePort"), &port["nodePort"]));
+        for (path, port) in ports.chain([("spec.healthCheckNodePort".into(), &spec["healthCheckNodePort"])]) {
+            let Some(port) = port.as_u64().filter(|port| *port > 0) else { continue };
+            let first = *taken.entry(port).or_insert(service);
+            if first.identity("") != service.identity("") {
+                let message = format!(
+                    "{} has the node port {port} too, so the second of them will be refused; give each its own",
+                    first.label()
+                );
+                findings.push(Finding::error(Rule::Admission, message).about(service).at(path));
+            }
+        }
+    }
+    findings
+}
+
+fn surge_onto_own_port(resource: &Resource) -> Vec<Finding> {
+    let strategy = &resource.body["spec"]["updateStrategy"];
+    let surges = strategy["type"] != "OnDelete"
+        && !matches!(&*strategy["rollingUpdate"]["maxSurge"].printed(), "" | "0" | "0%");
+    let Some(pod) = resource.pod().filter(|_| resource.is("DaemonSet") && surges) else { return Vec::new() };
+    let key = if pod.spec["hostNetwork"] == true { "containerPort" } else { "hostPort" };
+    let mut ports = containers(pod.spec)
+        .flat_map(|container| container["ports"].items())
+        .filter_map(|port| port[key].as_u64());
+    let finding = |port| {
+        let message = format!(
+            "a rolling update will hang: the surge pod needs the host port {port}, which the old pod holds until the new one is ready; set `maxSurge: 0` and `maxUnavailable: 1`"
+        );
+        Finding::warning(Rule::StuckRollout, message).at("spec.updateStrategy.rollingUpdate.maxSurge")
+    };
+    Vec::from_iter(ports.find(|port| *port > 0).map(finding))
+}
+
+/// The server takes a repeated variable or port in a create or a patch, and not in an apply.
+fn repeats(resource: &Resource, installer: Installer) -> Vec<Finding> {
+    let Some(pod) = resource.pod().filter(|_| resource.is_built_in() && installer.helm.is_some()) else {
+        return Vec::new();
+    };
+    let name = |list: &str, item: &Value| match list {
+        "env" => format!("the variable {}", item["name"].text()),
+        _ => format!(
+            "the port {}/{}",
+            item["containerPort"],
+            item["protocol"].as_str().filter(|one| !one.is_empty()).unwrap_or("TCP")
+        ),
+    };
+    let mut findings = Vec::new();
+    for (group, list) in
+        ["initContainers", "containers"].into_iter().flat_map(|group| [(group, "env"), (group, "ports")])
+    {
+        for (number, container) in pod.spec[group].items().iter().enumerate() {
+            let mut seen = HashSet::new();
+            for (at, item) in
+                container[list].items().iter().enumerate().filter(|(_, item)| !seen.insert(name(list, item)))
+            {
+                let message = format!(
+                    "{} is given twice, which helm 4 refuses, since it applies on the server; keep one",
+                    name(list, item)
+                );
+                let path: FieldPath = pod.path.join(group).join(number).join(list).join(at);
+                findings.push(Finding::new(Rule::Admission, installer.on_the_server(), message).at(path));
+            }
+        }
+    }
+    findings
+}

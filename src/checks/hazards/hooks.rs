@@ -1,0 +1,61 @@
+//! What helm does with a resource: when it makes it, and whether it deletes it.
+
+use crate::manifest::{Lenient, Resource};
+use crate::support::Phase;
+
+/// Whether it is in the release's manifest, which helm owns, updates and prunes.
+pub fn is_managed(resource: &Resource) -> bool {
+    !resource.is_hook() && !resource.is_from_crds_folder()
+}
+
+/// Helm reads this from the live object, and takes no other spelling.
+pub fn is_kept(resource: &Resource) -> bool {
+    resource.annotation("helm.sh/resource-policy") == "keep"
+}
+
+/// The events before and after the release's own resources.
+pub fn events(phase: Phase) -> [&'static str; 2] {
+    match phase {
+        Phase::Install => ["pre-install", "post-install"],
+        Phase::Upgrade => ["pre-upgrade", "post-upgrade"],
+    }
+}
+
+pub fn runs_on(hook: &Resource, event: &str) -> bool {
+    hook.hooks().contains(&event)
+}
+
+pub fn runs_in(hook: &Resource, phase: Phase) -> bool {
+    events(phase).iter().any(|event| runs_on(hook, event))
+}
+
+/// Helm never deletes a CRD that is a hook.
+fn has_policy(hook: &Resource, policy: &str) -> bool {
+    let policies = hook.annotation("helm.sh/hook-delete-policy").as_str().unwrap_or("before-hook-creation");
+    !hook.is("CustomResourceDefinition")
+        && policies.split(',').any(|one| one.trim().eq_ignore_ascii_case(policy))
+}
+
+/// Whether helm first deletes whatever has the hook's name.
+pub fn replaces(hook: &Resource) -> bool {
+    has_policy(hook, "before-hook-creation")
+}
+
+pub fn is_deleted_when_done(hook: &Resource) -> bool {
+    has_policy(hook, "hook-succeeded")
+}
+
+/// Whether it is there once the phase is over.
+pub fn lasts_after(resource: &Resource, phase: Phase) -> bool {
+    !resource.is_hook() || runs_in(resource, phase) && !is_deleted_when_done(resource)
+}
+
+/// Whether some install or upgrade leaves it in the cluster.
+pub fn lasts(resource: &Resource) -> bool {
+    lasts_after(resource, Phase::Install) || lasts_after(resource, Phase::Upgrade)
+}
+
+/// Hooks of one event run in this order. Among those alike, what has pods comes last.
+pub fn order(hook: &Resource) -> (i64, &str, bool) {
+    (hook.annotation("helm.sh/hook-weight").printed().parse().unwrap_or(0), hook.name(), hook.is_workload())
+}

@@ -1,0 +1,186 @@
+//! What one resource needs of others.
+
+use serde_json::Value;
+
+use crate::manifest::{FieldPath, Lenient, Pod, Resource, Step};
+
+#[derive(Clone, PartialEq)]
+pub struct Reference<'a> {
+    /// Where it is written.
+    pub path: FieldPath,
+    pub target: Target<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target<'a> {
+    Object(Object<'a>, Part<'a>),
+    /// The pods that a Service selects, and the name of a port that they must have.
+    Pods {
+        namespace: &'a str,
+        selector: &'a Value,
+        port: Option<&'a str>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Object<'a> {
+    pub kind: &'a str,
+    pub name: &'a str,
+    pub namespace: &'a str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part<'a> {
+    Whole,
+    Key(&'a str),
+    /// A Service's port, by its name or number.
+    Port(&'a Value),
+}
+
+/// `namespace` is the resource's own.
+pub fn references<'a>(resource: &'a Resource, namespace: &'a str) -> Vec<Reference<'a>> {
+    let (mut found, spec) =
+        (Found { all: Vec::new(), body: &resource.body, namespace }, &resource.body["spec"]);
+    if let Some(pod) = resource.pod() {
+        found.of_pod(&pod);
+    }
+    match resource.kind() {
+        "Service"
+            if resource.is_built_in() && spec["selector"].is_object() && spec["type"] != "ExternalName" =>
+        {
+            let ports = found
+                .at("spec.ports[*].targetPort")
+                .into_iter()
+                .filter_map(|(path, port)| Some((path, Some(port.as_str()?))));
+            let all = [(FieldPath::of(["spec", "selector"]), None)].into_iter().chain(ports);
+            found.all.extend(all.map(|(path, port)| Reference {
+                path,
+                target: Target::Pods { namespace, selector: &spec["selector"], port },
+            }));
+        }
+        "RoleBinding" | "ClusterRoleBinding" => {
+            let subjects =
+                found.at("subjects[*]").into_iter().filter(|(_, one)| one["kind"] == "ServiceAccount");
+            subjects
+                .chain(found.at("roleRef"))
+                .for_each(|(path, one)| found.add_typed(path, one["kind"].text(), one));
+        }
+        "Ingress" => {
+            for (path, service) in
+                ["spec.defaultBackend.service", "spec.rules[*].http.paths[*].backend.service"]
+                    .map(|path| found.at(path))
+                    .concat()
+            {
+                let port = service["port"].get("name").unwrap_or(&service["port"]["number"]);
+                // A load balancer controller takes this word to mean that there is no Service.
+                if port != "use-annotation" {
+                    found.add(path, "Service", &service["name"], Part::Port(port));
+                }
+            }
+        }
+        "HorizontalPodAutoscaler" | "VerticalPodAutoscaler" | "ScaledObject" => {
+            for (path, target) in
+                ["spec.scaleTargetRef", "spec.targetRef"].map(|path| found.at(path)).concat()
+            {
+                found.add_typed(path, target["kind"].as_str().unwrap_or("Deployment"), target);
+            }
+        }
+        "ValidatingWebhookConfiguration" | "MutatingWebhookConfiguration" | "APIService" => {
+            for (path, service) in
+                ["webhooks[*].clientConfig.service", "spec.service"].map(|path| found.at(path)).concat()
+            {
+                found.add_typed(path, "Service", service);
+            }
+        }
+        _ => {}
+    }
+    found.all
+}
+
+struct Found<'a> {
+    all: Vec<Reference<'a>>,
+    body: &'a Value,
+    namespace: &'a str,
+}
+
+/// The items of a list, each by its name if it has one, so that a path outlasts their order.
+fn items<'a>(
+    path: &FieldPath,
+    parent: &'a Value,
+    key: &'static str,
+) -> impl Iterator<Item = (FieldPath, &'a Value)> {
+    parent[key].items().iter().enumerate().map(move |(index, item)| {
+        let step = item["name"]
+            .as_str()
+            .map_or(Step::Index(index), |name| Step::Item { field: "name".into(), value: name.into() });
+        (path.join(key).join(step), item)
+    })
+}
+
+impl<'a> Found<'a> {
+    fn at(&self, pattern: &str) -> Vec<(FieldPath, &'a Value)> {
+        let paths = pattern.parse::<FieldPath>().expect("a valid path").find(self.body);
+        paths.into_iter().filter_map(|path| Some((path.clone(), path.get(self.body)?))).collect()
+    }
+
+    fn add(&mut self, path: FieldPath, kind: &'a str, name: &'a Value, part: Part<'a>) {
+        let object = name.as_str().map(|name| Object { kind, name, namespace: self.namespace });
+        self.all.extend(object.map(|object| Reference { path, target: Target::Object(object, part) }));
+    }
+
+    /// A reference that may name its namespace.
+    fn add_typed(&mut self, path: FieldPath, kind: &'a str, reference: &'a Value) {
+        let namespace = if kind == "ClusterRole" {
+            ""
+        } else {
+            reference["namespace"].as_str().unwrap_or(self.namespace)
+        };
+        let object = Object { kind, name: reference["name"].text(), namespace };
+        self.all.push(Reference { path, target: Target::Object(object, Part::Whole) });
+    }
+
+    /// A Secret or ConfigMap under one of two keys, with the keys that are taken from it.
+    fn add_data(&mut self, path: &FieldPath, parent: &'a Value, keys: [&'static str; 2]) {
+        for (key, kind) in
+            keys.into_iter().zip(["Secret", "ConfigMap"]).filter(|(key, _)| parent[key]["optional"] != true)
+        {
+            let (source, path) = (&parent[key], path.join(key));
+            let name = source.get("secretName").unwrap_or(&source["name"]);
+            self.add(path.clone(), kind, name, source["key"].as_str().map_or(Part::Whole, Part::Key));
+            items(&path, source, "items")
+                .for_each(|(path, item)| self.add(path, kind, name, Part::Key(item["key"].text())));
+        }
+    }
+
+    fn of_pod(&mut self, pod: &Pod<'a>) {
+        let (path, spec) = (&pod.path, pod.spec);
+        let account =
+            if spec["serviceAccountName"].is_string() { "serviceAccountName" } else { "serviceAccount" };
+        self.add(path.join(account), "ServiceAccount", &spec[account], Part::Whole);
+        items(path, spec, "imagePullSecrets")
+            .for_each(|(path, one)| self.add(path, "Secret", &one["name"], Part::Whole));
+        // A StatefulSet puts its own claim in the place of a volume of that name.
+        let claims = self.body["spec"]["volumeClaimTemplates"].items();
+        let is_own = |volume: &Value| claims.iter().all(|claim| claim["metadata"]["name"] != volume["name"]);
+        for (path, volume) in items(path, spec, "volumes").filter(|(_, volume)| is_own(volume)) {
+            self.add_data(&path, volume, ["secret", "configMap"]);
+            let claim = &volume["persistentVolumeClaim"]["claimName"];
+            self.add(path.join("persistentVolumeClaim"), "PersistentVolumeClaim", claim, Part::Whole);
+            items(&path.join("projected"), &volume["projected"], "sources")
+                .for_each(|(path, one)| self.add_data(&path, one, ["secret", "configMap"]));
+        }
+        for (path, container) in items(path, spec, "initContainers").chain(items(path, spec, "containers")) {
+            items(&path, container, "envFrom")
+                .for_each(|(path, one)| self.add_data(&path, one, ["secretRef", "configMapRef"]));
+            for (path, variable) in
+                items(&path, container, "env").filter(|(_, one)| one["valueFrom"].is_object())
+            {
+                self.add_data(
+                    &path.join("valueFrom"),
+                    &variable["valueFrom"],
+                    ["secretKeyRef", "configMapKeyRef"],
+                );
+            }
+        }
+    }
+}
