@@ -119,7 +119,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("upgrade hazards", UPGRADING, Shape::Comparison(|i, groups| Ok(hazards::check(groups, i.installer)))),
     ("rotated secrets", UPGRADING, Shape::Comparison(|i, groups| Ok(rotated_secrets::check(groups, i.installer.namespace)))),
     ("reused values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| reuse_values::check(groups, renderer, &Reused::new(&i.plan.releases))))),
-    ("ignored values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| ignored_values::check(groups, renderer, i.plan.releases.head.content.chart())))),
+    ("ignored values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| ignored_values::check(groups, renderer, &i.plan.releases, i.changed)))),
     ("conflicts", VALIDATING, Shape::Check(|i| Ok(Box::new(conflicts::check(i.installer))))),
     ("release size", VALIDATING, Shape::Comparison(|i, groups| release_size::check(groups, i.cache))),
     ("duplicates", VALIDATING, Shape::Check(|i| Ok(Box::new(duplicates::check(&i.plan.releases.head))))),

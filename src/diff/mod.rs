@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Layout, Lenient, Resource, Step, definitions};
+use crate::manifest::{FieldPath, Layout, Lenient, Resource, definitions};
 use crate::model::{Change, Class, Op};
 use crate::noise::{MaskedResource, RANDOM, Replacement, Secrets, is_masked, recipe_in, redacted};
 use crate::support::{Digest, Memo, Pair};
@@ -273,7 +273,7 @@ fn rebased(base: &MaskedResource, head: &MaskedResource) -> Value {
     if let (Some(old), Some(new)) = (base.pod(), head.pod())
         && old.path != new.path
         && base.kind() != head.kind()
-        && new.path.0.iter().all(|step| matches!(step, Step::Key(_)))
+        && new.path.is_of_keys()
     {
         old.path.remove(&mut body);
         if old.path.0.len() > 1 && new.path.0.len() > 1 && old.metadata_path().remove(&mut body).is_some() {

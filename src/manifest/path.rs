@@ -80,6 +80,11 @@ impl FieldPath {
             .collect()
     }
 
+    /// Whether it goes through no list.
+    pub fn is_of_keys(&self) -> bool {
+        self.0.iter().all(|step| matches!(step, Step::Key(_)))
+    }
+
     pub fn last_key(&self) -> &str {
         self.keys().last().copied().unwrap_or_default()
     }

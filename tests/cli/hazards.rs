@@ -180,6 +180,15 @@ fn a_renamed_value_is_a_warning_with_its_new_name_and_an_error_while_a_case_sets
 }
 
 #[test]
+fn a_map_that_template_text_in_the_defaults_no_longer_prints_is_ignored() {
+    let repo = Repo::hello();
+    repo.data("ConfigMap", "a: |{{ tpl .Values.config . | nindent 4 }}");
+    repo.append(VALUES, "limits: {size: small}\nconfig: '{{ toYaml .Values.limits }}'").commit();
+    repo.edit(VALUES, "limits", "bounds");
+    assert!(said(&repo, "check", "ignored-value")[0].ends_with("`limits.size` is now `bounds.size`"));
+}
+
+#[test]
 fn a_value_that_had_no_effect_or_is_now_behind_a_switch_is_not_ignored() {
     let repo = Repo::hello();
     repo.data("ConfigMap", "a: '{{ .Values.a }}'\n{{- $unused := .Values.b }}")
@@ -196,11 +205,11 @@ fn a_value_that_had_no_effect_or_is_now_behind_a_switch_is_not_ignored() {
 fn a_key_that_nothing_reads_comes_with_the_nearest_that_is_read() {
     let repo = Repo::hello();
     let lines = "size: '{{ .Values.disk.size }}'\n{{- with .Values.free }}{{ if $.Values.show }}{{ toYaml . | nindent 2 }}{{ end }}{{ end }}\n\
-        {{- range .Values.named }}{{ if .on }}{{ toYaml . | nindent 2 }}{{ end }}{{ end }}";
+        {{- if or .Values.disk .Values.force }}{{ end }}\n{{- range .Values.named }}{{ if .on }}{{ toYaml . | nindent 2 }}{{ end }}{{ end }}";
     repo.data("ConfigMap", lines).append(VALUES, "disk: {size: 1}\nfree: {}\nnamed: {}").commit();
     repo.write(
         "chart/ci/a-values.yaml",
-        "{disk: {siez: 2}, size: 3, free: {any: a}, named: {a: {'on': false, any: a}}, x-shared: 1}",
+        "{disk: {siez: 2}, size: 3, force: true, free: {any: a}, named: {a: {'on': false, any: a}}, x-shared: 1}",
     );
     let lost = |key: &str| {
         format!(

@@ -121,7 +121,8 @@
     - {with: ["metadata: {name: config}, data: {a: one}", "optional: true"], harm: {cites: "https://kubernetes.io/docs/tasks/configure-pod-container/configure-pod-configmap/#optional-configmaps"}}
 
 - files:
-    templates/a.yaml: "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: a}, roleRef: {kind: Role, name: a, apiGroup: rbac.authorization.k8s.io}, subjects: [{kind: ServiceAccount, name: a}]}"
+    templates/a.yaml: "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: a}, roleRef: {kind: Role, name: a, apiGroup: rbac.authorization.k8s.io}, subjects: [{kind: ServiceAccount, name: a}, {kind: ServiceAccount, {{ if contains `labels` `<A>` }}name: theirs, namespace: kube-system{{ else }}name: own{{ end }} }]}"
+    templates/d.yaml: "{apiVersion: v1, kind: ServiceAccount, metadata: {name: own}}"
     templates/b.yaml: "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: <A>}}"
     templates/c.yaml: "{apiVersion: v1, kind: ServiceAccount, metadata: {name: <B>}}"
   base: [a, a]

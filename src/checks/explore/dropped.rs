@@ -17,7 +17,7 @@ use crate::model::Finding;
 use crate::render::Traced;
 use crate::sources::Chart;
 use crate::support::{Digest, Memo, Pair};
-use crate::template::Graph;
+use crate::template::{ChangedLines, Graph};
 
 /// How many dropped keys are looked into, how many values inside each, and how many contents for each of those.
 const MOST_KEYS: usize = 80;
@@ -28,6 +28,7 @@ const MOST_CONTENTS: usize = 3;
 pub fn find<'a>(
     bench: &Bench,
     chart: &Chart,
+    changed: &ChangedLines,
     found: impl Iterator<Item = &'a Found>,
 ) -> (Vec<Finding>, Vec<String>) {
     let (mut sightings, mut reads) = (BTreeMap::<&FieldPath, Vec<&Input>>::new(), Reads::default());
@@ -38,14 +39,17 @@ pub fn find<'a>(
             .for_each(|(path, inputs)| sightings.entry(path).or_default().extend(inputs));
         reads.absorb(&found.read_by_head);
     }
-    sightings.retain(|path, _| !reads.has(path) && path.keys().len() == path.0.len());
+    sightings.retain(|path, _| !reads.has(path) && path.is_of_keys());
     if sightings.is_empty() {
         return Default::default();
     }
     let first = &bench.starts[0].traced.head;
     reads.add(&first.detailed());
     let graph = Graph::new(&first.program);
-    let (unread, mut by_key) = (Unread::new(chart, &graph, &reads), BTreeMap::<_, Vec<_>>::new());
+    let (unread, mut by_key) = (
+        Unread::new(chart, &graph, &reads, |place| changed.places.head.contains(&place)),
+        BTreeMap::<_, Vec<_>>::new(),
+    );
     for (path, inputs) in sightings {
         unread.outermost(path).into_iter().for_each(|outer| {
             by_key.entry(outer).or_default().extend(inputs.iter().map(|input| (path, *input)))
@@ -61,14 +65,17 @@ pub fn find<'a>(
             input.settings.retain(|one| one.path != *path);
             let input = bench.repaired(input)?;
             let sides = traces.get(input.digest(), || bench.run(&input, None, true).into());
+            if sides.head.trace.stop.is_some() {
+                return None;
+            }
             let settings = Variations::new(bench, None)
                 .of(&input, &sides)
                 .into_iter()
                 .flat_map(|(_, settings)| settings);
             let mut own = settings
-                .filter(|one| one.path == *path && one.doubt < Doubt::Odd && sides.head.trace.stop.is_none())
+                .filter(|one| one.path.starts_with(path) && one.path.is_of_keys() && one.doubt < Doubt::Odd)
                 .take(MOST_CONTENTS);
-            own.find_map(|one| Trial { path, value: &one.value }.dropped(sides.map(|side| side), &outer))
+            own.find_map(|one| Trial { path: &one.path, value: &one.value }.dropped(sides.map(|side| side), &outer))
         })
     };
     (keys.into_par_iter().filter_map(judge).collect(), left_out)

@@ -214,7 +214,7 @@ impl Explorer<'_> {
             .collect();
         let (mut proposed, dropped) = rayon::join(
             || witnesses::propose(bench, &found, &known, &matrix.fail_on),
-            || dropped::find(bench, head, found.iter().map(|(_, found)| found)),
+            || dropped::find(bench, head, self.changed, found.iter().map(|(_, found)| found)),
         );
         (proposed.dropped, proposed.more_dropped) = dropped;
         proposed.breaks_reuse = witnesses::breaking_reuse(bench, &found, reused);

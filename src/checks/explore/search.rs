@@ -163,14 +163,13 @@ impl Search<'_> {
 
     fn note_reads(&mut self, input: &Input, traced: &Pair<Traced>) {
         let near = &self.bench.aims.base.near_lines;
-        if near.is_empty()
-            || input.is_new()
-            || input.doubt() == Doubt::Odd
-            || traced.any(|side| side.trace.stop.is_some())
-        {
+        if near.is_empty() {
             return;
         }
         self.variations.own(&traced.head).for_each(|template| self.found.read_by_head.add_names(template));
+        if input.is_new() || input.doubt() == Doubt::Odd || traced.any(|side| side.trace.stop.is_some()) {
+            return;
+        }
         let reads = self.variations.own(&traced.base).flat_map(|template| &template.log.reads);
         for read in
             reads.filter(|read| near.contains(&read.place) && !self.found.read_by_head.has(&read.path))

@@ -33,6 +33,7 @@ fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<
     let old = upgrade.old_named(new).iter().find(|old| lasts(old));
     if new.is_from_crds_folder() {
         let what = match old {
+            _ if new.name().is_empty() => return None,
             None => "an upgrade does not install what is new in `crds/`",
             // Annotations there mostly name the generator's version.
             Some(old) if !is_managed(old) && old.body["spec"] != new.body["spec"] => {

@@ -94,7 +94,7 @@ impl<'a> Judge<'a> {
             old.path == reference.path
                 && held(old.target)
                 && own.iter().all(|one| one.target != old.target)
-                && !self.is_named_by_the_user(reference.target)
+                && !is_elsewhere(old.target, reference.target) && !self.is_named_by_the_user(reference.target)
         };
         if !held(reference.target) && !former.iter().any(is_replaced) || self.is_excused(resource, reference)
         {
@@ -172,6 +172,11 @@ impl<'a> Judge<'a> {
 
 fn is_given(object: Object) -> bool {
     GIVEN.contains(&(object.kind, object.name)) || object.name.starts_with("system:")
+}
+
+/// Another name in another namespace is no slip of the pen, but someone else's object.
+fn is_elsewhere(old: Target, new: Target) -> bool {
+    matches!((old, new), (Target::Object(old, _), Target::Object(new, _)) if old.name != new.name && old.namespace != new.namespace)
 }
 
 fn holds(tree: &serde_json::Value, text: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Sets a value in the tracer, and sees what that does on each side.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
@@ -7,11 +8,11 @@ use serde_json::Value;
 use crate::manifest::{FieldPath, values};
 use crate::model::{Finding, Rule};
 use crate::render::{Request, Traced};
-use crate::sources::Chart;
 use crate::support::Pair;
+use crate::template::{Place, TemplateTrace, ValuePath};
 
-/// How many of the head's new values are tried as the new name of an old one.
-const NEW_NAMES: usize = 8;
+/// How many of the head's new values, and of its others, are tried as the new name of an old one.
+const NEW_NAMES: usize = 5;
 
 /// The lines that come, and those that go.
 type Effect = BTreeSet<(bool, String)>;
@@ -31,31 +32,46 @@ impl Trial<'_> {
     /// `None` if the chart refuses it.
     pub fn effect(self, plain: &Traced, wanted: impl Fn(u32) -> bool) -> Option<Effect> {
         let varied = plain.varied(self.on(&plain.request), &wanted, false);
-        let mut counts: HashMap<&str, isize> = HashMap::new();
-        for (traced, step) in [(plain, -1), (&varied, 1)] {
-            let lines = traced.manifests().filter(|one| wanted(one.file)).flat_map(|one| one.text.lines());
-            lines
-                .map(str::trim)
-                .filter(|line| !line.is_empty() && !line.starts_with('#'))
-                .for_each(|line| *counts.entry(line).or_default() += step);
+        let mut counts: HashMap<String, isize> = HashMap::new();
+        for template in plain
+            .manifests()
+            .filter(|one| wanted(one.file))
+            .map(|one| one.file)
+            .chain(varied.manifests().map(|one| one.file))
+            .collect::<BTreeSet<_>>()
+        {
+            let [before, after] =
+                [plain, &varied].map(|traced| traced.trace.template(template).map_or("", |one| &one.text));
+            for (text, step) in [(before, -1), (after, 1)].into_iter().filter(|_| before != after) {
+                lines_in_place(text).for_each(|line| *counts.entry(line).or_default() += step);
+            }
         }
         let changed = counts.into_iter().filter(|(_, count)| *count != 0);
-        varied
-            .trace
-            .stop
-            .is_none()
-            .then(|| changed.map(|(line, count)| (count > 0, line.to_owned())).collect())
+        varied.trace.stop.is_none().then(|| changed.map(|(line, count)| (count > 0, line)).collect())
     }
 
-    /// The same in the templates that a detailed trace shows to read it, or the map that it is in.
+    /// Where a template's detailed trace reads it, or takes a map that it is in as a whole.
+    fn read_in(self, template: &TemplateTrace) -> Option<Place> {
+        let (log, is_outer) = (&template.log, |path: &ValuePath| self.path.starts_with(path));
+        let mut wholes = log
+            .uses
+            .iter()
+            .map(|used| &used.path)
+            .chain(log.branches.iter().flat_map(|branch| &branch.decided_by));
+        let reads = log.reads.iter().filter(|read| is_outer(&read.path));
+        let deepest = reads.min_by_key(|read| Reverse(read.path.0.len()))?;
+        (*deepest.path == *self.path || wholes.any(is_outer)).then_some(deepest.place)
+    }
+
+    /// Its effect, if it has one, in the templates that read it.
     fn effect_on_readers(self, detailed: &Traced) -> Option<Effect> {
-        let is_reader = |file| {
-            let reads = detailed.trace.template(file).into_iter().flat_map(|one| &one.log.reads);
-            reads.into_iter().any(|read| !read.path.0.is_empty() && self.path.starts_with(&read.path))
-        };
-        let readers =
-            BTreeSet::from_iter(detailed.manifests().map(|one| one.file).filter(|file| is_reader(*file)));
-        self.effect(detailed, |file| readers.contains(&file)).filter(|effect| !effect.is_empty())
+        let readers = BTreeSet::from_iter(
+            detailed.manifests().filter(|one| self.read_in(one).is_some()).map(|one| one.file),
+        );
+        readers
+            .first()
+            .and_then(|_| self.effect(detailed, |file| readers.contains(&file)))
+            .filter(|effect| !effect.is_empty())
     }
 
     /// A warning at the baseline's line, if it has an effect there and none on the head. The traces are
@@ -63,12 +79,7 @@ impl Trial<'_> {
     pub fn dropped(self, sides: Pair<&Traced>, unread: &FieldPath) -> Option<Finding> {
         let effect = self.effect_on_readers(sides.base)?;
         self.effect(sides.head, |_| true).filter(Effect::is_empty)?;
-        let reads = sides
-            .base
-            .manifests()
-            .flat_map(|one| &one.log.reads)
-            .filter(|read| self.path.starts_with(&read.path));
-        let place = reads.min_by_key(|read| std::cmp::Reverse(read.path.0.len()))?.place;
+        let place = sides.base.manifests().find_map(|one| self.read_in(one))?;
         let errors =
             |request: &Request| request.chart().map_or(0, |chart| chart.schema_errors(&request.input.values));
         let fate = if errors(&self.on(&sides.head.request)) > errors(&sides.head.request) {
@@ -89,33 +100,58 @@ impl Trial<'_> {
         Some(Finding { value: Some(unread.to_string()), line: Some(place.line as usize), ..finding })
     }
 
-    /// A value that only the head reads, and that prints what this one did.
+    /// Another value with which the head prints the same in the same place. Those that it
+    /// newly reads come first, and then the others of the same template.
     fn new_name(self, sides: Pair<&Traced>, effect: &Effect) -> Option<FieldPath> {
         let read = sides.map(|side| {
-            BTreeSet::from_iter(side.trace.logs().flat_map(|log| &log.reads).map(|read| &*read.path))
+            let all = side.manifests().flat_map(|one| {
+                one.log.reads.iter().map(|read| (&*read.path, &side.program.file(one.file).name))
+            });
+            BTreeSet::from_iter(all.filter(|(path, _)| path.is_of_keys()))
         });
-        let is_new = |path: &FieldPath| {
-            sides.base.request.chart().map(Chart::defaults).and_then(|all| path.get(all)).is_none()
-                && path.keys().len() == path.0.len()
-        };
         // A map that is taken whole is read under its own name, and not under that of the key in it.
-        let whole = self.path.prefixes().filter(|outer| read.base.contains(outer)).last()?;
-        let mut names = Vec::from_iter(
-            read.head
-                .difference(&read.base)
-                .filter(|path| is_new(path))
-                .map(|path| path.extended(&self.path.0[whole.0.len()..])),
-        );
-        let likeness = |name: &FieldPath| {
-            (strsim::sorensen_dice(&name.to_string().to_lowercase(), &self.path.to_string().to_lowercase())
-                * 1000.0) as i32
+        let whole =
+            self.path.prefixes().filter(|outer| read.base.iter().any(|(path, _)| *path == outer)).last()?;
+        let own = whole.to_string().to_lowercase();
+        let likeliest = |is_new: bool| {
+            let paths =
+                read.head.iter().filter(|one @ (_, template)| {
+ if is_new { !read.base.contains(one) } else { read.base.contains(one) && read.base.contains(&(&whole, template)) }
+ });
+ let paths = paths.map(|(path, _)| *path);
+            let mut names = Vec::from_iter(paths.collect::<BTreeSet<_>>());
+            names.sort_by_cached_key(|name| {
+                (strsim::sorensen_dice(&name.to_string().to_lowercase(), &own) * -1000.0) as i32
+            });
+            names.into_iter().take(NEW_NAMES).map(|name| name.extended(&self.path.0[whole.0.len()..]))
         };
-        names.sort_by_cached_key(|name| -likeness(name));
+        // What goes may be a default, and those differ. A checksum only follows the rest.
         let comes = effect.iter().any(|(comes, _)| *comes);
-        let does_the_same = |path: &FieldPath| {
-            let own = Trial { path, ..self }.effect_on_readers(sides.head);
-            own.is_some_and(|own| own.intersection(effect).any(|(is_added, _)| *is_added == comes))
+        let telling = |all: &Effect| {
+            Effect::from_iter(
+                all.iter()
+                    .filter(|(is_added, line)| *is_added == comes && !line.contains("checksum"))
+                    .cloned(),
+            )
         };
-        names.into_iter().take(NEW_NAMES).find(does_the_same)
+        let wanted = telling(effect);
+        likeliest(true).chain(likeliest(false)).find(|path| {
+            let own = telling(&Trial { path, ..self }.effect_on_readers(sides.head).unwrap_or_default());
+            !own.is_empty() && own.intersection(&wanted).count() * 2 >= own.len().max(wanted.len())
+        })
     }
+}
+
+/// Each line of YAML, after the keys that it stands under.
+fn lines_in_place(text: &str) -> impl Iterator<Item = String> {
+    let mut open: Vec<(usize, &str)> = Vec::new();
+    text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')).map(
+        move |line| {
+            let rest = line.trim_start_matches([' ', '-']);
+            let indent = line.len() - rest.len();
+            open.retain(|(outer, _)| *outer < indent);
+            open.push((indent, rest.trim_end()));
+            open.iter().map(|(_, key)| *key).collect()
+        },
+    )
 }

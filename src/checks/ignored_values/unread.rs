@@ -6,7 +6,7 @@ use crate::checks::wiring::reads::Reads;
 use crate::checks::wiring::unread::Spellings;
 use crate::manifest::{FieldPath, Lenient};
 use crate::sources::Chart;
-use crate::template::Graph;
+use crate::template::{Graph, Place};
 
 pub struct Unread<'a> {
     pub reads: &'a Reads,
@@ -16,7 +16,8 @@ pub struct Unread<'a> {
 }
 
 impl<'a> Unread<'a> {
-    pub fn new(chart: &Chart, graph: &Graph<'a>, reads: &'a Reads) -> Self {
+    /// A line that is `in_doubt`, and did not run, is taken to read whatever it might.
+    pub fn new(chart: &Chart, graph: &Graph<'a>, reads: &'a Reads, in_doubt: impl Fn(Place) -> bool) -> Self {
         let mut for_helm = HashSet::from([FieldPath::of(["tags"])]);
         for part in chart.parts.iter() {
             let (omitted, scoped) = (&chart.resolution.omitted_dependencies, |keys: &str| {
@@ -29,7 +30,7 @@ impl<'a> Unread<'a> {
                 names.chain(chart.resolution.omitted.iter().flat_map(|name| [name, "global"])).map(scoped),
             );
         }
-        Self { reads, spellings: Spellings::new(graph, reads), for_helm }
+        Self { reads, spellings: Spellings::doubting(graph, reads, in_doubt), for_helm }
     }
 
     /// The shortest beginning of the path in which nothing is read.

@@ -27,8 +27,7 @@ impl Reads {
         for template in &traced.trace.templates {
             let TemplateTrace { file, log, .. } = &**template;
             self.add_names(template);
-            self.ranged_over
-                .extend(log.uses.iter().filter(|used| used.by == "range").map(|used| used.path.clone()));
+
             let tested = log.branches.iter().flat_map(|branch| &branch.decided_by);
             for path in log.uses.iter().map(|used| &used.path).chain(tested) {
                 self.as_a_whole.entry(path.clone()).or_default().insert(*file);
@@ -37,11 +36,13 @@ impl Reads {
         }
     }
 
-    /// Only what it read by name, and which statements ran.
+    /// Only what it read by name or went through, and which statements ran.
     pub fn add_names(&mut self, TemplateTrace { file, log, .. }: &TemplateTrace) {
         for read in &log.reads {
             self.by_name.entry(read.path.clone()).or_default().insert(*file);
         }
+        self.ranged_over
+            .extend(log.uses.iter().filter(|used| used.by == "range").map(|used| used.path.clone()));
         self.ran.entry(*file).or_default().extend(&log.ran);
     }
 

@@ -8,12 +8,15 @@ use regex::Regex;
 
 use super::reads::Reads;
 use crate::manifest::FieldPath;
-use crate::template::{Graph, Program};
+use crate::template::{Graph, Place, Program};
 
 static NAMES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?:\.\w+)+|"[\w.-]+""#).expect("a valid pattern"));
 static TEST: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\s*\{\{-?\s*(else\s+)?if\s[^{]*$").expect("a valid pattern"));
+/// These leave their later arguments unread.
+static MAY_STOP_EARLY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[\s({](and|or)\s").expect("a valid pattern"));
 
 /// Keys that a line spells one after the other.
 #[derive(PartialEq, Eq, Hash)]
@@ -34,17 +37,35 @@ pub struct Spellings<'a> {
 }
 
 impl<'a> Spellings<'a> {
+    /// For scheduling values, which must be printed: one that is only tested does not count as read.
     pub fn new(graph: &Graph<'a>, reads: &'a Reads) -> Self {
+        Self::taking(graph, reads, |_, line, has_run| (has_run, TEST.is_match(line)))
+    }
+
+    /// For any value. On a line that is not `in_doubt`, only one that is spelled in full counts as read.
+    pub fn doubting(graph: &Graph<'a>, reads: &'a Reads, in_doubt: impl Fn(Place) -> bool) -> Self {
+        Self::taking(graph, reads, |place, line, has_run| match in_doubt(place) {
+            true if !has_run || MAY_STOP_EARLY.is_match(line) => (false, TEST.is_match(line)),
+            _ => (true, false),
+        })
+    }
+
+    /// `taken_as` says whether a line is taken to have run, and to be a mere test.
+    fn taking(
+        graph: &Graph<'a>,
+        reads: &'a Reads,
+        taken_as: impl Fn(Place, &str, bool) -> (bool, bool),
+    ) -> Self {
         let of_template = |file: u32| {
             let mut all = HashSet::new();
             for statement in graph.reached_from(file) {
                 let has_run = reads.ran.get(&file).is_some_and(|ran| ran.contains(&statement));
-                for line in graph
+                for (place, line) in graph
                     .places(statement)
-                    .map(|place| graph.text_at(place))
-                    .filter(|line| line.contains(['.', '"']))
+                    .map(|place| (place, graph.text_at(place)))
+                    .filter(|(_, line)| line.contains(['.', '"']))
                 {
-                    let is_test = TEST.is_match(line);
+                    let (has_run, is_test) = taken_as(place, line, has_run);
                     all.extend(NAMES.find_iter(line).map(|found| {
                         let mut keys: Vec<&str> =
                             found.as_str().trim_matches(['"', '.']).split('.').collect();
