@@ -6,7 +6,7 @@ BUILT = $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 
 # These do not depend on helm's version, so they run once.
 NOT_ABOUT_HELM = admission:: baseline:: ci:: comparable:: expect:: left_out:: placement:: policies:: reports:: submodules:: \
-  validation:: wiring:: the_recorded_verdicts each_fixed_field
+  validation:: wiring:: hazards::a_ hazards::what_ the_recorded_verdicts each_fixed_field
 
 demo:
 	cargo build --locked

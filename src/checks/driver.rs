@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::results::Results;
 use crate::config::Cell;
-use crate::model::Finding;
+use crate::model::{Finding, Severity};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::support::{Phase, Phases};
 
@@ -19,6 +19,11 @@ pub trait Check: Sync {
 
     /// Whether cells that share a render can get different results, as by their versions.
     fn is_per_cell(&self) -> bool {
+        false
+    }
+
+    /// Whether an error that the baseline has too is only a warning.
+    fn is_mild_if_preexisting(&self) -> bool {
         false
     }
 
@@ -88,6 +93,14 @@ pub fn run(check: &dyn Check, groups: &[Renders]) -> Result<Results> {
     let (asked, bases): (Vec<usize>, Vec<CellRender>) = doubted.into_iter().filter_map(counterpart).unzip();
     for (at, known) in asked.into_iter().zip(check.check(&bases)?) {
         mark_preexisting(&mut found[at].report.findings, || Ok(known.report.findings))?;
+        for old in found[at]
+            .report
+            .findings
+            .iter_mut()
+            .filter(|one| one.preexisting && check.is_mild_if_preexisting())
+        {
+            old.severity = old.severity.max(Severity::Warning);
+        }
     }
 
     // An upgrade follows its install, and need not repeat it. Its repeats have used up their excuses by now.

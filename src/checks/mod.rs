@@ -17,6 +17,7 @@ mod idle_selectors;
 mod ignored_values;
 mod immutable;
 mod lint;
+mod lookups;
 mod not_compared;
 mod one_sided;
 mod placement;
@@ -24,7 +25,6 @@ mod release_size;
 mod render_failures;
 mod results;
 mod reuse_values;
-mod rotated_secrets;
 mod snapshots;
 mod source_lines;
 mod unstable;
@@ -117,10 +117,14 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
  i.once(|| not_compared::check(target, releases, groups, left_out)) })),
     ("immutable fields", COMPARING, Shape::Comparison(|i, groups| immutable::check(groups, &i.plan.releases.head, i.secrets))),
     ("upgrade hazards", UPGRADING, Shape::Comparison(|i, groups| Ok(hazards::check(groups, i.installer)))),
-    ("rotated secrets", UPGRADING, Shape::Comparison(|i, groups| Ok(rotated_secrets::check(groups, i.installer.namespace)))),
-    ("reused values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| reuse_values::check(groups, renderer, &Reused::new(&i.plan.releases))))),
+    ("lookups", UPGRADING, Shape::Comparison(|i, groups| Ok(lookups::check(groups, i.installer.namespace)))),
+    ("reused values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| {
+        let validation = validation::Validation::new(i.validator, &i.plan.target)?;
+        reuse_values::check(groups, renderer, &Reused::new(&i.plan.releases, &validation))
+    }))),
     ("ignored values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| ignored_values::check(groups, renderer, &i.plan.releases, i.changed)))),
-    ("conflicts", VALIDATING, Shape::Check(|i| Ok(Box::new(conflicts::check(i.installer))))),
+    ("host and node ports", VALIDATING, Shape::Check(|_| Ok(Box::new(conflicts::ports)))),
+    ("repeats in containers", VALIDATING, Shape::Check(|i| Ok(Box::new(conflicts::Repeats(i.installer))))),
     ("release size", VALIDATING, Shape::Comparison(|i, groups| release_size::check(groups, i.cache))),
     ("duplicates", VALIDATING, Shape::Check(|i| Ok(Box::new(duplicates::check(&i.plan.releases.head))))),
     ("idle selectors", VALIDATING, Shape::Check(|_| Ok(Box::new(idle_selectors::check)))),
@@ -159,6 +163,7 @@ impl<'a> Inputs<'a> {
             turn,
             accepts_wires,
             installer: self.installer,
+            secrets: self.secrets,
         }
         .explore(groups, renderer)
     }

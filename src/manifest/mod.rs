@@ -33,7 +33,7 @@ pub use scheduling::{Bearing, POD_FIELDS};
 pub use select::{Select, null_as_default, places, rooted, starts_at_pod};
 pub use selector::{LabelIndex, Labels, Requirement, Selector, labels};
 use serde_json::Value;
-pub use values::{is_set, lookup};
+pub use values::{holds, is_set, lookup};
 pub use version::{BUILT_IN, KubeVersion};
 pub use yaml::{key_lines, parse_one};
 

@@ -37,6 +37,12 @@ pub fn lookup<'a>(values: &'a Value, path: &[String]) -> &'a Value {
     path.iter().fold(values, |value, key| &value[key])
 }
 
+/// Whether the text is one of the tree's values.
+pub fn holds(tree: &Value, text: &str) -> bool {
+    tree == text
+        || tree.items().iter().chain(tree.entries().map(|(_, value)| value)).any(|value| holds(value, text))
+}
+
 /// Whether a template's `if` would take the value for true.
 pub fn is_set(value: &Value) -> bool {
     match value {

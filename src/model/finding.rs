@@ -127,7 +127,7 @@ pub struct Finding {
     /// The cluster that a placement finding is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<String>,
-    /// For a `render` finding: what the head refuses, although it renders with its own values.
+    /// What is refused, although a new install of the head with its own values is not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refuses: Option<Refused>,
     /// How the render differs from its snapshot, or what an upgrade may not change.

@@ -126,6 +126,77 @@ fn a_renamed_stateful_set_is_tried_with_its_claims_switched_on() {
 }
 
 #[test]
+fn a_rename_is_held_against_the_templates_that_no_case_renders() {
+    let repo = Repo::hello();
+    let scaler = "{{ if .Values.scale }}\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: a}\n\
+        spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: test-hello}}\n{{ end }}";
+    repo.write("chart/templates/scaler.yaml", scaler).append(VALUES, "scale: false").commit();
+    repo.edit(DEPLOYMENT, "-hello", "-server")
+        .run("check")
+        .expect(1, "it will scale nothing")
+        .expect(1, "when scale=true");
+    repo.edit("chart/templates/scaler.yaml", "-hello", "-server").run("check").expect(0, "PASS");
+}
+
+#[test]
+fn a_fixed_field_and_a_lookup_behind_a_switch_are_found() {
+    let repo = Repo::hello();
+    let kept = r#"dig "data" "a" (randAlphaNum 20 | b64enc) (lookup "v1" "Secret" .Release.Namespace "a")"#;
+    let secret = format!(
+        "{{{{ if .Values.auth }}}}\napiVersion: v1\nkind: Secret\nmetadata: {{name: a}}\ntype: one\ndata:\n  a: {{{{ {kept} }}}}\n{{{{ end }}}}"
+    );
+    repo.write("chart/templates/secret.yaml", secret).append(VALUES, "auth: false").commit();
+    repo.edit("chart/templates/secret.yaml", kept, "randAlphaNum 20 | b64enc");
+    repo.run("check").expect(0, "the `lookup` that kept it is gone").expect(0, "when auth=true");
+    repo.edit("chart/templates/secret.yaml", "type: one", "type: two")
+        .run("check")
+        .expect(1, "type cannot change");
+}
+
+#[test]
+fn a_repeated_variable_that_the_baseline_has_too_fails_no_run() {
+    let repo = Repo::hello();
+    repo.append(DEPLOYMENT, "      initContainers: [{name: a, image: a, env: [{name: A}, {name: A}]}]")
+        .commit();
+    repo.run("check").expect(0, "the variable A is given twice");
+}
+
+#[test]
+fn a_value_that_is_still_read_and_overruled_is_ignored() {
+    let repo = Repo::hello();
+    repo.data("ConfigMap", "a: '{{ .Values.size }}'")
+        .append(VALUES, "size: small")
+        .commit()
+        .append(VALUES, "diskSize: small");
+    repo.data("ConfigMap", "a: '{{ .Values.diskSize | default .Values.size }}'");
+    assert!(
+        said(&repo, "check", "ignored-value")[0].starts_with("warning `size` had an effect and now has none")
+    );
+}
+
+#[test]
+fn a_subcharts_dropped_value_is_an_error_while_its_parent_sets_it_and_its_old_condition_is_ignored() {
+    let (repo, template) = (Repo::hello(), "chart/charts/db/templates/a.yaml");
+    repo.write("chart/charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}");
+    repo.write(
+        template,
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: db}\ndata: {a: '{{ .Values.size }}'}",
+    );
+    repo.append("chart/Chart.yaml", "dependencies: [{name: db, version: 1.0.0, condition: db.enabled}]");
+    repo.append(VALUES, "db: {enabled: true, size: large}").commit().edit(template, ".size", ".disk");
+    assert!(
+        said(&repo, "check", "ignored-value")[0]
+            .starts_with("error the chart's values.yaml still sets it: `db.size`")
+    );
+    repo.commit().edit("chart/Chart.yaml", "db.enabled", "db.install").edit(
+        VALUES,
+        "db: {enabled",
+        "db: {install",
+    );
+    assert!(said(&repo, "check", "ignored-value")[0].ends_with("tell them to set `db.install`"));
+}
+
+#[test]
 fn what_the_baseline_does_to_itself_is_no_hazard_of_the_change() {
     let repo = Repo::hello();
     let once = format!(
@@ -229,6 +300,12 @@ fn the_old_defaults_are_tried_behind_a_switch_and_against_the_schema() {
         .append(VALUES, "tls: {enabled: false}");
     repo.run("check").expect(0, "reuse-values").expect(0, "when metrics=true");
     assert_eq!(said(&repo, "diff", "reuse-values"), [""; 0]);
+    repo.append(DEPLOYMENT, "      initContainers: [{name: a, image: '{{ (.Values.tls).image }}'}]").edit(
+        VALUES,
+        "tls: {",
+        "tls: {image: a, ",
+    );
+    assert!(said(&repo, "diff", "reuse-values")[0].contains("image"));
     repo.write("chart/values.schema.json", r#"{"required": ["tls"]}"#);
     assert!(said(&repo, "diff", "reuse-values")[0].contains("specifications of the schema"));
 }

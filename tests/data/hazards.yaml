@@ -176,6 +176,8 @@
   heads:
     - {with: ['(lookup "v1" "Secret" .Release.Namespace "admin").data | default dict | dig "password" (randAlphaNum 20 | b64enc)']}
     - {with: ["randAlphaNum 20 | b64enc"], finds: warning rotated-secret Secret/admin}
+    - {with: ['b64enc "a-fixed-word"'], finds: warning rotated-secret Secret/admin}
+    - {with: ['dig "data" "password" (randAlphaNum 20) (lookup "v1" "Secret" .Release.Namespace "admin") | b64enc'], finds: warning rotated-secret Secret/admin}
     - {with: ['dig "data" "password" (randAlphaNum 20 | b64enc) (lookup "v1" "Secret" .Release.Namespace "root")'], finds: warning rotated-secret Secret/admin}
     - {with: ['dig "data" "passwd" (randAlphaNum 20 | b64enc) (lookup "v1" "Secret" .Release.Namespace "admin")'], finds: warning rotated-secret Secret/admin}
 
@@ -214,6 +216,21 @@
     - {with: ["", ""], finds: warning not-applied Deployment/web}
     - {with: ["", "serviceAccountName: default"]}
 
+- files: {templates/a.yaml: *deployment, templates/b.yaml: "{{ if contains `mine` `<B>` }}{apiVersion: v1, kind: ServiceAccount, metadata: {name: mine}}{{ end }}"}
+  base: ["", "serviceAccountName: mine"]
+  harm: {has: ["APPS/deployments/web#/spec/template/spec", mine]}
+  heads:
+    - {with: ["", ""], finds: error broken-reference Deployment/web}
+
+- files:
+    templates/a.yaml: "{apiVersion: batch/v1, kind: Job, metadata: {name: 'migrate-{{ .Release.Revision }}', annotations: {helm.sh/hook: post-upgrade, helm.sh/hook-delete-policy: <A>}}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}"
+    templates/b.yaml: *other
+  base: [before-hook-creation]
+  hangs: true
+  harm: {refused: exists}
+  heads:
+    - {with: [hook-failed]}
+
 - files: {templates/a.yaml: *deployment}
   base: ["env: [{name: TWICE, value: a}, {name: B, value: b}, {name: TWICE, value: c}]", ""]
   only: helm3
@@ -240,6 +257,40 @@
   heads:
     - {with: ["{name: udp, port: 54, protocol: UDP}"]}
     - {with: ["{name: udp, port: 53, protocol: UDP}"], finds: warning not-applied Service/a, only: helm3}
+
+- files:
+    templates/a.yaml: "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{name: web, port: 80}, {name: tcp, port: 53}, <A>]}}"
+  base: ["{name: udp, port: 53, protocol: UDP}"]
+  harm: {lacks: ["CORE/services/a#/spec/ports", tcp]}
+  heads:
+    - {with: [""], finds: warning not-applied Service/a, only: helm3}
+
+- files:
+    templates/a.yaml: "{apiVersion: v1, kind: Service, metadata: {name: <A>}, spec: {type: NodePort, ports: [{port: 80, <B>}]}}"
+  base: [a, "nodePort: PORT"]
+  harm: {refused: already allocated}
+  heads:
+    - {with: [b, "nodePort: PORT"], finds: error admission Service/b}
+    - {with: [b, ""]}
+
+- files:
+    templates/a.yaml: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/hook: '<A>'}}, data: {a: <B>}}"
+    templates/b.yaml: *other
+  base: [pre-install, old]
+  harm: {lacks: ["CORE/configmaps/a#/data/a", edited]}
+  heads:
+    - {with: [pre-install, edited], finds: warning not-applied ConfigMap/a}
+    - {with: ["pre-install,pre-upgrade", edited]}
+
+- files:
+    templates/a.yaml: "{{ if <A> }}{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}{{ end }}"
+    templates/b.yaml: "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}], volumes: [{name: data, <B>}]}}}}"
+  base: ["true", &mounted "persistentVolumeClaim: {claimName: data}"]
+  harm: {changes: "CORE/persistentvolumeclaims/data#/metadata/uid"}
+  heads:
+    - {with: ['not (lookup "v1" "PersistentVolumeClaim" .Release.Namespace "data")', *mounted], finds: error data-loss PersistentVolumeClaim/data}
+    - {with: ['not (lookup "v1" "PersistentVolumeClaim" .Release.Namespace "theirs")', *mounted]}
+    - {with: ["true", "emptyDir: {}"], finds: error data-loss PersistentVolumeClaim/data, harm: {lacks: ["APPS/deployments/web#/spec", claimName]}}
 
 - files:
     templates/a.yaml: &strategy "{apiVersion: apps/v1, kind: <B>, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a}]}}, <A>}}"

@@ -131,6 +131,9 @@
 - manifest: "{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: NAME}, endpoints: [], addressType: HOLE}"
   examples:
     - ["IPv4", "IPv6", "IPv4, ports: [{port: 1}]"]
+- manifest: "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.NAME.example}, spec: {group: NAME.example, scope: Cluster, names: {kind: A, plural: things}, versions: [{served: true, storage: true, schema: {openAPIV3Schema: {type: object}}, HOLE}]}}"
+  examples:
+    - ["name: v1", "name: v2", "name: v1, deprecated: true"]
 - manifest: "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.NAME.example}, spec: {group: NAME.example, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}], HOLE, plural: things}}}"
   examples:
     - ["scope: Cluster, names: {kind: A", "scope: Namespaced, names: {kind: A", "scope: Cluster, names: {kind: A, shortNames: [a]"]

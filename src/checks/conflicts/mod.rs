@@ -2,30 +2,55 @@
 
 use std::collections::{HashMap, HashSet};
 
+use anyhow::Result;
+use rayon::prelude::*;
 use serde_json::Value;
 
+use crate::checks::driver::{CellRender, Check};
 use crate::checks::hazards::Installer;
+use crate::checks::results::Results;
 use crate::manifest::{FieldPath, Lenient, Resource, containers};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 
-pub fn check(installer: Installer) -> impl Fn(&MaskedRender) -> Vec<Finding> {
-    move |render| {
-        let own = |one: &Resource| {
-            [surge_onto_own_port(one), repeats(one, installer)]
-                .concat()
-                .into_iter()
-                .map(|found| found.about(one))
-                .collect::<Vec<_>>()
-        };
-        render.all().flat_map(|one| own(&one.source)).chain(node_ports(render)).collect()
+pub fn ports(render: &MaskedRender) -> Vec<Finding> {
+    render
+        .all()
+        .filter_map(|one| Some(surge_onto_own_port(one)?.about(one)))
+        .chain(node_ports(render))
+        .collect()
+}
+
+/// Finds the variables and ports that a container has twice.
+pub struct Repeats<'a>(pub Installer<'a>);
+
+impl Repeats<'_> {
+    pub fn find(&self, render: &MaskedRender) -> Vec<Finding> {
+        render
+            .all()
+            .flat_map(|one| repeats(&one.source, self.0).into_iter().map(|found| found.about(one)))
+            .collect()
+    }
+}
+
+impl Check for Repeats<'_> {
+    fn check(&self, renders: &[CellRender]) -> Result<Vec<Results>> {
+        Ok(renders.par_iter().map(|one| self.find(one.render).into()).collect())
+    }
+
+    /// Whoever runs a baseline that has one does not apply it on the server.
+    fn is_mild_if_preexisting(&self) -> bool {
+        true
     }
 }
 
 /// The server hands a node port to one Service, whatever the protocol.
 fn node_ports(render: &MaskedRender) -> Vec<Finding> {
     let (mut taken, mut findings) = (HashMap::<u64, &Resource>::new(), Vec::new());
-    for service in render.all().filter(|one| one.is("Service") && !one.is_hook()) {
+    let mut services = Vec::from_iter(render.all().filter(|one| one.is("Service") && !one.is_hook()));
+    // Which is the second must not depend on the order of a render.
+    services.sort_by_key(|one| one.identity(""));
+    for service in services {
         let spec = &service.body["spec"];
         let ports = spec["ports"]
             .items()
@@ -47,11 +72,11 @@ fn node_ports(render: &MaskedRender) -> Vec<Finding> {
     findings
 }
 
-fn surge_onto_own_port(resource: &Resource) -> Vec<Finding> {
+fn surge_onto_own_port(resource: &Resource) -> Option<Finding> {
     let strategy = &resource.body["spec"]["updateStrategy"];
     let surges = strategy["type"] != "OnDelete"
         && !matches!(&*strategy["rollingUpdate"]["maxSurge"].printed(), "" | "0" | "0%");
-    let Some(pod) = resource.pod().filter(|_| resource.is("DaemonSet") && surges) else { return Vec::new() };
+    let pod = resource.pod().filter(|_| resource.is("DaemonSet") && surges)?;
     let key = if pod.spec["hostNetwork"] == true { "containerPort" } else { "hostPort" };
     let mut ports = containers(pod.spec)
         .flat_map(|container| container["ports"].items())
@@ -62,7 +87,7 @@ fn surge_onto_own_port(resource: &Resource) -> Vec<Finding> {
         );
         Finding::warning(Rule::StuckRollout, message).at("spec.updateStrategy.rollingUpdate.maxSurge")
     };
-    Vec::from_iter(ports.find(|port| *port > 0).map(finding))
+    ports.find(|port| *port > 0).map(finding)
 }
 
 /// The server takes a repeated variable or port in a create or a patch, and not in an apply.

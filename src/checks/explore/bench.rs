@@ -10,6 +10,7 @@ use super::goals::short_name;
 use super::input::Input;
 use super::offers::Offers;
 use crate::checks::hazards::Installer;
+use crate::checks::immutable::Updates;
 use crate::checks::results::{Explored, What};
 use crate::checks::validation::Validation;
 use crate::manifest::{FieldPath, KubeVersion, Resource};
@@ -32,6 +33,7 @@ pub struct Bench<'a> {
     pub renderer: &'a Renderer<'a>,
     pub validation: &'a Validation<'a>,
     pub installer: Installer<'a>,
+    pub updates: Updates<'a>,
     pub starts: Vec<Start<'a>>,
     pub aims: Pair<Aim>,
     pub offers: Offers,

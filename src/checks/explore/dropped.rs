@@ -1,19 +1,19 @@
-//! Finds values that the baseline read near the change, and that the head no longer reads.
+//! Finds values that had an effect and have none: the head no longer reads them, or no longer heeds them.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::bench::Bench;
-use super::input::{Doubt, Input};
+use super::input::{Doubt, Input, Setting};
 use super::search::Found;
 use super::variations::Variations;
-use crate::checks::ignored_values::{Trial, Unread};
+use crate::checks::ignored_values::{Trial, Unread, other_than};
 use crate::checks::wiring::reads::Reads;
-use crate::manifest::FieldPath;
-use crate::model::Finding;
+use crate::manifest::{FieldPath, is_set};
+use crate::model::{Finding, Severity};
 use crate::render::Traced;
 use crate::sources::Chart;
 use crate::support::{Digest, Memo, Pair};
@@ -23,60 +23,136 @@ use crate::template::{ChangedLines, Graph};
 const MOST_KEYS: usize = 80;
 const MOST_INSIDE: usize = 8;
 const MOST_CONTENTS: usize = 3;
+/// How many of the values under which the sides differ are tested for being overruled.
+const MOST_OVERRULED: usize = 12;
 
 /// The findings, and the keys that there was no room for.
-pub fn find<'a>(
+pub fn find(
     bench: &Bench,
     chart: &Chart,
     changed: &ChangedLines,
-    found: impl Iterator<Item = &'a Found>,
+    found: &[&Found],
 ) -> (Vec<Finding>, Vec<String>) {
-    let (mut sightings, mut reads) = (BTreeMap::<&FieldPath, Vec<&Input>>::new(), Reads::default());
+    let finder = Finder { bench, traces: Memo::default() };
+    let mut keys = unread(bench, chart, changed, found);
+    let mut suspects = suspects(found);
+    suspects.retain(|(setting, _)| !keys.iter().any(|(key, _)| setting.path.starts_with(key)));
+    let left_out = keys.drain(MOST_KEYS.min(keys.len())..).map(|(key, _)| key.to_string()).collect();
+    let mut findings: Vec<Finding> =
+        keys.into_par_iter().filter_map(|(key, inside)| finder.dropped(&key, inside)).collect();
+    findings.par_extend(
+        suspects
+            .into_par_iter()
+            .take(MOST_OVERRULED)
+            .filter_map(|(setting, input)| finder.overruled(setting, input)),
+    );
+    // What a chart gives its subchart is a values file like any other.
+    for finding in &mut findings {
+        let path: FieldPath = finding.value.as_deref().unwrap_or_default().parse().unwrap_or_default();
+        let is_subcharts = chart.parts[1..].iter().any(|part| path.starts_with(&FieldPath::of(&part.scope)));
+        if is_subcharts && path.get(&chart.parts[0].values).is_some() && finding.template.contains("/charts/")
+        {
+            finding.severity = Severity::Error;
+            finding.message.insert_str(0, "the chart's values.yaml still sets it: ");
+        }
+    }
+    (findings, left_out)
+}
+
+/// Values that the baseline read, each under an input.
+type Sightings = Vec<(FieldPath, Input)>;
+
+/// The keys in which the head reads nothing, with what the baseline read in each.
+fn unread(
+    bench: &Bench,
+    chart: &Chart,
+    changed: &ChangedLines,
+    found: &[&Found],
+) -> Vec<(FieldPath, Sightings)> {
+    let (first, mut reads) = (&bench.starts[0].traced, Reads::default());
+    let switches = first.base.trace.switches.iter().filter(|path| !first.head.trace.switches.contains(path));
+    let mut sightings: Sightings = switches.map(|path| (FieldPath::clone(path), Input::default())).collect();
     for found in found {
-        found
-            .read_by_baseline
-            .iter()
-            .for_each(|(path, inputs)| sightings.entry(path).or_default().extend(inputs));
+        for (path, inputs) in &found.read_by_baseline {
+            sightings.extend(inputs.iter().map(|input| (FieldPath::clone(path), input.clone())));
+        }
         reads.absorb(&found.read_by_head);
     }
-    sightings.retain(|path, _| !reads.has(path) && path.is_of_keys());
+    sightings.retain(|(path, _)| !reads.has(path) && path.is_of_keys());
     if sightings.is_empty() {
-        return Default::default();
+        return Vec::new();
     }
-    let first = &bench.starts[0].traced.head;
-    reads.add(&first.detailed());
-    let graph = Graph::new(&first.program);
-    let (unread, mut by_key) = (
-        Unread::new(chart, &graph, &reads, |place| changed.places.head.contains(&place)),
-        BTreeMap::<_, Vec<_>>::new(),
-    );
-    for (path, inputs) in sightings {
-        unread.outermost(path).into_iter().for_each(|outer| {
-            by_key.entry(outer).or_default().extend(inputs.iter().map(|input| (path, *input)))
-        });
+    reads.add(&first.head.detailed());
+    let (graph, mut by_key) = (Graph::new(&first.head.program), BTreeMap::<_, Sightings>::new());
+    let unread = Unread::new(chart, &graph, &reads, |place| changed.places.head.contains(&place));
+    for (path, input) in sightings {
+        if let Some(key) = unread.outermost(&path) {
+            by_key.entry(key).or_default().push((path, input));
+        }
     }
-    let mut keys = Vec::from_iter(by_key);
-    let left_out = keys.drain(MOST_KEYS.min(keys.len())..).map(|(outer, _)| outer.to_string()).collect();
-    let traces: Memo<Digest, Arc<Pair<Traced>>> = Memo::default();
-    let judge = |(outer, mut inside): (FieldPath, Vec<(&FieldPath, &Input)>)| {
-        inside.sort_by_key(|(path, input)| (input.size(), Reverse(path.0.len())));
-        inside.into_iter().take(MOST_INSIDE).find_map(|(path, input)| {
-            let mut input = input.clone();
-            input.settings.retain(|one| one.path != *path);
-            let input = bench.repaired(input)?;
-            let sides = traces.get(input.digest(), || bench.run(&input, None, true).into());
-            if sides.head.trace.stop.is_some() {
-                return None;
+    by_key.into_iter().collect()
+}
+
+/// The settings under which the sides differ. One with more than switches beside it may be overruled by those.
+fn suspects<'a>(found: &[&'a Found]) -> Vec<(&'a Setting, &'a Input)> {
+    let inputs = found.iter().flat_map(|found| found.candidates.values()).flatten().map(|(input, _)| input);
+    let mut all = BTreeMap::new();
+    for input in inputs.filter(|input| !input.is_new() && input.doubt() < Doubt::Odd) {
+        for setting in &input.settings {
+            let is_beside =
+                |other: &Setting| other.value.is_boolean() || setting.path.starts_with(&other.path);
+            if (is_set(&setting.value) || setting.value.is_boolean()) && input.settings.iter().all(is_beside)
+            {
+                all.entry((input.size(), &setting.path)).or_insert((setting, input));
             }
-            let settings = Variations::new(bench, None)
+        }
+    }
+    let mut seen = HashSet::new();
+    all.into_values().filter(|(setting, _)| seen.insert(&setting.path)).collect()
+}
+
+struct Finder<'a> {
+    bench: &'a Bench<'a>,
+    traces: Memo<Digest, Arc<Pair<Traced>>>,
+}
+
+impl Finder<'_> {
+    /// The input without a value, and its detailed traces, if both sides render it.
+    fn without(&self, path: &FieldPath, mut input: Input) -> Option<(Input, Arc<Pair<Traced>>)> {
+        input.settings.retain(|one| one.path != *path);
+        let sides = self.traces.get(input.digest(), || self.bench.run(&input, None, true).into());
+        (!sides.any(|side| side.trace.stop.is_some())).then_some((input, sides))
+    }
+
+    fn dropped(&self, key: &FieldPath, mut inside: Sightings) -> Option<Finding> {
+        inside.sort_by_key(|(path, input)| (input.size(), Reverse(path.0.len())));
+        inside.dedup();
+        inside.into_iter().take(MOST_INSIDE).find_map(|(path, input)| {
+            let (input, sides) = self.without(&path, input)?;
+            let settings = Variations::new(self.bench, None)
                 .of(&input, &sides)
                 .into_iter()
                 .flat_map(|(_, settings)| settings);
-            let mut own = settings
-                .filter(|one| one.path.starts_with(path) && one.path.is_of_keys() && one.doubt < Doubt::Odd)
-                .take(MOST_CONTENTS);
-            own.find_map(|one| Trial { path: &one.path, value: &one.value }.dropped(sides.map(|side| side), &outer))
+            let own = settings
+                .filter(|one| one.path.starts_with(&path) && one.path.is_of_keys() && one.doubt < Doubt::Odd);
+            // A dependency's switch, and a key of a map that is printed whole, have no read to go by.
+            let other = path
+                .get(&self.bench.starts[input.start].values.base)
+                .and_then(other_than)
+                .map(|value| (path.clone(), value));
+            let mut contents = own.take(MOST_CONTENTS).map(|one| (one.path, one.value)).chain(other);
+            contents.find_map(|(path, value)| {
+                Trial { path: &path, value: &value }.dropped(sides.map(|side| side), key)
+            })
         })
-    };
-    (keys.into_par_iter().filter_map(judge).collect(), left_out)
+    }
+
+    /// The head must still come to the value: where its component is now off, the diff says so.
+    fn overruled(&self, Setting { path, value, .. }: &Setting, input: &Input) -> Option<Finding> {
+        let (_, sides) = self.without(path, input.clone())?;
+        let wanted = if path.is_of_keys() { path.clone() } else { path.parent() };
+        let is_read =
+            sides.head.trace.logs().flat_map(|log| &log.reads).any(|read| read.path.starts_with(&wanted));
+        is_read.then(|| Trial { path, value }.overruled(sides.map(|side| side)))?
+    }
 }

@@ -112,7 +112,7 @@ pub fn defaults_that_include(side: &Graph, edited: &HashSet<u32>, defaults: &Val
     found
 }
 
-/// The first statement of each pod template in a subchart that is switched on, or given its values, otherwise.
+/// The first statement of each template in a subchart that is switched on, or given its values, otherwise.
 pub fn switched(side: &Graph, other: &Graph) -> Vec<u32> {
     let entry = |graph: &Graph, scope: &[String]| {
         let (name, above) = scope.split_last()?;
@@ -125,10 +125,7 @@ pub fn switched(side: &Graph, other: &Graph) -> Vec<u32> {
         entry(side, scope).zip(entry(other, scope)).is_some_and(|(own, theirs)| own != theirs)
     };
     let parts = Vec::from_iter(side.program.parts.iter().map(|part| is_switched(&part.scope)));
-    let files = side
-        .program
-        .files()
-        .filter(|(number, file)| parts[file.part] && file.is_run() && side.has_pod(*number));
+    let files = side.program.files().filter(|(_, file)| parts[file.part] && file.is_run());
     files.filter_map(|(number, _)| side.statements_of(number).next()).collect()
 }
 

@@ -19,6 +19,9 @@ use crate::render::{Traced, traced_manifests};
 use crate::support::Pair;
 use crate::template::{Depends, Inputs, Stop, Trace};
 
+/// How the key of lost data begins.
+pub const LOSS: &str = "data-loss ";
+
 /// One thing that an input shows.
 #[derive(Clone)]
 pub struct Shown {
@@ -129,17 +132,19 @@ impl Bench<'_> {
 
     /// Whether the input makes nothing in the baseline's render invalid.
     pub fn is_sound(&self, input: &Input, baseline: &MaskedRender) -> bool {
+        baseline.repeats[0].problems().next().is_none()
+            && baseline.resources.iter().all(|one| self.is_valid(input, one))
+    }
+
+    /// Whether one of the baseline's resources has only the errors that it has in the cell.
+    pub fn is_valid(&self, input: &Input, resource: &MaskedResource) -> bool {
         let cell = &self.starts[input.start].traced.base;
-        let is_as_in_cell = |resource: &MaskedResource, error: &Finding| {
+        self.errors(input, resource).iter().all(|error| {
             let mut trace = cell.trace.clone();
             trace.templates.retain(|one| cell.program.file(one.file).name == resource.template);
             let own = self.masked(cell, &trace, &Reader::default());
             own.resources.iter().flat_map(|one| self.errors(input, one)).any(|known| error.recurs_as(&known))
-        };
-        let is_valid = |resource: &Arc<MaskedResource>| {
-            self.errors(input, resource).iter().all(|error| is_as_in_cell(resource, error))
-        };
-        baseline.repeats[0].problems().next().is_none() && baseline.resources.iter().all(is_valid)
+        })
     }
 
     /// The same for renders of the tracer's and of helm's.
@@ -149,7 +154,7 @@ impl Bench<'_> {
         renders: Pair<&MaskedRender>,
         differences: &[Arc<Difference>],
     ) -> Vec<Shown> {
-        let mut shown = self.hazards(input, renders);
+        let mut shown = self.losses(input, renders);
         let same_resource =
             |a: &Arc<Difference>, b: &Arc<Difference>| std::ptr::eq(a.resource(), b.resource());
         let counts = |one: &&Arc<Difference>| {
@@ -210,21 +215,21 @@ impl Bench<'_> {
         shown
     }
 
-    fn hazards(&self, input: &Input, renders: Pair<&MaskedRender>) -> Vec<Shown> {
-        if input.is_new() || input.doubt() > Doubt::Word {
-            return Vec::new();
-        }
+    /// These only lead the search. They are reported as hazards, once the whole chart shows them.
+    fn losses(&self, input: &Input, renders: Pair<&MaskedRender>) -> Vec<Shown> {
         let shown = |finding: Finding| {
             let mut all = renders.base.resources.iter().chain(&renders.head.resources);
             let resource =
                 all.find(|one| one.label() == finding.resource && one.template == finding.template)?;
-            Some(about(
-                format!("{} {} {}", finding.rule, place_of(resource), finding.path),
-                finding,
-                resource,
-            ))
+            Some(about(format!("{LOSS}{} {}", place_of(resource), finding.path), finding, resource))
         };
-        hazards::of_resources(renders, self.installer).into_iter().filter_map(shown).collect()
+        let counts = !input.is_new() && input.doubt() <= Doubt::Word;
+        counts
+            .then(|| hazards::losses(renders, self.installer))
+            .into_iter()
+            .flatten()
+            .filter_map(shown)
+            .collect()
     }
 
     fn of_difference(

@@ -14,6 +14,7 @@ mod samples;
 mod search;
 mod shrink;
 mod unexercised;
+mod upgrades;
 mod variations;
 mod witnesses;
 
@@ -27,6 +28,7 @@ use tracing::{debug, info};
 
 use crate::checks::changed_lines;
 use crate::checks::hazards::Installer;
+use crate::checks::immutable::Updates;
 use crate::checks::render_failures::failure_finding;
 use crate::checks::results::{Results, What};
 use crate::checks::reuse_values::Reused;
@@ -35,6 +37,7 @@ use crate::checks::wiring::cases::newest_cells;
 use crate::checks::wiring::comments::commented_keys;
 use crate::manifest::FieldPath;
 use crate::model::Severity;
+use crate::noise::Secrets;
 use crate::render::{CellGroup, Renderer, Trust, Turn};
 use crate::sources::{Chart, Releases, Target};
 use crate::support::{Digest, Pair, count};
@@ -59,6 +62,7 @@ pub struct Explorer<'a> {
     pub progress: &'a ProgressBar,
     pub turn: Turn,
     pub installer: Installer<'a>,
+    pub secrets: &'a Secrets,
     /// Whether a lost wire is accepted, which also accepts the change that a witness shows of it.
     pub accepts_wires: bool,
 }
@@ -84,12 +88,13 @@ impl Explorer<'_> {
                 renderer,
                 validation: self.validation,
                 installer: self.installer,
+                updates: Updates::new(self.secrets),
                 starts,
                 aims,
                 offers,
                 known,
             };
-            let reused = Reused::new(self.releases);
+            let reused = Reused::new(self.releases, self.validation);
             let proposed = self.proposed(&bench, &targets, charts.head, &reused)?;
             ran.base.extend(&proposed.ran[0]);
             ran.head.extend(&proposed.ran[1]);
@@ -116,6 +121,10 @@ impl Explorer<'_> {
             results.gap_about(
                 "further differences under explored values, which fail no run and were not put to helm",
                 proposed.left_out.iter().map(|key| subject(key)),
+            );
+            results.gap_about(
+                "further upgrade hazards under explored values, which were not put to helm",
+                proposed.unconfirmed_hazards.iter().map(|key| subject(key)),
             );
             results.gap_about(
                 "differences that showed only under values which the rest of the chart refuses",
@@ -214,7 +223,14 @@ impl Explorer<'_> {
             .collect();
         let (mut proposed, dropped) = rayon::join(
             || witnesses::propose(bench, &found, &known, &matrix.fail_on),
-            || dropped::find(bench, head, self.changed, found.iter().map(|(_, found)| found)),
+            || {
+                dropped::find(
+                    bench,
+                    head,
+                    self.changed,
+                    &Vec::from_iter(found.iter().map(|(_, found)| found)),
+                )
+            },
         );
         (proposed.dropped, proposed.more_dropped) = dropped;
         proposed.breaks_reuse = witnesses::breaking_reuse(bench, &found, reused);
@@ -288,7 +304,7 @@ fn subject(key: &str) -> String {
 /// Has helm render an input, and keeps what that shows of `keys`. A sample has none: it tests the tracer.
 fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<Results> {
     let (mut results, requests, renderer) = (Results::default(), bench.requests(input), bench.renderer);
-    let shown: Vec<Shown> = match renderer.compare(&requests)? {
+    let mut shown: Vec<Shown> = match renderer.compare(&requests)? {
         Ok(compared) => {
             let renders = Pair { base: &compared.base, head: &compared.head };
             let idle =
@@ -316,6 +332,9 @@ fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<Resu
         }
         Err(_) => Vec::new(),
     };
+    if keys.iter().any(|key| key.starts_with(upgrades::HAZARD)) {
+        shown.extend(upgrades::by_helm(bench, input)?);
+    }
     let missed = keys.iter().filter(|key| !shown.iter().any(|shown| shown.key == **key));
     results.gap_about(
         "differences that the tracer saw under explored values, and that helm did not confirm",
@@ -324,6 +343,7 @@ fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<Resu
     // Where the tracer is wrong, a sample may show what it missed.
     let is_missed = |shown: &Shown| {
         keys.is_empty()
+            && !shown.key.starts_with(judge::LOSS)
             && renderer.trust == Trust::Lost
             && !bench.keys(&Input { start: input.start, ..Input::default() }, None).contains(&shown.key)
     };

@@ -16,6 +16,7 @@ use super::bench::Bench;
 use super::input::{Doubt, Input, Setting};
 use super::variations::{Distance, Variations};
 use crate::checks::wiring::reads::Reads;
+use crate::manifest::Lenient;
 use crate::render::Traced;
 use crate::support::{Digest, Pair};
 use crate::template::{Depends, ValuePath};
@@ -41,6 +42,8 @@ pub struct Found {
     /// What the baseline reads near the change, with the first and the last input that did something new there.
     pub read_by_baseline: BTreeMap<ValuePath, Vec<Input>>,
     pub read_by_head: Reads,
+    /// Inputs under which a changed line calls `lookup`, each for other objects. What that does shows in no render.
+    pub looking_up: Vec<Input>,
 }
 
 /// A variation that waits: its cost, its place in the order, and the input.
@@ -124,6 +127,7 @@ impl Search<'_> {
         self.variations.note_reads(&traced.base);
         let (progress, goals) = self.progress(&input, &traced);
         self.record(&input, &traced, goals, progress.is_some());
+        self.note_lookups(&input, &traced);
         let Some(extra) = progress else { return };
         self.note_reads(&input, &traced);
         // What reached something new starts afresh.
@@ -161,6 +165,28 @@ impl Search<'_> {
         }
     }
 
+    fn note_lookups(&mut self, input: &Input, traced: &Pair<Traced>) {
+        let asked = |side: &Traced, aim: &Aim| {
+            let near = side
+                .trace
+                .logs()
+                .flat_map(|log| &log.lookups)
+                .filter(|(place, _)| aim.near_lines.contains(place));
+            Vec::from_iter(near.map(|(_, asked)| hash(asked)))
+        };
+        let asked = Pair {
+            base: asked(&traced.base, &self.bench.aims.base),
+            head: asked(&traced.head, &self.bench.aims.head),
+        };
+        if asked.any(|all| !all.is_empty())
+            && !input.is_new()
+            && self.found.looking_up.len() < SPARES
+            && self.seen.insert(hash(&asked))
+        {
+            self.found.looking_up.push(input.clone());
+        }
+    }
+
     fn note_reads(&mut self, input: &Input, traced: &Pair<Traced>) {
         let near = &self.bench.aims.base.near_lines;
         if near.is_empty() {
@@ -170,11 +196,27 @@ impl Search<'_> {
         if input.is_new() || input.doubt() == Doubt::Odd || traced.any(|side| side.trace.stop.is_some()) {
             return;
         }
-        let reads = self.variations.own(&traced.base).flat_map(|template| &template.log.reads);
-        for read in
-            reads.filter(|read| near.contains(&read.place) && !self.found.read_by_head.has(&read.path))
-        {
-            let inputs = self.found.read_by_baseline.entry(read.path.clone()).or_default();
+        let logs = || self.variations.own(&traced.base).map(|template| &template.log);
+        let named = logs()
+            .flat_map(|log| &log.reads)
+            .filter(|read| near.contains(&read.place))
+            .map(|read| read.path.clone());
+        // Of a map that was printed whole, the head may take only some keys.
+        let printed = logs()
+            .flat_map(|log| &log.uses)
+            .filter(|used| near.contains(&used.place) && used.by.starts_with("to"));
+        let (defaults, read_by_head) =
+            (&self.bench.starts[input.start].values.base, &self.found.read_by_head);
+        let inside =
+            printed.filter(|used| read_by_head.inside(&used.path).next().is_some()).flat_map(|used| {
+                used.path
+                    .get(defaults)
+                    .into_iter()
+                    .flat_map(Lenient::entries)
+                    .map(|(key, _)| used.path.join(key.as_str()).into())
+            });
+        for path in named.chain(inside).filter(|path: &ValuePath| !read_by_head.has(path)) {
+            let inputs = self.found.read_by_baseline.entry(path).or_default();
             inputs.truncate(1);
             inputs.extend((inputs.first() != Some(input)).then(|| input.clone()));
         }

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::aim::Target;
 use super::bench::{Bench, Scope};
 use super::input::Input;
+use super::judge::LOSS;
 use super::search::Found;
+use super::upgrades;
 use crate::checks::reuse_values::Reused;
 use crate::model::{Class, Finding};
 
@@ -27,6 +29,8 @@ pub struct Proposed {
     pub left_out: BTreeSet<String>,
     /// What would fail the run, and was seen only under values that the whole chart refuses.
     pub refused: BTreeSet<String>,
+    /// Upgrade hazards past the limit, or under values that a schema refuses.
+    pub unconfirmed_hazards: BTreeSet<String>,
     /// The values that had an effect and have none, and those that were not looked into.
     pub dropped: Vec<Finding>,
     pub more_dropped: Vec<String>,
@@ -50,8 +54,10 @@ pub fn propose(
     for (target, found) in found {
         proposed.ran[0].extend(&found.ran.base);
         proposed.ran[1].extend(&found.ran.head);
-        for (key, inputs) in
-            found.candidates.iter().filter(|(key, _)| !known.contains(key.trim_start_matches("new ")))
+        for (key, inputs) in found
+            .candidates
+            .iter()
+            .filter(|(key, _)| !known.contains(key.trim_start_matches("new ")) && !key.starts_with(LOSS))
         {
             candidates
                 .entry(key)
@@ -62,7 +68,7 @@ pub fn propose(
     let first_word = |key: &str| key.split(' ').next().unwrap_or_default().to_owned();
     let fails = |key: &str| {
         let word = first_word(key);
-        ["render", "invalid", "lost-wiring", "scheduling", "data-loss", "ownership"].contains(&&*word)
+        ["render", "invalid", "lost-wiring", "scheduling"].contains(&&*word)
             || gated.iter().any(|class| class.to_string() == word)
     };
     let all_keys: HashSet<&str> = candidates.keys().map(|key| key.as_str()).collect();
@@ -75,6 +81,12 @@ pub fn propose(
         match witness {
             Some(input) => proposed.add(input, key),
             None => drop(proposed.refused.insert(key.clone())),
+        }
+    }
+    for (key, witness) in upgrades::propose(bench, found) {
+        match witness {
+            Some(input) => proposed.add(input, &key),
+            None => drop(proposed.unconfirmed_hazards.insert(key)),
         }
     }
     light.sort_by_key(|(key, inputs)| {

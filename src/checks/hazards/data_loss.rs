@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::hooks::{is_deleted_when_done, is_kept, is_managed, lasts, replaces, runs_in};
+use super::hooks::{is_deleted_when_done, is_kept, is_left_behind, is_managed, lasts, replaces, runs_in};
 use super::upgrade::Upgrade;
-use crate::manifest::{Lenient, Resource};
+use crate::manifest::{Lenient, Resource, holds};
 use crate::model::{Finding, Rule, Severity};
 use crate::support::Phase;
 
@@ -16,15 +16,14 @@ const HOLDERS: [(&str, &str); 3] = [
 ];
 const KEEP_FIRST: &str = "release it with `helm.sh/resource-policy: keep` first";
 
-pub fn find<'a>(upgrade: &Upgrade<'a>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for old in upgrade.old() {
-        if let Some((_, contents)) = HOLDERS.iter().find(|(kind, _)| old.is(kind)) {
-            findings.extend(of_holder(upgrade, old, contents));
-        } else if old.is("StatefulSet") && is_managed(old) {
-            findings.extend(claim_templates(old).filter_map(|claim| of_claim_template(upgrade, old, claim)));
-        }
-    }
+/// What is lost along with the resource, if it holds data.
+pub fn held_by(resource: &Resource) -> Option<&'static str> {
+    HOLDERS.iter().find(|(kind, _)| resource.is(kind)).map(|(_, contents)| *contents)
+}
+
+pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
+    let mut findings = deleted(upgrade);
+    findings.extend(upgrade.old().filter_map(|old| unmounted(upgrade, old)));
     // Whether anything prunes plain manifests is not ours to know.
     if upgrade.installer.helm.is_none() {
         for finding in &mut findings {
@@ -35,19 +34,40 @@ pub fn find<'a>(upgrade: &Upgrade<'a>) -> Vec<Finding> {
     findings
 }
 
-fn of_holder<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &str) -> Option<Finding> {
-    let namesakes = upgrade.now_named(old);
-    let hook = namesakes.iter().find(|new| runs_in(new, Phase::Upgrade));
-    if let Some(hook) = hook.filter(|hook| lasts(old) && (replaces(hook) || is_deleted_when_done(hook))) {
-        let was_so = runs_in(old, Phase::Upgrade) && replaces(old);
-        let message = format!(
-            "it becomes an upgrade hook, so every upgrade deletes it with {contents}; leave it as it was"
-        );
-        return (!was_so).then(|| Finding::error(Rule::DataLoss, message).about(hook));
+/// What shows in the resources that hold the data, without the rest of the release.
+pub fn deleted(upgrade: &Upgrade) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(upgrade.now().filter_map(|new| remade_by_each_upgrade(upgrade, new)));
+    let remade = Vec::from_iter(findings.iter().map(|one| one.resource.clone()));
+    for old in upgrade.old() {
+        if let Some(contents) = held_by(old).filter(|_| !remade.contains(&old.label())) {
+            findings.extend(no_longer_managed(upgrade, old, contents));
+        } else if old.is("StatefulSet") && is_managed(old) {
+            findings.extend(claim_templates(old).filter_map(|claim| of_claim_template(upgrade, old, claim)));
+        }
     }
-    if upgrade.updated(old).is_some()
-        || !is_managed(old) && (!namesakes.is_empty() || !is_mounted(upgrade, old))
-    {
+    findings
+}
+
+/// A claim that only hooks use is their scratch space.
+fn remade_by_each_upgrade<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Option<Finding> {
+    let contents = held_by(hook)
+        .filter(|_| runs_in(hook, Phase::Upgrade) && (replaces(hook) || is_deleted_when_done(hook)))?;
+    let is_in_use = upgrade.old_named(hook).iter().any(|old| lasts(old))
+        || upgrade.now().any(|one| is_managed(one) && mounts(one, hook.name()));
+    let message = format!(
+        "it is an upgrade hook, so every upgrade deletes it with {contents}; make it an ordinary resource, or a hook only on install"
+    );
+    is_in_use.then(|| Finding::error(Rule::DataLoss, message).about(hook))
+}
+
+fn no_longer_managed<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &str) -> Option<Finding> {
+    let namesakes = upgrade.now_named(old);
+    let is_abandoned = if is_managed(old) {
+        upgrade.updated(old).is_none()
+    } else {
+        namesakes.is_empty() && is_mounted(upgrade, old)
+    };
+    if !is_abandoned {
         return None;
     }
     let (cause, remedy) = match (namesakes.first(), upgrade.successor(old)) {
@@ -58,7 +78,7 @@ fn of_holder<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &str) -> Op
         }
         (None, _) => ("the head lacks it".to_owned(), "go on rendering it"),
     };
-    let finding = if is_kept(old) || !is_managed(old) {
+    let finding = if is_left_behind(old) {
         let message = format!(
             "{cause}, so the upgrade leaves it behind with {contents}, outside the release; tell users what to do with it"
         );
@@ -70,6 +90,21 @@ fn of_holder<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &str) -> Op
         )
     };
     Some(finding.about(old))
+}
+
+/// A claim that stays, while the workload that used it goes on without it. An operator may be told its name.
+fn unmounted<'a>(upgrade: &Upgrade<'a>, claim: &'a Resource) -> Option<Finding> {
+    let claim = upgrade.updated(claim).filter(|_| claim.is("PersistentVolumeClaim"))?;
+    let users = upgrade.old().filter(|old| is_managed(old) && mounts(old, claim.name()));
+    let user = users.into_iter().find_map(|old| upgrade.successor(old))?;
+    let is_used = |one: &Resource| {
+        mounts(one, claim.name()) || (!one.is_built_in() && holds(&one.body["spec"], claim.name()))
+    };
+    let message = format!(
+        "{} no longer mounts it, so its pods start without their data; mount it again, or tell users how to move the data",
+        user.label()
+    );
+    (!upgrade.now().any(|one| is_used(one))).then(|| Finding::error(Rule::DataLoss, message).about(claim))
 }
 
 /// Whether it is a claim that lasts, and that one of the baseline's own pods uses.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::existing::{Existing, Workloads};
+use super::hooks::lasts;
 use super::upgrade::Upgrade;
 use crate::manifest::{Lenient, Resource, Selector};
 use crate::model::{Finding, Rule};
@@ -34,16 +35,20 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
 /// Each budget that allows no eviction, with the cause and the remedy.
 fn blocked<'a>(render: &'a MaskedRender, namespace: &str) -> Vec<(&'a Resource, String, &'static str)> {
     let all = || render.all().map(|one| &one.resource);
-    let budgets = Vec::from_iter(all().filter(|one| one.is("PodDisruptionBudget")));
-    let workloads = Workloads::among(all().filter(|_| !budgets.is_empty()));
+    let mut budgets = Vec::from_iter(all().filter(|one| one.is("PodDisruptionBudget")));
+    budgets.sort_by_key(|one| one.identity(""));
+    let workloads = Workloads::among(all().filter(|one| !budgets.is_empty() && lasts(one)));
     let existing = Existing::new(std::iter::empty(), &workloads, namespace);
     let least: HashMap<(&str, &str), i64> = all()
-        .filter(|one| one.is("HorizontalPodAutoscaler"))
+        .filter(|one| one.is("HorizontalPodAutoscaler") || one.kind() == "ScaledObject")
         .map(|one| &one.body["spec"])
         .map(|spec| {
             (
-                (spec["scaleTargetRef"]["kind"].text(), spec["scaleTargetRef"]["name"].text()),
-                spec["minReplicas"].as_i64().unwrap_or(1),
+                (
+                    spec["scaleTargetRef"]["kind"].as_str().unwrap_or("Deployment"),
+                    spec["scaleTargetRef"]["name"].text(),
+                ),
+                spec["minReplicas"].as_i64().or(spec["minReplicaCount"].as_i64()).unwrap_or(1),
             )
         })
         .collect();
@@ -64,7 +69,10 @@ fn blocked<'a>(render: &'a MaskedRender, namespace: &str) -> Vec<(&'a Resource, 
             selected.iter().filter_map(|one| Some((one, guarded.insert(one.digest, budget)?))).last();
         let unscalable =
             selected.iter().find(|one| one.is("Job") || one.is("CronJob") || one.is("DaemonSet"));
-        let pods: i64 = selected.iter().map(|one| replicas(one)).sum();
+        // A Job's pods come and go, and nobody knows how many nodes there are.
+        let pods: i64 =
+            selected.iter().filter(|one| !one.is("Job") && !one.is("CronJob")).map(|one| replicas(one)).sum();
+        let is_counted = pods > 0 && !selected.iter().any(|one| one.is("DaemonSet"));
         let (cause, remedy) = match (shared, unscalable) {
             (Some((one, other)), _) => (
                 format!(
@@ -78,9 +86,9 @@ fn blocked<'a>(render: &'a MaskedRender, namespace: &str) -> Vec<(&'a Resource, 
                 format!("it selects the pods of {}, for which it cannot be computed", one.label()),
                 "leave those out of its selector",
             ),
-            (_, None)
-                if amount(&spec["maxUnavailable"], pods) == Some(0)
-                    || amount(&spec["minAvailable"], pods) >= Some(pods) =>
+            _ if is_counted
+                && (amount(&spec["maxUnavailable"], pods) == Some(0)
+                    || amount(&spec["minAvailable"], pods) >= Some(pods)) =>
             {
                 (
                     format!("with {} it allows no eviction", count(pods as usize, "pod")),

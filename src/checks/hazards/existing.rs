@@ -23,7 +23,7 @@ impl<'a> Workloads<'a> {
         let labelled = |one: &'a Resource| {
             one.pod_templates().into_iter().map(move |pod| (one, labels(&pod.metadata["labels"])))
         };
-        Self(resources.filter(|one| !one.is_hook()).flat_map(labelled).collect())
+        Self(resources.flat_map(labelled).collect())
     }
 }
 
@@ -58,10 +58,6 @@ impl<'a> Existing<'a> {
         all.filter(|one| one.namespace(self.namespace) == namespace).collect()
     }
 
-    pub fn has_label(&self, key: &str) -> bool {
-        self.workloads.0.iter().any(|(_, labels)| labels.contains_key(key))
-    }
-
     /// What is missing for the target to be there, in words.
     pub fn lacks(&self, target: Target) -> Option<String> {
         match target {
@@ -82,7 +78,8 @@ impl<'a> Existing<'a> {
             Target::Pods { namespace, selector, port } => {
                 let mut selector = Selector::from_labels(selector);
                 selector.0.retain(|one| !ADDED_LABELS.contains(&&*one.key));
-                let selected = self.selected(&selector, namespace);
+                let mut selected = self.selected(&selector, namespace);
+                selected.retain(|one| !one.is_hook());
                 let has_named = |one: &&Resource| {
                     let pods = one.pod_templates();
                     pods.iter()

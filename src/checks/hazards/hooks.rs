@@ -55,6 +55,11 @@ pub fn lasts(resource: &Resource) -> bool {
     lasts_after(resource, Phase::Install) || lasts_after(resource, Phase::Upgrade)
 }
 
+/// Whether it stays in the cluster when the release no longer has it.
+pub fn is_left_behind(resource: &Resource) -> bool {
+    lasts(resource) && (!is_managed(resource) || is_kept(resource))
+}
+
 /// Hooks of one event run in this order. Among those alike, what has pods comes last.
 pub fn order(hook: &Resource) -> (i64, &str, bool) {
     (hook.annotation("helm.sh/hook-weight").printed().parse().unwrap_or(0), hook.name(), hook.is_workload())

@@ -2,7 +2,9 @@
 
 mod data_loss;
 mod drains;
+mod excuses;
 mod existing;
+mod hook_order;
 mod hooks;
 mod not_applied;
 mod ownership;
@@ -15,13 +17,14 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
+use crate::checks::immutable::Revisions;
 use crate::checks::results::Results;
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
-use crate::render::RenderedGroup;
-use crate::sources::Values;
+use crate::render::{RenderedGroup, Request};
 use crate::support::{Pair, Phase, Phases};
-pub use hooks::runs_in;
+pub use data_loss::held_by;
+pub use hooks::{is_kept, is_managed, runs_in};
 pub use upgrade::Installer;
 use upgrade::Upgrade;
 
@@ -31,12 +34,10 @@ pub fn check(groups: &[RenderedGroup], installer: Installer) -> Results {
         if let Some((compared, pair)) = group.compared().zip(group.cells.first().pair.as_ref())
             && pair.base.input.digest != pair.head.input.digest
         {
-            let (base, values) = (compared.map(|one| &one.base), &pair.head.input.values);
-            let find = |head| between(base, head, installer, values);
-            let mut findings = only_new(find(compared.map(|one| &one.head)), || find(base));
-            let ignored = || compared.install.base.ignored.iter().chain(&compared.install.head.ignored);
-            findings.retain(|found| ignored().all(|one| one.label() != found.resource));
-            results.add(findings, &group.cells.ids());
+            let renders = Pair { base: compared.map(|one| &one.base), head: compared.map(|one| &one.head) };
+            let traced = group.traced(&pair.head.as_upgrade());
+            let revisions = Revisions { release: &pair.head.input.release, traced: traced.as_deref() };
+            results.add(between(renders, &pair.head, &revisions, installer), &group.cells.ids());
         }
         results
     };
@@ -45,14 +46,49 @@ pub fn check(groups: &[RenderedGroup], installer: Installer) -> Results {
     all
 }
 
-/// The hazards that show in the resources which differ, without the rest of the release.
-pub fn of_resources(renders: Pair<&MaskedRender>, installer: Installer) -> Vec<Finding> {
-    let find = |head| refusals_and_losses(&Upgrade::new(Pair { head, ..renders }, installer));
-    only_new(find(renders.head), || find(renders.base))
+/// Every hazard between two whole renders. `head` is the request for the head's.
+pub fn between(
+    renders: Pair<Phases<&MaskedRender>>,
+    head: &Request,
+    revisions: &Revisions,
+    installer: Installer,
+) -> Vec<Finding> {
+    let find = |new: Phases<&MaskedRender>| {
+        let in_phase = |base, phase| {
+            let upgrade = Upgrade::new(Pair { base, head: new.get(phase) }, installer);
+            let mut findings = references::find(&upgrade, phase, new.install, &head.input.values);
+            findings.extend(hook_order::find(&upgrade, phase));
+            if phase == Phase::Upgrade {
+                findings.extend(ownership::find(&upgrade, revisions));
+                let finders = [data_loss::find, drains::find, not_applied::find, strategies::find];
+                findings.extend(finders.iter().flat_map(|find| find(&upgrade)));
+            }
+            findings
+        };
+        // A release may have been upgraded before, or only installed.
+        let upgrades = renders.base.each().flat_map(|(_, base)| in_phase(base, Phase::Upgrade));
+        upgrades.chain(in_phase(renders.base.install, Phase::Install)).collect()
+    };
+    let (mut findings, mut seen) = (only_new(find(renders.head), || find(renders.base)), HashSet::new());
+    let lost: HashSet<_> =
+        findings.iter().filter(|one| one.rule == Rule::DataLoss).map(|one| one.resource.clone()).collect();
+    let ignored: HashSet<_> = renders
+        .base
+        .install
+        .ignored
+        .iter()
+        .chain(&renders.head.install.ignored)
+        .map(|one| one.label())
+        .collect();
+    let is_said = |one: &Finding| one.rule == Rule::NotApplied && lost.contains(&one.resource);
+    findings.retain(|one| seen.insert(subject(one)) && !is_said(one) && !ignored.contains(&one.resource));
+    findings
 }
 
-fn refusals_and_losses(upgrade: &Upgrade) -> Vec<Finding> {
-    [data_loss::find(upgrade), ownership::find(upgrade)].concat()
+/// The data that is lost, as far as some of the resources show it.
+pub fn losses(renders: Pair<&MaskedRender>, installer: Installer) -> Vec<Finding> {
+    let find = |head| data_loss::deleted(&Upgrade::new(Pair { head, ..renders }, installer));
+    only_new(find(renders.head), || find(renders.base))
 }
 
 /// What an upgrade of the baseline to itself does is no work of this change.
@@ -61,33 +97,6 @@ fn only_new(mut findings: Vec<Finding>, unchanged: impl FnOnce() -> Vec<Finding>
         let known: HashSet<_> = unchanged().iter().map(subject).collect();
         findings.retain(|one| !known.contains(&subject(one)));
     }
-    findings
-}
-
-fn between(
-    base: Phases<&MaskedRender>,
-    head: Phases<&MaskedRender>,
-    installer: Installer,
-    values: &Values,
-) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    // A release may have been upgraded before, or only installed.
-    for (_, base) in base.each() {
-        let upgrade = Upgrade::new(Pair { base, head: head.get(Phase::Upgrade) }, installer);
-        findings.extend(refusals_and_losses(&upgrade));
-        findings.extend(references::find(&upgrade, Phase::Upgrade, values));
-        findings.extend(
-            [drains::find, not_applied::find, strategies::find].iter().flat_map(|find| find(&upgrade)),
-        );
-    }
-    let install = Upgrade::new(Pair { base: base.install, head: head.install }, installer);
-    findings.extend(references::find(&install, Phase::Install, values));
-    let mut seen = HashSet::new();
-    let lost: HashSet<_> =
-        findings.iter().filter(|one| one.rule == Rule::DataLoss).map(|one| one.resource.clone()).collect();
-    findings.retain(|one| {
-        seen.insert(subject(one)) && (one.rule != Rule::NotApplied || !lost.contains(&one.resource))
-    });
     findings
 }
 

@@ -1,11 +1,14 @@
 //! Finds changes that the renders show, and that `helm upgrade` will not make, or will make otherwise.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::hooks::{is_kept, is_managed, lasts, runs_on};
+use super::hooks::{is_kept, is_left_behind, is_managed, lasts, runs_on};
 use super::upgrade::Upgrade;
 use crate::manifest::{FieldPath, Lenient, Resource, Step};
 use crate::model::{Finding, Rule};
+use crate::noise::MaskedResource;
 use crate::support::Pair;
 
 /// Helm 4 goes on patching from the client for a release that helm 3 installed.
@@ -20,7 +23,7 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
         .filter(|new| !is_managed(new))
         .filter_map(|new| Some(outside_the_manifest(upgrade, new)?.about(new)));
     let patched = upgrade.updates().flat_map(|pair| {
-        in_a_patch(pair.map(|one| &one.resource)).into_iter().map(move |one| one.about(pair.head))
+        in_a_patch(upgrade, pair.map(|one| &one.resource)).into_iter().map(move |one| one.about(pair.head))
     });
     outside.chain(patched).collect()
 }
@@ -31,29 +34,51 @@ fn warning(message: impl Into<String>) -> Finding {
 
 fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Finding> {
     let old = upgrade.old_named(new).iter().find(|old| lasts(old));
-    if new.is_from_crds_folder() {
-        let what = match old {
-            _ if new.name().is_empty() => return None,
-            None => "an upgrade does not install what is new in `crds/`",
-            // Annotations there mostly name the generator's version.
-            Some(old) if !is_managed(old) && old.body["spec"] != new.body["spec"] => {
-                "an upgrade does not apply an edit in `crds/`"
-            }
-            Some(_) => return None,
-        };
-        return Some(warning(format!("{what}, with helm 3 or 4; tell users to apply the file themselves")));
-    }
-    let old = old.filter(|old| is_managed(old) && upgrade.updated(old).is_none())?;
-    // A hook that runs early is in the old manifest and not in the new, so it is pruned with the rest.
-    let is_saved = if runs_on(new, "pre-upgrade") { is_kept(new) } else { is_kept(old) };
-    let is_missed =
-        !is_saved && !runs_on(new, "post-upgrade") && lasts(new) && !new.is("Job") && !new.is("Pod");
-    is_missed.then(|| {
-        warning("it becomes a hook, so the upgrade deletes it and only a new install has it; leave it an ordinary resource, or add `post-upgrade`")
-    })
+    let is_edited = old.is_some_and(|old| !is_managed(old) && substance(old) != substance(new));
+    let message = match old {
+        None if new.is_from_crds_folder() && !new.name().is_empty() => {
+            "an upgrade does not install what is new in `crds/`, with helm 3 or 4; tell users to apply the file themselves"
+        }
+        Some(_) if is_edited && new.is_from_crds_folder() => {
+            "an upgrade does not apply an edit in `crds/`, with helm 3 or 4; tell users to apply the file themselves"
+        }
+        Some(_) if is_edited && new.is_install_hook() && lasts(new) && !runs_once(new) => {
+            "it is a hook only on install, so an upgrade does not apply the edit, with helm 3 or 4; add an upgrade event, or tell users"
+        }
+        Some(old)
+            if is_managed(old) && upgrade.updated(old).is_none() && new.is_hook() && !runs_once(new) =>
+        {
+            // A hook that runs early is in the old manifest and not in the new, so it is pruned with the rest.
+            let is_there_after = match (runs_on(new, "pre-upgrade"), runs_on(new, "post-upgrade")) {
+                (_, true) => lasts(new),
+                (true, false) => lasts(new) && is_kept(new),
+                (false, false) => is_kept(old),
+            };
+            Some("it becomes a hook, so the upgrade deletes it and leaves no new one; if it is needed, leave it an ordinary resource").filter(|_| !is_there_after)?
+        }
+        _ => return None,
+    };
+    Some(warning(message))
 }
 
-fn in_a_patch(resources: Pair<&Resource>) -> Vec<Finding> {
+fn runs_once(resource: &Resource) -> bool {
+    resource.is("Job") || resource.is("Pod")
+}
+
+/// All but its labels, and the annotations that are for helm or name a version.
+fn substance(resource: &Resource) -> Vec<(&String, &Value)> {
+    let annotations = resource.body["metadata"]["annotations"]
+        .entries()
+        .filter(|(key, _)| !key.contains("version") && !key.contains("helm.sh/"));
+    resource
+        .body
+        .entries()
+        .filter(|(key, _)| !["metadata", "status"].contains(&key.as_str()))
+        .chain(annotations)
+        .collect()
+}
+
+fn in_a_patch(upgrade: &Upgrade, resources: Pair<&Resource>) -> Vec<Finding> {
     let mut findings = Vec::new();
     if resources.head.is("Service") {
         findings.extend(
@@ -72,10 +97,22 @@ fn in_a_patch(resources: Pair<&Resource>) -> Vec<Finding> {
             .iter()
             .all(|one| one.is_null())
     {
-        let message = format!(
-            "the upgrade leaves its pods with the ServiceAccount {account}, with helm 3 or 4; write `serviceAccountName: default`"
+        let is_it = |one: &&MaskedResource| one.is("ServiceAccount") && one.name() == account;
+        let is_deleted = upgrade.old().filter(is_it).any(|old| !is_left_behind(old))
+            && !upgrade.now().any(|one| is_it(&one));
+        let (lead, remedy) = (
+            format!("the upgrade leaves its pods with the ServiceAccount {account}, with helm 3 or 4"),
+            "write `serviceAccountName: default`",
         );
-        findings.push(warning(message).at(new.path.join("serviceAccountName")));
+        let finding = if is_deleted {
+            Finding::error(
+                Rule::BrokenReference,
+                format!("{lead}, and deletes that, so no new pod will start; {remedy}"),
+            )
+        } else {
+            warning(format!("{lead}; {remedy}"))
+        };
+        findings.push(finding.at(new.path.join("serviceAccountName")));
     }
     for list in ["initContainers", "containers"] {
         for head in new.spec[list].items() {
@@ -114,17 +151,22 @@ fn lost_copy(lists: Pair<&Value>) -> Option<Finding> {
 
 /// A patch names a port by its number alone.
 fn second_protocol(lists: Pair<&Value>, key: &str) -> Option<Finding> {
-    let protocol = |port: &Value| port["protocol"].as_str().unwrap_or("TCP").to_owned();
-    let is_lost = |port: &&Value| {
-        let mut old = lists.base.items().iter().filter(|old| old[key] == port[key]);
-        copies(lists.base, key, port) > 0
-            && copies(lists.head, key, port) > 1
-            && old.all(|old| protocol(old) != protocol(port))
+    let protocols = |port: &Value| {
+        lists.map(|list| {
+            BTreeSet::from_iter(
+                list.items()
+                    .iter()
+                    .filter(|one| one[key] == port[key])
+                    .map(|one| one["protocol"].as_str().unwrap_or("TCP")),
+            )
+        })
     };
-    let port = lists.head.items().iter().find(is_lost)?;
-    Some(warning(format!(
-        "the port {} gains the protocol {}, so {FROM_THE_CLIENT} the upgrade leaves it with only one; give it another number, or tell users to replace the resource",
-        port[key],
-        protocol(port)
-    )))
+    lists.head.items().iter().find_map(|port| {
+        let (change, outcome) = match protocols(port).map(BTreeSet::len) {
+            Pair { base: 1, head: 2.. } => ("gains a second protocol", "leaves it with only one"),
+            Pair { base: 2.., head: 1 } => ("loses one of its protocols", "removes it altogether"),
+            _ => return None,
+        };
+        Some(warning(format!("the port {} {change}, so {FROM_THE_CLIENT} the upgrade {outcome}; tell users to replace the resource", port[key])))
+    })
 }

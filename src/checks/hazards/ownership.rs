@@ -2,18 +2,50 @@
 
 use super::hooks::{is_kept, is_managed, lasts, lasts_after, replaces, runs_in, runs_on};
 use super::upgrade::Upgrade;
-use crate::manifest::Resource;
-use crate::model::{Finding, Rule, Severity};
+use crate::checks::immutable::Revisions;
+use crate::manifest::{Lenient, Resource};
+use crate::model::{Finding, Refused, Rule, Severity};
+use crate::noise::MaskedResource;
 use crate::support::Phase;
 
-pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
-    let all = upgrade.now().filter(|new| {
-        upgrade.installer.helm.is_some() && !new.has_generated_name() && new.name() == new.source.name()
-    });
-    all.filter_map(
-        |new| if is_managed(new) { not_adopted(upgrade, new) } else { hook_collides(upgrade, new) },
-    )
-    .collect()
+pub fn find<'a>(upgrade: &Upgrade<'a>, revisions: &Revisions) -> Vec<Finding> {
+    let has_fixed_name = |new: &&MaskedResource| {
+        !new.has_generated_name()
+            && new.name() == new.source.name()
+            && !revisions.is_in_name(new)
+            && !revisions.may_be_in_name(new)
+    };
+    let all = upgrade.now().filter(|new| upgrade.installer.helm.is_some() && has_fixed_name(new));
+    let judge = |new: &'a MaskedResource| {
+        if is_managed(new) {
+            not_adopted(upgrade, new).or_else(|| node_port_held(upgrade, new))
+        } else {
+            hook_collides(upgrade, new)
+        }
+    };
+    all.filter_map(judge).collect()
+}
+
+/// Helm makes the new Service before it deletes the old.
+fn node_port_held<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Finding> {
+    let ports = |service: &'a Resource| {
+        let all = service.body["spec"]["ports"].items().iter().filter(|_| service.is("Service"));
+        all.filter_map(|port| port["nodePort"].as_u64()).filter(|port| *port > 0)
+    };
+    let holder = |port| {
+        upgrade.old().find(|old| {
+            is_managed(old) && upgrade.now_named(old).is_empty() && ports(old).any(|own| own == port)
+        })
+    };
+    let (port, old) = ports(new).find_map(|port| Some((port, holder(port)?)))?;
+    let message = format!(
+        "{} holds the node port {port} until after this is made, so the upgrade will be refused; keep the old name, or take another port",
+        old.label()
+    );
+    Some(Finding {
+        refuses: Some(Refused::Upgrade),
+        ..Finding::error(Rule::Admission, message).about(new).at("spec.ports")
+    })
 }
 
 fn not_adopted<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Finding> {
@@ -43,10 +75,11 @@ fn hook_collides<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Option<Findin
     let is_in_the_way = |old: &Resource| {
         if is_managed(old) { is_kept(old) || runs_on(hook, "pre-upgrade") } else { lasts(old) }
     };
-    let when = if upgrade.old_named(hook).iter().any(|old| is_in_the_way(old)) {
-        "the upgrade"
+    // The next upgrade may give it another name, as after the version.
+    let (severity, when) = if upgrade.old_named(hook).iter().any(|old| is_in_the_way(old)) {
+        (Severity::Error, "the upgrade")
     } else if lasts_after(hook, Phase::Upgrade) {
-        "the upgrade after this one"
+        (Severity::Warning, "another upgrade to this version")
     } else {
         return None;
     };
@@ -58,5 +91,5 @@ fn hook_collides<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Option<Findin
     let message = format!(
         "this hook will exist already, so {when} fails with helm 3, and with helm 4 for a release that helm 3 installed; {remedy}"
     );
-    Some(Finding::new(Rule::Ownership, Severity::Error, message).about(hook).at("metadata.annotations"))
+    Some(Finding::new(Rule::Ownership, severity, message).about(hook).at("metadata.annotations"))
 }

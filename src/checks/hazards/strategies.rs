@@ -5,34 +5,37 @@ use crate::model::{Finding, Rule, Severity};
 use crate::noise::MaskedResource;
 use crate::support::Pair;
 
+/// Each kind with the field for its strategy, and the type that takes no `rollingUpdate`.
+const KINDS: [(&str, &str, &str); 2] =
+    [("Deployment", "strategy", "Recreate"), ("StatefulSet", "updateStrategy", "OnDelete")];
+
 pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
     let judge = |Pair { base, head }: Pair<&MaskedResource>| {
-        let (field, wanted) = match () {
-            () if head.is("Deployment") => ("strategy", "Recreate"),
-            () if head.is("StatefulSet") => ("updateStrategy", "OnDelete"),
-            () => return None,
-        };
+        let (kind, field, wanted) = KINDS.into_iter().find(|(kind, ..)| head.is(kind))?;
         let (old, new) = (&base.body["spec"][field], &head.source.body["spec"][field]);
         // A StatefulSet gets them only while it names no type.
-        let is_filled_in = old["rollingUpdate"].is_null()
-            && (old["type"].is_null() || old["type"] == "RollingUpdate" && head.is("Deployment"));
-        let (severity, who, remedy) = match head.is("Deployment") || new.get("rollingUpdate").is_some() {
-            true => (
+        let is_defaulted = old["type"].is_null() || (old["type"] == "RollingUpdate" && kind == "Deployment");
+        if !is_defaulted || !old["rollingUpdate"].is_null() || new["type"] != wanted {
+            return None;
+        }
+        // A patch clears a Deployment's by itself, and a StatefulSet's when it is told to.
+        let (severity, who, remedy) = if kind == "Deployment" || new.get("rollingUpdate").is_some() {
+            (
                 upgrade.installer.on_the_server(),
                 "helm 4, which applies on the server,",
                 "tell users to upgrade with `--server-side=false`",
-            ),
-            false => (
+            )
+        } else {
+            (
                 Severity::Error,
                 "helm 3 and 4",
                 "write `rollingUpdate: null`, and tell users of helm 4 to pass `--server-side=false`",
-            ),
+            )
         };
         let message = format!(
             "the live one keeps the `rollingUpdate` that the server gave it, so {who} will refuse the move to `{wanted}`; {remedy}"
         );
-        (is_filled_in && new["type"] == wanted)
-            .then(|| Finding::new(Rule::Immutable, severity, message).about(head).at(format!("spec.{field}")))
+        Some(Finding::new(Rule::Immutable, severity, message).about(head).at(format!("spec.{field}")))
     };
     upgrade.updates().filter(|_| upgrade.installer.helm.is_some()).filter_map(judge).collect()
 }

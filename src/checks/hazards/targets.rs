@@ -58,6 +58,9 @@ pub fn references<'a>(resource: &'a Resource, namespace: &'a str) -> Vec<Referen
                 target: Target::Pods { namespace, selector: &spec["selector"], port },
             }));
         }
+        "StatefulSet" => {
+            found.add(FieldPath::of(["spec", "serviceName"]), "Service", &spec["serviceName"], Part::Whole)
+        }
         "RoleBinding" | "ClusterRoleBinding" => {
             let subjects =
                 found.at("subjects[*]").into_iter().filter(|(_, one)| one["kind"] == "ServiceAccount");
@@ -66,6 +69,13 @@ pub fn references<'a>(resource: &'a Resource, namespace: &'a str) -> Vec<Referen
                 .for_each(|(path, one)| found.add_typed(path, one["kind"].text(), one));
         }
         "Ingress" => {
+            // An annotation can have a controller make the certificate.
+            let is_issued = resource.body["metadata"]["annotations"]
+                .entries()
+                .any(|(key, _)| key.contains("issuer") || key.contains("acme"));
+            for (path, name) in found.at("spec.tls[*].secretName").into_iter().filter(|_| !is_issued) {
+                found.add(path, "Secret", name, Part::Whole);
+            }
             for (path, service) in
                 ["spec.defaultBackend.service", "spec.rules[*].http.paths[*].backend.service"]
                     .map(|path| found.at(path))

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::effect::Trial;
+use super::effect::{Trial, other_than};
 use super::unread::Unread;
 use crate::manifest::{FieldPath, walk};
 use crate::model::{Finding, Rule, Severity};
@@ -48,13 +48,7 @@ impl<'a> Case<'a> {
     pub fn unread_keys(&self, unread: &Unread) -> BTreeMap<FieldPath, Vec<Leaf>> {
         let (mut found, text) = (BTreeMap::<_, Vec<_>>::new(), self.given.to_string());
         walk(&self.given, &mut FieldPath::default(), &mut |path, value| {
-            let other = match value {
-                Value::Object(_) | Value::Null => return true,
-                Value::Bool(flag) => (!flag).into(),
-                Value::Number(number) => (number.as_f64().unwrap_or_default() + 1.0).into(),
-                Value::String(word) => format!("{word}0").into(),
-                Value::Array(_) => Value::Array(Vec::new()),
-            };
+            let Some(other) = other_than(value) else { return true };
             // Template text in the values may read it too.
             if let Some(outer) =
                 unread.outermost(path).filter(|outer| !text.contains(&format!(".Values.{outer}")))
@@ -126,8 +120,12 @@ fn trials(leaves: &[Leaf]) -> impl Iterator<Item = Trial<'_>> {
 /// A key beside it that is spelled much like it, or else the same key in another place.
 fn nearest(path: &FieldPath, unread: &Unread) -> String {
     let (parent, keys) = (path.parent(), unread.known_keys(&path.parent()));
-    let likely =
-        suggestion(path.last_key(), keys.iter().map(String::as_str).filter(|key| (1..=key.len() / 4 + 1).contains(&strsim::damerau_levenshtein(key, path.last_key()))));
+    let likely = suggestion(
+        path.last_key(),
+        keys.iter().map(String::as_str).filter(|key| {
+            (1..=key.len() / 4 + 1).contains(&strsim::damerau_levenshtein(key, path.last_key()))
+        }),
+    );
     let distance = |other: &FieldPath| {
         other.0.len() as isize
             - 2 * other.keys().iter().filter(|key| path.keys().contains(key)).count() as isize

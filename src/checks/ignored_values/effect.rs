@@ -1,7 +1,7 @@
 //! Sets a value in the tracer, and sees what that does on each side.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -26,7 +26,15 @@ pub struct Trial<'a> {
 
 impl Trial<'_> {
     pub fn on(self, request: &Request) -> Request {
-        request.with_values("trial.yaml", values::file_with([(self.path, self.value)], &[]))
+        // A list is replaced whole, so what is set inside one needs the rest of it.
+        let present = request
+            .chart()
+            .filter(|_| !self.path.is_of_keys())
+            .map(|chart| request.input.values.over(chart.defaults()));
+        request.with_values(
+            "trial.yaml",
+            values::file_with([(self.path, self.value)], &Vec::from_iter(&present)),
+        )
     }
 
     /// `None` if the chart refuses it.
@@ -63,15 +71,15 @@ impl Trial<'_> {
         (*deepest.path == *self.path || wholes.any(is_outer)).then_some(deepest.place)
     }
 
-    /// Its effect, if it has one, in the templates that read it.
+    /// Its effect, if it has one, in the templates that read it. A dependency's `condition` bears on them all.
     fn effect_on_readers(self, detailed: &Traced) -> Option<Effect> {
         let readers = BTreeSet::from_iter(
             detailed.manifests().filter(|one| self.read_in(one).is_some()).map(|one| one.file),
         );
-        readers
-            .first()
-            .and_then(|_| self.effect(detailed, |file| readers.contains(&file)))
-            .filter(|effect| !effect.is_empty())
+        let is_switch = detailed.trace.switches.iter().any(|path| **path == *self.path);
+        let effect = (is_switch || !readers.is_empty())
+            .then(|| self.effect(detailed, |file| is_switch || readers.contains(&file)));
+        effect.flatten().filter(|effect| !effect.is_empty())
     }
 
     /// A warning at the baseline's line, if it has an effect there and none on the head. The traces are
@@ -79,7 +87,6 @@ impl Trial<'_> {
     pub fn dropped(self, sides: Pair<&Traced>, unread: &FieldPath) -> Option<Finding> {
         let effect = self.effect_on_readers(sides.base)?;
         self.effect(sides.head, |_| true).filter(Effect::is_empty)?;
-        let place = sides.base.manifests().find_map(|one| self.read_in(one))?;
         let errors =
             |request: &Request| request.chart().map_or(0, |chart| chart.schema_errors(&request.input.values));
         let fate = if errors(&self.on(&sides.head.request)) > errors(&sides.head.request) {
@@ -95,9 +102,43 @@ impl Trial<'_> {
         let message = format!(
             "`{unread}` had an effect and now has none, so whoever sets it {fate}; go on reading it, or {remedy}"
         );
-        let finding = Finding::warning(Rule::IgnoredValue, message)
-            .in_template(&sides.base.program.file(place.file).name);
-        Some(Finding { value: Some(unread.to_string()), line: Some(place.line as usize), ..finding })
+        Some(self.finding(sides.base, unread, message))
+    }
+
+    /// The same for contents that the head still reads, and no longer heeds.
+    pub fn overruled(self, sides: Pair<&Traced>) -> Option<Finding> {
+        let effect = self.effect_on_readers(sides.base)?;
+        self.effect(sides.head, |_| true).filter(Effect::is_empty)?;
+        // The head may now do by itself what the value asked for.
+        let printed: HashSet<String> =
+            sides.head.manifests().flat_map(|one| lines_in_place(&one.text)).collect();
+        let comes = effect.iter().any(|(comes, _)| *comes);
+        let mut wanted =
+            effect.iter().filter(|(is_added, line)| *is_added == comes && !line.contains("checksum"));
+        let setting = if self.value.is_boolean() {
+            format!("{}={}", self.path, self.value)
+        } else {
+            self.path.to_string()
+        };
+        let message = format!(
+            "`{setting}` had an effect and now has none, so whoever sets it loses the setting unawares; heed it again, or tell them"
+        );
+        wanted
+            .any(|(_, line)| printed.contains(line) != comes)
+            .then(|| self.finding(sides.base, self.path, message))
+    }
+
+    fn finding(self, baseline: &Traced, value: &FieldPath, message: String) -> Finding {
+        let place = baseline.manifests().find_map(|one| self.read_in(one));
+        let template = place.map_or(format!("{}/Chart.yaml", baseline.program.parts[0].prefix), |place| {
+            baseline.program.file(place.file).name.clone()
+        });
+        let finding = Finding::warning(Rule::IgnoredValue, message).in_template(&template);
+        Finding {
+            value: Some(value.to_string()),
+            line: Some(place.map_or(1, |place| place.line as usize)),
+            ..finding
+        }
     }
 
     /// Another value with which the head prints the same in the same place. Those that it
@@ -107,18 +148,22 @@ impl Trial<'_> {
             let all = side.manifests().flat_map(|one| {
                 one.log.reads.iter().map(|read| (&*read.path, &side.program.file(one.file).name))
             });
-            BTreeSet::from_iter(all.filter(|(path, _)| path.is_of_keys()))
+            let switches = side.trace.switches.iter().map(|path| (&**path, &side.program.parts[0].prefix));
+            BTreeSet::from_iter(all.chain(switches).filter(|(path, _)| path.is_of_keys()))
         });
         // A map that is taken whole is read under its own name, and not under that of the key in it.
         let whole =
             self.path.prefixes().filter(|outer| read.base.iter().any(|(path, _)| *path == outer)).last()?;
         let own = whole.to_string().to_lowercase();
         let likeliest = |is_new: bool| {
-            let paths =
-                read.head.iter().filter(|one @ (_, template)| {
- if is_new { !read.base.contains(one) } else { read.base.contains(one) && read.base.contains(&(&whole, template)) }
- });
- let paths = paths.map(|(path, _)| *path);
+            let paths = read.head.iter().filter(|one @ (_, template)| {
+                if is_new {
+                    !read.base.contains(one)
+                } else {
+                    read.base.contains(one) && read.base.contains(&(&whole, template))
+                }
+            });
+            let paths = paths.map(|(path, _)| *path);
             let mut names = Vec::from_iter(paths.collect::<BTreeSet<_>>());
             names.sort_by_cached_key(|name| {
                 (strsim::sorensen_dice(&name.to_string().to_lowercase(), &own) * -1000.0) as i32
@@ -140,6 +185,17 @@ impl Trial<'_> {
             !own.is_empty() && own.intersection(&wanted).count() * 2 >= own.len().max(wanted.len())
         })
     }
+}
+
+/// Other contents of the same type, for what is neither a map nor null.
+pub fn other_than(value: &Value) -> Option<Value> {
+    Some(match value {
+        Value::Object(_) | Value::Null => return None,
+        Value::Bool(flag) => (!flag).into(),
+        Value::Number(number) => (number.as_f64()? + 1.0).into(),
+        Value::String(word) => format!("{word}0").into(),
+        Value::Array(_) => Value::Array(Vec::new()),
+    })
 }
 
 /// Each line of YAML, after the keys that it stands under.

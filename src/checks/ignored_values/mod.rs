@@ -21,7 +21,7 @@ use crate::sources::{Chart, Releases};
 use crate::support::{Digest, cache, shown};
 use crate::template::{ChangedLines, Graph};
 use case::Case;
-pub use effect::Trial;
+pub use effect::{Trial, other_than};
 pub use unread::Unread;
 
 /// A cell, and the head with its own values or with the baseline's.
@@ -81,6 +81,7 @@ pub fn check(
 
 /// Of the findings about one value, only those that say the most stay.
 pub fn say_once(findings: &mut Vec<(Finding, bool)>) {
+    // An error before a warning, a dropped value before a stray key, and one of a case before one that was explored.
     let rank = |one: &Finding| (one.severity, one.line.is_none(), one.cells.is_empty());
     let all = Vec::from_iter(
         findings.iter().filter(|(one, _)| one.value.is_some()).map(|(one, _)| (one.value.clone(), rank(one))),

@@ -82,7 +82,7 @@ pub static FIXED: LazyLock<Vec<Fixed>> = LazyLock::new(|| {
         fixed("EndpointSlice", "addressType"),
         fixed("CustomResourceDefinition", "spec.scope spec.names.kind"),
         Fixed {
-            limit: "cannot lose the version that objects are stored in",
+            limit: "cannot lose a version that objects are stored in",
             ..fixed("CustomResourceDefinition", "spec.versions").judged_by(stored_version)
         },
     ]
@@ -254,10 +254,12 @@ fn contents(update: &Update) -> Fate {
 
 fn stored_version(update: &Update) -> Fate {
     let [old, new] = [update.old, update.new].map(|body| body["spec"]["versions"].items());
-    let is_dropped = |version: &Value| {
-        version["storage"] == true && new.iter().all(|other| other["name"] != version["name"])
+    let dropped = old.iter().filter(|version| new.iter().all(|other| other["name"] != version["name"]));
+    let fate = |version: &Value| match version["storage"] == true {
+        true => Refused,
+        false => Unless("the release never stored objects in that version, or they were migrated"),
     };
-    allowed_if(!old.iter().any(is_dropped) || update.adds() || update.touches(&["schema"]))
+    dropped.filter(|_| !update.adds() && !update.touches(&["schema"])).map(fate).min().unwrap_or(Allowed)
 }
 
 fn same_set(update: &Update) -> Fate {

@@ -1,5 +1,6 @@
 //! Finds a head that fails under `helm upgrade --reuse-values`, which puts the old chart's defaults in the place of its own.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -7,8 +8,9 @@ use rayon::prelude::*;
 
 use crate::checks::render_failures::failure_finding;
 use crate::checks::results::Results;
+use crate::checks::validation::Validation;
 use crate::checks::wiring::cases::newest_cells;
-use crate::manifest::Reader;
+use crate::manifest::{KubeVersion, Reader, Render, Resource};
 use crate::model::{Finding, Rule, Severity};
 use crate::render::{CellGroup, Renderer, Request, Traced, traced_manifests};
 use crate::sources::{Chart, Content, Release, Releases};
@@ -34,12 +36,13 @@ pub fn check(groups: &[CellGroup], renderer: &Renderer, reused: &Reused) -> Resu
 /// The head's chart with the baseline's defaults.
 pub struct Reused<'a> {
     releases: &'a Releases,
+    validation: &'a Validation<'a>,
     chart: Memo<(), Option<Arc<Chart>>>,
 }
 
 impl<'a> Reused<'a> {
-    pub fn new(releases: &'a Releases) -> Self {
-        Self { releases, chart: Memo::default() }
+    pub fn new(releases: &'a Releases, validation: &'a Validation) -> Self {
+        Self { releases, validation, chart: Memo::default() }
     }
 
     /// Whether the defaults have changed.
@@ -76,18 +79,48 @@ impl<'a> Reused<'a> {
             Traced { request: request.clone(), program, trace: Default::default(), apis: own.apis.clone() };
         let mut trace = reused.with_inputs(|inputs| reused.program.trace(inputs));
         trace.templates.retain(|one| own.trace.template(one.file).is_none_or(|known| known.text != one.text));
+        let mut usual = own.trace.clone();
+        usual.templates.retain(|one| trace.template(one.file).is_some());
+        let (reader, version) = (Reader::default(), &request.version);
+        let render = traced_manifests(&reused, &trace, &reader);
         trace.stop.is_some()
-            || traced_manifests(&reused, &trace, &Reader::default()).problems().next().is_some()
+            || render.problems().next().is_some()
             || own.request.chart().is_some_and(|head| chart.refused_defaults() > head.refused_defaults())
+            || self.newly_invalid(&render, &traced_manifests(own, &usual, &reader), version).is_some()
     }
 
-    /// What helm says.
+    /// What the server refuses in a render, and not in the one with the head's own defaults.
+    fn newly_invalid(&self, reused: &Render, usual: &Render, version: &KubeVersion) -> Option<Finding> {
+        let errors = |one: &Arc<Resource>| {
+            self.validation
+                .errors(one, version, &[])
+                .into_iter()
+                .map(|error| error.about(one))
+                .collect::<Vec<_>>()
+        };
+        let known = LazyCell::new(|| Vec::from_iter(usual.resources().flat_map(errors)));
+        reused.resources().flat_map(errors).find(|error| !known.iter().any(|other| error.recurs_as(other)))
+    }
+
+    /// What helm says, or the server of what helm renders.
     pub fn finding(&self, head: &Request, renderer: &Renderer) -> Result<Option<Finding>> {
         let Some(request) = self.request(head) else { return Ok(None) };
-        let Err(failure) = renderer.once(&request)? else { return Ok(None) };
+        let found = match renderer.once(&request)? {
+            Err(failure) if failure.is_fault() => {
+                return Ok(Some(failure_finding(Severity::Error, "", &failure)));
+            }
+            Err(failure) => Some(failure_finding(Severity::Warning, "", &failure)),
+            Ok(render) => {
+                renderer.once(head)?.ok().and_then(|usual| self.newly_invalid(&render, &usual, &head.version))
+            }
+        };
         let lead = "`helm upgrade --reuse-values` gives the head the old defaults, and will fail; \
-            let it do without the new keys, or tell users to pass `--reset-then-reuse-values`: ";
-        let finding = failure_finding(Severity::Warning, lead, &failure);
-        Ok(Some(if failure.is_fault() { finding } else { Finding { rule: Rule::ReuseValues, ..finding } }))
+            let it do without the new keys, or tell users to pass `--reset-then-reuse-values`";
+        Ok(found.map(|one| Finding {
+            rule: Rule::ReuseValues,
+            severity: Severity::Warning,
+            message: format!("{lead}: {}", one.message),
+            ..one
+        }))
     }
 }

@@ -1,0 +1,223 @@
+//! Looks for upgrade hazards under explored values. Most show only in the whole chart, which is dear to
+//! trace. So this takes a few of the inputs that the searches found, and each with the chart's optional
+//! templates switched on, since an Ingress or an autoscaler is what a rename leaves behind.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::aim::Target;
+use super::bench::Bench;
+use super::input::{Doubt, Input, Setting};
+use super::judge::{LOSS, Shown, about, place_of};
+use super::search::Found;
+use crate::checks::immutable::Revisions;
+use crate::checks::{conflicts, hazards, lookups};
+use crate::manifest::{FieldPath, Reader};
+use crate::model::Finding;
+use crate::noise::{MaskedRender, MaskedResource};
+use crate::render::Traced;
+use crate::support::{Pair, Phases};
+use crate::template::{Depends, TemplateTrace};
+
+/// How the key of a hazard begins.
+pub const HAZARD: &str = "hazard ";
+/// How many of the searches' inputs are traced whole, and how many hazards are put to helm.
+const MOST_INPUTS: usize = 12;
+const MOST_HAZARDS: usize = 16;
+/// Switches are looked for behind this many others.
+const ROUNDS: usize = 2;
+
+/// The keys of hazards that no cell shows, each with its witness. Past the limit they have none.
+pub fn propose(bench: &Bench, found: &[(&Target, Found)]) -> Vec<(String, Option<Input>)> {
+    // A change to scheduling, an image or an argument is no hazard of itself.
+    let may_harm = |key: &String| {
+        ["other ", "workload ", "capacity "].iter().any(|class| key.starts_with(class))
+            && !key.ends_with(".image")
+            && !key.ends_with(".args")
+    };
+    let mut inputs: Vec<(bool, &Input)> = Vec::new();
+    for (_, found) in found {
+        let telling = found.candidates.iter().filter(|(key, _)| may_harm(key) || key.starts_with(LOSS));
+        inputs.extend(telling.map(|(key, inputs)| (!key.starts_with(LOSS), &inputs[0].0)));
+        inputs.extend(found.looking_up.iter().map(|input| (false, input)));
+    }
+    inputs.retain(|(_, input)| !input.is_new() && input.doubt() <= Doubt::Word);
+    inputs.sort_by_key(|(is_less_urgent, input)| (*is_less_urgent, input.size()));
+    let mut seen = HashSet::new();
+    let mut inputs = Vec::from_iter(
+        inputs
+            .into_iter()
+            .map(|(_, input)| Input { is_upgrade: false, ..input.clone() })
+            .filter(|input| seen.insert(input.digest()))
+            .take(MOST_INPUTS),
+    );
+    let Some(first) = inputs.first() else { return Vec::new() };
+    let edited =
+        found.iter().filter(|(target, _)| target.is_edited).flat_map(|(target, _)| &target.templates);
+    let (silent, reader) = (switched_on(bench, first.clone(), &BTreeSet::new()), Reader::default());
+    inputs.extend([switched_on(bench, silent.clone(), &edited.collect()), renamed(bench, &silent), silent]);
+
+    let keys =
+        |input: &Input| Vec::from_iter(by_tracer(bench, input, &reader).into_iter().map(|shown| shown.key));
+    let shown: Vec<(Input, Vec<String>)> = inputs
+        .into_par_iter()
+        .filter_map(|input| bench.repaired(input))
+        .map(|input| (input.clone(), keys(&input)))
+        .collect();
+    let mut candidates = BTreeMap::new();
+    for (input, own) in shown.iter().rev() {
+        candidates.extend(own.iter().map(|key| (key, input)));
+    }
+    for start in (0..bench.starts.len()).take(if candidates.is_empty() { 0 } else { usize::MAX }) {
+        let known = keys(&Input { start, ..Input::default() });
+        candidates.retain(|key, _| !known.contains(key));
+    }
+    let witness = |(number, (key, input)): (usize, (&String, &Input))| {
+        let small =
+            (number < MOST_HAZARDS).then(|| halved(input.clone(), &|input| keys(input).contains(key)));
+        (key.clone(), small.filter(|input| bench.fits_schemas(input)))
+    };
+    Vec::from_iter(candidates).into_par_iter().enumerate().map(witness).collect()
+}
+
+/// The input without what it does not need. Most of a large one goes by halves.
+fn halved(mut input: Input, shows: &dyn Fn(&Input) -> bool) -> Input {
+    let mut size = input.settings.len().div_ceil(2);
+    while size > 1 {
+        let without = |at: usize| {
+            let mut smaller = input.clone();
+            smaller.settings.drain(at..(at + size).min(input.settings.len()));
+            smaller
+        };
+        match (0..input.settings.len()).step_by(size).map(without).find(shows) {
+            Some(smaller) => input = smaller,
+            None => size = size.div_ceil(2),
+        }
+    }
+    while let Some(smaller) = input.smaller().into_iter().find(shows) {
+        input = smaller;
+    }
+    input
+}
+
+fn setting(path: FieldPath, value: serde_json::Value) -> Setting {
+    Setting { path, value, doubt: Doubt::None, mark: None, is_new: false }
+}
+
+fn renamed(bench: &Bench, input: &Input) -> Input {
+    let path = FieldPath::of(["fullnameOverride"]);
+    let is_known = bench.known.contains(&path) && !input.sets(&path);
+    if is_known { input.with(setting(path, "other".into())) } else { input.clone() }
+}
+
+/// The input with the baseline's switches turned on: those of the templates that print nothing, and of the `named`.
+fn switched_on(bench: &Bench, mut input: Input, named: &BTreeSet<&String>) -> Input {
+    let cell = &bench.starts[input.start];
+    for _ in 0..ROUNDS {
+        let baseline = cell.traced.base.varied(bench.requests(&input).base, |_| true, true);
+        let is_named = |one: &TemplateTrace| {
+            named.iter().any(|name| baseline.program.file(one.file).name.ends_with(*name))
+        };
+        let templates = baseline.manifests().filter(|one| !one.text.contains("kind") || is_named(one));
+        let deciders = templates.flat_map(|one| &one.log.reads).map(|read| &read.path);
+        let is_off = |path: &&FieldPath| {
+            path.is_of_keys()
+                && path.get(&cell.values.base).is_some_and(|value| value == false)
+                && !input.sets(path)
+        };
+        let switches = BTreeSet::from_iter(deciders.map(AsRef::as_ref).filter(is_off));
+        input = with_most_of(bench, input.clone(), &Vec::from_iter(switches));
+    }
+    input
+}
+
+/// The input with those of the switches that both sides can render.
+fn with_most_of(bench: &Bench, input: Input, switches: &[&FieldPath]) -> Input {
+    let all =
+        switches.iter().fold(input.clone(), |all, path| all.with(setting((*path).clone(), true.into())));
+    match switches.len() {
+        0 => input,
+        _ if !bench.run(&all, None, false).any(|side| side.trace.stop.is_some())
+            && bench.fits_schemas(&all) =>
+        {
+            all
+        }
+        1 => input,
+        count => {
+            with_most_of(bench, with_most_of(bench, input, &switches[..count / 2]), &switches[count / 2..])
+        }
+    }
+}
+
+fn by_tracer(bench: &Bench, input: &Input, reader: &Reader) -> Vec<Shown> {
+    let install = bench.run(input, None, false);
+    if install.any(|side| side.trace.stop.is_some()) {
+        return Vec::new();
+    }
+    let asks = install.any(|side| side.trace.depends().contains(Depends::PHASE));
+    let upgrade = asks.then(|| bench.run(&Input { is_upgrade: true, ..input.clone() }, None, false));
+    let traced =
+        Phases { install, upgrade: upgrade.filter(|pair| !pair.any(|side| side.trace.stop.is_some())) };
+    let renders = traced.map(|pair| pair.map(|side| bench.masked(side, &side.trace, reader)));
+    hazards_in(bench, input, renders.map(|pair| pair.map(|render| render)), traced.install.map(|side| side))
+}
+
+pub fn by_helm(bench: &Bench, input: &Input) -> Result<Vec<Shown>> {
+    let (requests, renderer) = (bench.requests(input), bench.renderer);
+    let (Ok(install), Some(base), Some(head)) =
+        (renderer.compare(&requests)?, renderer.traced(&requests.base), renderer.traced(&requests.head))
+    else {
+        return Ok(Vec::new());
+    };
+    let differs = requests.any(|request| renderer.upgrade_differs(request));
+    let upgrade =
+        differs.then(|| renderer.compare(&requests.map(|request| request.as_upgrade()))).transpose()?;
+    let compared = Phases { install, upgrade: upgrade.and_then(Result::ok) };
+    Ok(hazards_in(
+        bench,
+        input,
+        compared.map(|one| Pair { base: &one.base, head: &one.head }),
+        Pair { base: &base, head: &head },
+    ))
+}
+
+fn hazards_in(
+    bench: &Bench,
+    input: &Input,
+    renders: Phases<Pair<&MaskedRender>>,
+    traced: Pair<&Traced>,
+) -> Vec<Shown> {
+    let (request, installer, install) = (&traced.head.request, bench.installer, renders.install);
+    let sides = Pair { base: renders.map(|pair| pair.base), head: renders.map(|pair| pair.head) };
+    let revisions = Revisions { release: &request.input.release, traced: Some(traced.head) };
+    let mut findings = hazards::between(sides, request, &revisions, installer);
+    findings.extend(bench.updates.refused(
+        &revisions,
+        install.base,
+        sides.head.upgrade.unwrap_or(install.head),
+        request.version.minor(),
+    ));
+    findings.extend(lookups::between(install, traced, installer.namespace));
+    let conflicts =
+        install.map(|render| [conflicts::ports(render), conflicts::Repeats(installer).find(render)].concat());
+    findings.extend(
+        conflicts.head.into_iter().filter(|one| !conflicts.base.iter().any(|known| one.recurs_as(known))),
+    );
+    let shown = |finding: Finding| {
+        let is_it =
+            |one: &&Arc<MaskedResource>| one.label() == finding.resource && one.template == finding.template;
+        let resource =
+            sides.head.each().flat_map(|(_, head)| head.all()).chain(install.base.all()).find(is_it)?;
+        // The traces have no `crds/`, and the cells show what happens there.
+        let is_real = !resource.is_from_crds_folder()
+            && install.base.all().filter(is_it).all(|old| bench.is_valid(input, old));
+        let place = finding.path.parse::<FieldPath>().unwrap_or_default().keys().join(".");
+        is_real.then(|| {
+            about(format!("{HAZARD}{} {} {place}", place_of(resource), finding.rule), finding, resource)
+        })
+    };
+    findings.into_iter().filter_map(shown).collect()
+}

@@ -1,0 +1,133 @@
+//! Finds what an upgrade does otherwise once `lookup` finds the release: a generated secret that no
+//! longer lasts, and a resource that is left out because it exists.
+//!
+//! `helm template` has no cluster to look in. So the tracer runs each side's upgrade with a `lookup`
+//! that finds the baseline's render.
+
+mod secrets;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::checks::hazards::{held_by, is_kept, is_managed, runs_in};
+use crate::checks::results::Results;
+use crate::diff::pair::pair;
+use crate::manifest::{FieldPath, Lenient, Reader, Resource};
+use crate::model::{Finding, Rule};
+use crate::noise::{MaskedRender, MaskedResource, in_base64};
+use crate::render::{RenderedGroup, Traced, traced_manifests};
+use crate::support::{Pair, Phase};
+use crate::template::{Depends, Inputs};
+
+pub fn check(groups: &[RenderedGroup], namespace: &str) -> Results {
+    let mut results = Results::default();
+    for group in groups {
+        let Some((compared, pair)) = group.compared().zip(group.cells.first().pair.as_ref()) else {
+            continue;
+        };
+        if let Some((base, head)) = group.traced(&pair.base).zip(group.traced(&pair.head)) {
+            let renders = Pair { base: &compared.install.base, head: &compared.install.head };
+            results.add(between(renders, Pair { base: &base, head: &head }, namespace), &group.cells.ids());
+        }
+    }
+    results
+}
+
+/// The renders and the traces are those of an install.
+pub fn between(renders: Pair<&MaskedRender>, traced: Pair<&Traced>, namespace: &str) -> Vec<Finding> {
+    let looks_up = |traced: &Traced, one: &MaskedResource| {
+        traced.template(&one.template).is_some_and(|own| !own.log.lookups.is_empty())
+    };
+    let may_matter = |traced: &Traced, one: &MaskedResource| {
+        looks_up(traced, one) || one.is("Secret") && !one.varying.is_empty()
+    };
+    let any = |render: &MaskedRender, traced| render.resources.iter().any(|one| may_matter(traced, one));
+    if traced.base.request.input.digest == traced.head.request.input.digest
+        || !any(renders.base, traced.base) && !any(renders.head, traced.head)
+    {
+        return Vec::new();
+    }
+    let cluster = Vec::from_iter(renders.base.all().map(|one| as_stored(&one.source, namespace)));
+    let judge = |(base, head): (&MaskedResource, &MaskedResource)| {
+        let after = |seed| {
+            Some(Pair {
+                base: upgraded(traced.base, base, &cluster, seed)?,
+                head: upgraded(traced.head, head, &cluster, seed)?,
+            })
+        };
+        let first = after(1)?;
+        if first.base.is_some()
+            && first.head.is_none()
+            && looks_up(traced.head, head)
+            && is_managed(base)
+            && is_managed(head)
+            && !is_kept(base)
+        {
+            return Some(left_out(head));
+        }
+        let second = base.is("Secret").then(|| after(2))??;
+        secrets::rotated(Pair { base, head }, [first, second], traced, namespace)
+    };
+    let pairs = pair(&renders.base.resources, &renders.head.resources, namespace);
+    let pairs = pairs.into_iter().filter_map(|(old, new)| Some((&**old?, &**new?)));
+    pairs
+        .filter(|(old, new)| {
+            (may_matter(traced.base, old) || may_matter(traced.head, new)) && new.name() == new.source.name()
+        })
+        .filter_map(judge)
+        .collect()
+}
+
+/// The object as the server gives it back.
+fn as_stored(resource: &Resource, namespace: &str) -> Value {
+    let mut body = resource.body.clone();
+    FieldPath::of(["metadata", "namespace"]).insert(&mut body, resource.namespace(namespace).into());
+    if resource.is("Secret") {
+        let written = resource.body["stringData"]
+            .entries()
+            .map(|(key, text)| (key.clone(), in_base64(&text.printed()).into()));
+        body["data"] = resource.body["data"]
+            .entries()
+            .map(|(key, text)| (key.clone(), text.clone()))
+            .chain(written)
+            .collect();
+        body["stringData"].take();
+    }
+    body
+}
+
+/// The resource as an upgrade applies it, if it does. The outer `None` is for an upgrade that does not render.
+fn upgraded(
+    traced: &Traced,
+    resource: &Resource,
+    cluster: &[Value],
+    seed: u32,
+) -> Option<Option<Arc<Resource>>> {
+    let own = traced.template(&resource.template)?.file;
+    let is_needed = |file| {
+        file == own || traced.trace.template(file).is_some_and(|one| one.depends.contains(Depends::SHARES))
+    };
+    let trace = traced.with_inputs(|inputs| {
+        traced.program.trace_only(&Inputs { phase: Phase::Upgrade, cluster, seed, ..*inputs }, is_needed)
+    });
+    let render = traced_manifests(traced, &trace, &Reader::default());
+    let is_applied = |one: &&Arc<Resource>| {
+        one.label() == resource.label() && (!one.is_hook() || runs_in(one, Phase::Upgrade))
+    };
+    (trace.stop.is_none() && render.problems().next().is_none())
+        .then(|| render.resources().find(is_applied).cloned())
+}
+
+fn left_out(resource: &Resource) -> Finding {
+    let lead = "once `lookup` finds the release it is not rendered, so the upgrade deletes it";
+    let remedy = "render it always, from what `lookup` finds";
+    let finding = match held_by(resource) {
+        Some(contents) => Finding::error(Rule::DataLoss, format!("{lead} with {contents}; {remedy}")),
+        None if resource.is("Secret") => {
+            Finding::warning(Rule::RotatedSecret, format!("{lead}, and the next makes it anew; {remedy}"))
+        }
+        None => Finding::warning(Rule::NotApplied, format!("{lead}; {remedy}")),
+    };
+    finding.about(resource)
+}
