@@ -75,7 +75,8 @@ fn the_files_of_a_folder_use_each_other_in_no_circle() {
 
 #[test]
 fn some_knowledge_stays_in_its_place() {
-    const PROBES: &str = "checks/(mod|lint|expectations|wiring|coverage|snapshots|explore)";
+    const PROBES: &str =
+        "checks/(mod|lint|expectations|wiring|coverage|snapshots|explore|ignored_values|reuse_values)";
     for (code, places) in [
         (r"\bSource::(Chart|Kustomization|Manifests)", "sources/".to_owned()),
         (r"\bFlags\b", "config/|cli/|init/".to_owned()),

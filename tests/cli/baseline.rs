@@ -49,16 +49,16 @@ fn editing_a_values_file_cannot_hide_a_regression() {
         .sh("git mv chart/ci/{pinned,moved}-values.yaml; git mv chart app");
     repo.edit("app/ci/moved-values.yaml", "nodeSelector", "nodeSelector: {pool: a}\nselector")
         .report("diff")
-        .expect(1, &[LOST], &["warning not-compared"]);
+        .expect(1, &[LOST], &["warning not-compared", "warning ignored-value"]);
     repo.write("m.yaml", "{chart: app, cases: {each: app/ci/*.yaml}, baseline: {values: own}}");
-    repo.report("diff --matrix m.yaml").expect(0, &[], &[]);
+    repo.report("diff --matrix m.yaml").expect(0, &[], &["warning ignored-value"]);
 }
 
 #[test]
 fn a_move_that_is_not_staged_is_followed() {
     let repo = pinned();
     repo.edit(DEPLOYMENT, ".Values.nodeSelector", ".Values.selector").sh("mv chart app");
-    repo.report("diff").expect(1, &[LOST], &[]);
+    repo.report("diff").expect(1, &[LOST], &["error ignored-value"]);
 }
 
 #[test]

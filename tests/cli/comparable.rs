@@ -32,12 +32,16 @@ fn a_new_value_that_the_baseline_refuses_is_left_out() {
 #[test]
 fn a_case_whose_old_values_are_refused_is_compared_with_its_new_ones() {
     let repo = Repo::hello();
-    repo.write("chart/ci/ha-values.yaml", "{ha: true, old: 1}").commit();
-    repo.write("chart/ci/ha-values.yaml", "{ha: true, new: 1}")
+    repo.write("chart/ci/ha-values.yaml", "{replicas: 3, old: 1}").commit();
+    repo.write("chart/ci/ha-values.yaml", "{replicas: 3}")
         .append(DEPLOYMENT, &when(".Values.old", "{{ fail \"renamed\" }}"));
     repo.report("diff").expect(1, &[], &["error render"]);
     repo.sh("chartproof accept --no-explore --reason renamed && chartproof diff");
-    repo.append(DEPLOYMENT, &when(".Values.ha", PIN)).report("diff").expect(1, &[PINNED], &["error render"]);
+    repo.append(DEPLOYMENT, &when("eq (int .Values.replicas) 3", PIN)).report("diff").expect(
+        1,
+        &[PINNED],
+        &["error render"],
+    );
 }
 
 #[test]

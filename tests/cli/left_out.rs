@@ -41,17 +41,21 @@ fn a_chart_that_renders_nothing_does_not_pass_beside_another() {
 #[test]
 fn an_edit_to_values_that_took_no_part_is_named() {
     let repo = Repo::hello();
-    repo.write("chart/ci/prod-values.yaml", "a: 1").write("chart/values-staging.yaml", "a: 1").commit();
+    repo.write("chart/ci/prod-values.yaml", "replicas: 1")
+        .write("chart/values-staging.yaml", "replicas: 1")
+        .commit();
     repo.append("chart/ci/prod-values.yaml", "\n# Only a comment.").report("diff").expect(0, &[], &[]);
     for file in ["chart/ci/prod-values.yaml", "chart/values-staging.yaml"] {
-        repo.write(file, "a: 2")
+        repo.write(file, "replicas: 2")
             .report("diff")
             .expect(0, &[], &["warning not-compared"])
             .mentions(&format!("the edit to {file}"));
-        repo.write(file, "a: 1");
+        repo.write(file, "replicas: 1");
     }
     repo.sh("rm chart/ci/prod-values.yaml");
-    repo.write("chart/ci/live-values.yaml", "a: 2").report("diff").mentions("live-values.yaml took no part");
+    repo.write("chart/ci/live-values.yaml", "replicas: 2")
+        .report("diff")
+        .mentions("live-values.yaml took no part");
 }
 
 #[test]

@@ -235,7 +235,11 @@ fn helm_renders_one_upgrade_for_each_way_of_leaving_templates_out() {
         )
     };
     repo.write("chart/templates/once.yaml", only_if(".Release.IsInstall"));
-    repo.write("m.yaml", "chart: chart\ncases: [{name: b, set: {b: 1}}, {name: c, set: {c: 1}}]").commit();
+    repo.write(
+        "m.yaml",
+        "chart: chart\ncases: [{name: b, set: {replicas: 5}}, {name: c, set: {replicas: 6}}]",
+    )
+    .commit();
     repo.write("chart/templates/once.yaml", only_if("true"));
     let report = repo.report("diff m.yaml --no-cache").expect(0, &["other added"], &[]);
     assert_eq!(report.count("helm_runs"), 3 * 2 + 1);

@@ -161,6 +161,7 @@ fn a_value_that_is_rewritten_outranked_or_lost_in_one_case_fails() {
         (tolerations, "{{ if not .Values.ha }}{{ toJson .Values.worker.tolerations }}{{ end }}"),
     ] {
         let repo = two_components(SOUND);
+        repo.write("chart/templates/NOTES.txt", "{{ .Values.ha }}");
         repo.write("chart/ci/ha-values.yaml", "ha: true").commit().edit(
             "chart/templates/worker.yaml",
             from,

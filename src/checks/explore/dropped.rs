@@ -141,9 +141,10 @@ impl Finder<'_> {
                 .and_then(other_than)
                 .map(|value| (path.clone(), value));
             let mut contents = own.take(MOST_CONTENTS).map(|one| (one.path, one.value)).chain(other);
-            contents.find_map(|(path, value)| {
+            let dropped = contents.find_map(|(path, value)| {
                 Trial { path: &path, value: &value }.dropped(sides.map(|side| side), key)
-            })
+            });
+            Some(dropped?.finding)
         })
     }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::effect::{Trial, other_than};
+use super::effect::{Dropped, Trial, other_than};
 use super::unread::Unread;
 use crate::manifest::{FieldPath, walk};
 use crate::model::{Finding, Rule, Severity};
@@ -77,13 +77,16 @@ impl<'a> Case<'a> {
         });
         let Some(sides) = sides.as_ref().map(|sides| sides.map(|side| side)) else { return Ok(None) };
         match trials(leaves).find_map(|trial| Some((trial, trial.dropped(sides, key)?))) {
-            Some((trial, finding)) if self.is_own() => {
+            // A file that has the new name too loses nothing.
+            Some((trial, Dropped { finding, new_name }))
+                if self.is_own() && new_name.as_ref().is_none_or(|name| name.get(&self.given).is_none()) =>
+            {
                 // Each of these renders holds the tracer to its word.
                 sides.try_map(|side| self.renderer.once(&trial.on(&side.request)))?;
                 let message = format!("{} still sets it: {}", self.giver(key), finding.message);
                 Ok(Some(Finding { severity: Severity::Error, message, ..finding }))
             }
-            found => Ok(found.map(|(_, finding)| finding)),
+            found => Ok(found.map(|(_, dropped)| dropped.finding)),
         }
     }
 

@@ -17,6 +17,12 @@ const NEW_NAMES: usize = 5;
 /// The lines that come, and those that go.
 type Effect = BTreeSet<(bool, String)>;
 
+pub struct Dropped {
+    /// A warning at the baseline's line.
+    pub finding: Finding,
+    pub new_name: Option<FieldPath>,
+}
+
 /// A value to try.
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {
@@ -82,9 +88,9 @@ impl Trial<'_> {
         effect.flatten().filter(|effect| !effect.is_empty())
     }
 
-    /// A warning at the baseline's line, if it has an effect there and none on the head. The traces are
+    /// `None` unless it has an effect on the baseline and none on the head. The traces are
     /// detailed, and `unread` is the part of its path that the head does not know.
-    pub fn dropped(self, sides: Pair<&Traced>, unread: &FieldPath) -> Option<Finding> {
+    pub fn dropped(self, sides: Pair<&Traced>, unread: &FieldPath) -> Option<Dropped> {
         let effect = self.effect_on_readers(sides.base)?;
         self.effect(sides.head, |_| true).filter(Effect::is_empty)?;
         let errors =
@@ -94,7 +100,8 @@ impl Trial<'_> {
         } else {
             "loses the setting unawares"
         };
-        let remedy = match self.new_name(sides, &effect) {
+        let new_name = self.new_name(sides, &effect);
+        let remedy = match &new_name {
             Some(name) if unread == self.path => format!("tell them to set `{name}`"),
             Some(name) => format!("tell them that `{}` is now `{name}`", self.path),
             None => "tell them".into(),
@@ -102,7 +109,7 @@ impl Trial<'_> {
         let message = format!(
             "`{unread}` had an effect and now has none, so whoever sets it {fate}; go on reading it, or {remedy}"
         );
-        Some(self.finding(sides.base, unread, message))
+        Some(Dropped { finding: self.finding(sides.base, unread, message), new_name })
     }
 
     /// The same for contents that the head still reads, and no longer heeds.
