@@ -37,6 +37,16 @@ fn failing(report: &Report) -> Vec<String> {
 }
 
 #[test]
+fn a_node_port_that_we_make_up_is_a_valid_one() {
+    let repo = Repo::hello();
+    let service = "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec:\n  type: NodePort\n  ports:\n    - port: 80";
+    repo.write("chart/templates/a.yaml", format!("{service}\n{{{{- if .Values.nodePort }}}}{{{{ end }}}}\n"))
+        .commit();
+    repo.edit("chart/templates/a.yaml", "{{ end }}", "\n      nodePort: {{ .Values.nodePort }}\n{{- end }}");
+    repo.run("check").expect(0, "when nodePort=30080");
+}
+
+#[test]
 fn a_witness_is_small_and_its_command_shows_it() {
     let repo = edited(
         "{persistence: {enabled: true}, tolerations: [], unrelated: false}",

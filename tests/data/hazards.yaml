@@ -259,11 +259,12 @@
     - {with: ["{name: udp, port: 53, protocol: UDP}"], finds: warning not-applied Service/a, only: helm3}
 
 - files:
-    templates/a.yaml: "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{name: web, port: 80}, {name: tcp, port: 53}, <A>]}}"
-  base: ["{name: udp, port: 53, protocol: UDP}"]
-  harm: {lacks: ["CORE/services/a#/spec/ports", tcp]}
+    templates/a.yaml: "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{name: web, port: 80}, <A>, <B>]}}"
+  base: [&tcp "{name: tcp, port: 53}", &udp "{name: udp, port: 53, protocol: UDP}"]
+  harm: {lacks: ["CORE/services/a#/spec/ports", "53"]}
   heads:
-    - {with: [""], finds: warning not-applied Service/a, only: helm3}
+    - {with: [*tcp, ""]}
+    - {with: [*udp, ""], finds: warning not-applied Service/a, only: helm3}
 
 - files:
     templates/a.yaml: "{apiVersion: v1, kind: Service, metadata: {name: <A>}, spec: {type: NodePort, ports: [{port: 80, <B>}]}}"

@@ -154,6 +154,9 @@ impl Finder<'_> {
         let wanted = if path.is_of_keys() { path.clone() } else { path.parent() };
         let is_read =
             sides.head.trace.logs().flat_map(|log| &log.reads).any(|read| read.path.starts_with(&wanted));
-        is_read.then(|| Trial { path, value }.overruled(sides.map(|side| side)))?
+        // On a cluster with an API that it newly asks about, it may well have its effect.
+        let apis = sides.map(|side| HashSet::<_>::from_iter(side.trace.logs().flat_map(|log| &log.apis)));
+        (is_read && apis.head.is_subset(&apis.base))
+            .then(|| Trial { path, value }.overruled(sides.map(|side| side)))?
     }
 }

@@ -81,6 +81,7 @@ pub fn by_name(name: &str) -> Option<Value> {
         _ if ends(&["lifecycle", "lifecyclehooks"]) => json!({"preStop": {"exec": {"command": ["true"]}}}),
         _ if ends(&["topologykey"]) => ZONE.into(),
         _ if ends(&["whenunsatisfiable"]) => "DoNotSchedule".into(),
+        _ if ends(&["nodeport"]) => 30_080.into(),
         _ if ends(&["matchexpressions"]) => json!([{"key": "pool", "operator": "In", "values": ["a", "b"]}]),
         _ if ends(&[
             "seconds",

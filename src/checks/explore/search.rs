@@ -204,7 +204,7 @@ impl Search<'_> {
         // Of a map that was printed whole, the head may take only some keys.
         let printed = logs()
             .flat_map(|log| &log.uses)
-            .filter(|used| near.contains(&used.place) && used.by.starts_with("to"));
+            .filter(|used| near.contains(&used.place) && used.by.starts_with("to") && input.apis.is_empty());
         let (defaults, read_by_head) =
             (&self.bench.starts[input.start].values.base, &self.found.read_by_head);
         let inside =

@@ -203,8 +203,13 @@ fn hazards_in(
     findings.extend(lookups::between(install, traced, installer.namespace));
     let conflicts =
         install.map(|render| [conflicts::ports(render), conflicts::Repeats(installer).find(render)].concat());
+    // Two names or numbers that we made up may well be the same.
+    let is_made_up = input.settings.iter().any(|one| !one.value.is_boolean() && !one.value.is_string());
     findings.extend(
-        conflicts.head.into_iter().filter(|one| !conflicts.base.iter().any(|known| one.recurs_as(known))),
+        conflicts
+            .head
+            .into_iter()
+            .filter(|one| !is_made_up && !conflicts.base.iter().any(|known| one.recurs_as(known))),
     );
     let shown = |finding: Finding| {
         let is_it =

@@ -161,10 +161,15 @@ fn second_protocol(lists: Pair<&Value>, key: &str) -> Option<Finding> {
             )
         })
     };
+    // Seen on a server: the first of them survives if it names no protocol.
+    let is_spared = |port: &Value| {
+        port["protocol"].is_null()
+            && lists.base.items().iter().find(|old| old[key] == port[key]) == Some(port)
+    };
     lists.head.items().iter().find_map(|port| {
         let (change, outcome) = match protocols(port).map(BTreeSet::len) {
             Pair { base: 1, head: 2.. } => ("gains a second protocol", "leaves it with only one"),
-            Pair { base: 2.., head: 1 } => ("loses one of its protocols", "removes it altogether"),
+            Pair { base: 2.., head: 1 } if !is_spared(port) => ("loses one of its protocols", "removes it altogether"),
             _ => return None,
         };
         Some(warning(format!("the port {} {change}, so {FROM_THE_CLIENT} the upgrade {outcome}; tell users to replace the resource", port[key])))

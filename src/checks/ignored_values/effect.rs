@@ -149,7 +149,7 @@ impl Trial<'_> {
     }
 
     /// Another value with which the head prints the same in the same place. Those that it
-    /// newly reads come first, and then the others of the same template.
+    /// newly reads come first, and then those of the same template with a like name.
     fn new_name(self, sides: Pair<&Traced>, effect: &Effect) -> Option<FieldPath> {
         let read = sides.map(|side| {
             let all = side.manifests().flat_map(|one| {
@@ -162,12 +162,14 @@ impl Trial<'_> {
         let whole =
             self.path.prefixes().filter(|outer| read.base.iter().any(|(path, _)| *path == outer)).last()?;
         let own = whole.to_string().to_lowercase();
+        let is_alike =
+            |other: &FieldPath| whole.last_key().to_lowercase().contains(&other.last_key().to_lowercase());
         let likeliest = |is_new: bool| {
             let paths = read.head.iter().filter(|one @ (_, template)| {
                 if is_new {
                     !read.base.contains(one)
                 } else {
-                    read.base.contains(one) && read.base.contains(&(&whole, template))
+                    read.base.contains(one) && read.base.contains(&(&whole, template)) && is_alike(one.0)
                 }
             });
             let paths = paths.map(|(path, _)| *path);
@@ -205,16 +207,17 @@ pub fn other_than(value: &Value) -> Option<Value> {
     })
 }
 
-/// Each line of YAML, after the keys that it stands under.
+/// Each line of YAML, after its document's kind, the keys that it stands under and the first line of its list item.
 fn lines_in_place(text: &str) -> impl Iterator<Item = String> {
-    let mut open: Vec<(usize, &str)> = Vec::new();
-    text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')).map(
-        move |line| {
-            let rest = line.trim_start_matches([' ', '-']);
-            let indent = line.len() - rest.len();
-            open.retain(|(outer, _)| *outer < indent);
-            open.push((indent, rest.trim_end()));
-            open.iter().map(|(_, key)| *key).collect()
-        },
-    )
+    let (mut open, mut kind) = (Vec::<(usize, &str)>::new(), "");
+    let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
+    lines.map(move |line| {
+        let rest = line.trim_start();
+        // The items of a list may have the indent of its key.
+        let indent = line.len() - rest.len() + usize::from(rest.starts_with("- "));
+        kind = line.strip_prefix("kind:").unwrap_or(kind);
+        open.retain(|(outer, _)| *outer < indent);
+        open.push((indent, rest.trim_end()));
+        [kind].into_iter().chain(open.iter().map(|(_, key)| *key)).collect()
+    })
 }

@@ -44,6 +44,7 @@ impl<'a> Unread<'a> {
                 || self.reads.inside(&outer).next().is_some()
                 || self.for_helm.iter().any(|known| known.starts_with(&outer))
                 || self.spellings.has_scope_in(&outer)
+                || self.spellings.has_tail_of(&outer)
                 || self.spellings.may_be_read(&outer);
             if !is_read {
                 return Some(outer);

@@ -113,6 +113,12 @@ impl<'a> Spellings<'a> {
         self.templates.iter().any(|(_, spelled)| spelled.iter().any(is_whole))
     }
 
+    /// Whether its last two keys or more are spelled after a variable, or after the dot of a `with`.
+    pub fn has_tail_of(&self, path: &FieldPath) -> bool {
+        let (keys, mut all) = (path.keys(), self.templates.iter().flat_map(|(_, spelled)| spelled));
+        all.any(|one| !one.is_from_values && one.keys.len() > 1 && keys.ends_with(&one.keys))
+    }
+
     /// The keys that the templates spell inside a map of the top chart's values.
     pub fn keys_in(&self, map: &FieldPath) -> Vec<String> {
         let (keys, all) = (map.keys(), self.templates.iter().flat_map(|(_, spelled)| spelled));
