@@ -1,10 +1,10 @@
 //! What one evaluation allocates in, what it has spent, and where each value came from.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use bumpalo::Bump;
+use foldhash::HashMap;
 use typed_arena::Arena;
 
 use super::program::Program;

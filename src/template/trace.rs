@@ -113,6 +113,23 @@ pub struct Use {
     pub literals: Vec<String>,
 }
 
+impl Use {
+    /// Whether all that is in the value became text.
+    pub fn is_printing(&self) -> bool {
+        matches!(
+            self.by,
+            "toYaml"
+                | "toYamlPretty"
+                | "mustToYaml"
+                | "toJson"
+                | "toPrettyJson"
+                | "toRawJson"
+                | "mustToJson"
+                | "toToml"
+        )
+    }
+}
+
 pub struct Branch {
     pub statement: u32,
     pub taken: bool,

@@ -367,7 +367,8 @@ impl<'a> Map<'a> {
         let entries = self.filled(cx);
         match self.as_struct() {
             Some(_) => entries.iter().position(|(own, _)| *own == key).ok_or(entries.len()),
-            None => entries.binary_search_by_key(&key, |(own, _)| own),
+            // Keys are short and differ early, so a call to `memcmp` would cost more than the comparing.
+            None => entries.binary_search_by(|(own, _)| own.bytes().cmp(key.bytes())),
         }
     }
 

@@ -4,9 +4,11 @@
 //! variation has a cost, by how far its value is from the change and how often it has been tried.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{BTreeMap, BinaryHeap};
+use std::hash::{BuildHasher, Hash};
 
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use tracing::debug;
@@ -64,9 +66,7 @@ struct Search<'a> {
 }
 
 fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+    FixedState::default().hash_one(value)
 }
 
 /// `budget` is the number of inputs that may be traced.
@@ -98,7 +98,7 @@ pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
 impl Search<'_> {
     /// The first cell, and those that run a step to the change that the earlier ones do not.
     fn starts(&self) -> Vec<usize> {
-        let mut known = HashSet::new();
+        let mut known = HashSet::default();
         let adds = |start: &usize| {
             let (traced, before) = (&self.bench.starts[*start].traced, known.len());
             for (is_head, traced, aim) in
@@ -204,7 +204,7 @@ impl Search<'_> {
         // Of a map that was printed whole, the head may take only some keys.
         let printed = logs()
             .flat_map(|log| &log.uses)
-            .filter(|used| near.contains(&used.place) && used.by.starts_with("to") && input.apis.is_empty());
+            .filter(|used| near.contains(&used.place) && used.is_printing() && input.apis.is_empty());
         let (defaults, read_by_head) =
             (&self.bench.starts[input.start].values.base, &self.found.read_by_head);
         let inside =

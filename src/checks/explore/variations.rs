@@ -1,8 +1,9 @@
 //! Reads an input's traces for what could be varied next, and how far each is from the change.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use regex::Regex;
 use serde_json::Value;
 
@@ -52,7 +53,7 @@ type Notes = BTreeMap<FieldPath, (Distance, Facts)>;
 
 impl<'a> Variations<'a> {
     pub fn new(bench: &'a Bench<'a>, scope: Scope<'a>) -> Self {
-        Self { bench, scope, read_before: HashSet::new(), seeks_claims: false }
+        Self { bench, scope, read_before: HashSet::default(), seeks_claims: false }
     }
 
     /// The traces of the templates in the scope.

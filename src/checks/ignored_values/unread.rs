@@ -41,6 +41,7 @@ impl<'a> Unread<'a> {
                 return None;
             }
             let is_read = self.reads.has(&outer)
+                || self.reads.is_ranged_over(&outer.parent())
                 || self.reads.inside(&outer).next().is_some()
                 || self.for_helm.iter().any(|known| known.starts_with(&outer))
                 || self.spellings.has_scope_in(&outer)
@@ -49,7 +50,7 @@ impl<'a> Unread<'a> {
             if !is_read {
                 return Some(outer);
             }
-            if self.spellings.may_be_used_whole(&outer) {
+            if self.reads.is_printed(&outer) || self.spellings.may_be_used_whole(&outer) {
                 return None;
             }
         }

@@ -15,7 +15,9 @@ pub struct Reads {
     by_name: BTreeMap<ValuePath, Templates>,
     /// What was tested or handed to a function, with all that is inside it.
     as_a_whole: HashMap<ValuePath, Templates>,
+    /// Maps that were gone through, and those that were printed whole.
     ranged_over: HashSet<ValuePath>,
+    printed: HashSet<ValuePath>,
     /// Values that were printed in a scheduling field, or that keep one from being printed.
     pub near_fields: BTreeMap<ValuePath, &'static str>,
     /// The statements that each template has run.
@@ -36,18 +38,23 @@ impl Reads {
         }
     }
 
-    /// Only what it read by name or went through, and which statements ran.
+    /// Only what it read by name, went through or printed, and which statements ran.
     pub fn add_names(&mut self, TemplateTrace { file, log, .. }: &TemplateTrace) {
         for read in &log.reads {
             self.by_name.entry(read.path.clone()).or_default().insert(*file);
         }
         self.ranged_over
             .extend(log.uses.iter().filter(|used| used.by == "range").map(|used| used.path.clone()));
+        self.printed.extend(log.uses.iter().filter(|used| used.is_printing()).map(|used| used.path.clone()));
         self.ran.entry(*file).or_default().extend(&log.ran);
     }
 
     pub fn has(&self, path: &FieldPath) -> bool {
         self.by_name.contains_key(path)
+    }
+
+    pub fn is_printed(&self, path: &FieldPath) -> bool {
+        self.printed.contains(path)
     }
 
     pub fn is_ranged_over(&self, path: &FieldPath) -> bool {
