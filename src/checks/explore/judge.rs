@@ -30,6 +30,22 @@ pub struct Shown {
     pub what: What,
 }
 
+impl Shown {
+    /// Whether it may be an upgrade hazard. Of most pods, how they are placed and run cannot be one.
+    pub fn may_harm(&self) -> bool {
+        let What::Change(difference) = &self.what else { return self.key.starts_with(LOSS) };
+        let (resource, keys) = (difference.resource(), difference.edit.path.keys());
+        let is_fixed = !resource.is_hook() && (resource.is("Job") || resource.is("Pod"));
+        let is_how_it_runs = |key: &&str| {
+            matches!(*key, "image" | "imagePullPolicy" | "command" | "args" | "resources" | "securityContext")
+        };
+        let is_plain = difference.class == Class::Scheduling
+            || (keys.iter().any(|key| key.ends_with("ontainers")) && keys.iter().any(is_how_it_runs))
+            || (keys.last() == Some(&"imagePullSecrets") && difference.edit.op == Op::Added);
+        is_fixed || !is_plain
+    }
+}
+
 impl Bench<'_> {
     /// What the traces show. Only the templates whose text differs are read.
     pub fn shown(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Vec<Shown> {

@@ -44,6 +44,8 @@ pub struct Found {
     /// What the baseline reads near the change, with the first and the last input that did something new there.
     pub read_by_baseline: BTreeMap<ValuePath, Vec<Input>>,
     pub read_by_head: Reads,
+    /// The keys of the candidates that may be upgrade hazards.
+    pub may_harm: HashSet<String>,
     /// Inputs under which a changed line calls `lookup`, each for other objects. What that does shows in no render.
     pub looking_up: Vec<Input>,
 }
@@ -300,9 +302,9 @@ impl Search<'_> {
             .how_they_differ(traced)
             .is_some_and(|how| self.seen.insert(hash((how, input.doubt() as u8, input.is_new()))))
         {
-            let keys = Vec::from_iter(
-                self.bench.shown(input, traced, Some(self.target)).into_iter().map(|shown| shown.key),
-            );
+            let shown = self.bench.shown(input, traced, Some(self.target));
+            self.found.may_harm.extend(shown.iter().filter(|one| one.may_harm()).map(|one| one.key.clone()));
+            let keys = Vec::from_iter(shown.into_iter().map(|shown| shown.key));
             // Whether another template's rules select these pods shows only in the whole chart.
             let is_about_pods =
                 |key: &&String| key.starts_with("workload ") || key.ends_with("template.metadata.labels");

@@ -32,15 +32,9 @@ const ROUNDS: usize = 2;
 
 /// The keys of hazards that no cell shows, each with its witness. Past the limit they have none.
 pub fn propose(bench: &Bench, found: &[(&Target, Found)]) -> Vec<(String, Option<Input>)> {
-    // A change to scheduling, an image or an argument is no hazard of itself.
-    let may_harm = |key: &String| {
-        ["other ", "workload ", "capacity "].iter().any(|class| key.starts_with(class))
-            && !key.ends_with(".image")
-            && !key.ends_with(".args")
-    };
     let mut inputs: Vec<(bool, &Input)> = Vec::new();
     for (_, found) in found {
-        let telling = found.candidates.iter().filter(|(key, _)| may_harm(key) || key.starts_with(LOSS));
+        let telling = found.candidates.iter().filter(|(key, _)| found.may_harm.contains(*key));
         inputs.extend(telling.map(|(key, inputs)| (!key.starts_with(LOSS), &inputs[0].0)));
         inputs.extend(found.looking_up.iter().map(|input| (false, input)));
     }

@@ -75,15 +75,17 @@ pub fn propose(
     candidates.retain(|key, _| key.strip_prefix("new ").is_none_or(|old| !all_keys.contains(old)));
     let (grave, mut light): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|(key, _)| fails(key));
 
-    for (key, witness) in
-        grave.par_iter().map(|(key, inputs)| (*key, witness(bench, key, inputs))).collect::<Vec<_>>()
-    {
+    let (witnesses, hazards) = rayon::join(
+        || grave.par_iter().map(|(key, inputs)| (*key, witness(bench, key, inputs))).collect::<Vec<_>>(),
+        || upgrades::propose(bench, found),
+    );
+    for (key, witness) in witnesses {
         match witness {
             Some(input) => proposed.add(input, key),
             None => drop(proposed.refused.insert(key.clone())),
         }
     }
-    for (key, witness) in upgrades::propose(bench, found) {
+    for (key, witness) in hazards {
         match witness {
             Some(input) => proposed.add(input, &key),
             None => drop(proposed.unconfirmed_hazards.insert(key)),
