@@ -155,6 +155,11 @@ impl Resource {
         self.template.contains("/crds/") && !self.template.contains("/templates/")
     }
 
+    /// Whether it is a Job or a bare Pod, which no controller updates, and which helm waits for as a hook.
+    pub fn runs_once(&self) -> bool {
+        self.is("Job") || self.is("Pod")
+    }
+
     /// The helm events that it is a hook for.
     pub fn hooks<'a>(&'a self) -> Vec<&'a str> {
         let events = self.annotation("helm.sh/hook").text();

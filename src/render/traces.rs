@@ -284,11 +284,7 @@ impl Traced {
 
     /// One template's trace, with the origin of each line.
     pub fn in_detail(&self, file: u32) -> Option<Arc<TemplateTrace>> {
-        let is_needed = |other: u32| {
-            other == file
-                || other < file
-                    && self.trace.template(other).is_some_and(|one| one.depends.contains(Depends::SHARES))
-        };
+        let is_needed = |other: u32| other == file || other < file && self.trace.shares(other);
         let trace = self
             .with_inputs(|inputs| self.program.trace_only(&Inputs { detailed: true, ..*inputs }, is_needed));
         trace.templates.into_iter().find(|template| template.file == file)

@@ -161,6 +161,11 @@ impl Trace {
             .map(|at| &*self.templates[at])
     }
 
+    /// Whether the template changed a map that later ones can see, so that they need it to run too.
+    pub fn shares(&self, file: u32) -> bool {
+        self.template(file).is_some_and(|one| one.depends.contains(Depends::SHARES))
+    }
+
     /// Whether a part of the chart is switched on, as far as the trace got.
     pub fn is_enabled(&self, part: usize) -> bool {
         self.enabled.get(part) != Some(&false)

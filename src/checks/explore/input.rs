@@ -50,8 +50,16 @@ impl Input {
         input
     }
 
+    /// The input without each thing that it can lose and still show something.
+    pub fn least(mut self, shows: impl Fn(&Self) -> bool) -> Self {
+        while let Some(smaller) = self.smaller().into_iter().find(&shows) {
+            self = smaller;
+        }
+        self
+    }
+
     /// Each input that lacks one thing of this one.
-    pub fn smaller(&self) -> Vec<Self> {
+    fn smaller(&self) -> Vec<Self> {
         let without = |change: &dyn Fn(&mut Self)| {
             let mut input = self.clone();
             change(&mut input);

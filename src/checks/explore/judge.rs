@@ -35,7 +35,7 @@ impl Shown {
     pub fn may_harm(&self) -> bool {
         let What::Change(difference) = &self.what else { return self.key.starts_with(LOSS) };
         let (resource, keys) = (difference.resource(), difference.edit.path.keys());
-        let is_fixed = !resource.is_hook() && (resource.is("Job") || resource.is("Pod"));
+        let is_fixed = !resource.is_hook() && resource.runs_once();
         let is_how_it_runs = |key: &&str| {
             matches!(*key, "image" | "imagePullPolicy" | "command" | "args" | "resources" | "securityContext")
         };
@@ -109,9 +109,7 @@ impl Bench<'_> {
         let seeds = if trace.depends().intersects(Depends::VARIES) { 1..4 } else { 0..0 };
         let again = |seed| {
             let mut again = traced.with_inputs(|inputs| {
-                let is_needed = |file| {
-                    traced.trace.template(file).is_some_and(|one| one.depends.contains(Depends::SHARES))
-                };
+                let is_needed = |file| traced.trace.shares(file);
                 traced.program.trace_only(&Inputs { seed, ..*inputs }, |file| {
                     trace.template(file).is_some() || is_needed(file)
                 })

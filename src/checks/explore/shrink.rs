@@ -25,9 +25,7 @@ impl Bench<'_> {
     /// The input without all that `key` does not need.
     pub fn shrunk(&self, mut input: Input, key: &String, scope: Scope) -> Input {
         let shows = |input: &Input| self.keys(input, scope).contains(key);
-        while let Some(smaller) = input.smaller().into_iter().find(shows) {
-            input = smaller;
-        }
+        input = input.least(shows);
         // Without some of its parts a value may be invalid by itself, which would prove nothing.
         let mut tries = 0..if key.contains("invalid ") || input.is_new() { 0 } else { PRUNINGS };
         let is_sound = |input: &Input| {

@@ -91,10 +91,7 @@ fn halved(mut input: Input, shows: &dyn Fn(&Input) -> bool) -> Input {
             None => size = size.div_ceil(2),
         }
     }
-    while let Some(smaller) = input.smaller().into_iter().find(shows) {
-        input = smaller;
-    }
-    input
+    input.least(shows)
 }
 
 fn setting(path: FieldPath, value: serde_json::Value) -> Setting {

@@ -153,9 +153,7 @@ pub fn breaking_reuse(bench: &Bench, found: &[(&Target, Found)], reused: &Reused
         .filter(|(target, _)| target.is_edited && reused.differs())
         .filter_map(|(_, found)| found.sample.clone());
     let (_, mut input) = samples.find(|(_, input)| input.size() > 0 && fails(input))?;
-    while let Some(smaller) = input.smaller().into_iter().find(fails) {
-        input = smaller;
-    }
+    input = input.least(fails);
     Some(input).filter(|input| {
         input.size() > 0
             && bench.fits_schemas(input)

@@ -19,8 +19,7 @@ pub fn find(upgrade: &Upgrade, phase: Phase) -> Vec<Finding> {
         });
     let ([pre, post], rendered) = (events(phase), Existing::new(now(), &no_pods, namespace));
     let mut findings = Vec::new();
-    // Helm waits only for these.
-    for hook in now().filter(|one| one.is("Job") || one.is("Pod")) {
+    for hook in now().filter(|one| one.runs_once()) {
         let last = Some("post-delete").filter(|_| phase == Phase::Install);
         for event in [pre, post].into_iter().chain(last).filter(|event| runs_on(hook, event)) {
             let is_still_there = |old: &&Resource| {

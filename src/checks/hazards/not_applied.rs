@@ -42,11 +42,11 @@ fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<
         Some(_) if is_edited && new.is_from_crds_folder() => {
             "an upgrade does not apply an edit in `crds/`, with helm 3 or 4; tell users to apply the file themselves"
         }
-        Some(_) if is_edited && new.is_install_hook() && lasts(new) && !runs_once(new) => {
+        Some(_) if is_edited && new.is_install_hook() && lasts(new) && !new.runs_once() => {
             "it is a hook only on install, so an upgrade does not apply the edit, with helm 3 or 4; add an upgrade event, or tell users"
         }
         Some(old)
-            if is_managed(old) && upgrade.updated(old).is_none() && new.is_hook() && !runs_once(new) =>
+            if is_managed(old) && upgrade.updated(old).is_none() && new.is_hook() && !new.runs_once() =>
         {
             // A hook that runs early is in the old manifest and not in the new, so it is pruned with the rest.
             let is_there_after = match (runs_on(new, "pre-upgrade"), runs_on(new, "post-upgrade")) {
@@ -59,10 +59,6 @@ fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<
         _ => return None,
     };
     Some(warning(message))
-}
-
-fn runs_once(resource: &Resource) -> bool {
-    resource.is("Job") || resource.is("Pod")
 }
 
 /// All but its labels, and the annotations that are for helm or name a version.

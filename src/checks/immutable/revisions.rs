@@ -27,6 +27,6 @@ impl Revisions<'_> {
 
     /// The revision may come through a helper or a variable, as a Job's often does.
     pub fn may_be_in_name(&self, resource: &Resource) -> bool {
-        (resource.is("Job") || resource.is("Pod")) && !self.readers(resource).is_empty()
+        resource.runs_once() && !self.readers(resource).is_empty()
     }
 }

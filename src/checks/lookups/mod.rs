@@ -18,7 +18,7 @@ use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource, in_base64};
 use crate::render::{RenderedGroup, Traced, traced_manifests};
 use crate::support::{Pair, Phase};
-use crate::template::{Depends, Inputs};
+use crate::template::Inputs;
 
 pub fn check(groups: &[RenderedGroup], namespace: &str) -> Results {
     let mut results = Results::default();
@@ -105,9 +105,7 @@ fn upgraded(
     seed: u32,
 ) -> Option<Option<Arc<Resource>>> {
     let own = traced.template(&resource.template)?.file;
-    let is_needed = |file| {
-        file == own || traced.trace.template(file).is_some_and(|one| one.depends.contains(Depends::SHARES))
-    };
+    let is_needed = |file| file == own || traced.trace.shares(file);
     let trace = traced.with_inputs(|inputs| {
         traced.program.trace_only(&Inputs { phase: Phase::Upgrade, cluster, seed, ..*inputs }, is_needed)
     });

@@ -18,7 +18,7 @@ use crate::support::{Cache, Digest, Memo, cache};
 
 /// The most that a Secret may hold.
 const LIMIT: usize = 1 << 20;
-/// Helm's own JSON and gzip come within this of ours.
+/// Ours is an estimate of helm's JSON and gzip, so this near the limit it gives only a warning.
 const MARGIN: usize = LIMIT / 50;
 
 pub fn check(groups: &[RenderedGroup], cache: &Cache) -> anyhow::Result<Results> {
