@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use crate::config::{Cell, Settings};
@@ -30,16 +30,19 @@ pub fn list(settings: &Settings) -> Result<Vec<Listed>> {
         case: cell.case.name.clone(),
         kube_version: cell.version.to_string(),
     };
-    // Only shards depend on what the charts hold; a plain list needs neither helm nor dependencies.
-    let Some(shard) = settings.selection.shard else {
-        let of_target = |target: &Target| {
-            let selected = target.cells.iter().filter(|cell| settings.selection.has(cell));
-            selected.map(|cell| listed(&target.name, cell)).collect::<Vec<_>>()
-        };
-        return Ok(select::targets(settings, &tools.runs.reader)?.0.iter().flat_map(of_target).collect());
-    };
+    // Only shards and releases depend on what the charts hold; a plain list needs neither helm nor dependencies.
+    if settings.selection.shard.is_none() {
+        let (targets, _) = select::targets(settings, &tools.loader)?;
+        if targets.iter().all(|target| !target.follows(settings)) {
+            let of_target = |target: &Target| {
+                let selected = target.cells.iter().filter(|cell| settings.selection.has(cell));
+                selected.map(|cell| listed(&target.name, cell)).collect::<Vec<_>>()
+            };
+            return Ok(targets.iter().flat_map(of_target).collect());
+        }
+    }
     let (mut plans, _) = plan(settings, &tools)?;
-    shards::deal(&mut plans, shard, settings)?;
+    settings.selection.shard.map(|shard| shards::deal(&mut plans, shard, settings)).transpose()?;
     let mut cells = selected(&plans);
     cells.sort_by_key(|(_, planned)| planned.position);
     Ok(cells.into_iter().map(|(plan, planned)| listed(&plan.target.name, &planned.cell)).collect())
@@ -64,6 +67,10 @@ pub fn render(settings: &Settings, command_only: bool) -> Result<Outcome<String>
     };
     let mut renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
     if command_only {
+        ensure!(
+            plan.target.part_of.is_none(),
+            "no plain command renders a release, whose values are put together first"
+        );
         return Ok(Ok(renderer.command_line(&planned.head) + "\n"));
     }
     let mut render = renderer.lasting(&planned.head)?;

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::checks::SourceLines;
 use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Installer, Validator};
 use crate::config::{Command, Settings};
-use crate::model::{Comparison, Finding, Report};
+use crate::model::{Comparison, Report};
 use crate::render::CellGroup;
-use crate::render::{HelmRuns, Plan, RenderedGroup, Renderer, shards};
-use crate::sources::{Locator, Releases, Remotes, left_out, record, select};
+use crate::render::{self, HelmRuns, Plan, RenderedGroup, Renderer, shards};
+use crate::sources::gitops::{Causes, Followed};
+use crate::sources::{Controller, Loader, Locator, Releases, Target, left_out, record, select};
 use crate::support::{Cache, count};
 use crate::template::ChangedLines;
 use crate::tools::Helm;
@@ -20,7 +21,7 @@ use crate::tools::Helm;
 /// What the targets of a run share.
 pub struct Tools {
     pub runs: HelmRuns,
-    remotes: Remotes,
+    pub loader: Loader,
     validator: Validator,
 }
 
@@ -28,10 +29,11 @@ impl Tools {
     pub fn new(settings: &Settings) -> Self {
         let (cache, helm) =
             (Arc::new(Cache::open(settings.use_cache)), Arc::new(Helm::new(settings.helm.as_deref())));
+        let reader = Arc::default();
         Self {
             validator: Validator::new(settings.validator, Arc::clone(&cache)),
-            remotes: Remotes::new(Arc::clone(&helm), Arc::clone(&cache)),
-            runs: HelmRuns::new(helm, cache, Arc::default(), settings.exhaustive),
+            loader: Loader::new(settings, Arc::clone(&helm), Arc::clone(&cache), Arc::clone(&reader)),
+            runs: HelmRuns::new(helm, cache, reader, settings.exhaustive),
         }
     }
 }
@@ -39,7 +41,7 @@ impl Tools {
 /// `decide` is for `snapshot review`.
 pub fn run(settings: &Settings, decide: Option<Decide>) -> Result<Report> {
     let tools = Tools::new(settings);
-    let (mut plans, findings) = plan(settings, &tools)?;
+    let (mut plans, left_out) = plan(settings, &tools)?;
     let shard =
         settings.selection.shard.map(|shard| shards::deal(&mut plans, shard, settings)).transpose()?;
 
@@ -51,8 +53,7 @@ pub fn run(settings: &Settings, decide: Option<Decide>) -> Result<Report> {
         None => plans.par_iter().map(part).collect(),
     };
 
-    let mut report =
-        Report { command: settings.command.name().to_owned(), shard, findings, ..Report::default() };
+    let mut report = Report { command: settings.command.name().to_owned(), shard, ..left_out };
     parts?.into_iter().for_each(|part| report.absorb(part));
     report.summary.helm_runs = tools.runs.helm.runs();
     report.tools.insert("chartproof".into(), env!("CARGO_PKG_VERSION").into());
@@ -65,6 +66,9 @@ pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
     let tools = Tools::new(settings);
     let (plans, _) = plan(settings, &tools)?;
     let (progress, mut said) = (progress_bar(&plans), String::new());
+    if plans.is_empty() {
+        said += "no release has changed, so there is nothing to accept\n";
+    }
     for plan in &plans {
         let (mut report, accepted) = examine(plan, settings, &tools, None, &progress)?;
         let head_renders = report.cells.iter().all(|cell| cell.comparison != Comparison::HeadFails);
@@ -82,23 +86,55 @@ pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
     Ok(said)
 }
 
-/// Finds the targets, loads both sides of each, and groups their cells. The findings say what is left out.
-pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Vec<Finding>)> {
+/// Finds the targets, loads both sides of each, and groups their cells. The report says what is left out.
+pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
+    let plan_each = |loaded: Vec<(Target, Releases)>| -> Result<Vec<Plan>> {
+        loaded
+            .into_par_iter()
+            .map(|(target, releases)| Plan::new(target, releases, &settings.selection, &tools.runs))
+            .collect()
+    };
     let plan_all = || {
-        let (targets, unchecked) = select::targets(settings, &tools.runs.reader)?;
-        let sizes: Vec<usize> = targets.iter().map(|target| target.cells.len()).collect();
-        let plan_one = |(index, target)| {
-            let releases = Releases::load(&target, Some(&tools.remotes), settings.allow_outside)?;
-            Plan::new(target, releases, &settings.selection, sizes[..index].iter().sum(), &tools.runs)
+        let (targets, unchecked) = select::targets(settings, &tools.loader)?;
+        let load = |target| Releases::load(&target, &tools.loader, true).map(|releases| (target, releases));
+        let sources = plan_each(targets.into_par_iter().map(load).collect::<Result<_>>()?)?;
+        let loaded = Vec::from_iter(sources.iter().map(|plan| (&plan.target, &plan.releases)));
+        let mut report = Report {
+            findings: left_out::findings(unchecked, &loaded, !settings.selection.only_changed),
+            ..Report::default()
         };
-        let plans: Vec<Plan> = targets.into_par_iter().enumerate().map(plan_one).collect::<Result<_>>()?;
-        let loaded = Vec::from_iter(plans.iter().map(|plan| (&plan.target, &plan.releases)));
-        let mut findings = left_out::findings(unchecked, &loaded, !settings.selection.only_changed);
-        if let Some(first) = plans.first() {
-            findings =
-                findings.into_iter().filter_map(|one| first.target.matrix.severities.grade(one)).collect();
+        let (severities, mut plans) =
+            (sources.first().map(|first| first.target.matrix.severities.clone()), Vec::new());
+        for source in sources {
+            let mut followed = match source.target.follows(settings) {
+                true => render::follow(&source, &tools.runs, &tools.loader, settings)?,
+                false => Followed::default(),
+            };
+            if source.target.matrix.keeps_snapshots_of_releases()
+                && settings.sees_all_snapshots()
+                && followed.is_complete
+            {
+                let releases = Vec::from_iter(followed.targets.iter().map(|(target, _)| target));
+                report.findings.extend(checks::of_removed_releases(
+                    &source.target,
+                    &releases,
+                    settings.command,
+                )?);
+            }
+            followed.set_apart_from(&Vec::from_iter(plans.iter().map(|plan: &Plan| &plan.target)));
+            plans.extend(source.target.is_wanted.then_some(source));
+            plans.extend(plan_each(followed.targets)?);
+            report.absorb(followed.report);
         }
-        Ok((plans, findings))
+        ensure!(
+            settings.selection.releases.is_empty() || !plans.is_empty(),
+            "--only-release matches no release; `list --only-release '*'` names them"
+        );
+        if let Some(severities) = severities {
+            report.findings = report.findings.into_iter().filter_map(|one| severities.grade(one)).collect();
+        }
+        Plan::number_cells(&mut plans);
+        Ok((plans, report))
     };
     // Asking helm for its version takes as long as a render, so it overlaps with the work in git.
     rayon::join(plan_all, || settings.command == Command::Validate || tools.runs.helm.installed().is_ok()).0
@@ -154,14 +190,20 @@ fn attempt<'a>(
     let secrets =
         &plan.secrets(&groups.par_iter().map(RenderedGroup::renders).collect::<Result<Vec<_>>>()?.concat());
     let to_hide = Some(secrets).filter(|_| !settings.show_secrets);
-    let record = record::chart(target, settings)?;
+    let record = record::chart(target, releases, settings)?;
     let (command, validator) = (*command, &tools.validator);
     let traces = &tools.runs.traces;
     let programs = releases.both_charts().map(|charts| charts.map(|chart| traces.program(chart)));
     let changed =
         &programs.map(|programs| ChangedLines::between(programs.map(Arc::as_ref))).unwrap_or_default();
-    let helm = releases.head.content.chart().map(|_| tools.runs.helm.installed()).transpose()?;
-    let installer = Installer { namespace: &target.matrix.namespace, helm: helm.map(|helm| helm.major) };
+    let (delivery, has_chart) = (releases.delivery(), releases.charts().next().is_some());
+    let helm = match delivery.by {
+        Controller::None | Controller::Helmfile if has_chart => Some(tools.runs.helm.installed()?.major),
+        // It has a helm of its own, which may be the older.
+        Controller::Flux if has_chart => Some(3),
+        _ => None,
+    };
+    let installer = Installer { namespace: &target.matrix.namespace, helm, prunes: delivery.prunes };
     let inputs = Inputs {
         command,
         plan,
@@ -181,7 +223,7 @@ fn attempt<'a>(
     if renderer.should_lose_trust() {
         return Ok(None);
     }
-    results.report.tools.extend(target.source.tool(&tools.runs.helm)?);
+    results.report.tools.extend(target.source.tool(&tools.runs.helm, has_chart)?);
 
     let mut accepted = AcceptedChanges::open(target)?;
     let lines = SourceLines {
@@ -191,7 +233,9 @@ fn attempt<'a>(
         traces,
         printed: Default::default(),
     };
-    let finisher = Finisher { matrix: &target.matrix, secrets, to_hide, lines, accepted: &mut accepted };
+    let causes = Causes::of(target, releases);
+    let finisher =
+        Finisher { matrix: &target.matrix, secrets, to_hide, lines, causes, accepted: &mut accepted };
     Ok(Some((finisher.report(results, record, &groups), accepted)))
 }
 

@@ -78,9 +78,12 @@ fn some_knowledge_stays_in_its_place() {
     const PROBES: &str =
         "checks/(mod|lint|expectations|wiring|coverage|snapshots|explore|ignored_values|reuse_values)";
     for (code, places) in [
-        (r"\bSource::(Chart|Kustomization|Manifests)", "sources/".to_owned()),
+        (
+            r"\bSource::(Chart|Kustomization|Manifests|Published|Helmfile|Repository|Deployed)",
+            "sources/".to_owned(),
+        ),
         (r"\bFlags\b", "config/|cli/|init/".to_owned()),
-        (r"\bPlan\b", "render/(mod|plan|shards)|checks/mod|run|inspect|agree".to_owned()),
+        (r"\bPlan\b", "render/(mod|plan|shards|outputs)|checks/mod|run|inspect|agree".to_owned()),
         (r"\b(Renderer|HelmRuns)\b", format!("render/|run|inspect|agree|{PROBES}")),
         (r"process::\{?Command", "support/|tools/|sources/checkout".to_owned()),
         (r"\.preexisting = ", "checks/driver".to_owned()),

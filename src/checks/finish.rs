@@ -14,6 +14,7 @@ use crate::manifest::{FieldPath, walk_mut};
 use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report, Rule, SourceLine};
 use crate::noise::{REDACTED, Secrets, digested, is_secret_name, redacted};
 use crate::render::{PlannedCell, RenderedGroup};
+use crate::sources::gitops::Causes;
 use crate::sources::line_in_message;
 use crate::support::Phase;
 use serde_json::Value;
@@ -24,6 +25,8 @@ pub struct Finisher<'a, 'target> {
     /// The same, unless they are to be shown.
     pub to_hide: Option<&'a Secrets>,
     pub lines: SourceLines<'a>,
+    /// For a release, the lines of the change that it is made from.
+    pub causes: Causes,
     pub accepted: &'a mut AcceptedChanges<'target>,
 }
 
@@ -98,9 +101,27 @@ impl Finisher<'_, '_> {
                     resources: group.head().map_or(0, |head| head.install.all().count()),
                     validated: validated.get(&*cell.id).map_or(0, |counts| counts.with_schema),
                     not_validated: validated.get(&*cell.id).map_or(0, |counts| counts.without),
-                    command: self.hidden(&group.command_line(head)),
+                    command: self.hidden(&match group.command_line(head) {
+                        none if none.is_empty() => {
+                            format!("chartproof render {}", record.arguments.replace(" --raw", ""))
+                        }
+                        plain => plain,
+                    }),
                 },
             ));
+        }
+        for change in &mut report.changes {
+            change.source =
+                self.causes.line(&change.path, [&change.before, &change.after], change.source.take());
+        }
+        for finding in report.findings.iter_mut().filter(|finding| !finding.preexisting) {
+            let sides =
+                finding.changes.first().map_or([&Value::Null; 2], |change| [&change.before, &change.after]);
+            finding.source = self.causes.line(
+                finding.value.as_ref().unwrap_or(&finding.path),
+                sides,
+                finding.source.take(),
+            );
         }
         report.name_chart(&record.name);
         let arguments = self.hidden(&record.arguments);

@@ -6,6 +6,7 @@ mod changes;
 mod claimed_apis;
 mod conflicts;
 mod coverage;
+mod deployed;
 mod driver;
 mod duplicates;
 mod expectations;
@@ -52,7 +53,7 @@ pub use hazards::Installer;
 use render_failures::failure_finding;
 use results::Results;
 use reuse_values::Reused;
-pub use snapshots::{Decide, Proposal, ProposalKind};
+pub use snapshots::{Decide, Proposal, ProposalKind, of_removed_releases};
 pub use source_lines::SourceLines;
 pub use validation::named_definitions;
 pub use validation::validator::Validator;
@@ -117,7 +118,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
  i.once(|| not_compared::check(target, releases, groups, left_out)) })),
     ("immutable fields", COMPARING, Shape::Comparison(|i, groups| immutable::check(groups, &i.plan.releases.head, i.secrets))),
     ("upgrade hazards", UPGRADING, Shape::Comparison(|i, groups| Ok(hazards::check(groups, i.installer)))),
-    ("lookups", UPGRADING, Shape::Comparison(|i, groups| Ok(lookups::check(groups, i.installer.namespace)))),
+    ("lookups", UPGRADING, Shape::Comparison(|i, groups| Ok(lookups::check(groups, i.installer)))),
     ("reused values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| {
         let validation = validation::Validation::new(i.validator, &i.plan.target)?;
         reuse_values::check(groups, renderer, &Reused::new(&i.plan.releases, &validation))
@@ -125,7 +126,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("ignored values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| ignored_values::check(groups, renderer, &i.plan.releases, i.changed)))),
     ("host and node ports", VALIDATING, Shape::Check(|_| Ok(Box::new(conflicts::ports)))),
     ("repeats in containers", VALIDATING, Shape::Check(|i| Ok(Box::new(conflicts::Repeats(i.installer))))),
-    ("release size", VALIDATING, Shape::Comparison(|i, groups| release_size::check(groups, i.cache))),
+    ("release size", VALIDATING, Shape::Comparison(|i, groups| release_size::check(groups, i.installer, i.cache))),
     ("duplicates", VALIDATING, Shape::Check(|i| Ok(Box::new(duplicates::check(&i.plan.releases.head))))),
     ("idle selectors", VALIDATING, Shape::Check(|_| Ok(Box::new(idle_selectors::check)))),
     ("validation", VALIDATING, Shape::Check(|i| Ok(Box::new(validation::Validation::new(i.validator, &i.plan.target)?)))),
@@ -199,6 +200,7 @@ pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Re
     for results in rows.map(run_row).collect::<Vec<_>>() {
         all.merge(results?);
     }
+    deployed::revise(&mut all, groups, &inputs.plan.target, &inputs.plan.releases);
     ignored_values::say_once(&mut all.on_lines);
     if renderer.trust == Trust::Lost {
         let templates =

@@ -21,17 +21,23 @@ pub struct Cli {
 pub enum Action {
     /// The gate: render, lint, validate, and compare with the baseline
     Check(Run),
-    /// Only compare with the baseline, or compare two paths
+    /// Only compare with the baseline, or compare two paths or published charts
     Diff {
         #[command(flatten)]
         run: Run,
-        /// The old chart, kustomization or manifests; needs no git
+        /// The old chart, kustomization or manifests; or oci://HOST/CHART:VERSION, or REPO/CHART@VERSION. Needs no git
         #[arg(long, value_name = "PATH", requires = "to", help_heading = "Baseline")]
         #[arg(conflicts_with_all = ["paths", "base", "head", "changed"])]
         from: Option<PathBuf>,
         /// The new one
         #[arg(long, value_name = "PATH", requires = "from", help_heading = "Baseline")]
         to: Option<PathBuf>,
+        /// A values file for the old chart alone; `-f` comes after it
+        #[arg(long, value_name = "FILE", requires = "from", help_heading = "Baseline")]
+        from_values: Vec<PathBuf>,
+        /// The same for the new one
+        #[arg(long, value_name = "FILE", requires = "from", help_heading = "Baseline")]
+        to_values: Vec<PathBuf>,
         /// Show a line diff of helm's text, with only random values and secrets masked
         #[arg(long, help_heading = "Output")]
         raw: bool,
@@ -132,7 +138,7 @@ pub enum CacheAction {
 
 #[derive(Args)]
 pub struct Selection {
-    /// Charts, kustomizations or manifests [default: chartproof.yaml, else matrix/*.yaml, else the charts below this folder]
+    /// Charts, kustomizations, manifests or helmfiles [default: chartproof.yaml, else matrix/*.yaml, else the charts and releases below this folder]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]

@@ -7,14 +7,13 @@ mod review;
 mod saved;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 
 use crate::checks::Decide;
-use crate::config::{Command, Flags, MatrixFile, Settings};
+use crate::config::{Command, Flags, MatrixFile, Operand, Settings};
 use crate::manifest::yaml;
 use crate::model::{Report, SCHEMA, Verdict};
 use crate::report::safe::{for_log, one_line};
@@ -74,8 +73,11 @@ fn execute(command: Action) -> Result<Status> {
         Action::Coverage(run) => examine(Command::Coverage, run, None, None),
         Action::Place(run) => examine(Command::Place, run, None, None),
         Action::Validate(run) => examine(Command::Validate, run, None, None),
-        Action::Diff { run, from, to, raw } => {
-            let between = from.zip(to).map(|(base, head)| Pair { base, head });
+        Action::Diff { run, from, to, from_values, to_values, raw } => {
+            let between = from.zip(to).map(|(base, head)| Pair {
+                base: Operand { path: base, values: from_values },
+                head: Operand { path: head, values: to_values },
+            });
             examine(if raw { Command::RawDiff } else { Command::Diff }, run, between, None)
         }
         Action::Snapshot(SnapshotAction::Check(run)) => examine(Command::SnapshotCheck, run, None, None),
@@ -160,7 +162,7 @@ fn with_workers<T: Send>(flags: &Flags, work: impl FnOnce(&Flags) -> Result<T> +
 fn with_settings<T: Send>(
     command: Command,
     Selection { paths, flags }: Selection,
-    between: Option<Pair<PathBuf>>,
+    between: Option<Pair<Operand>>,
     work: impl FnOnce(&Settings) -> Result<T> + Send,
 ) -> Result<T> {
     with_workers(&flags, |flags| work(&Settings::new(command, paths, between, flags.clone())?))
@@ -169,7 +171,7 @@ fn with_settings<T: Send>(
 fn examine(
     command: Command,
     run: Run,
-    between: Option<Pair<PathBuf>>,
+    between: Option<Pair<Operand>>,
     decide: Option<Decide>,
 ) -> Result<Status> {
     run.output.remove_old_files(&[])?;

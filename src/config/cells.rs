@@ -99,7 +99,7 @@ impl Matrix {
         &self,
         files: &dyn Files,
         chart: Option<&Path>,
-        default_version: impl Fn() -> Result<KubeVersion>,
+        default_versions: impl Fn() -> Result<Vec<KubeVersion>>,
     ) -> Result<Vec<Cell>> {
         let asked = &self.caller.versions;
         let mut common: Vec<KubeVersion> =
@@ -114,7 +114,7 @@ impl Matrix {
             let ranges = case.entry.iter().flat_map(|entry| entry.kube_versions.iter());
             let mut versions: Vec<KubeVersion> = ranges.flat_map(|range| range.0.clone()).collect();
             if versions.is_empty() {
-                versions = if common.is_empty() { vec![default_version()?] } else { common.clone() };
+                versions = if common.is_empty() { default_versions()? } else { common.clone() };
             } else if !asked.is_empty() {
                 // A case that names its versions may not render on others.
                 let is_own = |asked: &&KubeVersion| versions.iter().any(|own| own.minor() == asked.minor());

@@ -24,6 +24,16 @@ pub struct MatrixFile {
     pub kustomize: Option<String>,
     /// Manifest files, folders or globs, in place of a chart.
     pub manifests: List<String>,
+    /// A helmfile, or a folder of them, in place of a chart.
+    pub helmfile: Option<String>,
+    /// The helmfile's environments; by default all that it declares.
+    pub environments: List<String>,
+    /// Whether to render the Flux and Argo CD releases in the output; by default, unless the source is a chart.
+    /// With no source, `true` checks all that is deployed from this file's folder.
+    #[serde(deserialize_with = "yes_or_no")]
+    pub releases: Option<bool>,
+    /// Flux's `postBuild` variables that the repository lacks, or has only encrypted.
+    pub variables: Option<IndexMap<String, Value>>,
     /// The release's name; `test` by default.
     pub release: Option<String>,
     /// The release's namespace; `default` by default.

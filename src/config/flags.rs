@@ -22,6 +22,15 @@ pub struct Flags {
     /// Only the charts that differ from the baseline, in their files, dependencies or values
     #[arg(long, conflicts_with = "no_base", help_heading = "Selection")]
     pub changed: bool,
+    /// Only the Flux, Argo CD or helmfile releases whose name matches, changed or not
+    #[arg(long, value_name = "GLOB", value_parser = Pattern::new, help_heading = "Selection")]
+    pub only_release: Vec<Pattern>,
+    /// Render the Flux and Argo CD releases in the output [default: unless the source is a chart]
+    #[arg(long, help_heading = "Selection", overrides_with = "no_releases")]
+    pub releases: bool,
+    /// Compare only the manifests that define them
+    #[arg(long, help_heading = "Selection", overrides_with = "releases", conflicts_with = "only_release")]
+    pub no_releases: bool,
     /// Only part K of N; `chartproof report` merges the parts
     #[arg(long, value_name = "K/N", help_heading = "Selection")]
     pub shard: Option<ShardOption>,
@@ -70,6 +79,9 @@ pub struct Flags {
     /// Render without this dependency
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Rendering")]
     pub omit_dependency: Vec<String>,
+    /// A folder of charts as NAME-VERSION.tgz, tried before any repository
+    #[arg(long, value_name = "DIR", help_heading = "Rendering")]
+    pub archives: Vec<PathBuf>,
 
     /// A program that helm passes its manifests through, on both sides
     #[arg(long, value_name = "PROGRAM", help_heading = "Rendering")]
@@ -134,7 +146,7 @@ pub struct Flags {
     /// Follow symlinks, dependencies and matrix paths that leave the repository
     #[arg(long, help_heading = "Running")]
     pub allow_outside: bool,
-    /// Run the post-renderer that a matrix file names
+    /// Run the post-renderer that a matrix file names, and a helmfile that can start programs
     #[arg(long, alias = "allow-post-renderer", help_heading = "Running")]
     pub allow_programs: bool,
 }
@@ -170,7 +182,7 @@ impl Flags {
         let classes: Vec<String> =
             self.fail_on.iter().flat_map(|word| &word.classes).map(ToString::to_string).collect();
         let fail_on = if classes.is_empty() { "none".into() } else { classes.join(",") };
-        let valued: [(&str, Vec<String>); 16] = [
+        let valued: [(&str, Vec<String>); 17] = [
             ("-f", paths(&self.values)),
             ("--set", self.set.clone()),
             ("--set-string", self.set_string.clone()),
@@ -180,6 +192,7 @@ impl Flags {
             ("--kube-version", self.kube_version.iter().flatten().map(ToString::to_string).collect()),
             ("--api-versions", self.api_versions.clone()),
             ("--omit-dependency", self.omit_dependency.clone()),
+            ("--archives", paths(&self.archives)),
             ("--fail-on", Vec::from_iter((!self.fail_on.is_empty()).then_some(fail_on))),
             (
                 "--validator",
@@ -199,6 +212,8 @@ impl Flags {
             ("--offline", self.offline),
             ("--explore", self.explore),
             ("--no-explore", self.no_explore),
+            ("--releases", self.releases),
+            ("--no-releases", self.no_releases),
             ("--allow-outside", self.allow_outside),
             ("--allow-programs", self.allow_programs),
         ];

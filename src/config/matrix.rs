@@ -1,5 +1,6 @@
 //! Settles a matrix file and the flags into one checked value.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -14,12 +15,15 @@ use super::parse;
 use super::severities::Severities;
 use super::shorthand::Checked;
 use super::values::Layer;
-use crate::manifest::KubeVersion;
+use crate::manifest::{KubeVersion, Lenient};
 use crate::model::Class;
 use crate::support::{Digest, absolute, current_folder, shown};
 
 /// The cases of a chart that has no matrix file, as chart-testing finds them.
 pub const CI_VALUES: &str = "ci/*-values.yaml";
+
+/// The folder among the snapshots that has one for each release.
+pub const RELEASE_SNAPSHOTS: &str = "releases";
 
 /// Everything that was asked of one chart, kustomization or set of manifests.
 #[derive(Clone, Debug)]
@@ -31,6 +35,10 @@ pub struct Matrix {
     /// What cells are made of, and the keys that need no settling.
     pub(super) file: MatrixFile,
     text: String,
+    /// What the file or a flag says about following releases.
+    pub releases: Option<bool>,
+    pub environments: Vec<String>,
+    pub variables: BTreeMap<String, String>,
     pub release: String,
     pub namespace: String,
     pub api_versions: Vec<String>,
@@ -63,6 +71,8 @@ pub struct Matrix {
 #[derive(Clone, Debug)]
 pub struct FromCaller {
     pub values: Layer,
+    /// The same, where they are for the release that `--only-release` names.
+    pub release_values: Layer,
     /// They replace the file's.
     pub versions: Vec<KubeVersion>,
     /// Those with a vendor's suffix that `--cell` names, as a witness does. They join the versions of their minor.
@@ -74,6 +84,8 @@ pub struct FromCaller {
     pub nodes: Vec<PathBuf>,
     /// Whether the cells render otherwise than the file says.
     pub alters_renders: bool,
+    /// Whether it gives something that only a chart takes.
+    pub is_for_a_chart: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -156,6 +168,14 @@ impl Matrix {
                 args: args.to_vec(),
                 is_callers,
             }),
+            releases: (flags.releases || flags.no_releases).then_some(flags.releases).or(file.releases),
+            environments: file.environments.to_vec(),
+            variables: file
+                .variables
+                .iter()
+                .flatten()
+                .map(|(name, value)| (name.clone(), value.printed()))
+                .collect(),
             release: name(&flags.release, &file.release, "test", "release name")?,
             namespace: name(&flags.namespace, &file.namespace, "default", "namespace")?,
             api_versions: [&file.api_versions[..], &flags.api_versions].concat(),
@@ -178,6 +198,10 @@ impl Matrix {
             schema_locations: file.schema_locations.to_vec(),
             caller: FromCaller {
                 values: flags.values_layer(),
+                release_values: Layer::default(),
+                is_for_a_chart: flags.post_renderer.is_some()
+                    || !flags.values.is_empty()
+                    || !flags.values_layer().settings.is_empty(),
                 versions: flags.kube_version.concat(),
                 vendor_versions: flags
                     .cell
@@ -201,10 +225,47 @@ impl Matrix {
         })
     }
 
-    /// The keys `chart`, `kustomize` and `manifests`.
-    pub fn source_keys(&self) -> (Option<&str>, Option<&str>, &[String]) {
-        (self.file.chart.as_deref(), self.file.kustomize.as_deref(), &self.file.manifests)
+    /// The keys `chart`, `kustomize`, `helmfile` and `manifests`.
+    pub fn source_keys(&self) -> (Option<&str>, Option<&str>, Option<&str>, &[String]) {
+        let MatrixFile { chart, kustomize, helmfile, manifests, .. } = &self.file;
+        (chart.as_deref(), kustomize.as_deref(), helmfile.as_deref(), manifests)
     }
+
+    /// Whether the file itself asks for releases, so that its snapshots and expectations are about those too.
+    pub fn says_releases(&self) -> bool {
+        self.file.releases.unwrap_or(self.file.helmfile.is_some()) && self.releases != Some(false)
+    }
+
+    pub fn keeps_snapshots_of_releases(&self) -> bool {
+        self.says_releases() && self.snapshots.is_some()
+    }
+
+    pub fn names_versions(&self) -> bool {
+        let in_cases = self.file.cases.iter().any(|case| !case.kube_versions.is_empty());
+        in_cases || !self.file.kube_versions.is_empty() || !self.caller.versions.is_empty()
+    }
+
+    /// The matrix of one of its releases. Those have values of their own, and a chart that is not theirs to mend.
+    pub fn of_release(&self, name: &str, exists: bool) -> Self {
+        let folder = name.replace(|c: char| !c.is_alphanumeric() && !"-.".contains(c), "_");
+        let is_of_each = |claim: &&Expectation| self.says_releases() && claim.count.is_none();
+        Self {
+            snapshots: self
+                .snapshots
+                .as_ref()
+                .filter(|_| self.says_releases() && exists)
+                .map(|own| format!("{own}/{RELEASE_SNAPSHOTS}/{folder}")),
+            expectations: self.expectations.iter().filter(is_of_each).cloned().collect(),
+            caller: FromCaller { values: self.caller.release_values.clone(), ..self.caller.clone() },
+            wiring: WiringSection { is_off: true, ..WiringSection::default() },
+            lint: Lint::Off,
+            explore: false,
+            coverage: None,
+            post_renderer: None,
+            ..self.clone()
+        }
+    }
+
     /// Of the file.
     pub fn digest(&self) -> Digest {
         Digest::of([&self.text])

@@ -14,13 +14,15 @@ pub struct Settings {
     pub command: Command,
     pub paths: Vec<PathBuf>,
     /// `--from` and `--to`.
-    pub between: Option<Pair<PathBuf>>,
+    pub between: Option<Pair<Operand>>,
     pub matrix_files: Vec<PathBuf>,
     pub selection: Selection,
     pub baseline: BaselineNeed,
     /// The commit to check in place of the working tree.
     pub head: Option<String>,
+    pub archives: Vec<PathBuf>,
     pub allow_outside: bool,
+    pub allow_programs: bool,
     pub show_secrets: bool,
     pub exhaustive: bool,
     pub use_cache: bool,
@@ -32,9 +34,18 @@ pub struct Settings {
     flags: Flags,
 }
 
+/// One side of `diff --from --to`.
+pub struct Operand {
+    /// It may name a published chart instead.
+    pub path: PathBuf,
+    pub values: Vec<PathBuf>,
+}
+
 /// Which cells the run is about.
 pub struct Selection {
     pub patterns: Vec<Pattern>,
+    /// Those of `--only-release`.
+    pub releases: Vec<Pattern>,
     pub only_changed: bool,
     pub shard: Option<ShardOption>,
     /// Whether the cells, over all shards, are exactly those of the matrix files.
@@ -55,7 +66,7 @@ impl Settings {
     pub fn new(
         command: Command,
         paths: Vec<PathBuf>,
-        between: Option<Pair<PathBuf>>,
+        between: Option<Pair<Operand>>,
         flags: Flags,
     ) -> Result<Self> {
         ensure!(
@@ -67,6 +78,9 @@ impl Settings {
             !flags.no_base || !command.only_compares() || between.is_some(),
             "this command only compares, so --no-base leaves it nothing to do"
         );
+        if let Some(folder) = flags.archives.iter().find(|folder| !folder.is_dir()) {
+            anyhow::bail!("--archives names {}, which is not a folder", folder.display());
+        }
         let baseline = match command {
             _ if flags.no_base => BaselineNeed::Unused,
             _ if flags.base.is_some() || flags.changed || command.only_compares() => BaselineNeed::Required,
@@ -82,12 +96,15 @@ impl Settings {
             matrix_files: flags.matrix.iter().map(|path| absolute(path)).collect(),
             selection: Selection {
                 patterns: flags.cell.clone(),
+                releases: flags.only_release.clone(),
                 only_changed: flags.changed,
                 shard: flags.shard,
                 is_whole_matrix: flags.cell.is_empty() && flags.kube_version.is_empty(),
             },
             head: flags.head.clone(),
+            archives: flags.archives.iter().map(|folder| absolute(folder)).collect(),
             allow_outside: flags.allow_outside,
+            allow_programs: flags.allow_programs,
             show_secrets: flags.show_secrets,
             exhaustive: flags.exhaustive,
             use_cache: !flags.no_cache,
@@ -96,6 +113,15 @@ impl Settings {
             flags_to_repeat: flags.that_change_answers(),
             flags,
         })
+    }
+
+    /// Whether it is for this run to find the snapshots that nothing uses.
+    pub fn sees_all_snapshots(&self) -> bool {
+        let Selection { is_whole_matrix, releases, shard, .. } = &self.selection;
+        (self.command == Command::Check || self.command.is_about_snapshots())
+            && *is_whole_matrix
+            && releases.is_empty()
+            && shard.is_none_or(|shard| shard.index == 1)
     }
 
     pub fn matrix(&self, path: &Path, text: &str) -> Result<Matrix> {

@@ -18,6 +18,7 @@ pub struct Render {
 }
 
 /// The text between two `---` lines, and what it holds.
+#[derive(Clone)]
 pub struct Chunk {
     pub template: String,
     pub text: String,
@@ -32,6 +33,23 @@ pub struct Chunk {
 impl Render {
     pub fn resources(&self) -> impl Iterator<Item = &Arc<Resource>> {
         self.chunks.iter().flat_map(|chunk| &chunk.resources)
+    }
+
+    /// The same with resources edited, or left out. `how` tells one way of editing from another.
+    pub fn revised(&self, how: &str, revise: impl Fn(&Resource) -> Option<Resource>) -> Self {
+        let resource = |old: &Arc<Resource>| match revise(old)? {
+            new if (&new.body, new.is_synced) == (&old.body, old.is_synced) => Some(Arc::clone(old)),
+            new => {
+                Some(Arc::new(Resource { digest: Digest::of([old.digest.as_ref(), how.as_bytes()]), ..new }))
+            }
+        };
+        let chunk = |old: &Arc<Chunk>| {
+            let resources = Vec::from_iter(old.resources.iter().filter_map(resource));
+            let digest = Digest::of(resources.iter().map(|one| one.digest).chain([old.digest]));
+            (old.resources.is_empty() || !resources.is_empty())
+                .then(|| Arc::new(Chunk { resources, digest, ..Chunk::clone(old) }))
+        };
+        Self { chunks: self.chunks.iter().filter_map(chunk).collect() }
     }
 
     /// Templates with the reason why they could not be read.
@@ -132,6 +150,7 @@ impl Chunk {
             template: self.template.clone(),
             digest,
             duplicates,
+            is_synced: false,
         }));
     }
 }

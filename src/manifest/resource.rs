@@ -62,6 +62,8 @@ pub const HOOKS: [&str; 9] = [
     "test",
 ];
 
+pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
+
 /// An object with its origin.
 #[derive(Clone, Debug)]
 pub struct Resource {
@@ -71,6 +73,8 @@ pub struct Resource {
     /// Equal digests mean equal bodies from the same template.
     pub digest: Digest,
     pub duplicates: Vec<DuplicateKey>,
+    /// Whether Argo CD applies it, which has hooks of its own.
+    pub is_synced: bool,
 }
 
 /// What the API server tells objects apart by.
@@ -85,7 +89,7 @@ pub struct Identity<'a> {
 impl Resource {
     pub fn new(body: Value, template: &str) -> Self {
         let digest = Digest::of([template, &body.to_string()]);
-        Self { body, template: template.to_owned(), digest, duplicates: Vec::new() }
+        Self { body, template: template.to_owned(), digest, duplicates: Vec::new(), is_synced: false }
     }
 
     pub fn api_version(&self) -> &str {
@@ -160,8 +164,25 @@ impl Resource {
         self.is("Job") || self.is("Pod")
     }
 
-    /// The helm events that it is a hook for.
-    pub fn hooks<'a>(&'a self) -> Vec<&'a str> {
+    /// The events that it is a hook for, by helm's names. To Argo CD each sync is an install and an upgrade.
+    pub fn hooks(&self) -> Vec<&str> {
+        if !self.is_synced {
+            return self.helm_hooks();
+        }
+        let own =
+            self.annotation(ARGO_HOOK).as_str().map(|phases| phases.split(',').map(str::trim).collect());
+        let events = |phase| match phase {
+            "PreSync" | "pre-install" | "pre-upgrade" => vec!["pre-install", "pre-upgrade"],
+            "Sync" | "PostSync" | "post-install" | "post-upgrade" => vec!["post-install", "post-upgrade"],
+            "PreDelete" => vec!["pre-delete"],
+            "PostDelete" => vec!["post-delete"],
+            other => vec![other],
+        };
+        own.unwrap_or_else(|| self.helm_hooks()).into_iter().flat_map(events).collect()
+    }
+
+    /// Those that its annotation for helm names.
+    pub fn helm_hooks<'a>(&'a self) -> Vec<&'a str> {
         let events = self.annotation("helm.sh/hook").text();
         // Helm takes them in any case, and the test hook by its old name too.
         let known = |event: &'a str| match HOOKS.iter().find(|known| known.eq_ignore_ascii_case(event)) {

@@ -66,7 +66,9 @@ impl Report {
 
     fn reasons_nothing_is_proved(&self) -> Vec<String> {
         let mut reasons = Vec::new();
-        for chart in &self.charts {
+        // A release may have been removed, or have a finding that says why it is empty.
+        let sources = || self.charts.iter().filter(|chart| chart.deployed_by.is_none());
+        for chart in sources() {
             let cells = || self.cells.iter().filter(|cell| cell.chart == chart.name);
             if cells().any(|cell| cell.comparison != Comparison::MustFail)
                 && cells().all(|cell| cell.resources == 0)
@@ -78,7 +80,7 @@ impl Report {
             }
         }
         let compares = matches!(self.command.as_str(), "check" | "diff");
-        for chart in self.charts.iter().filter(|chart| compares && chart.baseline == BaselineState::Present) {
+        for chart in sources().filter(|chart| compares && chart.baseline == BaselineState::Present) {
             let mut cells = self.cells.iter().filter(|cell| cell.chart == chart.name);
             if !cells.any(|cell| matches!(cell.comparison, Comparison::Compared | Comparison::BaselineFails))
             {

@@ -51,6 +51,7 @@ pub enum Rule {
     ReuseValues,
     NotApplied,
     IgnoredValue,
+    UnrenderedRelease,
 }
 
 impl Rule {
@@ -70,6 +71,7 @@ impl Rule {
                 | ReuseValues
                 | NotApplied
                 | IgnoredValue
+                | UnrenderedRelease
         )
     }
 }
@@ -147,6 +149,9 @@ pub struct Finding {
     /// How many pods it leaves without a node, and how many it leaves with one.
     #[serde(skip)]
     pub pods: (usize, usize),
+    /// For a release that did not render: a digest of what both its sides are made from.
+    #[serde(skip)]
+    pub inputs: Option<String>,
     pub cells: Vec<String>,
 }
 
@@ -172,6 +177,7 @@ impl Finding {
             source: None,
             witness: None,
             pods: (0, 0),
+            inputs: None,
             cells: Vec::new(),
         }
     }

@@ -69,7 +69,7 @@ pub struct Summary {
     pub exercised_lines: usize,
 }
 
-/// A chart, kustomization or set of manifests that the run looked at.
+/// A chart, kustomization, set of manifests or release that the run looked at.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChartRecord {
     /// Unique within the report.
@@ -86,6 +86,13 @@ pub struct ChartRecord {
     pub new_only: bool,
     /// The arguments that repeat the run for this chart, after the subcommand.
     pub arguments: String,
+    /// For a release of Flux, Argo CD or helmfile: the source that leads to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deployed_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head_chart: Option<ChartVersion>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_chart: Option<ChartVersion>,
     /// Set by coverage.
     pub coverage: Option<Coverage>,
     /// Set by wiring: everything that runs pods, whether or not a value reaches it.
@@ -96,6 +103,22 @@ pub struct ChartRecord {
     /// How many of those ran.
     #[serde(default)]
     pub exercised_lines: usize,
+}
+
+/// The chart that one side renders.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ChartVersion {
+    pub name: String,
+    pub version: String,
+    /// The range that was resolved to that version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range: Option<String>,
+    /// Where it is published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
+    /// Of its archive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

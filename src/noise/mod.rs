@@ -124,6 +124,7 @@ impl Masker {
                 template: source.template.clone(),
                 digest,
                 duplicates: Vec::new(),
+                is_synced: source.is_synced,
             };
             hidden = self.rules.apply(&mut resource);
             resource.body
@@ -139,7 +140,13 @@ impl Masker {
             if variants.len() == 1 { (variants.remove(0), Vec::new()) } else { merge::merge(&variants) };
         let described =
             (!varying.is_empty() && !traced.is_empty()).then(|| recipes::describe(&body, &varying, &traced));
-        let resource = Resource { body, template: source.template.clone(), digest, duplicates: Vec::new() };
+        let resource = Resource {
+            body,
+            template: source.template.clone(),
+            digest,
+            duplicates: Vec::new(),
+            is_synced: source.is_synced,
+        };
         MaskedResource { resource, source, variants, varying, hidden, described, intermittent }
     }
 }

@@ -91,6 +91,11 @@ impl SecretCollector {
         }
     }
 
+    /// What a Secret holds, wherever that is.
+    pub fn add_text(&mut self, secret: &str) {
+        self.secrets.insert(secret.to_owned());
+    }
+
     /// Values under keys such as `password`, which need not reach any Secret.
     pub fn add_values(&mut self, values: &Value) {
         self.add_named(values, |_| true);

@@ -104,7 +104,9 @@ impl HelmRuns {
         let request = &job.request;
         let chart = match &request.input.release.content {
             Content::Chart(chart) => chart,
-            Content::Rendered { render, .. } => return Ok((Ok(Arc::clone(render)), Instant::now())),
+            Content::Rendered { renders, .. } => {
+                return Ok((Ok(Arc::clone(&renders[index % renders.len()])), Instant::now()));
+            }
             Content::Broken(failure) => return Ok((Err(failure.clone()), Instant::now())),
         };
         let (outcome, done) = self.repeats.try_get((job.key, index), || -> Result<_> {
@@ -113,7 +115,10 @@ impl HelmRuns {
             {
                 std::thread::sleep(Duration::from_secs(1).saturating_sub(first_done.elapsed()));
             }
-            let text = self.text(job, chart, index)?;
+            let text = match (self.text(job, chart, index)?, &request.input.release.post_renderer) {
+                (Ok(text), Some(step)) => step.finish(text, &self.reader)?,
+                (text, _) => text,
+            };
             Ok((text.map(|text| Arc::new(self.reader.rendered(&text, chart.name()))), Instant::now()))
         })?;
         Ok((
@@ -124,7 +129,10 @@ impl HelmRuns {
 
     fn text(&self, job: &Job, chart: &Chart, index: usize) -> Result<Outcome<String>> {
         let request = &job.request;
-        let (helm, program) = (self.helm.installed()?, &request.input.release.post_renderer);
+        let (helm, program) = (
+            self.helm.installed()?,
+            request.input.release.post_renderer.as_ref().and_then(|step| step.program()),
+        );
         let reads_clock = job.depends.contains(Depends::CLOCK);
         let key = Digest::of([b"render", helm.digest.as_ref(), job.key.as_ref(), &index.to_le_bytes()]);
         let key = Some(key).filter(|_| {

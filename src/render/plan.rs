@@ -102,26 +102,21 @@ impl CellGroup {
 }
 
 impl Plan {
-    /// `first_position` is the number of cells that come before the target's in the run.
-    pub fn new(
-        target: Target,
-        releases: Releases,
-        selection: &Selection,
-        first_position: usize,
-        runs: &HelmRuns,
-    ) -> Result<Self> {
+    pub fn new(target: Target, releases: Releases, selection: &Selection, runs: &HelmRuns) -> Result<Self> {
         let (mut reader, mut planned) = (ValuesReader::new(&target), Vec::new());
         for cells in target.cells.chunk_by(|a, b| a.case.name == b.case.name) {
             let CaseValues { head, compared, comparison, fallbacks, edited } = reader.read(&cells[0].case)?;
             let others = Arc::new((fallbacks, edited));
-            let head = ReleaseWithValues::new(&releases.head, head);
+            let head = ReleaseWithValues::new(&releases.head, head.after(&releases.head.values));
             let pair = releases.base.as_ref().zip(compared).map(|(base, values)| Pair {
-                base: ReleaseWithValues::new(base, values.base),
-                head: ReleaseWithValues::new(&releases.head, values.head),
+                base: ReleaseWithValues::new(base, values.base.after(&base.values)),
+                head: ReleaseWithValues::new(&releases.head, values.head.after(&releases.head.values)),
             });
             for cell in cells {
-                let (request, requested) =
-                    (|input: &_| Request::install(input, &cell.version), selection.has(cell));
+                let (request, requested) = (
+                    |input: &_| Request::install(input, &cell.version),
+                    target.part_of.is_some() || selection.has(cell),
+                );
                 let (head, pair) = (
                     request(&head),
                     pair.as_ref().map(|pair| {
@@ -132,7 +127,7 @@ impl Plan {
                         }
                     }),
                 );
-                let position = first_position + planned.len();
+                let position = planned.len();
                 planned.push((
                     Arc::clone(&others),
                     PlannedCell {
@@ -169,6 +164,18 @@ impl Plan {
         Ok(Self { target, releases, groups, left_out, turn: Turn { own: Some(0), count: 1 } })
     }
 
+    /// Makes each cell's position one among all those of the run.
+    pub fn number_cells(plans: &mut [Self]) {
+        let mut before = 0;
+        for plan in plans {
+            plan.groups
+                .iter_mut()
+                .flat_map(|group| &mut group.cells)
+                .for_each(|planned| planned.position += before);
+            before += plan.target.cells.len();
+        }
+    }
+
     /// The same cells, with no render shared on the tracer's word.
     pub fn unshared(&self, runs: &HelmRuns) -> Vec<CellGroup> {
         let mut cells: Vec<PlannedCell> = self.groups.iter().flat_map(|group| group.cells.clone()).collect();
@@ -197,6 +204,10 @@ impl Plan {
             let unreadable = request.input.values.files.iter().filter(|file| file.tree.is_null());
             unreadable.for_each(|file| collector.add_unreadable(&file.text));
         }
+        self.releases
+            .each()
+            .flat_map(|release| &release.secrets)
+            .for_each(|secret| collector.add_text(secret));
         for part in self.releases.charts().flat_map(|chart| chart.parts.iter()) {
             collector.add_values(&part.values);
             part.text("values.yaml")

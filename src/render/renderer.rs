@@ -123,7 +123,7 @@ impl<'a> Renderer<'a> {
     pub fn once(&self, request: &Request) -> Result<Outcome<Arc<Render>>> {
         let (job, renders) = self.by_helm(request, 1)?;
         self.by_tracer(&job, &renders)?;
-        Ok(renders.map(|mut renders| renders.remove(0)))
+        Ok(renders.map(|renders| request.input.release.delivery.applied(&renders[0])))
     }
 
     /// How many of the values the chart's schemas refuse.
@@ -193,6 +193,7 @@ impl<'a> Renderer<'a> {
 
     fn usual_repeats(&self, request: &Request) -> usize {
         match self.traces_noise(request) {
+            _ if request.input.release.content.repeats() > 1 => request.input.release.content.repeats(),
             true if self.trust == Trust::Full => 1,
             // A scheduling field that varies must be found even where the two sides agree.
             false if self.job(request).depends.intersects(Depends::FEW_OUTCOMES | Depends::CLOCK) => {
@@ -219,7 +220,10 @@ impl<'a> Renderer<'a> {
     fn render_times(&self, request: &Request, times: usize) -> Result<Outcome<MaskedRender>> {
         let (job, renders) = self.by_helm(request, times)?;
         let traced = self.by_tracer(&job, &renders)?;
-        Ok(renders.map(|renders| self.masker.mask_with(renders, traced)))
+        let applied = |renders: Vec<Arc<Render>>| {
+            renders.iter().map(|one| request.input.release.delivery.applied(one)).collect()
+        };
+        Ok(renders.map(|renders| self.masker.mask_with(applied(renders), applied(traced))))
     }
 
     fn by_helm(&self, request: &Request, times: usize) -> Result<(Job, Outcome<Vec<Arc<Render>>>)> {

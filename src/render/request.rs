@@ -17,10 +17,12 @@ pub struct ReleaseWithValues {
 
 impl ReleaseWithValues {
     pub fn new(release: &Arc<Release>, values: Values) -> Arc<Self> {
-        let names = [&release.name, &release.namespace].into_iter().chain(&release.api_versions);
+        let delivery = format!("{:?}", release.delivery);
+        let names = [&release.name, &release.namespace, &delivery].into_iter().chain(&release.api_versions);
         let parts = [release.content.digest(), values.digest(), Digest::of(names)];
-        let digest =
-            Digest::of(parts.into_iter().chain(release.post_renderer.as_ref().map(|program| program.digest)));
+        let digest = Digest::of(
+            parts.into_iter().chain(release.post_renderer.as_ref().map(|program| program.digest())),
+        );
         Arc::new(Self { release: Arc::clone(release), values, digest })
     }
 }
@@ -79,8 +81,12 @@ impl Request {
     pub fn command_line(&self, apis: &[String]) -> String {
         let release = &self.input.release;
         release.source.command_line(|chart| {
-            let args = self.invocation(apis, shown(chart), |file| shown(&file.path)).template_args();
-            let pipe = release.post_renderer.as_ref().map(|program| format!(" | {}", program.command_line));
+            let args = self.invocation(apis, chart.to_owned(), |file| shown(&file.path)).template_args();
+            let pipe = release
+                .post_renderer
+                .as_ref()
+                .and_then(|own| own.program())
+                .map(|program| format!(" | {}", program.command_line));
             format!("helm {}{}", shell_line(args), pipe.unwrap_or_default())
         })
     }

@@ -20,7 +20,10 @@ pub fn reproductions(report: &Report) -> Vec<String> {
         let cell = report.cells.iter().find(|cell| cell.chart == *chart && Some(&cell.id) == id);
         commands.insert(command(report, chart, cell.map(|cell| cell.id.as_str())));
         commands.extend(
-            cell.filter(|_| is_finding && report.command != "validate").map(|cell| cell.command.clone()),
+            cell.filter(|cell| {
+                is_finding && report.command != "validate" && !cell.command.starts_with("chartproof")
+            })
+            .map(|cell| cell.command.clone()),
         );
     }
     commands.into_iter().collect()
@@ -29,8 +32,9 @@ pub fn reproductions(report: &Report) -> Vec<String> {
 /// The command that repeats the run for a chart, or for one of its cells.
 pub fn command(report: &Report, chart: &str, cell: Option<&str>) -> String {
     let arguments = report.chart(chart).map_or("", |chart| &chart.arguments);
+    let is_release = report.chart(chart).is_some_and(|chart| chart.deployed_by.is_some());
     let narrowing = cell
-        .filter(|_| report.cells.len() > 1)
+        .filter(|_| report.cells.iter().filter(|other| !is_release || other.chart == chart).count() > 1)
         .map_or_else(String::new, |id| format!(" {}", shell_line(["--cell", id])));
     let is_excluded = report.cells.iter().any(|other| {
         other.chart == chart
@@ -98,7 +102,7 @@ pub fn advice(report: &Report) -> Vec<String> {
         let failing =
             || report.findings.iter().filter(|finding| finding.chart == chart.name && report.fails(finding));
         // These commands write to the working tree.
-        let arguments = without(&chart.arguments, "--head");
+        let arguments = without(&without(&chart.arguments, "--head"), "--only-release");
         let is_gated = report.changes.iter().any(|change| change.chart == chart.name && change.fails())
             || failing().any(Finding::is_acceptable);
         if is_gated && chart.base.as_ref().is_some_and(|base| base.commit.is_some()) {
@@ -125,5 +129,5 @@ pub fn advice(report: &Report) -> Vec<String> {
             ));
         }
     }
-    advice
+    IndexSet::<String>::from_iter(advice).into_iter().collect()
 }

@@ -134,7 +134,9 @@ fn without_comparison(report: &Report) -> String {
     let any_cell = |state: Comparison| report.cells.iter().any(|cell| cell.comparison == state);
     let any_chart = |state: BaselineState| report.charts.iter().any(|chart| chart.baseline == state);
     match report.command.as_str() {
-        _ if report.charts.is_empty() => "no chart changed, so nothing was checked".to_owned(),
+        _ if report.charts.is_empty() => {
+            "no chart changed, and no release, so nothing was checked".to_owned()
+        }
         _ if report.cells.is_empty() => "this shard has no cells".to_owned(),
         "validate" => format!("{} validated", count(summary.validated, "resource")),
         "check" | "diff" if any_cell(Comparison::BaselineFails) => {

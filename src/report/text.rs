@@ -38,6 +38,7 @@ pub fn render(report: &Report, width: Option<usize>) -> String {
             _ => {}
         }
     }
+    page.list("Releases", &wording::releases(report), usize::MAX);
     page.changes(Class::Scheduling);
     page.findings(Severity::Error);
     if report.raw.is_empty() {

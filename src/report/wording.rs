@@ -7,7 +7,8 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::manifest::{FieldPath, Step, emit, walk};
 use crate::model::{
-    Change, Class, Comparison, Finding, Gap, Masked, Report, Rule, Severity, SourceLine, Witness,
+    Change, ChartRecord, ChartVersion, Class, Comparison, Finding, Gap, Masked, Report, Rule, Severity,
+    SourceLine, Witness,
 };
 use crate::support::{count, some_of};
 
@@ -192,4 +193,28 @@ pub fn assignments(witness: &Witness) -> Vec<(FieldPath, Value)> {
         is_open
     });
     all
+}
+
+/// Each release and each published chart, with the versions that were rendered.
+pub fn releases(report: &Report) -> Vec<String> {
+    let version = |chart: &ChartVersion| match &chart.range {
+        Some(range) => format!("{} (for {range})", chart.version),
+        None => chart.version.clone(),
+    };
+    let line = |chart: &ChartRecord| {
+        let sides = [&chart.base_chart, &chart.head_chart];
+        let what = match sides {
+            [Some(old), Some(new)] if old.name != new.name => {
+                format!(": {} {} to {} {}", old.name, version(old), new.name, version(new))
+            }
+            [Some(old), Some(new)] if version(old) != version(new) => {
+                format!(": {} {} to {}", new.name, version(old), version(new))
+            }
+            [_, Some(only)] | [Some(only), None] => format!(": {} {}", only.name, version(only)),
+            [None, None] => String::new(),
+        };
+        let has_range = sides.into_iter().flatten().any(|side| side.range.is_some());
+        (chart.deployed_by.is_some() || has_range).then(|| format!("{}{what}", chart.name))
+    };
+    report.charts.iter().filter_map(line).collect()
 }

@@ -59,7 +59,7 @@ impl<'a> ValuesReader<'a> {
         let old_matrix = target.before.baseline.as_ref().zip(target.before.matrix.clone()).filter(is_needed);
         let old_cells = old_matrix.and_then(|(baseline, (source, mut matrix))| {
             matrix.fence.clone_from(&target.matrix.fence);
-            matrix.cells(&*baseline.tree, source.chart(), || Ok(target.cells[0].version.clone())).ok()
+            matrix.cells(&*baseline.tree, source.chart(), || Ok(vec![target.cells[0].version.clone()])).ok()
         });
         let cases_before =
             old_cells.into_iter().flatten().map(|cell| (cell.case.name.clone(), cell.case)).collect();

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::dependencies::{Resolution, Resolver};
 use super::lock::satisfies;
 use super::package::Package;
+use super::tree::Tree;
 use super::values::Values;
 use super::values_schema;
 use crate::manifest::{FieldPath, Lenient, Reader, values, walk_mut};
-use crate::support::{Digest, Memo, has_extension, limits, process};
+use crate::support::{Digest, Memo, has_extension, limits, process, shown};
 use crate::template::ChartPart;
 
 pub struct Chart {
@@ -36,11 +37,40 @@ pub struct Chart {
 
 impl Chart {
     pub fn load(mut resolver: Resolver, folder: &Path) -> Result<Self> {
-        let mut package = resolver.load(folder)?;
+        let package = resolver.load(folder)?;
+        Self::resolved(folder, package, resolver.resolution)
+    }
+
+    /// A published chart comes with its dependencies.
+    pub fn published(place: &Path, mut package: Package, omit: &[String]) -> Result<Self> {
+        let tree = &Tree::new(None, None, false);
+        let mut resolver = Resolver {
+            tree,
+            remotes: None,
+            omit,
+            declared_before: Vec::new(),
+            resolution: Resolution::default(),
+        };
+        resolver.declared(&mut package)?;
+        Self::resolved(place, package, resolver.resolution)
+    }
+
+    fn resolved(folder: &Path, mut package: Package, mut resolution: Resolution) -> Result<Self> {
         if process::is_offline() {
-            resolver.resolution.not_fetched = values_schema::keep_offline(&mut package)?;
+            resolution.not_fetched = values_schema::keep_offline(&mut package)?;
         }
-        Ok(Self { resolution: resolver.resolution, ..Self::new(folder, package) })
+        Ok(Self { resolution, ..Self::new(folder, package) })
+    }
+
+    /// Refuses a chart whose values schema would have helm read a file of this machine.
+    pub fn keep_inside(&self) -> Result<()> {
+        match self.schema_references.iter().find(|address| !values_schema::is_on_the_web(address)) {
+            Some(file) => bail!(
+                "a values schema of {} refers to {file}, outside the chart; pass --allow-outside to let helm read it",
+                shown(&self.folder)
+            ),
+            None => Ok(()),
+        }
     }
 
     pub fn new(folder: &Path, package: Package) -> Self {
@@ -60,6 +90,10 @@ impl Chart {
             resolution: Resolution::default(),
             schema_references,
         }
+    }
+
+    pub fn with_files(&self, package: Package) -> Self {
+        Self { resolution: self.resolution.clone(), ..Self::new(&self.folder, package) }
     }
 
     pub fn name(&self) -> &str {

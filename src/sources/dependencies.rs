@@ -28,7 +28,7 @@ pub struct Resolver<'a> {
 }
 
 /// What came to light on the way.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Resolution {
     /// The names in `omit` that were found.
     pub omitted: BTreeSet<String>,
@@ -131,7 +131,7 @@ impl Resolver<'_> {
                     }
                 }
                 (None, Some(remotes)) if !wanted.repository.is_empty() => {
-                    let remote = remotes.get(&wanted)?;
+                    let remote = remotes.dependency(&wanted)?;
                     chosen.insert(format!("{}\0{}", wanted.name, remote.field("version")), remote);
                 }
                 (None, _) => {}
@@ -225,7 +225,7 @@ impl Resolver<'_> {
     }
 
     /// The declared dependencies, after taking the omitted ones out of the chart.
-    fn declared(&mut self, package: &mut Package) -> Result<Vec<Value>> {
+    pub fn declared(&mut self, package: &mut Package) -> Result<Vec<Value>> {
         let file = package.declaring_files().0;
         let mut declaration = package.yaml(file)?;
         let omitted_as = |dependency: &Value| {

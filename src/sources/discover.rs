@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::Value;
 
-use super::kustomization::MARKERS;
+use super::bundle::MARKERS;
+use super::gitops;
+use super::loader::Loader;
 use super::source::Source;
 use super::tree::Tree;
 use super::workspace::Workspace;
-use crate::config::{Files, Matrix, Settings};
+use crate::config::{Command, Files, Matrix, Settings};
 use crate::manifest::{Lenient, yaml};
 use crate::support::{absolute, current_folder, has_extension, shown};
 use crate::tools::Repository;
@@ -18,8 +20,17 @@ pub const DEFAULT_MATRIX: &str = "chartproof.yaml";
 /// What a matrix file is found by, in a folder or beside its chart.
 pub const MATRIX_NAMES: [&str; 2] = [DEFAULT_MATRIX, "chartproof.yml"];
 /// Keys that tell a matrix file from the values files that may lie beside it.
-const MATRIX_KEYS: [&str; 8] =
-    ["chart", "kustomize", "manifests", "kube_versions", "cases", "axes", "fail_on", "omit_dependencies"];
+const MATRIX_KEYS: [&str; 9] = [
+    "chart",
+    "kustomize",
+    "manifests",
+    "helmfile",
+    "kube_versions",
+    "cases",
+    "axes",
+    "fail_on",
+    "omit_dependencies",
+];
 
 pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Source, Matrix)>> {
     let paths = &settings.paths;
@@ -55,11 +66,6 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
     if sources.is_empty() {
         let here = current_folder();
         sources = charts_below(&*workspace.head_of_source(&here)?, &here)?;
-        ensure!(
-            !sources.is_empty(),
-            "there is no {DEFAULT_MATRIX}, no matrix/*.yaml and no chart below this folder; \
-             name a chart or a matrix"
-        );
     }
     let mut matrices = Vec::new();
     for source in sources {
@@ -86,6 +92,36 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
     Ok(matrices)
 }
 
+/// What Flux, Argo CD and helmfile deploy from this folder, where neither the command line nor a matrix says what to check.
+pub fn repository(
+    workspace: &Workspace,
+    settings: &Settings,
+    loader: &Loader,
+    found: &[(Source, Matrix)],
+) -> Result<Option<(Source, Matrix)>> {
+    let here = current_folder();
+    if !settings.paths.is_empty()
+        || !settings.matrix_files.is_empty()
+        || !default_matrix_files(workspace, &here)?.is_empty()
+    {
+        return Ok(None);
+    }
+    let matrix = settings.implicit_matrix(here.clone())?;
+    let is_for_releases = !settings.selection.releases.is_empty();
+    // Values and a post-renderer are for the charts.
+    let is_asked = is_for_releases
+        || (settings.command.compares() || settings.command == Command::Place)
+            && (found.is_empty() || !matrix.caller.is_for_a_chart);
+    let has_roots = is_asked
+        && matrix.releases != Some(false)
+        && gitops::has_roots(loader, &workspace.head_of_source(&here)?, &here)?;
+    ensure!(
+        has_roots || !found.is_empty(),
+        "there is no {DEFAULT_MATRIX}, no matrix/*.yaml and no chart below this folder; name a chart or a matrix"
+    );
+    Ok(has_roots.then_some((Source::Repository(here), matrix)))
+}
+
 /// A matrix file as the head has it, or else as it lies on disk.
 fn read(workspace: &Workspace, file: &Path) -> Result<Option<String>> {
     // A folder of matrices may be a repository of its own, which does not have the head.
@@ -102,13 +138,15 @@ fn is_matrix(keys: &Value) -> bool {
         key != "charts" && value.is_string() && strsim::osa_distance(key, "chart") == 1
     };
     keys.entries().any(|(key, value)| {
-        MATRIX_KEYS.contains(&key.as_str()) && (key == "axes" || !value.is_object()) || is_near(key, value)
+        MATRIX_KEYS.contains(&key.as_str()) && (key == "axes" || !value.is_object())
+            || is_near(key, value)
+            || key == "releases" && value.is_boolean()
     })
 }
 
 fn names(workspace: &Workspace, file: &Path, source: &Source) -> bool {
     let keys = read_keys(workspace, file).unwrap_or_default();
-    let named = keys["chart"].as_str().or(keys["kustomize"].as_str());
+    let named = ["chart", "kustomize", "helmfile"].iter().find_map(|key| keys[key].as_str());
     named.is_some_and(|named| absolute(&file.with_file_name(named)) == source.location())
 }
 
@@ -184,6 +222,8 @@ pub fn sources_at(tree: &Tree, path: &Path) -> Result<Vec<Source>> {
         Source::Chart(path.to_owned())
     } else if MARKERS.iter().any(|marker| real.join(marker).is_file()) {
         Source::Kustomization(path.to_owned())
+    } else if gitops::HELMFILES.contains(&&*name) {
+        Source::Helmfile(path.to_owned())
     } else if name == "Chart.yaml" {
         Source::Chart(folder)
     } else if MARKERS.contains(&&*name) {

@@ -50,6 +50,7 @@ pub(super) fn sources(
         if !targets.iter().any(is_checked)
             && !found.iter().any(|known| known.source == source)
             && !source.is_plain_files()
+            && source.has_own_manifests()
         {
             let name = head.relative(&source.location()).map(slashed).unwrap_or_default();
             found.push(Unchecked {

@@ -1,20 +1,27 @@
-//! What each side deploys. Only this folder knows whether that is a chart, a kustomization or manifests.
+//! What each side deploys. Only this folder knows whether that is a chart, a kustomization, manifests,
+//! or a release of Flux, Argo CD or helmfile.
 
 mod baseline;
 mod before;
+mod builds;
+mod bundle;
 mod case_values;
 mod chart;
 mod checkout;
 mod ci;
+mod content;
+mod delivery;
 mod dependencies;
 mod discover;
+pub mod gitops;
 mod head_files;
 mod helmignore;
-mod kustomization;
 pub mod left_out;
 mod lines;
+mod loader;
 mod lock;
 mod package;
+mod part;
 mod post_renderer;
 pub mod record;
 mod release;
@@ -25,17 +32,21 @@ mod target;
 mod tree;
 mod values;
 mod values_schema;
+mod versions;
 mod workspace;
 
 pub use before::Before;
 pub use case_values::{CaseValues, LeftOut, ValuesReader};
 pub use chart::Chart;
 pub use ci::in_ci;
+pub use content::Content;
+pub use delivery::{Controller, Delivery};
 pub use discover::{DEFAULT_MATRIX, charts_below};
 pub use lines::{Locator, line_in_message};
+pub use loader::Loader;
 pub use package::Package;
-pub use release::{Content, Release, Releases};
-pub use remote::Remotes;
+pub use release::{Release, Releases};
+pub use remote::Wanted;
 pub use source::Source;
 pub use target::Target;
 pub use tree::Tree;

@@ -19,7 +19,7 @@ use crate::tools::{Failure, Outcome, not_checked_out};
 pub type Bytes = Arc<[u8]>;
 
 /// Files by their path from the chart's folder.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Package(pub BTreeMap<String, Bytes>);
 
 /// A chart in another's `charts/`.

@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 
+use super::gitops::HASH;
+use super::release::{Release, Releases};
+use super::remote::Wanted;
 use super::source::Source;
 use super::target::Target;
-use crate::config::{Command, Settings};
-use crate::model::{ChartRecord, Revision};
+use crate::config::{Command, Operand, Settings};
+use crate::model::{ChartRecord, ChartVersion, Revision};
 use crate::support::{shell_line, shown, slashed};
 
-pub fn chart(target: &Target, settings: &Settings) -> Result<ChartRecord> {
+pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Result<ChartRecord> {
     let location = target.source.location();
     let (head, is_committed) = match (&target.tree.repository, &settings.head) {
         (None, _) => (None, false),
@@ -26,13 +29,20 @@ pub fn chart(target: &Target, settings: &Settings) -> Result<ChartRecord> {
     let base = baseline
         .map(|baseline| Revision { name: baseline.name.clone(), commit: baseline.tree.commit.clone() });
 
-    let mut words = match (&settings.between, &target.source) {
-        (Some(paths), _) => vec!["--from".into(), shown(&paths.base), "--to".into(), shown(&paths.head)],
+    let named = target.part_of.as_ref().map_or(&target.source, |parent| &parent.source);
+    let mut words = match (&settings.between, named) {
+        (Some(sides), _) => {
+            let words = |flag: &str, side: &Operand| {
+                let values = side.values.iter().flat_map(|file| [format!("{flag}-values"), shown(file)]);
+                Vec::from_iter([flag.to_owned(), shown(&side.path)].into_iter().chain(values))
+            };
+            [words("--from", &sides.base), words("--to", &sides.head)].concat()
+        }
         (_, Source::Manifests(_, names)) if settings.command == Command::Validate => names.clone(),
         _ if target.matrix.path.is_none()
             || !settings.paths.is_empty() && !settings.matrix_files.is_empty() =>
         {
-            vec![shown(&location)]
+            Vec::from_iter(named.arguments())
         }
         _ => Vec::new(),
     };
@@ -43,8 +53,13 @@ pub fn chart(target: &Target, settings: &Settings) -> Result<ChartRecord> {
         .filter_map(|(flag, revision)| Some([flag.into(), revision?.commit.as_ref()?[..12].to_owned()]));
     words.extend(commits.flatten());
     words.extend(settings.flags_to_repeat.clone());
+    words.extend(target.part_of.iter().flat_map(|_| ["--only-release".into(), target.name.clone()]));
     words.extend((settings.command == Command::RawDiff).then(|| "--raw".into()));
-    let file = target.matrix.path.clone().filter(|file| target.tree.relative(file).is_some());
+    let file = target
+        .matrix
+        .path
+        .clone()
+        .filter(|file| target.tree.relative(file).is_some() && target.part_of.is_none());
     let file = file.unwrap_or_else(|| target.source.main_file());
     Ok(ChartRecord {
         name: target.name.clone(),
@@ -57,6 +72,31 @@ pub fn chart(target: &Target, settings: &Settings) -> Result<ChartRecord> {
         arguments: shell_line(words),
         head,
         base,
+        deployed_by: target.part_of.as_ref().map(|parent| parent.name.clone()),
+        head_chart: version(&releases.head),
+        base_chart: releases.base.as_deref().and_then(version),
         ..ChartRecord::default()
+    })
+}
+
+fn version(release: &Release) -> Option<ChartVersion> {
+    let (chart, published) = (release.content.chart()?, release.published.as_ref());
+    let range =
+        |wanted: &Wanted| if wanted.version.is_empty() { "*".to_owned() } else { wanted.version.clone() };
+    // A login in a URL is no part of the repository's name.
+    let address = |url: &str| {
+        url.split_once("://")
+            .zip(url.rsplit_once('@'))
+            .map_or(url.to_owned(), |((scheme, _), (_, place))| format!("{scheme}://{place}"))
+    };
+    Some(ChartVersion {
+        name: chart.name().to_owned(),
+        version: chart.package.field("version").replace(&format!("+{HASH}"), ""),
+        range: published
+            .map(|(wanted, _)| wanted)
+            .filter(|wanted| !wanted.is_exact() && !wanted.name.contains("://"))
+            .map(range),
+        repository: published.map(|(wanted, _)| address(&wanted.repository)).filter(|url| !url.is_empty()),
+        sha256: published.map(|(_, sha256)| sha256.clone()).filter(|sha256| !sha256.is_empty()),
     })
 }

@@ -1,56 +1,28 @@
 //! Loads what each side deploys: a chart with its dependencies, a kustomization or manifests.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::Value;
 
+use super::bundle::{Bundle, Overlay};
 use super::chart::Chart;
+use super::content::Content;
+use super::delivery::Delivery;
 use super::dependencies::Resolver;
-use super::remote::Remotes;
+use super::loader::Loader;
+use super::post_renderer::{self, PostRender};
+use super::remote::Wanted;
 use super::source::{ACCEPTED_SUFFIX, Source};
 use super::target::Target;
 use super::tree::Tree;
-use super::{kustomization, post_renderer, values_schema};
+use super::values::Values;
 use crate::config::{Files, NamedProgram};
 use crate::manifest::{Lenient, Render};
-use crate::support::{Digest, Pair, decode, read_limited, shown};
-use crate::tools::{Failure, PostRenderer};
-
-/// One side's source, as far as it can be made ready without values.
-#[derive(Clone)]
-pub enum Content {
-    Chart(Arc<Chart>),
-    /// Kustomizations and manifests take no values, so they are rendered already.
-    Rendered {
-        render: Arc<Render>,
-        digest: Digest,
-    },
-    Broken(Failure),
-}
-
-impl Content {
-    pub fn rendered(render: Render) -> Self {
-        Self::Rendered {
-            digest: Digest::of(render.chunks.iter().map(|chunk| chunk.digest)),
-            render: Arc::new(render),
-        }
-    }
-
-    pub fn chart(&self) -> Option<&Chart> {
-        if let Self::Chart(chart) = self { Some(chart) } else { None }
-    }
-
-    pub fn digest(&self) -> Digest {
-        match self {
-            Self::Chart(chart) => chart.digest,
-            Self::Rendered { digest, .. } => *digest,
-            Self::Broken(failure) => Digest::of([failure.message()]),
-        }
-    }
-}
+use crate::support::{Digest, Pair, decode, process, read_limited, shown};
+use crate::tools::PostRenderer;
 
 /// One side's source, with what all its renders share.
 #[derive(Clone)]
@@ -61,7 +33,16 @@ pub struct Release {
     pub namespace: String,
     /// APIs that the user says the cluster has.
     pub api_versions: Vec<String>,
-    pub post_renderer: Option<Arc<PostRenderer>>,
+    pub post_renderer: Option<Arc<PostRender>>,
+    /// Its own, which come before those of any case.
+    pub values: Values,
+    pub delivery: Delivery,
+    /// For a chart that was fetched: what was asked for, and the archive's SHA-256.
+    pub published: Option<(Wanted, String)>,
+    /// What only the cluster knows, each with the word that stands in for it, if one does.
+    pub unknown: BTreeMap<String, Option<String>>,
+    /// What Secrets have put into its values.
+    pub secrets: Vec<String>,
 }
 
 pub struct Releases {
@@ -70,65 +51,89 @@ pub struct Releases {
 }
 
 impl Releases {
-    /// Without `remotes`, remote dependencies are left out; such releases are only for comparing digests.
-    pub fn load(target: &Target, remotes: Option<&Remotes>, allow_outside: bool) -> Result<Self> {
-        let release = |tree, source: &Source, declared_before| -> Result<Arc<Release>> {
-            let matrix = &target.matrix;
+    /// Unless it `fetches`, remote dependencies are left out; such releases are only for comparing digests.
+    pub fn load(target: &Target, loader: &Loader, fetches: bool) -> Result<Self> {
+        let release = |tree, source: &Source, is_head: bool| -> Result<Arc<Release>> {
+            let (matrix, deployments, values) = (&target.matrix, &target.deployments, &target.own_values);
+            let (deployment, values) =
+                if is_head { (&deployments.head, &values.head) } else { (&deployments.base, &values.base) };
             let omit = &matrix.omit_dependencies;
-            let resolver = Resolver { tree, remotes, omit, declared_before, resolution: Default::default() };
-            let content = match source {
-                Source::Chart(folder) => chart(resolver, folder, allow_outside)?,
-                Source::Kustomization(folder) => kustomization::build(tree, folder)?
-                    .map_or_else(Content::Broken, |output| {
-                        Content::rendered(target.reader.rendered(&output, &shown(&source.main_file())))
-                    }),
-                Source::Manifests(folder, patterns) => {
-                    Content::rendered(manifests(target, tree, folder, patterns)?)
-                }
-            };
-            let post_renderer =
-                matrix.post_renderer.as_ref().map(|named| find_post_renderer(tree, source, named));
-            Ok(Arc::new(Release {
-                content,
+            let mut release = Release {
+                content: Content::rendered(Render::default()),
                 source: source.clone(),
                 name: matrix.release.clone(),
                 namespace: matrix.namespace.clone(),
                 api_versions: matrix.api_versions.clone(),
-                post_renderer: post_renderer.transpose()?.flatten().map(Arc::new),
-            }))
+                post_renderer: None,
+                values: values.clone(),
+                delivery: Delivery { reuses_values: true, ..Delivery::default() },
+                published: None,
+                unknown: BTreeMap::new(),
+                secrets: Vec::new(),
+            };
+            match (source, deployment) {
+                (Source::Chart(folder), _) => {
+                    let declared_before = if is_head { declared_before(target)? } else { Vec::new() };
+                    let remotes = Some(&loader.remotes).filter(|_| fetches);
+                    let resolver =
+                        Resolver { tree, remotes, omit, declared_before, resolution: Default::default() };
+                    release.content = loader.checked(Chart::load(resolver, folder))?;
+                }
+                (Source::Published(place, wanted, fetched), _) => {
+                    release.content = loader.published(fetched, place, omit)?;
+                    release.published = Some((wanted.clone(), fetched.sha256.clone()));
+                }
+                (Source::Kustomization(folder), None) => {
+                    release.content = kustomization(tree, folder, loader)?
+                }
+                (Source::Manifests(folder, patterns), _) => {
+                    release.content = Content::rendered(manifests(target, tree, folder, patterns)?)
+                }
+                (_, Some(deployment)) => release = deployment.load(loader, omit, release),
+                (Source::Helmfile(_) | Source::Repository(_) | Source::Deployed(_), None) => {}
+            }
+            if let Some(named) = &matrix.post_renderer {
+                release.post_renderer = find_post_renderer(tree, source, named)?
+                    .map(|program| Arc::new(PostRender::Program(program)));
+            }
+            Ok(Arc::new(release))
         };
         // The head goes first: what `helm dependency build` left there can serve the baseline offline.
-        let head = release(&target.tree, &target.source, declared_before(target)?)?;
+        let head = release(&target.tree, &target.source, true)?;
         if let (Some(named), None) = (&target.matrix.post_renderer, &head.post_renderer) {
             bail!("the post-renderer {} does not exist", named.program);
         }
-        let base = target.before.side().map(|(tree, source)| release(tree, source, Vec::new()));
+        let base = target.before.side().map(|(tree, source)| release(tree, source, false));
         Ok(Self { head, base: base.transpose().context("on the baseline")? })
+    }
+
+    pub fn each(&self) -> impl Iterator<Item = &Arc<Release>> {
+        [&self.head].into_iter().chain(&self.base)
     }
 
     /// The chart of each side that has one.
     pub fn charts(&self) -> impl Iterator<Item = &Chart> {
-        [&self.head].into_iter().chain(&self.base).filter_map(|release| release.content.chart())
+        self.each().filter_map(|release| release.content.chart())
     }
 
     pub fn both_charts(&self) -> Option<Pair<&Chart>> {
         Some(Pair { base: self.base.as_ref()?.content.chart()?, head: self.head.content.chart()? })
     }
+
+    /// How the head is deployed, or the baseline was, if the head has removed it.
+    pub fn delivery(&self) -> &Delivery {
+        let mut all = self.each().map(|release| &release.delivery);
+        all.find(|delivery| delivery.by != Default::default()).unwrap_or(&self.head.delivery)
+    }
 }
 
-fn chart(resolver: Resolver, folder: &Path, allow_outside: bool) -> Result<Content> {
-    let chart = match Chart::load(resolver, folder) {
-        Ok(chart) => chart,
-        Err(error) => return Ok(Content::Broken(error.downcast::<Failure>()?)),
-    };
-    let is_forbidden = |address: &&String| !allow_outside && !values_schema::is_on_the_web(address);
-    if let Some(file) = chart.schema_references.iter().find(is_forbidden) {
-        bail!(
-            "a values schema of {} refers to {file}, outside the chart; pass --allow-outside to let helm read it",
-            shown(folder)
-        );
+fn kustomization(tree: &Tree, folder: &Path, loader: &Loader) -> Result<Content> {
+    let bundle = Bundle::of_kustomization(tree, folder, &Overlay::default())?;
+    if let Some((address, file)) = bundle.remote.first_key_value().filter(|_| process::is_offline()) {
+        bail!("{} needs {address}, and --offline allows no request", shown(file));
     }
-    Ok(Content::Chart(Arc::new(chart)))
+    let digest = || Digest::of([bundle.digest()]);
+    Ok(loader.build(&bundle)?.map_or_else(Content::Broken, |renders| Content::repeated(renders, digest)))
 }
 
 fn find_post_renderer(tree: &Tree, source: &Source, named: &NamedProgram) -> Result<Option<PostRenderer>> {

@@ -5,18 +5,20 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+use super::gitops;
 use super::left_out::{self, Unchecked};
+use super::loader::Loader;
 use super::release::{Release, Releases};
 use super::target::{self, Target};
 use super::workspace::Workspace;
-use crate::config::Settings;
-use crate::manifest::Reader;
+use crate::config::{Command, Settings};
 use crate::support::{some_of, suggestion};
 
 /// The targets that the flags leave, and the sources that have none.
-pub fn targets(settings: &Settings, reader: &Arc<Reader>) -> Result<(Vec<Target>, Vec<Unchecked>)> {
-    let workspace = &Workspace::new(settings.head.clone(), settings.allow_outside, Arc::clone(reader));
-    let (selection, mut targets) = (&settings.selection, target::named(workspace, settings)?);
+pub fn targets(settings: &Settings, loader: &Loader) -> Result<(Vec<Target>, Vec<Unchecked>)> {
+    let workspace =
+        &Workspace::new(settings.head.clone(), settings.allow_outside, Arc::clone(&loader.reader));
+    let (selection, mut targets) = (&settings.selection, target::named(workspace, settings, loader)?);
     let cells = || targets.iter().flat_map(|target| &target.cells);
     ensure!(
         cells().next().is_some(),
@@ -37,24 +39,33 @@ pub fn targets(settings: &Settings, reader: &Arc<Reader>) -> Result<(Vec<Target>
             "there are no snapshots here; add `snapshots: FOLDER` to the matrix file"
         );
     }
-    if !selection.only_changed {
-        return Ok((targets, unchecked));
+    for target in targets
+        .iter_mut()
+        .filter(|target| target.source.chart().is_none() && settings.command != Command::Validate)
+    {
+        target.is_among_flux =
+            target.matrix.releases != Some(false) && gitops::is_among_flux(target, loader)?;
+        // A stored snapshot has what kustomize alone builds.
+        if target.is_among_flux && (target.matrix.snapshots.is_none() || target.matrix.says_releases()) {
+            target.deployments = gitops::deployers(target, loader)?;
+        }
     }
-    let changed: Vec<bool> =
-        targets.par_iter().map(|target| is_changed(target, settings.allow_outside)).collect::<Result<_>>()?;
-    Ok((
-        targets.into_iter().zip(changed).filter_map(|(target, changed)| changed.then_some(target)).collect(),
-        unchecked,
-    ))
+    if selection.only_changed {
+        targets.par_iter_mut().try_for_each(|target| {
+            is_changed(target, loader).map(|is_changed| target.is_wanted &= is_changed)
+        })?;
+    }
+    targets.retain(|target| target.is_wanted || target.follows(settings));
+    Ok((targets, unchecked))
 }
 
 /// Whether anything that the target is made from differs from the baseline.
-fn is_changed(target: &Target, allow_outside: bool) -> Result<bool> {
-    let releases = Releases::load(target, None, allow_outside)?;
+fn is_changed(target: &Target, loader: &Loader) -> Result<bool> {
+    let releases = Releases::load(target, loader, false)?;
     let (Some(baseline), Some(base)) = (&target.before.baseline, &releases.base) else { return Ok(true) };
     let made_of = |release: &Release| {
         let overruled = release.content.chart().map(|chart| chart.resolution.overruled.clone());
-        (release.content.digest(), release.post_renderer.as_ref().map(|program| program.digest), overruled)
+        (release.content.digest(), release.post_renderer.as_ref().map(|program| program.digest()), overruled)
     };
     Ok(made_of(base) != made_of(&releases.head)
         || target.inputs(&baseline.tree)? != target.inputs(&target.tree)?)

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, anyhow, ensure};
 
 use super::baseline::Baseline;
-use super::kustomization::MARKERS;
+use super::bundle::MARKERS;
 use super::package::Package;
+use super::remote::{Fetched, Wanted};
 use super::tree::Tree;
+use super::versions::newest_allowed;
 use crate::config::{Files, Matrix};
-use crate::manifest::{BUILT_IN, KubeVersion};
-use crate::support::{absolute, allows, shell_line, shown, slashed};
+use crate::manifest::KubeVersion;
+use crate::support::{absolute, shell_line, shown, slashed};
 use crate::tools::{Helm, kustomize};
 
 /// How the name of a file of accepted changes ends.
@@ -23,25 +25,43 @@ pub enum Source {
     Kustomization(PathBuf),
     /// A folder, and paths or globs from it.
     Manifests(PathBuf, Vec<String>),
+    /// A chart as the command line named it, and what that gave.
+    Published(PathBuf, Wanted, Fetched),
+    Helmfile(PathBuf),
+    /// Whatever Flux, Argo CD and helmfile deploy from a folder.
+    Repository(PathBuf),
+    /// One of the releases of another source, by the file that defines it.
+    Deployed(PathBuf),
 }
 
 impl Source {
     pub fn named_by(matrix: &Matrix) -> Result<Self> {
+        let path = |name: &str| absolute(&matrix.folder.join(name));
         match matrix.source_keys() {
-            (Some(chart), None, []) => Ok(Self::Chart(absolute(&matrix.folder.join(chart)))),
-            (None, Some(folder), []) => Ok(Self::Kustomization(absolute(&matrix.folder.join(folder)))),
-            (None, None, patterns @ [_, ..]) => Ok(Self::Manifests(matrix.folder.clone(), patterns.to_vec())),
-            _ => {
-                Err(matrix
-                    .blame(anyhow!("a matrix needs exactly one of `chart`, `kustomize` and `manifests`")))
-            }
+            (Some(chart), None, None, []) => Ok(Self::Chart(path(chart))),
+            (None, Some(folder), None, []) => Ok(Self::Kustomization(path(folder))),
+            (None, None, Some(file), []) => Ok(Self::Helmfile(path(file))),
+            (None, None, None, patterns @ [_, ..]) => Ok(Self::Manifests(matrix.folder.clone(), patterns.to_vec())),
+            (None, None, None, []) if matrix.says_releases() => Ok(Self::Repository(matrix.folder.clone())),
+            _ => Err(matrix.blame(anyhow!("a matrix needs exactly one of `chart`, `kustomize`, `manifests` and `helmfile`, or else `releases: true`"))),
         }
+    }
+
+    /// Otherwise it only leads to releases.
+    pub fn has_own_manifests(&self) -> bool {
+        !matches!(self, Self::Helmfile(_) | Self::Repository(_))
+    }
+
+    /// The words that name it on the command line.
+    pub fn arguments(&self) -> Option<String> {
+        (!matches!(self, Self::Repository(_))).then(|| shown(&self.location()))
     }
 
     /// The file or folder that tells which repository it is in.
     pub fn location(&self) -> PathBuf {
         match self {
-            Self::Chart(folder) | Self::Kustomization(folder) => folder.clone(),
+            Self::Chart(path) | Self::Kustomization(path) | Self::Published(path, ..) => path.clone(),
+            Self::Helmfile(path) | Self::Repository(path) | Self::Deployed(path) => path.clone(),
             Self::Manifests(folder, patterns) => {
                 absolute(&folder.join(patterns.first().map_or("", String::as_str)))
             }
@@ -50,7 +70,7 @@ impl Source {
 
     /// The chart's folder or archive, if it is one.
     pub fn chart(&self) -> Option<&Path> {
-        if let Self::Chart(path) = self { Some(path) } else { None }
+        if let Self::Chart(path) | Self::Published(path, ..) = self { Some(path) } else { None }
     }
 
     /// Whether its manifests are read as they lie, so that their lines are those of files.
@@ -63,7 +83,7 @@ impl Source {
         match self {
             Self::Chart(folder) => folder.join("Chart.yaml"),
             Self::Kustomization(folder) => folder.join(MARKERS[0]),
-            Self::Manifests(..) => self.location(),
+            _ => self.location(),
         }
     }
 
@@ -79,18 +99,37 @@ impl Source {
     }
 
     /// The program that renders it, and its version.
-    pub fn tool(&self, helm: &Helm) -> Result<Option<(String, String)>> {
+    pub fn tool(&self, helm: &Helm, has_chart: bool) -> Result<Option<(String, String)>> {
         Ok(match self {
-            Self::Chart(_) => Some(("helm".into(), helm.installed()?.version.clone())),
+            _ if has_chart || self.chart().is_some() => {
+                Some(("helm".into(), helm.installed()?.version.clone()))
+            }
             Self::Kustomization(_) => Some(("kustomize".into(), kustomize::version()?)),
-            Self::Manifests(..) => None,
+            _ => None,
         })
     }
 
-    /// The plain command that prints its manifests. `helm` gives the one for a chart.
-    pub fn command_line(&self, helm: impl Fn(&Path) -> String) -> String {
+    /// The plain command that prints its manifests; empty if there is none. `helm` gives the one for a chart.
+    pub fn command_line(&self, helm: impl Fn(&str) -> String) -> String {
         match self {
-            Self::Chart(folder) => helm(folder),
+            Self::Chart(folder) => helm(&shown(folder)),
+            Self::Published(_, Wanted { repository, name, .. }, fetched) => {
+                let (version, command) = (fetched.package.field("version"), helm);
+                match repository.strip_prefix('@') {
+                    _ if repository.is_empty() => command(name),
+                    None if !repository.starts_with("oci://") => format!(
+                        "{} {}",
+                        command(name),
+                        shell_line(["--repo", repository, "--version", &version])
+                    ),
+                    alias => format!(
+                        "{} {}",
+                        command(&format!("{}/{name}", alias.unwrap_or(repository))),
+                        shell_line(["--version", &version])
+                    ),
+                }
+            }
+            Self::Helmfile(_) | Self::Repository(_) | Self::Deployed(_) => String::new(),
             Self::Kustomization(folder) => shell_line(kustomize::command_words(&shown(folder))),
             Self::Manifests(folder, patterns) => {
                 format!("cat {}", shell_line(patterns.iter().map(|pattern| shown(&folder.join(pattern)))))
@@ -104,6 +143,9 @@ impl Source {
             Self::Chart(archive) if head.is_file(archive)? => baseline.file_before(archive)?.map(Self::Chart),
             Self::Chart(folder) => baseline.folder_before(folder, &["Chart.yaml"])?.map(Self::Chart),
             Self::Kustomization(folder) => baseline.folder_before(folder, &MARKERS)?.map(Self::Kustomization),
+            Self::Published(..) | Self::Helmfile(_) | Self::Repository(_) | Self::Deployed(_) => {
+                Some(self.clone())
+            }
             // The same patterns, and the old names of files that were renamed into them.
             Self::Manifests(folder, patterns) => {
                 let mut files = Vec::new();
@@ -124,7 +166,11 @@ impl Source {
         let (folder, markers) = match self {
             Self::Chart(folder) => (folder, &["Chart.yaml"][..]),
             Self::Kustomization(folder) => (folder, &MARKERS[..]),
-            Self::Manifests(..) => return Ok(()),
+            Self::Helmfile(file) => {
+                ensure!(tree.locate(file)?.exists(), "the helmfile {} does not exist", shown(file));
+                return Ok(());
+            }
+            _ => return Ok(()),
         };
         let real = tree.locate(folder)?;
         let exists = real.is_file() || markers.iter().any(|marker| real.join(marker).is_file());
@@ -141,11 +187,10 @@ impl Source {
             Self::Chart(folder) => {
                 tree.yaml(&folder.join("Chart.yaml"))?["kubeVersion"].as_str().unwrap_or_default().to_owned()
             }
+            Self::Published(.., fetched) => fetched.package.field("kubeVersion"),
             _ => String::new(),
         };
-        let newest =
-            BUILT_IN.rev().map(KubeVersion::of_minor).find(|version| allows(&constraint, &version.full));
-        newest.with_context(|| {
+        newest_allowed(&constraint).with_context(|| {
             format!(
                 "the chart's kubeVersion, {constraint}, allows none of the built-in versions; \
                  name one with --kube-version"

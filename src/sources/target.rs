@@ -4,19 +4,24 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
 use super::baseline::Baseline;
 use super::before::Before;
 use super::discover;
+use super::gitops::Deployment;
 use super::head_files::HeadFiles;
+use super::loader::Loader;
+use super::remote::Wanted;
 use super::source::Source;
 use super::tree::Tree;
+use super::values::{Values, ValuesFile};
+use super::versions;
 use super::workspace::Workspace;
-use crate::config::{Cell, Command, Files, Matrix, Settings};
+use crate::config::{Cell, Command, Files, Matrix, Operand, Settings};
 use crate::manifest::{BUILT_IN, Reader};
 use crate::model::BaselineState;
-use crate::support::{Digest, Pair, absolute, current_folder, shown, slashed, some_of};
+use crate::support::{Digest, Pair, absolute, current_folder, read_text, shown, slashed, some_of};
 use crate::tools::Repository;
 
 pub struct Target {
@@ -31,24 +36,46 @@ pub struct Target {
     /// All the matrix's cells, selected or not.
     pub cells: Vec<Cell>,
     pub before: Before,
+    /// What each side has in place of its source, if a controller decides that.
+    pub deployments: Pair<Option<Arc<Deployment>>>,
+    /// What `--from-values` and `--to-values` give.
+    pub own_values: Pair<Values>,
+    /// Set for a release that another target deploys.
+    pub part_of: Option<PartOf>,
+    /// Whether Flux may fill in its variables and decrypt its Secrets.
+    pub is_among_flux: bool,
+    /// If not, it is here only for the releases that it leads to.
+    pub is_wanted: bool,
+}
+
+pub struct PartOf {
+    pub name: String,
+    pub source: Source,
+    /// What a file of accepted changes calls the release, however it was reached.
+    pub accepted_as: String,
+    pub has_changed: bool,
+    /// Of what both sides of the release are made from.
+    pub digest: Digest,
 }
 
 /// The targets that the command line names.
-pub fn named(workspace: &Workspace, settings: &Settings) -> Result<Vec<Target>> {
+pub fn named(workspace: &Workspace, settings: &Settings, loader: &Loader) -> Result<Vec<Target>> {
     let mut targets = if let Some(paths) = &settings.between {
-        vec![between(workspace, settings, paths)?]
+        vec![between(workspace, settings, paths, loader)?]
     } else if settings.command == Command::Validate {
         vec![files_to_validate(workspace, settings)?]
     } else {
         let with_baseline = |(source, matrix): (Source, Matrix)| {
             let tree = workspace.head_of_source(&source.location())?;
-            let target = Target::new(workspace, settings.command, source, matrix, tree)?;
+            let target = Target::new(workspace, settings, source, matrix, tree)?;
             Ok(Target {
                 before: Before::find(workspace, settings, &target.source, &target.matrix, &target.tree)?,
                 ..target
             })
         };
-        discover::matrices(workspace, settings)?.into_iter().map(with_baseline).collect::<Result<_>>()?
+        let mut found = discover::matrices(workspace, settings)?;
+        found.extend(discover::repository(workspace, settings, loader, &found)?);
+        found.into_iter().map(with_baseline).collect::<Result<_>>()?
     };
     let mut seen = Vec::new();
     targets.retain(|target| {
@@ -77,48 +104,85 @@ fn files_to_validate(workspace: &Workspace, settings: &Settings) -> Result<Targe
     let matrix = settings.implicit_matrix(source.location())?;
     // A glob in CI may name a pull request's symlinks.
     let tree = Tree::new(Repository::around(&current_folder()), None, settings.allow_outside);
-    Ok(Target { name, ..Target::new(workspace, settings.command, source, matrix, Arc::new(tree))? })
+    Ok(Target { name, ..Target::new(workspace, settings, source, matrix, Arc::new(tree))? })
 }
 
-/// `--from A --to B`: two paths as they are on disk.
-fn between(workspace: &Workspace, settings: &Settings, paths: &Pair<PathBuf>) -> Result<Target> {
+/// `--from A --to B`: two paths as they are on disk, or published charts.
+fn between(
+    workspace: &Workspace,
+    settings: &Settings,
+    sides: &Pair<Operand>,
+    loader: &Loader,
+) -> Result<Target> {
     let disk = || Arc::clone(&workspace.disk);
-    let Pair { base, head } =
-        paths.try_map(|path| match &discover::sources_at(&disk(), &absolute(path))?[..] {
+    let source = |Operand { path, .. }: &Operand| match path
+        .to_str()
+        .filter(|_| !path.exists())
+        .and_then(Wanted::parse)
+    {
+        Some(wanted) => {
+            let fetched = loader
+                .remotes
+                .get(&wanted)
+                .with_context(|| format!("cannot get the chart {}", shown(path)))?;
+            Ok(Source::Published(path.clone(), wanted, fetched))
+        }
+        None => match &discover::sources_at(&disk(), &absolute(path))?[..] {
             [source] => Ok(source.clone()),
             _ => bail!("{} holds several charts; name one", shown(path)),
-        })?;
+        },
+    };
+    let (base, head) = rayon::join(|| source(&sides.base), || source(&sides.head));
+    let (base, head) = (base?, head?);
+    let own_values = sides.try_map(|side| {
+        let read = |path: &PathBuf| Ok(Arc::new(ValuesFile::new(absolute(path), read_text(path)?)));
+        ensure!(
+            side.values.is_empty() || head.chart().is_some(),
+            "only a chart takes values; this source would ignore them"
+        );
+        Ok(Values { files: side.values.iter().map(read).collect::<Result<_>>()?, settings: Vec::new() })
+    })?;
     let matrix = match &settings.matrix_files[..] {
         [] => settings.implicit_matrix(head.location())?,
         [file] => discover::load(workspace, settings, file, Some(head.clone()), true)?.1,
         _ => bail!("--from and --to take one matrix file"),
     };
-    let baseline = Some(Arc::new(Baseline::beside(shown(&paths.base), disk(), disk())));
+    let baseline = Some(Arc::new(Baseline::beside(shown(&sides.base.path), disk(), disk())));
     let before = Before { baseline, source: Some(base), matrix: None, state: BaselineState::Present };
-    Ok(Target { before, ..Target::new(workspace, settings.command, head, matrix, disk())? })
+    Ok(Target { before, own_values, ..Target::new(workspace, settings, head, matrix, disk())? })
 }
 
 impl Target {
     fn new(
         workspace: &Workspace,
-        command: Command,
+        settings: &Settings,
         source: Source,
-        matrix: Matrix,
+        mut matrix: Matrix,
         tree: Arc<Tree>,
     ) -> Result<Self> {
         let (location, disk) = (source.location(), Arc::clone(&workspace.disk));
+        let (command, is_for_a_release) = (settings.command, !settings.selection.releases.is_empty());
+        if is_for_a_release && source.chart().is_none() {
+            matrix.caller.release_values = std::mem::take(&mut matrix.caller.values);
+        }
         let in_matrix = |error| matrix.blame(error);
         source.must_exist(&tree).map_err(in_matrix)?;
-        let default = std::cell::OnceCell::new();
-        let default_version = || {
+        let (files, default) =
+            (HeadFiles { tree: &tree, disk: &disk, matrix: &matrix }, std::cell::OnceCell::new());
+        // A chart's author has many clusters in mind, and a snapshot is named after its version.
+        let is_for_clusters =
+            !matches!(source, Source::Chart(_)) && matrix.snapshots.is_none() || matrix.says_releases();
+        let find_default = || match if is_for_clusters { versions::of_nodes(&files)? } else { Vec::new() } {
+            none if none.is_empty() => Ok(vec![source.default_version(&tree)?]),
+            versions => anyhow::Ok(versions),
+        };
+        let default_versions = || {
             default
-                .get_or_init(|| source.default_version(&tree).map_err(|error| format!("{error:#}")))
+                .get_or_init(|| find_default().map_err(|error| format!("{error:#}")))
                 .clone()
                 .map_err(anyhow::Error::msg)
         };
-        let cells = matrix
-            .cells(&HeadFiles { tree: &tree, disk: &disk, matrix: &matrix }, source.chart(), default_version)
-            .map_err(in_matrix)?;
+        let cells = matrix.cells(&files, source.chart(), default_versions).map_err(in_matrix)?;
 
         let has_own_schemas =
             !matrix.caller.schema_locations.is_empty() || !matrix.schema_locations.is_empty();
@@ -140,7 +204,44 @@ impl Target {
             relative => relative.unwrap_or_else(|| shown(&location)),
         };
         let reader = Arc::clone(&workspace.reader);
-        Ok(Self { name, source, matrix, tree, disk, reader, cells, before: Before::default() })
+        let (before, deployments, own_values, part_of, is_among_flux) = Default::default();
+        let is_wanted = source.has_own_manifests() && !is_for_a_release;
+        Ok(Self {
+            name,
+            source,
+            matrix,
+            tree,
+            disk,
+            reader,
+            cells,
+            before,
+            deployments,
+            own_values,
+            part_of,
+            is_among_flux,
+            is_wanted,
+        })
+    }
+
+    /// Whether the command goes on to the releases that it deploys.
+    pub fn follows(&self, settings: &Settings) -> bool {
+        let by_default = self.matrix.releases.unwrap_or(self.source.chart().is_none());
+        match settings.command {
+            Command::Validate => false,
+            _ if !self.source.has_own_manifests() || !settings.selection.releases.is_empty() => true,
+            Command::SnapshotCheck | Command::SnapshotUpdate => self.matrix.says_releases(),
+            command => by_default && (command.compares() || command == Command::Place),
+        }
+    }
+
+    /// Where its accepted changes are kept. Those of a release must not lie where a controller would apply them.
+    pub fn accepted_file(&self) -> PathBuf {
+        match (&self.part_of, &self.tree.repository, &self.matrix.path) {
+            (Some(_), Some(repository), None) => {
+                Source::Repository(repository.root.clone()).accepted_file(&self.matrix)
+            }
+            _ => self.source.accepted_file(&self.matrix),
+        }
     }
 
     pub fn files(&self) -> HeadFiles<'_> {
@@ -152,7 +253,7 @@ impl Target {
         let (matrix, caller) = (&self.matrix, &self.matrix.caller);
         let layers = || self.cells.iter().flat_map(|cell| &cell.case.layers);
         let mut files = BTreeSet::from_iter(layers().flat_map(|layer| layer.files.clone()));
-        files.extend(matrix.path.iter().cloned().chain([self.source.accepted_file(matrix)]));
+        files.extend(matrix.path.iter().cloned().chain([self.accepted_file()]));
         // A location's schemas lie below the last folder that it spells out.
         let folder_of = |location: &'_ String| {
             location.find("{{").map_or(location.clone(), |at| {

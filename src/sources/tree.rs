@@ -85,6 +85,14 @@ impl Tree {
         Ok(real)
     }
 
+    /// Writes out the whole top-level folder that has the path. One call of git is cheaper than one for each file.
+    pub fn bring_surroundings(&self, path: &Path) -> Result<()> {
+        let top =
+            self.repository.as_ref().zip(self.relative(path).and_then(|relative| relative.iter().next()));
+        top.filter(|_| self.commit.is_some())
+            .map_or(Ok(()), |(repository, top)| self.locate(&repository.root.join(top)).map(drop))
+    }
+
     fn sparse(&self) -> Result<Option<Arc<Sparse>>> {
         let Some(repository) = self.repository.as_ref().filter(|_| self.commit.is_none()) else {
             return Ok(None);

@@ -53,6 +53,17 @@ impl Values {
         self.settings.extend_from_slice(settings);
     }
 
+    /// These over a release's own.
+    pub fn after(self, own: &Self) -> Self {
+        if own.files.is_empty() && own.settings.is_empty() {
+            return self;
+        }
+        let mut all = own.clone();
+        self.files.into_iter().for_each(|file| all.push_file(file));
+        all.push_settings(&self.settings);
+        all
+    }
+
     /// Each setting's flag, with its assignment.
     pub fn flags(&self) -> Vec<(&str, &str)> {
         self.settings.iter().map(|setting| (setting.flag, setting.assignment.as_str())).collect()

@@ -87,6 +87,9 @@ pub fn absolute(path: &Path) -> PathBuf {
 
 /// The path as a user in the current folder would type it.
 pub fn shown(path: &Path) -> String {
+    if let Some(address) = path.to_str().filter(|text| path.is_relative() && text.contains("://")) {
+        return address.to_owned();
+    }
     let here = current_folder();
     let path = absolute(path);
     let nearby = here.ancestors().any(|above| above.iter().count() > 2 && path.starts_with(above));

@@ -14,7 +14,9 @@ pub const VALUES: usize = 2_000_000;
 pub const SYMLINKS: usize = 10_000;
 /// Cells in one matrix.
 pub const CELLS: usize = 20_000;
-/// Levels of subcharts.
+/// Releases that one source deploys.
+pub const RELEASES: usize = 20_000;
+/// Levels of subcharts, and of charts that deploy others.
 pub const SUBCHART_DEPTH: usize = 16;
 /// Steps in the tracer's evaluation of a chart. kube-prometheus-stack takes about a hundredth.
 pub const TEMPLATE_STEPS: usize = 10_000_000;

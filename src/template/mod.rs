@@ -9,6 +9,7 @@ mod chart_values;
 mod context;
 mod dialect;
 mod eval;
+mod evaluate;
 mod format;
 mod functions;
 mod graph;
@@ -26,6 +27,7 @@ mod value;
 mod yaml;
 
 pub use changed::{ChangedLine, ChangedLines};
+pub use evaluate::evaluate;
 pub use functions::certificate_arguments;
 pub use graph::Graph;
 pub use objects::Inputs;

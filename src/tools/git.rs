@@ -154,6 +154,31 @@ impl Repository {
         Ok(remotes)
     }
 
+    pub fn remote_addresses(&self) -> Result<Vec<String>> {
+        let listed = self.ask(&["config", "--get-regexp", r"^remote\..*\.url$"])?.unwrap_or_default();
+        Ok(listed.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect())
+    }
+
+    /// The files of a commit, or of the working tree, that fit a pattern and have one of the words.
+    pub fn files_with(
+        &self,
+        commit: Option<&str>,
+        words: &[&str],
+        patterns: &[&str],
+    ) -> Result<Vec<PathBuf>> {
+        let mut args = vec!["grep", "--no-recurse-submodules", "--no-color", "--full-name", "-l", "-z", "-F"];
+        args.extend(
+            words
+                .iter()
+                .flat_map(|word| ["-e", word])
+                .chain([commit.unwrap_or("--untracked"), "--"])
+                .chain(patterns.iter().copied()),
+        );
+        let (listed, lead) =
+            (self.ask(&args)?.unwrap_or_default(), commit.map_or(0, |commit| commit.len() + 1));
+        Ok(listed.split_terminator('\0').filter_map(|name| Some(self.root.join(name.get(lead..)?))).collect())
+    }
+
     /// The remote's default branch, else main or master.
     pub fn default_branch(&self) -> Result<Option<String>> {
         let remote = self.remotes()?.into_iter().next().unwrap_or_else(|| "origin".into());

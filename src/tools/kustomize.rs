@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use regex::Regex;
 
 use super::{Failure, Outcome};
-use crate::support::{Command, parse_version, shown};
+use crate::support::{Command, parse_version};
 
 const OLDEST: u64 = 4;
 /// What it says when a remote resource cannot be had for now.
@@ -43,20 +43,14 @@ pub fn version() -> Result<String> {
     Ok(version.to_owned())
 }
 
-/// Builds what the user knows as `folder` from where it really is. `in_users_terms` rewords errors.
-pub fn build(folder: &Path, real: &Path, in_users_terms: impl Fn(&str) -> String) -> Result<Outcome<String>> {
+/// `in_users_terms` rewords errors.
+pub fn build(folder: &Path, in_users_terms: impl Fn(&str) -> String) -> Result<Outcome<String>> {
     let (name, build) = program()?;
-    Ok(match Command::new(name).arg(build).arg(real).attempt()? {
+    Ok(match Command::new(name).arg(build).arg(folder).attempt()? {
         Err(fault) => Err(Failure::Fault(fault.message())),
         Ok(output) if output.status == 0 => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
         Ok(output) => {
             let message = in_users_terms(&output.stderr);
-            ensure!(
-                !message.contains("--enable-helm"),
-                "{} has `helmCharts`, which kustomize would download into the checkout; build both sides \
-                 with --enable-helm yourself, and compare the files with `diff --from --to`",
-                shown(folder)
-            );
             let error = message.split_once("Error: ").or(message.split_once("error: ")).filter(|_| {
                 output.status == 1 && !(message.contains("://") && NETWORK_FAULT.is_match(&message))
             });

@@ -2,6 +2,7 @@
 
 mod git;
 mod helm;
+pub mod helmfile;
 mod kubeconform;
 pub mod kustomize;
 pub mod kyverno;

@@ -53,9 +53,12 @@ impl Subject {
             resource: finding.resource.clone(),
             namespace: String::new(),
             path: finding.path.clone(),
-            message: finding.message.clone(),
+            // Why a chart cannot be had is said in other words on another machine.
+            message: if finding.inputs.is_some() { String::new() } else { finding.message.clone() },
             before: side(|change| &change.before).unwrap_or_default(),
-            after: side(|change| &change.after).unwrap_or_default(),
+            after: side(|change| &change.after)
+                .or(finding.inputs.clone().map(Value::from))
+                .unwrap_or_default(),
             upgrade: false,
         }
     }
@@ -78,6 +81,9 @@ impl Subject {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub reason: String,
+    /// Set if the change is in a release of Flux, Argo CD or helmfile.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub release: String,
     /// The commit that it was accepted against. It keeps a repeated change from looking spent.
     #[serde(default)]
     pub baseline: String,
@@ -122,7 +128,8 @@ pub fn parse(text: &str) -> Result<Vec<Entry>> {
 }
 
 pub fn to_text(entries: &[Entry]) -> Result<String> {
-    const ORDER: [&str; 12] = [
+    const ORDER: [&str; 13] = [
+        "release",
         "resource",
         "namespace",
         "what",

@@ -19,6 +19,8 @@ pub struct AcceptedChanges<'a> {
     cells: HashMap<&'a str, &'a Cell>,
     /// The head's entries that the baseline does not have.
     live: Vec<Entry>,
+    /// The same for the other releases that share the file.
+    of_others: Vec<Entry>,
     spent: usize,
     /// The live entries that accepted something.
     used: HashSet<usize>,
@@ -28,7 +30,7 @@ pub struct AcceptedChanges<'a> {
 
 impl<'a> AcceptedChanges<'a> {
     pub fn open(target: &'a Target) -> Result<Self> {
-        let file = target.source.accepted_file(&target.matrix);
+        let file = target.accepted_file();
         let (mut live, mut before) = (Vec::new(), Vec::new());
         if let Some(baseline) = &target.before.baseline
             && let Some(text) = target.files().find(&file)?
@@ -50,7 +52,8 @@ impl<'a> AcceptedChanges<'a> {
         live.retain(|entry| !before.contains(entry));
         let cells = target.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect();
         let spent = all - live.len();
-        Ok(Self { target, cells, spent, live, used: HashSet::new(), pending: IndexMap::new() })
+        let (live, of_others) = live.into_iter().partition(|entry| entry.release == release_of(target));
+        Ok(Self { target, cells, spent, live, of_others, used: HashSet::new(), pending: IndexMap::new() })
     }
 
     pub fn has(&self, rule: Rule) -> bool {
@@ -84,10 +87,11 @@ impl<'a> AcceptedChanges<'a> {
     /// Writes the file, and says what it did. Entries that accepted nothing are dropped only if
     /// the run `saw_all` that they could apply to.
     pub fn record(self, reason: &str, saw_all: bool) -> Result<String> {
-        let file = self.target.source.accepted_file(&self.target.matrix);
+        let file = self.target.accepted_file();
         let kept = self.live.iter().enumerate().filter(|(index, _)| !saw_all || self.used.contains(index));
         let mut entries: Vec<Entry> = kept.map(|(_, entry)| entry.clone()).collect();
         let pruned = self.spent + self.live.len() - entries.len();
+        entries.splice(..0, self.of_others);
         let commit = self.target.before.commit();
         let mut said = String::new();
         for (subject, ids) in &self.pending {
@@ -95,6 +99,7 @@ impl<'a> AcceptedChanges<'a> {
             said += &format!("accepted {}: {} {}\n", subject.what, subject.resource, subject.path);
             entries.push(Entry {
                 reason: reason.to_owned(),
+                release: release_of(self.target).to_owned(),
                 baseline: commit.map_or("", |commit| &commit[..12]).to_owned(),
                 cases: Vec::from_iter(cells().map(|cell| cell.case.name.clone()).collect::<IndexSet<_>>()),
                 kube_versions: Vec::from_iter(
@@ -114,4 +119,8 @@ impl<'a> AcceptedChanges<'a> {
         let (file, recorded) = (shown(&file), count(self.pending.len(), "change"));
         Ok(format!("{said}{file}: recorded {recorded} and pruned {pruned}; commit it with the change\n"))
     }
+}
+
+fn release_of(target: &Target) -> &str {
+    target.part_of.as_ref().map_or("", |part| &part.accepted_as)
 }

@@ -64,7 +64,8 @@ pub fn must_fail(groups: &[RenderedGroup]) -> Results {
 /// Refuses the expectations that could not fail.
 pub fn idle(groups: &[CellGroup], renderer: &Renderer, target: &Target) -> Result<Results> {
     let mut findings = Vec::new();
-    for expectation in &target.matrix.expectations {
+    // One release may have what the others lack, and those that have not changed are not rendered.
+    for expectation in target.matrix.expectations.iter().filter(|_| !target.matrix.says_releases()) {
         findings
             .extend(why_idle(expectation, groups, renderer, target)?.map(|why| expectation.failure(&why)));
     }

@@ -11,7 +11,7 @@ use crate::manifest::{Lenient, walk};
 use crate::model::{BaselineState, ChartRecord, Masked};
 use crate::noise::MaskedResource;
 use crate::render::RenderedGroup;
-use crate::sources::{Releases, in_ci};
+use crate::sources::{Controller, Releases, in_ci};
 use crate::support::Phases;
 use crate::template::Place;
 
@@ -34,17 +34,21 @@ pub fn record(
     let ignored = renders.iter().flat_map(|render| &render.ignored).map(|resource| resource.label());
     results.gap_about("resources that the matrix ignores", ignored);
 
+    let has_helm_release = releases.delivery().by != Controller::ArgoCd;
     for group in groups {
         for traced in group.traces() {
             let file = |place: &Place| traced.program.file(place.file).name.clone();
             let logs = || traced.manifests().map(|template| &template.log);
             results.gap_about(
                 "what these templates do when `lookup` finds something in a cluster",
-                logs().flat_map(|log| &log.lookups).map(|(place, _)| file(place)),
+                logs()
+                    .flat_map(|log| &log.lookups)
+                    .filter(|_| has_helm_release)
+                    .map(|(place, _)| file(place)),
             );
             results.gap_about(
                 "what these templates do at a `.Release.Revision` other than 1",
-                logs().flat_map(|log| &log.revisions).map(file),
+                logs().flat_map(|log| &log.revisions).filter(|_| has_helm_release).map(file),
             );
             results.gap_about(
                 "helm always claims these APIs, which the chart asks about and a version does not serve, \
@@ -53,6 +57,7 @@ pub fn record(
             );
         }
         if let Some(Phases { install, .. }) = group.compared()
+            && record.deployed_by.is_none()
             && install.base.all().next().is_none()
             && install.head.all().next().is_some()
         {

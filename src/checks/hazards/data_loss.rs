@@ -24,14 +24,27 @@ pub fn held_by(resource: &Resource) -> Option<&'static str> {
 pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
     let mut findings = deleted(upgrade);
     findings.extend(upgrade.old().filter_map(|old| unmounted(upgrade, old)));
-    // Whether anything prunes plain manifests is not ours to know.
-    if upgrade.installer.helm.is_none() {
-        for finding in &mut findings {
+    for finding in findings.iter_mut().filter(|_| upgrade.installer.helm.is_none()) {
+        if upgrade.installer.prunes
+            && !upgrade.old().any(|old| old.label() == finding.resource && is_spared(old))
+        {
+            finding.message = finding.message.replace(KEEP_FIRST, "mark it as not to be pruned first");
+        } else {
             finding.severity = Severity::Warning;
             finding.message.insert_str(0, "where resources are pruned, ");
         }
     }
     findings
+}
+
+/// Whether Flux or Argo CD is told not to prune it.
+fn is_spared(resource: &Resource) -> bool {
+    ["labels", "annotations"]
+        .iter()
+        .any(|map| resource.body["metadata"][map]["kustomize.toolkit.fluxcd.io/prune"] == "disabled")
+        || ["Prune=false", "Prune=confirm"]
+            .iter()
+            .any(|option| resource.annotation("argocd.argoproj.io/sync-options").text().contains(option))
 }
 
 /// What shows in the resources that hold the data, without the rest of the release.

@@ -5,7 +5,7 @@ use crate::support::Phase;
 
 /// Whether it is in the release's manifest, which helm owns, updates and prunes.
 pub fn is_managed(resource: &Resource) -> bool {
-    !resource.is_hook() && !resource.is_from_crds_folder()
+    !resource.is_hook() && (resource.is_synced || !resource.is_from_crds_folder())
 }
 
 /// Helm reads this from the live object, and takes no other spelling.
@@ -31,9 +31,15 @@ pub fn runs_in(hook: &Resource, phase: Phase) -> bool {
 
 /// Helm never deletes a CRD that is a hook.
 fn has_policy(hook: &Resource, policy: &str) -> bool {
-    let policies = hook.annotation("helm.sh/hook-delete-policy").as_str().unwrap_or("before-hook-creation");
+    let own = hook.annotation("argocd.argoproj.io/hook-delete-policy").as_str().filter(|_| hook.is_synced);
+    let policies =
+        own.or(hook.annotation("helm.sh/hook-delete-policy").as_str()).unwrap_or("before-hook-creation");
     !hook.is("CustomResourceDefinition")
-        && policies.split(',').any(|one| one.trim().eq_ignore_ascii_case(policy))
+        && policies.split(',').any(|one| {
+            [policy, &policy.replace('-', "")]
+                .iter()
+                .any(|spelling| one.trim().eq_ignore_ascii_case(spelling))
+        })
 }
 
 /// Whether helm first deletes whatever has the hook's name.
@@ -62,5 +68,11 @@ pub fn is_left_behind(resource: &Resource) -> bool {
 
 /// Hooks of one event run in this order. Among those alike, what has pods comes last.
 pub fn order(hook: &Resource) -> (i64, &str, bool) {
-    (hook.annotation("helm.sh/hook-weight").printed().parse().unwrap_or(0), hook.name(), hook.is_workload())
+    let wave = Some(hook.annotation("argocd.argoproj.io/sync-wave"))
+        .filter(|wave| hook.is_synced && !wave.is_null());
+    (
+        wave.unwrap_or(hook.annotation("helm.sh/hook-weight")).printed().parse().unwrap_or(0),
+        hook.name(),
+        hook.is_workload(),
+    )
 }

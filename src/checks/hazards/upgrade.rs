@@ -15,8 +15,10 @@ use crate::support::{Digest, Pair};
 #[derive(Clone, Copy)]
 pub struct Installer<'a> {
     pub namespace: &'a str,
-    /// Its major version; `None` for what is not a chart.
+    /// Its major version; `None` for what helm does not install.
     pub helm: Option<u64>,
+    /// Whether a controller is known to delete what is no longer rendered.
+    pub prunes: bool,
 }
 
 impl Installer<'_> {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::checks::hazards::{held_by, is_kept, is_managed, runs_in};
+use crate::checks::hazards::{Installer, held_by, is_kept, is_managed, runs_in};
 use crate::checks::results::Results;
 use crate::diff::pair::pair;
 use crate::manifest::{FieldPath, Lenient, Reader, Resource};
@@ -20,9 +20,9 @@ use crate::render::{RenderedGroup, Traced, traced_manifests};
 use crate::support::{Pair, Phase};
 use crate::template::Inputs;
 
-pub fn check(groups: &[RenderedGroup], namespace: &str) -> Results {
+pub fn check(groups: &[RenderedGroup], Installer { namespace, helm, .. }: Installer) -> Results {
     let mut results = Results::default();
-    for group in groups {
+    for group in groups.iter().filter(|_| helm.is_some()) {
         let Some((compared, pair)) = group.compared().zip(group.cells.first().pair.as_ref()) else {
             continue;
         };

@@ -100,7 +100,9 @@ fn perhaps_moved(target: &Target, groups: &[CellGroup]) -> Result<Vec<PathBuf>> 
 
 fn edited_and_unused(target: &Target, releases: &Releases) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
-    let (Some((before, _)), Some(chart)) = (target.before.side(), releases.head.content.chart()) else {
+    let (Some((before, _)), Some(chart)) =
+        (target.before.side().filter(|_| target.part_of.is_none()), releases.head.content.chart())
+    else {
         return Ok(found);
     };
     let is_used = |file: &PathBuf| {

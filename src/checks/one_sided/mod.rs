@@ -26,7 +26,9 @@ pub fn check(groups: &[RenderedGroup], target: &Target) -> Result<Results> {
             format!("{} is new: the baseline does not have it, so nothing was compared", target.name);
         results.add([Finding::note(Rule::NewChart, message)], &[]);
     }
-    let Some((tree, source)) = target.before.side() else { return Ok(results) };
+    let Some((tree, source)) = target.before.side().filter(|_| target.part_of.is_none()) else {
+        return Ok(results);
+    };
     let before = target.before.matrix.as_ref().map_or(&target.matrix, |(_, matrix)| matrix);
     let now = target.matrix.cases(&target.files(), target.source.chart(), false)?;
     let files = now.iter().filter_map(|case| case.file.as_ref());

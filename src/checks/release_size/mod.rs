@@ -9,6 +9,7 @@ use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use crate::checks::driver::mark_preexisting;
+use crate::checks::hazards::Installer;
 use crate::checks::results::Results;
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
@@ -21,9 +22,9 @@ const LIMIT: usize = 1 << 20;
 /// Ours is an estimate of helm's JSON and gzip, so this near the limit it gives only a warning.
 const MARGIN: usize = LIMIT / 50;
 
-pub fn check(groups: &[RenderedGroup], cache: &Cache) -> anyhow::Result<Results> {
+pub fn check(groups: &[RenderedGroup], installer: Installer, cache: &Cache) -> anyhow::Result<Results> {
     let (mut results, sizes) = (Results::default(), Sizes { cache, of_charts: Memo::default() });
-    for group in groups {
+    for group in groups.iter().filter(|_| installer.helm.is_some()) {
         let (planned, Some(head)) = (group.cells.first(), group.head()) else { continue };
         let mut findings = sizes.findings(&planned.head, head.install);
         mark_preexisting(&mut findings, || {

@@ -52,10 +52,9 @@ impl<'a> Reused<'a> {
 
     fn chart(&self) -> Option<Arc<Chart>> {
         self.chart.get((), || {
-            let charts = self
-                .releases
-                .both_charts()
-                .filter(|charts| charts.base.defaults() != charts.head.defaults())?;
+            let charts = self.releases.both_charts().filter(|charts| {
+                self.releases.head.delivery.reuses_values && charts.base.defaults() != charts.head.defaults()
+            })?;
             let mut package = charts.head.package.clone();
             package.set_yaml("values.yaml", charts.base.defaults());
             Some(Arc::new(Chart::new(&charts.head.folder, package)))

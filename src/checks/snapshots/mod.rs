@@ -4,7 +4,7 @@ mod form;
 mod store;
 mod take;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::checks::results::Results;
-use crate::config::Command;
+use crate::config::{Command, Files, RELEASE_SNAPSHOTS};
 use crate::diff::{Differ, Versions};
 use crate::model::{Change, Finding, Rule};
 use crate::noise::{Masker, Secrets, digested};
@@ -258,4 +258,34 @@ fn helm_mismatch(stored: &Snapshot, current: &Snapshot) -> Option<Finding> {
         Rule::Snapshot,
         format!("the snapshot was made with helm {old} and this is helm {new}, which may render differently"),
     ))
+}
+
+/// The snapshots of releases that a source no longer deploys. `snapshot update` removes them.
+pub fn of_removed_releases(source: &Target, releases: &[&Target], command: Command) -> Result<Vec<Finding>> {
+    let matrix = &source.matrix;
+    let (Some(folder), Some(file)) = (&matrix.snapshots, &matrix.path) else { return Ok(Vec::new()) };
+    let folder = matrix.resolve(folder)?.join(RELEASE_SNAPSHOTS);
+    let kept = releases
+        .iter()
+        .filter_map(|one| one.matrix.snapshots.as_ref())
+        .map(|own| matrix.resolve(own))
+        .collect::<Result<HashSet<_>>>()?;
+    let files = source.tree.glob(&folder, "*/*.yaml")?;
+    let mut findings = Vec::new();
+    for orphan in BTreeSet::from_iter(files.iter().filter_map(|file| file.parent()))
+        .into_iter()
+        .filter(|own| !kept.contains(*own))
+    {
+        let store = Store::open(&source.tree, orphan, file)?;
+        if command == Command::SnapshotUpdate {
+            store.save(&IndexMap::new())?;
+        } else if !store.cells.is_empty() {
+            let message = format!(
+                "{} has the snapshots of a release that is no longer deployed; `snapshot update` removes them",
+                shown(orphan)
+            );
+            findings.push(Finding { chart: source.name.clone(), ..Finding::error(Rule::Snapshot, message) });
+        }
+    }
+    Ok(findings)
 }

@@ -66,6 +66,8 @@ pub struct Command {
     env: Vec<(OsString, OsString)>,
     folder: Option<PathBuf>,
     stdin: Option<Vec<u8>>,
+    /// The variables that it inherits, if not all.
+    inherited: Option<&'static [&'static str]>,
 }
 
 /// What a child that ran to its own end left behind.
@@ -91,7 +93,14 @@ impl Fault {
 
 impl Command {
     pub fn new(program: impl Into<PathBuf>) -> Self {
-        Self { program: program.into(), args: Vec::new(), env: Vec::new(), folder: None, stdin: None }
+        Self {
+            program: program.into(),
+            args: Vec::new(),
+            env: Vec::new(),
+            folder: None,
+            stdin: None,
+            inherited: None,
+        }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -105,6 +114,11 @@ impl Command {
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.push((name.into(), value.as_ref().to_owned()));
+        self
+    }
+
+    pub fn with_only(mut self, variables: &'static [&'static str]) -> Self {
+        self.inherited = Some(variables);
         self
     }
 
@@ -200,7 +214,9 @@ impl Command {
 
     fn expression(&self) -> Result<duct::Expression> {
         let scratch = scratch::root()?;
-        let inherited = std::env::vars_os().filter(|(name, _)| !is_withheld(&name.to_string_lossy()));
+        let is_passed =
+            |name: &str| !is_withheld(name) && self.inherited.is_none_or(|only| only.contains(&name));
+        let inherited = std::env::vars_os().filter(|(name, _)| is_passed(&name.to_string_lossy()));
         let private = [("KUBECONFIG", scratch.join("no-cluster")), ("TMPDIR", scratch)];
         // In a partial clone git fetches what it lacks, and kustomize runs git too.
         let local = is_offline().then(|| ("GIT_ALLOW_PROTOCOL".into(), "file".into()));

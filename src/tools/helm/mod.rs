@@ -1,11 +1,13 @@
 //! Runs helm 3 and 4. Only this module composes helm's command lines and reads its output.
 
+mod inflate;
 pub mod post_renderer;
 mod pull;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -21,6 +23,7 @@ pub struct Helm {
     runs: AtomicUsize,
     /// Set once it has hung. The run fails then, and each further render could take as long.
     hung: OnceLock<Failure>,
+    silent_hosts: Mutex<BTreeSet<String>>,
 }
 
 pub struct Installed {
@@ -88,7 +91,12 @@ pub struct LintMessage {
 impl Helm {
     pub fn new(program: Option<&Path>) -> Self {
         let program = program.unwrap_or(Path::new("helm")).to_owned();
-        Self { program, installed: Memo::default(), runs: AtomicUsize::new(0), hung: OnceLock::new() }
+        let (installed, runs, hung, silent_hosts) = Default::default();
+        Self { program, installed, runs, hung, silent_hosts }
+    }
+
+    pub fn path(&self) -> Result<PathBuf> {
+        Ok(self.installed()?.path.clone())
     }
 
     /// How often helm has rendered or linted.

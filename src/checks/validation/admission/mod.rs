@@ -70,8 +70,13 @@ impl Admission {
 
 fn breaches(resource: &Resource) -> Vec<Breach> {
     let forms = [canonical(&resource.body), resource.body.clone()].map(|body| {
-        let mut form =
-            Resource { body, template: String::new(), digest: resource.digest, duplicates: Vec::new() };
+        let mut form = Resource {
+            body,
+            template: String::new(),
+            digest: resource.digest,
+            duplicates: Vec::new(),
+            is_synced: false,
+        };
         drop_what_the_controller_replaces(&mut form);
         form
     });

@@ -1,0 +1,46 @@
+//! Renders what a source deploys, for `sources` to find the releases in it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::helm_runs::HelmRuns;
+use super::plan::{CellGroup, Plan};
+use super::request::{ReleaseWithValues, Request};
+use crate::config::Settings;
+use crate::manifest::{KubeVersion, Render};
+use crate::model::BaselineState;
+use crate::sources::gitops::{self, Followed, Output};
+use crate::sources::{Loader, Release};
+use crate::tools::Outcome;
+
+/// The checks render the same again, at no cost, and say what fails.
+pub fn follow(plan: &Plan, runs: &HelmRuns, loader: &Loader, settings: &Settings) -> Result<Followed> {
+    let render = |request: &Request| -> Result<Outcome<Arc<Render>>> {
+        Ok(runs.repeats(&runs.job(request, !runs.exhaustive), 1)?.map(|mut renders| renders.remove(0)))
+    };
+    let with_values = |request: &Request| {
+        render(request).map(|render| render.ok().map(|render| (render, request.input.values.clone())))
+    };
+    let output = |group: &CellGroup| -> Result<Option<Output>> {
+        let cells = Vec::from_iter(
+            group.cells.iter().filter(|planned| planned.should_render()).map(|planned| planned.cell.clone()),
+        );
+        if cells.is_empty() {
+            return Ok(None);
+        }
+        let (own, pair) = (&group.first().head, group.first().compared());
+        let base = match pair {
+            Some(pair) => with_values(&pair.base)?,
+            None => (plan.target.before.state == BaselineState::NewChart).then(Default::default),
+        };
+        let head = with_values(pair.filter(|_| base.is_some()).map_or(own, |pair| &pair.head))?;
+        Ok(head.map(|head| Output { cells, head, base }))
+    };
+    let outputs: Vec<Option<Output>> = plan.groups.par_iter().map(output).collect::<Result<_>>()?;
+    let render_release = |release: &Arc<Release>, version: &KubeVersion| {
+        render(&Request::install(&ReleaseWithValues::new(release, release.values.clone()), version))
+    };
+    gitops::follow(&plan.target, outputs.into_iter().flatten().collect(), loader, settings, &render_release)
+}

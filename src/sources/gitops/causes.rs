@@ -1,0 +1,201 @@
+//! Finds the line of the change that made a release render otherwise.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+
+use super::deployment::Deployment;
+use super::index::nearness;
+use crate::manifest::{FieldPath, Lenient, walk};
+use crate::model::SourceLine;
+use crate::sources::{Releases, Target};
+use crate::support::{Pair, shown, slashed};
+
+/// The edited lines of the files that a release is made from.
+#[derive(Default)]
+pub struct Causes {
+    edits: Vec<Edit>,
+    /// Whether the templates are in the repository and have changed too.
+    has_own_lines: bool,
+}
+
+struct Edit {
+    source: SourceLine,
+    /// For a line that is gone, its old text.
+    text: String,
+    /// Its own key, and those that it stands under.
+    keys: Vec<String>,
+    is_version: bool,
+    /// How likely it is to be about this release at all, the surest sign first.
+    closeness: (bool, bool, (usize, usize), bool),
+}
+
+impl Causes {
+    pub fn of(target: &Target, releases: &Releases) -> Self {
+        let Some(own) = target.deployments.head.as_ref().or(target.deployments.base.as_ref()) else {
+            return Self::default();
+        };
+        let Some(baseline) = &target.before.baseline else { return Self::default() };
+        let charts = releases.both_charts();
+        let versions = charts
+            .map(|charts| charts.map(|chart| chart.package.field("version")))
+            .filter(|pair| pair.base != pair.head);
+        let version = versions
+            .as_ref()
+            .and_then(|pair| pair.head.split('+').next())
+            .map(|version| version.trim_start_matches('v'));
+        let keys = changed_keys(
+            Pair { base: releases.base.as_ref().unwrap_or(&releases.head), head: &releases.head }
+                .map(|release| release.values.over(&Value::Null)),
+        );
+        let mut edits = Vec::new();
+        let [old, new] = [&target.deployments.base, &target.deployments.head]
+            .map(|side| side.as_deref().map(files_of).unwrap_or_default());
+        for (path, text) in new.iter().filter(|(path, text)| old.get(*path) != Some(text)) {
+            let before = old
+                .get(path)
+                .cloned()
+                .or_else(|| baseline.tree.read(&target.file_before(path).ok()??).ok()?)
+                .unwrap_or_default();
+            let (lines, diff) = (Vec::from_iter(text.lines()), TextDiff::from_lines(&before, text));
+            let (old_lines, mut at) = (Vec::from_iter(before.lines()), 0);
+            for change in diff.iter_all_changes() {
+                at = change.new_index().map_or(at, |index| index + 1);
+                let is_new = change.tag() == ChangeTag::Insert;
+                let above = if is_new {
+                    lines.get(..at)
+                } else {
+                    old_lines.get(..change.old_index().map_or(0, |index| index + 1))
+                };
+                let (text, above) = (change.value().trim(), above.unwrap_or_default());
+                if change.tag() == ChangeTag::Equal || text.is_empty() || text.starts_with('#') {
+                    continue;
+                }
+                let own_keys = keys_of(above);
+                let is_version = version.is_some_and(|version| {
+                    is_new && text.contains(version) && own_keys.first().is_none_or(|key| !keys.contains(key))
+                });
+                edits.push(Edit {
+                    source: SourceLine {
+                        file: name_of(target, path),
+                        line: (at + usize::from(!is_new)).clamp(1, lines.len().max(1)),
+                    },
+                    text: text.to_owned(),
+                    closeness: (
+                        own_keys.first().is_some_and(|key| keys.contains(key)),
+                        is_under(above, &own.id.name),
+                        nearness(path, &own.file),
+                        is_new,
+                    ),
+                    keys: own_keys,
+                    is_version,
+                });
+            }
+        }
+        let has_own_lines = charts.is_some_and(|charts| {
+            charts.base.digest != charts.head.digest && !charts.head.resolution.folders.is_empty()
+        });
+        Self { edits, has_own_lines }
+    }
+
+    /// The line for something about a field or a value, whose contents are `sides`. `printed` is the template's line.
+    pub fn line(&self, path: &str, sides: [&Value; 2], printed: Option<SourceLine>) -> Option<SourceLine> {
+        let path: FieldPath = path.parse().unwrap_or_default();
+        let (mut words, mut keys) =
+            (HashSet::new(), HashSet::<String>::from_iter(path.keys().into_iter().map(str::to_owned)));
+        for side in sides {
+            walk(side, &mut FieldPath::default(), &mut |inside, value| {
+                keys.insert(inside.last_key().to_owned());
+                words.extend((!value.is_object() && !value.is_array()).then(|| value.printed()));
+                true
+            });
+        }
+        let mentions = |edit: &Edit| {
+            let value =
+                edit.text.split_once(": ").map_or(edit.text.trim_start_matches("- "), |(_, value)| value);
+            let value = value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']);
+            let has_value = !value.is_empty()
+                && words.iter().any(|word| word == value || value.len() > 3 && word.contains(value));
+            let shared = edit
+                .keys
+                .iter()
+                .filter(|key| {
+                    keys.contains(*key) && !["spec", "metadata", "template"].contains(&key.as_str())
+                })
+                .count();
+            let has_key = edit.keys.first().is_some_and(|key| keys.contains(key));
+            usize::from(has_value && (value.len() > 3 || shared > 0)) * 2 + usize::from(has_key) + shared
+        };
+        let rank = |edit: &&Edit| {
+            (Some(mentions(edit)).filter(|count| *count > 1), edit.is_version, edit.closeness, mentions(edit))
+        };
+        let best = self.edits.iter().rev().max_by_key(rank);
+        best.filter(|edit| !self.has_own_lines || printed.is_none() || mentions(edit) > 1)
+            .map(|edit| edit.source.clone())
+            .or(printed)
+    }
+}
+
+fn name_of(target: &Target, path: &Path) -> String {
+    target.tree.relative(path).map_or_else(|| shown(path), slashed)
+}
+
+fn files_of(deployment: &Deployment) -> BTreeMap<PathBuf, String> {
+    let inputs = deployment.origin_below().inputs;
+    inputs
+        .iter()
+        .flat_map(|files| files.iter())
+        .filter_map(|(path, bytes)| Some((path.clone(), crate::support::decode(bytes.to_vec()).ok()?)))
+        .collect()
+}
+
+/// Each key on the way to a value that differs, or inside one.
+fn changed_keys(values: Pair<Value>) -> HashSet<String> {
+    let mut keys = HashSet::new();
+    for (own, other) in [(&values.base, &values.head), (&values.head, &values.base)] {
+        walk(own, &mut FieldPath::default(), &mut |path, value| {
+            let differs = path.get(other) != Some(value);
+            keys.extend(differs.then(|| path.last_key().to_owned()));
+            differs
+        });
+    }
+    keys
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '-']).len()
+}
+
+/// The key of the last line, and those above it. Going by indentation reaches into YAML that is kept in a string.
+fn keys_of(lines: &[&str]) -> Vec<String> {
+    let mut depth = usize::MAX;
+    let lines =
+        lines.iter().rev().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
+    let outer = lines.filter(|line| {
+        indent(line) < depth && {
+            depth = indent(line);
+            true
+        }
+    });
+    outer
+        .filter_map(|line| Some(line[indent(line)..].split_once(':')?.0.trim_matches(['"', '\'']).to_owned()))
+        .collect()
+}
+
+/// Whether the last line is in the document or the list item that has this name.
+fn is_under(lines: &[&str], name: &str) -> bool {
+    let mut item = usize::MAX;
+    for line in lines.iter().rev().take_while(|line| !line.starts_with("---")) {
+        let value =
+            line[indent(line)..].strip_prefix("name:").map(|value| value.trim().trim_matches(['"', '\'']));
+        if value == Some(name) {
+            return indent(line) < item;
+        }
+        if line.trim_start().starts_with("- ") {
+            item = item.min(indent(line));
+        }
+    }
+    false
+}

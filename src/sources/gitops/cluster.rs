@@ -1,0 +1,109 @@
+//! Walks from some objects to everything that they deploy, short of rendering a chart.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::deployment::{Deployment, What};
+use super::known::Known;
+use super::object::{Kind, Object};
+use super::side::Side;
+use super::{application_set, argo, flux};
+use crate::manifest::Lenient;
+use crate::sources::{Controller, Delivery};
+use crate::support::limits;
+
+/// `is_whole` says that the objects are a root, from which all of the cluster can be reached.
+pub fn walk(side: &Side, start: Vec<Object>, is_whole: bool) -> Vec<Arc<Deployment>> {
+    let (mut known, mut found) = (Known { side, objects: start, is_whole }, Vec::new());
+    let (mut seen, mut read, mut waiting, mut releases) = (HashSet::new(), 0, Vec::new(), Vec::new());
+    loop {
+        for object in &known.objects[read..] {
+            match Kind::of(&object.resource).filter(|_| seen.insert(object.id())) {
+                Some(Kind::HelmRelease) => releases.push(object.clone()),
+                Some(kind) => waiting.push((kind, object.clone())),
+                None => {}
+            }
+        }
+        if waiting.is_empty() || seen.len() > limits::RELEASES {
+            break;
+        }
+        // As in the cluster, a Kustomization waits for its variables, which another may bring.
+        let is_ready = |(_, one): &mut (Kind, Object)| {
+            one.spec()["postBuild"]["substituteFrom"]
+                .items()
+                .iter()
+                .all(|reference| known.in_cluster(reference, one).is_some())
+        };
+        let mut ready = Vec::from_iter(waiting.extract_if(.., is_ready));
+        if ready.is_empty() {
+            ready = std::mem::take(&mut waiting);
+            let own: Vec<_> = ready.par_iter().flat_map(|(_, one)| data_of(one, &known)).collect();
+            known.objects.extend(own);
+        }
+        read = known.objects.len();
+        for (deployments, objects) in
+            ready.par_iter().map(|(kind, one)| expand(*kind, one, &known)).collect::<Vec<_>>()
+        {
+            found.extend(deployments);
+            known.objects.extend(objects);
+        }
+    }
+    let too_many = format!("there are more than the limit of {} releases", limits::RELEASES);
+    found.extend(
+        waiting.first().map(|(_, one)| Deployment {
+            problem: Some(too_many),
+            ..Deployment::of(one, Delivery::default())
+        }),
+    );
+    found.par_extend(releases.par_iter().map(|one| flux::helm_release(one, &known)));
+    found.into_iter().map(Arc::new).collect()
+}
+
+/// A Kustomization may bring its own variables.
+fn data_of(object: &Object, known: &Known) -> Vec<Object> {
+    let mut deployment = flux::kustomization(object, known);
+    if let What::Manifests(_, variables) = &mut deployment.what {
+        *variables = None;
+    }
+    let mut objects = below(&mut deployment, known.side);
+    objects.retain(|one| one.resource.is("ConfigMap") || one.resource.is("Secret"));
+    objects
+}
+
+fn expand(kind: Kind, object: &Object, known: &Known) -> (Vec<Deployment>, Vec<Object>) {
+    let mut deployments = match kind {
+        Kind::Application => argo::application(object, known.side),
+        Kind::ApplicationSet => {
+            let (made, problem) = application_set::applications(object, known.side);
+            let unmade = |problem: anyhow::Error| Deployment {
+                problem: Some(format!("{problem:#}")),
+                opaque: ["generators", "template", "templatePatch"]
+                    .map(|key| object.spec()[key].to_string())
+                    .into(),
+                ..Deployment::of(object, Delivery { by: Controller::ArgoCd, ..Delivery::default() })
+            };
+            return (Vec::from_iter(problem.map(unmade)), made);
+        }
+        _ => vec![flux::kustomization(object, known)],
+    };
+    let objects = deployments.iter_mut().flat_map(|one| below(one, known.side)).collect();
+    (deployments, objects)
+}
+
+/// The objects that a folder holds, if any of them can matter to a release.
+pub fn below(deployment: &mut Deployment, side: &Side) -> Vec<Object> {
+    let Some(bundle) = deployment.bundle() else { return Vec::new() };
+    let is_local = bundle.remote.is_empty() && bundle.charts.is_empty();
+    let may_hold_data = deployment.delivery.by == Controller::Flux
+        && is_local
+        && ["ConfigMap", "configMap", "ecret"].iter().any(|word| bundle.mentions(word));
+    if !may_hold_data && !Kind::SIGNS.iter().any(|sign| bundle.mentions(sign)) {
+        return Vec::new();
+    }
+    let mut origin = deployment.origin_below();
+    let built = deployment.build(side.loader, &mut origin.unknown);
+    deployment.is_unfollowed = built.is_err();
+    built.map(|renders| Object::all_in(&renders[0], origin)).unwrap_or_default()
+}

@@ -1,0 +1,370 @@
+//! What a helmfile deploys in each of its environments.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::deployment::{ChartPlace, ChartUse, Deployment, What, literal_setting};
+use super::object::{Id, Origin};
+use super::side::Side;
+use crate::config::{Files, Setting};
+use crate::manifest::{FieldPath, Lenient, is_set, reader, walk, yaml};
+use crate::sources::bundle::{Bundle, FileSet};
+use crate::sources::{Content, Controller, Delivery, Wanted};
+use crate::support::{Digest, absolute, decode, process, shown};
+use crate::tools::helmfile::{Helmfile, State};
+
+/// What helmfile looks for by itself.
+pub const HELMFILES: [&str; 3] = ["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"];
+
+/// The keys with which a helmfile starts a program, or rebuilds a chart.
+#[rustfmt::skip]
+const ACTIVE_KEYS: [&str; 15] = [
+    "hooks", "secrets", "helmBinary", "kustomizeBinary", "postRenderer", "args", "lockFilePath", "forceGoGetter",
+    "jsonPatches", "strategicMergePatches", "transformers", "dependencies", "forceNamespace", "directory", "charts",
+];
+/// The functions that reach a secret store, and the one that could spell them.
+const ACTIVE_FUNCTIONS: [&str; 3] = ["fetchSecretValue", "expandSecretRefs", "tpl"];
+
+pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<Vec<Arc<Deployment>>> {
+    let folder = file.parent().unwrap_or(file);
+    side.tree.locate(if side.loader.allow_programs { &side.root } else { folder })?;
+    let states = if side.tree.is_file(file)? {
+        vec![file.to_owned()]
+    } else {
+        side.tree.glob(file, "*.{yaml,yml,gotmpl}")?
+    };
+    if states.is_empty() {
+        return Ok(Vec::new());
+    }
+    let origin = Origin { inputs: vec![Arc::new(files_beside(side, folder)?)], ..Origin::default() };
+    let environments =
+        if environments.is_empty() { declared_environments(side, &states)? } else { environments.to_vec() };
+    let screened = if side.loader.allow_programs {
+        Ok(())
+    } else {
+        states.iter().try_for_each(|state| screen(side, state, 0))
+    };
+    let screened = screened.map_err(|error| {
+        format!("{error:#}, which a pull request could abuse; pass --allow-programs if you trust it")
+    });
+    let in_environment = |environment: &String| {
+        let whole = Deployment {
+            id: Id { kind: "helmfile".into(), ..Id::default() },
+            origin: Origin { cluster: environment.clone(), ..origin.clone() },
+            file: states[0].clone(),
+            delivery: Delivery { by: Controller::Helmfile, prunes: true, ..Delivery::default() },
+            ..Deployment::default()
+        };
+        let found = screened.clone().map_err(anyhow::Error::msg).and_then(|()| releases(side, file, &whole));
+        found.unwrap_or_else(|error| {
+            let files = Bundle { files: FileSet::clone(&origin.inputs[0]), ..Bundle::default() };
+            vec![Deployment {
+                problem: Some(side.tree.in_users_terms(&format!("{error:#}"))),
+                opaque: vec![files.digest().to_string()],
+                ..whole
+            }]
+        })
+    };
+    Ok(environments.par_iter().flat_map(in_environment).map(Arc::new).collect())
+}
+
+/// What it may be made from, outside charts and hidden folders.
+fn files_beside(side: &Side, folder: &Path) -> Result<FileSet> {
+    let real = side.tree.locate(folder)?;
+    let enter = |name: &str, is_folder: bool| match is_folder {
+        true => {
+            !name.starts_with('.')
+                && !name.ends_with("node_modules")
+                && !real.join(name).join("Chart.yaml").exists()
+        }
+        false => {
+            [".yaml", ".yml", ".gotmpl", ".hcl", ".lock"].iter().any(|end| name.ends_with(end))
+                && !name.ends_with(".accepted.yaml")
+        }
+    };
+    let files = side.tree.walk(folder, usize::MAX, &enter)?.files;
+    Ok(Bundle::of_manifests(&side.tree, &Vec::from_iter(files.iter().map(|(name, _)| folder.join(name))))?
+        .files)
+}
+
+/// Those that the files and their bases name where no template is in the way; else `default`.
+fn declared_environments(side: &Side, states: &[PathBuf]) -> Result<Vec<String>> {
+    let (mut names, mut files) = (Vec::new(), states.to_vec());
+    let mut read = 0;
+    while let Some(file) = files.get(read).cloned() {
+        read += 1;
+        let text = side.tree.read(&file)?.unwrap_or_default();
+        let block = text.lines().skip_while(|line| line.trim_end() != "environments:").skip(1);
+        let block = Vec::from_iter(
+            block
+                .take_while(|line| !line.starts_with(|c: char| c.is_alphabetic() || c == '-'))
+                .filter(|line| line.starts_with(' ') && !line.trim_start().starts_with(['#', '{'])),
+        );
+        let depth = block.first().map_or(0, |line| line.len() - line.trim_start().len());
+        names.extend(
+            block
+                .iter()
+                .filter_map(|line| line.get(depth..)?.split_once(':'))
+                .map(|(name, _)| name.trim_matches(['"', '\'']))
+                .filter(|name| name.starts_with(char::is_alphanumeric))
+                .map(str::to_owned),
+        );
+        for fields in reader::split(&text).filter_map(|(_, text)| yaml::parse_one(text).ok()) {
+            names.extend(fields["environments"].entries().map(|(name, _)| name.clone()));
+            let bases = fields["bases"]
+                .items()
+                .iter()
+                .filter_map(|base| side.path(file.parent()?, base.as_str()?).ok());
+            let new = Vec::from_iter(bases.filter(|base| !files.contains(base)));
+            files.extend(new);
+        }
+    }
+    names.sort();
+    names.dedup();
+    Ok(if names.is_empty() { vec!["default".into()] } else { names })
+}
+
+/// Refuses a file unless it can be seen, without running it, to do no more than put values together.
+fn screen(side: &Side, file: &Path, depth: usize) -> Result<()> {
+    let (name, folder) = (shown(file), file.parent().unwrap_or(file));
+    ensure!(depth < crate::support::limits::SUBCHART_DEPTH, "{name} includes itself");
+    ensure!(
+        !name.ends_with(".gotmpl") && !name.ends_with(".hcl"),
+        "{name} is a template that can start programs"
+    );
+    let text = side.tree.read(file)?.with_context(|| format!("{name} does not exist"))?;
+    for document in yaml::parse(&text, 1).with_context(|| format!("{name} is not plain YAML"))? {
+        let mut found = Vec::new();
+        walk(&document.value, &mut FieldPath::default(), &mut |path, value| {
+            found.push((path.clone(), value));
+            true
+        });
+        for (path, value) in found {
+            let (keys, text) = (path.keys(), value.text());
+            let is_a_value = keys[..keys.len().saturating_sub(1)]
+                .iter()
+                .any(|key| ["values", "valuesTemplate", "defaults", "labels"].contains(key));
+            let is_of_release = matches!(keys.first(), Some(&("releases" | "templates")));
+            ensure!(
+                is_a_value
+                    || keys.len() == 2 && keys[0] == "environments"
+                    || !ACTIVE_KEYS.contains(&path.last_key()),
+                "{name} has `{}`",
+                path.last_key()
+            );
+            ensure!(
+                !text.contains("ref+") && !path.last_key().contains("{{"),
+                "{name} looks a value up at {path}"
+            );
+            ensure!(
+                !text.contains("{{") || is_of_release && !calls_out(text),
+                "{name} has a template at {path}"
+            );
+            if text.is_empty() || is_a_value {
+                continue;
+            }
+            match (path.last_key(), is_of_release) {
+                // These are read only when values are embedded, and by then their paths are known.
+                ("values" | "valuesTemplate" | "file", true) => {}
+                ("chart", true)
+                    if text.starts_with(['.', '/'])
+                        || text.contains("{{")
+                        || text.contains("::")
+                        || side.tree.locate(&side.path(folder, text)?)?.exists() =>
+                {
+                    let is_chart = !text.starts_with('/')
+                        && side.tree.is_file(&side.path(folder, text)?.join("Chart.yaml"))?;
+                    ensure!(is_chart, "{name} has helmfile make a chart of {text}");
+                }
+                ("values" | "defaults" | "bases" | "helmfiles" | "path", false) => {
+                    ensure!(!text.starts_with('/') && !text.contains(':'), "{name} reads {text}");
+                    side.path(folder, text)?;
+                    side.tree
+                        .glob(folder, text)?
+                        .iter()
+                        .try_for_each(|other| screen(side, other, depth + 1))?;
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+fn calls_out(template: &str) -> bool {
+    template.split(|c: char| !c.is_alphanumeric()).any(|word| ACTIVE_FUNCTIONS.contains(&word))
+}
+
+fn releases(side: &Side, file: &Path, whole: &Deployment) -> Result<Vec<Deployment>> {
+    let (loader, real) = (side.loader, side.tree.locate(file)?);
+    let program = Helmfile {
+        helm: &loader.helm,
+        file: &real,
+        environment: &whole.origin.cluster,
+        is_trusted: loader.allow_programs,
+    };
+    let in_tree = |state: &State| {
+        pathdiff::diff_paths(&state.file, &real).map_or(file.to_owned(), |way| absolute(&file.join(way)))
+    };
+    if !loader.allow_programs {
+        for state in program.states(false)?? {
+            let own = in_tree(&state);
+            for release in state.fields["releases"].items() {
+                let names = release["values"].items().iter().filter_map(Value::as_str);
+                for name in names.map(|name| format!("{}{name}", release["valuesPathPrefix"].text())) {
+                    ensure!(
+                        !name.starts_with('/') && !name.contains([':', '*', '?', '[']),
+                        "helmfile reads {name} only with --allow-programs"
+                    );
+                    let text =
+                        side.tree.read(&side.path(own.parent().unwrap_or(&own), &name)?)?.unwrap_or_default();
+                    ensure!(
+                        !text.contains("{{") || !calls_out(&text),
+                        "{name} may reach a secret store; pass --allow-programs if you trust it"
+                    );
+                }
+            }
+        }
+    }
+    let described = program.states(true)?.map_err(anyhow::Error::from).and_then(|states| {
+        let all = states
+            .iter()
+            .flat_map(|state| state.fields["releases"].items().iter().map(move |one| (state, one)));
+        all.filter(|(state, one)| is_enabled(one, &state.fields))
+            .map(|(state, one)| release(side, &in_tree(state), &state.fields, one, whole))
+            .collect()
+    });
+    match described {
+        // Only helmfile itself can patch a chart, or make one of a folder.
+        Err(_) if loader.allow_programs && !process::is_offline() => {
+            let texts = (0..2).map(|_| Ok(program.template()??)).collect::<Result<Vec<String>>>()?;
+            let renders =
+                texts.iter().map(|text| Arc::new(loader.reader.rendered(text, &shown(file)))).collect();
+            Ok(vec![Deployment {
+                what: What::Printed(Content::repeated(renders, || Digest::of(&texts))),
+                ..whole.clone()
+            }])
+        }
+        described => described,
+    }
+}
+
+fn is_enabled(release: &Value, state: &Value) -> bool {
+    let switch = release["condition"]
+        .as_str()
+        .map(|path| FieldPath::of(path.split('.')).get(&state["renderedvalues"]).cloned());
+    release["installed"] != false && switch.is_none_or(|value| value != Some(false.into()))
+}
+
+fn release(
+    side: &Side,
+    file: &Path,
+    state: &Value,
+    fields: &Value,
+    whole: &Deployment,
+) -> Result<Deployment> {
+    let (name, folder) = (fields["name"].printed(), file.parent().unwrap_or(file));
+    let mut reworked = [
+        "jsonPatches",
+        "strategicMergePatches",
+        "transformers",
+        "dependencies",
+        "forceNamespace",
+        "postRenderer",
+    ]
+    .into_iter();
+    if let Some(key) = reworked.find(|key| is_set(&fields[key]) || is_set(&state["helmDefaults"][key])) {
+        bail!("the release {name} has `{key}`");
+    }
+    let namespace = state["namespace"].as_str().unwrap_or(fields["namespace"].text()).to_owned();
+    let id =
+        Id { kind: "helmfile".into(), namespace: namespace.clone(), name: name.clone(), part: String::new() };
+    let mut deployment = Deployment { id, namespace, release: name, file: file.to_owned(), ..whole.clone() };
+    deployment.origin.above.push(whole.id.clone());
+    deployment.delivery.reuses_values =
+        fields["reuseValues"] == true || state["helmDefaults"]["reuseValues"] == true;
+    let api_versions = [state, fields]
+        .into_iter()
+        .flat_map(|one| one["apiVersions"].items())
+        .map(Lenient::printed)
+        .collect();
+    let kube_version = fields["kubeVersion"].as_str().unwrap_or(state["kubeVersion"].text()).to_owned();
+    let mut chart = ChartUse {
+        place: Some(place(side, folder, state, fields)?),
+        api_versions,
+        kube_version,
+        skips_schema: fields["skipSchemaValidation"] == true,
+        ..ChartUse::default()
+    };
+    for values in fields["values"].items().iter().chain(fields["secrets"].items()) {
+        let mut plain = values.clone();
+        deployment.origin.unknown.replace_hidden(&mut plain, &shown(file));
+        deployment.opaque.extend((plain != *values).then(|| values.to_string()));
+        chart.values.extend(deployment.inline_values(&plain));
+    }
+    let escaped = |value: &Value| {
+        value.printed().replace('\\', "\\\\").replace(',', "\\,").replace('{', "\\{").replace('}', "\\}")
+    };
+    for (key, flag) in [("set", "--set"), ("setString", "--set-string")] {
+        for one in fields[key].items() {
+            let name = one["name"].text();
+            chart.settings.push(match (one["file"].as_str(), one["values"].as_array()) {
+                (Some(path), _) => {
+                    let text = decode(
+                        crate::support::read_bytes(&side.tree.locate(&side.path(folder, path)?)?)
+                            .with_context(|| format!("cannot read {path}"))?,
+                    )?;
+                    literal_setting(name, &text)
+                }
+                (None, Some(items)) => Setting {
+                    flag,
+                    assignment: format!("{name}={{{}}}", Vec::from_iter(items.iter().map(escaped)).join(",")),
+                },
+                (None, None) => Setting { flag, assignment: format!("{name}={}", escaped(&one["value"])) },
+            });
+        }
+    }
+    Ok(Deployment { what: What::Chart(Box::new(chart)), ..deployment })
+}
+
+/// The logins that a helmfile has for its repositories are never used.
+fn place(side: &Side, folder: &Path, state: &Value, fields: &Value) -> Result<ChartPlace> {
+    let (chart, version) = (fields["chart"].text(), fields["version"].printed());
+    if let Some(local) = side
+        .path(folder, chart)
+        .ok()
+        .filter(|path| !chart.contains("://") && side.tree.locate(path).is_ok_and(|real| real.exists()))
+    {
+        ensure!(
+            side.tree.is_file(&local)? || side.tree.is_file(&local.join("Chart.yaml"))?,
+            "{chart} is not a chart"
+        );
+        return Ok(ChartPlace::Folder(Arc::clone(&side.tree), local));
+    }
+    let (alias, name) = chart.split_once('/').with_context(|| format!("there is no chart {chart}"))?;
+    let wanted = match state["repositories"].items().iter().find(|one| one["name"] == alias) {
+        Some(own) => {
+            let url = own["url"].text();
+            let repository = if own["oci"] == true && !url.contains("://") {
+                format!("oci://{url}")
+            } else {
+                url.to_owned()
+            };
+            Wanted { name: name.into(), repository, version }
+        }
+        None if chart.starts_with("oci://") => {
+            let wanted = Wanted::parse(chart).with_context(|| format!("there is no chart {chart}"))?;
+            Wanted {
+                version: if wanted.version.is_empty() { version } else { wanted.version.clone() },
+                ..wanted
+            }
+        }
+        None if chart.contains(':') || chart.starts_with('.') => bail!("there is no chart {chart}"),
+        None => Wanted { name: name.into(), repository: format!("@{alias}"), version },
+    };
+    Ok(ChartPlace::Published(wanted))
+}

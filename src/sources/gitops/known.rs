@@ -1,0 +1,71 @@
+//! Finds the object that another refers to: among those of its cluster, or else anywhere in the repository.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
+
+use super::index::{nearness, written_with};
+use super::object::Object;
+use super::side::Side;
+use super::unknown::is_encrypted;
+use crate::manifest::Lenient;
+use crate::support::decode;
+
+pub struct Known<'a> {
+    pub side: &'a Side<'a>,
+    pub objects: Vec<Object>,
+    /// Whether those are all that the repository puts in the cluster.
+    pub is_whole: bool,
+}
+
+impl Known<'_> {
+    /// `reference` has a `kind`, a `name` and perhaps a `namespace`.
+    pub fn in_cluster(&self, reference: &Value, from: &Object) -> Option<&Object> {
+        let fitting = self.objects.iter().filter(|one| fits(one, reference, from));
+        fitting.max_by_key(|one| (one.origin.above == from.origin.above, !one.namespace().is_empty()))
+    }
+
+    /// A source may be defined for several clusters, and then the nearest is taken.
+    pub fn source(&self, reference: &Value, from: &Object) -> Option<&Object> {
+        self.in_cluster(reference, from).or_else(|| {
+            let (file, written) = (from.file(), self.side.index.objects.iter());
+            let fitting = written.filter(|(_, one)| fits(one, reference, from));
+            fitting.max_by_key(|(other, _)| nearness(other, &file)).map(|(_, one)| one)
+        })
+    }
+
+    /// A ConfigMap or a Secret. One from elsewhere in the repository is taken only if it is the only one.
+    pub fn data(&self, reference: &Value, from: &Object) -> Option<Object> {
+        self.in_cluster(reference, from).cloned().or_else(|| {
+            let Side { tree, repository, loader, .. } = self.side;
+            let repository = repository.as_ref().filter(|_| !self.is_whole)?;
+            let mut written =
+                written_with(tree, repository, &loader.reader, &[reference["name"].as_str()?]).ok()?;
+            written.retain(|(_, one)| fits(one, reference, from));
+            written.pop().filter(|_| written.is_empty()).map(|(_, one)| one)
+        })
+    }
+}
+
+/// A namespace that is not said may be any.
+fn fits(object: &Object, reference: &Value, from: &Object) -> bool {
+    let (wanted, own) = (reference["namespace"].as_str().unwrap_or(from.namespace()), object.namespace());
+    reference["kind"] == object.resource.kind()
+        && reference["name"] == object.resource.name()
+        && (wanted == own || wanted.is_empty() || own.is_empty())
+}
+
+/// Each key of a ConfigMap or a Secret, with its text. What is encrypted stays so.
+pub fn entries(holder: &Object) -> impl Iterator<Item = (&String, String)> {
+    let body = &holder.resource.body;
+    let plain = |value: &Value| match value.printed() {
+        text if !holder.resource.is("Secret") || is_encrypted(&text) => text,
+        text => STANDARD
+            .decode(text.replace(['\r', '\n'], ""))
+            .ok()
+            .and_then(|bytes| decode(bytes).ok())
+            .unwrap_or(text),
+    };
+    let written = body["stringData"].entries().map(|(key, value)| (key, value.printed()));
+    body["data"].entries().map(move |(key, value)| (key, plain(value))).chain(written)
+}

@@ -1,0 +1,236 @@
+//! Makes a deployment ready to render, and says what its render depends on.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use serde_json::Value;
+
+use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What};
+use super::unknown::Unknown;
+use crate::manifest::{FieldPath, KubeVersion, Lenient, Render, values, walk_mut};
+use crate::sources::post_renderer::PostRender;
+use crate::sources::{Chart, Content, Loader, Release, Values, ValuesFile};
+use crate::support::{Digest, process};
+use crate::tools::{Failure, Outcome};
+
+/// What stands for the commit or the digest that Flux adds to a chart's version.
+pub const HASH: &str = "0123456789ab";
+
+impl Deployment {
+    /// Equal for deployments that render alike. Nothing is fetched for it.
+    pub(super) fn digest(&self, loader: &Loader, omit: &[String]) -> Digest {
+        let own = format!(
+            "{:?}",
+            (
+                &self.release,
+                &self.namespace,
+                &self.branch,
+                &self.problem,
+                &self.opaque,
+                self.delivery.skips_crds
+            )
+        );
+        let what = match &self.what {
+            What::Nothing => Vec::new(),
+            What::Manifests(bundle, variables) => {
+                vec![bundle.digest(), Digest::of([format!("{variables:?}")])]
+            }
+            What::Printed(content) => vec![content.digest()],
+            What::Chart(chart) => {
+                let place = match &chart.place {
+                    Some(ChartPlace::Folder(tree, folder)) => loader
+                        .chart(tree, folder, omit, false)
+                        .map_or_else(|error| Digest::of([error.to_string()]), |content| content.digest()),
+                    Some(ChartPlace::Published(wanted)) => {
+                        Digest::of([wanted.repository.trim_end_matches('/'), &wanted.name, &wanted.version])
+                    }
+                    None => Digest::of([""]),
+                };
+                // A comment or another order of keys changes nothing.
+                let part = |part: &ValuesPart| match part {
+                    ValuesPart::File(file) if file.tree.is_object() => file.tree.to_string(),
+                    ValuesPart::File(file) => file.text.clone(),
+                    ValuesPart::InChart { name, .. } => name.clone(),
+                };
+                let ChartUse {
+                    settings,
+                    overlays,
+                    overlays_skip_hooks,
+                    adds_hash,
+                    skips_schema,
+                    api_versions,
+                    kube_version,
+                    ..
+                } = &**chart;
+                let rest = format!(
+                    "{:?}",
+                    (
+                        settings,
+                        overlays,
+                        overlays_skip_hooks,
+                        adds_hash,
+                        skips_schema,
+                        api_versions,
+                        kube_version
+                    )
+                );
+                vec![
+                    place,
+                    Digest::of(chart.defaults.iter().map(part)),
+                    Digest::of(chart.values.iter().map(part)),
+                    Digest::of([rest]),
+                ]
+            }
+        };
+        Digest::of(what.into_iter().chain([Digest::of([own])]))
+    }
+
+    /// The manifests of a folder, with its variables in.
+    pub(super) fn build(&self, loader: &Loader, unknown: &mut Unknown) -> Outcome<Vec<Arc<Render>>> {
+        let What::Manifests(bundle, variables) = &self.what else { return Ok(Vec::new()) };
+        let renders = loader.build(bundle).map_err(|error| Failure::Fault(format!("{error:#}")))??;
+        let Some(variables) = variables else { return Ok(renders) };
+        let substituted =
+            renders.iter().map(|render| variables.substitute(render, &loader.reader, unknown).map(Arc::new));
+        substituted.collect::<Result<_>>().map_err(|error| Failure::Refusal(format!("{error:#}")))
+    }
+
+    /// The addresses that `--offline` kept out of its manifests.
+    pub fn not_fetched(&self) -> Vec<String> {
+        self.bundle()
+            .filter(|_| process::is_offline())
+            .map(|bundle| bundle.remote.keys().cloned().collect())
+            .unwrap_or_default()
+    }
+
+    /// Of what could alter the manifests at those addresses.
+    pub fn digest_of_edits(&self) -> Digest {
+        let What::Manifests(bundle, variables) = &self.what else { return Digest::of([""]) };
+        Digest::of([bundle.digest_of_edits(), Digest::of([format!("{variables:?}")])])
+    }
+
+    pub(super) fn kube_version(&self) -> Option<KubeVersion> {
+        KubeVersion::parse(&self.chart()?.kube_version).ok()
+    }
+
+    /// `plain` has what the matrix says. Whatever goes wrong is in the content, since the other releases go on.
+    pub fn load(&self, loader: &Loader, omit: &[String], plain: Release) -> Release {
+        let mut release =
+            Release { delivery: self.delivery.clone(), secrets: self.origin.secrets.clone(), ..plain };
+        let mut unknown = self.origin.unknown.clone();
+        for (name, own) in [(&mut release.name, &self.release), (&mut release.namespace, &self.namespace)] {
+            if !own.is_empty() {
+                // Helm would take a leading dash for a flag, and refuse a variable that is still there.
+                *name = own
+                    .replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "-")
+                    .trim_matches('-')
+                    .to_owned();
+                own.contains("${").then(|| name.make_ascii_lowercase());
+            }
+        }
+        release.content = match (&self.problem, &self.what) {
+            (Some(problem), _) => Content::Broken(Failure::Fault(problem.clone())),
+            (None, What::Printed(content)) => content.clone(),
+            (None, What::Chart(chart)) => with_chart(chart, &mut release, &unknown, loader, omit)
+                .unwrap_or_else(|error| {
+                    Content::Broken(
+                        error.downcast().unwrap_or_else(|error| Failure::Fault(format!("{error:#}"))),
+                    )
+                }),
+            (None, _) => self.build(loader, &mut unknown).map_or_else(Content::Broken, |renders| {
+                Content::repeated(renders, || self.digest(loader, omit))
+            }),
+        };
+        Release { unknown: unknown.0, ..release }
+    }
+}
+
+fn with_chart(
+    chart: &ChartUse,
+    release: &mut Release,
+    unknown: &Unknown,
+    loader: &Loader,
+    omit: &[String],
+) -> Result<Content> {
+    let content = match chart.place.as_ref().context("it names no chart")? {
+        ChartPlace::Folder(tree, folder) => {
+            ensure!(
+                tree.is_file(folder)? || tree.is_file(&folder.join("Chart.yaml"))?,
+                Failure::Refusal(format!("there is no chart in {}", crate::support::shown(folder)))
+            );
+            loader.chart(tree, folder, omit, true)?
+        }
+        ChartPlace::Published(wanted) => {
+            let fetched = loader.remotes.of_release(wanted)?;
+            release.published = Some((wanted.clone(), fetched.sha256.clone()));
+            loader.published(&fetched, Path::new(&wanted.name), omit)?
+        }
+    };
+    let Content::Chart(mut own) = content else { return Ok(content) };
+    let files = |parts: &[ValuesPart], own: &Chart| -> Result<Vec<Arc<ValuesFile>>> {
+        let read = |part: &ValuesPart| match part {
+            ValuesPart::File(file) => Some(Ok(Arc::clone(file))),
+            ValuesPart::InChart { name, is_optional } => {
+                match own.package.text(name.trim_start_matches("./")) {
+                    Some(text) => Some(Ok(Arc::new(ValuesFile::new(own.folder.join(name), text)))),
+                    None => (!is_optional).then(|| {
+                        Err(anyhow!(Failure::Refusal(format!("the chart has no values file {name}"))))
+                    }),
+                }
+            }
+        };
+        parts.iter().filter_map(read).collect()
+    };
+    let defaults = Values { files: files(&chart.defaults, &own)?, settings: Vec::new() };
+    if !defaults.files.is_empty() || chart.adds_hash || chart.skips_schema {
+        let mut package = own.package.clone();
+        if !defaults.files.is_empty() {
+            package.set_yaml("values.yaml", &defaults.over(&Value::Null));
+        }
+        if chart.adds_hash {
+            let (mut metadata, version) = (package.yaml("Chart.yaml")?, package.field("version"));
+            FieldPath::of(["version"]).insert(
+                &mut metadata,
+                format!("{}+{HASH}", version.split('+').next().unwrap_or_default()).into(),
+            );
+            package.set_yaml("Chart.yaml", &metadata);
+        }
+        package.0.retain(|name, _| !chart.skips_schema || !name.ends_with("values.schema.json"));
+        own = Arc::new(own.with_files(package));
+    }
+    let given =
+        files(&chart.values, &own)?.into_iter().map(|file| without_misfits(file, own.defaults(), unknown));
+    let fits = |setting: &&crate::config::Setting| {
+        let tree = setting.as_values();
+        without_misfits(Arc::new(ValuesFile::of_tree("", tree.clone())), own.defaults(), unknown).tree == tree
+    };
+    release.values =
+        Values { files: given.collect(), settings: chart.settings.iter().filter(fits).cloned().collect() };
+    release.api_versions.extend_from_slice(&chart.api_versions);
+    release.post_renderer = (!chart.overlays.is_empty()).then(|| {
+        Arc::new(PostRender::Overlays {
+            overlays: chart.overlays.clone(),
+            skips_hooks: chart.overlays_skip_hooks,
+        })
+    });
+    Ok(Content::Chart(own))
+}
+
+/// Where the chart has a number or a switch, its default is a better guess than a word that stands in.
+fn without_misfits(file: Arc<ValuesFile>, defaults: &Value, unknown: &Unknown) -> Arc<ValuesFile> {
+    let is_unknown = |text: &str| unknown.shows_in(text) || text.starts_with("${") && text.ends_with('}');
+    let mut tree = file.tree.clone();
+    walk_mut(&mut tree, &mut FieldPath::default(), &mut |path, node| {
+        let own = values::lookup(defaults, &Vec::from_iter(path.keys().into_iter().map(str::to_owned)));
+        let misfits = |key: &String, value: &Value| {
+            is_unknown(value.text()) && (own[key].is_number() || own[key].is_boolean())
+        };
+        node.as_object_mut().map(|map| map.retain(|key, value| !misfits(key, value))).is_some()
+    });
+    if tree == file.tree {
+        file
+    } else {
+        Arc::new(ValuesFile { path: file.path.clone(), ..ValuesFile::of_tree("", tree) })
+    }
+}

@@ -1,0 +1,82 @@
+//! Says which of the baseline's deployments each of the head's continues.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::deployment::{ChartPlace, Deployment};
+use crate::support::{Pair, slashed};
+
+pub type Paired = Pair<Option<Arc<Deployment>>>;
+
+/// What may make two deployments the same, the surest first. A renamed release must still be compared.
+const KEYS: [fn(&Deployment) -> Option<String>; 6] = [
+    |one| Some(format!("{} {}", one.origin.cluster, one.id)),
+    |one| Some(one.id.to_string()),
+    |one| Some(format!("{} {} {} {}", one.origin.cluster, one.id.kind, one.id.name, content(one)?)),
+    |one| one.is_chart().then(|| format!("{} {} {}", one.origin.cluster, one.release, one.namespace)),
+    |one| Some(format!("{} {}", one.origin.cluster, content(one)?)),
+    |one| Some(format!("{} {}", one.id.kind, one.id.name)),
+];
+
+/// Its chart's name, or its folder.
+fn content(deployment: &Deployment) -> Option<String> {
+    match deployment.chart().and_then(|chart| chart.place.as_ref()) {
+        Some(ChartPlace::Published(wanted)) => Some(wanted.name.clone()),
+        Some(ChartPlace::Folder(_, folder)) => Some(folder.file_name()?.to_string_lossy().into_owned()),
+        None => {
+            let bundle = deployment.bundle()?;
+            Some(slashed(
+                bundle.kustomization.as_ref().map(|place| &place.named).or(bundle.files.keys().next())?,
+            ))
+        }
+    }
+}
+
+pub fn pair(Pair { mut base, mut head }: Pair<Vec<Arc<Deployment>>>) -> Vec<Paired> {
+    // What lies below a folder that did not build is not gone, and not new.
+    let unfollowed = Pair { base: &base, head: &head }.map(|side| {
+        Vec::from_iter(
+            side.iter()
+                .filter(|one| one.is_unfollowed || one.problem.is_some())
+                .map(|one| (one.origin.cluster.clone(), one.id.clone())),
+        )
+    });
+    let mut pairs = Vec::new();
+    for key in KEYS {
+        let mut groups: HashMap<String, Pair<Vec<usize>>> = HashMap::new();
+        base.iter().enumerate().for_each(|(at, one)| {
+            key(one).into_iter().for_each(|key| groups.entry(key).or_default().base.push(at))
+        });
+        head.iter().enumerate().for_each(|(at, one)| {
+            key(one).into_iter().for_each(|key| groups.entry(key).or_default().head.push(at))
+        });
+        let mut left =
+            Pair { base: &base, head: &head }.map(|side| Vec::from_iter(side.iter().cloned().map(Some)));
+        for group in groups.values() {
+            if let (&[old], &[new]) = (&group.base[..], &group.head[..]) {
+                pairs.push(Pair { base: left.base[old].take(), head: left.head[new].take() });
+            }
+        }
+        (base, head) = (left.base.into_iter().flatten().collect(), left.head.into_iter().flatten().collect());
+    }
+    let is_below = |one: &Deployment, others: &[(String, super::object::Id)]| {
+        others.iter().any(|(cluster, id)| *cluster == one.origin.cluster && one.origin.above.contains(id))
+    };
+    pairs.extend(
+        base.into_iter()
+            .filter(|one| !is_below(one, &unfollowed.head))
+            .map(|one| Pair { base: Some(one), head: None }),
+    );
+    pairs.extend(
+        head.into_iter()
+            .filter(|one| !is_below(one, &unfollowed.base))
+            .map(|one| Pair { base: None, head: Some(one) }),
+    );
+    pairs.sort_by_cached_key(|pair| (latest(pair).origin.cluster.clone(), latest(pair).id.clone()));
+    pairs
+}
+
+/// The head's, or the baseline's if it is gone.
+pub fn latest(pair: &Paired) -> &Arc<Deployment> {
+    pair.head.as_ref().or(pair.base.as_ref()).expect("a pair has a side")
+}

@@ -1,0 +1,135 @@
+//! One side's repository, and which of the git addresses in its manifests mean that repository.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail, ensure};
+
+use super::index::Index;
+use crate::manifest::{Lenient, walk};
+use crate::sources::{Loader, Tree};
+use crate::support::{absolute, current_folder};
+use crate::tools::Repository;
+
+#[derive(Clone)]
+pub struct Side<'a> {
+    pub loader: &'a Loader,
+    pub tree: Arc<Tree>,
+    pub repository: Option<Repository>,
+    pub root: PathBuf,
+    pub index: Arc<Index>,
+    /// What the matrix says that the cluster's variables are.
+    pub variables: &'a BTreeMap<String, String>,
+}
+
+/// What an object asks of a git repository.
+pub struct GitSource {
+    /// Empty if its definition is not here.
+    pub url: String,
+    pub revision: Revision,
+    /// Whether it is the source that `flux bootstrap` made.
+    pub is_bootstrap: bool,
+}
+
+#[derive(Debug)]
+pub enum Revision {
+    /// The change is taken to be bound for whichever branch is named.
+    Branch(String),
+    /// A tag, a commit or a range of versions.
+    Fixed(String),
+}
+
+impl<'a> Side<'a> {
+    /// `location` is a path in the repository.
+    pub fn new(
+        loader: &'a Loader,
+        tree: &Arc<Tree>,
+        location: &Path,
+        variables: &'a BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let repository = tree.repository.clone().or_else(|| Repository::around(location));
+        let root = repository.as_ref().map_or_else(current_folder, |repository| repository.root.clone());
+        let index = loader.indexes.try_get((root.clone(), tree.commit.clone()), || {
+            let index = repository.as_ref().map(|repository| Index::of(tree, repository, &loader.reader));
+            index.transpose().map(|index| Arc::new(index.unwrap_or_default()))
+        })?;
+        Ok(Self { loader, tree: Arc::clone(tree), repository, root, index, variables })
+    }
+
+    /// A path from a folder, or with `/` from the root. It may not leave the repository.
+    pub fn path(&self, folder: &Path, path: &str) -> Result<PathBuf> {
+        let found =
+            absolute(&path.strip_prefix('/').map_or_else(|| folder.join(path), |rest| self.root.join(rest)));
+        let is_inside =
+            found.strip_prefix(&self.root).is_ok_and(|inside| !inside.iter().any(|part| part == ".git"));
+        ensure!(is_inside, "{path} is outside the repository");
+        Ok(found)
+    }
+
+    /// The files that a source has, if it is this repository. `path` is one that is taken from it.
+    pub fn files(&self, source: &GitSource, path: &str) -> Result<Arc<Tree>> {
+        let place = self.path(&self.root, path)?;
+        let exists = || {
+            self.tree
+                .bring_surroundings(&place)
+                .and_then(|()| self.tree.locate(&place))
+                .is_ok_and(|real| real.exists())
+        };
+        let is_like_a_remote = |url: &str, parts| {
+            self.index.remotes.iter().any(|remote| ending(remote, parts) == ending(url, parts))
+        };
+        // A fork has another owner, and a mirror perhaps another name too: then the path must tell.
+        let is_own = is_like_a_remote(&source.url, 2)
+            || exists()
+                && (source.is_bootstrap
+                    || is_like_a_remote(&source.url, 1)
+                    || place != self.root && !self.addresses().any(|url| is_like_a_remote(url, 1)));
+        match source.url.as_str() {
+            _ if is_own => {}
+            "" => bail!("its source is not defined here, and this repository has no {path}"),
+            url => bail!("{path} is not in this repository, and {url} is not fetched"),
+        }
+        let Revision::Fixed(name) = &source.revision else { return Ok(Arc::clone(&self.tree)) };
+        let commit =
+            self.repository.as_ref().map(|repository| repository.commit(name)).transpose()?.flatten();
+        let commit =
+            commit.with_context(|| format!("it is pinned to {name}, which git does not know; fetch that"))?;
+        Ok(self.loader.pinned.get(commit.clone(), || {
+            Arc::new(Tree::new(self.repository.clone(), Some(commit), self.loader.allow_outside))
+        }))
+    }
+
+    /// The git addresses that the repository's manifests have.
+    fn addresses(&self) -> impl Iterator<Item = &str> {
+        let mut found = Vec::new();
+        for (_, object) in &self.index.objects {
+            let key = if object.resource.kind() == "GitRepository" { "url" } else { "repoURL" };
+            walk(object.spec(), &mut Default::default(), &mut |path, value| {
+                found.extend((path.last_key() == key).then(|| value.text()));
+                path.0.len() < 3
+            });
+        }
+        found.into_iter()
+    }
+}
+
+impl GitSource {
+    /// The branch that it follows, unless that is the usual one.
+    pub fn branch(&self) -> String {
+        match &self.revision {
+            Revision::Branch(name) if !["HEAD", "main", "master"].contains(&name.as_str()) => name.clone(),
+            _ => String::new(),
+        }
+    }
+
+    pub fn address(&self) -> String {
+        format!("{} {:?}", ending(&self.url, 2), self.revision)
+    }
+}
+
+/// The last parts of a git address, which are the same over https and ssh.
+fn ending(url: &str, parts: usize) -> String {
+    let url = url.trim_end_matches('/').trim_end_matches(".git").to_lowercase();
+    Vec::from_iter(url.rsplit(['/', ':']).take(parts)).join("/")
+}

@@ -1,0 +1,95 @@
+//! What the loading of all sources shares, so that nothing is fetched, built or searched for twice.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+
+use super::builds::Builds;
+use super::bundle::Bundle;
+use super::chart::Chart;
+use super::content::Content;
+use super::dependencies::Resolver;
+use super::gitops::{Clusters, Index};
+use super::remote::{Fetched, Remotes};
+use super::tree::Tree;
+use crate::config::Settings;
+use crate::manifest::{Reader, Render};
+use crate::support::{Cache, Digest, Memo};
+use crate::tools::{Failure, Helm, Outcome};
+
+pub struct Loader {
+    pub helm: Arc<Helm>,
+    pub reader: Arc<Reader>,
+    pub remotes: Remotes,
+    builds: Builds,
+    /// Many releases use one chart.
+    charts: Memo<Digest, Result<Content, String>>,
+    /// By a repository's root and a commit.
+    pub(super) indexes: Memo<(PathBuf, Option<String>), Arc<Index>>,
+    /// By the same, and the matrix's variables.
+    pub(super) clusters: Memo<(PathBuf, Option<String>, BTreeMap<String, String>), Arc<Clusters>>,
+    /// The commits that releases are pinned to.
+    pub(super) pinned: Memo<String, Arc<Tree>>,
+    pub allow_outside: bool,
+    pub allow_programs: bool,
+}
+
+impl Loader {
+    pub fn new(settings: &Settings, helm: Arc<Helm>, cache: Arc<Cache>, reader: Arc<Reader>) -> Self {
+        let (charts, indexes, clusters, pinned) = Default::default();
+        Self {
+            remotes: Remotes::new(Arc::clone(&helm), cache, settings.archives.clone()),
+            builds: Builds::new(Arc::clone(&helm), Arc::clone(&reader)),
+            allow_outside: settings.allow_outside,
+            allow_programs: settings.allow_programs,
+            helm,
+            reader,
+            charts,
+            indexes,
+            clusters,
+            pinned,
+        }
+    }
+
+    /// One render, or several that show what varies.
+    pub fn build(&self, bundle: &Bundle) -> Result<Outcome<Vec<Arc<Render>>>> {
+        self.builds.of(bundle, &self.remotes)
+    }
+
+    /// A chart of the repository. Unless it `fetches`, its remote dependencies are left out.
+    pub fn chart(&self, tree: &Tree, folder: &Path, omit: &[String], fetches: bool) -> Result<Content> {
+        self.once(format!("{:?}", (&tree.commit, folder, omit, fetches)), || {
+            let remotes = Some(&self.remotes).filter(|_| fetches);
+            Chart::load(
+                Resolver { tree, remotes, omit, declared_before: Vec::new(), resolution: Default::default() },
+                folder,
+            )
+        })
+    }
+
+    /// `place` is what messages call it.
+    pub fn published(&self, fetched: &Fetched, place: &Path, omit: &[String]) -> Result<Content> {
+        self.once(format!("{:?}", (fetched.package.digest().to_string(), place, omit)), || {
+            Chart::published(place, fetched.package.clone(), omit)
+        })
+    }
+
+    fn once(&self, key: String, load: impl FnOnce() -> Result<Chart>) -> Result<Content> {
+        let content =
+            self.charts.get(Digest::of([key]), || self.checked(load()).map_err(|error| format!("{error:#}")));
+        content.map_err(|error| anyhow!(error))
+    }
+
+    /// What is wrong with the chart itself is a result, and not an error.
+    pub fn checked(&self, loaded: Result<Chart>) -> Result<Content> {
+        match loaded {
+            Ok(chart) => {
+                self.allow_outside.then_some(()).map_or_else(|| chart.keep_inside(), Ok)?;
+                Ok(Content::Chart(Arc::new(chart)))
+            }
+            Err(error) => Ok(Content::Broken(error.downcast::<Failure>()?)),
+        }
+    }
+}
