@@ -105,7 +105,7 @@ pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
         };
         let (severities, mut plans) =
             (sources.first().map(|first| first.target.matrix.severities.clone()), Vec::new());
-        for source in sources {
+        for mut source in sources {
             let mut followed = match source.target.follows(settings) {
                 true => render::follow(&source, &tools.runs, &tools.loader, settings)?,
                 false => Followed::default(),
@@ -122,6 +122,7 @@ pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
                 )?);
             }
             followed.set_apart_from(&Vec::from_iter(plans.iter().map(|plan: &Plan| &plan.target)));
+            source.target.rendered_below = followed.rendered;
             plans.extend(source.target.is_wanted.then_some(source));
             plans.extend(plan_each(followed.targets)?);
             report.absorb(followed.report);
@@ -234,8 +235,15 @@ fn attempt<'a>(
         printed: Default::default(),
     };
     let causes = Causes::of(target, releases);
-    let finisher =
-        Finisher { matrix: &target.matrix, secrets, to_hide, lines, causes, accepted: &mut accepted };
+    let finisher = Finisher {
+        matrix: &target.matrix,
+        rendered_below: &target.rendered_below,
+        secrets,
+        to_hide,
+        lines,
+        causes,
+        accepted: &mut accepted,
+    };
     Ok(Some((finisher.report(results, record, &groups), accepted)))
 }
 

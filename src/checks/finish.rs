@@ -1,6 +1,6 @@
 //! Turns one chart's results into its report: graded, located, redacted, and held against what is accepted.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
@@ -21,6 +21,7 @@ use serde_json::Value;
 
 pub struct Finisher<'a, 'target> {
     pub matrix: &'a Matrix,
+    pub rendered_below: &'a BTreeSet<String>,
     pub secrets: &'a Secrets,
     /// The same, unless they are to be shown.
     pub to_hide: Option<&'a Secrets>,
@@ -204,6 +205,10 @@ impl Finisher<'_, '_> {
 
     fn change(&self, difference: &Difference, secrets: &Secrets, phase: Phase) -> Change {
         let mut change = difference.change(&self.matrix.namespace, self.to_hide.and(Some(secrets)));
+        // What a release's values do to its pods is for its own render to say.
+        if self.rendered_below.contains(&change.resource) {
+            change.class = change.class.max(Class::Other);
+        }
         (change.file, change.line) =
             self.lines.locators.head.find(&change.template, &change.resource, &change.path);
         Change {

@@ -148,6 +148,10 @@ impl<'a> Inputs<'a> {
     fn changed_lines(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
         let (Plan { target, releases, .. }, changed) = (self.plan, self.changed);
         if !self.matrix().caller.explore.unwrap_or(self.matrix().explore && GATE.contains(&self.command)) {
+            // Nobody is reviewing the lines of a chart that was fetched, or that a release only uses.
+            if target.part_of.is_some() || releases.head.published.is_some() {
+                return Ok(Results::default());
+            }
             return self.once(|| {
                 Ok(changed_lines::count(changed, &changed_lines::ran(groups, &renderer.runs.traces)))
             });

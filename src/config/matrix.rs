@@ -258,6 +258,7 @@ impl Matrix {
             expectations: self.expectations.iter().filter(is_of_each).cloned().collect(),
             caller: FromCaller { values: self.caller.release_values.clone(), ..self.caller.clone() },
             wiring: WiringSection { is_off: true, ..WiringSection::default() },
+            baseline: BaselineSection { new_only: true, ..self.baseline.clone() },
             lint: Lint::Off,
             explore: false,
             coverage: None,

@@ -114,7 +114,7 @@ pub fn repository(
             && (found.is_empty() || !matrix.caller.is_for_a_chart);
     let has_roots = is_asked
         && matrix.releases != Some(false)
-        && gitops::has_roots(loader, &workspace.head_of_source(&here)?, &here)?;
+        && gitops::count_definitions(loader, &workspace.head_of_source(&here)?, &here)? > 0;
     ensure!(
         has_roots || !found.is_empty(),
         "there is no {DEFAULT_MATRIX}, no matrix/*.yaml and no chart below this folder; name a chart or a matrix"

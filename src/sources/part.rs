@@ -60,6 +60,7 @@ impl Target {
             reader: Arc::clone(&self.reader),
             own_values: Pair::default(),
             is_wanted: true,
+            rendered_below: Arc::default(),
             name,
             source,
             matrix,

@@ -9,6 +9,7 @@ use super::gitops;
 use super::left_out::{self, Unchecked};
 use super::loader::Loader;
 use super::release::{Release, Releases};
+use super::source::Source;
 use super::target::{self, Target};
 use super::workspace::Workspace;
 use crate::config::{Command, Settings};
@@ -50,7 +51,7 @@ pub fn targets(settings: &Settings, loader: &Loader) -> Result<(Vec<Target>, Vec
             target.deployments = gitops::deployers(target, loader)?;
         }
     }
-    if selection.only_changed {
+    if selection.only_changed || is_mostly_releases(&targets, loader)? {
         targets.par_iter_mut().try_for_each(|target| {
             is_changed(target, loader).map(|is_changed| target.is_wanted &= is_changed)
         })?;
@@ -69,4 +70,12 @@ fn is_changed(target: &Target, loader: &Loader) -> Result<bool> {
     };
     Ok(made_of(base) != made_of(&releases.head)
         || target.inputs(&baseline.tree)? != target.inputs(&target.tree)?)
+}
+
+/// In such a repository most changes are to releases, and must not fail for a chart that they leave alone.
+fn is_mostly_releases(targets: &[Target], loader: &Loader) -> Result<bool> {
+    let Some(Target { source: Source::Repository(folder), tree, matrix, .. }) = targets.last() else {
+        return Ok(false);
+    };
+    Ok(matrix.path.is_none() && gitops::count_definitions(loader, tree, folder)? >= targets.len())
 }

@@ -44,6 +44,8 @@ pub struct Target {
     pub part_of: Option<PartOf>,
     /// Whether Flux may fill in its variables and decrypt its Secrets.
     pub is_among_flux: bool,
+    /// As `Kind/name`, the objects in it whose releases are rendered on both sides.
+    pub rendered_below: Arc<BTreeSet<String>>,
     /// If not, it is here only for the releases that it leads to.
     pub is_wanted: bool,
 }
@@ -204,7 +206,7 @@ impl Target {
             relative => relative.unwrap_or_else(|| shown(&location)),
         };
         let reader = Arc::clone(&workspace.reader);
-        let (before, deployments, own_values, part_of, is_among_flux) = Default::default();
+        let (before, deployments, own_values, part_of, is_among_flux, rendered_below) = Default::default();
         let is_wanted = source.has_own_manifests() && !is_for_a_release;
         Ok(Self {
             name,
@@ -220,6 +222,7 @@ impl Target {
             part_of,
             is_among_flux,
             is_wanted,
+            rendered_below,
         })
     }
 

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use super::deployment::Deployment;
+use super::deployment::{Deployment, ValuesPart};
 use super::index::nearness;
 use crate::manifest::{FieldPath, Lenient, walk};
 use crate::model::SourceLine;
-use crate::sources::{Releases, Target};
+use crate::sources::bundle::{Bundle, Overlay};
+use crate::sources::{Releases, Source, Target, Tree};
 use crate::support::{Pair, shown, slashed};
 
 /// The edited lines of the files that a release is made from.
@@ -29,15 +30,15 @@ struct Edit {
     keys: Vec<String>,
     is_version: bool,
     /// How likely it is to be about this release at all, the surest sign first.
-    closeness: (bool, bool, (usize, usize), bool),
+    closeness: (bool, bool, bool, (usize, usize), bool),
 }
 
 impl Causes {
     pub fn of(target: &Target, releases: &Releases) -> Self {
-        let Some(own) = target.deployments.head.as_ref().or(target.deployments.base.as_ref()) else {
-            return Self::default();
-        };
         let Some(baseline) = &target.before.baseline else { return Self::default() };
+        if target.source.chart().is_some() || target.source.is_plain_files() {
+            return Self::default();
+        }
         let charts = releases.both_charts();
         let versions = charts
             .map(|charts| charts.map(|chart| chart.package.field("version")))
@@ -51,8 +52,15 @@ impl Causes {
                 .map(|release| release.values.over(&Value::Null)),
         );
         let mut edits = Vec::new();
-        let [old, new] = [&target.deployments.base, &target.deployments.head]
-            .map(|side| side.as_deref().map(files_of).unwrap_or_default());
+        let own = target.deployments.head.as_ref().or(target.deployments.base.as_ref());
+        let (name, file) =
+            own.map_or(("", target.source.main_file()), |own| (&own.id.name, own.file.clone()));
+        let values = own.and_then(|own| own.chart()).into_iter().flat_map(|chart| &chart.values);
+        let values_files = Vec::from_iter(
+            values.filter_map(|part| if let ValuesPart::File(file) = part { Some(&file.path) } else { None }),
+        );
+        let old = files_of(target.deployments.base.as_deref(), &baseline.tree, target.before.source.as_ref());
+        let new = files_of(target.deployments.head.as_deref(), &target.tree, Some(&target.source));
         for (path, text) in new.iter().filter(|(path, text)| old.get(*path) != Some(text)) {
             let before = old
                 .get(path)
@@ -84,9 +92,10 @@ impl Causes {
                     },
                     text: text.to_owned(),
                     closeness: (
+                        *path == file || values_files.contains(&path),
                         own_keys.first().is_some_and(|key| keys.contains(key)),
-                        is_under(above, &own.id.name),
-                        nearness(path, &own.file),
+                        is_under(above, name),
+                        nearness(path, &file),
                         is_new,
                     ),
                     keys: own_keys,
@@ -142,8 +151,18 @@ fn name_of(target: &Target, path: &Path) -> String {
     target.tree.relative(path).map_or_else(|| shown(path), slashed)
 }
 
-fn files_of(deployment: &Deployment) -> BTreeMap<PathBuf, String> {
-    let inputs = deployment.origin_below().inputs;
+fn files_of(
+    deployment: Option<&Deployment>,
+    tree: &Tree,
+    source: Option<&Source>,
+) -> BTreeMap<PathBuf, String> {
+    let inputs = match (deployment, source) {
+        (Some(deployment), _) => deployment.origin_below().inputs,
+        (None, Some(Source::Kustomization(folder))) => {
+            vec![Bundle::of_kustomization(tree, folder, &Overlay::default()).unwrap_or_default().files.into()]
+        }
+        _ => Vec::new(),
+    };
     inputs
         .iter()
         .flat_map(|files| files.iter())

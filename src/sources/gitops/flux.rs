@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What, literal_setting};
+use super::index::nearness;
 use super::known::{Known, entries};
 use super::object::{Object, looks_like_manifests};
 use super::side::{GitSource, Revision};
@@ -207,7 +208,7 @@ fn add_values(
         });
         return Ok(());
     }
-    let path = generated_from(&holder, &text).unwrap_or_else(|| holder.file());
+    let path = generated_from(&holder, &text, &deployment.file).unwrap_or_else(|| holder.file());
     let mut tree = values::read(&text);
     let file = if tree["sops"].is_object() {
         deployment.origin.unknown.replace_hidden(&mut tree, &label);
@@ -221,15 +222,10 @@ fn add_values(
     Ok(())
 }
 
-/// The file that a generator has put into a ConfigMap or a Secret.
-fn generated_from(holder: &Object, text: &str) -> Option<PathBuf> {
-    holder
-        .origin
-        .inputs
-        .first()?
-        .iter()
-        .find(|(_, bytes)| ***bytes == *text.as_bytes())
-        .map(|(path, _)| path.clone())
+/// The file that a generator has put into a ConfigMap or a Secret. Of several alike, the nearest to the release.
+fn generated_from(holder: &Object, text: &str, release: &Path) -> Option<PathBuf> {
+    let alike = holder.origin.inputs.first()?.iter().filter(|(_, bytes)| ***bytes == *text.as_bytes());
+    alike.map(|(path, _)| path.clone()).max_by_key(|path| nearness(path, release))
 }
 
 pub fn kustomization(object: &Object, known: &Known) -> Deployment {

@@ -42,6 +42,8 @@ pub struct Followed {
     pub report: Report,
     /// Whether all its releases were found.
     pub is_complete: bool,
+    /// For the source's [`Target::rendered_below`].
+    pub rendered: Arc<BTreeSet<String>>,
 }
 
 impl Followed {
@@ -80,6 +82,8 @@ struct Found {
     cells: Vec<Cell>,
     is_compared: bool,
     has_changed: bool,
+    /// Whether it has a chart that helm refuses, or that cannot be had.
+    fails: bool,
 }
 
 fn sides<'a>(target: &'a Target, loader: &'a Loader) -> Result<Pair<Side<'a>>> {
@@ -183,6 +187,13 @@ pub fn follow(
     let all = Vec::from_iter(all.into_values());
     followed.is_complete =
         followed.report.not_covered.is_empty() && all.iter().all(|found| !latest(&found.pair).is_unfollowed);
+    let label = |found: &Found| format!("{}/{}", latest(&found.pair).id.kind, latest(&found.pair).id.name);
+    let (rendered, others): (Vec<_>, Vec<_>) = all.iter().partition(|found| {
+        latest(&found.pair).is_chart() && !found.fails && !found.pair.any(Option::is_none)
+    });
+    followed.rendered = Arc::new(
+        &BTreeSet::from_iter(rendered.into_iter().map(label)) - &others.into_iter().map(label).collect(),
+    );
     let named = all.iter().zip(names(&all)).filter(|(found, name)| follower.is_wanted(found, name));
     let loaded = Vec::from_iter(named)
         .into_par_iter()
@@ -196,7 +207,9 @@ pub fn follow(
                     && base.namespace == releases.head.namespace
             });
         if !is_idle || !follower.wants_only_changes() {
-            followed.targets.push((target, releases));
+            followed
+                .targets
+                .push((Target { rendered_below: Arc::clone(&followed.rendered), ..target }, releases));
         }
     }
     info!("{} deploys {} releases, of which {} are rendered", parent.name, all.len(), followed.targets.len());
@@ -350,8 +363,9 @@ impl Follower<'_> {
                     has_changed,
                     cells: output.cells.clone(),
                     is_compared: output.base.is_some(),
+                    fails: false,
                 };
-                self.below(&found).map(|below| (found, below))
+                self.below(&found).map(|below| (Found { fails: below.is_none(), ..found }, below))
             };
             for (found, below) in
                 pair(std::mem::take(&mut level)).into_par_iter().map(step).collect::<Result<Vec<_>>>()?
@@ -485,24 +499,10 @@ impl Follower<'_> {
                 && touched.touched.iter().any(|path| file.starts_with(baseline.root().join(path)))
         };
         for file in clusters.unreached.iter().filter(is_touched) {
-            let is_cut_off = |one: &Arc<Deployment>| {
-                one.is_unfollowed
-                    && super::index::nearness(&one.file, file).0 > baseline.root().iter().count()
-            };
-            let finding = match clusters.deployments.iter().find(|one| is_cut_off(one)) {
-                Some(broken) => Finding::error(
-                    Rule::UnrenderedRelease,
-                    format!(
-                        "{} has changed, and {}, which may lead to it, does not build",
-                        shown(file),
-                        broken.id
-                    ),
-                ),
-                None => Finding::warning(
-                    Rule::NotCompared,
-                    format!("the edit to {} took no part: nothing that is deployed includes it", shown(file)),
-                ),
-            };
+            let finding = Finding::warning(
+                Rule::NotCompared,
+                format!("the edit to {} took no part: nothing that is deployed includes it", shown(file)),
+            );
             report.findings.push(Finding {
                 source: self
                     .parent

@@ -27,5 +27,5 @@ pub use follow::{Followed, Output, deployers, follow, is_among_flux};
 pub use helmfile::HELMFILES;
 pub use index::Index;
 pub use load::HASH;
-pub use roots::{Clusters, has_roots};
+pub use roots::{Clusters, count_definitions};
 pub use unknown::is_encrypted;

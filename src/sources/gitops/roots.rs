@@ -1,5 +1,6 @@
 //! Finds where a repository's clusters start, and walks each.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -30,12 +31,13 @@ pub struct Clusters {
     pub(super) unreached: BTreeSet<PathBuf>,
 }
 
-/// Whether anything in or below the folder may be deployed by Flux, Argo CD or helmfile.
-pub fn has_roots(loader: &Loader, tree: &Arc<Tree>, folder: &Path) -> Result<bool> {
+/// How many files in and below the folder define something for Flux, Argo CD or helmfile to deploy.
+pub fn count_definitions(loader: &Loader, tree: &Arc<Tree>, folder: &Path) -> Result<usize> {
     let variables = BTreeMap::new();
     let side = Side::new(loader, tree, folder, &variables)?;
-    Ok(holders(&side).keys().any(|file| file.starts_with(folder))
-        || HELMFILES.iter().any(|name| tree.locate(&folder.join(name)).is_ok_and(|real| real.exists())))
+    let helmfiles =
+        HELMFILES.iter().filter(|name| tree.locate(&folder.join(name)).is_ok_and(|real| real.exists()));
+    Ok(holders(&side).keys().filter(|file| file.starts_with(folder)).count() + helmfiles.count())
 }
 
 /// Only one thread may ask at a time: the walk uses the others, which must not wait for it.
@@ -118,14 +120,21 @@ fn find(side: &Side) -> Result<Clusters> {
         (own_folder(file).is_none(), is_below_another(file), deployed[file].is_empty(), file.iter().count())
     });
 
-    let (mut found, mut reached, mut tops) = (Clusters::default(), BTreeSet::<PathBuf>::new(), None);
+    let (mut found, mut reached, all) = (Clusters::default(), BTreeSet::new(), OnceCell::new());
+    let including = |file: &PathBuf| {
+        all.get_or_init(|| kustomizations(side))
+            .iter()
+            .filter(|(bundle, _)| bundle.files.contains_key(file))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     for file in candidates {
         if reached.contains(file) {
             continue;
         }
-        let is_idle = has_bootstrap && holders[file].iter().all(|(kind, _)| *kind == Kind::HelmRelease);
-        let is_left_out = is_below_another(file)
-            && holders[file].iter().all(|(kind, _)| matches!(kind, Kind::HelmRelease | Kind::Kustomization));
+        let are_all = |kinds: &[Kind]| holders[file].iter().all(|(kind, _)| kinds.contains(kind));
+        let is_left_out = has_bootstrap && are_all(&[Kind::HelmRelease])
+            || is_below_another(file) && are_all(&[Kind::HelmRelease, Kind::Kustomization]);
         let before = found.deployments.len();
         if let Some(folder) = own_folder(file).filter(|_| is_flux(file)) {
             let written = side.index.objects.iter().filter(|(other, _)| other == file).map(|(_, one)| one);
@@ -134,40 +143,31 @@ fn find(side: &Side) -> Result<Clusters> {
                 ..one.clone()
             };
             found.deployments.extend(cluster::walk(side, written.map(in_cluster).collect(), true));
-        } else if is_idle || is_left_out {
-            found.unreached.insert(file.clone());
+        } else if !is_left_out {
+            let tops = including(file).into_iter().filter(|(_, is_top)| *is_top).map(|(bundle, _)| bundle);
+            found.add_roots(file, tops.collect(), None, side)?;
+        } else if let Some(broken) = found
+            .deployments
+            .iter()
+            .find(|one| {
+                one.is_unfollowed && one.bundle().is_some_and(|bundle| bundle.files.contains_key(file))
+            })
+            .cloned()
+        {
+            // What does not build must not hide the releases in it.
+            let nearest =
+                including(file).into_iter().map(|(bundle, _)| bundle).min_by_key(|bundle| bundle.files.len());
+            let is_other =
+                |own: &Arc<Bundle>| broken.bundle().is_some_and(|whole| whole.files.len() > own.files.len());
+            found.add_roots(file, Vec::from_iter(nearest.filter(is_other)), Some(&broken), side)?;
         } else {
-            let tops: &Vec<Arc<Bundle>> = match &tops {
-                Some(tops) => tops,
-                None => tops.insert(top_kustomizations(side)?),
-            };
-            let mut bundles = Vec::from_iter(tops.iter().filter(|top| top.files.contains_key(file)).cloned());
-            if bundles.is_empty() {
-                bundles.push(Arc::new(Bundle::of_manifests(&side.tree, std::slice::from_ref(file))?));
-            }
-            for bundle in bundles {
-                let place = bundle.kustomization.as_ref().map_or(file, |place| &place.named).clone();
-                let name = name_of(&place, side);
-                let mut root = Deployment {
-                    id: Id { name: name.clone(), ..Id::default() },
-                    file: place,
-                    what: What::Manifests(bundle, None),
-                    ..Deployment::default()
-                };
-                root.origin.cluster = name;
-                if !found.deployments.iter().any(|other| other.id == root.id) {
-                    let objects = cluster::below(&mut root, side);
-                    found.deployments.push(Arc::new(root));
-                    found.deployments.extend(cluster::walk(side, objects, false));
-                }
-            }
+            found.unreached.insert(file.clone());
         }
-        reached.extend(
-            found.deployments[before..]
-                .iter()
-                .filter_map(|one| one.bundle())
-                .flat_map(|bundle| bundle.files.keys().cloned()),
-        );
+        let built = found.deployments[before..]
+            .iter()
+            .filter(|one| !one.is_unfollowed)
+            .filter_map(|one| one.bundle());
+        reached.extend(built.flat_map(|bundle| bundle.files.keys().cloned()));
     }
     // An Application that another deploys may have been taken for a root before that other was.
     let is_reached_too = |root: &Deployment| {
@@ -178,6 +178,7 @@ fn find(side: &Side) -> Result<Clusters> {
                 .filter(|other| other.origin.cluster != root.origin.cluster && !other.id.kind.is_empty())
         };
         root.id.kind.is_empty()
+            && root.origin.above.is_empty()
             && root.bundle().is_some_and(|own| {
                 own.files.keys().all(|file| {
                     others().any(|other| other.bundle().is_some_and(|bundle| bundle.files.contains_key(file)))
@@ -193,41 +194,65 @@ fn find(side: &Side) -> Result<Clusters> {
     Ok(found)
 }
 
+impl Clusters {
+    /// Walks from each of the kustomizations that include a file, or else from the file alone.
+    fn add_roots(
+        &mut self,
+        file: &PathBuf,
+        mut bundles: Vec<Arc<Bundle>>,
+        above: Option<&Deployment>,
+        side: &Side,
+    ) -> Result<()> {
+        if bundles.is_empty() {
+            bundles.push(Arc::new(Bundle::of_manifests(&side.tree, std::slice::from_ref(file))?));
+        }
+        for bundle in bundles {
+            let file = bundle.kustomization.as_ref().map_or(file, |place| &place.named).clone();
+            let id = Id { name: name_of(&file, side), ..Id::default() };
+            let origin = above.map_or_else(
+                || Origin { cluster: id.name.clone(), ..Origin::default() },
+                |above| Origin { inputs: Vec::new(), ..above.origin_below() },
+            );
+            let mut root =
+                Deployment { id, origin, file, what: What::Manifests(bundle, None), ..Deployment::default() };
+            if !self.deployments.iter().any(|other| other.id == root.id) {
+                let objects = cluster::below(&mut root, side);
+                self.deployments.push(Arc::new(root));
+                self.deployments.extend(cluster::walk(side, objects, false));
+            }
+        }
+        Ok(())
+    }
+}
+
 fn name_of(path: &Path, side: &Side) -> String {
     Some(slashed(path.strip_prefix(&side.root).unwrap_or(path)))
         .filter(|name| !name.is_empty())
         .unwrap_or(".".into())
 }
 
-/// The kustomizations that no other includes.
-fn top_kustomizations(side: &Side) -> Result<Vec<Arc<Bundle>>> {
-    let Some(repository) = &side.repository else { return Ok(Vec::new()) };
+/// Each kustomization, and whether no other includes it. One that cannot be read is an error where it is named.
+fn kustomizations(side: &Side) -> Vec<(Arc<Bundle>, bool)> {
     let patterns = MARKERS.map(|marker| format!("*{marker}"));
-    let mut markers = repository.files_with(
-        side.tree.commit.as_deref(),
-        &[":"],
-        &patterns.each_ref().map(String::as_str),
-    )?;
-    markers.retain(|file| MARKERS.iter().any(|marker| file.ends_with(marker)));
+    let listed = side.repository.as_ref().and_then(|repository| {
+        repository
+            .files_with(side.tree.commit.as_deref(), &[":"], &patterns.each_ref().map(String::as_str))
+            .ok()
+    });
+    let markers =
+        listed.into_iter().flatten().filter(|file| MARKERS.iter().any(|marker| file.ends_with(marker)));
     let overlay = Overlay { reaches_up: true, ..Overlay::default() };
-    let gather = |marker: &PathBuf| {
-        side.tree.bring_surroundings(marker).ok()?;
-        let is_component = side.tree.yaml(marker).ok()?["kind"] == "Component";
-        Some((
-            marker.clone(),
-            Arc::new(
-                Bundle::of_kustomization(&side.tree, marker.parent().filter(|_| !is_component)?, &overlay)
-                    .ok()?,
-            ),
-        ))
+    let gather = |marker: PathBuf| {
+        side.tree.bring_surroundings(&marker).ok()?;
+        let is_component = side.tree.yaml(&marker).ok()?["kind"] == "Component";
+        let bundle =
+            Bundle::of_kustomization(&side.tree, marker.parent().filter(|_| !is_component)?, &overlay)
+                .ok()?;
+        Some((marker, Arc::new(bundle)))
     };
-    let all = Vec::from_iter(markers.iter().filter_map(gather));
+    let all = Vec::from_iter(markers.filter_map(gather));
     let included = BTreeSet::from_iter(
         all.iter().flat_map(|(marker, bundle)| bundle.files.keys().filter(move |file| *file != marker)),
     );
-    Ok(all
-        .iter()
-        .filter(|(marker, _)| !included.contains(marker))
-        .map(|(_, bundle)| Arc::clone(bundle))
-        .collect())
+    all.iter().map(|(marker, bundle)| (Arc::clone(bundle), !included.contains(marker))).collect()
 }
