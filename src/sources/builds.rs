@@ -11,7 +11,7 @@ use super::chart::Chart;
 use super::package::Package;
 use super::remote::{Remotes, Wanted};
 use crate::manifest::{Lenient, Reader, Render, emit, values};
-use crate::support::{Digest, Memo, absolute, decode, scratch, shown, slashed, write_scratch};
+use crate::support::{Cache, Digest, Memo, absolute, decode, scratch, shown, slashed, write_scratch};
 use crate::tools::{Failure, Helm, Outcome, kustomize};
 
 /// How often a bundle is built if its charts print something else each time.
@@ -19,13 +19,16 @@ const REPEATS: usize = 4;
 
 pub struct Builds {
     helm: Arc<Helm>,
+    cache: Arc<Cache>,
     reader: Arc<Reader>,
+    /// That of kustomize.
+    version: Memo<(), String>,
     done: Memo<Digest, Outcome<Vec<Arc<Render>>>>,
 }
 
 impl Builds {
-    pub fn new(helm: Arc<Helm>, reader: Arc<Reader>) -> Self {
-        Self { helm, reader, done: Memo::default() }
+    pub fn new(helm: Arc<Helm>, cache: Arc<Cache>, reader: Arc<Reader>) -> Self {
+        Self { helm, cache, reader, version: Memo::default(), done: Memo::default() }
     }
 
     /// One render, or several that show what varies.
@@ -42,7 +45,7 @@ impl Builds {
                     Err(failure) => return Ok(Err(failure)),
                 };
                 charts = printed;
-                match build(bundle, &place.real, &charts)? {
+                match self.kustomized(bundle, &place.real, &charts)? {
                     Ok(text) => texts.push(text),
                     Err(failure) => return Ok(Err(failure)),
                 }
@@ -50,6 +53,21 @@ impl Builds {
             let origin = shown(&place.named.join(MARKERS[0]));
             Ok(Ok(texts.iter().map(|text| Arc::new(self.reader.rendered(text, &origin))).collect()))
         })
+    }
+
+    /// From the cache, unless kustomize takes more than the bundle.
+    fn kustomized(&self, bundle: &Bundle, folder: &Path, charts: &[String]) -> Result<Outcome<String>> {
+        if !bundle.remote.is_empty() || !charts.is_empty() || bundle.mentions("file://") {
+            return build(bundle, folder, charts);
+        }
+        let key = Digest::of([
+            Digest::of(["build", &self.version.try_get((), kustomize::version)?]),
+            bundle.digest(),
+        ]);
+        if let Some(text) = self.cache.get(format_args!("the build of {}", shown(folder)), key) {
+            return Ok(Ok(String::from_utf8(text)?));
+        }
+        Ok(build(bundle, folder, charts)?.inspect(|text| self.cache.put(key, text.as_bytes())))
     }
 
     fn plain(&self, bundle: &Bundle) -> Result<Arc<Render>> {

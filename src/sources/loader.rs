@@ -40,8 +40,8 @@ impl Loader {
     pub fn new(settings: &Settings, helm: Arc<Helm>, cache: Arc<Cache>, reader: Arc<Reader>) -> Self {
         let (charts, indexes, clusters, pinned) = Default::default();
         Self {
-            remotes: Remotes::new(Arc::clone(&helm), cache, settings.archives.clone()),
-            builds: Builds::new(Arc::clone(&helm), Arc::clone(&reader)),
+            remotes: Remotes::new(Arc::clone(&helm), Arc::clone(&cache), settings.archives.clone()),
+            builds: Builds::new(Arc::clone(&helm), cache, Arc::clone(&reader)),
             allow_outside: settings.allow_outside,
             allow_programs: settings.allow_programs,
             helm,

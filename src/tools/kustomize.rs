@@ -46,18 +46,27 @@ pub fn version() -> Result<String> {
 /// `in_users_terms` rewords errors.
 pub fn build(folder: &Path, in_users_terms: impl Fn(&str) -> String) -> Result<Outcome<String>> {
     let (name, build) = program()?;
-    Ok(match Command::new(name).arg(build).arg(folder).attempt()? {
-        Err(fault) => Err(Failure::Fault(fault.message())),
-        Ok(output) if output.status == 0 => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        Ok(output) => {
-            let message = in_users_terms(&output.stderr);
-            let error = message.split_once("Error: ").or(message.split_once("error: ")).filter(|_| {
-                output.status == 1 && !(message.contains("://") && NETWORK_FAULT.is_match(&message))
-            });
-            Err(error.map_or_else(
-                || Failure::Fault(format!("{name} failed with status {}: {message}", output.status)),
-                |(_, error)| Failure::Refusal(error.to_owned()),
-            ))
-        }
-    })
+    // A build is too short for collecting garbage to pay.
+    Ok(
+        match Command::new(name)
+            .env("GOGC", "800")
+            .env("GOMEMLIMIT", "1GiB")
+            .arg(build)
+            .arg(folder)
+            .attempt()?
+        {
+            Err(fault) => Err(Failure::Fault(fault.message())),
+            Ok(output) if output.status == 0 => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+            Ok(output) => {
+                let message = in_users_terms(&output.stderr);
+                let error = message.split_once("Error: ").or(message.split_once("error: ")).filter(|_| {
+                    output.status == 1 && !(message.contains("://") && NETWORK_FAULT.is_match(&message))
+                });
+                Err(error.map_or_else(
+                    || Failure::Fault(format!("{name} failed with status {}: {message}", output.status)),
+                    |(_, error)| Failure::Refusal(error.to_owned()),
+                ))
+            }
+        },
+    )
 }

@@ -188,9 +188,8 @@ pub fn follow(
     followed.is_complete =
         followed.report.not_covered.is_empty() && all.iter().all(|found| !latest(&found.pair).is_unfollowed);
     let label = |found: &Found| format!("{}/{}", latest(&found.pair).id.kind, latest(&found.pair).id.name);
-    let (rendered, others): (Vec<_>, Vec<_>) = all.iter().partition(|found| {
-        latest(&found.pair).is_chart() && !found.fails && !found.pair.any(Option::is_none)
-    });
+    let (rendered, others): (Vec<_>, Vec<_>) =
+        all.iter().partition(|found| latest(&found.pair).is_chart() && !found.fails);
     followed.rendered = Arc::new(
         &BTreeSet::from_iter(rendered.into_iter().map(label)) - &others.into_iter().map(label).collect(),
     );
