@@ -99,6 +99,17 @@ impl Repo {
         repo
     }
 
+    /// [`Self::hello`], with two published versions in `../archives`. The second pins its pods and renames `greeting`.
+    pub fn with_archives() -> Self {
+        let repo = Self::hello().with_tool("kustomize");
+        repo.sh("helm package chart -d ../archives --version 1.0.0 && cp -R chart ../next");
+        repo.edit("../next/values.yaml", "nodeSelector: {}", "nodeSelector: {kubernetes.io/os: linux}")
+            .edit("../next/values.yaml", "greeting", "message")
+            .edit("../next/templates/deployment.yaml", ".greeting", ".message")
+            .sh("helm package ../next -d ../archives --version 1.1.0");
+        repo
+    }
+
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
         self.env.push((name.into(), value.into()));
         self
@@ -240,6 +251,30 @@ impl Report {
             "got {got:#?}\n{:#?}",
             self.rows("findings", &["message"])
         );
+        self
+    }
+
+    /// Asserts the status, and each scheduling change as `chart resource`.
+    #[track_caller]
+    pub fn moves(self, status: i32, moved: &[&str]) -> Self {
+        let mut rows = self.rows("changes", &["class", "chart", "resource"]);
+        rows.dedup();
+        let got = Vec::from_iter(rows.iter().filter_map(|row| row.strip_prefix("scheduling ")));
+        assert!(
+            (self.status, &got[..]) == (status, moved),
+            "got {} and {got:#?}\n{:#?}",
+            self.status,
+            self.rows("findings", &["severity", "chart", "message"])
+        );
+        self
+    }
+
+    /// Asserts each finding but `missing-schema`, as `severity rule resource`.
+    #[track_caller]
+    pub fn finds(self, findings: &[&str]) -> Self {
+        let mut got = self.rows("findings", &["severity", "rule", "resource"]);
+        got.retain(|row| !row.contains("missing-schema"));
+        assert!(got == findings, "got {got:#?}\n{:#?}", self.rows("findings", &["message"]));
         self
     }
 

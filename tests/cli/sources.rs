@@ -42,9 +42,6 @@ fn what_keeps_kustomize_from_building_the_baseline_today_is_no_pass() {
     repo.write("live/kustomization.yaml", "resources: [all.yaml]")
         .sh("helm template test chart >live/all.yaml");
     repo.run("diff live").expect(1, "503");
-    repo.write("live/kustomization.yaml", "helmCharts: [{name: a}]")
-        .run("diff live")
-        .expect(2, "diff --from --to");
 }
 
 /// As `kubectl get sts,deploy -o json` prints two workloads.

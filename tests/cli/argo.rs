@@ -1,0 +1,206 @@
+//! Argo CD's Applications and ApplicationSets.
+
+use crate::flux::{check, rendered};
+use crate::harness::{DEPLOYMENT, PIN, Repo};
+
+const APP: &str = "argo/web.yaml";
+const OWN: &str = "repoURL: 'https://git.example/shop/fleet.git'";
+const WEB: &str = "Application/web Deployment/web-hello";
+
+fn application(name: &str, spec: &str) -> String {
+    format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata:\n  name: {name}\nspec:\n  destination: {{namespace: shop}}\n  {spec}\n"
+    )
+}
+
+fn with_application(spec: &str) -> Repo {
+    let repo = Repo::with_archives();
+    repo.write(APP, application("web", spec));
+    repo
+}
+
+fn application_set(settings: &str, name: &str, helm: &str) -> Repo {
+    let repo = Repo::with_archives();
+    let template =
+        format!("{{metadata: {{name: '{name}'}}, spec: {{source: {{{OWN}, path: chart, helm: {helm}}}}}}}");
+    repo.write(APP, format!("apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: all}}\nspec:\n  {settings}\n  template: {template}\n"));
+    repo
+}
+
+#[test]
+fn a_bump_in_a_repository_or_a_registry_is_followed() {
+    for place in [
+        "repoURL: 'https://charts.example', chart: hello",
+        "repoURL: registry.example/charts, chart: hello",
+        "repoURL: 'oci://registry.example/hello', path: .",
+    ] {
+        let repo = with_application(&format!("source: {{{place}, targetRevision: 1.0.0}}"));
+        repo.commit().edit(APP, "1.0.0", "1.1.0");
+        check(&repo, "").moves(1, &[WEB]);
+    }
+}
+
+#[test]
+fn files_come_first_then_values_then_parameters() {
+    let helm = "{releaseName: named, valueFiles: [$own/envs/a.yaml, '$own/envs/more/*.yaml', absent.yaml], ignoreMissingValueFiles: true, \
+        values: 'replicas: 9', valuesObject: {replicas: 4, greeting: object}, parameters: [{name: greeting, value: 'a,$ARGOCD_APP_NAME'}]}";
+    let repo = with_application(&format!(
+        "sources:\n    - {{repoURL: 'https://charts.example', chart: hello, targetRevision: 1.0.0, helm: {helm}}}\n    - {{{OWN}, ref: own}}"
+    ));
+    repo.write("envs/a.yaml", "replicas: 3\nimage: first\nnodeSelector:\n  disk: ssd\n")
+        .write("envs/more/b.yaml", "image: second")
+        .commit();
+    let text = rendered(&repo, "web");
+    assert!(
+        ["named-hello", "replicas: 4", "a,web", "image: second:", "disk: ssd"]
+            .iter()
+            .all(|part| text.contains(part)),
+        "{text}"
+    );
+    repo.edit("envs/a.yaml", "ssd", "hdd");
+    check(&repo, "argo")
+        .moves(1, &["Application/web Deployment/named-hello"])
+        .mentions(r#""file":"envs/a.yaml","line":4"#);
+}
+
+#[test]
+fn a_chart_that_renders_applications_is_followed_when_asked_or_when_deployed() {
+    let repo = Repo::with_archives();
+    let template = application(
+        "web",
+        &format!("source: {{{OWN}, path: chart, helm: {{valuesObject: {{{{ toJson .Values.web }}}} }}}}"),
+    );
+    repo.write("apps/Chart.yaml", "{apiVersion: v2, name: apps, version: 1.0.0}")
+        .write("apps/templates/web.yaml", template)
+        .write("apps/values.yaml", "web: {replicas: 1}")
+        .commit();
+    repo.append(DEPLOYMENT, PIN);
+    check(&repo, "apps").moves(0, &[]);
+    check(&repo, "apps --releases").moves(1, &[WEB]);
+    repo.sh("git checkout chart");
+    repo.write(APP, application("root", &format!("source: {{{OWN}, path: apps}}")))
+        .commit()
+        .append(DEPLOYMENT, PIN);
+    check(&repo, "argo").moves(1, &[WEB]);
+}
+
+#[test]
+fn folders_and_kustomizations_are_built_with_their_options() {
+    let repo = with_application(&format!(
+        "source: {{{OWN}, path: plain, directory: {{recurse: true, exclude: 'old/*'}}}}"
+    ));
+    repo.sh("mkdir -p plain/{old,new} && helm template web chart >plain/new/all.yaml && helm template old chart >plain/old/all.yaml");
+    repo.commit().append("plain/new/all.yaml", PIN).append("plain/old/all.yaml", PIN);
+    check(&repo, "").moves(1, &[WEB]);
+    repo.write("plain/new/kustomization.yaml", "resources: [all.yaml]")
+        .write(APP, application("web", &format!("source: {{{OWN}, path: plain/new, kustomize: {{namePrefix: a-, images: ['example.invalid/hello=other:2'], replicas: [{{name: web-hello, count: 6}}]}}}}")));
+    let text = rendered(&repo, "web");
+    assert!(
+        ["a-web-hello", "image: other:2", "replicas: 6"].iter().all(|part| text.contains(part)),
+        "{text}"
+    );
+}
+
+#[test]
+fn its_hooks_are_hooks_and_helms_tests_are_dropped() {
+    let job = |name: &str, hook: &str| {
+        format!(
+            "---\n{{apiVersion: batch/v1, kind: Job, metadata: {{name: {name}, annotations: {{{hook}}}}}, spec: {{template: {{spec: \
+         {{restartPolicy: Never, containers: [{{name: a, image: '{{{{ .Values.image }}}}', envFrom: [{{configMapRef: {{name: extra}}}}]}}]}}}}}}}}\n"
+        )
+    };
+    let repo = with_application(&format!("source: {{{OWN}, path: chart, helm: {{values: 'image: a'}}}}"));
+    repo.data("ConfigMap", "a: b")
+        .write(
+            "chart/templates/jobs.yaml",
+            job("migrate", "argocd.argoproj.io/hook: PostSync") + &job("probe", "helm.sh/hook: test"),
+        )
+        .commit();
+    assert!(!rendered(&repo, "web").contains("probe"));
+    repo.edit(APP, "image: a", "image: b");
+    check(&repo, "argo").moves(0, &[]).finds(&[]);
+    repo.commit().edit("chart/templates/jobs.yaml", "PostSync", "PreSync");
+    check(&repo, "argo").finds(&["error broken-reference Job/migrate"]);
+}
+
+#[test]
+fn a_claim_is_lost_only_where_it_is_pruned() {
+    let repo = with_application(&format!("source: {{{OWN}, path: chart}}"));
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    repo.write("chart/templates/claim.yaml", claim).commit().sh("rm chart/templates/claim.yaml");
+    check(&repo, "argo").finds(&["warning data-loss PersistentVolumeClaim/data"]);
+    repo.append(APP, "  syncPolicy: {automated: {prune: true}}");
+    check(&repo, "argo").finds(&["error data-loss PersistentVolumeClaim/data"]);
+}
+
+#[test]
+fn a_plugin_another_repository_and_another_branch_are_unrendered_once_they_change() {
+    for (source, from, to) in [
+        (format!("{OWN}, path: chart, plugin: {{name: a}}"), "name: a}", "name: b}"),
+        (
+            "repoURL: 'https://git.example/other/charts', path: deploy, targetRevision: v1".to_owned(),
+            "Revision: v1",
+            "Revision: v2",
+        ),
+        (format!("{OWN}, path: chart, targetRevision: main"), "main", "trial"),
+    ] {
+        let repo = with_application(&format!("source: {{{source}}}"));
+        repo.commit().append(APP, "  project: shop");
+        check(&repo, "argo").moves(0, &[]).finds(&[]);
+        repo.edit(APP, from, to);
+        assert!(
+            check(&repo, "argo")
+                .moves(1, &[])
+                .rows("findings", &["rule"])
+                .contains(&"unrendered-release".into())
+        );
+    }
+}
+
+#[test]
+fn a_list_makes_an_application_of_each_element() {
+    let generators = "generators: [{list: {elements: [{name: a, disk: ssd}, {name: b, disk: hdd}, {name: c, disk: off}]}, selector: {matchExpressions: [{key: name, operator: NotIn, values: [c]}]}}]";
+    let repo = application_set(
+        generators,
+        "{{name}}",
+        "{parameters: [{name: nodeSelector.disk, value: '{{ disk }}'}]}",
+    );
+    repo.commit().edit(APP, "hdd", "nvme").edit(APP, "disk: off", "disk: tape");
+    check(&repo, "argo").moves(1, &["Application/b Deployment/b-hello"]);
+}
+
+#[test]
+fn git_generators_combine_in_go_templates() {
+    let generators = format!(
+        "goTemplate: true\n  generators:\n    - matrix:\n        generators:\n          \
+         - git: {{{OWN}, directories: [{{path: 'teams/*'}}, {{path: teams/old, exclude: true}}], pathParamPrefix: team}}\n          \
+         - git: {{{OWN}, files: [{{path: '{{{{ .team.path.path }}}}/*.json'}}]}}"
+    );
+    let repo = application_set(
+        &generators,
+        "{{ .team.path.basename | normalize }}-{{ .stage | default \"live\" }}",
+        "{values: 'nodeSelector: {{ toJson .nodes }}'}",
+    );
+    for team in ["Red_A", "old"] {
+        repo.write(&format!("teams/{team}/a.json"), r#"{"nodes": {"disk": "ssd"}}"#);
+    }
+    repo.commit().edit("teams/Red_A/a.json", "ssd", "hdd").edit("teams/old/a.json", "ssd", "hdd");
+    check(&repo, "argo")
+        .moves(1, &["Application/red-a-live Deployment/red-a-live-hello"])
+        .mentions(r#""file":"teams/Red_A/a.json""#);
+}
+
+#[test]
+fn a_merge_overrides_by_key_and_a_generator_that_needs_a_cluster_is_a_gap() {
+    let merge = "{merge: {mergeKeys: [name], generators: [{list: {elements: [{name: a, disk: ssd}]}}, {list: {elements: [{name: a, disk: hdd}, {name: z, disk: hdd}]}}]}}";
+    let repo = application_set(
+        &format!("generators: [{merge}, {{clusters: {{}}}}]"),
+        "{{name}}",
+        "{values: 'nodeSelector: {disk: {{disk}}}'}",
+    );
+    repo.commit();
+    assert!(rendered(&repo, "Application/*").contains("disk: hdd"));
+    check(&repo, "argo").moves(0, &[]).mentions("ApplicationSet/all");
+    repo.edit(APP, "nodeSelector: {disk", "nodeSelector: {drive");
+    check(&repo, "argo").mentions("its `clusters` generator needs the cluster");
+}

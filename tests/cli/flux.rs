@@ -1,0 +1,404 @@
+//! HelmReleases and Flux Kustomizations.
+
+use crate::harness::{DEPLOYMENT, PIN, Repo, Report};
+
+const RELEASE: &str = "apps/base/release.yaml";
+const APPS: &str = "clusters/prod/apps.yaml";
+const WEB: &str = "HelmRelease/shop/web (clusters/prod) Deployment/web-hello";
+
+fn kustomization(name: &str, path: &str) -> String {
+    format!(
+        "---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}\n\
+         spec:\n  path: {path}\n  prune: true\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n"
+    )
+}
+
+fn source(kind: &str, name: &str, spec: &str) -> String {
+    format!(
+        "---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: {kind}\nmetadata: {{name: {name}, namespace: flux-system}}\nspec: {spec}\n"
+    )
+}
+
+/// One cluster as `flux bootstrap` leaves it, whose one release is in a base. Nothing is committed yet.
+fn cluster() -> Repo {
+    let repo = Repo::with_archives();
+    let own = source(
+        "GitRepository",
+        "flux-system",
+        "{url: 'https://git.example/shop/fleet', ref: {branch: main}}",
+    );
+    repo.write("clusters/prod/flux-system/gotk-sync.yaml", own + &kustomization("flux-system", "./clusters/prod"))
+        .write("clusters/prod/sources.yaml", source("HelmRepository", "shop", "{url: 'https://charts.example'}"))
+        .write(APPS, kustomization("apps", "./apps/prod"))
+        .write("apps/prod/kustomization.yaml", "resources:\n  - ../base\n")
+        .write("apps/base/kustomization.yaml", "namespace: shop\nresources:\n  - release.yaml\n")
+        .write(
+            RELEASE,
+            "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata:\n  name: web\nspec:\n  chart:\n    spec:\n      \
+             chart: hello\n      version: 1.0.0\n      sourceRef: {kind: HelmRepository, name: shop, namespace: flux-system}\n",
+        );
+    repo
+}
+
+/// The same with the repository's own chart.
+fn with_own_chart() -> Repo {
+    let repo = cluster();
+    repo.edit(RELEASE, "chart: hello", "chart: ./chart").edit(
+        RELEASE,
+        "HelmRepository, name: shop",
+        "GitRepository, name: flux-system",
+    );
+    repo
+}
+
+pub fn check(repo: &Repo, args: &str) -> Report {
+    repo.report(&format!("check --offline --archives ../archives {args}"))
+}
+
+pub fn rendered(repo: &Repo, release: &str) -> String {
+    repo.sh(&format!("chartproof render --offline --archives ../archives --only-release '{release}'"))
+}
+
+#[test]
+fn a_bump_that_moves_pods_fails_at_its_line_however_it_is_reached() {
+    let repo = cluster();
+    repo.commit();
+    assert_eq!(check(&repo, "").moves(0, &[]).count("helm_runs"), 0);
+    repo.edit(RELEASE, "1.0.0", "1.1.0");
+    for path in ["", "apps/prod", "apps/base", RELEASE, "clusters/prod/apps.yaml"] {
+        let report = check(&repo, path).moves(1, &[WEB]);
+        assert_eq!(
+            report.rows("changes", &["source"])[0],
+            format!(r#"{{"file":"{RELEASE}","line":9}}"#),
+            "{path}"
+        );
+    }
+    let printed = repo.run("check --offline --archives ../archives").expect(1, "hello 1.0.0 to 1.1.0").stdout;
+    let again = printed.lines().find(|line| line.starts_with("  chartproof check")).unwrap();
+    repo.attempt(again).expect(1, "gains a node selector");
+    check(&repo, "apps/prod --no-releases").moves(0, &[]);
+}
+
+#[test]
+fn each_cluster_is_judged_with_its_own_overlay() {
+    let repo = cluster();
+    repo.sh("cp -R clusters/prod clusters/test && cp -R apps/prod apps/test && sed -i.old s,/prod,/test, $(find clusters/test -type f) && find . -name '*.old' -delete");
+    let patch = "patches:\n  - target: {kind: HelmRelease}\n    patch: '[{op: add, path: /spec/values, value: {nodeSelector: {kubernetes.io/os: linux}}}]'";
+    repo.append("apps/test/kustomization.yaml", patch).commit().edit(RELEASE, "1.0.0", "1.1.0");
+    assert_eq!(
+        check(&repo, "")
+            .moves(1, &[WEB])
+            .rows("charts", &["name"])
+            .iter()
+            .filter(|name| name.starts_with("Helm"))
+            .count(),
+        2
+    );
+}
+
+#[test]
+fn a_value_is_judged_by_what_the_chart_makes_of_it() {
+    let repo = cluster();
+    repo.commit().append(RELEASE, "  values:\n    pod:\n      nodeSelector: {disk: ssd}");
+    check(&repo, "").moves(0, &[]).finds(&["warning ignored-value"]);
+    repo.edit(RELEASE, "    pod:\n  ", "");
+    check(&repo, "").moves(1, &[WEB]);
+    repo.append(RELEASE, "    greeting: Hi").commit().edit(RELEASE, "1.0.0", "1.1.0");
+    check(&repo, "").finds(&["error ignored-value"]).mentions("set `message`");
+}
+
+#[test]
+fn values_come_from_generators_then_from_the_release_and_last_from_target_paths() {
+    let repo = cluster();
+    let from = "  values: {greeting: inline, image: inline}\n  valuesFrom:\n    - {kind: ConfigMap, name: first}\n    \
+        - {kind: Secret, name: second, valuesKey: more}\n    - {kind: Secret, name: second, valuesKey: image, targetPath: image}\n    \
+        - {kind: ConfigMap, name: first, valuesKey: absent, optional: true}";
+    let generators = "configMapGenerator: [{name: first, files: [values.yaml]}]\n\
+        secretGenerator: [{name: second, literals: ['more=replicas: 5', image=from-a-secret-1234]}]\nconfigurations: [names.yaml]";
+    let names = "nameReference:\n- {kind: ConfigMap, fieldSpecs: [{kind: HelmRelease, path: spec/valuesFrom/name}]}\n\
+        - {kind: Secret, fieldSpecs: [{kind: HelmRelease, path: spec/valuesFrom/name}]}";
+    repo.append(RELEASE, from)
+        .append("apps/base/kustomization.yaml", generators)
+        .write("apps/base/names.yaml", names)
+        .write("apps/base/values.yaml", "replicas: 4\ngreeting: file\nnodeSelector:\n  disk: ssd\n")
+        .commit();
+    let text =
+        repo.sh("chartproof render --offline --archives ../archives --only-release web --show-secrets");
+    assert!(
+        ["replicas: 5", "value: inline", "image: from-a-secret-1234:", "disk: ssd"]
+            .iter()
+            .all(|part| text.contains(part)),
+        "{text}"
+    );
+    assert!(!rendered(&repo, "web").contains("from-a-secret"));
+    repo.edit("apps/base/values.yaml", "ssd", "hdd");
+    check(&repo, "").moves(1, &[WEB]).mentions(r#""file":"apps/base/values.yaml","line":4"#);
+    repo.edit(RELEASE, ", optional: true", "");
+    check(&repo, "").finds(&["error unrendered-release"]).mentions("has no key absent");
+}
+
+#[test]
+fn variables_are_filled_in_from_wherever_the_cluster_gets_them() {
+    let repo = cluster();
+    let settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: flux-system}, data: {DISK: ssd, COUNT: '9'}}";
+    repo.append(
+        APPS,
+        "  postBuild: {substitute: {COUNT: '3'}, substituteFrom: [{kind: ConfigMap, name: settings}]}",
+    )
+    .append(APPS, &kustomization("settings", "./settings"))
+    .write("settings/all.yaml", settings)
+    .append(RELEASE, "  values: {replicas: '${COUNT}', nodeSelector: {disk: '${DISK}', zone: '${ZONE:=a}'}}")
+    .commit();
+    let text = rendered(&repo, "web");
+    assert!(["replicas: 3", "disk: ssd", "zone: a"].iter().all(|part| text.contains(part)), "{text}");
+    repo.edit("settings/all.yaml", "ssd", "hdd");
+    check(&repo, "").moves(1, &[WEB]).mentions(r#""file":"settings/all.yaml""#);
+}
+
+#[test]
+fn what_only_the_cluster_knows_is_a_gap_and_no_error() {
+    let repo = cluster();
+    let sealed = "{apiVersion: v1, kind: Secret, metadata: {name: sealed}, data: {values.yaml: 'ENC[AES256_GCM,data:abc,type:str]'}, sops: {version: 3}}";
+    let service =
+        "{apiVersion: v1, kind: Service, metadata: {name: '${NAME}'}, spec: {ports: [{port: '${PORT}'}]}}";
+    repo.append(APPS, "  postBuild: {substituteFrom: [{kind: Secret, name: elsewhere}]}").commit();
+    repo.write("apps/base/more.yaml", format!("{sealed}\n---\n{service}\n"))
+        .append("apps/base/kustomization.yaml", "  - more.yaml")
+        .append(RELEASE, "  valuesFrom: [{kind: Secret, name: sealed}, {kind: Secret, name: absent}]\n  values: {replicas: '${COUNT}', greeting: '${WORD}'}");
+    for path in ["", "apps/prod", "apps/base"] {
+        let report = check(&repo, path).moves(0, &[]).finds(&[]);
+        ["${WORD}", "values.yaml of Secret/sealed", "values.yaml of Secret/absent"]
+            .iter()
+            .fold(report, |report, text| report.mentions(text));
+    }
+    assert!(rendered(&repo, "web").contains("replicas: 2"));
+    repo.write("chartproof.yaml", "{releases: true, variables: {COUNT: 7}}");
+    assert!(rendered(&repo, "web").contains("replicas: 7"));
+}
+
+#[test]
+fn patches_of_a_kustomization_and_of_a_post_renderer_reach_the_pods() {
+    let repo = cluster();
+    repo.commit().append(APPS, "  patches: [{target: {kind: HelmRelease}, patch: '[{op: replace, path: /spec/chart/spec/version, value: 1.1.0}]'}]");
+    check(&repo, "").moves(1, &[WEB]);
+    repo.commit().append(
+        RELEASE,
+        "  postRenderers:\n    - kustomize:\n        images: [{name: example.invalid/hello, newTag: patched}]\n        \
+         patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/template/spec/nodeName, value: a}]'}]",
+    );
+    check(&repo, "").moves(1, &[WEB]).mentions("hello:patched").mentions("hello/templates/deployment.yaml");
+}
+
+#[test]
+fn an_edit_to_the_repositorys_own_chart_reaches_its_releases() {
+    let repo = with_own_chart();
+    repo.write("big.yaml", "{image: big, replicas: 8}")
+        .edit(RELEASE, "version: 1.0.0", "valuesFiles: [./big.yaml]")
+        .commit();
+    let text = rendered(&repo, "web");
+    assert!(
+        text.contains("replicas: 8") && !text.contains("Hello"),
+        "the chart's own values.yaml is replaced: {text}"
+    );
+    repo.append(DEPLOYMENT, PIN);
+    check(&repo, "apps/prod")
+        .moves(1, &[WEB])
+        .finds(&["warning not-applied"])
+        .mentions(&format!(r#""source":{{"file":"{DEPLOYMENT}""#));
+}
+
+#[test]
+fn a_source_that_is_pinned_to_a_tag_is_read_from_git() {
+    let repo = with_own_chart();
+    repo.commit().sh("git tag v1");
+    repo.append(
+        "clusters/prod/sources.yaml",
+        &source("GitRepository", "pinned", "{url: 'ssh://git@git.example/shop/fleet.git', ref: {tag: v1}}"),
+    )
+    .edit(RELEASE, "name: flux-system, namespace", "name: pinned, namespace")
+    .commit()
+    .append(DEPLOYMENT, PIN);
+    check(&repo, "apps/prod").moves(0, &[]);
+    repo.commit().sh("git tag v2");
+    repo.edit("clusters/prod/sources.yaml", "tag: v1", "tag: v2");
+    check(&repo, "").moves(1, &[WEB]);
+    repo.edit("clusters/prod/sources.yaml", "tag: v2", "tag: v3");
+    check(&repo, "").finds(&["error unrendered-release"]).mentions("pinned to v3");
+}
+
+#[test]
+fn a_chart_in_an_oci_repository_follows_its_tag_and_gets_a_hash() {
+    let repo = cluster();
+    let release = repo.read(RELEASE);
+    repo.write(
+        RELEASE,
+        release.split("  chart:\n").next().unwrap().to_owned()
+            + "  chartRef: {kind: OCIRepository, name: hello, namespace: flux-system}\n",
+    )
+    .append(
+        "clusters/prod/sources.yaml",
+        &source("OCIRepository", "hello", "{url: 'oci://registry.example/hello', ref: {tag: 1.0.0}}"),
+    )
+    .commit()
+    .edit("clusters/prod/sources.yaml", "tag: 1.0.0", "semver: 1.x");
+    check(&repo, "")
+        .moves(1, &[WEB])
+        .finds(&["warning admission Deployment/web-hello"])
+        .mentions("Flux adds `+`");
+    repo.run("check --offline --archives ../archives").expect(1, "hello 1.0.0 to 1.1.0 (for 1.x)");
+}
+
+#[test]
+fn a_release_that_cannot_be_rendered_fails_only_when_it_changes_and_can_be_accepted() {
+    let repo = cluster();
+    repo.edit(RELEASE, "1.0.0", "0.9.0").commit().append(RELEASE, "  interval: 5m");
+    check(&repo, "").moves(0, &[]).finds(&[]);
+    repo.edit(RELEASE, "0.9.0", "1.0.0");
+    check(&repo, "")
+        .moves(1, &[])
+        .finds(&["error unrendered-release"])
+        .mentions("on the baseline: cannot get the chart hello 0.9.0");
+    repo.sh("chartproof accept --offline --archives ../archives --reason 'the old one is gone'");
+    check(&repo, "apps/prod").moves(0, &[]);
+    repo.edit(RELEASE, "1.0.0", "1.1.0");
+    check(&repo, "").moves(1, &[]);
+}
+
+#[test]
+fn what_is_accepted_for_one_release_is_not_for_another() {
+    let repo = cluster();
+    repo.write("apps/base/other.yaml", repo.read(RELEASE).replace("name: web", "name: other"))
+        .append("apps/base/kustomization.yaml", "  - other.yaml")
+        .commit();
+    let accept = || repo.sh("chartproof accept --offline --archives ../archives --reason intended");
+    repo.edit(RELEASE, "1.0.0", "1.1.0");
+    accept();
+    check(&repo, "").moves(0, &[WEB]);
+    repo.edit("apps/base/other.yaml", "1.0.0", "1.1.0");
+    assert_eq!(check(&repo, "").status, 1);
+    accept();
+    assert_eq!(
+        (check(&repo, "").status, repo.read("chartproof.accepted.yaml").matches("- release: ").count()),
+        (0, 2)
+    );
+}
+
+#[test]
+fn removing_or_moving_a_release_loses_its_data() {
+    let repo = with_own_chart();
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    repo.write("chart/templates/claim.yaml", claim).commit().edit(
+        "apps/base/kustomization.yaml",
+        "shop",
+        "store",
+    );
+    check(&repo, "").finds(&["error data-loss PersistentVolumeClaim/data"]);
+    repo.write("apps/base/kustomization.yaml", "resources: []");
+    check(&repo, "").finds(&["error data-loss PersistentVolumeClaim/data"]).mentions(r#""class":"workload""#);
+}
+
+#[test]
+fn a_plain_workload_is_compared_as_flux_builds_it() {
+    let repo = cluster();
+    repo.sh("mkdir plain && helm template web chart >plain/all.yaml");
+    repo.append(APPS, &kustomization("plain", "./plain")).commit().edit(
+        "plain/all.yaml",
+        "app: hello",
+        "app: web",
+    );
+    check(&repo, "").finds(&["error immutable Deployment/web-hello"]);
+    repo.append(APPS, "  force: true");
+    check(&repo, "").moves(0, &[]).finds(&["warning immutable Deployment/web-hello"]);
+    repo.commit().append(APPS, "  patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/template/spec/nodeName, value: a}]'}]");
+    check(&repo, "").moves(1, &["Kustomization/flux-system/plain (clusters/prod) Deployment/web-hello"]);
+}
+
+#[test]
+fn a_folder_that_does_not_build_hides_no_release_and_removes_none() {
+    let repo = cluster();
+    repo.commit().append("apps/prod/kustomization.yaml", "  - gone.yaml");
+    assert!(check(&repo, "").finds(&["error unrendered-release"]).rows("changes", &["op"]).is_empty());
+    repo.commit().edit(RELEASE, "1.0.0", "1.1.0");
+    check(&repo, "").moves(1, &[WEB]);
+}
+
+#[test]
+fn a_release_that_nothing_deploys_is_said_to_be_left_out() {
+    let repo = cluster();
+    repo.write("apps/prod/idle.yaml", repo.read(RELEASE)).commit().edit(
+        "apps/prod/idle.yaml",
+        "1.0.0",
+        "1.1.0",
+    );
+    check(&repo, "").moves(0, &[]).finds(&["warning not-compared"]);
+}
+
+#[test]
+fn releases_without_a_bootstrap_are_found_from_their_top_kustomizations() {
+    let repo = cluster();
+    repo.sh("mv clusters/prod/sources.yaml . && rm -r clusters");
+    repo.commit().edit(RELEASE, "1.0.0", "1.1.0");
+    check(&repo, "")
+        .moves(1, &["HelmRelease/shop/web Deployment/web-hello"])
+        .mentions("https://charts.example");
+}
+
+#[test]
+fn snapshots_and_expectations_cover_releases_only_where_the_matrix_says_so() {
+    let repo = cluster();
+    let (update, matrix) = (
+        "chartproof snapshot update --offline --archives ../archives",
+        "kustomize: apps/prod\nsnapshots: snaps\n",
+    );
+    repo.write("chartproof.yaml", matrix).sh(update);
+    assert!(!repo.root.join("snaps/releases").exists());
+    repo.append("chartproof.yaml", "releases: true").sh(update);
+    assert!(repo.commit().sh("cat snaps/releases/*/*").contains("kind: Deployment"));
+    repo.append("chartproof.yaml", "expect: [{has: pod.nodeSelector}]");
+    check(&repo, "").finds(&["error expect Deployment/web-hello"]);
+    repo.write("apps/base/kustomization.yaml", "configMapGenerator: [{name: a, literals: [a=b]}]");
+    check(&repo, "").mentions("no longer deployed");
+    repo.sh(update);
+    assert_eq!(repo.sh("find snaps/releases -type f"), "");
+}
+
+#[test]
+fn a_clusters_nodes_give_the_version_and_place_the_releases_pods() {
+    let repo = cluster();
+    let node = "{apiVersion: v1, kind: Node, metadata: {name: a, labels: {kubernetes.io/os: windows}}, \
+        status: {allocatable: {cpu: 4, memory: 8Gi, pods: 9}, nodeInfo: {kubeletVersion: v1.29.4-eks-1}}}";
+    repo.write("../nodes.yaml", node).commit().edit(RELEASE, "1.0.0", "1.1.0");
+    check(&repo, "--nodes ../nodes.yaml")
+        .finds(&["error unschedulable Deployment/web-hello"])
+        .mentions("default@1.29");
+}
+
+#[test]
+fn shards_of_releases_merge_into_the_whole_report() {
+    let repo = cluster();
+    repo.commit().edit(RELEASE, "1.0.0", "1.1.0");
+    repo.sh("for k in 1 2; do chartproof check --offline --archives ../archives --shard $k/2 --format json >../$k.json; done; true");
+    assert_eq!(repo.report("report ../1.json ../2.json").answer(), check(&repo, "").answer());
+}
+
+#[test]
+fn a_release_reads_nothing_outside_the_repository_and_starts_no_downloader() {
+    for (from, to, said) in [
+        ("version: 1.0.0", "valuesFiles: [../private.yaml]", "outside the repository"),
+        ("version: 1.0.0", "valuesFiles: [.git/config]", "outside the repository"),
+        ("chart: ./chart", "chart: ../next", "outside the repository"),
+    ] {
+        let repo = with_own_chart();
+        repo.write("../private.yaml", "greeting: private").commit().edit(RELEASE, from, to);
+        check(&repo, "").finds(&["error unrendered-release"]).mentions(said);
+    }
+    let repo = cluster();
+    repo.commit().edit(RELEASE, "chart: hello", "chart: --help");
+    repo.report("check --archives ../archives").mentions("not the name of a chart");
+    repo.edit(RELEASE, "chart: --help", "chart: other").edit(
+        "clusters/prod/sources.yaml",
+        "https:",
+        "plugin:",
+    );
+    repo.report("check --archives ../archives").mentions("only http, https and oci");
+}

@@ -1,0 +1,93 @@
+//! helmfile, through the real program.
+
+use crate::flux::{check, rendered};
+use crate::harness::Repo;
+
+const FILE: &str = "helmfile.yaml";
+
+fn with_helmfile() -> Repo {
+    let repo = Repo::with_archives().with_tool("helmfile");
+    let state = "environments:\n  prod: {values: [envs/prod.yaml]}\n  test: {values: [{disk: any, jobs: {enabled: false}}]}\n---\n\
+        repositories:\n  - {name: shop, url: 'registry.example/charts', oci: true}\nreleases:\n  \
+        - name: web\n    namespace: shop\n    chart: shop/hello\n    version: 1.0.0\n    values: [web.yaml.gotmpl]\n  \
+        - name: jobs\n    chart: ./chart\n    condition: jobs.enabled\n    set: [{name: greeting, value: 'a,b'}, {name: replicas, value: 7}]\n";
+    repo.write(FILE, state)
+        .write("envs/prod.yaml", "disk: ssd\njobs: {enabled: true}\n")
+        .write("web.yaml.gotmpl", "nodeSelector: {disk: {{ .Values.disk }}}\n");
+    repo
+}
+
+#[test]
+fn each_environment_is_rendered_with_its_own_values() {
+    let repo = with_helmfile();
+    repo.commit().edit("envs/prod.yaml", "ssd", "hdd");
+    let moved = ["helmfile/shop/web (prod) Deployment/web-hello"];
+    check(&repo, "").moves(1, &moved).mentions(r#""file":"envs/prod.yaml","line":1"#);
+    repo.write("m.yaml", "helmfile: helmfile.yaml");
+    check(&repo, "m.yaml").moves(1, &moved);
+    repo.append("m.yaml", "\nenvironments: test");
+    check(&repo, "m.yaml").moves(0, &[]);
+    repo.commit().edit(FILE, "1.0.0", "1.1.0");
+    check(&repo, FILE).moves(1, &[moved[0], "helmfile/shop/web (test) Deployment/web-hello"]);
+}
+
+#[test]
+fn a_release_renders_as_helmfile_itself_renders_it() {
+    let repo = with_helmfile();
+    repo.sh("helmfile -q -e prod -l name=jobs template --skip-deps >../theirs.yaml");
+    repo.write("../ours.yaml", rendered(&repo, "jobs"));
+    assert!(repo.read("../ours.yaml").contains("replicas: 7"));
+    repo.report("diff --from ../theirs.yaml --to ../ours.yaml").expect(0, &[], &[]);
+}
+
+#[test]
+fn a_pull_request_gets_no_program_variable_or_outside_file() {
+    let hook = "hooks: [{events: [prepare], command: touch, args: [ran]}]";
+    for (file, added) in [
+        (FILE, hook),
+        (FILE, "helmBinary: ./own"),
+        (FILE, "bases: [../private.yaml]"),
+        (FILE, "  - {name: b, chart: ./chart, values: [../private.yaml]}"),
+        ("envs/prod.yaml", "other: ref+file://../private.yaml"),
+        ("web.yaml.gotmpl", r#"greeting: {{ exec "touch" (list "ran") }}"#),
+        ("web.yaml.gotmpl", r#"greeting: {{ readFile "../private.yaml" | quote }}"#),
+        ("web.yaml.gotmpl", r#"greeting: {{ fetchSecretValue "ref+file://../private.yaml" | quote }}"#),
+        ("web.yaml.gotmpl", r#"greeting: {{ requiredEnv "TOKEN" }}"#),
+    ] {
+        let repo = with_helmfile().with_env("TOKEN", "kept-private");
+        repo.write("../private.yaml", "greeting: kept-private").commit().append(file, added);
+        let report = check(&repo, "").mentions("unrendered-release");
+        assert!(
+            report.status == 1
+                && !report.json.to_string().contains("kept-private")
+                && !repo.root.join("ran").exists(),
+            "{added}"
+        );
+    }
+}
+
+#[test]
+fn a_template_for_the_state_runs_only_when_it_is_trusted() {
+    let repo = with_helmfile();
+    repo.edit(FILE, "1.0.0", r#"{{ env "WANTED" | default "1.0.0" }}"#)
+        .sh("mv helmfile.yaml helmfile.yaml.gotmpl");
+    repo.commit().edit("envs/prod.yaml", "ssd", "hdd");
+    check(&repo, "").moves(1, &[]).mentions("--allow-programs");
+    let repo = repo.with_env("WANTED", "1.1.0");
+    check(&repo, "--allow-programs")
+        .moves(1, &["helmfile/shop/web (prod) Deployment/web-hello"])
+        .mentions(r#""version":"1.1.0""#);
+}
+
+#[test]
+fn a_chart_that_helmfile_patches_is_rendered_by_helmfile() {
+    let repo = Repo::with_archives().with_tool("helmfile");
+    let patch = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web-hello}, spec: {template: {spec: {nodeName: a}}}}";
+    repo.write(
+        FILE,
+        format!("releases:\n  - {{name: web, chart: ./chart, strategicMergePatches: [{patch}]}}\n"),
+    )
+    .commit()
+    .edit(FILE, "nodeName: a", "nodeName: b");
+    repo.report("check helmfile.yaml --allow-programs").moves(1, &["helmfile Deployment/web-hello"]);
+}
