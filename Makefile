@@ -25,6 +25,7 @@ lint:
 	PATH="$(CURDIR)/.tools/shellcheck/bin:$$PATH" "$$(tools/install.sh actionlint)/actionlint"
 
 # make bench CHART=path/to/chart CASES='path/to/*.yaml' [COMMON=values.yaml] [SET=a=b] [OMIT=dependency]
+# make bench RELEASES=path/to/clone ARCHIVES=/path/to/charts
 bench:
 	cargo build --locked --release
 	@$(WITH_HELM); PATH="$(BUILT)/release:$$PATH" tools/bench.sh

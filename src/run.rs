@@ -13,7 +13,7 @@ use crate::model::{Comparison, Report};
 use crate::render::CellGroup;
 use crate::render::{self, HelmRuns, Plan, RenderedGroup, Renderer, shards};
 use crate::sources::gitops::{Causes, Followed};
-use crate::sources::{Controller, Loader, Locator, Releases, Target, left_out, record, select};
+use crate::sources::{Controller, Ending, Loader, Locator, Releases, Target, left_out, record, select};
 use crate::support::{Cache, count};
 use crate::template::ChangedLines;
 use crate::tools::Helm;
@@ -204,7 +204,11 @@ fn attempt<'a>(
         Controller::Flux if has_chart => Some(3),
         _ => None,
     };
-    let installer = Installer { namespace: &target.matrix.namespace, helm, prunes: delivery.prunes };
+    let installer = Installer {
+        namespace: &target.matrix.namespace,
+        helm,
+        prunes: delivery.prunes || delivery.ending == Ending::Deleted,
+    };
     let inputs = Inputs {
         command,
         plan,

@@ -8,12 +8,34 @@
 #   VERSIONS  minor versions (default 25 to 36)
 #   SCHEMAS   a kubeconform -schema-location for the two scripts; without it, or without
 #             kubeconform, they only render, which flatters them
+#
+# With RELEASES it times a bare `check` of one commit instead:
+#   RELEASES  a clone of a Flux or Argo CD repository, at that commit     ARCHIVES  a folder of its charts
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export CHARTPROOF_CACHE_DIR=$work/cache
+
+measure() { # LABEL RUNS COMMAND...: prints the median
+  local TIMEFORMAT=%R seconds
+  for _ in $(seq "$2"); do { time "${@:3}" 2>&3; } 3>&2 2>>"$work/times"; done
+  seconds=$(sort -n "$work/times" | sed -n "$((($2 + 1) / 2))p")
+  rm "$work/times"
+  loop_seconds=${loop_seconds:-$seconds}
+  awk -v label="$1" -v s="$seconds" -v loop="$loop_seconds" 'BEGIN { printf "%-48s %7.2f s %7.1fx\n", label, s, loop / s }'
+}
+
+if [[ -n ${RELEASES:-} ]]; then
+  releases() {
+    (cd "$RELEASES" && chartproof check --base "${BASE:-HEAD^}" --offline ${ARCHIVES:+--archives "$ARCHIVES"}) >/dev/null || (($? == 1))
+  }
+  cold_releases() { rm -rf "$CHARTPROOF_CACHE_DIR" && releases; }
+  measure 'bare check, empty cache' 3 cold_releases
+  measure 'bare check, again' 3 releases
+  exit
+fi
 
 if [[ -z ${CHART:-} ]]; then
   cp -R "$root/examples" "$work/repo"
@@ -84,15 +106,6 @@ check() { # VALIDATOR
     --validator "$1" --format json >"$work/report.json" || (($? == 1))
 }
 cold() { rm -rf "$CHARTPROOF_CACHE_DIR" && check "$1"; }
-
-measure() { # LABEL RUNS COMMAND...: prints the median
-  local TIMEFORMAT=%R seconds
-  for _ in $(seq "$2"); do { time "${@:3}" 2>&3; } 3>&2 2>>"$work/times"; done
-  seconds=$(sort -n "$work/times" | sed -n "$((($2 + 1) / 2))p")
-  rm "$work/times"
-  loop_seconds=${loop_seconds:-$seconds}
-  awk -v label="$1" -v s="$seconds" -v loop="$loop_seconds" 'BEGIN { printf "%-48s %7.2f s %7.1fx\n", label, s, loop / s }'
-}
 
 echo "${#cases[@]} cases x ${#minors[@]} versions, helm $(helm version --short), $(getconf _NPROCESSORS_ONLN) cores"
 [[ -n ${SCHEMAS:-} ]] || echo 'SCHEMAS is not set, so the two scripts render without validating.'

@@ -92,6 +92,21 @@ impl Resource {
         Self { body, template: template.to_owned(), digest, duplicates: Vec::new(), is_synced: false }
     }
 
+    /// Whether Flux is told not to prune it.
+    pub fn is_spared_by_flux(&self) -> bool {
+        ["labels", "annotations"]
+            .iter()
+            .any(|map| self.body["metadata"][map]["kustomize.toolkit.fluxcd.io/prune"] == "disabled")
+    }
+
+    /// Whether it gives Argo CD one of these options.
+    pub fn has_sync_option(&self, options: &[&str]) -> bool {
+        self.annotation("argocd.argoproj.io/sync-options")
+            .text()
+            .split(',')
+            .any(|own| options.contains(&own.trim()))
+    }
+
     pub fn api_version(&self) -> &str {
         self.body["apiVersion"].text()
     }

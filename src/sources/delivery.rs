@@ -15,6 +15,19 @@ pub enum Controller {
     Helmfile,
 }
 
+/// What becomes of a baseline's resources.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Ending {
+    #[default]
+    Updated,
+    /// All are deleted before the head's are made, for this reason.
+    Reinstalled(String),
+    /// The head has no such release, and the controller deletes them.
+    Deleted,
+    /// The head has no such release, and nothing deletes them.
+    Abandoned,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Delivery {
     pub by: Controller,
@@ -28,6 +41,7 @@ pub struct Delivery {
     pub reuses_values: bool,
     /// For a baseline in another namespace than the head: that namespace, which its resources then spell out.
     pub left_namespace: Option<String>,
+    pub ending: Ending,
 }
 
 impl Delivery {

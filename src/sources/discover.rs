@@ -92,34 +92,47 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
     Ok(matrices)
 }
 
-/// What Flux, Argo CD and helmfile deploy from this folder, where neither the command line nor a matrix says what to check.
-pub fn repository(
+/// Adds what Flux, Argo CD and helmfile deploy from the folders that are named, or else from this one.
+pub fn add_repositories(
     workspace: &Workspace,
     settings: &Settings,
     loader: &Loader,
-    found: &[(Source, Matrix)],
-) -> Result<Option<(Source, Matrix)>> {
-    let here = current_folder();
-    if !settings.paths.is_empty()
-        || !settings.matrix_files.is_empty()
-        || !default_matrix_files(workspace, &here)?.is_empty()
-    {
-        return Ok(None);
+    found: &mut Vec<(Source, Matrix)>,
+) -> Result<()> {
+    let (here, is_bare) = (current_folder(), settings.paths.is_empty());
+    if !settings.matrix_files.is_empty() || is_bare && !default_matrix_files(workspace, &here)?.is_empty() {
+        return Ok(());
     }
-    let matrix = settings.implicit_matrix(here.clone())?;
-    let is_for_releases = !settings.selection.releases.is_empty();
-    // Values and a post-renderer are for the charts.
-    let is_asked = is_for_releases
-        || (settings.command.compares() || settings.command == Command::Place)
-            && (found.is_empty() || !matrix.caller.is_for_a_chart);
-    let has_roots = is_asked
-        && matrix.releases != Some(false)
-        && gitops::count_definitions(loader, &workspace.head_of_source(&here)?, &here)? > 0;
+    let folders =
+        if is_bare { vec![here] } else { settings.paths.iter().map(|path| absolute(path)).collect() };
+    for folder in folders {
+        let (tree, matrix) = (workspace.head_of_source(&folder)?, settings.implicit_matrix(folder.clone())?);
+        let own = found.iter().find(|(source, _)| source.location() == folder);
+        // Read as plain manifests, its kustomizations and patches would be taken for resources.
+        let is_not_plain = || {
+            let markers = tree.glob(&folder, &format!("**/{{{}}}", MARKERS.join(",")));
+            gitops::helmfile_in(&tree, &folder).is_some() || markers.is_ok_and(|all| !all.is_empty())
+        };
+        let has_charts = found.iter().any(|(source, _)| source.chart().is_some());
+        // Values and a post-renderer are for the charts.
+        let is_asked = !settings.selection.releases.is_empty()
+            || (settings.command.compares() || settings.command == Command::Place)
+                && (!has_charts || !matrix.caller.is_for_a_chart);
+        if is_asked
+            && matrix.releases != Some(false)
+            && tree.locate(&folder)?.is_dir()
+            && own.is_none_or(|(source, _)| source.is_plain_files() && is_not_plain())
+            && gitops::count_definitions(loader, &tree, &folder)? > 0
+        {
+            found.retain(|(source, _)| source.location() != folder);
+            found.push((Source::Repository(folder), matrix));
+        }
+    }
     ensure!(
-        has_roots || !found.is_empty(),
+        !found.is_empty(),
         "there is no {DEFAULT_MATRIX}, no matrix/*.yaml and no chart below this folder; name a chart or a matrix"
     );
-    Ok(has_roots.then_some((Source::Repository(here), matrix)))
+    Ok(())
 }
 
 /// A matrix file as the head has it, or else as it lies on disk.

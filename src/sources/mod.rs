@@ -40,7 +40,7 @@ pub use case_values::{CaseValues, LeftOut, ValuesReader};
 pub use chart::Chart;
 pub use ci::in_ci;
 pub use content::Content;
-pub use delivery::{Controller, Delivery};
+pub use delivery::{Controller, Delivery, Ending};
 pub use discover::{DEFAULT_MATRIX, charts_below};
 pub use lines::{Locator, line_in_message};
 pub use loader::Loader;

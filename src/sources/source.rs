@@ -12,7 +12,7 @@ use super::tree::Tree;
 use super::versions::newest_allowed;
 use crate::config::{Files, Matrix};
 use crate::manifest::KubeVersion;
-use crate::support::{absolute, shell_line, shown, slashed};
+use crate::support::{absolute, current_folder, shell_line, shown, slashed};
 use crate::tools::{Helm, kustomize};
 
 /// How the name of a file of accepted changes ends.
@@ -54,7 +54,7 @@ impl Source {
 
     /// The words that name it on the command line.
     pub fn arguments(&self) -> Option<String> {
-        (!matches!(self, Self::Repository(_))).then(|| shown(&self.location()))
+        (*self != Self::Repository(current_folder())).then(|| shown(&self.location()))
     }
 
     /// The file or folder that tells which repository it is in.

@@ -76,7 +76,7 @@ pub fn named(workspace: &Workspace, settings: &Settings, loader: &Loader) -> Res
             })
         };
         let mut found = discover::matrices(workspace, settings)?;
-        found.extend(discover::repository(workspace, settings, loader, &found)?);
+        discover::add_repositories(workspace, settings, loader, &mut found)?;
         found.into_iter().map(with_baseline).collect::<Result<_>>()?
     };
     let mut seen = Vec::new();

@@ -1,6 +1,6 @@
 //! Argo CD's Applications and ApplicationSets.
 
-use crate::flux::{check, rendered};
+use crate::flux::{CLAIM, LEFT, LOST, check, rendered};
 use crate::harness::{DEPLOYMENT, PIN, Repo};
 
 const APP: &str = "argo/web.yaml";
@@ -75,13 +75,13 @@ fn a_chart_that_renders_applications_is_followed_when_asked_or_when_deployed() {
         .write("apps/values.yaml", "web: {replicas: 1}")
         .commit();
     repo.append(DEPLOYMENT, PIN);
-    check(&repo, "apps").moves(0, &[]);
+    check(&repo, "apps").moves(0, &[]).mentions("--releases follows them");
     check(&repo, "apps --releases").moves(1, &[WEB]);
     repo.sh("git checkout chart");
     repo.write(APP, application("root", &format!("source: {{{OWN}, path: apps}}")))
         .commit()
         .append(DEPLOYMENT, PIN);
-    check(&repo, "argo").moves(1, &[WEB]);
+    check(&repo, "argo").moves(1, &["Application/shop/web Deployment/web-hello"]);
 }
 
 #[test]
@@ -126,11 +126,10 @@ fn its_hooks_are_hooks_and_helms_tests_are_dropped() {
 #[test]
 fn a_claim_is_lost_only_where_it_is_pruned() {
     let repo = with_application(&format!("source: {{{OWN}, path: chart}}"));
-    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
-    repo.write("chart/templates/claim.yaml", claim).commit().sh("rm chart/templates/claim.yaml");
-    check(&repo, "argo").finds(&["warning data-loss PersistentVolumeClaim/data"]);
+    repo.write("chart/templates/claim.yaml", CLAIM).commit().sh("rm chart/templates/claim.yaml");
+    check(&repo, "argo").finds(&[LEFT]);
     repo.append(APP, "  syncPolicy: {automated: {prune: true}}");
-    check(&repo, "argo").finds(&["error data-loss PersistentVolumeClaim/data"]);
+    check(&repo, "argo").finds(&[LOST]);
 }
 
 #[test]
@@ -194,7 +193,7 @@ fn git_generators_combine_in_go_templates() {
 fn a_merge_overrides_by_key_and_a_generator_that_needs_a_cluster_is_a_gap() {
     let merge = "{merge: {mergeKeys: [name], generators: [{list: {elements: [{name: a, disk: ssd}]}}, {list: {elements: [{name: a, disk: hdd}, {name: z, disk: hdd}]}}]}}";
     let repo = application_set(
-        &format!("generators: [{merge}, {{clusters: {{}}}}]"),
+        &format!("generators: [{merge}, {{pullRequest: {{}}}}]"),
         "{{name}}",
         "{values: 'nodeSelector: {disk: {{disk}}}'}",
     );
@@ -202,5 +201,70 @@ fn a_merge_overrides_by_key_and_a_generator_that_needs_a_cluster_is_a_gap() {
     assert!(rendered(&repo, "Application/*").contains("disk: hdd"));
     check(&repo, "argo").moves(0, &[]).mentions("ApplicationSet/all");
     repo.edit(APP, "nodeSelector: {disk", "nodeSelector: {drive");
-    check(&repo, "argo").mentions("its `clusters` generator needs the cluster");
+    check(&repo, "argo").mentions("its `pullRequest` generator needs the cluster");
+}
+
+#[test]
+fn a_removed_or_renamed_application_takes_its_data_along_only_with_the_finalizer() {
+    let finalizer = "  finalizers: [resources-finalizer.argocd.argoproj.io]\nspec:";
+    for (metadata, found) in [("spec:", LEFT), (finalizer, LOST)] {
+        let repo = with_application(&format!("source: {{{OWN}, path: chart, helm: {{releaseName: web}}}}"));
+        repo.write("argo/other.yaml", application("other", &format!("source: {{{OWN}, path: argo/none}}")));
+        repo.write("chart/templates/claim.yaml", CLAIM).edit(APP, "spec:", metadata).commit();
+        repo.edit(APP, "name: web", "name: store");
+        assert_eq!(check(&repo, "argo").status, i32::from(found == LOST));
+        repo.sh(&format!("rm {APP}"));
+        check(&repo, "argo").finds(&[found]);
+    }
+    let repo = application_set("generators: [{list: {elements: [{name: a}, {name: b}]}}]", "{{name}}", "{}");
+    repo.write("chart/templates/claim.yaml", CLAIM).commit().edit(APP, ", {name: b}", "");
+    check(&repo, "argo").finds(&[LOST]);
+}
+
+#[test]
+fn another_destination_is_not_compared_but_another_name_for_the_own_cluster_is() {
+    let repo = with_application(&format!("source: {{{OWN}, path: chart}}"));
+    repo.edit(APP, "{namespace", "{name: in-cluster, namespace").commit();
+    repo.edit(APP, "name: in-cluster", "server: 'https://kubernetes.default.svc'");
+    check(&repo, "argo").moves(0, &[]).finds(&[]);
+    repo.edit(APP, "kubernetes.default.svc", "east.example");
+    check(&repo, "argo").finds(&["error unrendered-release"]).mentions("goes to another cluster");
+}
+
+#[test]
+fn one_cluster_stands_for_all_unless_it_decides_the_files() {
+    let generators = "goTemplate: true\n  generators: [{clusters: {selector: {matchLabels: {disk: ssd}}}}]";
+    let values = r#"{values: 'nodeSelector: {disk: {{ .metadata.labels.disk }}, zone: {{ dig "labels" "zone" "a" .metadata }} }'}"#;
+    let repo = application_set(generators, "web-{{ normalize .name }}", values);
+    repo.commit().edit(APP, "disk: ssd", "disk: hdd");
+    check(&repo, "argo")
+        .moves(1, &["Application/web-unknown-cluster-name Deployment/web-unknown-cluster-name-hello"])
+        .mentions("each cluster's name");
+    let repo = application_set(generators, "{{ .name }}", "{valueFiles: ['../envs/{{ .name }}.yaml']}");
+    repo.write("envs/east.yaml", "replicas: 1").commit().write("notes/a.yaml", "a: b");
+    check(&repo, "argo").moves(0, &[]).finds(&[]);
+    repo.write("envs/east.yaml", "nodeSelector: {disk: ssd}");
+    check(&repo, "argo").finds(&["error unrendered-release"]).mentions("needs the cluster");
+}
+
+#[test]
+fn overrides_in_the_sources_folder_count() {
+    let repo = with_application(&format!("source: {{{OWN}, path: chart}}"));
+    repo.commit().write(
+        "chart/.argocd-source-web.yaml",
+        "helm: {parameters: [{name: nodeSelector.disk, value: ssd}]}",
+    );
+    check(&repo, "argo").moves(1, &[WEB]);
+}
+
+#[test]
+fn an_application_may_be_called_docs() {
+    let repo = with_application(&format!("source: {{{OWN}, path: chart}}"));
+    let source = "source: {repoURL: 'https://charts.example', chart: hello, targetRevision: 1.0.0}";
+    repo.write("argo/docs/app.yaml", application("docs", source)).commit().edit(
+        "argo/docs/app.yaml",
+        "1.0.0",
+        "1.1.0",
+    );
+    check(&repo, "").moves(1, &["Application/docs Deployment/docs-hello"]);
 }

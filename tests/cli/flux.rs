@@ -82,8 +82,8 @@ fn a_bump_that_moves_pods_fails_at_its_line_however_it_is_reached() {
 #[test]
 fn each_cluster_is_judged_with_its_own_overlay() {
     let repo = cluster();
-    repo.sh("cp -R clusters/prod clusters/test && cp -R apps/prod apps/test && sed -i.old s,/prod,/test, $(find clusters/test -type f) && find . -name '*.old' -delete");
-    let patch = "patches:\n  - target: {kind: HelmRelease}\n    patch: '[{op: add, path: /spec/values, value: {nodeSelector: {kubernetes.io/os: linux}}}]'";
+    add_cluster(&repo, "test");
+    let patch = "patches:\n  - target: {kind: HelmRelease}\n    patch: '- {op: add, path: /spec/values, value: {nodeSelector: {kubernetes.io/os: linux}}}'";
     repo.append("apps/test/kustomization.yaml", patch).commit().edit(RELEASE, "1.0.0", "1.1.0");
     assert_eq!(
         check(&repo, "")
@@ -179,12 +179,12 @@ fn what_only_the_cluster_knows_is_a_gap_and_no_error() {
 #[test]
 fn patches_of_a_kustomization_and_of_a_post_renderer_reach_the_pods() {
     let repo = cluster();
-    repo.commit().append(APPS, "  patches: [{target: {kind: HelmRelease}, patch: '[{op: replace, path: /spec/chart/spec/version, value: 1.1.0}]'}]");
+    repo.commit().append(APPS, "  patches: [{target: {kind: HelmRelease}, patch: '- {op: replace, path: /spec/chart/spec/version, value: 1.1.0}'}]");
     check(&repo, "").moves(1, &[WEB]);
     repo.commit().append(
         RELEASE,
         "  postRenderers:\n    - kustomize:\n        images: [{name: example.invalid/hello, newTag: patched}]\n        \
-         patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/template/spec/nodeName, value: a}]'}]",
+         patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/template/spec/nodeName, value: a}'}]",
     );
     check(&repo, "").moves(1, &[WEB]).mentions("hello:patched").mentions("hello/templates/deployment.yaml");
 }
@@ -285,16 +285,11 @@ fn what_is_accepted_for_one_release_is_not_for_another() {
 
 #[test]
 fn removing_or_moving_a_release_loses_its_data() {
-    let repo = with_own_chart();
-    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
-    repo.write("chart/templates/claim.yaml", claim).commit().edit(
-        "apps/base/kustomization.yaml",
-        "shop",
-        "store",
-    );
-    check(&repo, "").finds(&["error data-loss PersistentVolumeClaim/data"]);
+    let repo = with_claim();
+    repo.commit().edit("apps/base/kustomization.yaml", "shop", "store");
+    check(&repo, "").finds(&[LOST, "warning not-applied"]);
     repo.write("apps/base/kustomization.yaml", "resources: []");
-    check(&repo, "").finds(&["error data-loss PersistentVolumeClaim/data"]).mentions(r#""class":"workload""#);
+    check(&repo, "").finds(&[LOST]).mentions(r#""class":"workload""#);
 }
 
 #[test]
@@ -309,7 +304,7 @@ fn a_plain_workload_is_compared_as_flux_builds_it() {
     check(&repo, "").finds(&["error immutable Deployment/web-hello"]);
     repo.append(APPS, "  force: true");
     check(&repo, "").moves(0, &[]).finds(&["warning immutable Deployment/web-hello"]);
-    repo.commit().append(APPS, "  patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/template/spec/nodeName, value: a}]'}]");
+    repo.commit().append(APPS, "  patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/template/spec/nodeName, value: a}'}]");
     check(&repo, "").moves(1, &["Kustomization/flux-system/plain (clusters/prod) Deployment/web-hello"]);
 }
 
@@ -401,4 +396,140 @@ fn a_release_reads_nothing_outside_the_repository_and_starts_no_downloader() {
         "plugin:",
     );
     repo.report("check --archives ../archives").mentions("only http, https and oci");
+}
+
+pub const CLAIM: &str = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+pub const LOST: &str = "error data-loss PersistentVolumeClaim/data";
+pub const LEFT: &str = "warning data-loss PersistentVolumeClaim/data";
+
+fn with_claim() -> Repo {
+    let repo = with_own_chart();
+    repo.write("chart/templates/claim.yaml", CLAIM);
+    repo
+}
+
+/// A copy of the cluster and of its overlay.
+fn add_cluster(repo: &Repo, name: &str) {
+    repo.sh(&format!("cp -R clusters/prod clusters/{name} && cp -R apps/prod apps/{name}"));
+    for file in ["apps.yaml", "flux-system/gotk-sync.yaml"] {
+        repo.edit(&format!("clusters/{name}/{file}"), "/prod", &format!("/{name}"));
+    }
+}
+
+#[test]
+fn what_makes_flux_uninstall_a_release_loses_its_data() {
+    for (from, to) in [
+        ("  chart:\n", "  releaseName: other\n  chart:\n"),
+        ("  chart:\n", "  storageNamespace: other\n  chart:\n"),
+        ("name: web\nspec:", "name: other\nspec:\n  releaseName: web"),
+    ] {
+        let repo = with_claim();
+        repo.commit().edit(RELEASE, from, to);
+        check(&repo, "apps/prod").finds(&[LOST, "warning not-applied"]).mentions("installed anew");
+    }
+    let repo = with_claim();
+    repo.commit().append(RELEASE, "  releaseName: web\n  storageNamespace: shop");
+    check(&repo, "apps/prod").moves(0, &[]).finds(&[]);
+}
+
+#[test]
+fn a_removed_release_keeps_its_data_where_nothing_uninstalls_it() {
+    let spared = "  name: web\n  annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}";
+    for (file, from, to) in [(APPS, "prune: true", "prune: false"), (RELEASE, "  name: web", spared)] {
+        let repo = with_claim();
+        repo.edit(file, from, to).commit().write("apps/base/kustomization.yaml", "resources: []");
+        check(&repo, "").finds(&[LEFT]).mentions("not uninstalled");
+    }
+    for (policy, found) in [("Orphan", LEFT), ("MirrorPrune", LOST)] {
+        let repo = with_claim();
+        repo.append(APPS, &format!("  deletionPolicy: {policy}")).commit().sh(&format!("rm {APPS}"));
+        check(&repo, "").finds(&[found]);
+    }
+}
+
+#[test]
+fn a_release_that_leaves_a_cluster_is_removed_there_unless_the_cluster_is_renamed() {
+    let repo = with_claim();
+    add_cluster(&repo, "east");
+    repo.write("apps/east/kustomization.yaml", "resources: []").commit();
+    repo.sh("mv apps/prod apps/was && mv apps/east apps/prod && mv apps/was apps/east");
+    check(&repo, "").finds(&[LOST]);
+    let repo = with_claim();
+    add_cluster(repo.commit(), "east");
+    repo.sh("rm -r clusters/prod apps/prod");
+    check(&repo, "").moves(0, &[]).finds(&[]);
+}
+
+#[test]
+fn a_hub_deploys_one_release_to_several_clusters() {
+    let repo = cluster();
+    let spoke = |name: &str| {
+        kustomization(name, &format!("./apps/{name}"))
+            + &format!("  kubeConfig: {{secretRef: {{name: {name}}}}}\n")
+    };
+    repo.sh("cp -R apps/base apps/east && cp -R apps/base apps/west");
+    repo.write(APPS, spoke("east") + &spoke("west")).commit().edit(
+        "apps/west/release.yaml",
+        "1.0.0",
+        "1.1.0",
+    );
+    check(&repo, "").moves(1, &["HelmRelease/shop/web (clusters/prod, west) Deployment/web-hello"]);
+    repo.commit().edit(APPS, "secretRef: {name: east}", "secretRef: {name: north}");
+    check(&repo, "").moves(1, &[]).mentions("goes to another cluster");
+}
+
+#[test]
+fn a_workload_that_moves_to_another_kustomization_is_compared_with_its_old_self() {
+    let repo = cluster();
+    let filler = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
+    repo.write("one/a.yaml", filler).write("two/b.yaml", filler.replace("name: a", "name: b"));
+    repo.sh("helm template web chart >one/web.yaml");
+    repo.append(APPS, &(kustomization("one", "./one") + &kustomization("two", "./two"))).commit();
+    repo.sh("mv one/web.yaml two");
+    check(&repo, "").moves(0, &[]);
+    repo.append("two/web.yaml", PIN);
+    check(&repo, "").moves(1, &["Kustomization/flux-system/two (clusters/prod) Deployment/web-hello"]);
+}
+
+#[test]
+fn the_flux_operator_needs_no_bootstrap_files() {
+    let repo = cluster();
+    let settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: flux-system}, data: {DISK: ssd}}";
+    repo.append(APPS, "  postBuild: {substituteFrom: [{kind: ConfigMap, name: settings}]}")
+        .write("clusters/prod/settings.yaml", settings)
+        .append(RELEASE, "  values: {nodeSelector: {disk: '${DISK}'}}");
+    add_cluster(&repo, "east");
+    repo.sh("rm -r clusters/*/flux-system");
+    repo.commit().edit("clusters/prod/settings.yaml", "ssd", "hdd");
+    check(&repo, "").moves(1, &[WEB]);
+}
+
+#[test]
+fn any_folder_can_be_named_and_examples_are_only_mentioned() {
+    let repo = cluster();
+    repo.write("examples/web.yaml", repo.read(RELEASE)).commit().edit(RELEASE, "1.0.0", "1.1.0");
+    for path in ["apps", "."] {
+        check(&repo, path).moves(1, &[WEB]).finds(&[]);
+    }
+    repo.commit().edit("examples/web.yaml", "1.0.0", "1.1.0");
+    check(&repo, "").moves(0, &[]).finds(&["warning not-compared"]);
+}
+
+#[test]
+fn a_fixed_field_may_change_where_it_was_a_variable_or_is_forced() {
+    let repo = cluster();
+    repo.append(APPS, &kustomization("plain", "./plain"))
+        .append(APPS, "  postBuild: {substituteFrom: [{kind: Secret, name: elsewhere}]}")
+        .write("plain/claim.yaml", CLAIM.replace("accessModes", "storageClassName: '${CLASS}', accessModes"))
+        .commit()
+        .edit("plain/claim.yaml", "${CLASS}", "fast");
+    check(&repo, "").moves(0, &[]).finds(&[]);
+    repo.commit().edit("plain/claim.yaml", "fast", "slow");
+    check(&repo, "").finds(&["error immutable PersistentVolumeClaim/data"]);
+    repo.edit(
+        "plain/claim.yaml",
+        "name: data",
+        "name: data, annotations: {kustomize.toolkit.fluxcd.io/force: enabled}",
+    );
+    check(&repo, "").finds(&["warning immutable PersistentVolumeClaim/data"]);
 }

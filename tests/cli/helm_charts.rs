@@ -36,7 +36,9 @@ fn a_bump_is_seen_a_random_value_is_not_and_the_checkout_is_left_alone() {
     .append(FILE, "# A comment.");
     check(&repo, "live").expect(0, &[], &[]);
     repo.edit(FILE, "0.9.0", "1.1.0");
-    check(&repo, "live").moves(1, &["live Deployment/web-hello"]);
+    for path in ["live", ""] {
+        check(&repo, path).moves(1, &["live Deployment/web-hello"]);
+    }
     assert_eq!(repo.sh("git status --porcelain --ignored"), format!(" M {FILE}\n"));
     repo.edit(FILE, "releaseName: web", "releaseName: --help");
     check(&repo, "live").finds(&["error render"]);

@@ -1,6 +1,6 @@
 //! helmfile, through the real program.
 
-use crate::flux::{check, rendered};
+use crate::flux::{CLAIM, LEFT, LOST, check, rendered};
 use crate::harness::Repo;
 
 const FILE: &str = "helmfile.yaml";
@@ -90,4 +90,39 @@ fn a_chart_that_helmfile_patches_is_rendered_by_helmfile() {
     .commit()
     .edit(FILE, "nodeName: a", "nodeName: b");
     repo.report("check helmfile.yaml --allow-programs").moves(1, &["helmfile Deployment/web-hello"]);
+}
+
+#[test]
+fn only_installed_false_uninstalls_a_release() {
+    let repo = Repo::with_archives().with_tool("helmfile");
+    let other = "environments: {prod: {}}\n---\nreleases:\n  - {name: other, chart: ./chart}\n";
+    repo.write("chart/templates/claim.yaml", CLAIM)
+        .write(FILE, format!("{other}  - {{name: web, chart: ./chart}}\n"));
+    repo.commit().edit(FILE, "name: web", "name: web, installed: false");
+    check(&repo, "").finds(&[LOST, LOST]).mentions("helmfile/web (prod)");
+    repo.write(FILE, other);
+    check(&repo, "").finds(&[LEFT, LEFT]);
+}
+
+#[test]
+fn one_name_in_two_contexts_is_two_releases() {
+    let repo = Repo::with_archives().with_tool("helmfile");
+    let release =
+        |name| format!("  - {{name: web, chart: ./chart, kubeContext: {name}, values: [{name}.yaml]}}\n");
+    repo.write(FILE, format!("releases:\n{}{}", release("east"), release("west")));
+    repo.write("east.yaml", "replicas: 1").write("west.yaml", "replicas: 1").commit();
+    repo.write("west.yaml", "nodeSelector: {disk: ssd}");
+    check(&repo, "").moves(1, &["helmfile/web (west) Deployment/web-hello"]);
+}
+
+#[test]
+fn a_helmfile_that_may_not_run_changes_with_the_files_that_it_names() {
+    let repo = Repo::with_archives().with_tool("helmfile");
+    let state =
+        "releases:\n  - {name: web, chart: ../chart, values: ['../values/{{ .Environment.Name }}.yaml']}\n";
+    repo.write("deploy/helmfile.yaml.gotmpl", state).write("values/default.yaml", "replicas: 1").commit();
+    repo.write("deploy/pipeline.yaml", "stages: [test]");
+    check(&repo, "deploy").moves(0, &[]).finds(&[]);
+    repo.write("values/default.yaml", "replicas: 2");
+    check(&repo, "deploy").finds(&["error unrendered-release"]);
 }

@@ -26,7 +26,9 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
     findings.extend(upgrade.old().filter_map(|old| unmounted(upgrade, old)));
     for finding in findings.iter_mut().filter(|_| upgrade.installer.helm.is_none()) {
         if upgrade.installer.prunes
-            && !upgrade.old().any(|old| old.label() == finding.resource && is_spared(old))
+            && !upgrade
+                .old()
+                .any(|old| old.label() == finding.resource && is_spared(old, upgrade.now().next().is_none()))
         {
             finding.message = finding.message.replace(KEEP_FIRST, "mark it as not to be pruned first");
         } else {
@@ -37,14 +39,11 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
     findings
 }
 
-/// Whether Flux or Argo CD is told not to prune it.
-fn is_spared(resource: &Resource) -> bool {
-    ["labels", "annotations"]
-        .iter()
-        .any(|map| resource.body["metadata"][map]["kustomize.toolkit.fluxcd.io/prune"] == "disabled")
-        || ["Prune=false", "Prune=confirm"]
-            .iter()
-            .any(|option| resource.annotation("argocd.argoproj.io/sync-options").text().contains(option))
+/// Whether Flux or Argo CD is told to leave it, when it is pruned or when its whole release goes.
+pub fn is_spared(resource: &Resource, all_goes: bool) -> bool {
+    let options =
+        if all_goes { ["Delete=false", "Delete=confirm"] } else { ["Prune=false", "Prune=confirm"] };
+    resource.is_spared_by_flux() || resource.has_sync_option(&options)
 }
 
 /// What shows in the resources that hold the data, without the rest of the release.

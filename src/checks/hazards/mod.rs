@@ -23,7 +23,7 @@ use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 use crate::render::{RenderedGroup, Request};
 use crate::support::{Pair, Phase, Phases};
-pub use data_loss::held_by;
+pub use data_loss::{held_by, is_spared};
 pub use hooks::{is_kept, is_managed, runs_in};
 pub use upgrade::Installer;
 use upgrade::Upgrade;

@@ -9,22 +9,36 @@ use globset::{GlobBuilder, GlobMatcher};
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
-use super::argo::git_source;
+use super::argo::{FINALIZER, git_source};
+use super::mentioned;
 use super::object::{Object, Origin};
 use super::side::Side;
-use crate::manifest::{FieldPath, Lenient, Resource, is_set, values, walk, yaml};
+use super::unknown::Unknown;
+use crate::manifest::{FieldPath, Lenient, Resource, Step, is_set, values, walk, yaml};
 use crate::sources::bundle::FileSet;
-use crate::support::limits;
+use crate::support::{absolute, limits, slashed};
 use crate::template::evaluate;
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{\s*(.*?)\s*\}\}").expect("a valid pattern"));
-/// Argo CD's own function, as far as a pipeline of others can stand for it.
-const NORMALIZE: &str = r#"lower | splitList "_" | join "-" | splitList "/" | join "-" | splitList " " | join "-" | trunc 253 | trimAll "-.""#;
+/// A call of one of Argo CD's own functions, with any options.
+static OWN_CALL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"([\s({|-])(?:normalize|slugify(?:\s+(?:\d+|true|false))*)\b").expect("a valid pattern")
+});
+/// It stands for both. They make names, so a rare difference in length is the same on both sides.
+const NORMALIZE: &str = r#"{{ define "normalize" }}{{ regexReplaceAll "[^-.a-z0-9]" (lower .) "-" | trunc 253 | trimAll "-." }}{{ end }}"#;
+/// How a template asks for a label or an annotation of a cluster.
+static CLUSTER_DETAIL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"metadata\.(labels|annotations)(?:\.|\s+\\")([\w./-]+)"#).expect("a valid pattern")
+});
+/// The fields of a source that say which files are rendered.
+const PLACES: [&str; 5] = ["/repoURL", "/targetRevision", "/chart", "/path", "/helm/valueFiles"];
 
 /// The Applications, and why any generator gave none.
 pub fn applications(set: &Object, side: &Side) -> (Vec<Object>, Option<anyhow::Error>) {
-    let mut generator = Generator { side, is_go: set.spec()["goTemplate"] == true, read: FileSet::new() };
+    let is_go = set.spec()["goTemplate"] == true;
+    let mut generator =
+        Generator { side, set, is_go, read: FileSet::new(), unknown: set.origin.unknown.clone() };
     let (mut bodies, mut problem) = (Vec::new(), None);
     for settings in set.spec()["generators"].items() {
         let mut template = set.spec()["template"].clone();
@@ -34,14 +48,22 @@ pub fn applications(set: &Object, side: &Side) -> (Vec<Object>, Option<anyhow::E
             .filter(|own| own.is_object())
             .for_each(|own| values::overlay(&mut template, own));
         let made = generator.parameters(settings).and_then(|all| {
-            all.iter().map(|one| generator.application(set, &template, one)).collect::<Result<Vec<_>>>()
+            all.iter().map(|one| generator.application(&template, one)).collect::<Result<Vec<_>>>()
         });
         match made {
             Ok(made) => bodies.extend(made),
             Err(error) => problem = problem.or(Some(error)),
         }
     }
-    let mut origin = Origin { namespace: set.namespace().to_owned(), ..Origin::clone(&set.origin) };
+    let mut origin = Origin {
+        namespace: set.namespace().to_owned(),
+        unknown: generator.unknown,
+        is_never_pruned: matches!(
+            set.spec()["syncPolicy"]["applicationsSync"].text(),
+            "create-only" | "create-update"
+        ),
+        ..Origin::clone(&set.origin)
+    };
     origin.above.push(set.id());
     origin.inputs.push(Arc::new(generator.read));
     let origin = Arc::new(origin);
@@ -52,15 +74,42 @@ pub fn applications(set: &Object, side: &Side) -> (Vec<Object>, Option<anyhow::E
     (bodies.into_iter().map(object).collect(), problem)
 }
 
+/// What may decide the Applications of a set that could not be run.
+pub fn inputs(set: &Object, side: &Side) -> Vec<String> {
+    let (mut paths, mut files) = (Vec::new(), FileSet::new());
+    walk(set.spec(), &mut FieldPath::default(), &mut |path, value| {
+        paths.extend(value.as_str().filter(|_| ["path", "valueFiles"].contains(&path.last_key())));
+        true
+    });
+    for path in &paths {
+        let from_root =
+            path.strip_prefix('$').and_then(|rest| rest.split_once('/')).map_or(*path, |(_, rest)| rest);
+        files.extend(mentioned::at(side, &side.root, from_root));
+        // A values file is named from the chart's folder.
+        for folder in paths.iter().filter(|_| path.contains("..")) {
+            files.extend(mentioned::at(
+                side,
+                &side.root,
+                &slashed(&absolute(&Path::new("/").join(folder).join(path))),
+            ));
+        }
+    }
+    let written = ["generators", "template", "templatePatch"].map(|key| set.spec()[key].to_string());
+    written.into_iter().chain([mentioned::digest(files)]).collect()
+}
+
 struct Generator<'a> {
     side: &'a Side<'a>,
+    set: &'a Object,
+    unknown: Unknown,
     is_go: bool,
     /// The files that gave parameters.
     read: FileSet,
 }
 
 impl Generator<'_> {
-    fn application(&self, set: &Object, template: &Value, parameters: &Value) -> Result<Value> {
+    fn application(&self, template: &Value, parameters: &Value) -> Result<Value> {
+        let set = self.set;
         let mut body = json!({"apiVersion": set.resource.api_version(), "kind": "Application"});
         values::overlay(
             &mut body,
@@ -71,7 +120,43 @@ impl Generator<'_> {
                 .context("its `templatePatch` is not YAML")?;
             patch.is_object().then(|| values::overlay(&mut body, &patch));
         }
+        if set.spec()["syncPolicy"]["preserveResourcesOnDeletion"] != true
+            && !is_set(&body["metadata"]["finalizers"])
+        {
+            FieldPath::of(["metadata", "finalizers"]).insert(&mut body, json!([FINALIZER]));
+        }
+        let sources = body["spec"]["sources"].items().iter().chain([&body["spec"]["source"]]);
+        let places = String::from_iter(
+            sources.flat_map(|source| PLACES.map(|place| json!(source.pointer(place)).to_string())),
+        );
+        ensure!(
+            !self.unknown.shows_in(&places) || set.origin.unknown.shows_in(&places),
+            "which files it renders depends on its `clusters` generator, which needs the cluster"
+        );
         Ok(body)
+    }
+
+    /// One cluster stands for all that Argo CD knows.
+    fn of_clusters(&mut self, settings: &Value) -> Result<Vec<Value>> {
+        let mut stand_in =
+            |what: &str| self.unknown.stand_in(format!("each cluster's {what}"), &format!("cluster-{what}"));
+        let name = stand_in("name");
+        let mut cluster = json!({"name": name, "nameNormalized": name, "server": stand_in("server"), "project": "",
+            "metadata": {"labels": {}, "annotations": {}}});
+        for found in CLUSTER_DETAIL.captures_iter(&self.set.spec().to_string()) {
+            let selected =
+                settings["selector"]["matchLabels"].get(&found[2]).filter(|_| &found[1] == "labels");
+            cluster["metadata"][&found[1]][&found[2]] =
+                selected.map_or_else(|| stand_in(&found[2]), Lenient::printed).into();
+        }
+        Ok(vec![self.with_values(self.in_style(&cluster), settings)?])
+    }
+
+    /// Adds a generator's own `values`, which may use its other parameters.
+    fn with_values(&self, mut parameters: Value, settings: &Value) -> Result<Value> {
+        let own = json!({"values": self.fill(&settings["values"], &parameters)?});
+        is_set(&own["values"]).then(|| values::overlay(&mut parameters, &self.in_style(&own)));
+        Ok(parameters)
     }
 
     fn parameters(&mut self, settings: &Value) -> Result<Vec<Value>> {
@@ -84,6 +169,7 @@ impl Generator<'_> {
                 own["elements"].items().iter().chain(written.items()).map(|one| self.in_style(one)).collect()
             }
             "git" => self.of_git(own)?,
+            "clusters" => self.of_clusters(own)?,
             "matrix" => self.of_matrix(own["generators"].items())?,
             "merge" => self.of_merge(own)?,
             other => bail!("its `{other}` generator needs the cluster or a service"),
@@ -111,7 +197,8 @@ impl Generator<'_> {
         let mut all = Vec::new();
         for outer in self.parameters(first)? {
             // Its own `values` are filled in later, with its own parameters.
-            let (mut second, later) = (second.clone(), FieldPath::of(["git", "values"]));
+            let kind = if second["git"].is_null() { "clusters" } else { "git" };
+            let (mut second, later) = (second.clone(), FieldPath::of([kind, "values"]));
             let own = later.remove(&mut second);
             let mut second = self.fill(&second, &outer)?;
             own.into_iter().for_each(|own| later.insert(&mut second, own));
@@ -202,9 +289,7 @@ impl Generator<'_> {
                         &mut parameters,
                         &self.of_path(&path, wants_files, settings["pathParamPrefix"].text()),
                     );
-                    let own = json!({"values": self.fill(&settings["values"], &parameters)?});
-                    is_set(&own["values"]).then(|| values::overlay(&mut parameters, &self.in_style(&own)));
-                    all.push(parameters);
+                    all.push(self.with_values(parameters, settings)?);
                 }
             }
         }
@@ -212,7 +297,7 @@ impl Generator<'_> {
     }
 
     fn of_path(&self, path: &Path, is_file: bool, prefix: &str) -> Value {
-        let text = crate::support::slashed(path);
+        let text = slashed(path);
         let (folder, file) =
             if is_file { text.rsplit_once('/').unwrap_or((".", &text)) } else { (&*text, "") };
         let normalized = |name: &str| {
@@ -264,7 +349,10 @@ impl Generator<'_> {
 
     fn fill_text(&self, text: &str, parameters: &Value) -> Result<String> {
         if self.is_go && text.contains("{{") {
-            let text = text.replace("| normalize", &format!("| {NORMALIZE}"));
+            let in_action = |action: &Captures| {
+                OWN_CALL.replace_all(&action[0], r#"${1}include "normalize""#).into_owned()
+            };
+            let text = NORMALIZE.to_owned() + &PLACEHOLDER.replace_all(text, in_action);
             return evaluate(&text, parameters).map_err(|stop| anyhow!("cannot run its template: {stop}"));
         }
         Ok(PLACEHOLDER
@@ -280,7 +368,7 @@ fn flattened(parameters: &Value) -> Value {
     walk(parameters, &mut FieldPath::default(), &mut |path, value| {
         if !value.is_object() && !value.is_array() && !path.0.is_empty() {
             let steps = path.0.iter().map(|step| match step {
-                crate::manifest::Step::Key(key) => key.to_string(),
+                Step::Key(key) => key.to_string(),
                 other => FieldPath(vec![other.clone()]).to_string().replace(['[', ']'], ""),
             });
             flat[Vec::from_iter(steps).join(".")] = value.printed().into();

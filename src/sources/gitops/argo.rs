@@ -9,13 +9,17 @@ use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What, literal_setting};
+use super::mentioned;
 use super::object::{Object, looks_like_manifests};
 use super::side::{GitSource, Revision, Side};
 use crate::config::{Files, Setting};
 use crate::manifest::{Lenient, is_set, values};
 use crate::sources::bundle::{Bundle, Overlay, marker_in};
 use crate::sources::{Controller, Delivery, Tree, ValuesFile, Wanted};
-use crate::support::{has_extension, is_constraint, shown};
+use crate::support::{has_extension, is_constraint, shown, slashed};
+
+/// Makes Argo CD delete an Application's resources along with it.
+pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 
 /// One for each source that is more than a `ref`.
 pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
@@ -32,6 +36,7 @@ pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
     let options = spec["syncPolicy"]["syncOptions"].items();
     let mut deployments: Vec<Deployment> = Vec::new();
     for &source in &sources {
+        let source = &with_overrides(source, object.resource.name(), side);
         let delivery = Delivery {
             by: Controller::ArgoCd,
             prunes: spec["syncPolicy"]["automated"]["prune"] == true,
@@ -47,6 +52,13 @@ pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
             .as_str()
             .unwrap_or(spec["destination"]["namespace"].text())
             .to_owned();
+        let finalizers = object.resource.body["metadata"]["finalizers"].items();
+        deployment.cleans_up = finalizers.iter().any(|name| name.text().starts_with(FINALIZER))
+            && !object.resource.has_sync_option(&["Prune=false", "Delete=false"]);
+        let cluster = spec["destination"]["server"].as_str().unwrap_or(spec["destination"]["name"].text());
+        if !["", "in-cluster"].contains(&cluster) && !cluster.starts_with("https://kubernetes.default.svc") {
+            deployment.destination = cluster.trim_end_matches('/').to_owned();
+        }
         deployment.release =
             source["helm"]["releaseName"].as_str().unwrap_or(object.resource.name()).to_owned();
         if sources.len() > 1 {
@@ -59,6 +71,25 @@ pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
         deployments.push(deployment);
     }
     deployments
+}
+
+/// Argo CD's image updater, among others, commits its settings to files in the source's folder.
+fn with_overrides(source: &Value, application: &str, side: &Side) -> Value {
+    let read = |name: &str| {
+        let (git, folder) =
+            (git_source(&source["repoURL"], &source["targetRevision"], side), source["path"].as_str()?);
+        let path = side.path(&side.root, folder).ok()?.join(name);
+        Some(values::read(&side.files(&git, folder).ok()?.read(&path).ok()??))
+    };
+    let mut merged = source.clone();
+    for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{application}.yaml")] {
+        let own = read(&name).unwrap_or_default();
+        let kept = own
+            .entries()
+            .filter(|(key, _)| ["helm", "kustomize", "directory", "plugin"].contains(&key.as_str()));
+        values::overlay(&mut merged, &kept.map(|(key, value)| (key, value.clone())).collect());
+    }
+    merged
 }
 
 pub fn git_source(url: &Value, revision: &Value, side: &Side) -> GitSource {
@@ -126,11 +157,11 @@ impl Source<'_> {
         if deployment.problem.is_some() {
             deployment.opaque.push(fields.to_string());
             // What a plugin or Jsonnet makes of a folder changes with its files.
-            let files = self.folder(&mut Deployment::default()).and_then(|(tree, folder)| {
-                let walked = tree.walk(&folder, usize::MAX, &|_, _| true)?.files;
-                Bundle::of_manifests(&tree, &Vec::from_iter(walked.iter().map(|(name, _)| folder.join(name))))
-            });
-            deployment.opaque.extend(files.map(|files| files.digest().to_string()));
+            deployment.opaque.push(mentioned::digest(mentioned::at(
+                self.side,
+                &self.side.root,
+                fields["path"].text(),
+            )));
         }
     }
 
@@ -230,7 +261,7 @@ impl Source<'_> {
         };
         let path = self.side.path(folder, &name)?;
         let paths = if name.contains(['*', '?', '[']) {
-            tree.glob(&self.side.root, &crate::support::slashed(path.strip_prefix(&self.side.root)?))?
+            tree.glob(&self.side.root, &slashed(path.strip_prefix(&self.side.root)?))?
         } else {
             vec![path]
         };

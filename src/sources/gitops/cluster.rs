@@ -20,7 +20,13 @@ pub fn walk(side: &Side, start: Vec<Object>, is_whole: bool) -> Vec<Arc<Deployme
     let (mut seen, mut read, mut waiting, mut releases) = (HashSet::new(), 0, Vec::new(), Vec::new());
     loop {
         for object in &known.objects[read..] {
-            match Kind::of(&object.resource).filter(|_| seen.insert(object.id())) {
+            let is_new = |_: &Kind| {
+                let (id, origin) = (object.id(), &object.origin);
+                // A root deploys itself.
+                !origin.above.iter().any(|above| above.is_like(&id))
+                    && seen.insert((id, origin.destination.clone(), object.spec().to_string()))
+            };
+            match Kind::of(&object.resource).filter(is_new) {
                 Some(Kind::HelmRelease) => releases.push(object.clone()),
                 Some(kind) => waiting.push((kind, object.clone())),
                 None => {}
@@ -79,9 +85,7 @@ fn expand(kind: Kind, object: &Object, known: &Known) -> (Vec<Deployment>, Vec<O
             let (made, problem) = application_set::applications(object, known.side);
             let unmade = |problem: anyhow::Error| Deployment {
                 problem: Some(format!("{problem:#}")),
-                opaque: ["generators", "template", "templatePatch"]
-                    .map(|key| object.spec()[key].to_string())
-                    .into(),
+                opaque: application_set::inputs(object, known.side),
                 ..Deployment::of(object, Delivery { by: Controller::ArgoCd, ..Delivery::default() })
             };
             return (Vec::from_iter(problem.map(unmade)), made);

@@ -26,7 +26,11 @@ pub struct Deployment {
     pub(super) is_unfollowed: bool,
     pub(super) release: String,
     pub(super) namespace: String,
+    /// The cluster that it deploys to, unless that is the root's own.
+    pub(super) destination: String,
     pub(super) delivery: Delivery,
+    /// Whether what it deploys is deleted along with it.
+    pub(super) cleans_up: bool,
     /// The branch of this repository that it follows, unless that is the usual one.
     pub(super) branch: String,
     /// What else it is made from that we cannot look into: an address, or encrypted text.
@@ -58,6 +62,10 @@ pub struct ChartUse {
     /// Whether an edit to the chart is deployed only with a new version.
     pub waits_for_version: bool,
     pub skips_schema: bool,
+    /// Where Flux keeps helm's record of it.
+    pub storage_namespace: String,
+    /// Whether Flux upgrades it in place to a chart of another name.
+    pub survives_another_chart: bool,
     pub api_versions: Vec<String>,
     pub kube_version: String,
 }
@@ -82,7 +90,13 @@ impl Deployment {
     pub(super) fn of(object: &Object, delivery: Delivery) -> Self {
         let unknown = object.origin.unknown.used_in(&object.resource.body.to_string());
         let origin = Origin { unknown, ..Origin::clone(&object.origin) };
-        Self { id: object.id(), file: object.file(), origin, delivery, ..Self::default() }
+        let destination = origin.destination.clone();
+        Self { id: object.id(), file: object.file(), origin, destination, delivery, ..Self::default() }
+    }
+
+    /// Tells it from all others on its side.
+    pub(super) fn address(&self) -> String {
+        format!("{:?}", (&self.origin.cluster, &self.id, &self.destination, &self.origin.above))
     }
 
     /// Keeps the first problem, and gives what there is.
@@ -112,7 +126,12 @@ impl Deployment {
 
     /// Where the objects that it deploys come from.
     pub(super) fn origin_below(&self) -> Origin {
-        let mut origin = Origin { namespace: self.namespace.clone(), ..self.origin.clone() };
+        let mut origin = Origin {
+            namespace: self.namespace.clone(),
+            destination: self.destination.clone(),
+            is_never_pruned: !self.delivery.prunes && !self.id.kind.is_empty(),
+            ..self.origin.clone()
+        };
         origin.above.push(self.id.clone());
         origin.inputs.splice(..0, self.bundle().map(|bundle| Arc::new(bundle.files.clone())));
         origin

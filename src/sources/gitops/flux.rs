@@ -10,6 +10,7 @@ use sha2::{Digest as _, Sha256};
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What, literal_setting};
 use super::index::nearness;
 use super::known::{Known, entries};
+use super::mentioned;
 use super::object::{Object, looks_like_manifests};
 use super::side::{GitSource, Revision};
 use super::unknown::is_encrypted;
@@ -34,15 +35,19 @@ pub fn helm_release(object: &Object, known: &Known) -> Deployment {
         reuses_values: spec["upgrade"]["preserveValues"] == true,
         ..Delivery::default()
     };
-    let mut deployment = Deployment::of(object, delivery);
+    let mut deployment = of_flux(object, delivery, spec["suspend"] != true);
     deployment.namespace = spec["targetNamespace"].as_str().unwrap_or(object.namespace()).to_owned();
     deployment.release = shortened(match (spec["releaseName"].as_str(), spec["targetNamespace"].as_str()) {
         (Some(name), _) => name.to_owned(),
         (None, Some(namespace)) => format!("{namespace}-{}", object.resource.name()),
         (None, None) => object.resource.name().to_owned(),
     });
-    let mut chart =
-        ChartUse { overlays_skip_hooks: spec["postRenderStrategy"] == "nohooks", ..ChartUse::default() };
+    let mut chart = ChartUse {
+        overlays_skip_hooks: spec["postRenderStrategy"] == "nohooks",
+        storage_namespace: spec["storageNamespace"].as_str().unwrap_or(object.namespace()).to_owned(),
+        survives_another_chart: spec["upgrade"]["chartNameChangeStrategy"] == "InPlaceUpdate",
+        ..ChartUse::default()
+    };
     chart.overlays.extend(
         spec["postRenderers"].items().iter().map(|one| overlay_fields(&one["kustomize"])).filter(is_set),
     );
@@ -56,6 +61,16 @@ pub fn helm_release(object: &Object, known: &Known) -> Deployment {
     deployment.origin.unknown.replace_hidden(&mut inline, "its values");
     chart.values.extend(deployment.inline_values(&inline));
     Deployment { what: What::Chart(Box::new(chart)), ..deployment }
+}
+
+fn of_flux(object: &Object, delivery: Delivery, cleans_up: bool) -> Deployment {
+    let mut deployment = Deployment::of(object, delivery);
+    deployment.cleans_up = cleans_up && !object.resource.is_spared_by_flux();
+    let login = &object.spec()["kubeConfig"];
+    if let Some(name) = login["secretRef"]["name"].as_str().or(login["configMapRef"]["name"].as_str()) {
+        deployment.destination = name.to_owned();
+    }
+    deployment
 }
 
 fn shortened(name: String) -> String {
@@ -146,7 +161,9 @@ fn own_files(
 ) -> Result<Arc<Tree>> {
     let source = git_source(reference, source);
     deployment.branch = source.branch();
-    known.side.files(&source, path).inspect_err(|_| deployment.opaque.push(source.address()))
+    // The address may be this repository's under a name that no remote has.
+    let unseen = || [source.address(), mentioned::digest(mentioned::at(known.side, &known.side.root, path))];
+    known.side.files(&source, path).inspect_err(|_| deployment.opaque.extend(unseen()))
 }
 
 pub fn git_source(reference: &Value, source: Option<&Object>) -> GitSource {
@@ -236,8 +253,14 @@ pub fn kustomization(object: &Object, known: &Known) -> Deployment {
         recreates: spec["force"] == true,
         ..Delivery::default()
     };
-    let mut deployment =
-        Deployment { namespace: spec["targetNamespace"].printed(), ..Deployment::of(object, delivery) };
+    let cleans_up = match spec["deletionPolicy"].text() {
+        "" | "MirrorPrune" => delivery.prunes,
+        policy => policy != "Orphan",
+    };
+    let mut deployment = Deployment {
+        namespace: spec["targetNamespace"].printed(),
+        ..of_flux(object, delivery, cleans_up && spec["suspend"] != true)
+    };
     let (variables, mut fields) = (variables(object, known, &mut deployment), overlay_fields(spec));
     for (own, theirs) in
         [("targetNamespace", "namespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")]

@@ -1,6 +1,6 @@
 //! Makes a target of each release that a source deploys, and that has changed.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,18 +10,18 @@ use rayon::prelude::*;
 use tracing::info;
 
 use super::deployment::{ChartPlace, Deployment, ValuesPart};
-use super::helmfile::{self, HELMFILES};
-use super::object::{Id, Kind, Object, Origin};
+use super::endings::Endings;
+use super::object::{Kind, Object};
 use super::pairs::{Paired, latest, pair};
 use super::side::Side;
-use super::{cluster, roots};
+use super::start::{sides, start};
+use super::{cluster, moved, names, roots};
 use crate::config::{Cell, Settings};
 use crate::manifest::{KubeVersion, Render};
 use crate::model::{Finding, Gap, Report, Rule, SourceLine};
-use crate::sources::bundle::{Bundle, FileSet, Overlay};
 use crate::sources::target::PartOf;
-use crate::sources::{Content, Loader, Release, Releases, Source, Target, Values};
-use crate::support::{Digest, Pair, limits, shown, slashed};
+use crate::sources::{Content, Ending, Loader, Release, Releases, Source, Target, Values};
+use crate::support::{Digest, Pair, Pattern, limits, shown, slashed};
 use crate::tools::Outcome;
 
 /// What some of a source's cells render.
@@ -46,28 +46,6 @@ pub struct Followed {
     pub rendered: Arc<BTreeSet<String>>,
 }
 
-impl Followed {
-    /// Two sources may lead to one release, or to two of one name.
-    pub fn set_apart_from(&mut self, earlier: &[&Target]) {
-        let key = |target: &Target| {
-            let cells = Vec::from_iter(target.cells.iter().map(|cell| cell.id.clone()));
-            (
-                target.name.clone(),
-                target.matrix.path.clone(),
-                target.part_of.as_ref().map(|part| part.digest),
-                cells,
-            )
-        };
-        let (known, names): (HashSet<_>, HashSet<_>) =
-            earlier.iter().map(|target| (key(target), &target.name)).unzip();
-        self.targets.retain(|(target, _)| !known.contains(&key(target)));
-        for (target, _) in self.targets.iter_mut().filter(|(target, _)| names.contains(&target.name)) {
-            target.name +=
-                &target.part_of.as_ref().map(|part| format!(" of {}", part.name)).unwrap_or_default();
-        }
-    }
-}
-
 struct Follower<'a> {
     parent: &'a Target,
     sides: Pair<Side<'a>>,
@@ -84,53 +62,6 @@ struct Found {
     has_changed: bool,
     /// Whether it has a chart that helm refuses, or that cannot be had.
     fails: bool,
-}
-
-fn sides<'a>(target: &'a Target, loader: &'a Loader) -> Result<Pair<Side<'a>>> {
-    let head = Side::new(loader, &target.tree, &target.source.location(), &target.matrix.variables)?;
-    let location = target.before.source.as_ref().unwrap_or(&target.source).location();
-    let base = target
-        .before
-        .baseline
-        .as_ref()
-        .map(|baseline| Side::new(loader, &baseline.tree, &location, &target.matrix.variables));
-    Ok(Pair { base: base.transpose()?.unwrap_or_else(|| head.clone()), head })
-}
-
-/// The Flux Kustomizations that deploy the folder of a source.
-fn deployers_on(side: &Side, source: Option<&Source>) -> Result<Vec<Arc<Deployment>>> {
-    let Some(Source::Kustomization(folder)) = source.filter(|_| side.index.has(Kind::Kustomization)) else {
-        return Ok(Vec::new());
-    };
-    let is_it = |one: &&Arc<Deployment>| {
-        one.id.kind == "Kustomization"
-            && one.branch.is_empty()
-            && one
-                .bundle()
-                .and_then(|bundle| bundle.kustomization.as_ref())
-                .is_some_and(|place| place.named == *folder && place.commit == side.tree.commit)
-    };
-    Ok(roots::clusters(side)?.deployments.iter().filter(is_it).cloned().collect())
-}
-
-/// Whether its repository has anything for Flux, which may therefore fill in variables and decrypt.
-pub fn is_among_flux(target: &Target, loader: &Loader) -> Result<bool> {
-    let side = Side::new(loader, &target.tree, &target.source.location(), &target.matrix.variables)?;
-    Ok(side.index.has(Kind::Kustomization) || side.index.has(Kind::HelmRelease))
-}
-
-/// The Flux Kustomization with whose patches and variables a source is built. Any others are followed as releases.
-pub fn deployers(target: &Target, loader: &Loader) -> Result<Paired> {
-    if !matches!(target.source, Source::Kustomization(_)) {
-        return Ok(Pair::default());
-    }
-    let sides = sides(target, loader)?;
-    let found = Pair {
-        base: deployers_on(&sides.base, target.before.source.as_ref())?,
-        head: deployers_on(&sides.head, Some(&target.source))?,
-    };
-    let is_whole = |one: &Paired| one.head.is_some() && one.base.is_some() == target.before.source.is_some();
-    Ok(pair(found).into_iter().find(is_whole).unwrap_or_default())
 }
 
 pub fn follow(
@@ -155,28 +86,13 @@ pub fn follow(
     let follower = Follower { parent, sides: sides(parent, loader)?, settings, render };
     let (mut followed, mut all) = (Followed::default(), IndexMap::<_, Found>::new());
     for output in outputs {
-        let head = follower.start(
-            &follower.sides.head,
-            Some(&parent.source),
-            &output.head,
-            &parent.deployments.head,
-        )?;
-        let base = output.base.as_ref().map(|base| {
-            follower.start(
-                &follower.sides.base,
-                parent.before.source.as_ref(),
-                base,
-                &parent.deployments.base,
-            )
-        });
-        let level = Pair { base: base.transpose()?.unwrap_or_default(), head };
+        let (sides, own, matrix) = (&follower.sides, &parent.deployments, &parent.matrix);
+        let before =
+            |base| start(&sides.base, parent.before.source.as_ref(), base, own.base.as_ref(), matrix);
+        let head = start(&sides.head, Some(&parent.source), &output.head, own.head.as_ref(), matrix)?;
+        let level = Pair { base: output.base.as_ref().map(before).transpose()?.unwrap_or_default(), head };
         for found in follower.descend(level, &output, &mut followed.report)? {
-            let key = (
-                latest(&found.pair).origin.cluster.clone(),
-                latest(&found.pair).id.clone(),
-                found.digest,
-                found.is_compared,
-            );
+            let key = (latest(&found.pair).address(), found.digest, found.is_compared);
             match all.get_mut(&key) {
                 Some(known) => known.cells.extend(found.cells),
                 None => drop(all.insert(key, found)),
@@ -193,143 +109,36 @@ pub fn follow(
     followed.rendered = Arc::new(
         &BTreeSet::from_iter(rendered.into_iter().map(label)) - &others.into_iter().map(label).collect(),
     );
-    let named = all.iter().zip(names(&all)).filter(|(found, name)| follower.is_wanted(found, name));
-    let loaded = Vec::from_iter(named)
-        .into_par_iter()
-        .map(|(found, name)| follower.load(found, name).map(|loaded| (found, loaded)));
-    for (found, (target, releases)) in loaded.collect::<Result<Vec<_>>>()? {
-        // Other files or variables may have given the same manifests.
-        let is_idle = matches!(&releases.head.content, Content::Rendered { .. })
-            && latest(&found.pair).not_fetched().is_empty()
-            && releases.base.as_ref().is_some_and(|base| {
-                base.content.digest() == releases.head.content.digest()
-                    && base.namespace == releases.head.namespace
-            });
-        if !is_idle || !follower.wants_only_changes() {
-            followed
-                .targets
-                .push((Target { rendered_below: Arc::clone(&followed.rendered), ..target }, releases));
-        }
+    let names =
+        names::names(&Vec::from_iter(all.iter().map(|one| (&**latest(&one.pair), &*one.cells[0].id))));
+    let wanted =
+        Vec::from_iter(all.iter().zip(names).filter(|(found, name)| follower.is_wanted(found, name)));
+    followed.targets =
+        wanted.into_par_iter().map(|(found, name)| follower.load(found, name)).collect::<Result<_>>()?;
+    moved::hand_over(&mut followed.targets);
+    followed
+        .targets
+        .retain(|(target, releases)| !follower.wants_only_changes() || !is_idle(target, releases));
+    for (target, _) in &mut followed.targets {
+        target.rendered_below = Arc::clone(&followed.rendered);
     }
     info!("{} deploys {} releases, of which {} are rendered", parent.name, all.len(), followed.targets.len());
     followed.report.name_chart(&parent.name);
     Ok(followed)
 }
 
-/// A name says the cluster or the environment where there may be several, and a cell where those differ.
-fn names(all: &[Found]) -> Vec<String> {
-    let of = |found: &Found| Arc::clone(latest(&found.pair));
-    let mut namesakes: BTreeMap<Id, Vec<String>> = BTreeMap::new();
-    all.iter()
-        .map(of)
-        .for_each(|one| namesakes.entry(one.id.clone()).or_default().push(one.origin.cluster.clone()));
-    let name = |found: &Found| {
-        let own = of(found);
-        let (cluster, others) = (&own.origin.cluster, &namesakes[&own.id]);
-        let top = own.origin.above.first().unwrap_or(&own.id);
-        let is_shared = top.kind == "Kustomization"
-            || top.kind == "helmfile" && cluster != "default"
-            || others.iter().any(|other| other != cluster);
-        let parts = [
-            (is_shared && !cluster.is_empty() && !own.id.kind.is_empty()).then(|| cluster.clone()),
-            (others.iter().filter(|other| *other == cluster).count() > 1).then(|| found.cells[0].id.clone()),
-        ];
-        let parts = Vec::from_iter(parts.into_iter().flatten());
-        if parts.is_empty() { own.id.to_string() } else { format!("{} ({})", own.id, parts.join(", ")) }
+/// Other files or variables may have given the same manifests.
+fn is_idle(target: &Target, Releases { base, head }: &Releases) -> bool {
+    let is_alike = |base: &Arc<Release>| {
+        (base.content.digest(), &base.namespace) == (head.content.digest(), &head.namespace)
+            && !matches!(base.delivery.ending, Ending::Reinstalled(_))
     };
-    all.iter().map(name).collect()
+    matches!(&head.content, Content::Rendered { .. })
+        && latest(&target.deployments).not_fetched().is_empty()
+        && base.as_ref().is_some_and(is_alike)
 }
 
 impl Follower<'_> {
-    /// What one side's output deploys, short of what its charts do.
-    fn start(
-        &self,
-        side: &Side,
-        source: Option<&Source>,
-        (render, values): &(Arc<Render>, Values),
-        own: &Option<Arc<Deployment>>,
-    ) -> Result<Vec<Arc<Deployment>>> {
-        let environments = &self.parent.matrix.environments;
-        let mut files: FileSet =
-            values.files.iter().map(|file| (file.path.clone(), file.text.as_bytes().into())).collect();
-        match source {
-            None => return Ok(Vec::new()),
-            Some(Source::Helmfile(file)) => return helmfile::deployments(side, file, environments),
-            Some(Source::Repository(folder)) => {
-                let mut all = roots::clusters(side)?.deployments.clone();
-                all.retain(|one| {
-                    one.origin_below()
-                        .inputs
-                        .iter()
-                        .any(|files| files.keys().any(|file| file.starts_with(folder)))
-                });
-                let file = HELMFILES
-                    .iter()
-                    .map(|name| folder.join(name))
-                    .find(|file| side.tree.locate(file).is_ok_and(|real| real.exists()));
-                all.extend(
-                    file.map(|file| helmfile::deployments(side, &file, environments))
-                        .transpose()?
-                        .into_iter()
-                        .flatten(),
-                );
-                return Ok(all);
-            }
-            Some(Source::Kustomization(folder)) => {
-                files = Bundle::of_kustomization(&side.tree, folder, &Overlay::default())?.files
-            }
-            Some(Source::Manifests(..)) => {
-                let paths = BTreeSet::from_iter(
-                    render.chunks.iter().map(|chunk| crate::support::absolute(chunk.template.as_ref())),
-                );
-                files = Bundle::of_manifests(&side.tree, &Vec::from_iter(paths)).unwrap_or_default().files;
-            }
-            Some(_) => {}
-        }
-        // Where a cluster takes these files in, what it makes of them is what counts.
-        let mut found = Vec::from_iter(
-            deployers_on(side, source)?
-                .into_iter()
-                .filter(|one| own.as_ref().is_some_and(|own| !Arc::ptr_eq(own, one))),
-        );
-        let origin = Origin {
-            inputs: vec![Arc::new(files)],
-            namespace: Some(self.parent.matrix.namespace.clone())
-                .filter(|name| name != "default")
-                .unwrap_or_default(),
-            ..own.as_ref().map(|own| own.origin_below()).unwrap_or_default()
-        };
-        let mut objects = Object::all_in(render, origin);
-        if source.is_some_and(|source| source.chart().is_none()) && side.index.has(Kind::Kustomization) {
-            let (clusters, mut taken) = (roots::clusters(side)?, HashSet::new());
-            let is_bootstrap = |one: &Object| {
-                Kind::of(&one.resource).is_some()
-                    && side.index.objects.iter().any(|(file, _)| *file == one.file())
-            };
-            let own: Vec<(&Object, PathBuf)> =
-                objects.iter().filter(|one| is_bootstrap(one)).map(|one| (one, one.file())).collect();
-            for one in &clusters.deployments {
-                let is_from = |(object, file): &&(&Object, PathBuf)| {
-                    one.origin
-                        .above
-                        .iter()
-                        .chain([&one.id])
-                        .any(|id| id.kind == object.resource.kind() && id.name == object.resource.name())
-                        && one.origin.inputs.iter().any(|files| files.contains_key(file))
-                };
-                if let Some((object, _)) =
-                    own.iter().find(is_from).filter(|_| !found.iter().any(|known| Arc::ptr_eq(known, one)))
-                {
-                    taken.insert(object.resource.digest);
-                    found.push(Arc::clone(one));
-                }
-            }
-            objects.retain(|one| !taken.contains(&one.resource.digest));
-        }
-        found.extend(cluster::walk(side, objects, false));
-        Ok(found)
-    }
-
     /// Pairs the deployments, and those that their charts render, level by level.
     fn descend(
         &self,
@@ -338,10 +147,11 @@ impl Follower<'_> {
         report: &mut Report,
     ) -> Result<Vec<Found>> {
         let (loader, omit) = (self.sides.head.loader, &self.parent.matrix.omit_dependencies);
-        let (mut all, mut seen) = (Vec::new(), Pair::<HashSet<_>>::default());
+        let (mut all, mut seen, mut endings) =
+            (Vec::new(), Pair::<HashSet<_>>::default(), Endings::default());
         for depth in 0.. {
-            level.base.retain(|one| seen.base.insert((one.origin.cluster.clone(), one.id.clone())));
-            level.head.retain(|one| seen.head.insert((one.origin.cluster.clone(), one.id.clone())));
+            level.base.retain(|one| seen.base.insert(one.address()));
+            level.head.retain(|one| seen.head.insert(one.address()));
             if level.base.is_empty() && level.head.is_empty() {
                 break;
             }
@@ -366,9 +176,9 @@ impl Follower<'_> {
                 };
                 self.below(&found).map(|below| (Found { fails: below.is_none(), ..found }, below))
             };
-            for (found, below) in
-                pair(std::mem::take(&mut level)).into_par_iter().map(step).collect::<Result<Vec<_>>>()?
-            {
+            let mut pairs = pair(std::mem::take(&mut level));
+            endings.settle(&mut pairs);
+            for (found, below) in pairs.into_par_iter().map(step).collect::<Result<Vec<_>>>()? {
                 let own = latest(&found.pair);
                 let may_lead_here =
                     own.problem.is_some() && ["ApplicationSet", "helmfile"].contains(&&*own.id.kind);
@@ -423,7 +233,10 @@ impl Follower<'_> {
                 .iter()
                 .any(|kind| text.contains(&format!("kind: {kind}")))
         };
-        let is_in_values = chart.values.iter().any(|part| matches!(part, ValuesPart::File(file) if names_one(&file.text) || file.text.contains("repoURL:")));
+        let is_in_values = chart.values.iter().any(|part| match part {
+            ValuesPart::File(file) => names_one(&file.text) || file.text.contains("repoURL:"),
+            ValuesPart::InChart { .. } => false,
+        });
         let Some(ChartPlace::Folder(tree, folder)) = &chart.place else { return is_in_values };
         let content =
             self.sides.head.loader.chart(tree, folder, &self.parent.matrix.omit_dependencies, false);
@@ -445,7 +258,7 @@ impl Follower<'_> {
 
     fn is_wanted(&self, found: &Found, name: &str) -> bool {
         let (own, patterns) = (latest(&found.pair), &self.settings.selection.releases);
-        let is_named = |pattern: &crate::support::Pattern| {
+        let is_named = |pattern: &Pattern| {
             pattern.text() == name
                 || pattern.text() == format!("{name} of {}", self.parent.name)
                 || [name, &own.id.to_string(), &own.id.name].iter().any(|name| pattern.matches(name))
@@ -455,18 +268,7 @@ impl Follower<'_> {
     }
 
     fn load(&self, found: &Found, name: String) -> Result<(Target, Releases)> {
-        let mut pair = found.pair.clone();
-        if let Pair { base: Some(base), head: Some(head) } = &mut pair {
-            if base.branch != head.branch {
-                Arc::make_mut(head)
-                    .problem
-                    .get_or_insert("it now follows another branch, whose files are not here".into());
-            }
-            if base.namespace != head.namespace && !base.namespace.is_empty() && !head.namespace.is_empty() {
-                Arc::make_mut(base).delivery.left_namespace = Some(base.namespace.clone());
-            }
-        }
-        let own = Arc::clone(latest(&pair));
+        let own = latest(&found.pair);
         let accepted_as =
             format!("{} {}", own.id, if own.id.kind.is_empty() { "" } else { &own.origin.cluster })
                 .trim()
@@ -479,7 +281,8 @@ impl Follower<'_> {
             has_changed: found.has_changed,
             digest: found.digest,
         };
-        let mut target = self.parent.part(name, part_of, pair, found.is_compared, &found.cells)?;
+        let mut target =
+            self.parent.part(name, part_of, found.pair.clone(), found.is_compared, &found.cells)?;
         let releases = Releases::load(&target, self.sides.head.loader, true)?;
         target.settle_part(&releases, own.kube_version());
         Ok((target, releases))

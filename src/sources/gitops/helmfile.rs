@@ -1,5 +1,6 @@
 //! What a helmfile deploys in each of its environments.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,26 +9,21 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, What, literal_setting};
+use super::mentioned;
 use super::object::{Id, Origin};
+use super::screen::{calls_out, screen};
 use super::side::Side;
 use crate::config::{Files, Setting};
-use crate::manifest::{FieldPath, Lenient, is_set, reader, walk, yaml};
+use crate::manifest::{FieldPath, Lenient, Render, is_set, reader, yaml};
 use crate::sources::bundle::{Bundle, FileSet};
-use crate::sources::{Content, Controller, Delivery, Wanted};
-use crate::support::{Digest, absolute, decode, process, shown};
+use crate::sources::{Content, Controller, Delivery, Tree, Wanted};
+use crate::support::{Digest, absolute, decode, has_extension, process, read_bytes, shown};
 use crate::tools::helmfile::{Helmfile, State};
 
 /// What helmfile looks for by itself.
 pub const HELMFILES: [&str; 3] = ["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"];
 
-/// The keys with which a helmfile starts a program, or rebuilds a chart.
-#[rustfmt::skip]
-const ACTIVE_KEYS: [&str; 15] = [
-    "hooks", "secrets", "helmBinary", "kustomizeBinary", "postRenderer", "args", "lockFilePath", "forceGoGetter",
-    "jsonPatches", "strategicMergePatches", "transformers", "dependencies", "forceNamespace", "directory", "charts",
-];
-/// The functions that reach a secret store, and the one that could spell them.
-const ACTIVE_FUNCTIONS: [&str; 3] = ["fetchSecretValue", "expandSecretRefs", "tpl"];
+const DEFAULT: &str = "default";
 
 pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<Vec<Arc<Deployment>>> {
     let folder = file.parent().unwrap_or(file);
@@ -40,9 +36,12 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
     if states.is_empty() {
         return Ok(Vec::new());
     }
-    let origin = Origin { inputs: vec![Arc::new(files_beside(side, folder)?)], ..Origin::default() };
-    let environments =
+    let origin = Origin { inputs: vec![Arc::new(inputs(side, &states)?)], ..Origin::default() };
+    let mut names =
         if environments.is_empty() { declared_environments(side, &states)? } else { environments.to_vec() };
+    // helmfile always has it, but a file that declares others need not work with it.
+    let tries_default = environments.is_empty() && !names.contains(&DEFAULT.into());
+    names.extend(tries_default.then(|| DEFAULT.into()));
     let screened = if side.loader.allow_programs {
         Ok(())
     } else {
@@ -61,34 +60,43 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
         };
         let found = screened.clone().map_err(anyhow::Error::msg).and_then(|()| releases(side, file, &whole));
         found.unwrap_or_else(|error| {
-            let files = Bundle { files: FileSet::clone(&origin.inputs[0]), ..Bundle::default() };
+            if tries_default && environment == DEFAULT {
+                return Vec::new();
+            }
             vec![Deployment {
                 problem: Some(side.tree.in_users_terms(&format!("{error:#}"))),
-                opaque: vec![files.digest().to_string()],
+                opaque: vec![mentioned::digest(FileSet::clone(&origin.inputs[0]))],
                 ..whole
             }]
         })
     };
-    Ok(environments.par_iter().flat_map(in_environment).map(Arc::new).collect())
+    Ok(names.par_iter().flat_map(in_environment).map(Arc::new).collect())
 }
 
-/// What it may be made from, outside charts and hidden folders.
-fn files_beside(side: &Side, folder: &Path) -> Result<FileSet> {
-    let real = side.tree.locate(folder)?;
-    let enter = |name: &str, is_folder: bool| match is_folder {
-        true => {
-            !name.starts_with('.')
-                && !name.ends_with("node_modules")
-                && !real.join(name).join("Chart.yaml").exists()
+pub fn in_folder(tree: &Tree, folder: &Path) -> Option<PathBuf> {
+    let mut files = HELMFILES.iter().map(|name| folder.join(name));
+    files.find(|file| tree.locate(file).is_ok_and(|real| real.exists()))
+}
+
+/// What it may be made from: its own files, those that they name, and so on.
+fn inputs(side: &Side, states: &[PathBuf]) -> Result<FileSet> {
+    let (mut all, mut unread) = (Bundle::of_manifests(&side.tree, states)?.files, states.to_vec());
+    let mut asked = HashSet::new();
+    while let Some(file) = unread.pop() {
+        let paths = mentioned::paths_in(&String::from_utf8_lossy(&all[&file]));
+        // What a base names is taken from the folder of the file that includes it.
+        for folder in [&file, &states[0]].into_iter().filter_map(|one| one.parent()) {
+            let new = paths.iter().filter(|path| asked.insert(folder.join(path)));
+            for (path, bytes) in new.flat_map(|path| mentioned::at(side, folder, path)) {
+                let may_name_others = has_extension(&path, &["gotmpl"])
+                    || ["releases:", "environments:", "helmfiles:", "templates:"].iter().any(|key| {
+                        bytes.split(|byte| *byte == b'\n').any(|line| line.starts_with(key.as_bytes()))
+                    });
+                unread.extend((all.insert(path.clone(), bytes).is_none() && may_name_others).then_some(path));
+            }
         }
-        false => {
-            [".yaml", ".yml", ".gotmpl", ".hcl", ".lock"].iter().any(|end| name.ends_with(end))
-                && !name.ends_with(".accepted.yaml")
-        }
-    };
-    let files = side.tree.walk(folder, usize::MAX, &enter)?.files;
-    Ok(Bundle::of_manifests(&side.tree, &Vec::from_iter(files.iter().map(|(name, _)| folder.join(name))))?
-        .files)
+    }
+    Ok(all)
 }
 
 /// Those that the files and their bases name where no template is in the way; else `default`.
@@ -125,78 +133,7 @@ fn declared_environments(side: &Side, states: &[PathBuf]) -> Result<Vec<String>>
     }
     names.sort();
     names.dedup();
-    Ok(if names.is_empty() { vec!["default".into()] } else { names })
-}
-
-/// Refuses a file unless it can be seen, without running it, to do no more than put values together.
-fn screen(side: &Side, file: &Path, depth: usize) -> Result<()> {
-    let (name, folder) = (shown(file), file.parent().unwrap_or(file));
-    ensure!(depth < crate::support::limits::SUBCHART_DEPTH, "{name} includes itself");
-    ensure!(
-        !name.ends_with(".gotmpl") && !name.ends_with(".hcl"),
-        "{name} is a template that can start programs"
-    );
-    let text = side.tree.read(file)?.with_context(|| format!("{name} does not exist"))?;
-    for document in yaml::parse(&text, 1).with_context(|| format!("{name} is not plain YAML"))? {
-        let mut found = Vec::new();
-        walk(&document.value, &mut FieldPath::default(), &mut |path, value| {
-            found.push((path.clone(), value));
-            true
-        });
-        for (path, value) in found {
-            let (keys, text) = (path.keys(), value.text());
-            let is_a_value = keys[..keys.len().saturating_sub(1)]
-                .iter()
-                .any(|key| ["values", "valuesTemplate", "defaults", "labels"].contains(key));
-            let is_of_release = matches!(keys.first(), Some(&("releases" | "templates")));
-            ensure!(
-                is_a_value
-                    || keys.len() == 2 && keys[0] == "environments"
-                    || !ACTIVE_KEYS.contains(&path.last_key()),
-                "{name} has `{}`",
-                path.last_key()
-            );
-            ensure!(
-                !text.contains("ref+") && !path.last_key().contains("{{"),
-                "{name} looks a value up at {path}"
-            );
-            ensure!(
-                !text.contains("{{") || is_of_release && !calls_out(text),
-                "{name} has a template at {path}"
-            );
-            if text.is_empty() || is_a_value {
-                continue;
-            }
-            match (path.last_key(), is_of_release) {
-                // These are read only when values are embedded, and by then their paths are known.
-                ("values" | "valuesTemplate" | "file", true) => {}
-                ("chart", true)
-                    if text.starts_with(['.', '/'])
-                        || text.contains("{{")
-                        || text.contains("::")
-                        || side.tree.locate(&side.path(folder, text)?)?.exists() =>
-                {
-                    let is_chart = !text.starts_with('/')
-                        && side.tree.is_file(&side.path(folder, text)?.join("Chart.yaml"))?;
-                    ensure!(is_chart, "{name} has helmfile make a chart of {text}");
-                }
-                ("values" | "defaults" | "bases" | "helmfiles" | "path", false) => {
-                    ensure!(!text.starts_with('/') && !text.contains(':'), "{name} reads {text}");
-                    side.path(folder, text)?;
-                    side.tree
-                        .glob(folder, text)?
-                        .iter()
-                        .try_for_each(|other| screen(side, other, depth + 1))?;
-                }
-                _ => {}
-            }
-        }
-    }
-    Ok(())
-}
-
-fn calls_out(template: &str) -> bool {
-    template.split(|c: char| !c.is_alphanumeric()).any(|word| ACTIVE_FUNCTIONS.contains(&word))
+    Ok(if names.is_empty() { vec![DEFAULT.into()] } else { names })
 }
 
 fn releases(side: &Side, file: &Path, whole: &Deployment) -> Result<Vec<Deployment>> {
@@ -257,7 +194,7 @@ fn is_enabled(release: &Value, state: &Value) -> bool {
     let switch = release["condition"]
         .as_str()
         .map(|path| FieldPath::of(path.split('.')).get(&state["renderedvalues"]).cloned());
-    release["installed"] != false && switch.is_none_or(|value| value != Some(false.into()))
+    switch.is_none_or(|value| value != Some(false.into()))
 }
 
 fn release(
@@ -285,6 +222,13 @@ fn release(
         Id { kind: "helmfile".into(), namespace: namespace.clone(), name: name.clone(), part: String::new() };
     let mut deployment = Deployment { id, namespace, release: name, file: file.to_owned(), ..whole.clone() };
     deployment.origin.above.push(whole.id.clone());
+    let contexts = [fields, &state["helmDefaults"], &state["environments"][&whole.origin.cluster]];
+    deployment.destination =
+        contexts.iter().find_map(|one| one["kubeContext"].as_str()).unwrap_or_default().to_owned();
+    // Only this uninstalls a release; one that is taken out of the file stays in the cluster.
+    if fields["installed"] == false {
+        return Ok(Deployment { what: What::Printed(Content::rendered(Render::default())), ..deployment });
+    }
     deployment.delivery.reuses_values =
         fields["reuseValues"] == true || state["helmDefaults"]["reuseValues"] == true;
     let api_versions = [state, fields]
@@ -315,7 +259,7 @@ fn release(
             chart.settings.push(match (one["file"].as_str(), one["values"].as_array()) {
                 (Some(path), _) => {
                     let text = decode(
-                        crate::support::read_bytes(&side.tree.locate(&side.path(folder, path)?)?)
+                        read_bytes(&side.tree.locate(&side.path(folder, path)?)?)
                             .with_context(|| format!("cannot read {path}"))?,
                     )?;
                     literal_setting(name, &text)

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::object::{Kind, Object, Origin};
+use super::object::{Kind, Object, Origin, SNAPSHOT_START};
 use crate::manifest::Reader;
 use crate::sources::Tree;
-use crate::sources::bundle::FileSet;
+use crate::sources::bundle::{FileSet, MARKERS};
 use crate::support::shown;
 use crate::tools::Repository;
 
@@ -17,12 +17,23 @@ pub struct Index {
     pub objects: Vec<(PathBuf, Object)>,
     /// The addresses of the repository's remotes.
     pub remotes: Vec<String>,
+    /// The kustomization files that have `helmCharts`.
+    pub with_charts: Vec<PathBuf>,
 }
 
 impl Index {
     pub fn of(tree: &Tree, repository: &Repository, reader: &Reader) -> Result<Self> {
-        let objects = written_with(tree, repository, reader, &[Kind::SIGNS[0], Kind::SIGNS[2]])?;
-        Ok(Self { objects, remotes: repository.remote_addresses()? })
+        let files = texts_with(tree, repository, &[Kind::SIGNS[0], Kind::SIGNS[2], "helmCharts:"])?;
+        let (kustomizations, others): (Vec<_>, _) =
+            files.into_iter().partition(|(file, _)| MARKERS.iter().any(|name| file.ends_with(name)));
+        let with_charts = kustomizations
+            .into_iter()
+            .filter(|(_, text)| text.lines().any(|line| line.starts_with("helmCharts:")));
+        Ok(Self {
+            objects: objects_in(others, reader),
+            remotes: repository.remote_addresses()?,
+            with_charts: with_charts.map(|(file, _)| file).collect(),
+        })
     }
 
     pub fn has(&self, kind: Kind) -> bool {
@@ -30,14 +41,9 @@ impl Index {
     }
 }
 
-/// The objects in the files that have one of the words, outside charts.
-pub fn written_with(
-    tree: &Tree,
-    repository: &Repository,
-    reader: &Reader,
-    words: &[&str],
-) -> Result<Vec<(PathBuf, Object)>> {
-    let (commit, mut objects) = (tree.commit.as_deref(), Vec::new());
+/// The YAML files that have one of the words, outside charts.
+pub fn texts_with(tree: &Tree, repository: &Repository, words: &[&str]) -> Result<Vec<(PathBuf, String)>> {
+    let (commit, mut texts) = (tree.commit.as_deref(), Vec::new());
     let mut files = repository.files_with(commit, words, &["*.yaml", "*.yml"])?;
     if !files.is_empty() {
         let charts = repository.files_with(commit, &["name"], &["*Chart.yaml"])?;
@@ -48,15 +54,19 @@ pub fn written_with(
     for file in files {
         tree.bring_surroundings(&file)?;
         // A file that cannot be read is an error where something deploys it.
-        let Ok(Some(text)) = tree.read(&file) else { continue };
-        let origin = Origin {
-            inputs: vec![Arc::new(FileSet::from([(file.clone(), text.as_bytes().into())]))],
-            ..Origin::default()
-        };
-        let all = Object::all_in(&reader.file(&text, &shown(&file)), origin);
-        objects.extend(all.into_iter().map(|object| (file.clone(), object)));
+        let text = tree.read(&file).ok().flatten().filter(|text| !text.starts_with(SNAPSHOT_START));
+        texts.extend(text.map(|text| (file, text)));
     }
-    Ok(objects)
+    Ok(texts)
+}
+
+pub fn objects_in(texts: Vec<(PathBuf, String)>, reader: &Reader) -> Vec<(PathBuf, Object)> {
+    let in_file = |(file, text): (PathBuf, String)| {
+        let inputs = vec![Arc::new(FileSet::from([(file.clone(), text.as_bytes().into())]))];
+        let all = Object::all_in(&reader.file(&text, &shown(&file)), Origin { inputs, ..Origin::default() });
+        all.into_iter().map(move |object| (file.clone(), object))
+    };
+    texts.into_iter().flat_map(in_file).collect()
 }
 
 /// How likely two files are to be for the same cluster: by the folder names that they share.

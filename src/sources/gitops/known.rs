@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use super::index::{nearness, written_with};
+use super::index::{nearness, objects_in, texts_with};
 use super::object::Object;
 use super::side::Side;
 use super::unknown::is_encrypted;
@@ -39,8 +39,10 @@ impl Known<'_> {
         self.in_cluster(reference, from).cloned().or_else(|| {
             let Side { tree, repository, loader, .. } = self.side;
             let repository = repository.as_ref().filter(|_| !self.is_whole)?;
-            let mut written =
-                written_with(tree, repository, &loader.reader, &[reference["name"].as_str()?]).ok()?;
+            let mut written = objects_in(
+                texts_with(tree, repository, &[reference["name"].as_str()?]).ok()?,
+                &loader.reader,
+            );
             written.retain(|(_, one)| fits(one, reference, from));
             written.pop().filter(|_| written.is_empty()).map(|(_, one)| one)
         })

@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What};
 use super::unknown::Unknown;
+use crate::config::Setting;
 use crate::manifest::{FieldPath, KubeVersion, Lenient, Render, values, walk_mut};
 use crate::sources::post_renderer::PostRender;
-use crate::sources::{Chart, Content, Loader, Release, Values, ValuesFile};
-use crate::support::{Digest, process};
+use crate::sources::{Chart, Content, Ending, Loader, Release, Values, ValuesFile};
+use crate::support::{Digest, process, shown};
 use crate::tools::{Failure, Outcome};
 
 /// What stands for the commit or the digest that Flux adds to a chart's version.
@@ -28,7 +29,8 @@ impl Deployment {
                 &self.branch,
                 &self.problem,
                 &self.opaque,
-                self.delivery.skips_crds
+                self.delivery.skips_crds,
+                matches!(self.delivery.ending, Ending::Reinstalled(_))
             )
         );
         let what = match &self.what {
@@ -157,7 +159,7 @@ fn with_chart(
         ChartPlace::Folder(tree, folder) => {
             ensure!(
                 tree.is_file(folder)? || tree.is_file(&folder.join("Chart.yaml"))?,
-                Failure::Refusal(format!("there is no chart in {}", crate::support::shown(folder)))
+                Failure::Refusal(format!("there is no chart in {}", shown(folder)))
             );
             loader.chart(tree, folder, omit, true)?
         }
@@ -201,7 +203,7 @@ fn with_chart(
     }
     let given =
         files(&chart.values, &own)?.into_iter().map(|file| without_misfits(file, own.defaults(), unknown));
-    let fits = |setting: &&crate::config::Setting| {
+    let fits = |setting: &&Setting| {
         let tree = setting.as_values();
         without_misfits(Arc::new(ValuesFile::of_tree("", tree.clone())), own.defaults(), unknown).tree == tree
     };

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::unknown::Unknown;
 use crate::manifest::{Lenient, Render, Resource};
 use crate::sources::bundle::FileSet;
+use crate::sources::source::ACCEPTED_SUFFIX;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -43,6 +44,14 @@ pub struct Id {
     pub part: String,
 }
 
+impl Id {
+    /// Whether it may be the same object. A namespace that is not said may be any.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.kind, &self.name) == (&other.kind, &other.name)
+            && (self.namespace == other.namespace || self.namespace.is_empty() || other.namespace.is_empty())
+    }
+}
+
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = [&self.kind, &self.namespace, &self.name, &self.part];
@@ -63,6 +72,10 @@ pub struct Origin {
     pub secrets: Vec<String>,
     /// For an object that names none.
     pub namespace: String,
+    /// The cluster that it is put in, unless that is the root's own.
+    pub destination: String,
+    /// Whether it stays in the cluster when it is taken out of its files.
+    pub is_never_pruned: bool,
 }
 
 #[derive(Clone)]
@@ -121,9 +134,13 @@ impl Object {
     }
 }
 
+/// Our own snapshots hold manifests that nothing deploys.
+pub const SNAPSHOT_START: &str = "# chartproof snapshot";
+
 /// Tells them from the values files and settings that lie beside them.
 pub fn looks_like_manifests(name: &str, text: &str) -> bool {
     text.contains("apiVersion")
         && text.contains("kind")
-        && !name.ends_with(crate::sources::source::ACCEPTED_SUFFIX)
+        && !name.ends_with(ACCEPTED_SUFFIX)
+        && !text.starts_with(SNAPSHOT_START)
 }

@@ -1,21 +1,25 @@
 //! Says which of the baseline's deployments each of the head's continues.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::deployment::{ChartPlace, Deployment};
+use crate::sources::Controller;
 use crate::support::{Pair, slashed};
 
 pub type Paired = Pair<Option<Arc<Deployment>>>;
 
 /// What may make two deployments the same, the surest first. A renamed release must still be compared.
-const KEYS: [fn(&Deployment) -> Option<String>; 6] = [
-    |one| Some(format!("{} {}", one.origin.cluster, one.id)),
-    |one| Some(one.id.to_string()),
-    |one| Some(format!("{} {} {} {}", one.origin.cluster, one.id.kind, one.id.name, content(one)?)),
-    |one| one.is_chart().then(|| format!("{} {} {}", one.origin.cluster, one.release, one.namespace)),
-    |one| Some(format!("{} {}", one.origin.cluster, content(one)?)),
-    |one| Some(format!("{} {}", one.id.kind, one.id.name)),
+/// Each is given the cluster that the deployment must stay in, if there is one.
+const KEYS: [fn(&Deployment, &str) -> Option<String>; 8] = [
+    |one, _| Some(one.address()),
+    |one, _| Some(format!("{} {} {}", one.origin.cluster, one.id, one.destination)),
+    |one, _| Some(format!("{} {}", one.origin.cluster, one.id)),
+    |one, cluster| Some(format!("{cluster} {}", one.id)),
+    |one, _| Some(format!("{} {} {} {}", one.origin.cluster, one.id.kind, one.id.name, content(one)?)),
+    |one, _| one.is_chart().then(|| format!("{} {} {}", one.origin.cluster, one.release, one.namespace)),
+    |one, _| Some(format!("{} {}", one.origin.cluster, content(one)?)),
+    |one, cluster| Some(format!("{cluster} {} {}", one.id.kind, one.id.name)),
 ];
 
 /// Its chart's name, or its folder.
@@ -33,16 +37,35 @@ fn content(deployment: &Deployment) -> Option<String> {
 }
 
 pub fn pair(Pair { mut base, mut head }: Pair<Vec<Arc<Deployment>>>) -> Vec<Paired> {
-    // What lies below a folder that did not build is not gone, and not new.
-    let unfollowed = Pair { base: &base, head: &head }.map(|side| {
+    let failed = |side: &[Arc<Deployment>], test: fn(&Deployment) -> bool| {
         Vec::from_iter(
-            side.iter()
-                .filter(|one| one.is_unfollowed || one.problem.is_some())
-                .map(|one| (one.origin.cluster.clone(), one.id.clone())),
+            side.iter().filter(|one| test(one)).map(|one| (one.origin.cluster.clone(), one.id.clone())),
         )
+    };
+    let hidden = |own: &[Arc<Deployment>], other: &[Arc<Deployment>]| {
+        let mut all = failed(other, |one| one.is_unfollowed || one.problem.is_some());
+        all.extend(failed(own, |one| one.is_unfollowed).into_iter().filter(|_| !other.is_empty()));
+        all
+    };
+    let hidden = Pair { base: hidden(&base, &head), head: hidden(&head, &base) };
+    // A release that leaves a cluster is removed there, unless the cluster itself has been renamed.
+    // The roots of Argo CD are only files.
+    let clusters = Pair { base: &base, head: &head }.map(|side| {
+        let known = side.iter().filter(|one| one.delivery.by != Controller::ArgoCd);
+        HashSet::<_>::from_iter(known.map(|one| one.origin.cluster.clone()))
     });
+    let lasting = &clusters.base & &clusters.head;
     let mut pairs = Vec::new();
     for key in KEYS {
+        let key = |one: &Deployment| {
+            key(
+                one,
+                lasting
+                    .get(&one.origin.cluster)
+                    .filter(|_| one.delivery.by != Controller::ArgoCd)
+                    .map_or("", String::as_str),
+            )
+        };
         let mut groups: HashMap<String, Pair<Vec<usize>>> = HashMap::new();
         base.iter().enumerate().for_each(|(at, one)| {
             key(one).into_iter().for_each(|key| groups.entry(key).or_default().base.push(at))
@@ -59,20 +82,19 @@ pub fn pair(Pair { mut base, mut head }: Pair<Vec<Arc<Deployment>>>) -> Vec<Pair
         }
         (base, head) = (left.base.into_iter().flatten().collect(), left.head.into_iter().flatten().collect());
     }
-    let is_below = |one: &Deployment, others: &[(String, super::object::Id)]| {
-        others.iter().any(|(cluster, id)| *cluster == one.origin.cluster && one.origin.above.contains(id))
-    };
-    pairs.extend(
-        base.into_iter()
-            .filter(|one| !is_below(one, &unfollowed.head))
-            .map(|one| Pair { base: Some(one), head: None }),
-    );
-    pairs.extend(
-        head.into_iter()
-            .filter(|one| !is_below(one, &unfollowed.base))
-            .map(|one| Pair { base: None, head: Some(one) }),
-    );
-    pairs.sort_by_cached_key(|pair| (latest(pair).origin.cluster.clone(), latest(pair).id.clone()));
+    // What lies below a folder that did not build is not gone, and not new.
+    for (side, parents) in [(&mut base, hidden.base), (&mut head, hidden.head)] {
+        side.retain(|one| {
+            !parents
+                .iter()
+                .any(|(cluster, id)| *cluster == one.origin.cluster && one.origin.above.contains(id))
+        });
+    }
+    pairs.extend(base.into_iter().map(|one| Pair { base: Some(one), head: None }));
+    pairs.extend(head.into_iter().map(|one| Pair { base: None, head: Some(one) }));
+    pairs.sort_by_cached_key(|pair| {
+        (latest(pair).origin.cluster.clone(), latest(pair).id.clone(), latest(pair).address())
+    });
     pairs
 }
 

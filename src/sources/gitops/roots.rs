@@ -8,10 +8,10 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::deployment::{Deployment, What};
-use super::helmfile::HELMFILES;
-use super::object::{Id, Kind, Object, Origin};
+use super::object::{Id, Kind, Object, Origin, looks_like_manifests};
 use super::side::Side;
-use super::{argo, cluster, flux};
+use super::{argo, cluster, flux, helmfile};
+use crate::config::Files;
 use crate::manifest::{Lenient, is_set};
 use crate::sources::bundle::{Bundle, MARKERS, Overlay};
 use crate::sources::{Loader, Tree};
@@ -24,6 +24,9 @@ const NOT_DEPLOYED: [&str; 14] = [
     "archive", "templates",
 ];
 
+/// Those that may also be the name of a cluster or of an application.
+const AMBIGUOUS: [&str; 4] = ["test", "e2e", "doc", "docs"];
+
 #[derive(Default)]
 pub struct Clusters {
     pub(super) deployments: Vec<Arc<Deployment>>,
@@ -35,9 +38,9 @@ pub struct Clusters {
 pub fn count_definitions(loader: &Loader, tree: &Arc<Tree>, folder: &Path) -> Result<usize> {
     let variables = BTreeMap::new();
     let side = Side::new(loader, tree, folder, &variables)?;
-    let helmfiles =
-        HELMFILES.iter().filter(|name| tree.locate(&folder.join(name)).is_ok_and(|real| real.exists()));
-    Ok(holders(&side).keys().filter(|file| file.starts_with(folder)).count() + helmfiles.count())
+    let with_charts = side.index.with_charts.iter().filter(|file| folder_aside(file, &side).is_none());
+    let files = holders(&side).0.into_keys().chain(with_charts).filter(|file| file.starts_with(folder));
+    Ok(files.count() + usize::from(helmfile::in_folder(tree, folder).is_some()))
 }
 
 /// Only one thread may ask at a time: the walk uses the others, which must not wait for it.
@@ -46,24 +49,47 @@ pub fn clusters(side: &Side) -> Result<Arc<Clusters>> {
     side.loader.clusters.try_get(key, || find(side).map(Arc::new))
 }
 
-/// The files that have releases, with the folders of this repository that those deploy.
-fn holders<'a>(side: &'a Side) -> BTreeMap<&'a PathBuf, Vec<(Kind, &'a Object)>> {
-    let mut holders: BTreeMap<_, Vec<_>> = BTreeMap::new();
+type Holders<'a> = BTreeMap<&'a PathBuf, Vec<(Kind, &'a Object)>>;
+
+/// The files that have releases: those that may be deployed, and those that lie aside.
+fn holders<'a>(side: &'a Side) -> (Holders<'a>, Holders<'a>) {
+    let mut all = Holders::new();
     for (file, object) in &side.index.objects {
-        let mut folders = file.strip_prefix(&side.root).unwrap_or(file).parent().into_iter().flatten();
-        let is_aside = folders.any(|name| {
-            NOT_DEPLOYED.iter().any(|other| name == *other) || name.to_string_lossy().starts_with('.')
-        });
         // A patch has no source.
         let is_whole = ["sourceRef", "chartRef", "source", "sources", "generators"]
             .iter()
             .any(|key| is_set(&object.spec()[key]))
             || is_set(&object.spec()["chart"]["spec"]["sourceRef"]);
-        if let Some(kind) = Kind::of(&object.resource).filter(|_| !is_aside && is_whole) {
-            holders.entry(file).or_default().push((kind, object));
+        if let Some(kind) = Kind::of(&object.resource).filter(|_| is_whole) {
+            all.entry(file).or_default().push((kind, object));
         }
     }
-    holders
+    let plain = Vec::from_iter(all.keys().copied().filter(|file| folder_aside(file, side).is_none()));
+    let is_one_of_several = |folder: &Path| {
+        let parent = folder.parent().filter(|parent| *parent != side.root);
+        AMBIGUOUS.iter().any(|name| folder.ends_with(name))
+            && parent.is_some_and(|parent| plain.iter().any(|file| file.starts_with(parent)))
+    };
+    all.into_iter().partition(|(file, objects)| {
+        let deploys_itself = || {
+            objects
+                .iter()
+                .flat_map(|(kind, one)| folders_of(*kind, one, side))
+                .any(|own| own != side.root && file.starts_with(own))
+        };
+        folder_aside(file, side)
+            .is_none_or(|folder| is_one_of_several(folder) || folder.ends_with("test") && deploys_itself())
+    })
+}
+
+/// The outermost folder above the file that is hidden, or named as one that is not deployed.
+fn folder_aside<'a>(file: &'a Path, side: &Side) -> Option<&'a Path> {
+    let folders = file.ancestors().skip(1).take_while(|folder| *folder != side.root);
+    let is_aside = |folder: &&Path| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with('.') || NOT_DEPLOYED.contains(&&*name)
+    };
+    folders.filter(is_aside).last()
 }
 
 /// The folders of this repository that an object deploys, as it is written.
@@ -99,7 +125,7 @@ fn folders_of(kind: Kind, object: &Object, side: &Side) -> Vec<PathBuf> {
 }
 
 fn find(side: &Side) -> Result<Clusters> {
-    let holders = holders(side);
+    let (holders, aside) = holders(side);
     let deployed: BTreeMap<&PathBuf, Vec<PathBuf>> = holders
         .iter()
         .map(|(file, objects)| {
@@ -107,8 +133,9 @@ fn find(side: &Side) -> Result<Clusters> {
         })
         .collect();
     let own_folder = |file: &PathBuf| deployed[file].iter().find(|folder| file.starts_with(folder));
-    let is_flux = |file: &PathBuf| holders[file].iter().any(|(kind, _)| *kind == Kind::Kustomization);
-    let has_bootstrap = holders.keys().any(|file| is_flux(file) && own_folder(file).is_some());
+    let has_kustomization =
+        |file: &PathBuf| holders[file].iter().any(|(kind, _)| *kind == Kind::Kustomization);
+    let has_bootstrap = holders.keys().any(|file| has_kustomization(file) && own_folder(file).is_some());
     // Those that deploy themselves come first, and then those that no other's folder has.
     let is_below_another = |file: &PathBuf| {
         deployed
@@ -136,7 +163,7 @@ fn find(side: &Side) -> Result<Clusters> {
         let is_left_out = has_bootstrap && are_all(&[Kind::HelmRelease])
             || is_below_another(file) && are_all(&[Kind::HelmRelease, Kind::Kustomization]);
         let before = found.deployments.len();
-        if let Some(folder) = own_folder(file).filter(|_| is_flux(file)) {
+        if let Some(folder) = own_folder(file).filter(|_| has_kustomization(file)) {
             let written = side.index.objects.iter().filter(|(other, _)| other == file).map(|(_, one)| one);
             let in_cluster = |one: &Object| Object {
                 origin: Arc::new(Origin { cluster: name_of(folder, side), ..Origin::clone(&one.origin) }),
@@ -145,7 +172,12 @@ fn find(side: &Side) -> Result<Clusters> {
             found.deployments.extend(cluster::walk(side, written.map(in_cluster).collect(), true));
         } else if !is_left_out {
             let tops = including(file).into_iter().filter(|(_, is_top)| *is_top).map(|(bundle, _)| bundle);
-            found.add_roots(file, tops.collect(), None, side)?;
+            let mut tops = Vec::from_iter(tops);
+            // The Flux Operator deploys a cluster's folder by a setting that need not be here.
+            if let Some(folder) = file.parent().filter(|_| tops.is_empty() && has_kustomization(file)) {
+                tops.push(Arc::new(manifests_in(folder, side)?));
+            }
+            found.add_roots(file, tops, None, side)?;
         } else if let Some(broken) = found
             .deployments
             .iter()
@@ -169,6 +201,16 @@ fn find(side: &Side) -> Result<Clusters> {
             .filter_map(|one| one.bundle());
         reached.extend(built.flat_map(|bundle| bundle.files.keys().cloned()));
     }
+    for file in &side.index.with_charts {
+        if !reached.contains(file) && folder_aside(file, side).is_none() {
+            let tops = Vec::from_iter(
+                including(file).into_iter().filter(|(_, is_top)| *is_top).map(|(bundle, _)| bundle),
+            );
+            if !tops.is_empty() {
+                found.add_roots(file, tops, None, side)?;
+            }
+        }
+    }
     // An Application that another deploys may have been taken for a root before that other was.
     let is_reached_too = |root: &Deployment| {
         let others = || {
@@ -190,6 +232,7 @@ fn find(side: &Side) -> Result<Clusters> {
     );
     let is_circle = found.deployments.iter().all(|one| spare.contains(&one.origin.cluster));
     found.deployments.retain(|one| is_circle || !spare.contains(&one.origin.cluster));
+    found.unreached.extend(aside.into_keys().cloned());
     found.unreached.retain(|file| !reached.contains(file));
     Ok(found)
 }
@@ -207,7 +250,11 @@ impl Clusters {
             bundles.push(Arc::new(Bundle::of_manifests(&side.tree, std::slice::from_ref(file))?));
         }
         for bundle in bundles {
-            let file = bundle.kustomization.as_ref().map_or(file, |place| &place.named).clone();
+            let file = match &bundle.kustomization {
+                Some(place) => place.named.clone(),
+                None if bundle.files.len() > 1 => file.parent().unwrap_or(file).to_owned(),
+                None => file.clone(),
+            };
             let id = Id { name: name_of(&file, side), ..Id::default() };
             let origin = above.map_or_else(
                 || Origin { cluster: id.name.clone(), ..Origin::default() },
@@ -223,6 +270,12 @@ impl Clusters {
         }
         Ok(())
     }
+}
+
+fn manifests_in(folder: &Path, side: &Side) -> Result<Bundle> {
+    let mut bundle = Bundle::of_manifests(&side.tree, &side.tree.glob(folder, "*.{yaml,yml}")?)?;
+    bundle.files.retain(|file, bytes| looks_like_manifests(&slashed(file), &String::from_utf8_lossy(bytes)));
+    Ok(bundle)
 }
 
 fn name_of(path: &Path, side: &Side) -> String {

@@ -1,0 +1,57 @@
+//! Gives each release a name that no other in the run has.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::deployment::Deployment;
+use super::follow::Followed;
+use super::object::Id;
+use crate::sources::Target;
+
+/// A name says the cluster or the environment where there may be several, and what else tells namesakes apart.
+/// Each release comes with the first of its cells.
+pub fn names(all: &[(&Deployment, &str)]) -> Vec<String> {
+    let mut namesakes: BTreeMap<&Id, Vec<(&Deployment, &str)>> = BTreeMap::new();
+    all.iter().for_each(|&(one, cell)| namesakes.entry(&one.id).or_default().push((one, cell)));
+    let name = |&(own, cell): &(&Deployment, &str)| {
+        let (cluster, mut others) = (&own.origin.cluster, namesakes[&own.id].clone());
+        let top = own.origin.above.first().unwrap_or(&own.id);
+        let is_shared = top.kind == "Kustomization"
+            || top.kind == "helmfile" && cluster != "default"
+            || others.iter().any(|(other, _)| other.origin.cluster != *cluster);
+        let mut parts = Vec::from_iter((is_shared && !own.id.kind.is_empty()).then(|| cluster.clone()));
+        others.retain(|(other, _)| other.origin.cluster == *cluster);
+        let marks: [fn(&Deployment, &str) -> String; 3] = [
+            |one, _| one.destination.clone(),
+            |one, _| {
+                one.origin.above.last().map(|parent| format!("under {}", parent.name)).unwrap_or_default()
+            },
+            |_, cell| cell.to_owned(),
+        ];
+        for mark in marks {
+            let (count, text) = (others.len(), mark(own, cell));
+            others.retain(|(other, cell)| mark(other, cell) == text);
+            parts.extend((others.len() < count).then_some(text));
+        }
+        parts.retain(|part| !part.is_empty());
+        if parts.is_empty() { own.id.to_string() } else { format!("{} ({})", own.id, parts.join(", ")) }
+    };
+    all.iter().map(name).collect()
+}
+
+impl Followed {
+    /// Two sources may lead to one release, or to two of one name.
+    pub fn set_apart_from(&mut self, earlier: &[&Target]) {
+        let key = |target: &Target| {
+            let cells = Vec::from_iter(target.cells.iter().map(|cell| cell.id.clone()));
+            let digest = target.part_of.as_ref().map(|part| part.digest);
+            (target.name.clone(), target.matrix.path.clone(), digest, cells)
+        };
+        let (known, names): (HashSet<_>, HashSet<_>) =
+            earlier.iter().map(|target| (key(target), &target.name)).unzip();
+        self.targets.retain(|(target, _)| !known.contains(&key(target)));
+        for (target, _) in self.targets.iter_mut().filter(|(target, _)| names.contains(&target.name)) {
+            target.name +=
+                &target.part_of.as_ref().map(|part| format!(" of {}", part.name)).unwrap_or_default();
+        }
+    }
+}
