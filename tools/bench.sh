@@ -27,6 +27,7 @@ measure() { # LABEL RUNS COMMAND...: prints the median
   awk -v label="$1" -v s="$seconds" -v loop="$loop_seconds" 'BEGIN { printf "%-48s %7.2f s %7.1fx\n", label, s, loop / s }'
 }
 
+# shellcheck disable=SC2329 # `measure` calls them
 if [[ -n ${RELEASES:-} ]]; then
   releases() {
     (cd "$RELEASES" && chartproof check --base "${BASE:-HEAD^}" --offline ${ARCHIVES:+--archives "$ARCHIVES"}) >/dev/null || (($? == 1))

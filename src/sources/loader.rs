@@ -19,6 +19,9 @@ use crate::manifest::{Reader, Render};
 use crate::support::{Cache, Digest, Memo};
 use crate::tools::{Failure, Helm, Outcome};
 
+/// A repository's root, and a commit unless it is the working tree.
+type SideKey = (PathBuf, Option<String>);
+
 pub struct Loader {
     pub helm: Arc<Helm>,
     pub reader: Arc<Reader>,
@@ -27,9 +30,9 @@ pub struct Loader {
     /// Many releases use one chart.
     charts: Memo<Digest, Result<Content, String>>,
     /// By a repository's root and a commit.
-    pub(super) indexes: Memo<(PathBuf, Option<String>), Arc<Index>>,
+    pub(super) indexes: Memo<SideKey, Arc<Index>>,
     /// By the same, and the matrix's variables.
-    pub(super) clusters: Memo<(PathBuf, Option<String>, BTreeMap<String, String>), Arc<Clusters>>,
+    pub(super) clusters: Memo<(SideKey, BTreeMap<String, String>), Arc<Clusters>>,
     /// The commits that releases are pinned to.
     pub(super) pinned: Memo<String, Arc<Tree>>,
     pub allow_outside: bool,

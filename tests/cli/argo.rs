@@ -268,3 +268,10 @@ fn an_application_may_be_called_docs() {
     );
     check(&repo, "").moves(1, &["Application/docs Deployment/docs-hello"]);
 }
+
+#[test]
+fn a_typing_mistake_is_no_removal() {
+    let repo = with_application(&format!("source: {{{OWN}, path: chart}}"));
+    repo.commit().edit(APP, "  destination", "\tdestination");
+    check(&repo, "").moves(1, &[]).mentions("cannot start any token");
+}

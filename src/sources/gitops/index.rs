@@ -19,17 +19,22 @@ pub struct Index {
     pub remotes: Vec<String>,
     /// The kustomization files that have `helmCharts`.
     pub with_charts: Vec<PathBuf>,
+    /// The files that seem to have such objects, and are not valid YAML.
+    pub unreadable: Vec<PathBuf>,
 }
 
 impl Index {
     pub fn of(tree: &Tree, repository: &Repository, reader: &Reader) -> Result<Self> {
         let files = texts_with(tree, repository, &[Kind::SIGNS[0], Kind::SIGNS[2], "helmCharts:"])?;
-        let (kustomizations, others): (Vec<_>, _) =
+        let (kustomizations, others): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|(file, _)| MARKERS.iter().any(|name| file.ends_with(name)));
         let with_charts = kustomizations
             .into_iter()
             .filter(|(_, text)| text.lines().any(|line| line.starts_with("helmCharts:")));
+        let is_broken =
+            |(file, text): &&(PathBuf, String)| reader.file(text, &shown(file)).problems().next().is_some();
         Ok(Self {
+            unreadable: others.iter().filter(is_broken).map(|(file, _)| file.clone()).collect(),
             objects: objects_in(others, reader),
             remotes: repository.remote_addresses()?,
             with_charts: with_charts.map(|(file, _)| file).collect(),

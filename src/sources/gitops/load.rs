@@ -55,28 +55,9 @@ impl Deployment {
                     ValuesPart::File(file) => file.text.clone(),
                     ValuesPart::InChart { name, .. } => name.clone(),
                 };
-                let ChartUse {
-                    settings,
-                    overlays,
-                    overlays_skip_hooks,
-                    adds_hash,
-                    skips_schema,
-                    api_versions,
-                    kube_version,
-                    ..
-                } = &**chart;
-                let rest = format!(
-                    "{:?}",
-                    (
-                        settings,
-                        overlays,
-                        overlays_skip_hooks,
-                        adds_hash,
-                        skips_schema,
-                        api_versions,
-                        kube_version
-                    )
-                );
+                let switches = [chart.overlays_skip_hooks, chart.adds_hash, chart.skips_schema];
+                let lists = (&chart.settings, &chart.overlays, &chart.api_versions);
+                let rest = format!("{switches:?} {lists:?} {}", chart.kube_version);
                 vec![
                     place,
                     Digest::of(chart.defaults.iter().map(part)),

@@ -45,7 +45,7 @@ pub fn count_definitions(loader: &Loader, tree: &Arc<Tree>, folder: &Path) -> Re
 
 /// Only one thread may ask at a time: the walk uses the others, which must not wait for it.
 pub fn clusters(side: &Side) -> Result<Arc<Clusters>> {
-    let key = (side.root.clone(), side.tree.commit.clone(), side.variables.clone());
+    let key = ((side.root.clone(), side.tree.commit.clone()), side.variables.clone());
     side.loader.clusters.try_get(key, || find(side).map(Arc::new))
 }
 
@@ -53,7 +53,8 @@ type Holders<'a> = BTreeMap<&'a PathBuf, Vec<(Kind, &'a Object)>>;
 
 /// The files that have releases: those that may be deployed, and those that lie aside.
 fn holders<'a>(side: &'a Side) -> (Holders<'a>, Holders<'a>) {
-    let mut all = Holders::new();
+    // A typing mistake must not pass for a removal.
+    let mut all = Holders::from_iter(side.index.unreadable.iter().map(|file| (file, Vec::new())));
     for (file, object) in &side.index.objects {
         // A patch has no source.
         let is_whole = ["sourceRef", "chartRef", "source", "sources", "generators"]

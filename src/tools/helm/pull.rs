@@ -88,14 +88,25 @@ impl Helm {
         };
         ensure!(!lock(&self.silent_hosts).contains(host), silent());
         match command.attempt()? {
-            Ok(output) if output.status == 0 => Ok(()),
+            // Helm 3 exits 0 from a `repo update` that failed.
+            Ok(output)
+                if output.status == 0
+                    && !String::from_utf8_lossy(&output.stdout).contains("Unable to get an update") =>
+            {
+                Ok(())
+            }
             Ok(output) => {
                 // `repo update` prints the cause with its progress.
                 let printed = String::from_utf8_lossy(&output.stdout);
                 let causes = printed.lines().filter(|line| line.starts_with('\t')).map(str::trim);
                 bail!(
                     "{}",
-                    Vec::from_iter(causes.chain([output.stderr.trim_start_matches("Error: ")])).join("; ")
+                    Vec::from_iter(
+                        causes
+                            .chain([output.stderr.trim_start_matches("Error: ")])
+                            .filter(|text| !text.is_empty())
+                    )
+                    .join("; ")
                 )
             }
             Err(Fault::Hung(_)) => {
