@@ -9,6 +9,12 @@ inputs:
   working-directory:
     description: Where to run
     default: "."
+  version:
+    description: The chartproof release to download, by default the action's own; `source` builds the action's checkout
+    default: ""
+  sha256:
+    description: The digest that the release's archive must have, in place of the one that the release lists
+    default: ""
   helm-version:
     description: The helm release to install
     default: 4.2.0
@@ -22,7 +28,7 @@ inputs:
     description: Tells this job's comment from another job's
     default: check
   token:
-    description: For the comment; a bot's, since only a bot's comment is updated
+    description: For the comment
     default: ${{ github.token }}
 
 outputs:
@@ -38,15 +44,23 @@ runs:
   steps:
     - id: key
       shell: bash
-      run: echo "source=$(cd "$GITHUB_ACTION_PATH" && find Cargo.lock src -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >>"$GITHUB_OUTPUT"
+      run: |
+        echo "source=$(cd "$GITHUB_ACTION_PATH" && find Cargo.lock src -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >>"$GITHUB_OUTPUT"
+        echo "repository=$REPOSITORY" >>"$GITHUB_OUTPUT"
+      # Read before any other action has run, after which the context may name that one.
+      env:
+        REPOSITORY: ${{ github.action_repository || github.repository }}
     - id: programs
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/chartproof-bin
-        key: chartproof-bin-${{ runner.os }}-${{ runner.arch }}-${{ steps.key.outputs.source }}-${{ inputs.helm-version }}-${{ inputs.kubeconform-version }}
+        key: chartproof-bin-${{ runner.os }}-${{ runner.arch }}-${{ steps.key.outputs.source }}-${{ inputs.version }}-${{ inputs.sha256 }}-${{ inputs.helm-version }}-${{ inputs.kubeconform-version }}
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/action/install.sh"'
       env:
+        CHARTPROOF_VERSION: ${{ inputs.version }}
+        CHARTPROOF_SHA256: ${{ inputs.sha256 }}
+        CHARTPROOF_DOWNLOADS: ${{ env.CHARTPROOF_DOWNLOADS || format('https://github.com/{0}/releases/download', steps.key.outputs.repository) }}
         HELM_VERSION: ${{ inputs.helm-version }}
         KUBECONFORM_VERSION: ${{ inputs.kubeconform-version }}
     # Saved by hand, because actions/cache saves nothing when the gate fails.
@@ -68,19 +82,21 @@ runs:
       env:
         ARGS: ${{ inputs.args }}
         PULL_REQUEST_HEAD: ${{ github.event.pull_request.head.sha }}
+        MERGE_QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
         CHARTPROOF_CACHE_DIR: ${{ runner.temp }}/chartproof-cache
     - if: steps.renders.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/chartproof-cache
         key: ${{ steps.renders.outputs.cache-primary-key }}
-    - if: inputs.comment == 'true' && github.event.pull_request.number
+    - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request.number }}
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/comment.sh"'
       env:
         BODY_FILE: ${{ steps.check.outputs.reports }}/report.md
         KEY: ${{ inputs.comment-key }}
         NUMBER: ${{ github.event.pull_request.number }}
+        PULL_REQUEST_HEAD: ${{ github.event.pull_request.head.sha }}
         TOKEN: ${{ inputs.token }}
     - shell: bash
       run: exit "${STATUS:-2}"

@@ -14,13 +14,15 @@ fi
 fetch=(git fetch --quiet --no-tags)
 [[ $(git rev-parse --is-shallow-repository) == false ]] || fetch+=(--unshallow)
 fetch+=(origin "$(git rev-parse HEAD)")
+base=${MERGE_QUEUE_BASE:-}
 if [[ -n ${GITHUB_BASE_REF:-} ]]; then
   fetch+=("+refs/heads/$GITHUB_BASE_REF:refs/remotes/origin/$GITHUB_BASE_REF")
-  # On the command line, so that the pull request's own matrix file cannot choose its baseline.
-  [[ " ${args[*]-} " =~ \ --(no-)?base[\ =] ]] || args+=(--base "origin/$GITHUB_BASE_REF")
+  base=origin/$GITHUB_BASE_REF
 else
   fetch+=('+refs/heads/*:refs/remotes/origin/*')
 fi
+# On the command line, so that the pull request's own matrix file cannot choose its baseline.
+[[ -z $base || " ${args[*]-} " =~ \ --(no-)?base[\ =] ]] || args+=(--base "$base")
 "${fetch[@]}" || echo '::warning::The history could not be fetched; check out with fetch-depth: 0.'
 
 # `pull_request_target` checks the base branch out, which would be compared with itself.
@@ -39,7 +41,7 @@ checks_the_pull_request && chartproof check ${args[@]+"${args[@]}"} \
 if [[ -f $reports/report.md ]]; then
   cat "$reports/annotations"
 else
-  printf '## chartproof could not do its job\n\nNothing was proved. The log of the job has the cause.\n' >"$reports/report.md"
+  cp "$(dirname "$0")/no-report.md" "$reports/report.md"
 fi
 cat "$reports/report.md" >>"$GITHUB_STEP_SUMMARY"
 printf 'status=%s\nreports=%s\n' "$status" "$reports" >>"$GITHUB_OUTPUT"

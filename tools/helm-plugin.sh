@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# `helm chartproof`. It uses the chartproof on PATH, or one that it built when it was installed.
+# `helm chartproof`. It uses the chartproof on PATH, or one that it got when it was installed.
 set -euo pipefail
 
 own=$HELM_PLUGIN_DIR/.tools/plugin
 if [[ ${1:-} == --build ]]; then
-  command -v chartproof >/dev/null || cargo install --locked --path "$HELM_PLUGIN_DIR" --root "$own"
+  command -v chartproof >/dev/null || "$HELM_PLUGIN_DIR/tools/get.sh" chartproof "$own/bin"
   exit
 fi
 

@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # Puts a program in .tools/NAME/bin unless it is there already, and prints that folder.
 #
-#   tools/install.sh helm3|helm4|kustomize|helmfile|crane|kyverno|shellcheck|actionlint|jq|kubernetes-1.MINOR
-
+#   tools/install.sh helm3|helm4|kustomize|helmfile|crane|kyverno|browser|shellcheck|actionlint|jq|kubernetes-1.MINOR
 #
 # Programs come from conda-forge where there is a conda client. Without one, helm comes from its
 # official release, and any other program must be on PATH.
@@ -16,24 +15,10 @@ case $name in
   helm4) program=helm release=4.2.0 packages=("kubernetes-helm=$release") ;;
   kyverno) program=kyverno packages=(kyverno-cli) ;;
   kubernetes-1.*) program=kube-apiserver packages=("kubernetes-server=${name#*-}" etcd) ;;
+  browser) program=geckodriver packages=(firefox geckodriver gtk3 alsa-lib dbus) ;;
   kustomize | helmfile | crane | shellcheck | actionlint | jq) program=$name packages=("$name") ;;
   *) echo "install.sh: unknown program $name" >&2 && exit 2 ;;
 esac
-
-from_release() {
-  local system machine archive work
-  system=$(uname -s | tr '[:upper:]' '[:lower:]')
-  machine=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
-  archive=helm-v$release-$system-$machine.tar.gz
-  work=$(mktemp -d)
-  curl -fsSL --retry 3 -o "$work/$archive" "https://get.helm.sh/$archive"
-  curl -fsSL --retry 3 -o "$work/checksum" "https://get.helm.sh/$archive.sha256sum"
-  (cd "$work" && if command -v sha256sum >/dev/null; then sha256sum -c checksum; else shasum -a 256 -c checksum; fi)
-  tar -xzf "$work/$archive" -C "$work"
-  mkdir -p "$prefix/bin"
-  mv "$work/$system-$machine/helm" "$prefix/bin/"
-  rm -r "$work"
-}
 
 install() {
   local client
@@ -45,7 +30,7 @@ install() {
     fi
   done
   if [[ $program == helm ]]; then
-    from_release
+    "$(dirname "$0")/get.sh" helm "$prefix/bin" "$release"
   elif command -v "$program" >/dev/null; then
     mkdir -p "$prefix/bin"
     ln -sf "$(command -v "$program")" "$prefix/bin/"

@@ -1,6 +1,6 @@
 name: charts
 
-on: pull_request
+on: [pull_request, merge_group]
 
 permissions:
   contents: read
@@ -14,3 +14,4 @@ jobs:
       - uses: ./
         with:
           args: --changed
+          version: source

@@ -24,6 +24,7 @@ jobs:
         env:
           TARGET: ${{ matrix.target }}
         run: |
+          grep -Fqx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml # the action downloads that version
           rustup target add "$TARGET"
           cargo install --locked --path . --target "$TARGET" --root stage
           cp README.md LICENSE NOTICE stage/bin
@@ -47,3 +48,31 @@ jobs:
         run: |
           sha256sum chartproof-*.tar.gz >SHA256SUMS
           gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes chartproof-*.tar.gz SHA256SUMS
+
+  image:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      packages: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: "*-linux-gnu"
+          merge-multiple: true
+      - uses: docker/setup-qemu-action@v3
+      - uses: docker/setup-buildx-action@v3
+      - env:
+          TOKEN: ${{ github.token }}
+        run: |
+          mkdir -p image/amd64 image/arm64
+          tar -xzf chartproof-*-x86_64-*.tar.gz -C image/amd64
+          tar -xzf chartproof-*-aarch64-*.tar.gz -C image/arm64
+          docker buildx build --file tools/Dockerfile --load --tag trial .
+          docker run --rm --volume "$PWD:/work" --workdir /work trial chartproof check examples/hello --base HEAD
+          image=ghcr.io/${GITHUB_REPOSITORY,,}
+          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+          docker buildx build --file tools/Dockerfile --platform linux/amd64,linux/arm64 --push \
+            --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
+            --tag "$image:${GITHUB_REF_NAME#v}" --tag "$image:latest" .

@@ -11,12 +11,12 @@ use super::source_lines::SourceLines;
 use crate::config::Matrix;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, walk_mut};
-use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report, Rule, SourceLine};
+use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report, Rule, SourceLine, TemplateLine};
 use crate::noise::{REDACTED, Secrets, digested, is_secret_name, redacted};
-use crate::render::{PlannedCell, RenderedGroup};
+use crate::render::{PlannedCell, RenderedGroup, Request};
 use crate::sources::gitops::Causes;
 use crate::sources::line_in_message;
-use crate::support::Phase;
+use crate::support::{Pair, Phase};
 use serde_json::Value;
 
 pub struct Finisher<'a, 'target> {
@@ -157,25 +157,27 @@ impl Finisher<'_, '_> {
                 let secrets =
                     self.lines.secrets_of(self.secrets, &difference, std::slice::from_ref(&requests));
                 // An entry that accepts the lost wire was written for this very change.
-                let is_for_it = |lost: &Finding| {
+                let is_for_it = |lost: &&Finding| {
                     lost.accepted
                         && lost.is_lost_wire_of(
                             &difference.resource().label(),
                             &difference.edit.path.to_string(),
                         )
                 };
-                let is_accepted = report.findings.iter().any(is_for_it);
-                let changes = match is_accepted {
-                    true => vec![Change {
+                let excerpt = self.excerpt(source.as_ref(), &requests, difference.edit.after.is_none());
+                let changes = match report.findings.iter().find(is_for_it) {
+                    Some(lost) => vec![Change {
                         accepted: true,
+                        reason: lost.reason.clone(),
                         cells: vec![cell],
                         ..self.change(&difference, &secrets, requests.head.phase)
                     }],
-                    false => self.changes(&difference, &secrets, requests.head.phase, vec![cell], &[]),
+                    None => self.changes(&difference, &secrets, requests.head.phase, vec![cell], &[]),
                 };
                 report.changes.extend(changes.into_iter().map(|change| Change {
                     source: source.clone(),
                     witness: witness.clone(),
+                    excerpt: excerpt.clone(),
                     ..change
                 }));
             }
@@ -198,9 +200,23 @@ impl Finisher<'_, '_> {
                     ),
                     None => self.lines.of_failure(&requests.head),
                 };
-                report.findings.extend(self.findings(Finding { source, witness, ..*finding }, vec![cell]));
+                let excerpt = self.excerpt(source.as_ref(), &requests, finding.rule == Rule::DataLoss);
+                report
+                    .findings
+                    .extend(self.findings(Finding { source, witness, excerpt, ..*finding }, vec![cell]));
             }
         }
+    }
+
+    fn excerpt(
+        &self,
+        source: Option<&SourceLine>,
+        requests: &Pair<Request>,
+        is_base: bool,
+    ) -> Vec<TemplateLine> {
+        let lines =
+            source.and_then(|source| self.lines.excerpt(source, requests, is_base)).unwrap_or_default();
+        lines.into_iter().map(|line| TemplateLine { text: self.hidden(&line.text), ..line }).collect()
     }
 
     fn change(&self, difference: &Difference, secrets: &Secrets, phase: Phase) -> Change {
@@ -245,7 +261,9 @@ impl Finisher<'_, '_> {
             })
         });
         let parts = self.accepted.split(subject, cells, secrets).into_iter();
-        parts.map(|(accepted, cells)| Change { accepted, cells, ..change.clone() }).collect()
+        parts
+            .map(|(reason, cells)| Change { accepted: reason.is_some(), reason, cells, ..change.clone() })
+            .collect()
     }
 
     /// The same for a finding; none if the matrix switches it off.
@@ -265,6 +283,8 @@ impl Finisher<'_, '_> {
             .or_else(|| self.lines.of_finding(&finding, &cells).filter(|_| finding.witness.is_none()))
             .or(spelled);
         let parts = self.accepted.split(subject, cells, self.secrets).into_iter();
-        parts.map(|(accepted, cells)| Finding { accepted, cells, ..finding.clone() }).collect()
+        parts
+            .map(|(reason, cells)| Finding { accepted: reason.is_some(), reason, cells, ..finding.clone() })
+            .collect()
     }
 }

@@ -80,7 +80,7 @@ pub enum Action {
         #[command(flatten)]
         output: Output,
     },
-    /// Write a matrix file for each chart; overwrites nothing
+    /// Write a matrix file for the charts here; overwrites nothing
     Init {
         /// Also write a GitHub workflow
         #[arg(long, alias = "github")]

@@ -15,6 +15,9 @@ pub struct Output {
     /// The format of standard output
     #[arg(long, value_enum, default_value_t, help_heading = "Output")]
     pub format: Format,
+    /// Print every change, finding and gap on its own, in text and Markdown
+    #[arg(long, help_heading = "Output")]
+    details: bool,
     /// Also write the report to a file
     #[arg(long = "output", value_name = "FORMAT=FILE", value_parser = destination, help_heading = "Output")]
     destinations: Vec<(Format, PathBuf)>,
@@ -50,11 +53,12 @@ impl Output {
         let write = |(format, file): &(Format, PathBuf)| {
             write_file(
                 file,
-                &anstream::adapter::strip_str(&report::render(report, *format, None)?).to_string(),
+                &anstream::adapter::strip_str(&report::render(report, *format, self.details, None)?)
+                    .to_string(),
             )
         };
         let written: Vec<Result<()>> = self.destinations.iter().map(write).collect();
-        print(&report::render(report, self.format, width())?)?;
+        print(&report::render(report, self.format, self.details, width())?)?;
         written.into_iter().collect()
     }
 }

@@ -20,6 +20,15 @@ use crate::support::{Pattern, boolean};
 pub struct MatrixFile {
     /// The chart's folder.
     pub chart: Option<String>,
+    /// In place of `chart`: folders, each of whose charts gets this matrix and its own `ci/*-values.yaml`.
+    pub charts: List<String>,
+    /// With `charts`: those to leave out, by globs of their paths or of their folders' names.
+    pub exclude: List<Checked<Pattern>>,
+    /// With `charts`: the cases to skip, by the path of their chart.
+    #[schemars(with = "Option<IndexMap<String, List<String>>>")]
+    pub skip_cases: Option<IndexMap<Checked<Pattern>, List<String>>>,
+    /// The URL of each repository that a dependency names as `@NAME` or `alias:NAME`.
+    pub repositories: Option<IndexMap<String, String>>,
     /// A kustomization's folder, in place of a chart.
     pub kustomize: Option<String>,
     /// Manifest files, folders or globs, in place of a chart.

@@ -43,6 +43,7 @@ pub struct Matrix {
     pub namespace: String,
     pub api_versions: Vec<String>,
     pub omit_dependencies: Vec<String>,
+    pub repositories: BTreeMap<String, String>,
     pub post_renderer: Option<NamedProgram>,
     pub baseline: BaselineSection,
     pub fail_on: Vec<Class>,
@@ -131,6 +132,10 @@ impl Matrix {
             "`post_renderer` names a program to run, which a pull request could abuse; \
              pass --allow-programs if you trust this file"
         );
+        ensure!(
+            !file.charts.is_empty() || file.exclude.is_empty() && file.skip_cases.is_none(),
+            "`exclude` and `skip_cases` are for a matrix with `charts`"
+        );
         let mut shapes = file.wiring.iter().flat_map(|wiring| &wiring.shapes);
         if let Some((pattern, _)) = shapes.find(|(_, shape)| !shape.to_string().contains("$marker")) {
             bail!(
@@ -180,6 +185,7 @@ impl Matrix {
             namespace: name(&flags.namespace, &file.namespace, "default", "namespace")?,
             api_versions: [&file.api_versions[..], &flags.api_versions].concat(),
             omit_dependencies: [&file.omit_dependencies[..], &flags.omit_dependency].concat(),
+            repositories: file.repositories.clone().into_iter().flatten().collect(),
             noise: NoiseRules::read(&file)?,
             severities: Severities::read(&file.rules)?,
             upgrades: file.upgrade.as_ref().is_none_or(|Checked(Switch(is_on))| *is_on),

@@ -6,6 +6,7 @@ mod command;
 mod file;
 mod files;
 mod flags;
+mod many;
 mod matrix;
 mod noise;
 mod parse;

@@ -21,7 +21,7 @@ pub fn edit(layout: &Layout, edit: &Edit) -> String {
         _ => "changes",
     };
     let Some(field) = layout.scheduling_field(path) else {
-        return format!("{verb} {}", path.last_key());
+        return format!("{verb} {}", field_name(path));
     };
     let rules = affinity_rules(edit);
     let is_whole = path.last_key() == field
@@ -45,6 +45,23 @@ pub fn edit(layout: &Layout, edit: &Edit) -> String {
         "priorityClassName" | "podPriorityClassName" => format!("{verb} {article} priority class"),
         "runtimeClassName" => format!("{verb} {article} runtime class"),
         other => format!("{verb} {plain}{other}"),
+    }
+}
+
+/// The last key, with what it takes to make sense of it: `env HOME`, `limits.memory`.
+fn field_name(path: &FieldPath) -> String {
+    match &path.0[..] {
+        [.., Step::Key(list), Step::Item { value, .. }] => {
+            let is_regular = !list.ends_with("ies") && !list.ends_with("ses");
+            format!("{} {value}", list.strip_suffix('s').filter(|_| is_regular).unwrap_or(list))
+        }
+        [.., Step::Key(list), Step::Item { value, .. }, Step::Key(key)] if key == "value" => {
+            format!("{list} {value}")
+        }
+        [.., Step::Key(map), Step::Key(key)] if map == "requests" || map == "limits" || key == "name" => {
+            format!("{map}.{key}")
+        }
+        _ => path.last_key().to_owned(),
     }
 }
 

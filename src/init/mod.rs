@@ -1,17 +1,21 @@
-//! Writes a first matrix file for each chart, and a workflow. It overwrites nothing.
+//! Writes a first matrix file, and a workflow. It overwrites nothing.
 
-mod draft;
+mod chart_testing;
+mod lines;
+mod many;
+mod one;
+mod trial;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::config::Flags;
-use crate::manifest::emit;
+use crate::config::{Files, Flags};
 use crate::sources::{DEFAULT_MATRIX, Source, Tree, charts_below};
 use crate::support::{absolute, current_folder, shown, slashed, write_atomically};
 use crate::tools::Repository;
-use draft::Draft;
+use chart_testing::ChartTesting;
+use lines::{Common, quoted, target_branch};
 
 const WORKFLOW: &str = ".github/workflows/chartproof.yml";
 
@@ -19,62 +23,82 @@ const WORKFLOW: &str = ".github/workflows/chartproof.yml";
 pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<String> {
     let here = current_folder();
     let tree = Tree::new(Repository::around(&here), None, true);
-    let folders =
-        if paths.is_empty() { vec![here.clone()] } else { paths.iter().map(|path| absolute(path)).collect() };
-    let found = folders.iter().map(|folder| charts_below(&tree, folder)).collect::<Result<Vec<_>>>()?;
-    let charts: Vec<PathBuf> = found.concat().iter().map(Source::location).collect();
-    ensure!(!charts.is_empty(), "there is no chart below {}", shown(&folders[0]));
-    let is_alone = charts.len() == 1 && !here.join("matrix").exists() || here.join(DEFAULT_MATRIX).exists();
-
-    let mut said = String::new();
-    for chart in &charts {
-        let is_unique = charts.iter().filter(|other| other.file_name() == chart.file_name()).count() == 1;
-        let name = if is_unique {
-            chart.file_name().unwrap_or_default().to_string_lossy().into_owned()
-        } else {
-            shown(chart).replace('/', "-")
-        };
-        let file =
-            if is_alone { here.join(DEFAULT_MATRIX) } else { here.join(format!("matrix/{name}.yaml")) };
-        said += &write_new(&file, || {
-            let mut draft = Draft::new(&tree, chart, flags, charts.len() == 1)?;
-            let remarks = draft.try_out(flags)?;
-            Ok((draft.text(file.parent().unwrap_or(&here)), remarks))
-        })?;
+    let settings = ChartTesting::find(tree.repository.as_ref(), &here)?;
+    let named = if paths.is_empty() {
+        settings.folders.clone()
+    } else {
+        paths.iter().map(|path| absolute(path)).collect()
+    };
+    let (mut folders, mut charts) = (Vec::new(), Vec::new());
+    for folder in if named.is_empty() { vec![here.clone()] } else { named.clone() } {
+        let below = charts_below(&tree, &folder)?;
+        folders.extend((!below.is_empty()).then_some(folder));
+        charts.extend(below.iter().map(Source::location));
     }
+    ensure!(!charts.is_empty(), "there is no chart below {}", shown(named.first().unwrap_or(&here)));
+    let common = Common {
+        branch: tree
+            .repository
+            .as_ref()
+            .map(|repository| target_branch(repository, &settings))
+            .transpose()?
+            .flatten(),
+        repositories: settings.repositories.clone(),
+        omitted: flags.omit_dependency.clone(),
+    };
+
+    let mut said = String::from_iter(settings.file.iter().map(|file| format!("read {}\n", shown(file))));
+    let (file, shelf) = (here.join(DEFAULT_MATRIX), here.join("matrix"));
+    if !file.exists() && !tree.glob(&shelf, "*.{yaml,yml}")?.is_empty() {
+        // A file at the top would hide those.
+        for chart in &charts {
+            let is_unique = charts.iter().filter(|other| other.file_name() == chart.file_name()).count() == 1;
+            let name = if is_unique {
+                chart.file_name().unwrap_or_default().to_string_lossy().into()
+            } else {
+                shown(chart).replace('/', "-")
+            };
+            let draft = || one::draft(&tree, chart, &common, flags, &shelf, charts.len() == 1);
+            said += &write_new(&shelf.join(format!("{name}.yaml")), draft)?;
+        }
+    } else if let [chart] = &charts[..] {
+        said += &write_new(&file, || one::draft(&tree, chart, &common, flags, &here, true))?;
+    } else {
+        let charts = many::Charts { tree: &tree, folders: &folders, all: &charts, settings: &settings };
+        said += &write_new(&file, || many::draft(&charts, &common, flags, &here))?;
+    }
+    let arguments = if charts.len() > 1 { " --changed" } else { "" };
     if let Some(action) = action {
         let root = tree.repository.as_ref().map_or(&here, |repository| &repository.root);
-        let folder = Some(slashed(here.strip_prefix(root)?)).filter(|folder| !folder.is_empty());
-        let inputs = folder.map_or_else(String::new, |folder| {
-            format!("        with:\n          working-directory: {}\n", emit::inline(&folder.into()))
-        });
-        let branch = tree.repository.as_ref().map(default_branch).transpose()?.flatten();
-        let branch = branch.map_or_else(|| "main".into(), |(name, _)| name);
-        let branch = serde_json::Value::from(branch.strip_prefix("origin/").unwrap_or(&branch)).to_string();
+        let inputs =
+            [("working-directory", slashed(here.strip_prefix(root)?)), ("args", arguments.trim().to_owned())];
+        let branch =
+            settings.branch.or(common.branch.map(|(name, _)| name.trim_start_matches("origin/").to_owned()));
         said += &write_new(&root.join(WORKFLOW), || {
-            Ok((
-                include_str!("workflow.yml").replace("BRANCH", &branch).replace("ACTION", action) + &inputs,
-                String::new(),
-            ))
+            Ok((workflow(action, branch.as_deref(), &inputs), Vec::new()))
         })?;
     }
-    Ok(said + "Next: chartproof check\n")
+    Ok(said + &format!("Next: chartproof check{arguments}\n"))
 }
 
-/// The branch to compare with, and whether chartproof would find it unaided.
-fn default_branch(repository: &Repository) -> Result<Option<(String, bool)>> {
-    let current = repository.git().args(["branch", "--show-current"]).read()?.trim().to_owned();
-    Ok(repository
-        .default_branch()?
-        .map(|found| (found, true))
-        .or(Some((current, false)).filter(|(name, _)| !name.is_empty())))
+fn workflow(action: &str, branch: Option<&str>, inputs: &[(&str, String)]) -> String {
+    let branch = serde_json::Value::from(branch.unwrap_or("main")).to_string();
+    let given = inputs.iter().filter(|(_, value)| !value.is_empty());
+    let inputs =
+        String::from_iter(given.map(|(name, value)| format!("          {name}: {}\n", quoted(value))));
+    let text = include_str!("workflow.yml").replace("BRANCH", &branch).replace("ACTION", action);
+    if inputs.is_empty() { text } else { format!("{text}        with:\n{inputs}") }
 }
 
-fn write_new(file: &Path, make: impl FnOnce() -> Result<(String, String)>) -> Result<String> {
+fn write_new(file: &Path, make: impl FnOnce() -> Result<(String, Vec<String>)>) -> Result<String> {
     if file.symlink_metadata().is_ok() {
         return Ok(format!("{} exists, and is left as it is\n", shown(file)));
     }
     let (text, remarks) = make()?;
     write_atomically(file, text.as_bytes())?;
-    Ok(format!("wrote {}\n{remarks}", shown(file)))
+    Ok(format!(
+        "wrote {}\n{}",
+        shown(file),
+        String::from_iter(remarks.iter().map(|remark| format!("  {remark}\n")))
+    ))
 }

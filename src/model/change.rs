@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::manifest::FieldPath;
+
 /// What a change affects, gravest first.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -48,6 +50,14 @@ pub struct SourceLine {
     pub line: usize,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct TemplateLine {
+    pub line: usize,
+    pub text: String,
+    /// Whether it runs under the witness.
+    pub reached: bool,
+}
+
 /// What to add to a cell to see something that no cell shows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Witness {
@@ -81,6 +91,9 @@ pub struct Change {
     pub gated: bool,
     /// Whether `accept` recorded it as intended.
     pub accepted: bool,
+    /// Why it was accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// Whether only `helm upgrade` shows it.
     pub upgrade: bool,
     /// What it means for where the pods can run.
@@ -97,10 +110,21 @@ pub struct Change {
     /// Set if no cell shows it as it is: what to add to the one in `cells`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub witness: Option<Witness>,
+    /// With a witness: the lines around `source`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excerpt: Vec<TemplateLine>,
     pub cells: Vec<String>,
 }
 
 impl Change {
+    pub fn kind(&self) -> &str {
+        self.resource.split('/').next().unwrap_or_default()
+    }
+
+    pub fn field(&self) -> FieldPath {
+        self.path.parse().unwrap_or_default()
+    }
+
     pub fn fails(&self) -> bool {
         self.gated && !self.accepted
     }

@@ -55,6 +55,11 @@ impl Report {
             changed_lines: self.charts.iter().map(|chart| chart.changed_lines).sum(),
             exercised_lines: self.charts.iter().map(|chart| chart.exercised_lines).sum(),
         };
+        for at in 0..self.charts.len() {
+            let chart = &self.charts[at];
+            (self.charts[at].bump, self.charts[at].accept) =
+                (self.bump_of(chart), self.accept_command(chart));
+        }
         let failed = self.changes.iter().any(Change::fails)
             || self.findings.iter().any(|finding| self.fails(finding))
             || self.raw.iter().any(|diff| self.text_diff_fails(diff));
@@ -62,6 +67,17 @@ impl Report {
         let is_whole = self.shard.as_ref().is_none_or(|shard| shard.count == 1);
         self.incomplete = if failed || !is_whole { Vec::new() } else { self.reasons_nothing_is_proved() };
         self.verdict = if failed || !self.incomplete.is_empty() { Verdict::Fail } else { Verdict::Pass };
+    }
+
+    fn accept_command(&self, chart: &ChartRecord) -> Option<String> {
+        let is_gated = self.changes.iter().any(|change| change.chart == chart.name && change.fails())
+            || self
+                .findings
+                .iter()
+                .any(|one| one.chart == chart.name && self.fails(one) && one.is_acceptable());
+        let arguments = chart.arguments_to_write().replace(" --raw", "");
+        let has_baseline = chart.base.as_ref().is_some_and(|base| base.commit.is_some());
+        (is_gated && has_baseline).then(|| format!("chartproof accept {arguments} --reason 'WHY'"))
     }
 
     fn reasons_nothing_is_proved(&self) -> Vec<String> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, SourceLine, Witness};
+use super::{Change, SourceLine, TemplateLine, Witness};
 use crate::manifest::Resource;
 
 /// The kind of a finding. `docs/rules.md` explains each.
@@ -120,6 +120,9 @@ pub struct Finding {
     pub preexisting: bool,
     /// Whether `accept` recorded it as intended.
     pub accepted: bool,
+    /// Why it was accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// The chart value that a wiring or `ignored-value` finding is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
@@ -146,6 +149,9 @@ pub struct Finding {
     /// Set if no cell shows it as it is: what to add to the one in `cells`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub witness: Option<Witness>,
+    /// With a witness: the lines around `source`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excerpt: Vec<TemplateLine>,
     /// How many pods it leaves without a node, and how many it leaves with one.
     #[serde(skip)]
     pub pods: (usize, usize),
@@ -167,6 +173,8 @@ impl Finding {
             message: message.into(),
             preexisting: false,
             accepted: false,
+            reason: None,
+            excerpt: Vec::new(),
             value: None,
             field: None,
             cluster: None,

@@ -1,12 +1,14 @@
 //! The result of a run as plain data: what the checks produce, and what the JSON report holds.
 
+mod bump;
 mod change;
 mod conclude;
 mod coverage;
 mod finding;
 mod report;
 
-pub use change::{Change, Class, Op, SourceLine, Witness};
+pub use bump::{Bump, VersionBump};
+pub use change::{Change, Class, Op, SourceLine, TemplateLine, Witness};
 pub use coverage::*;
 pub use finding::{Finding, Refused, Rule, Severity};
 pub use report::*;
@@ -25,4 +27,4 @@ macro_rules! display_as_in_json {
         }
     )*};
 }
-display_as_in_json!(Class, Op, Rule, Severity);
+display_as_in_json!(Bump, Class, Op, Rule, Severity);

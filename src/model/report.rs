@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Class, Coverage, Finding};
+use super::{Change, Class, Coverage, Finding, VersionBump};
+use crate::support::without_flag;
 
 /// The version of the JSON format.
 pub const SCHEMA: u32 = 1;
@@ -93,6 +94,12 @@ pub struct ChartRecord {
     pub head_chart: Option<ChartVersion>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_chart: Option<ChartVersion>,
+    /// Set if the chart's render changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bump: Option<VersionBump>,
+    /// The command that records its failing changes as intended, if any can be.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accept: Option<String>,
     /// Set by coverage.
     pub coverage: Option<Coverage>,
     /// Set by wiring: everything that runs pods, whether or not a value reaches it.
@@ -103,6 +110,13 @@ pub struct ChartRecord {
     /// How many of those ran.
     #[serde(default)]
     pub exercised_lines: usize,
+}
+
+impl ChartRecord {
+    /// Its arguments for a command that writes to the working tree.
+    pub fn arguments_to_write(&self) -> String {
+        without_flag(&without_flag(&self.arguments, "--head"), "--only-release")
+    }
 }
 
 /// The chart that one side renders.
@@ -190,6 +204,12 @@ pub struct Gap {
     pub message: String,
     /// The templates, kinds or files that it concerns.
     pub subjects: Vec<String>,
+}
+
+impl Gap {
+    /// With this one a pass may mean nothing, so it is never only counted.
+    pub const OWN_COMMIT: &str =
+        "the baseline is the head's own commit, so only edits that are not committed were compared";
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 
 use super::wording::assignments;
 use crate::model::Witness;
-use crate::model::{Comparison, Finding, Report, Rule};
-use crate::support::shell_line;
+use crate::model::{Comparison, Report, Rule};
+use crate::support::{shell_line, without_flag};
 
 /// Commands that show each failure again: one for each first cell of a failure.
 pub fn reproductions(report: &Report) -> Vec<String> {
@@ -43,7 +43,7 @@ pub fn command(report: &Report, chart: &str, cell: Option<&str>) -> String {
     });
     // Alone, such a cell would leave nothing to compare once it is mended.
     let arguments = if is_excluded && report.command == "check" {
-        without(arguments, "--base") + " --no-base"
+        without_flag(arguments, "--base") + " --no-base"
     } else {
         arguments.to_owned()
     };
@@ -61,7 +61,7 @@ pub fn of_witness(
     let mut arguments = report.chart(chart).map_or("", |chart| &chart.arguments).replace(" --explore", "");
     let mut words = vec!["--cell".to_owned(), cells.concat()];
     if let Some(version) = &witness.kube_version {
-        arguments = without(&arguments, "--kube-version");
+        arguments = without_flag(&arguments, "--kube-version");
         words.extend(["--kube-version".into(), version.clone()]);
     }
     words.extend(witness.api_versions.iter().flat_map(|api| ["--api-versions".into(), api.clone()]));
@@ -81,14 +81,6 @@ pub fn of_witness(
     )
 }
 
-/// A command line without a flag and its value.
-fn without(arguments: &str, flag: &str) -> String {
-    let words = shlex::split(arguments).unwrap_or_default();
-    let kept =
-        (0..words.len()).filter(|at| !words[at.saturating_sub(1)..=*at].iter().any(|word| word == flag));
-    shell_line(kept.map(|at| &words[at]))
-}
-
 /// What to do about a failure, besides mending the chart.
 pub fn advice(report: &Report) -> Vec<String> {
     let mut advice = report.incomplete.clone();
@@ -101,17 +93,10 @@ pub fn advice(report: &Report) -> Vec<String> {
     for chart in &report.charts {
         let failing =
             || report.findings.iter().filter(|finding| finding.chart == chart.name && report.fails(finding));
-        // These commands write to the working tree.
-        let arguments = without(&without(&chart.arguments, "--head"), "--only-release");
-        let is_gated = report.changes.iter().any(|change| change.chart == chart.name && change.fails())
-            || failing().any(Finding::is_acceptable);
-        if is_gated && chart.base.as_ref().is_some_and(|base| base.commit.is_some()) {
-            let arguments = arguments.replace(" --raw", "");
-            advice.push(format!(
-                "If the change is intended, record that and commit the file:\nchartproof accept {arguments} \
-        --reason 'WHY'"
-            ));
-        }
+        let accept = chart.accept.iter();
+        advice.extend(accept.map(|command| {
+            format!("If the change is intended, record that and commit the file:\n{command}")
+        }));
         let mut witnesses = report
             .changes
             .iter()
@@ -125,7 +110,7 @@ pub fn advice(report: &Report) -> Vec<String> {
         if failing().any(|finding| finding.rule == Rule::Snapshot) {
             advice.push(format!(
                 "To bring the snapshots up to date (or `snapshot review`):\nchartproof snapshot update {}",
-                without(&arguments, "--base")
+                without_flag(&chart.arguments_to_write(), "--base")
             ));
         }
     }

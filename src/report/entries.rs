@@ -1,8 +1,9 @@
 //! Changes and findings as one list, for the formats that treat them alike.
 
 use super::safe::{one_line, tame};
+use super::topics::Topic;
 use super::{commands, wording};
-use crate::model::{Change, Class, Finding, Report, Severity, Witness};
+use crate::model::{Change, Class, Finding, Report, Severity, TextDiff, Witness};
 
 pub struct Entry<'a> {
     pub chart: &'a str,
@@ -13,6 +14,7 @@ pub struct Entry<'a> {
     /// `None` for a finding.
     pub class: Option<Class>,
     pub title: String,
+    pub topic: Topic,
     /// The field that it is about.
     pub path: &'a str,
     /// Sentences.
@@ -32,8 +34,7 @@ impl Entry<'_> {
     }
 }
 
-/// Scheduling changes first, then errors, the other changes, and the other findings. The version
-/// changes of a chart are one entry.
+/// In the order of their topics. The version changes of a chart are one entry.
 pub fn all(report: &Report) -> Vec<Entry<'_>> {
     let changes = report.changes.iter().filter(|change| change.class != Class::Version);
     let changes = changes.map(|change| of_change(report, change));
@@ -52,28 +53,8 @@ pub fn all(report: &Report) -> Vec<Entry<'_>> {
             });
         }
     }
-    entries.extend(report.raw.iter().map(|diff| {
-        Entry {
-            chart: &diff.chart,
-            rule: "text-change".into(),
-            severity: if report.text_diff_fails(diff) { Severity::Error } else { Severity::Note },
-            class: Some(Class::Other),
-            title: "the text differs".into(),
-            path: "",
-            details: Vec::new(),
-            lines: diff
-                .diff
-                .lines()
-                .map(|line| (line.chars().next().unwrap_or(' '), one_line(line.get(1..).unwrap_or_default())))
-                .collect(),
-            file: None,
-            line: None,
-            cells: &diff.cells,
-        }
-    }));
-    entries.sort_by_key(|entry| {
-        (entry.class != Some(Class::Scheduling), entry.severity != Severity::Error, entry.class.is_none())
-    });
+    entries.extend(report.raw.iter().map(|diff| of_text(report, diff)));
+    entries.sort_by_key(|entry| entry.topic);
     entries
 }
 
@@ -107,23 +88,31 @@ fn witness(
     witness.into_iter().flat_map(said).collect()
 }
 
+/// Why it was accepted, or how to accept it.
+fn acceptance(report: &Report, chart: &str, reason: Option<&str>, is_open: bool) -> Option<String> {
+    let command = report.chart(chart).and_then(|chart| chart.accept.as_ref()).filter(|_| is_open);
+    reason.map(wording::reason).or(command.map(|command| format!("if it is intended: {command}")))
+}
+
 fn lines(change: &Change) -> impl Iterator<Item = (char, String)> {
     wording::change_lines(change).into_iter().map(|(mark, text)| (mark, one_line(&text)))
 }
 
-fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
+pub fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
     let source = change.source.as_ref();
     let witness = witness(report, &change.chart, &change.cells, change.witness.as_ref(), false);
+    let acceptance = acceptance(report, &change.chart, change.reason.as_deref(), change.fails());
     Entry {
         chart: &change.chart,
         rule: format!("{}-change", change.class),
         severity: if change.fails() { Severity::Error } else { Severity::Note },
         class: Some(change.class),
+        topic: Topic::of_change(change),
         title: one_line(&(wording::chart_prefix(report, &change.chart) + &wording::change_title(change))),
         details: details(
             report,
             &change.chart,
-            change.consequences.iter().chain(&witness),
+            change.consequences.iter().chain(&witness).chain(&acceptance),
             &change.path,
             &wording::place(source, &change.template),
             &change.cells,
@@ -136,9 +125,11 @@ fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
     }
 }
 
-fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
+pub fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
     let source = finding.source.as_ref();
     let witness = witness(report, &finding.chart, &finding.cells, finding.witness.as_ref(), true);
+    let is_open = report.fails(finding) && finding.is_acceptable();
+    let acceptance = acceptance(report, &finding.chart, finding.reason.as_deref(), is_open);
     Entry {
         chart: &finding.chart,
         rule: finding.rule.to_string(),
@@ -148,11 +139,12 @@ fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
             finding.severity.max(Severity::Warning)
         },
         class: None,
+        topic: Topic::of_finding(report, finding),
         title: one_line(&(wording::chart_prefix(report, &finding.chart) + &wording::finding_title(finding))),
         details: details(
             report,
             &finding.chart,
-            [&finding.message].into_iter().chain(&witness),
+            [&finding.message].into_iter().chain(&witness).chain(&acceptance),
             &finding.path,
             &wording::place(source, &finding.template),
             &finding.cells,
@@ -162,5 +154,26 @@ fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
         file: source.map(|source| &*source.file).or(finding.file.as_deref()),
         line: source.map(|source| source.line).or(finding.line),
         cells: &finding.cells,
+    }
+}
+
+pub fn of_text<'a>(report: &Report, diff: &'a TextDiff) -> Entry<'a> {
+    Entry {
+        chart: &diff.chart,
+        rule: "text-change".into(),
+        severity: if report.text_diff_fails(diff) { Severity::Error } else { Severity::Note },
+        class: Some(Class::Other),
+        topic: if report.text_diff_fails(diff) { Topic::FailingChanges } else { Topic::Other },
+        title: "the text differs".into(),
+        path: "",
+        details: Vec::new(),
+        lines: diff
+            .diff
+            .lines()
+            .map(|line| (line.chars().next().unwrap_or(' '), one_line(line.get(1..).unwrap_or_default())))
+            .collect(),
+        file: None,
+        line: None,
+        cells: &diff.cells,
     }
 }

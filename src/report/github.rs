@@ -1,7 +1,8 @@
 //! Annotations for GitHub Actions, as workflow commands.
 
+use super::topics::Topic;
 use super::{entries, headline, safe};
-use crate::model::{Class, Report, Severity, Verdict};
+use crate::model::{Report, Severity, Verdict};
 
 fn message(text: &str) -> String {
     text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
@@ -23,7 +24,7 @@ pub fn render(report: &Report) -> String {
     // GitHub shows only ten of each level, so harmless changes are left to the summary.
     for entry in entries::all(report)
         .iter()
-        .filter(|entry| entry.severity != Severity::Note || entry.class == Some(Class::Scheduling))
+        .filter(|entry| entry.severity != Severity::Note || entry.topic <= Topic::Scheduling)
     {
         let level = match entry.severity {
             Severity::Error => "error",

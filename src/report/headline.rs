@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{BaselineState, Class, Comparison, Coverage, LineCoverage, Op, Report, Revision, Verdict};
+use crate::model::{
+    BaselineState, Class, Comparison, Coverage, LineCoverage, Op, Report, Revision, Severity, Verdict,
+};
 use crate::support::{count, some_of};
 
 pub fn verdict(report: &Report) -> &'static str {
@@ -19,6 +21,11 @@ pub fn revision(revision: &Revision) -> String {
 
 /// What was proved, in one line.
 pub fn text(report: &Report) -> String {
+    parts(report).join("; ")
+}
+
+/// The first is the cause of the verdict.
+pub fn parts(report: &Report) -> Vec<String> {
     let summary = &report.summary;
     let of_class = |class: Class| report.changes.iter().filter(move |change| change.class == class);
     let mut parts = vec![if summary.compared > 0 && report.command != "place" {
@@ -44,7 +51,14 @@ pub fn text(report: &Report) -> String {
         (report.raw.len(), "text difference"),
         (if report.verdict == Verdict::Fail && parts[0].starts_with("0 ") { 0 } else { listed }, "error"),
         (summary.errors - failing, "accepted or preexisting error"),
-        (summary.warnings, "warning"),
+        (
+            report
+                .findings
+                .iter()
+                .filter(|one| one.severity == Severity::Warning && !one.preexisting)
+                .count(),
+            "warning",
+        ),
     ];
     parts.extend(
         numbers.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)),
@@ -61,7 +75,7 @@ pub fn text(report: &Report) -> String {
         parts.insert(0, cause(report));
     }
     parts.extend(report.shard.as_ref().map(|shard| format!("shard {}/{}", shard.index, shard.count)));
-    parts.join("; ")
+    parts
 }
 
 /// What fails a run that has no scheduling change.

@@ -9,10 +9,14 @@ use minijinja::value::Serde;
 use serde_json::{Value, json};
 
 use super::entries::{self, Entry};
-use super::safe::tame;
+use super::items::Item;
+use super::outline::{self, Detail, Outline};
+use super::safe::{one_line, tame};
 use super::tables;
+use super::topics::Topic;
 use super::{commands, headline, wording};
-use crate::model::{CellRecord, ChartRecord, Comparison, Report, Severity};
+use crate::manifest::emit;
+use crate::model::{CellRecord, ChartRecord, Comparison, Report, Severity, TemplateLine, Witness};
 
 /// Removed and added lines beside each other.
 fn side_by_side(lines: &[(char, String)]) -> Vec<Value> {
@@ -30,19 +34,76 @@ fn side_by_side(lines: &[(char, String)]) -> Vec<Value> {
     rows
 }
 
-fn group(entry: &Entry) -> String {
-    entry.class.map_or_else(|| entry.severity.to_string(), |class| class.to_string())
+/// An item of the outline, with each of its changes and findings.
+struct Article<'a> {
+    title: String,
+    topic: Topic,
+    members: Vec<Member<'a>>,
 }
 
-fn chart(report: &Report, chart: &ChartRecord, entries: &[Entry]) -> Value {
-    let mut by_cell: HashMap<&String, Vec<usize>> = HashMap::new();
-    for (number, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.chart == chart.name) {
-        entry.cells.iter().for_each(|id| by_cell.entry(id).or_default().push(number));
+struct Member<'a> {
+    entry: Entry<'a>,
+    witness: Option<&'a Witness>,
+    excerpt: &'a [TemplateLine],
+}
+
+fn articles<'a>(report: &'a Report, outline: &Outline<'a>) -> Vec<Article<'a>> {
+    let article = |topic, item: &Item<'a>| {
+        let member =
+            |entry, witness: &'a Option<_>, excerpt| Member { entry, witness: witness.as_ref(), excerpt };
+        let changes = item
+            .changes
+            .iter()
+            .map(|one| member(entries::of_change(report, one), &one.witness, &one.excerpt));
+        let findings = item
+            .findings
+            .iter()
+            .map(|one| member(entries::of_finding(report, one), &one.witness, &one.excerpt));
+        Article { title: one_line(&item.title), topic, members: changes.chain(findings).collect() }
+    };
+    let items = outline
+        .sections
+        .iter()
+        .flat_map(|section| section.items.iter().filter_map(|item| Some((section.topic?, item))));
+    let mut all =
+        Vec::from_iter(items.map(|(topic, item)| article(topic, item)).filter(|one| !one.members.is_empty()));
+    let of_text = |entry: Entry<'a>| Article {
+        title: entry.title.clone(),
+        topic: entry.topic,
+        members: vec![Member { entry, witness: None, excerpt: &[] }],
+    };
+    all.extend(report.raw.iter().map(|diff| of_text(entries::of_text(report, diff))));
+    all
+}
+
+/// A name for a checkbox and a class.
+fn group(topic: Topic) -> String {
+    topic.heading().to_lowercase().replace(' ', "-")
+}
+
+fn member(Member { entry, witness, excerpt }: &Member) -> Value {
+    let line = |line: &TemplateLine| json!({"number": line.line, "text": one_line(&line.text), "reached": line.reached, "is_source": entry.line == Some(line.line)});
+    json!({
+        "title": entry.title,
+        "details": entry.details,
+        "rows": side_by_side(&entry.lines),
+        "witness": witness.map(|witness| tame(&emit::to_yaml(&witness.values))),
+        "file": entry.file.map(one_line),
+        "excerpt": excerpt.iter().map(line).collect::<Value>(),
+    })
+}
+
+fn chart(report: &Report, chart: &ChartRecord, articles: &[Article]) -> Value {
+    let mut by_cell: HashMap<&String, IndexSet<usize>> = HashMap::new();
+    for (number, article) in articles.iter().enumerate() {
+        let own = article.members.iter().filter(|one| one.entry.chart == chart.name);
+        own.flat_map(|one| one.entry.cells).for_each(|id| by_cell.entry(id).or_default().extend([number]));
     }
     let cells: Vec<&CellRecord> = report.cells.iter().filter(|cell| cell.chart == chart.name).collect();
     let describe = |cell: &&CellRecord| {
         let numbers = by_cell.get(&cell.id).cloned().unwrap_or_default();
-        let has = |test: fn(&Entry) -> bool| numbers.iter().any(|number| test(&entries[*number]));
+        let has =
+            |test: fn(&Entry) -> bool| numbers.iter().any(|number| test(&articles[*number].members[0].entry));
         let state = match cell.comparison {
             _ if has(|entry| entry.severity == Severity::Error) => "fail",
             _ if has(|entry| entry.class.is_some()) => "changed",
@@ -78,29 +139,25 @@ fn chart(report: &Report, chart: &ChartRecord, entries: &[Entry]) -> Value {
 }
 
 pub fn render(report: &Report) -> Result<String> {
-    let entries = entries::all(report);
-    let entry = |entry: &Entry| {
-        json!({
-            "title": entry.title,
-            "group": group(entry),
-            "fails": entry.severity == Severity::Error,
-            "details": entry.details,
-            "rows": side_by_side(&entry.lines),
-        })
+    let outline = outline::of(report, Detail::Folded);
+    let articles = articles(report, &outline);
+    let entry = |article: &Article| {
+        let members = Value::from_iter(article.members.iter().map(member));
+        json!({"title": article.title, "group": group(article.topic), "fails": article.topic.fails(), "members": members})
     };
+    let lists = outline.sections.iter().filter(|section| section.topic.is_none());
+    let lists = lists
+        .map(|section| (section.title, Vec::from_iter(section.items.iter().map(|item| item.title.clone()))));
+    let reproduce = ("Reproduce", [commands::reproductions(report), commands::advice(report)].concat());
     let lines = |lines: Vec<String>| lines.iter().map(|line| tame(line)).collect::<Vec<_>>();
     let page = json!({
         "verdict": headline::verdict(report),
         "headline": tame(&headline::text(report)),
         "footer": tame(&wording::footer(report)),
-        "groups": entries.iter().map(group).collect::<IndexSet<_>>(),
-        "entries": entries.iter().map(entry).collect::<Value>(),
-        "charts": report.charts.iter().map(|record| chart(report, record, &entries)).collect::<Value>(),
-        "lists": [
-            ["Reproduce", lines([commands::reproductions(report), commands::advice(report)].concat())],
-            ["Not covered", lines(report.not_covered.iter().map(|gap| wording::gap(report, gap)).collect())],
-            ["Masked", lines(wording::masked_lines(report))],
-        ],
+        "groups": articles.iter().map(|article| group(article.topic)).collect::<IndexSet<_>>(),
+        "entries": articles.iter().map(entry).collect::<Value>(),
+        "charts": report.charts.iter().map(|record| chart(report, record, &articles)).collect::<Value>(),
+        "lists": Vec::from_iter([reproduce].into_iter().chain(lists).map(|(title, all)| (title, lines(all)))),
     });
     // The name's ending switches escaping on.
     Ok(Environment::new().render_named_str("page.html", include_str!("page.html"), Serde(page))? + "\n")

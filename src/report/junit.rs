@@ -6,6 +6,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::commands;
 use super::entries::{self, Entry};
 use super::safe::{one_line, tame};
+use super::topics::Topic;
 use crate::model::{CellRecord, Comparison, Report, Severity};
 
 /// GitLab reads no file over 30 MB, and each cell repeats its failures.
@@ -18,11 +19,13 @@ pub fn render(report: &Report) -> Result<String> {
         let case = |cell: Option<&CellRecord>| {
             let id = cell.map(|cell| &cell.id);
             let is_its = |entry: &&Entry| {
-                entry.chart == chart.name
-                    && entry.severity == Severity::Error
-                    && id.map_or(entry.cells.is_empty(), |id| entry.cells.contains(id))
+                entry.chart == chart.name && id.map_or(entry.cells.is_empty(), |id| entry.cells.contains(id))
             };
-            let failures: Vec<&Entry> = entries.iter().filter(is_its).collect();
+            let own = || entries.iter().filter(is_its);
+            let failures: Vec<&Entry> = own().filter(|entry| entry.severity == Severity::Error).collect();
+            let accepted = own().filter(|entry| entry.topic == Topic::Accepted).take(FAILURES_OF_A_CELL);
+            let accepted =
+                String::from_iter(accepted.map(|entry| format!("{}\n{}\n\n", entry.title, entry.body())));
             let mut status = TestCaseStatus::success();
             if let Some(first) = failures.first() {
                 let command = one_line(&commands::command(report, &chart.name, id.map(String::as_str)));
@@ -47,6 +50,9 @@ pub fn render(report: &Report) -> Result<String> {
             let mut case =
                 TestCase::new(id.map_or_else(|| "the chart as a whole".into(), |id| one_line(id)), status);
             case.set_classname(one_line(&chart.name));
+            if !accepted.is_empty() {
+                case.set_system_out(accepted);
+            }
             case
         };
         let cells = report.cells.iter().filter(|cell| cell.chart == chart.name).map(Some);

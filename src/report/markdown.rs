@@ -1,89 +1,158 @@
-//! The report for a pull-request comment or a job summary.
+//! The report for a pull-request comment or a job summary, narrow enough for a phone.
 //!
 //! Text from a chart appears only inside code spans and fences, where it is neither markup nor a
 //! mention.
 
-use super::entries::{self, Entry};
+use textwrap::core::Word;
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
+
+use super::items::{Item, Line};
+use super::outline::{self, Detail, Section};
 use super::safe::{one_line, tame};
 use super::{commands, headline, wording};
-use crate::model::{Class, Report, Severity};
-use crate::support::count;
+use crate::model::Report;
+use crate::support::{count, shell_line, some_of};
 
 /// GitHub takes 65,536 characters. The rest is for our own headings, and for a caller's marker.
-const BUDGET: usize = 63_000;
-const LONGEST_ENTRY: usize = 6000;
-const LONGEST_LINE: usize = 2000;
+const BUDGET: usize = 62_000;
+const LINES_OF_A_FENCE: usize = 60;
+const LONGEST_FENCE: usize = 8000;
+const LONGEST_TITLE: usize = 2000;
+/// A fence does not wrap by itself.
+const WIDTH: usize = 64;
 
 fn cut(text: &str, most: usize) -> String {
     match text.len() {
         length if length <= most => text.to_owned(),
-        _ => format!("{} ... (cut)", &text[..(0..=most).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)]),
+        _ => {
+            format!("{}\n... (cut)", &text[..(0..=most).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)])
+        }
     }
+}
+
+/// Breaks at spaces, and inside only a word that is longer than a line.
+fn narrow<'a>() -> Options<'a> {
+    let options = Options::new(WIDTH).word_separator(WordSeparator::AsciiSpace);
+    options.word_splitter(WordSplitter::NoHyphenation).wrap_algorithm(WrapAlgorithm::FirstFit)
+}
+
+fn wrapped(text: &str, first: &str, others: &str) -> Vec<String> {
+    // A long path breaks after a dot or a slash.
+    let words = WordSeparator::Custom(|line| {
+        let parts = line
+            .split_inclusive(' ')
+            .flat_map(|word| word.split_inclusive(|c| word.len() > WIDTH / 2 && "./".contains(c)));
+        Box::new(parts.map(Word::from))
+    });
+    let options = narrow().word_separator(words).initial_indent(first).subsequent_indent(others);
+    textwrap::wrap(&tame(text), options).into_iter().map(|line| line.trim_end().to_owned()).collect()
 }
 
 fn backticks(text: &str, least: usize) -> String {
     "`".repeat(least.max(1 + text.split(|c| c != '`').map(str::len).max().unwrap_or(0)))
 }
 
+/// The browser wraps it anew. Its further lines are indented, so that none can begin a block.
 fn span(text: &str) -> String {
-    let text = cut(&one_line(text), LONGEST_LINE);
+    let text = one_line(&cut(text, LONGEST_TITLE));
     let ticks = backticks(&text, 1);
     let pad = if ticks.len() > 1 { " " } else { "" };
-    format!("{ticks}{pad}{text}{pad}{ticks}")
-}
-
-fn fence(language: &str, text: &str) -> String {
-    let text = cut(&tame(text), LONGEST_ENTRY);
-    let ticks = backticks(&text, 3);
-    format!("{ticks}{language}\n{text}\n{ticks}\n\n")
-}
-
-fn entry(entry: &Entry) -> String {
-    // As comments, no sentence can be taken for a line of the diff.
-    let details = entry.details.iter().flat_map(|detail| detail.lines()).map(|line| format!("# {line}"));
-    let text: Vec<String> =
-        details.chain(entry.lines.iter().map(|(mark, text)| format!("{mark} {text}"))).collect();
     format!(
-        "**{}**\n\n{}",
-        span(&entry.title),
-        if text.is_empty() { String::new() } else { fence("diff", &text.join("\n")) }
+        "{ticks}{pad}{}{pad}{ticks}",
+        textwrap::fill(&text, narrow().break_words(false).subsequent_indent("      "))
     )
 }
 
-struct Page {
-    text: String,
-    left: usize,
-    /// How many pieces of each section there was no room for.
-    dropped: Vec<String>,
+fn fence(language: &str, lines: &[String]) -> String {
+    let text = cut(&tame(&lines.join("\n")), LONGEST_FENCE);
+    let ticks = backticks(&text, 3);
+    if lines.is_empty() { String::new() } else { format!("{ticks}{language}\n{text}\n{ticks}\n\n") }
 }
 
-impl Page {
-    fn section(&mut self, title: &str, is_open: bool, pieces: Vec<String>) {
-        if pieces.is_empty() {
-            return;
+/// A command over several lines, which a shell reads as one.
+fn continued(command: &str) -> String {
+    let (mut lines, words) = (Vec::<String>::new(), shlex::split(command).unwrap_or_default());
+    for flag in words.chunk_by(|flag, value| flag.starts_with('-') && !value.starts_with('-')) {
+        // The reason will have spaces.
+        let word = shell_line(flag).replace("--reason WHY", "--reason 'WHY'");
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() + 5 <= WIDTH => *line += &format!(" {word}"),
+            _ => lines.push(word),
         }
-        let total = pieces.len();
-        let kept: Vec<String> = pieces
-            .into_iter()
-            .filter(|piece| self.left.checked_sub(piece.len()).map(|left| self.left = left).is_some())
-            .collect();
-        self.dropped.extend(
-            (kept.len() < total).then(|| format!("{} of the {total} under \"{title}\"", total - kept.len())),
-        );
-        self.text += &match is_open {
-            true => format!("### {title} ({total})\n\n{}", kept.concat()),
-            false => {
-                format!("<details><summary>{title} ({total})</summary>\n\n{}\n</details>\n\n", kept.concat())
+    }
+    lines.join(" \\\n  ")
+}
+
+/// In pieces, each of which may be left out for lack of room.
+fn item(item: &Item) -> Vec<String> {
+    let (mut lines, mut commands) = (Vec::new(), Vec::new());
+    for line in &item.lines {
+        match line {
+            // As comments, no sentence can be taken for a line of the diff.
+            Line::Text(text) | Line::Aside(text) => lines.extend(wrapped(text, "# ", "#   ")),
+            Line::Consequence(text) => lines.extend(wrapped(text, "! ", "!   ")),
+            Line::Diff(mark, text) => {
+                let indent = &text[..(text.len() - text.trim_start_matches(' ').len()).min(WIDTH / 2)];
+                let lead = format!("{mark} {indent}");
+                lines.extend(wrapped(&one_line(&text[indent.len()..]), &lead, &format!("{lead}    ")));
             }
-        };
+            Line::Raw(text) => {
+                lines.extend(wrapped(&one_line(text), "", &format!("{}    ", text.get(..1).unwrap_or(" "))))
+            }
+            Line::Command(command) => commands.push(continued(command)),
+        }
+    }
+    let (title, mark) = (span(&item.title), if item.lines.is_empty() { "" } else { "**" });
+    let mut fences = lines.chunks(LINES_OF_A_FENCE).map(|lines| fence("diff", lines));
+    let first =
+        format!("{mark}{title}{mark}\n\n{}{}", fences.next().unwrap_or_default(), fence("sh", &commands));
+    [first].into_iter().chain(fences).collect()
+}
+
+fn collapsed(title: &str, is_open: bool, body: &str) -> String {
+    format!(
+        "<details{}><summary>{title}</summary>\n\n{body}</details>\n\n",
+        if is_open { " open" } else { "" }
+    )
+}
+
+/// What there is, without a word that a chart could make markup of.
+fn table(sections: &[Section]) -> String {
+    let row = |section: &Section| {
+        let plain = section
+            .gist
+            .iter()
+            .filter(|word| word.len() < 32 && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'));
+        let mark = if section.fails() { "**" } else { "" };
+        format!(
+            "| {mark}{}{mark} | {} | {} |\n",
+            section.title,
+            section.count,
+            some_of(&Vec::from_iter(plain), 2)
+        )
+    };
+    match String::from_iter(sections.iter().filter(|section| section.topic.is_some()).map(row)) {
+        none if none.is_empty() => none,
+        rows => format!("| what | count | of |\n|---|--:|---|\n{rows}\n"),
     }
 }
 
-pub fn render(report: &Report) -> String {
-    let headline = cut(&one_line(&headline::text(report)), LONGEST_LINE);
-    let is_plain = headline.chars().all(|c| c.is_alphanumeric() || " ;:,./-()".contains(c));
-    let headline = if is_plain { headline } else { span(&headline) };
-    let top = format!("## chartproof {}: {headline}\n\n", headline::verdict(report));
+fn ending(report: &Report, left_out: Option<String>) -> String {
+    let mut text = String::new();
+    for advice in commands::advice(report) {
+        let (sentence, code) = advice.split_once('\n').unwrap_or((&advice, ""));
+        text += &match code {
+            // It may have the name of a chart.
+            "" => fence("", &wrapped(sentence, "", "")),
+            _ if code.starts_with("chartproof ") => {
+                format!("{sentence}\n\n{}", fence("sh", &[continued(code)]))
+            }
+            _ => {
+                let filled = textwrap::fill(code, narrow().break_words(false).subsequent_indent("  "));
+                format!("{sentence}\n\n{}", fence("yaml", &[filled]))
+            }
+        };
+    }
     let mut commands = commands::reproductions(report);
     if commands.is_empty() {
         commands.extend(report.charts.iter().map(|chart| commands::command(report, &chart.name, None)));
@@ -92,39 +161,66 @@ pub fn render(report: &Report) -> String {
     let commits = revisions.map_or_else(String::new, |(base, head)| {
         format!("Baseline {}, head {}.\n\n", span(&headline::revision(base)), span(&headline::revision(head)))
     });
-    let commands = if commands.is_empty() { String::new() } else { fence("sh", &commands.join("\n")) };
-    let advice = Some(commands::advice(report))
-        .filter(|advice| !advice.is_empty())
-        .map_or_else(String::new, |advice| fence("", &advice.join("\n")));
-    let ending = format!("### Reproduce\n\n{commits}{commands}{advice}{}\n", span(&wording::footer(report)));
+    let commands = fence("sh", &Vec::from_iter(commands.iter().map(|command| continued(command))));
+    let how = collapsed(
+        "Reproduce",
+        false,
+        &format!(
+            "{commits}{commands}{}\n\n",
+            Vec::from_iter(wording::footer(report).split(", ").map(span)).join(",\n")
+        ),
+    );
+    cut_at_a_paragraph(text)
+        + &how
+        + &left_out.map(|text| wrapped(&text, "", "").join("\n") + "\n").unwrap_or_default()
+}
 
-    let mut page =
-        Page { left: BUDGET.saturating_sub(top.len() + ending.len()), text: top, dropped: Vec::new() };
-    let entries = entries::all(report);
-    let pieces =
-        |wanted: &dyn Fn(&Entry) -> bool| entries.iter().filter(|found| wanted(found)).map(entry).collect();
-    let findings = |severity: Severity| pieces(&|found| found.class.is_none() && found.severity == severity);
-    let scheduling = pieces(&|found| found.class == Some(Class::Scheduling));
-    page.section(wording::class_heading(Class::Scheduling), true, scheduling);
-    page.section(wording::severity_heading(Severity::Error), true, findings(Severity::Error));
-    let bullets = |lines: Vec<String>| lines.iter().map(|line| format!("- {}\n", span(line))).collect();
-    let gaps = report.not_covered.iter().map(|gap| wording::gap(report, gap)).collect();
-    page.section("Not covered", false, bullets(gaps));
-    for class in &Class::ALL[1..] {
-        let fails =
-            entries.iter().any(|found| found.class == Some(*class) && found.severity == Severity::Error);
-        page.section(wording::class_heading(*class), fails, pieces(&|found| found.class == Some(*class)));
+/// Hundreds of failing charts each have advice of their own.
+fn cut_at_a_paragraph(mut text: String) -> String {
+    if text.len() > BUDGET / 4 {
+        let end = text
+            .match_indices("```\n\n")
+            .map(|(at, mark)| at + mark.len())
+            .take_while(|at| *at <= BUDGET / 4)
+            .last();
+        text.truncate(end.unwrap_or(0));
     }
-    [Severity::Warning, Severity::Note]
-        .into_iter()
-        .for_each(|severity| page.section(wording::severity_heading(severity), false, findings(severity)));
-    page.section("Masked", false, bullets(wording::masked_lines(report)));
-    if !page.dropped.is_empty() {
-        page.text += &format!(
-            "**Cut to fit a comment**, in {}: {}. The JSON and HTML reports have everything.\n\n",
-            count(page.dropped.len(), "section"),
-            page.dropped.join("; ")
+    text
+}
+
+pub fn render(report: &Report, detail: Detail) -> String {
+    let outline = outline::of(report, detail);
+    let part = |text: &String| {
+        let is_plain =
+            text.len() < 2 * WIDTH && text.chars().all(|c| c.is_alphanumeric() || " ;:,./-()^".contains(c));
+        if is_plain { text.clone() } else { span(text) }
+    };
+    let (headline, verdict) = (headline::parts(report), headline::verdict(report));
+    let rest = String::from_iter(headline[1..].iter().map(|text| format!("- {}\n", part(text))));
+    let mut text = format!(
+        "## chartproof {verdict}: {}\n\n{rest}\n{}",
+        part(&headline[0]).replace('\n', " "),
+        table(&outline.sections)
+    );
+    let ending = ending(report, outline.left_out);
+    let (mut left, mut dropped) = (BUDGET.saturating_sub(text.len() + ending.len()), Vec::new());
+    for section in &outline.sections {
+        let pieces = Vec::from_iter(
+            section.items.iter().flat_map(item).chain(section.more.iter().map(|more| span(more) + "\n\n")),
+        );
+        let fits = |piece: &&String| left.checked_sub(piece.len()).map(|rest| left = rest).is_some();
+        let kept = Vec::from_iter(pieces.iter().filter(fits).map(String::as_str));
+        let (title, total) = (section.title, pieces.len());
+        dropped.extend(
+            (kept.len() < total).then(|| format!("{} of the {total} under \"{title}\"", total - kept.len())),
+        );
+        text += &collapsed(&format!("{title} ({})", section.count), section.fails(), &kept.concat());
+    }
+    if !dropped.is_empty() {
+        let (sections, dropped) = (count(dropped.len(), "section"), dropped.join(";\n"));
+        text += &format!(
+            "**Cut to fit a comment**, in {sections}: {dropped}.\nThe JSON and HTML reports have everything.\n\n"
         );
     }
-    page.text + &ending
+    text + &ending
 }

@@ -3,21 +3,26 @@
 mod commands;
 mod coverage;
 mod entries;
+mod folds;
 mod github;
 mod headline;
 mod html;
+mod items;
 mod junit;
 mod markdown;
+mod outline;
 pub mod safe;
 mod sarif;
 mod tables;
 pub mod text;
+mod topics;
 mod wording;
 
 use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::model::Report;
+use outline::Detail;
 
 #[derive(ValueEnum, Clone, Copy, Debug, Default, PartialEq)]
 pub enum Format {
@@ -34,11 +39,12 @@ pub enum Format {
 }
 
 /// `width` is the terminal's, if the report goes to one.
-pub fn render(report: &Report, format: Format, width: Option<usize>) -> Result<String> {
+pub fn render(report: &Report, format: Format, details: bool, width: Option<usize>) -> Result<String> {
+    let detail = if details { Detail::All } else { Detail::Brief };
     Ok(match format {
-        Format::Text => text::render(report, width),
+        Format::Text => text::render(report, detail, width),
         Format::Json => json(report)?,
-        Format::Markdown => safe::disarm(&markdown::render(report)),
+        Format::Markdown => safe::disarm(&markdown::render(report, detail)),
         Format::Github => github::render(report),
         Format::Sarif => json(&sarif::render(report))?,
         Format::Junit => safe::disarm_with(&junit::render(report)?, character_reference),

@@ -5,7 +5,8 @@ use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::entries::{self, Entry};
-use crate::model::{Class, Report, Severity};
+use super::topics::Topic;
+use crate::model::Report;
 use crate::support::{Digest, NOT_IN_A_URL};
 
 const ESCAPED_IN_A_PATH: &AsciiSet = &NOT_IN_A_URL.remove(b'/');
@@ -26,9 +27,7 @@ fn rule(id: &str) -> Value {
 
 pub fn render(report: &Report) -> Value {
     let mut entries = entries::all(report);
-    entries.retain(|entry| {
-        entry.class.is_none_or(|class| class == Class::Scheduling) || entry.severity == Severity::Error
-    });
+    entries.retain(|entry| entry.class.is_none() || entry.topic <= Topic::Scheduling);
     let rules: IndexSet<&str> = entries.iter().map(|entry| entry.rule.as_str()).collect();
     let result = |entry: &Entry| {
         // Code scanning drops a result that has no place.

@@ -7,8 +7,8 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::manifest::{FieldPath, Step, emit, walk};
 use crate::model::{
-    Change, ChartRecord, ChartVersion, Class, Comparison, Finding, Gap, Masked, Report, Rule, Severity,
-    SourceLine, Witness,
+    Bump, Change, ChartRecord, ChartVersion, Comparison, Finding, Gap, Masked, Report, Rule, SourceLine,
+    VersionBump, Witness,
 };
 use crate::support::{count, some_of};
 
@@ -26,19 +26,34 @@ pub fn cells(report: &Report, chart: &str, ids: &[String]) -> String {
 
 /// The resource and what happened to it.
 pub fn change_title(change: &Change) -> String {
-    let marks = [(change.upgrade, " on upgrade"), (change.accepted, " (accepted)")];
-    let marks = marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect::<String>();
-    format!("{} {}{marks}", change.resource, change.summary)
+    format!("{} {}{}", change.resource, change.summary, marks(change))
+}
+
+pub fn marks(change: &Change) -> String {
+    those_on([(change.upgrade, " on upgrade"), (change.accepted, " (accepted)")])
+}
+
+pub fn finding_marks(finding: &Finding) -> String {
+    those_on([(finding.preexisting, " (preexisting)"), (finding.accepted, " (accepted)")])
+}
+
+fn those_on(marks: [(bool, &str); 2]) -> String {
+    marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect()
+}
+
+/// What a finding is about; empty for the chart as a whole.
+pub fn subject(finding: &Finding) -> &str {
+    let template = if finding.rule == Rule::IgnoredValue { "" } else { &finding.template };
+    let all = [&finding.resource, template, finding.value.as_deref().unwrap_or_default()];
+    all.into_iter().find(|subject| !subject.is_empty()).unwrap_or_default()
 }
 
 pub fn finding_title(finding: &Finding) -> String {
-    let marks = [(finding.preexisting, " (preexisting)"), (finding.accepted, " (accepted)")];
-    let template = if finding.rule == Rule::IgnoredValue { "" } else { &finding.template };
-    let subject = [&finding.resource, template, finding.value.as_deref().unwrap_or_default()]
-        .into_iter()
-        .find(|subject| !subject.is_empty());
-    let marks: String = marks.iter().filter(|(on, _)| *on).map(|(_, mark)| *mark).collect();
-    format!("{}{}{marks}", finding.rule, subject.map_or_else(String::new, |subject| format!(" {subject}")))
+    format!("{} {}", finding.rule, subject(finding)).trim_end().to_owned() + &finding_marks(finding)
+}
+
+pub fn reason(text: &str) -> String {
+    format!("reason: {text}")
 }
 
 /// A change's values as lines of YAML, marked `-`, `+` or ` `.
@@ -98,33 +113,54 @@ pub fn version_line(changes: &[&Change]) -> String {
     format!("{labels} on {resources}: {moves}")
 }
 
-pub fn class_heading(class: Class) -> &'static str {
-    match class {
-        Class::Scheduling => "Scheduling changes",
-        Class::Workload => "Workloads added and removed",
-        Class::Capacity => "Capacity changes",
-        Class::Other => "Other changes",
-        Class::Version => "Version changes",
-    }
-}
-
-pub fn severity_heading(severity: Severity) -> &'static str {
-    match severity {
-        Severity::Error => "Errors",
-        Severity::Warning => "Warnings",
-        Severity::Note => "Notes",
-    }
-}
-
-pub fn gap(report: &Report, gap: &Gap) -> String {
-    let subjects =
-        if gap.subjects.is_empty() { String::new() } else { format!(": {}", some_of(&gap.subjects, 6)) };
-    format!("{}{}{subjects}", chart_prefix(report, &gap.chart), gap.message)
+pub fn gap(report: &Report, gap: &Gap, is_whole: bool) -> String {
+    let subjects = some_of(&gap.subjects, if is_whole { usize::MAX } else { 6 });
+    let colon = if subjects.is_empty() { "" } else { ": " };
+    format!("{}{}{colon}{subjects}", chart_prefix(report, &gap.chart), gap.message)
 }
 
 /// The chart's name, where the report has several.
 pub fn chart_prefix(report: &Report, chart: &str) -> String {
-    if report.charts.len() > 1 { format!("[{chart}] ") } else { String::new() }
+    charts_prefix(report, &[chart])
+}
+
+pub fn charts_prefix(report: &Report, charts: &[&str]) -> String {
+    let names = Vec::from_iter(charts.iter().map(|chart| short_name(report, chart)));
+    if report.charts.len() > 1 { format!("[{}] ", some_of(&names, 3)) } else { String::new() }
+}
+
+/// A release without its kind and namespace, unless another would then be called the same.
+fn short_name(report: &Report, chart: &str) -> String {
+    let short = |name: &str| {
+        let (id, cluster) = name.split_once(" (").unwrap_or((name, ""));
+        let is_release = id.starts_with(char::is_uppercase) || id.starts_with("helmfile/");
+        let own = if is_release { id.rsplit('/').next().unwrap_or(id) } else { id };
+        match cluster.trim_start_matches("clusters/") {
+            "" => own.to_owned(),
+            cluster => format!("{own} ({cluster}"),
+        }
+    };
+    let (own, is_release) = (short(chart), report.chart(chart).is_some_and(|one| one.deployed_by.is_some()));
+    let is_unique = || report.charts.iter().filter(|other| short(&other.name) == own).count() == 1;
+    if is_release && is_unique() { own } else { chart.to_owned() }
+}
+
+/// Whether each chart's version has risen enough.
+pub fn bumps(report: &Report) -> Vec<String> {
+    let line = |chart: &ChartRecord| {
+        let (VersionBump { made, needed, because }, old) =
+            (chart.bump.as_ref()?, &chart.base_chart.as_ref()?.version);
+        let new = &chart.head_chart.as_ref()?.version;
+        let text = match made {
+            Bump::None => format!("{old} is not raised; it needs a {needed} bump, since {because}"),
+            _ if made < needed => {
+                format!("{old} -> {new} is a {made} bump; a {needed} one would fit, since {because}")
+            }
+            _ => format!("{old} -> {new} is a {made} bump, which is enough"),
+        };
+        Some(chart_prefix(report, &chart.name) + &text)
+    };
+    report.charts.iter().filter_map(line).collect()
 }
 
 /// What was masked, resource by resource.
@@ -195,8 +231,8 @@ pub fn assignments(witness: &Witness) -> Vec<(FieldPath, Value)> {
     all
 }
 
-/// Each release and each published chart, with the versions that were rendered.
-pub fn releases(report: &Report) -> Vec<String> {
+/// Each release and each published chart, with the versions that were rendered. Short of `all`, those with news.
+pub fn releases(report: &Report, all: bool) -> Vec<String> {
     let version = |chart: &ChartVersion| match &chart.range {
         Some(range) => format!("{} (for {range})", chart.version),
         None => chart.version.clone(),
@@ -214,7 +250,10 @@ pub fn releases(report: &Report) -> Vec<String> {
             [None, None] => String::new(),
         };
         let has_range = sides.into_iter().flatten().any(|side| side.range.is_some());
-        (chart.deployed_by.is_some() || has_range).then(|| format!("{}{what}", chart.name))
+        let is_news = sides[0].as_ref().map(|one| (&one.name, &one.version))
+            != sides[1].as_ref().map(|one| (&one.name, &one.version));
+        (chart.deployed_by.is_some() && (all || is_news) || has_range)
+            .then(|| format!("{}{what}", chart.name))
     };
     report.charts.iter().filter_map(line).collect()
 }

@@ -50,7 +50,7 @@ impl Before {
             };
         };
         let followed = source.before(head, &baseline)?;
-        let matrix = matrix_before(settings, &baseline, matrix);
+        let matrix = matrix_before(settings, &baseline, matrix, followed.as_ref());
         // Those who ran what the matrix used to name will now get what it names.
         let is_repointed =
             |named: &Source| settings.paths.is_empty() && named != source && !named.is_plain_files();
@@ -71,9 +71,21 @@ impl Before {
     }
 }
 
-fn matrix_before(settings: &Settings, baseline: &Baseline, now: &Matrix) -> Option<(Source, Matrix)> {
+fn matrix_before(
+    settings: &Settings,
+    baseline: &Baseline,
+    now: &Matrix,
+    followed: Option<&Source>,
+) -> Option<(Source, Matrix)> {
     let file = baseline.file_before(now.path.as_ref()?).ok()??;
     let matrix = settings.matrix(&file, &baseline.tree.read(&file).ok()??).ok()?;
-    let source = Source::named_by(&matrix).ok()?;
+    let matrix = if matrix.is_for_many() {
+        matrix.of_chart(followed?.chart()?, &*baseline.tree).ok()?
+    } else {
+        matrix
+    };
+    // A file for one chart that becomes one for many has not been pointed at each of those.
+    let source =
+        Source::named_by(&matrix).ok().filter(|source| !now.is_for_many() || Some(source) == followed)?;
     baseline.tree.relative(&source.location()).is_some().then_some((source, matrix))
 }

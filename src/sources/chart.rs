@@ -47,6 +47,7 @@ impl Chart {
         let mut resolver = Resolver {
             tree,
             remotes: None,
+            repositories: &Default::default(),
             omit,
             declared_before: Vec::new(),
             resolution: Resolution::default(),

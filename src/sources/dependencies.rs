@@ -22,6 +22,8 @@ pub struct Resolver<'a> {
     /// `None` leaves remote dependencies as they are, to see cheaply whether anything changed.
     pub remotes: Option<&'a Remotes>,
     pub omit: &'a [String],
+    /// URLs, by the names that dependencies may use for them.
+    pub repositories: &'a BTreeMap<String, String>,
     /// For the head, the dependencies that the baseline declares.
     pub declared_before: Vec<Value>,
     pub resolution: Resolution,
@@ -97,6 +99,9 @@ impl Resolver<'_> {
                 continue;
             }
             let locked = lock::version_of(&lock, dependency);
+            let alias = repository.strip_prefix('@').or(repository.strip_prefix("alias:"));
+            let repository =
+                alias.and_then(|alias| self.repositories.get(alias)).cloned().unwrap_or(repository);
             let wanted = Wanted { name, repository, version: locked.unwrap_or(version) };
             let fitting = vendored.iter().filter(|chart| chart.package.field("name") == wanted.name);
             let fitting = fitting.filter(|chart| {

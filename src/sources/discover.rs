@@ -50,7 +50,10 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
     let mut sources = Vec::new();
     for path in paths.iter().map(|path| absolute(path)) {
         if (path.is_file() || !path.exists())
-            && read_keys(workspace, &path).is_some_and(|keys| keys["kind"].is_null() && is_matrix(&keys))
+            && read_keys(workspace, &path).is_some_and(|keys| {
+                keys["kind"].is_null() && is_matrix(&keys)
+                    || MATRIX_NAMES.iter().any(|name| path.ends_with(name))
+            })
         {
             named.push(path);
         } else {
@@ -61,7 +64,8 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
     let is_explicit = !named.is_empty();
     let files = if is_explicit { named } else { default_matrix_files(workspace, &current_folder())? };
     if sources.is_empty() && (!files.is_empty() || !paths.is_empty()) {
-        return files.iter().map(|file| load(workspace, settings, file, None, is_explicit)).collect();
+        let each = files.iter().map(|file| load(workspace, settings, file, None, is_explicit));
+        return Ok(each.collect::<Result<Vec<_>>>()?.concat());
     }
     if sources.is_empty() {
         let here = current_folder();
@@ -80,13 +84,16 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
         let own: Vec<&PathBuf> = candidates.filter(|file| names(workspace, file, &source)).collect();
         match (&own[..], &files[..]) {
             ([], [only]) if is_explicit => {
-                matrices.push(load(workspace, settings, only, Some(source), true)?)
+                matrices.extend(load(workspace, settings, only, Some(source), true)?)
             }
             ([], _) if is_explicit => bail!("none of the matrix files is for {}", shown(&source.location())),
             ([], _) => matrices.push((source.clone(), settings.implicit_matrix(source.location())?)),
-            _ => own.iter().try_for_each(|file| {
-                load(workspace, settings, file, None, is_explicit).map(|matrix| matrices.push(matrix))
-            })?,
+            _ => {
+                for file in own {
+                    let named = (!names_one(workspace, file, &source)).then(|| source.clone());
+                    matrices.extend(load(workspace, settings, file, named, is_explicit)?);
+                }
+            }
         }
     }
     Ok(matrices)
@@ -159,8 +166,19 @@ fn is_matrix(keys: &Value) -> bool {
 
 fn names(workspace: &Workspace, file: &Path, source: &Source) -> bool {
     let keys = read_keys(workspace, file).unwrap_or_default();
+    let mut folders = keys["charts"].items().iter().chain([&keys["charts"]]).filter_map(Value::as_str);
+    let is_below =
+        |chart: &Path| folders.any(|folder| chart.starts_with(absolute(&file.with_file_name(folder))));
+    names_one(workspace, file, source) || source.chart().is_some_and(is_below)
+}
+
+/// Whether the matrix file is for that source alone.
+fn names_one(workspace: &Workspace, file: &Path, source: &Source) -> bool {
+    let keys = read_keys(workspace, file).unwrap_or_default();
     let named = ["chart", "kustomize", "helmfile"].iter().find_map(|key| keys[key].as_str());
-    named.is_some_and(|named| absolute(&file.with_file_name(named)) == source.location())
+    named.is_some_and(|named| {
+        keys["charts"].is_null() && absolute(&file.with_file_name(named)) == source.location()
+    })
 }
 
 /// The file itself, or the matrix files in a folder.
@@ -196,32 +214,55 @@ fn default_matrix_files(workspace: &Workspace, here: &Path) -> Result<Vec<PathBu
     Ok(Vec::new())
 }
 
-/// A matrix file with its source. `source` replaces the one that the file names.
+/// A matrix file with each of its sources. `source` replaces those that the file names.
 pub fn load(
     workspace: &Workspace,
     settings: &Settings,
     file: &Path,
     source: Option<Source>,
     is_explicit: bool,
-) -> Result<(Source, Matrix)> {
+) -> Result<Vec<(Source, Matrix)>> {
     let text =
         read(workspace, file)?.with_context(|| format!("there is no matrix file at {}", shown(file)))?;
-    let is_callers = source.is_some();
-    let mut matrix = settings.matrix(file, &text)?;
-    let source = source.map_or_else(|| Source::named_by(&matrix), Ok)?;
+    let matrix = settings.matrix(file, &text)?;
     // A matrix file in a repository may come from a pull request. Outside one, it is the caller's.
-    if let Some(own) = Repository::around(file).filter(|_| !settings.allow_outside) {
+    let own = Repository::around(file).filter(|_| !settings.allow_outside).map(|repository| repository.root);
+    let is_callers = source.is_some();
+    let fenced = |source: Source, mut matrix: Matrix| {
         let location = source.location();
-        let may_be_elsewhere = is_explicit && !source.is_plain_files();
-        matrix.fence.push(own.root);
+        let may_be_elsewhere = own.is_some() && is_explicit && !source.is_plain_files();
+        matrix.fence.extend(own.clone());
         matrix.fence.extend(
-            Repository::around(&location).filter(|_| may_be_elsewhere).map(|repository| repository.root),
+            may_be_elsewhere.then(|| Repository::around(&location)).flatten().map(|other| other.root),
         );
         if !is_callers {
             matrix.check_fence(&location).with_context(|| shown(file))?;
         }
+        anyhow::Ok((source, matrix))
+    };
+    if !matrix.is_for_many() {
+        return Ok(vec![fenced(source.map_or_else(|| Source::named_by(&matrix), Ok)?, matrix)?]);
     }
-    Ok((source, matrix))
+    let mut charts = Vec::from_iter(source);
+    for folder in matrix.chart_folders().map_err(|error| matrix.blame(error))?.iter().filter(|_| !is_callers)
+    {
+        fenced(Source::Chart(folder.clone()), matrix.clone())?;
+        let below = charts_below(&*workspace.head_of_source(folder)?, folder)?;
+        ensure!(!below.is_empty(), "{}: there is no chart below {}", shown(file), shown(folder));
+        charts.extend(below.into_iter().filter(|chart| !matrix.excludes(&chart.location())));
+    }
+    let mut all = Vec::new();
+    for chart in charts {
+        let (folder, tree) = (chart.location(), workspace.head_of_source(&chart.location())?);
+        let is_own = |beside: &PathBuf| {
+            beside != file && tree.is_file(beside).unwrap_or(false) && names_one(workspace, beside, &chart)
+        };
+        match MATRIX_NAMES.map(|name| folder.join(name)).into_iter().find(is_own) {
+            Some(beside) => all.extend(load(workspace, settings, &beside, None, false)?),
+            None => all.push(fenced(chart, matrix.of_chart(&folder, &*tree)?)?),
+        }
+    }
+    Ok(all)
 }
 
 /// What a path is; a folder of charts gives each of them.

@@ -66,7 +66,14 @@ impl Loader {
         self.once(format!("{:?}", (&tree.commit, folder, omit, fetches)), || {
             let remotes = Some(&self.remotes).filter(|_| fetches);
             Chart::load(
-                Resolver { tree, remotes, omit, declared_before: Vec::new(), resolution: Default::default() },
+                Resolver {
+                    tree,
+                    remotes,
+                    omit,
+                    repositories: &BTreeMap::new(),
+                    declared_before: Vec::new(),
+                    resolution: Default::default(),
+                },
                 folder,
             )
         })

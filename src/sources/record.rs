@@ -40,6 +40,7 @@ pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Resul
         }
         (_, Source::Manifests(_, names)) if settings.command == Command::Validate => names.clone(),
         _ if target.matrix.path.is_none()
+            || target.matrix.is_for_many()
             || !settings.paths.is_empty() && !settings.matrix_files.is_empty() =>
         {
             Vec::from_iter(named.arguments())
@@ -55,11 +56,9 @@ pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Resul
     words.extend(settings.flags_to_repeat.clone());
     words.extend(target.part_of.iter().flat_map(|_| ["--only-release".into(), target.name.clone()]));
     words.extend((settings.command == Command::RawDiff).then(|| "--raw".into()));
-    let file = target
-        .matrix
-        .path
-        .clone()
-        .filter(|file| target.tree.relative(file).is_some() && target.part_of.is_none());
+    let file = target.matrix.path.clone().filter(|file| {
+        target.tree.relative(file).is_some() && target.part_of.is_none() && !target.matrix.is_for_many()
+    });
     let file = file.unwrap_or_else(|| target.source.main_file());
     Ok(ChartRecord {
         name: target.name.clone(),

@@ -75,8 +75,14 @@ impl Releases {
                 (Source::Chart(folder), _) => {
                     let declared_before = if is_head { declared_before(target)? } else { Vec::new() };
                     let remotes = Some(&loader.remotes).filter(|_| fetches);
-                    let resolver =
-                        Resolver { tree, remotes, omit, declared_before, resolution: Default::default() };
+                    let resolver = Resolver {
+                        tree,
+                        remotes,
+                        omit,
+                        repositories: &matrix.repositories,
+                        declared_before,
+                        resolution: Default::default(),
+                    };
                     release.content = loader.checked(Chart::load(resolver, folder))?;
                 }
                 (Source::Published(place, wanted, fetched), _) => {

@@ -43,7 +43,7 @@ impl Source {
             (None, None, Some(file), []) => Ok(Self::Helmfile(path(file))),
             (None, None, None, patterns @ [_, ..]) => Ok(Self::Manifests(matrix.folder.clone(), patterns.to_vec())),
             (None, None, None, []) if matrix.says_releases() => Ok(Self::Repository(matrix.folder.clone())),
-            _ => Err(matrix.blame(anyhow!("a matrix needs exactly one of `chart`, `kustomize`, `manifests` and `helmfile`, or else `releases: true`"))),
+            _ => Err(matrix.blame(anyhow!("a matrix needs exactly one of `chart`, `charts`, `kustomize`, `manifests` and `helmfile`, or else `releases: true`"))),
         }
     }
 
@@ -89,7 +89,8 @@ impl Source {
 
     /// Where its accepted changes are kept, given its matrix.
     pub fn accepted_file(&self, matrix: &Matrix) -> PathBuf {
-        match matrix.path.clone().or_else(|| self.is_plain_files().then(|| self.location())) {
+        let own = matrix.path.clone().filter(|_| !matrix.is_for_many());
+        match own.or_else(|| self.is_plain_files().then(|| self.location())) {
             Some(path) => path.with_file_name(format!(
                 "{}{ACCEPTED_SUFFIX}",
                 path.file_stem().unwrap_or_default().to_string_lossy()

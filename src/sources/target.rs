@@ -146,7 +146,7 @@ fn between(
     })?;
     let matrix = match &settings.matrix_files[..] {
         [] => settings.implicit_matrix(head.location())?,
-        [file] => discover::load(workspace, settings, file, Some(head.clone()), true)?.1,
+        [file] => discover::load(workspace, settings, file, Some(head.clone()), true)?.remove(0).1,
         _ => bail!("--from and --to take one matrix file"),
     };
     let baseline = Some(Arc::new(Baseline::beside(shown(&sides.base.path), disk(), disk())));

@@ -21,4 +21,4 @@ pub use files::{
 pub use memo::{Memo, lock};
 pub use pair::{Pair, Phase, Phases};
 pub use process::{Command, Fault, Output};
-pub use words::{NOT_IN_A_URL, Pattern, boolean, count, shell_line, some_of, suggestion};
+pub use words::{NOT_IN_A_URL, Pattern, boolean, count, shell_line, some_of, suggestion, without_flag};

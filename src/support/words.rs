@@ -48,6 +48,14 @@ pub fn shell_line<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> String {
     quoted.join(" ")
 }
 
+/// A command line without a flag and its value.
+pub fn without_flag(arguments: &str, flag: &str) -> String {
+    let words = shlex::split(arguments).unwrap_or_default();
+    let kept =
+        (0..words.len()).filter(|at| !words[at.saturating_sub(1)..=*at].iter().any(|word| word == flag));
+    shell_line(kept.map(|at| &words[at]))
+}
+
 /// `shlex` would quote every `a=b`.
 fn shell_word(word: &str) -> Cow<'_, str> {
     if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=@+,:".contains(c)) {

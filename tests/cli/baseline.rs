@@ -115,7 +115,7 @@ fn known_findings_pass_with_new_only() {
     let repo = Repo::hello();
     repo.append(DEPLOYMENT, "      wrong: 1").commit();
     repo.run("check").expect(1, "--new-only");
-    repo.run("check --new-only").expect(0, "(preexisting)");
+    repo.run("check --new-only").expect(0, "1 preexisting error");
     repo.append(DEPLOYMENT, "      worse: 1").run("check --new-only").expect(1, "worse");
 }
 

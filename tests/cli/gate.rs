@@ -82,7 +82,7 @@ fn charts_see_the_apis_of_the_cells_version() {
     repo.data("ConfigMap", &format!("a: {policy}\nb: {}\nc: {}", has("x.io/v1"), has("policy/v1beta1")));
     repo.run("render --kube-version 1.29").expect(0, "a: \"false\"\n  b: \"false\"");
     repo.run("render --kube-version 1.30 --api-versions x.io/v1").expect(0, "a: \"true\"\n  b: \"true\"");
-    repo.run("diff").expect(0, "a cluster may render otherwise: policy/v1beta1");
+    repo.run("diff --details").expect(0, "a cluster may render otherwise: policy/v1beta1");
 }
 
 #[test]

@@ -158,7 +158,7 @@ fn a_repeated_variable_that_the_baseline_has_too_fails_no_run() {
     let repo = Repo::hello();
     repo.append(DEPLOYMENT, "      initContainers: [{name: a, image: a, env: [{name: A}, {name: A}]}]")
         .commit();
-    repo.run("check").expect(0, "the variable A is given twice");
+    repo.run("check --details").expect(0, "the variable A is given twice");
 }
 
 #[test]

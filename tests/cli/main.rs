@@ -4,9 +4,11 @@
 #![cfg(unix)]
 
 mod accept;
+mod action;
 mod admission;
 mod argo;
 mod baseline;
+mod browser;
 mod ci;
 mod comparable;
 mod dependencies;
@@ -14,6 +16,7 @@ mod expect;
 mod explore;
 mod faults;
 mod flux;
+mod folding;
 mod gate;
 mod harness;
 mod hazards;

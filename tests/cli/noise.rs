@@ -19,7 +19,7 @@ fn random_values_are_no_change_and_hide_none_beside_them() {
         &["other modified data.url"],
         &[],
     );
-    repo.run(&format!("{check} --show-secrets")).expect(0, "admin:<random>@test-gateway:7001");
+    repo.run(&format!("{check} --show-secrets --details")).expect(0, "admin:<random>@test-gateway:7001");
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn a_values_schema_is_applied_without_what_it_would_fetch() {
         .write("sub/values.schema.json", &schema);
     repo.write("chart/values.schema.json", &schema).sh("helm package sub -d chart/charts && rm -r sub");
     repo.append("chart/Chart.yaml", "dependencies: [{name: sub, version: 1.0.0}]");
-    repo.commit().run("check --offline").expect(0, &format!("{}/a.json", server.url));
+    repo.commit().run("check --offline --details").expect(0, &format!("{}/a.json", server.url));
     repo.run("check --offline --set b=1").expect(1, "string");
     assert_eq!(server.hits(""), 0);
     repo.run("check");

@@ -6,7 +6,7 @@ use crate::harness::Repo;
 use crate::registry::{Door, Registry};
 use crate::server::Server;
 
-const MOVED: &str = "gains a node selector";
+const MOVED: &str = " a node selector";
 
 /// Helm knows it as `shop`.
 fn with_repository() -> (Repo, Door) {

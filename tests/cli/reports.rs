@@ -92,7 +92,7 @@ fn markdown_fits_a_comment_and_says_what_it_cut() {
             .map(|number| {
                 format!(
                     "---\n{{apiVersion: v1, kind: PodTemplate, metadata: {{name: p{number}}}, template: \
-                     {{spec: {{nodeName: {pool}}}}}}}\n"
+                     {{spec: {{nodeName: {pool}{number}}}}}}}\n"
                 )
             })
             .collect::<String>()

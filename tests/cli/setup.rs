@@ -1,6 +1,6 @@
-//! `init`, the GitHub Action's scripts, the helm plugin, and the manual's examples.
+//! `init`, matrices for many charts, and the manual's examples.
 
-use crate::harness::{DEPLOYMENT, PROJECT, Repo, VALUES};
+use crate::harness::{DEPLOYMENT, PIN, PROJECT, Repo};
 use crate::server::Server;
 
 #[test]
@@ -14,103 +14,80 @@ fn init_writes_a_matrix_that_works_at_once_and_overwrites_nothing() {
     repo.sh("chartproof check && actionlint");
     repo.write("chartproof.yaml", "mine").run("init").expect(0, "left as it is");
     assert_eq!(repo.read("chartproof.yaml"), "mine");
-    repo.sh("rm chartproof.yaml && cp -R chart second && chartproof init && test -f matrix/second.yaml");
+    repo.sh("rm chartproof.yaml && cp -R chart second");
+    repo.write("matrix/chart.yaml", "chart: ../chart")
+        .sh("chartproof init && test -f matrix/second.yaml && test ! -e chartproof.yaml");
 }
 
 #[test]
-fn the_action_deepens_a_shallow_checkout_and_gates() {
-    let repo =
-        Repo::hello().with_env("GITHUB_BASE_REF", "main").with_env("ARGS", "--set 'greeting=$(touch ran) *'");
-    repo.sh("git checkout -q -b topic");
-    repo.edit(VALUES, "nodeSelector: {}", "nodeSelector: {a: b}")
-        .write("chartproof.yaml", "{chart: chart, baseline: HEAD}")
-        .commit()
-        .commit();
-    let variables = "RUNNER_TEMP=$TMPDIR GITHUB_OUTPUT=../output GITHUB_STEP_SUMMARY=../summary";
-    let script = format!(
-        "git clone -q --depth 1 \"file://$PWD\" ../clone && cd ../clone && {variables} \
-         '{PROJECT}/action/check.sh' && test ! -e ran"
+fn init_writes_one_file_for_many_charts_after_those_of_chart_testing() {
+    let repo = Repo::with_archives().with_tool("actionlint");
+    let server = Server::of_folder(repo.root.join("../archives"));
+    repo.sh(&format!(
+        "helm repo index ../archives --url {} && mkdir stable && mv chart stable/web",
+        server.url
+    ));
+    repo.sh(
+        "for name in old retired shy zoned; do cp -R stable/web stable/$name; done; cp -R stable/web aside",
     );
-    repo.attempt(&script).expect(0, "::error file=chart/templates/deployment.yaml");
-    assert!(
-        repo.read("../output").starts_with("status=1\n")
-            && repo.read("../summary").contains("FAIL: 1 scheduling change")
-    );
-
-    let on_the_base = format!(
-        "git checkout -q main && PULL_REQUEST_HEAD=$(git rev-parse @{{-1}}) {variables} \
-         '{PROJECT}/action/check.sh'"
-    );
-    repo.attempt(&on_the_base).expect(0, "lacks the pull request's commit");
-    assert!(repo.read("../output").contains("status=2\n"));
-}
-
-#[test]
-fn the_action_keeps_one_comment_and_survives_a_read_only_token() {
-    let repo = Repo::bare().with_tool("jq");
-    repo.write("report.md", "a \"report\"");
-    let comment = |listed: &'static str, status: u16| {
-        let server = Server::start(move |request| {
-            if request.starts_with("GET") {
-                (200, "application/json", listed.into())
-            } else {
-                (status, "application/json", b"{}".into())
-            }
-        });
-        let variables = format!(
-            "GITHUB_API_URL={} GITHUB_REPOSITORY=o/r NUMBER=5 KEY=check TOKEN=t BODY_FILE=report.md",
-            server.url
-        );
-        let said = repo.sh(&format!("{variables} '{PROJECT}/action/comment.sh'"));
-        (server.requests.lock().unwrap().pop().unwrap(), said)
-    };
-    let forged = r#"[{"id": 8, "user": {"type": "User"}, "body": "<!-- chartproof check -->"}]"#;
-    assert_eq!(
-        comment(forged, 201).0,
-        r#"POST /repos/o/r/issues/5/comments {"body":"<!-- chartproof check -->\na \"report\""}"#
-    );
-    assert!(
-        comment(r#"[{"id": 9, "user": {"type": "Bot"}, "body": "<!-- chartproof check -->\nold"}]"#, 200)
-            .0
-            .starts_with("PATCH /repos/o/r/issues/comments/9 ")
-    );
-    assert!(comment("[]", 403).1.contains("::notice::"));
-}
-
-#[test]
-fn the_action_installs_only_what_matches_its_checksum() {
-    let repo = Repo::bare();
-    repo.sh(r#"system=$(uname -s | tr A-Z a-z)-$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/'); archive=helm-v1-$system.tar.gz
-        mkdir -p $system chartproof-bin/bin && echo program >$system/helm && tar -czf $archive $system && shasum -a 256 $archive >$archive.sha256sum
-        ln -s "$(command -v chartproof)" chartproof-bin/bin/"#);
-    let server = Server::of_folder(repo.root.clone());
-    let install = format!(
-        "RUNNER_TEMP=$PWD GITHUB_PATH=path HELM_VERSION=1 KUBECONFORM_VERSION=none \
-         HELM_DOWNLOADS={} '{PROJECT}/action/install.sh'",
+    let needy = "      hostname: {{ required \"a zone\" .Values.zone }}";
+    let settings = format!(
+        "target-branch: develop\nchart-dirs: [stable]\nexcluded-charts: old\nexclude-deprecated: true\nchart-repos:\n  - shop={}\n",
         server.url
     );
-    repo.sh(&format!(
-        "{install} && rm chartproof-bin/bin/helm && for archive in *.tar.gz; do echo >>$archive; done"
-    ));
-    repo.attempt(&install).expect(1, "FAILED");
+    repo.append(
+        "stable/web/Chart.yaml",
+        "dependencies: [{name: hello, alias: part, version: 1.0.0, repository: '@shop'}]",
+    )
+    .append("stable/retired/Chart.yaml", "deprecated: true")
+    .append("stable/shy/templates/deployment.yaml", needy)
+    .append("stable/zoned/templates/deployment.yaml", needy)
+    .write("stable/zoned/ci/a-values.yaml", "zone: a")
+    .write(".github/linters/ct.yaml", settings)
+    .commit()
+    .sh("git branch develop");
+    repo.run("init --workflow").expect(0, "read .github/linters/ct.yaml").expect(0, "stable/shy: left out");
+    insta::assert_snapshot!(repo.read("chartproof.yaml").replace(&server.url, "URL"));
+    assert!(repo.read(".github/workflows/chartproof.yml").contains("[\"develop\"]"));
+    repo.sh("actionlint");
+    assert_eq!(
+        repo.report("check").rows("cells", &["chart", "case"]),
+        ["stable/web default", "stable/zoned a-values"]
+    );
+
+    repo.commit().sh("git branch -f develop && git checkout -q -b topic");
+    repo.append("stable/zoned/templates/deployment.yaml", PIN).commit();
+    let printed =
+        repo.run("check --changed").expect(1, "1 scheduling change in 1 cell against develop").stdout;
+    let command = |start: &str| printed.lines().find(|line| line.starts_with(start)).unwrap();
+    repo.attempt(command("  chartproof check")).expect(1, "gains nodeName");
+    repo.sh(command("  chartproof accept"));
+    repo.sh(
+        "chartproof check && chartproof check stable/zoned && test -f stable/zoned/chartproof.accepted.yaml",
+    );
+    repo.append("stable/web/templates/deployment.yaml", PIN).run("check").expect(1, "[stable/web]");
 }
 
 #[test]
-fn helm_runs_it_as_a_plugin() {
+fn a_matrix_for_many_charts_gives_way_to_a_charts_own_and_keeps_their_snapshots_apart() {
     let repo = Repo::hello();
-    repo.sh(&format!(
-        "mkdir -p ../plugin/tools && cp '{PROJECT}/plugin.yaml' ../plugin && cp \
-         '{PROJECT}/tools/helm-plugin.sh' ../plugin/tools && helm plugin install ../plugin"
-    ));
-    repo.attempt("helm chartproof render --command -n other").expect(0, "--namespace other");
-    repo.edit(VALUES, "nodeSelector: {}", "nodeSelector: {a: b}")
-        .attempt("helm chartproof check")
-        .expect(1, "1 scheduling change");
-    assert!(
-        std::fs::read_to_string(format!("{PROJECT}/plugin.yaml"))
-            .unwrap()
-            .contains(concat!("version: ", env!("CARGO_PKG_VERSION")))
-    );
+    repo.sh("mkdir charts && mv chart charts/a && cp -R charts/a charts/b && cp -R charts/a charts/c");
+    repo.write("chartproof.yaml", "{charts: charts, snapshots: snaps, kube_versions: 1.30}")
+        .write("charts/c/chartproof.yaml", "{chart: ., kube_versions: 1.31}")
+        .sh("chartproof snapshot update && test -d snaps/charts/a && test -d snaps/charts/b");
+    let cells = ["charts/a default@1.30", "charts/b default@1.30", "charts/c default@1.31"];
+    assert_eq!(repo.commit().report("check").moves(0, &[]).rows("cells", &["chart", "id"]), cells);
+    assert_eq!(repo.report("check charts/c").rows("cells", &["chart", "id"]), cells[2..]);
+    repo.sh("rm -r charts/b");
+    repo.report("check").finds(&["warning deleted-chart"]);
+    for (text, said) in [
+        ("{charts: none}", "no chart below none"),
+        ("{charts: charts, chart: a}", "takes the place"),
+        ("{charts: ..}", "outside the repository"),
+        ("{chart: charts/a, exclude: b}", "with `charts`"),
+    ] {
+        repo.write("chartproof.yaml", text).run("check").expect(2, said);
+    }
 }
 
 #[test]

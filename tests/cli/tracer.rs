@@ -213,7 +213,7 @@ fn a_cluster_serves_the_charts_own_definitions_and_not_all_that_helm_claims() {
     repo.write("chart/templates/budget.yaml", budget)
         .report("check --no-base")
         .mentions("only `helm template` renders this");
-    repo.run("check --no-base").expect(0, "helm always claims");
+    repo.run("check --no-base --details").expect(0, "helm always claims");
     repo.edit("chart/templates/budget.yaml", "\"v1\"", "\"v1beta1\"")
         .run("check --no-base")
         .expect(1, "policy/v1beta1");

@@ -60,25 +60,26 @@ impl<'a> AcceptedChanges<'a> {
         self.live.iter().any(|entry| entry.subject.what == rule.to_string())
     }
 
-    /// Splits cells by whether the subject is accepted in them. `None` is something that cannot be.
+    /// Splits cells by the reason for which the subject is accepted in them, if it is. `None` is something that cannot be.
     pub fn split(
         &mut self,
         subject: Option<Subject>,
         ids: Vec<String>,
         secrets: &Secrets,
-    ) -> Vec<(bool, Vec<String>)> {
-        let Some(subject) = subject else { return vec![(false, ids)] };
-        let mut is_accepted = |id: Option<&String>| {
+    ) -> Vec<(Option<String>, Vec<String>)> {
+        let Some(subject) = subject else { return vec![(None, ids)] };
+        let mut reason_in = |id: Option<&String>| {
             let cell = id.and_then(|id| self.cells.get(id.as_str()).copied());
             let found = self.live.iter().position(|entry| entry.covers(&subject, cell, secrets));
-            found.map(|index| self.used.insert(index)).is_some()
+            self.used.extend(found);
+            found.map(|index| self.live[index].reason.clone())
         };
-        let mut groups: IndexMap<bool, Vec<String>> = IndexMap::new();
+        let mut groups: IndexMap<Option<String>, Vec<String>> = IndexMap::new();
         if ids.is_empty() {
-            groups.insert(is_accepted(None), Vec::new());
+            groups.insert(reason_in(None), Vec::new());
         }
-        ids.into_iter().for_each(|id| groups.entry(is_accepted(Some(&id))).or_default().push(id));
-        if let Some(open) = groups.get(&false) {
+        ids.into_iter().for_each(|id| groups.entry(reason_in(Some(&id))).or_default().push(id));
+        if let Some(open) = groups.get(&None) {
             self.pending.entry(subject).or_default().extend_from_slice(open);
         }
         groups.into_iter().collect()

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::checks::results::Results;
 use crate::manifest::{Lenient, walk};
-use crate::model::{BaselineState, ChartRecord, Masked};
+use crate::model::{BaselineState, ChartRecord, Gap, Masked};
 use crate::noise::MaskedResource;
 use crate::render::RenderedGroup;
 use crate::sources::{Controller, Releases, in_ci};
@@ -79,8 +79,7 @@ pub fn record(
     );
     let [base, head] = [&record.base, &record.head].map(|side| side.as_ref()?.commit.as_ref());
     if base.is_some() && base == head && in_ci() {
-        results
-            .gap("the baseline is the head's own commit, so only edits that are not committed were compared");
+        results.gap(Gap::OWN_COMMIT);
     }
     let message = "values files that the baseline lacks, which the comparison leaves out on both sides";
     results.gap_about(message, left_out.clone());

@@ -4,12 +4,16 @@ use std::collections::HashSet;
 
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, Lenient, Resource};
-use crate::model::{Finding, Rule, SourceLine};
+use crate::model::{Finding, Rule, SourceLine, TemplateLine};
 use crate::noise::{MaskedRender, Secrets};
 use crate::render::{PrintedBy, RenderedGroup, Request, Traces};
 use crate::sources::Locator;
 use crate::support::{Pair, Phase};
 use crate::template::{Place, Stop};
+
+/// The conditions that lead to a line are above it.
+const LINES_ABOVE: usize = 7;
+const LINES_BELOW: usize = 4;
 
 pub struct SourceLines<'a> {
     pub locators: Pair<Locator<'a>>,
@@ -109,6 +113,36 @@ impl SourceLines<'_> {
                 .find_map(|place| locator.at(&traced.program.file(place.file).name, place.line as usize))
         });
         printed.or_else(|| locator.written(resource, path))
+    }
+
+    /// The lines around a source line, with those that a request runs.
+    pub fn excerpt(
+        &self,
+        source: &SourceLine,
+        pair: &Pair<Request>,
+        is_base: bool,
+    ) -> Option<Vec<TemplateLine>> {
+        let (request, locator) =
+            if is_base { (&pair.base, &self.locators.base) } else { (&pair.head, &self.locators.head) };
+        let traced = self.traces.of(request)?;
+        let is_it = |name: &str| {
+            source.file.ends_with(name.rsplit('/').next().unwrap_or(name))
+                && locator.at(name, source.line).as_ref() == Some(source)
+        };
+        let (number, file) = traced.program.files().find(|(_, file)| is_it(&file.name))?;
+        let ran = traced.trace.logs().flat_map(|log| &log.ran).map(|one| traced.program.statement(*one));
+        let ran = HashSet::<&u32>::from_iter(
+            ran.filter(|(own, _)| *own == number).flat_map(|(_, statement)| &statement.lines),
+        );
+        let line = |line: usize| {
+            let reached = ran.contains(&(line as u32));
+            Some(TemplateLine { line, text: file.line(line as u32)?.trim_end().to_owned(), reached })
+        };
+        Some(
+            (source.line.saturating_sub(LINES_ABOVE).max(1)..=source.line + LINES_BELOW)
+                .filter_map(line)
+                .collect(),
+        )
     }
 
     fn groups_with(&self, cells: &[String]) -> impl Iterator<Item = &RenderedGroup<'_>> {

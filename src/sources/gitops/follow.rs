@@ -46,6 +46,24 @@ pub struct Followed {
     pub rendered: Arc<BTreeSet<String>>,
 }
 
+impl Followed {
+    /// Two sources may lead to one release, or to two of one name.
+    pub fn set_apart_from(&mut self, earlier: &[&Target]) {
+        let key = |target: &Target| {
+            let cells = Vec::from_iter(target.cells.iter().map(|cell| cell.id.clone()));
+            let digest = target.part_of.as_ref().map(|part| part.digest);
+            (target.name.clone(), target.matrix.path.clone(), digest, cells)
+        };
+        let (known, names): (HashSet<_>, HashSet<_>) =
+            earlier.iter().map(|target| (key(target), &target.name)).unzip();
+        self.targets.retain(|(target, _)| !known.contains(&key(target)));
+        for (target, _) in self.targets.iter_mut().filter(|(target, _)| names.contains(&target.name)) {
+            target.name +=
+                &target.part_of.as_ref().map(|part| format!(" of {}", part.name)).unwrap_or_default();
+        }
+    }
+}
+
 struct Follower<'a> {
     parent: &'a Target,
     sides: Pair<Side<'a>>,

@@ -1,11 +1,9 @@
-//! Gives each release a name that no other in the run has.
+//! Gives each release a name that no other of its source has.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::deployment::Deployment;
-use super::follow::Followed;
 use super::object::Id;
-use crate::sources::Target;
 
 /// A name says the cluster or the environment where there may be several, and what else tells namesakes apart.
 /// Each release comes with the first of its cells.
@@ -36,22 +34,4 @@ pub fn names(all: &[(&Deployment, &str)]) -> Vec<String> {
         if parts.is_empty() { own.id.to_string() } else { format!("{} ({})", own.id, parts.join(", ")) }
     };
     all.iter().map(name).collect()
-}
-
-impl Followed {
-    /// Two sources may lead to one release, or to two of one name.
-    pub fn set_apart_from(&mut self, earlier: &[&Target]) {
-        let key = |target: &Target| {
-            let cells = Vec::from_iter(target.cells.iter().map(|cell| cell.id.clone()));
-            let digest = target.part_of.as_ref().map(|part| part.digest);
-            (target.name.clone(), target.matrix.path.clone(), digest, cells)
-        };
-        let (known, names): (HashSet<_>, HashSet<_>) =
-            earlier.iter().map(|target| (key(target), &target.name)).unzip();
-        self.targets.retain(|(target, _)| !known.contains(&key(target)));
-        for (target, _) in self.targets.iter_mut().filter(|(target, _)| names.contains(&target.name)) {
-            target.name +=
-                &target.part_of.as_ref().map(|part| format!(" of {}", part.name)).unwrap_or_default();
-        }
-    }
 }

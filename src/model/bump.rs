@@ -1,0 +1,84 @@
+//! Whether a chart's version has risen enough for what changed. It is advice, and fails nothing.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Change, ChartRecord, Class, Finding, Op, Report, Rule, Severity};
+use crate::support::parse_version;
+
+/// Which part of a version rises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Bump {
+    None,
+    Patch,
+    Minor,
+    Major,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct VersionBump {
+    pub made: Bump,
+    /// Below 1.0.0, a minor bump stands for a major one and a patch for a minor one.
+    pub needed: Bump,
+    /// The gravest thing that changed.
+    pub because: String,
+}
+
+impl Report {
+    /// `None` for a release, whose values may be the cause, and where the version is set only when publishing.
+    pub(super) fn bump_of(&self, chart: &ChartRecord) -> Option<VersionBump> {
+        let (base, head) = chart.base_chart.as_ref().zip(chart.head_chart.as_ref())?;
+        let (old, new) = (parse_version(&base.version)?, parse_version(&head.version)?);
+        let is_placeholder =
+            old == new && (!new.pre.is_empty() || (new.major, new.minor, new.patch) == (0, 0, 0));
+        if chart.deployed_by.is_some() || base.name != head.name || new < old || is_placeholder {
+            return None;
+        }
+        let made = match () {
+            // What leads up to a release may change in any way.
+            () if new.major > old.major || !old.pre.is_empty() && old != new => Bump::Major,
+            () if new.minor > old.minor => Bump::Minor,
+            () if new.patch > old.patch => Bump::Patch,
+            () => Bump::None,
+        };
+        let (witnessed, plain): (Vec<_>, Vec<_>) =
+            self.changes.iter().filter(|one| one.chart == chart.name).partition(|one| one.witness.is_some());
+        let changes = plain.into_iter().chain(witnessed).filter_map(of_change);
+        let findings = self.findings.iter().filter(|one| one.chart == chart.name).filter_map(of_finding);
+        let (needed, because) =
+            findings.chain(changes).min_by_key(|(needed, _)| std::cmp::Reverse(*needed))?;
+        let needed = match needed {
+            Bump::Major if new.major == 0 => Bump::Minor,
+            _ if new.major == 0 => Bump::Patch,
+            needed => needed,
+        };
+        Some(VersionBump { made, needed, because })
+    }
+}
+
+/// Those who upgrade have to act.
+fn of_finding(finding: &Finding) -> Option<(Bump, String)> {
+    let Finding { rule, resource, value, .. } = finding;
+    let because = match rule {
+        _ if finding.preexisting => return None,
+        Rule::IgnoredValue => format!("the value {} no longer has an effect", value.as_ref()?),
+        _ if finding.severity != Severity::Error => return None,
+        Rule::DataLoss => format!("the data of {resource} is lost"),
+        Rule::Immutable | Rule::Ownership => format!("the upgrade of {resource} is refused"),
+        _ if finding.refuses.is_some() => "an upgrade with the old values fails".into(),
+        _ => return None,
+    };
+    Some((Bump::Major, because))
+}
+
+fn of_change(change: &Change) -> Option<(Bump, String)> {
+    let needed = match change.class {
+        Class::Version => return None,
+        Class::Workload if change.op == Op::Removed && change.witness.is_none() => Bump::Major,
+        Class::Scheduling | Class::Workload => Bump::Minor,
+        _ if change.path.is_empty() => Bump::Minor,
+        _ => Bump::Patch,
+    };
+    Some((needed, format!("{} {}", change.resource, change.summary)))
+}

@@ -1,0 +1,176 @@
+//! Gathers the changes that have one cause.
+
+use std::collections::{BTreeSet, HashSet};
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::topics::{Topic, is_image};
+use crate::manifest::{FieldPath, Lenient, Step};
+use crate::model::{Change, Class, Op};
+
+/// What the changes of a fold have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Cause {
+    /// The same field goes from the same value to the same value.
+    Edit(FieldPath, String),
+    /// Edits to the same resources that have the same summary.
+    Several,
+    /// A resource is added or removed.
+    Whole(String),
+    /// The old tag and the new.
+    Tag(String, String),
+    Labels(Op),
+    /// An annotation that makes pods restart when their configuration changes.
+    Checksum,
+    /// A reference follows a resource to its new name.
+    Reference,
+    Schema,
+    Version,
+}
+
+pub struct Fold<'a> {
+    pub cause: Cause,
+    pub changes: Vec<&'a Change>,
+}
+
+impl<'a> Fold<'a> {
+    /// Whether it stands for any number of changes in a line or two.
+    pub fn is_summary(&self) -> bool {
+        matches!(self.cause, Cause::Labels(_) | Cause::Checksum | Cause::Reference | Cause::Schema)
+    }
+
+    pub fn alone(change: &'a Change) -> Self {
+        Self { cause: exactly(change), changes: vec![change] }
+    }
+}
+
+/// More resources of one kind than this, all added or all removed, share a line.
+const WHOLE_OF_A_KIND: usize = 5;
+
+/// `changes` are those of one topic, and `all` those of the report.
+pub fn fold<'a>(topic: Topic, changes: &[&'a Change], all: &[Change]) -> Vec<Fold<'a>> {
+    let renames = all.iter().filter(|one| one.op == Op::Renamed).map(|one| (&one.before, &one.after));
+    let renames = HashSet::from_iter(renames);
+    let mut groups: IndexMap<_, Vec<&Change>> = IndexMap::new();
+    for &change in changes {
+        // What fails or was accepted is shown exactly.
+        let cause = if topic <= Topic::Scheduling { exactly(change) } else { loosely(change, &renames) };
+        let is_summary = !matches!(cause, Cause::Edit(..) | Cause::Whole(_) | Cause::Tag(..));
+        let witness = change.witness.as_ref().filter(|_| !is_summary);
+        let conditions =
+            (witness, change.witness.is_some(), change.upgrade, &change.reason, &change.consequences);
+        groups.entry((cause, conditions)).or_default().push(change);
+    }
+    let mut folds = Vec::new();
+    for ((cause, _), changes) in groups {
+        let alike = || changes.iter().all(|one| exactly(one) == exactly(changes[0]));
+        match cause {
+            Cause::Whole(_) if changes.len() <= WHOLE_OF_A_KIND => {
+                let mut by_name: IndexMap<_, Vec<_>> = IndexMap::new();
+                changes.iter().for_each(|&one| by_name.entry(&one.resource).or_default().push(one));
+                folds.extend(by_name.into_values().map(|changes| Fold { cause: cause.clone(), changes }));
+            }
+            Cause::Labels(_) if alike() => folds.push(Fold { cause: exactly(changes[0]), changes }),
+            cause => folds.push(Fold { cause, changes }),
+        }
+    }
+    if topic > Topic::Scheduling {
+        folds = join_alike(folds);
+        folds.sort_by_key(|fold| {
+            (fold.is_summary(), fold.changes[0].witness.is_some(), !matches!(fold.cause, Cause::Whole(_)))
+        });
+    }
+    folds
+}
+
+/// Two edits stay apart, since their values say more than a count, unless those are the same.
+fn join_alike(folds: Vec<Fold>) -> Vec<Fold> {
+    let mut groups: IndexMap<_, Vec<Fold>> = IndexMap::new();
+    for (number, fold) in folds.into_iter().enumerate() {
+        let first = fold.changes[0];
+        let resources = BTreeSet::from_iter(fold.changes.iter().map(|one| (&one.chart, &one.resource)));
+        let own = (!matches!(fold.cause, Cause::Edit(..))).then_some(number);
+        groups.entry((own, resources, &first.summary, &first.witness, first.upgrade)).or_default().push(fold);
+    }
+    let mut joined = Vec::new();
+    for group in groups.into_values() {
+        let firsts = || group.iter().map(|fold| fold.changes[0]);
+        let places = HashSet::<_>::from_iter(firsts().map(|one| &one.path)).len();
+        let values = HashSet::<_>::from_iter(firsts().map(|one| (&one.before, &one.after))).len();
+        if places > 2 || places == 2 && values == 1 {
+            joined.push(Fold {
+                cause: Cause::Several,
+                changes: group.into_iter().flat_map(|fold| fold.changes).collect(),
+            });
+        } else {
+            joined.extend(group);
+        }
+    }
+    joined
+}
+
+fn exactly(change: &Change) -> Cause {
+    if change.path.is_empty() && change.class != Class::Scheduling {
+        return Cause::Whole(format!("{} {}", change.op, change.kind()));
+    }
+    Cause::Edit(general(&change.field()), format!("{} {} {}", change.summary, change.before, change.after))
+}
+
+fn loosely(change: &Change, renames: &HashSet<(&Value, &Value)>) -> Cause {
+    let path = change.field();
+    let keys = path.keys();
+    let is_hash =
+        |value: &Value| value.text().len() >= 32 && value.text().bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_checksum = change.op == Op::Modified
+        && (path.last_key().contains("checksum") || is_hash(&change.before) && is_hash(&change.after));
+    match keys[..] {
+        _ if change.class == Class::Version => Cause::Version,
+        [.., "annotations", _] if is_checksum => Cause::Checksum,
+        [.., "metadata", "labels", _] => Cause::Labels(change.op),
+        _ if keys.contains(&"openAPIV3Schema") => Cause::Schema,
+        _ if change.op == Op::Modified && renames.contains(&(&change.before, &change.after)) => {
+            Cause::Reference
+        }
+        _ if is_image(change, &path) => {
+            match [&change.before, &change.after].map(|one| image_parts(one.text())) {
+                [(old, from), (new, to)] if old == new => Cause::Tag(from.to_owned(), to.to_owned()),
+                _ => exactly(change),
+            }
+        }
+        _ => exactly(change),
+    }
+}
+
+/// An image's repository, and its tag with any digest.
+pub fn image_parts(image: &str) -> (&str, &str) {
+    let name = image.split('@').next().unwrap_or_default().rfind('/').unwrap_or(0);
+    let (repository, tag) =
+        image.split_at(image[name..].find([':', '@']).map_or(image.len(), |at| name + at));
+    (repository, tag.strip_prefix(':').unwrap_or(tag))
+}
+
+/// The path as any kind of workload would have it, in any container.
+fn general(path: &FieldPath) -> FieldPath {
+    let is_key = |step: &Step, keys: &[&str]| matches!(step, Step::Key(key) if keys.contains(&key.as_str()));
+    let start =
+        path.0.iter().take(5).take_while(|step| is_key(step, &["spec", "template", "jobTemplate"])).count();
+    let mut steps = path.0[start.saturating_sub(1)..].to_vec();
+    if steps.len() > 3 && is_key(&steps[1], &["containers", "initContainers"]) {
+        steps.splice(1..3, [Step::Any]);
+    }
+    FieldPath(steps)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_port_is_no_tag() {
+        assert_eq!(image_parts("host:5000/a/web:1.2"), ("host:5000/a/web", "1.2"));
+        assert_eq!(image_parts("host:5000/web"), ("host:5000/web", ""));
+        assert_eq!(image_parts("web:1@sha256:ab"), ("web", "1@sha256:ab"));
+        assert_eq!(image_parts("a/web@sha256:ab"), ("a/web", "@sha256:ab"));
+    }
+}
