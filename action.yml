@@ -89,7 +89,7 @@ runs:
       with:
         path: ${{ runner.temp }}/chartproof-cache
         key: ${{ steps.renders.outputs.cache-primary-key }}
-    - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request.number }}
+    - if: ${{ always() && inputs.comment == 'true' && github.event.pull_request.number }}
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/comment.sh"'
       env:

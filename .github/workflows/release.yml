@@ -24,7 +24,7 @@ jobs:
         env:
           TARGET: ${{ matrix.target }}
         run: |
-          grep -Fqx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml # the action downloads that version
+          grep -q "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml # the action downloads that version
           rustup target add "$TARGET"
           cargo install --locked --path . --target "$TARGET" --root stage
           cp README.md LICENSE NOTICE stage/bin
@@ -50,7 +50,7 @@ jobs:
           gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes chartproof-*.tar.gz SHA256SUMS
 
   image:
-    needs: build
+    needs: publish
     runs-on: ubuntu-latest
     permissions:
       contents: read
@@ -72,7 +72,9 @@ jobs:
           docker buildx build --file tools/Dockerfile --load --tag trial .
           docker run --rm --volume "$PWD:/work" --workdir /work trial chartproof check examples/hello --base HEAD
           image=ghcr.io/${GITHUB_REPOSITORY,,}
+          tags=(--tag "$image:${GITHUB_REF_NAME#v}")
+          [[ $GITHUB_REF_NAME == *-* ]] || tags+=(--tag "$image:latest")
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
           docker buildx build --file tools/Dockerfile --platform linux/amd64,linux/arm64 --push \
             --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
-            --tag "$image:${GITHUB_REF_NAME#v}" --tag "$image:latest" .
+            "${tags[@]}" .

@@ -214,8 +214,9 @@ impl Finisher<'_, '_> {
         requests: &Pair<Request>,
         is_base: bool,
     ) -> Vec<TemplateLine> {
-        let lines =
-            source.and_then(|source| self.lines.excerpt(source, requests, is_base)).unwrap_or_default();
+        let lines = source
+            .and_then(|source| self.lines.excerpt(source, requests, is_base, self.to_hide.is_some()))
+            .unwrap_or_default();
         lines.into_iter().map(|line| TemplateLine { text: self.hidden(&line.text), ..line }).collect()
     }
 

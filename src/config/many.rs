@@ -8,7 +8,15 @@ use super::file::Case;
 use super::files::Files;
 use super::matrix::{CI_VALUES, Matrix};
 use super::shorthand::{List, Short};
-use crate::support::slashed;
+use crate::support::{Pattern, slashed};
+
+/// A pattern with a slash is for the whole path, and one without for the folder's name.
+fn names(pattern: &Pattern, chart: &str) -> bool {
+    match pattern.text().contains('/') {
+        true => pattern.matches(chart) || pattern.matches(&format!("./{chart}")),
+        false => pattern.matches(chart.rsplit('/').next().unwrap_or(chart)),
+    }
+}
 
 impl Matrix {
     pub fn is_for_many(&self) -> bool {
@@ -24,18 +32,17 @@ impl Matrix {
     }
 
     pub fn excludes(&self, chart: &Path) -> bool {
-        self.file.exclude.iter().any(|pattern| pattern.0.matches_tail(&self.relative(chart)))
+        self.file.exclude.iter().any(|pattern| names(&pattern.0, &self.relative(chart)))
     }
 
     /// The matrix of one of its charts, as that would be written for the chart alone.
     pub fn of_chart(&self, chart: &Path, files: &dyn Files) -> Result<Self> {
         let (name, mut own) = (self.relative(chart), self.clone());
         if !files.glob(chart, CI_VALUES)?.is_empty() {
-            let each = List(vec![format!("{name}/{CI_VALUES}")]);
+            let each = List(vec![format!("{}/{CI_VALUES}", globset::escape(&name))]);
             own.file.cases.0.push(Short(Case { each, ..Case::default() }));
         }
-        let skipped =
-            self.file.skip_cases.iter().flatten().filter(|(pattern, _)| pattern.0.matches_tail(&name));
+        let skipped = self.file.skip_cases.iter().flatten().filter(|(pattern, _)| names(&pattern.0, &name));
         for case in skipped.flat_map(|(_, cases)| cases.iter()) {
             own.file.cases.0.retain(|other| other.0.name.as_ref() != Some(case));
             own.file.cases.0.push(Short(Case { name: Some(case.clone()), skip: true, ..Case::default() }));

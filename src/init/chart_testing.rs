@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::manifest::{Lenient, yaml};
@@ -19,12 +21,23 @@ pub struct ChartTesting {
     pub excluded: Vec<String>,
     pub excludes_deprecated: bool,
     /// Names and URLs.
-    pub repositories: Vec<(String, String)>,
+    pub repositories: IndexMap<String, String>,
     pub remote: String,
     pub branch: Option<String>,
 }
 
+/// As it is typed: a branch may be called `1.10`.
+#[derive(Deserialize)]
+struct Target {
+    #[serde(rename = "target-branch")]
+    branch: Option<String>,
+}
+
 impl ChartTesting {
+    pub fn excludes(&self, chart: &Path) -> bool {
+        self.excluded.iter().any(|name| chart.ends_with(name))
+    }
+
     /// Workflows name the file, so it may be anywhere. The one nearest to the root is taken, and for linting if there are two.
     pub fn find(repository: Option<&Repository>, here: &Path) -> Result<Self> {
         let listed = repository
@@ -47,9 +60,8 @@ impl ChartTesting {
         else {
             return Ok(Self::default());
         };
-        let keys = read_text(&file)
-            .and_then(|text| Ok(yaml::parse_one(&text)?))
-            .with_context(|| format!("cannot read {}", shown(&file)))?;
+        let text = read_text(&file)?;
+        let keys = yaml::parse_one(&text).with_context(|| format!("cannot read {}", shown(&file)))?;
         let mut folders = Some(list(&keys["charts"]))
             .filter(|charts| !charts.is_empty())
             .unwrap_or_else(|| list(&keys["chart-dirs"]));
@@ -63,7 +75,9 @@ impl ChartTesting {
             excludes_deprecated: keys["exclude-deprecated"] == true,
             repositories: list(&keys["chart-repos"]).iter().filter_map(repository).collect(),
             remote: keys["remote"].as_str().unwrap_or("origin").to_owned(),
-            branch: keys.get("target-branch").map(Lenient::printed).filter(|branch| !branch.is_empty()),
+            branch: serde_yaml::from_str::<Target>(&text)
+                .map_or_else(|_| keys.get("target-branch").map(Lenient::printed), |target| target.branch)
+                .filter(|branch| !branch.is_empty()),
         })
     }
 }

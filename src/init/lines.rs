@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
 use super::chart_testing::ChartTesting;
 use crate::manifest::emit;
@@ -14,7 +15,7 @@ pub const HEADER: &str = "# What `chartproof check` renders and compares. Paths 
 pub struct Common {
     /// The branch to compare with, and whether chartproof would find it unaided.
     pub branch: Option<(String, bool)>,
-    pub repositories: Vec<(String, String)>,
+    pub repositories: IndexMap<String, String>,
     pub omitted: Vec<String>,
 }
 

@@ -10,7 +10,7 @@ use super::lines::{Common, HEADER, quoted, relative};
 use super::trial::{Trial, try_out};
 use crate::config::Flags;
 use crate::sources::Tree;
-use crate::support::shown;
+use crate::support::{shown, slashed};
 
 pub struct Charts<'a> {
     pub tree: &'a Tree,
@@ -22,15 +22,14 @@ pub struct Charts<'a> {
 /// The text of a file in `here`, and remarks on what was set aside.
 pub fn draft(charts: &Charts, common: &Common, flags: &Flags, here: &Path) -> Result<(String, Vec<String>)> {
     let Charts { tree, settings, .. } = charts;
-    let is_named = |chart: &Path| settings.excluded.iter().any(|name| chart.ends_with(name));
     let is_deprecated = |chart: &Path| {
         settings.excludes_deprecated
             && tree.yaml(&chart.join("Chart.yaml")).is_ok_and(|own| own["deprecated"] == true)
     };
     let mut excluded = Vec::from_iter(settings.excluded.iter().map(|name| format!("  - {}", quoted(name))));
     let (deprecated, kept): (Vec<_>, Vec<_>) =
-        charts.all.iter().filter(|chart| !is_named(chart)).partition(|chart| is_deprecated(chart));
-    excluded.extend(deprecated.iter().map(|chart| format!("  - {} # deprecated", relative(chart, here))));
+        charts.all.iter().filter(|chart| !settings.excludes(chart)).partition(|chart| is_deprecated(chart));
+    excluded.extend(deprecated.iter().map(|chart| format!("  - {} # deprecated", pattern(chart, here))));
 
     let alone = |chart: &Path, folder: &Path| {
         format!("charts: {}\n{}\n", relative(chart, folder), common.dependencies().join("\n"))
@@ -39,7 +38,7 @@ pub fn draft(charts: &Charts, common: &Common, flags: &Flags, here: &Path) -> Re
         kept.par_iter().map(|chart| try_out(|folder| alone(chart, folder), flags)).collect::<Result<_>>()?;
     let (mut skipped, mut remarks) = (Vec::new(), Vec::new());
     for (chart, trial) in kept.iter().zip(&trials) {
-        let name = relative(chart, here);
+        let name = pattern(chart, here);
         if let Some(cause) = &trial.hopeless {
             excluded.push(format!("  - {name} # no case renders yet"));
             remarks.push(format!(
@@ -56,7 +55,7 @@ pub fn draft(charts: &Charts, common: &Common, flags: &Flags, here: &Path) -> Re
     let mut lines = vec![
         HEADER.to_owned(),
         "# Each chart is rendered with its defaults and with each of its ci/*-values.yaml.".into(),
-        "# A chartproof.yaml in a chart's folder takes the place of this one.".into(),
+        "# A chartproof.yaml with `chart: .` in a chart's folder takes the place of this one.".into(),
         format!(
             "charts: [{}]",
             Vec::from_iter(charts.folders.iter().map(|folder| relative(folder, here))).join(", ")
@@ -72,4 +71,11 @@ pub fn draft(charts: &Charts, common: &Common, flags: &Flags, here: &Path) -> Re
         common.dependencies().into_iter().chain(common.gate(trials.iter().any(|trial| trial.has_errors))),
     );
     Ok((lines.join("\n"), remarks))
+}
+
+/// Matches that chart alone. Without a slash it would match each folder of that name.
+fn pattern(chart: &Path, here: &Path) -> String {
+    let path =
+        globset::escape(&slashed(&pathdiff::diff_paths(chart, here).unwrap_or_else(|| chart.to_owned())));
+    quoted(&if path.contains('/') { path } else { format!("./{path}") })
 }

@@ -51,7 +51,7 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
     let (file, shelf) = (here.join(DEFAULT_MATRIX), here.join("matrix"));
     if !file.exists() && !tree.glob(&shelf, "*.{yaml,yml}")?.is_empty() {
         // A file at the top would hide those.
-        for chart in &charts {
+        for chart in charts.iter().filter(|chart| !settings.excludes(chart)) {
             let is_unique = charts.iter().filter(|other| other.file_name() == chart.file_name()).count() == 1;
             let name = if is_unique {
                 chart.file_name().unwrap_or_default().to_string_lossy().into()
@@ -61,7 +61,9 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
             let draft = || one::draft(&tree, chart, &common, flags, &shelf, charts.len() == 1);
             said += &write_new(&shelf.join(format!("{name}.yaml")), draft)?;
         }
-    } else if let [chart] = &charts[..] {
+    } else if let [chart] = &charts[..]
+        && (settings.file.is_none() || folders == charts)
+    {
         said += &write_new(&file, || one::draft(&tree, chart, &common, flags, &here, true))?;
     } else {
         let charts = many::Charts { tree: &tree, folders: &folders, all: &charts, settings: &settings };
@@ -86,7 +88,9 @@ fn workflow(action: &str, branch: Option<&str>, inputs: &[(&str, String)]) -> St
     let given = inputs.iter().filter(|(_, value)| !value.is_empty());
     let inputs =
         String::from_iter(given.map(|(name, value)| format!("          {name}: {}\n", quoted(value))));
-    let text = include_str!("workflow.yml").replace("BRANCH", &branch).replace("ACTION", action);
+    let (before, after) =
+        include_str!("workflow.yml").split_once("BRANCH").expect("the workflow has a branch");
+    let text = format!("{before}{branch}{}", after.replace("ACTION", action));
     if inputs.is_empty() { text } else { format!("{text}        with:\n{inputs}") }
 }
 

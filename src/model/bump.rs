@@ -62,7 +62,9 @@ fn of_finding(finding: &Finding) -> Option<(Bump, String)> {
     let Finding { rule, resource, value, .. } = finding;
     let because = match rule {
         _ if finding.preexisting => return None,
-        Rule::IgnoredValue => format!("the value {} no longer has an effect", value.as_ref()?),
+        Rule::IgnoredValue if finding.message.contains("had an effect") => {
+            format!("the value {} no longer has an effect", value.as_ref()?)
+        }
         _ if finding.severity != Severity::Error => return None,
         Rule::DataLoss => format!("the data of {resource} is lost"),
         Rule::Immutable | Rule::Ownership => format!("the upgrade of {resource} is refused"),

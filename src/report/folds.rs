@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use serde_json::Value;
 
-use super::topics::{Topic, is_image};
+use super::topics::{Topic, guards_pods, is_image};
 use crate::manifest::{FieldPath, Lenient, Step};
 use crate::model::{Change, Class, Op};
 
@@ -14,8 +15,6 @@ use crate::model::{Change, Class, Op};
 pub enum Cause {
     /// The same field goes from the same value to the same value.
     Edit(FieldPath, String),
-    /// Edits to the same resources that have the same summary.
-    Several,
     /// A resource is added or removed.
     Whole(String),
     /// The old tag and the new.
@@ -84,30 +83,20 @@ pub fn fold<'a>(topic: Topic, changes: &[&'a Change], all: &[Change]) -> Vec<Fol
     folds
 }
 
-/// Two edits stay apart, since their values say more than a count, unless those are the same.
+/// Joins the folds that make the same edit to the same resources in other places.
 fn join_alike(folds: Vec<Fold>) -> Vec<Fold> {
-    let mut groups: IndexMap<_, Vec<Fold>> = IndexMap::new();
+    let mut joined: IndexMap<_, Fold> = IndexMap::new();
     for (number, fold) in folds.into_iter().enumerate() {
         let first = fold.changes[0];
         let resources = BTreeSet::from_iter(fold.changes.iter().map(|one| (&one.chart, &one.resource)));
         let own = (!matches!(fold.cause, Cause::Edit(..))).then_some(number);
-        groups.entry((own, resources, &first.summary, &first.witness, first.upgrade)).or_default().push(fold);
-    }
-    let mut joined = Vec::new();
-    for group in groups.into_values() {
-        let firsts = || group.iter().map(|fold| fold.changes[0]);
-        let places = HashSet::<_>::from_iter(firsts().map(|one| &one.path)).len();
-        let values = HashSet::<_>::from_iter(firsts().map(|one| (&one.before, &one.after))).len();
-        if places > 2 || places == 2 && values == 1 {
-            joined.push(Fold {
-                cause: Cause::Several,
-                changes: group.into_iter().flat_map(|fold| fold.changes).collect(),
-            });
-        } else {
-            joined.extend(group);
+        let edit = (&first.summary, &first.before, &first.after, &first.witness, first.upgrade);
+        match joined.entry((own, resources, edit)) {
+            Entry::Occupied(mut known) => known.get_mut().changes.extend(fold.changes),
+            Entry::Vacant(place) => _ = place.insert(fold),
         }
     }
-    joined
+    joined.into_values().collect()
 }
 
 fn exactly(change: &Change) -> Cause {
@@ -126,8 +115,10 @@ fn loosely(change: &Change, renames: &HashSet<(&Value, &Value)>) -> Cause {
         && (path.last_key().contains("checksum") || is_hash(&change.before) && is_hash(&change.after));
     match keys[..] {
         _ if change.class == Class::Version => Cause::Version,
-        [.., "annotations", _] if is_checksum => Cause::Checksum,
-        [.., "metadata", "labels", _] => Cause::Labels(change.op),
+        [.., "template", "metadata", "annotations", _] if is_checksum => Cause::Checksum,
+        [.., "metadata", "labels", _] if change.op != Op::Modified && !guards_pods(&path) => {
+            Cause::Labels(change.op)
+        }
         _ if keys.contains(&"openAPIV3Schema") => Cause::Schema,
         _ if change.op == Op::Modified && renames.contains(&(&change.before, &change.after)) => {
             Cause::Reference

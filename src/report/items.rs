@@ -1,6 +1,6 @@
 //! The words for one entry of a report that people read: a fold of changes, or findings that say the same.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
@@ -111,21 +111,6 @@ impl<'a> Writer<'a> {
                 lines.splice(at..at, values.is_none().then(|| self.values(first)).into_iter().flatten());
                 summary(&first.summary) + &values.unwrap_or_default()
             }
-            Cause::Several => {
-                let paths = IndexSet::<_>::from_iter(
-                    changes.iter().filter(|one| one.resource == first.resource).map(|one| &one.path),
-                );
-                let values = in_a_title(first).filter(|_| {
-                    changes.iter().all(|one| (&one.before, &one.after) == (&first.before, &first.after))
-                });
-                lines.push(Line::Aside(format!("at {}", some_of(&Vec::from_iter(paths.iter()), 2))));
-                format!(
-                    "{} in {}{}",
-                    summary(&first.summary),
-                    count(paths.len(), "place"),
-                    values.unwrap_or_default()
-                )
-            }
             Cause::Tag(from, to) => {
                 let images = BTreeSet::from_iter(
                     changes.iter().map(|one| image_parts(one.after.as_str().unwrap_or_default()).0),
@@ -136,11 +121,7 @@ impl<'a> Writer<'a> {
             Cause::Labels(op) => {
                 let keys = BTreeSet::from_iter(changes.iter().map(|one| one.field().last_key().to_owned()));
                 lines.push(Line::Aside(some_of(&Vec::from_iter(keys), 2 * NAMES)));
-                summary(match op {
-                    Op::Added => "gains labels",
-                    Op::Removed => "loses labels",
-                    _ => "changes labels",
-                })
+                summary(if *op == Op::Added { "gains labels" } else { "loses labels" })
             }
             Cause::Checksum => summary("changes a checksum annotation, so pods restart"),
             Cause::Reference => summary("changes a reference to follow a renamed resource"),
@@ -260,7 +241,12 @@ impl<'a> Writer<'a> {
             join(&[Some(name), at(one).filter(|_| !is_one_path), origin(one)], " ")
         };
         let lines = match subjects {
-            _ if !self.is_whole => vec![join(&[at(first), origin(first)], ", ")],
+            _ if !self.is_whole => {
+                let own = subjects.iter().filter(|one| (one.chart, &one.name) == (first.chart, &first.name));
+                let paths = Vec::from_iter(IndexSet::<_>::from_iter(own.map(|one| one.path)));
+                let at = at(first).map(|_| format!("at {}", some_of(&paths, 2)));
+                vec![join(&[at, origin(first)], ", ")]
+            }
             [only] => [origin(only), at(only)].into_iter().flatten().collect(),
             all => at(first).filter(|_| is_one_path).into_iter().chain(all.iter().map(each)).collect(),
         };
@@ -294,17 +280,23 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Cuts long lines down to where they differ.
-fn shorten(lines: &mut [(char, String)]) {
-    for at in 0..lines.len() {
+/// Cuts long lines down to where they differ. Lines that then say the same are shown once.
+fn shorten(lines: &mut Vec<(char, String)>) {
+    let (mut at, mut shown) = (0, HashSet::new());
+    while at < lines.len() {
         if let [('-', old), ('+', new), ..] = &mut lines[at..]
             && old.len().max(new.len()) > LONGEST_LINE
         {
             [*old, *new] = abridged(old, new);
+            if !shown.insert((old.clone(), new.clone())) {
+                lines.drain(at..at + 2);
+                continue;
+            }
         }
         if let Some((end, _)) = lines[at].1.char_indices().nth(LONGEST_LINE) {
             lines[at].1.replace_range(end.., "...");
         }
+        at += 1;
     }
 }
 

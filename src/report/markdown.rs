@@ -56,11 +56,11 @@ fn backticks(text: &str, least: usize) -> String {
 fn span(text: &str) -> String {
     let text = one_line(&cut(text, LONGEST_TITLE));
     let ticks = backticks(&text, 1);
-    let pad = if ticks.len() > 1 { " " } else { "" };
-    format!(
-        "{ticks}{pad}{}{pad}{ticks}",
-        textwrap::fill(&text, narrow().break_words(false).subsequent_indent("      "))
-    )
+    match ticks.len() {
+        1 => format!("`{}`", textwrap::fill(&text, narrow().break_words(false).subsequent_indent("      "))),
+        // Without its end on the same line, this could open a fence.
+        _ => format!("{ticks} {text} {ticks}"),
+    }
 }
 
 fn fence(language: &str, lines: &[String]) -> String {
@@ -214,7 +214,7 @@ pub fn render(report: &Report, detail: Detail) -> String {
         dropped.extend(
             (kept.len() < total).then(|| format!("{} of the {total} under \"{title}\"", total - kept.len())),
         );
-        text += &collapsed(&format!("{title} ({})", section.count), section.fails(), &kept.concat());
+        text += &collapsed(&section.heading(), section.fails(), &kept.concat());
     }
     if !dropped.is_empty() {
         let (sections, dropped) = (count(dropped.len(), "section"), dropped.join(";\n"));

@@ -48,6 +48,10 @@ impl Section<'_> {
         self.topic.is_some_and(Topic::fails)
     }
 
+    pub fn heading(&self) -> String {
+        if self.topic.is_some() { format!("{} ({})", self.title, self.count) } else { self.title.into() }
+    }
+
     fn list(title: &'static str, lines: Vec<String>) -> Self {
         let items = Vec::from_iter(lines.into_iter().map(|title| Item { title, ..Item::default() }));
         Self { title, topic: None, count: items.len(), gist: IndexSet::new(), items, more: None }

@@ -97,8 +97,7 @@ impl Page<'_> {
     }
 
     fn section(&mut self, section: &Section) {
-        let number = section.topic.map(|_| format!(" ({})", section.count)).unwrap_or_default();
-        self.heading(&format!("{}{number}", section.title));
+        self.heading(&section.heading());
         section.items.iter().for_each(|item| self.item(item, section.fails()));
         section.more.iter().for_each(|more| self.prose(2, DIM, more));
     }

@@ -67,6 +67,9 @@ impl Topic {
                 .any(|field| keys.contains(field) || keys.last() == Some(&"volumes") && is_inside(field))
         };
         let is_exposing = ["Ingress", "Service"].contains(&kind) && keys.contains(&"annotations");
+        if guards_pods(&path) {
+            return Self::Access;
+        }
         if kind == "CustomResourceDefinition" {
             // The API server prunes what the schema no longer has.
             let drops = path.0.is_empty()
@@ -135,4 +138,9 @@ impl Topic {
 
 pub fn is_image(change: &Change, path: &FieldPath) -> bool {
     matches!(path.last_key(), "image" | "imageName") && change.before.is_string() && change.after.is_string()
+}
+
+/// Whether it is one of the labels that say what a namespace's pods may do.
+pub fn guards_pods(path: &FieldPath) -> bool {
+    path.last_key().starts_with("pod-security.kubernetes.io/")
 }

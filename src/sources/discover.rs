@@ -161,6 +161,8 @@ fn is_matrix(keys: &Value) -> bool {
         MATRIX_KEYS.contains(&key.as_str()) && (key == "axes" || !value.is_object())
             || is_near(key, value)
             || key == "releases" && value.is_boolean()
+            // The settings of chart-testing have such a list too, among keys with dashes.
+            || key == "charts" && (value.is_string() || value[0].is_string()) && !keys.entries().any(|(key, _)| key.contains('-'))
     })
 }
 
@@ -244,23 +246,29 @@ pub fn load(
         return Ok(vec![fenced(source.map_or_else(|| Source::named_by(&matrix), Ok)?, matrix)?]);
     }
     let mut charts = Vec::from_iter(source);
-    for folder in matrix.chart_folders().map_err(|error| matrix.blame(error))?.iter().filter(|_| !is_callers)
-    {
+    let folders = matrix.chart_folders().map_err(|error| matrix.blame(error))?;
+    for folder in folders.iter().filter(|_| !is_callers) {
         fenced(Source::Chart(folder.clone()), matrix.clone())?;
-        let below = charts_below(&*workspace.head_of_source(folder)?, folder)?;
-        ensure!(!below.is_empty(), "{}: there is no chart below {}", shown(file), shown(folder));
-        charts.extend(below.into_iter().filter(|chart| !matrix.excludes(&chart.location())));
+        charts.extend(charts_below(&*workspace.head_of_source(folder)?, folder)?);
     }
+    // One folder may well be empty, when its last chart has moved on.
+    ensure!(!charts.is_empty(), "{}: there is no chart below {}", shown(file), shown(&folders[0]));
     let mut all = Vec::new();
-    for chart in charts {
+    for chart in charts.into_iter().filter(|chart| is_callers || !matrix.excludes(&chart.location())) {
         let (folder, tree) = (chart.location(), workspace.head_of_source(&chart.location())?);
         let is_own = |beside: &PathBuf| {
-            beside != file && tree.is_file(beside).unwrap_or(false) && names_one(workspace, beside, &chart)
+            tree.is_file(beside).unwrap_or(false)
+                && read_keys(workspace, beside).is_none_or(|keys| keys["charts"].is_null())
         };
-        match MATRIX_NAMES.map(|name| folder.join(name)).into_iter().find(is_own) {
-            Some(beside) => all.extend(load(workspace, settings, &beside, None, false)?),
-            None => all.push(fenced(chart, matrix.of_chart(&folder, &*tree)?)?),
+        let beside = MATRIX_NAMES.map(|name| folder.join(name)).into_iter().find(is_own);
+        let own = beside
+            .map(|beside| load(workspace, settings, &beside, None, false))
+            .transpose()?
+            .unwrap_or_default();
+        if !own.iter().any(|(source, _)| *source == chart) {
+            all.push(fenced(chart, matrix.of_chart(&folder, &*tree)?)?);
         }
+        all.extend(own);
     }
     Ok(all)
 }

@@ -130,3 +130,43 @@ fn the_version_is_advised_on_and_fails_nothing() {
     repo.edit("chart/Chart.yaml", "0.1.0", "0.0.0-dev").commit().edit(VALUES, "Hello", "Hi");
     assert!(!repo.sh("chartproof diff").contains("bump"));
 }
+
+#[test]
+fn different_values_are_never_one_entry() {
+    let repo = Repo::bare();
+    let manifests = |verbs: [&str; 3], level: &str, commit: &str| {
+        let rules = verbs
+            .iter()
+            .enumerate()
+            .map(|(number, verb)| format!("{{resources: [r{number}], verbs: [list, {verb}]}}"));
+        format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: a}}, rules: [{}]}}\n---\n\
+             {{apiVersion: v1, kind: Namespace, metadata: {{name: a, labels: {{team: {level}, pod-security.kubernetes.io/enforce: {level}}}, annotations: {{commit: {}}}}}}}",
+            Vec::from_iter(rules).join(", "),
+            commit.repeat(40)
+        )
+    };
+    repo.write("a.yaml", manifests(["get"; 3], "restricted", "a"))
+        .write("b.yaml", manifests(["watch", "patch", "escalate"], "privileged", "b"));
+    let printed =
+        repo.run("diff --from a.yaml --to b.yaml").expect(0, "Access (4)").expect(0, "escalate").stdout;
+    assert!(
+        printed.contains("enforce: restricted -> privileged") && !printed.contains("restart"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn the_lines_that_a_witness_reaches_show_no_secret() {
+    let repo = Repo::hello();
+    let when = |text: &str| format!("{{{{- if .Values.auth }}}}\n{text}\n{{{{- end }}}}\n");
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  one: hunter2-first\n  two: hunter2-old";
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n  containers:\n    - name: a\n      image: old\n      env:\n        - name: DB_PASSWORD\n          value: hunter2-third";
+    repo.append(VALUES, "auth: false")
+        .write("chart/templates/a.yaml", when(secret))
+        .write("chart/templates/b.yaml", when(pod))
+        .commit();
+    repo.edit("chart/templates/a.yaml", "old", "new").edit("chart/templates/b.yaml", "old", "new");
+    let report = repo.report("check").mentions("image: new").mentions("Secret/a");
+    assert!(!report.json.to_string().contains("hunter2"), "{}", report.json);
+}

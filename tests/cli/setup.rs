@@ -78,6 +78,11 @@ fn a_matrix_for_many_charts_gives_way_to_a_charts_own_and_keeps_their_snapshots_
     let cells = ["charts/a default@1.30", "charts/b default@1.30", "charts/c default@1.31"];
     assert_eq!(repo.commit().report("check").moves(0, &[]).rows("cells", &["chart", "id"]), cells);
     assert_eq!(repo.report("check charts/c").rows("cells", &["chart", "id"]), cells[2..]);
+    repo.sh("mkdir -p matrix more/charts && cp -R charts/a more/charts/a && mv chartproof.yaml ../kept.yaml");
+    repo.write("matrix/all.yaml", "{charts: [../charts, ../more, ../none], exclude: [../charts/a, c]}");
+    assert_eq!(repo.report("check").rows("charts", &["name"]), ["charts/b", "more/charts/a"]);
+    repo.sh("rm -r matrix more && mv ../kept.yaml chartproof.yaml");
+    repo.write("charts/b/chartproof.yaml", "fail_on: any").run("check").expect(2, "needs exactly one of");
     repo.sh("rm -r charts/b");
     repo.report("check").finds(&["warning deleted-chart"]);
     for (text, said) in [

@@ -1,5 +1,7 @@
 //! Gives each change and finding the line that it comes from.
 
+mod excerpt;
+
 use std::collections::HashSet;
 
 use crate::diff::Difference;
@@ -121,6 +123,7 @@ impl SourceLines<'_> {
         source: &SourceLine,
         pair: &Pair<Request>,
         is_base: bool,
+        hides: bool,
     ) -> Option<Vec<TemplateLine>> {
         let (request, locator) =
             if is_base { (&pair.base, &self.locators.base) } else { (&pair.head, &self.locators.head) };
@@ -138,11 +141,9 @@ impl SourceLines<'_> {
             let reached = ran.contains(&(line as u32));
             Some(TemplateLine { line, text: file.line(line as u32)?.trim_end().to_owned(), reached })
         };
-        Some(
-            (source.line.saturating_sub(LINES_ABOVE).max(1)..=source.line + LINES_BELOW)
-                .filter_map(line)
-                .collect(),
-        )
+        let around = source.line.saturating_sub(LINES_ABOVE).max(1)..=source.line + LINES_BELOW;
+        let lines = around.filter_map(line).collect();
+        Some(if hides { excerpt::without_secrets(file.text(), lines) } else { lines })
     }
 
     fn groups_with(&self, cells: &[String]) -> impl Iterator<Item = &RenderedGroup<'_>> {
