@@ -41,8 +41,5 @@ oracle:
 	tools/install.sh kubernetes-$(KUBERNETES)
 	CHARTPROOF_TEST_KUBERNETES=$(KUBERNETES) cargo test --locked --test cli oracle -- --ignored --nocapture --test-threads 1
 
-# Needs `cargo install cargo-fuzz`. Link-time optimisation would add minutes to the build.
-FUZZ_SECONDS ?= 300
 fuzz:
-	CARGO_PROFILE_RELEASE_LTO=off cargo fuzz run --fuzz-dir . --features fuzzer --sanitizer none --codegen-units 16 \
-	  fuzz -- -max_total_time=$(FUZZ_SECONDS) -max_len=1024 -timeout=10
+	tools/fuzz.sh

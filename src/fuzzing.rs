@@ -1,12 +1,35 @@
 //! What the fuzzer runs, and the inputs that it has found. Only tests and `cargo fuzz` build this.
 
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
 
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+use crate::checks::{Admission, accepted_file};
+use crate::config::{Command, Flags, Setting, Settings};
 use crate::diff::{Differ, Versions};
-use crate::manifest::{FieldPath, Reader, emit, yaml};
-use crate::noise::{Masker, text};
-use crate::support::Phase;
+use crate::manifest::{
+    Documents, FieldPath, KubeVersion, Reader, emit, lines_of, nanos, reader, values, yaml,
+};
+use crate::model::Report;
+use crate::noise::{Masker, SecretCollector, redacted, text};
+use crate::report::{self, Format};
+use crate::sources::gitops::Variables;
+use crate::sources::{HelmIgnore, Tree, Wanted};
+use crate::support::{Phase, allows, parse_version};
 use crate::template::{ChartPart, Inputs, Program, Tracer};
+
+/// Each panics if the text breaks one of its properties.
+type Target = fn(&str);
+const TARGETS: [(&str, Target); 6] = [
+    ("tracer", tracer),
+    ("manifests", manifests),
+    ("secrets", secrets),
+    ("matrix", matrix),
+    ("stored", stored),
+    ("words", words),
+];
 
 /// The fuzzer aborts on any panic, even the YAML parser's, which we catch.
 #[cfg(feature = "fuzzing")]
@@ -19,34 +42,24 @@ pub fn start() {
     }));
 }
 
-/// Panics if the text breaks a property of the reader, the masker, the path syntax or the tracer.
+/// Runs the target that `FUZZ_TARGET` names, or else all.
 pub fn exercise(input: &str) {
-    let render = Arc::new(Reader::default().file(input, "f"));
-    for resource in render.resources() {
-        let written = emit::to_yaml(&resource.body);
-        assert_eq!(yaml::parse_one(&written).ok().as_ref(), Some(&resource.body), "{written}");
+    static CHOSEN: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("FUZZ_TARGET").ok());
+    for (_, target) in TARGETS.iter().filter(|(name, _)| CHOSEN.as_ref().is_none_or(|chosen| chosen == name))
+    {
+        target(input);
     }
-    let [base, head] =
-        ["a", "b"].map(|name| Masker::default().mask(vec![Arc::new(Reader::default().file(input, name))]));
-    assert!(Differ::new("default", Versions::default()).compare(&base.resources, &head.resources).is_empty());
+}
 
-    let repeats: Vec<&str> = input.splitn(4, '|').collect();
-    let masked = text::mask(&repeats);
-    assert!(
-        if repeats.iter().all(|repeat| *repeat == repeats[0]) {
-            masked == repeats[0]
-        } else {
-            text::is_masked(&masked)
-        },
-        "{masked}"
-    );
+/// Recording a trace changes nothing that is printed.
+fn tracer(input: &str) {
+    let values = json!({"text": "word", "whole": 3, "none": null, "list": [1, "two", [3]], "map": {"a": 1, "b": {"c": "d"}}});
+    let printed = |detailed| trace(input, values.clone(), &[], detailed);
+    assert_eq!(printed(false), printed(true));
+}
 
-    if let Ok(path) = input.parse::<FieldPath>() {
-        assert_eq!(path.to_string().parse(), Ok(path));
-    }
-
-    let values = yaml::parse_one(input).unwrap_or_default();
-    let files = [("templates/t".to_owned(), input.as_bytes().into())].into();
+fn trace(template: &str, values: Value, settings: &[(&str, &str)], detailed: bool) -> Vec<String> {
+    let files = [("templates/t".to_owned(), template.as_bytes().into())].into();
     let part = ChartPart {
         prefix: "c".into(),
         scope: Vec::new(),
@@ -55,26 +68,110 @@ pub fn exercise(input: &str) {
         values_in_helm_3: None,
         files,
     };
-    let version = &semver::Version::new(1, 31, 0);
-    let program = Program::new(Arc::new(Tracer::new("v4.0.0")), [part].into());
-    let inputs = Inputs {
+    let trace = Program::new(Arc::new(Tracer::new("v4.0.0")), [part].into()).trace(&Inputs {
         release: "r",
         namespace: "n",
         values_files: &[],
-        settings: &[],
-        kube_version: version,
+        settings,
+        kube_version: &semver::Version::new(1, 31, 0),
         apis: &[],
         phase: Phase::Install,
         cluster: &[],
         seed: 0,
-        detailed: false,
-    };
-    let printed = |detailed| {
-        Vec::from_iter(
-            program.trace(&Inputs { detailed, ..inputs }).templates.iter().map(|one| one.text.clone()),
-        )
-    };
-    assert_eq!(printed(false), printed(true));
+        detailed,
+    });
+    trace.templates.iter().map(|one| one.text.clone()).collect()
+}
+
+/// What is read can be written and read again, and does not differ from itself.
+fn manifests(input: &str) {
+    let render = Arc::new(Reader::default().file(input, "f"));
+    let documents = Documents::new(reader::split(input).map(|(line, text)| (line - 1, text)));
+    for resource in render.resources() {
+        let written = emit::to_yaml(&resource.body);
+        assert_eq!(yaml::parse_one(&written).ok().as_ref(), Some(&resource.body), "{written}");
+        for finding in Admission::default().check(resource, 31) {
+            lines_of(&documents, resource, &finding.path.parse().unwrap_or_default());
+        }
+    }
+    let masked =
+        |text: &str, name| Masker::default().mask(vec![Arc::new(Reader::default().file(text, name))]);
+    let (differ, [base, head]) =
+        (Differ::new("default", Versions::default()), ["a", "b"].map(|name| masked(input, name)));
+    assert!(differ.compare(&base.resources, &head.resources).is_empty());
+    if let Some((old, new)) = input.split_once("\n---\n") {
+        differ.compare(&masked(old, "a").resources, &masked(new, "a").resources);
+    }
+    trace("{{ toYaml .Values }}{{ toJson .Chart }}", values::read(input), &[], true);
+}
+
+/// What varies is masked, and a long secret does not survive in a message.
+fn secrets(input: &str) {
+    let repeats: Vec<&str> = input.splitn(4, '|').collect();
+    let masked = text::mask(&repeats);
+    let is_constant = repeats.iter().all(|repeat| *repeat == repeats[0]);
+    assert!(if is_constant { masked == repeats[0] } else { text::is_masked(&masked) }, "{masked}");
+
+    const SECRET: &str = "correct-horse-battery-9";
+    let mut collector = SecretCollector::default();
+    repeats.iter().chain([&SECRET]).for_each(|secret| collector.add_text(secret));
+    collector.add_unreadable(input);
+    collector.add_values(&values::read(input));
+    let (secrets, message) = (collector.finish(), repeats.join(SECRET));
+    for hidden in [secrets.hide_in_message(&message), secrets.hide_in_text(&message, &redacted)] {
+        assert!(!hidden.contains(SECRET), "{hidden}");
+    }
+}
+
+fn matrix(input: &str) {
+    let settings =
+        Settings::new(Command::Check, Vec::new(), None, Flags::default()).expect("no flag is wrong");
+    let Ok(mut matrix) = settings.matrix(Path::new("/absent/chartproof.yaml"), input) else { return };
+    matrix.fence.push("/absent".into());
+    let version = || Ok(vec![KubeVersion::of_minor(31)]);
+    let _ = matrix.cells(&Tree::new(None, None, false), Some(Path::new("/absent/chart")), version);
+}
+
+/// Accepted changes keep their entries when they are written again, and any saved report can be shown.
+fn stored(input: &str) {
+    if let Ok(entries) = accepted_file::parse(input) {
+        let written = accepted_file::to_text(&entries).expect("entries can be written");
+        assert_eq!(accepted_file::parse(&written).ok(), Some(entries), "{written}");
+    }
+    if let Ok(mut saved) = serde_json::from_str::<Report>(input) {
+        saved.conclude();
+        for (format, details) in
+            Format::value_variants().iter().flat_map(|format| [(*format, false), (*format, true)])
+        {
+            let _ = report::render(&saved, format, details, Some(40));
+        }
+    }
+}
+
+/// The small languages: paths, versions, quantities, addresses, `--set`, `.helmignore` and Flux's variables.
+fn words(input: &str) {
+    if let Ok(path) = input.parse::<FieldPath>() {
+        assert_eq!(path.to_string().parse(), Ok(path));
+    }
+    let (first, second) = input.split_once('|').unwrap_or((input, "1.2.3"));
+    if let Some(version) = parse_version(second) {
+        allows(first, &version);
+    }
+    let _ = (KubeVersion::parse_range(input), nanos(&input.into()), Wanted::parse(input));
+    if let Ok(rules) = HelmIgnore::parse(first) {
+        rules.ignores(second, false);
+    }
+    for flag in ["--set", "--set-string", "--set-json"] {
+        Setting { flag, assignment: input.to_owned() }.as_values();
+        trace("{{ toJson .Values }}", json!({}), &[(flag, input)], false);
+    }
+    let (reader, known) =
+        (Reader::default(), [("A".to_owned(), Some(second.to_owned())), ("B".to_owned(), None)]);
+    let _ = Variables { values: known.into(), is_open: true }.substitute(
+        &reader.file(first, "f"),
+        &reader,
+        &mut Default::default(),
+    );
 }
 
 #[test]

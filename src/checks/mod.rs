@@ -58,6 +58,9 @@ pub use source_lines::SourceLines;
 pub use validation::named_definitions;
 pub use validation::validator::Validator;
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub use {accepted::file as accepted_file, validation::admission::Admission};
+
 /// What the rows of the table pick from, each handing its check only what that needs.
 pub struct Inputs<'a> {
     pub command: Command,

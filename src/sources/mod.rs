@@ -51,3 +51,6 @@ pub use source::Source;
 pub use target::Target;
 pub use tree::Tree;
 pub use values::{Values, ValuesFile};
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub use helmignore::HelmIgnore;

@@ -29,6 +29,8 @@ mod offline;
 mod oracle;
 mod placement;
 mod policies;
+mod promises;
+mod properties;
 mod published;
 mod registry;
 mod reports;

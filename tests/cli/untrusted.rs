@@ -1,6 +1,6 @@
 //! Files as people save them, input past the limits, and pull requests that reach too far.
 
-use crate::harness::{DEPLOYMENT, PROJECT, Repo, VALUES, helm_folder};
+use crate::harness::{Repo, helm_folder};
 
 #[test]
 fn files_give_one_result_however_they_were_saved() {
@@ -132,17 +132,6 @@ fn no_child_is_given_a_cluster() {
     repo.sh("chartproof diff");
     let seen = repo.read("../seen");
     assert!(seen.contains("no-cluster") && !seen.contains("=live") && !seen.contains("=/live"), "{seen}");
-}
-
-#[test]
-fn files_of_format_1_still_open() {
-    let repo = Repo::hello();
-    repo.sh(&format!("cp -R '{PROJECT}/tests/data/format-1/.' ."));
-    repo.edit(VALUES, "nodeSelector: {}", "nodeSelector: {pool: a}")
-        .run("check")
-        .expect(0, "1 scheduling change (1 accepted)");
-    repo.run("report report.json").expect(0, "Deployment/test-hello gains a node selector (accepted)");
-    repo.append(DEPLOYMENT, "      hostname: a").run("snapshot check").expect(1, "hostname");
 }
 
 #[test]

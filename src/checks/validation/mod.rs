@@ -1,6 +1,6 @@
 //! Validates each cell against its version's schemas and admission rules.
 
-mod admission;
+pub mod admission;
 mod builtin;
 mod catalog;
 mod crd;

@@ -37,3 +37,6 @@ pub use object::Kind;
 pub use roots::{Clusters, count_definitions};
 pub use start::{deployers, is_among_flux};
 pub use unknown::is_encrypted;
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub use variables::Variables;

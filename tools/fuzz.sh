@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Fuzzes each of the targets in src/fuzzing.rs, or those that are named, for FUZZ_SECONDS (default 600).
+# Needs `cargo install cargo-fuzz`. The inputs that it learns stay in corpus/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+seed() { # TARGET FOLDER
+  case $1 in
+    tracer) cp examples/streamer/templates/* "$2" && sed 's/.*/{{ & }}/' tests/data/template-calls.txt | split -l 1 -a 4 - "$2/" ;;
+    manifests) cat snapshots/hello/* snapshots/streamer/* | split -l 90 -a 4 - "$2/" ;;
+    secrets) printf 'password: ab-12-cd|password: ef-34-gh|YWJjZGVmZ2hpamts' >"$2/seed" ;;
+    matrix) cp matrix/*.yaml docs/pulsar.yaml "$2" ;;
+    stored) cp tests/data/format-1/*.{json,accepted.yaml} "$2" ;;
+    words) printf '%s\n' 'a.b[name=c]["d"][0]' '>=1.2-0 || ~2.x|1.2.3' '1.25..1.30' '1.5Gi' 'oci://h/a:1@sha256:0' \
+      'a[0].b={c,d},e=null' '!*.y[a-z]ml|a.yaml' "a: \${A:=b} \${A/x/y} \${A:1:2}|xyz" | split -l 1 - "$2/" ;;
+    *) echo "fuzz.sh: there is no target $1" >&2 && exit 2 ;;
+  esac
+}
+
+targets=("$@")
+((${#targets[@]})) || targets=(tracer manifests secrets matrix stored words)
+for target in "${targets[@]}"; do
+  mkdir -p "corpus/$target"
+  seed "$target" "corpus/$target"
+  # Link-time optimisation would add minutes to the build.
+  FUZZ_TARGET=$target CARGO_PROFILE_RELEASE_LTO=off cargo fuzz run --fuzz-dir . --features fuzzer --sanitizer none \
+    --codegen-units 16 fuzz "corpus/$target" -- -max_total_time="${FUZZ_SECONDS:-600}" -max_len=8192 -timeout=20
+done
