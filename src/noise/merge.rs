@@ -65,7 +65,7 @@ fn maps(all: &[&Value], path: &FieldPath, varying: &mut Vec<FieldPath>) -> Value
 
 fn lists(all: &[&Value], path: &FieldPath, varying: &mut Vec<FieldPath>) -> Value {
     let order_key = |item: &&Value| item.get("name").unwrap_or(item).to_string();
-    let orders = |lists: &[Vec<&Value>]| {
+    let in_same_order = |lists: &[Vec<&Value>]| {
         let keys = |list: &Vec<&Value>| list.iter().map(order_key).collect::<Vec<_>>();
         lists.iter().all(|list| keys(list) == keys(&lists[0]))
     };
@@ -73,7 +73,7 @@ fn lists(all: &[&Value], path: &FieldPath, varying: &mut Vec<FieldPath>) -> Valu
     let mut sorted = lists.clone();
     sorted.iter_mut().for_each(|list| list.sort_by_cached_key(order_key));
     // Ranging over a map's unsorted keys gives the same items in another order.
-    if !orders(&lists) && orders(&sorted) {
+    if !in_same_order(&lists) && in_same_order(&sorted) {
         varying.push(path.clone());
         lists = sorted;
     }

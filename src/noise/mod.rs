@@ -1,8 +1,10 @@
 //! Finds random values by comparing renders of the same input, and keeps secrets out of reports.
 
+mod collector;
 mod merge;
 mod recipes;
 mod rules;
+mod secret_names;
 mod secrets;
 mod spellings;
 pub mod text;
@@ -17,10 +19,10 @@ use crate::config::NoiseRules;
 use crate::manifest::canonical::canonical;
 use crate::manifest::{FieldPath, Render, Resource};
 use crate::support::{Digest, Memo};
+pub use collector::SecretCollector;
 pub use recipes::recipe_in;
-pub use secrets::{
-    REDACTED, Replacement, SecretCollector, Secrets, digested, is_secret_name, named_secrets, redacted,
-};
+pub use secret_names::{is_secret_name, named_secrets};
+pub use secrets::{REDACTED, Replacement, Secrets, digested, redacted};
 pub use text::{RANDOM, decoded, in_base64, is_masked};
 
 /// A resource in canonical form, with whatever varies between renders masked.
@@ -34,7 +36,7 @@ pub struct MaskedResource {
     pub varying: Vec<FieldPath>,
     /// Where the matrix's `mask` and `ignore` applied.
     pub hidden: Vec<FieldPath>,
-    /// The body with a recipe after each mask, if it was the tracer that showed what varies.
+    /// The body with how each masked value is generated, if it was the tracer that showed what varies.
     pub described: Option<Value>,
     /// Whether some render lacked it altogether.
     pub intermittent: bool,
@@ -117,15 +119,16 @@ impl Masker {
         intermittent: bool,
     ) -> MaskedResource {
         let source = Arc::clone(sources[0]);
+        let with_body = |body| Resource {
+            body,
+            template: source.template.clone(),
+            digest,
+            duplicates: Vec::new(),
+            is_synced: source.is_synced,
+        };
         let mut hidden = Vec::new();
         let tidy = |variant: &&Arc<Resource>| {
-            let mut resource = Resource {
-                body: canonical(&variant.body),
-                template: source.template.clone(),
-                digest,
-                duplicates: Vec::new(),
-                is_synced: source.is_synced,
-            };
+            let mut resource = with_body(canonical(&variant.body));
             hidden = self.rules.apply(&mut resource);
             resource.body
         };
@@ -140,13 +143,7 @@ impl Masker {
             if variants.len() == 1 { (variants.remove(0), Vec::new()) } else { merge::merge(&variants) };
         let described =
             (!varying.is_empty() && !traced.is_empty()).then(|| recipes::describe(&body, &varying, &traced));
-        let resource = Resource {
-            body,
-            template: source.template.clone(),
-            digest,
-            duplicates: Vec::new(),
-            is_synced: source.is_synced,
-        };
+        let resource = with_body(body);
         MaskedResource { resource, source, variants, varying, hidden, described, intermittent }
     }
 }

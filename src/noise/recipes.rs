@@ -1,4 +1,4 @@
-//! Says how a masked value is generated, so that making it otherwise is a change.
+//! Says how a masked value is generated, its recipe, so that generating it another way is a change.
 
 use serde_json::Value;
 

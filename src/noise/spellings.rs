@@ -16,15 +16,12 @@ type Escape = fn(&str) -> String;
 
 const IN_JSON: [Escape; 2] =
     [json, |text| json(text).replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e")];
+/// In a regular expression, a URL, HTML, JavaScript, a shell, YAML or SQL, and a container's arguments.
 const ELSEWHERE: [Escape; 10] = [
     |text| each_of(text, r"\.+*?()|[]{}^$", |c| format!("\\{c}")),
     |text| utf8_percent_encode(text, NOT_IN_A_URL).to_string(),
     |text| utf8_percent_encode(text, NOT_IN_A_URL).to_string().replace("%20", "+"),
-    |text| {
-        each_of(text, "&<>\"'", |c| {
-            ["&amp;", "&lt;", "&gt;", "&#34;", "&#39;"]["&<>\"'".find(c).unwrap_or(0)].into()
-        })
-    },
+    html,
     |text| each_of(&each_of(text, "\\'\"", |c| format!("\\{c}")), "<>&=", |c| format!("\\u{:04X}", c as u32)),
     |text| text.replace('\'', r"'\''"),
     |text| text.replace('\'', r#"'"'"'"#),
@@ -36,6 +33,11 @@ const ELSEWHERE: [Escape; 10] = [
 fn json(text: &str) -> String {
     let quoted = Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
+}
+
+fn html(text: &str) -> String {
+    let named = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    named.replace('"', "&#34;").replace('\'', "&#39;")
 }
 
 fn each_of(text: &str, special: &str, escape: impl Fn(char) -> String) -> String {

@@ -5,6 +5,7 @@
 //! count as one token.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use base64::Engine;
@@ -22,7 +23,9 @@ const BLOB: usize = 200;
 
 static STRUCTURED: LazyLock<Regex> = LazyLock::new(|| {
     let pem = r"-----(?<pem>(?:\n|\r|\\n)[A-Za-z0-9+/=\s\\]+)-----END";
-    let time = r"(?<time>[0-9]{4}[-/.][0-9]{2}[-/.][0-9]{2}[T _-][0-9]{2}[:.-][0-9]{2}(?:[:.-][0-9]{2}(?:\.[0-9]+)?)?)";
+    let date = "[0-9]{4}[-/.][0-9]{2}[-/.][0-9]{2}";
+    let clock = r"[0-9]{2}[:.-][0-9]{2}(?:[:.-][0-9]{2}(?:\.[0-9]+)?)?";
+    let time = format!("(?<time>{date}[T _-]{clock})");
     Regex::new(&format!("{pem}|{time}|(?<base64>[A-Za-z0-9+/]{{12,}}={{0,2}})")).expect("a valid pattern")
 });
 
@@ -53,24 +56,19 @@ pub fn mask(samples: &[&str]) -> String {
     // Spans still to do, last first: recursion could go as deep as the text is long.
     let mut pending: Vec<Vec<&[&str]>> = vec![tokens.iter().map(Vec::as_slice).collect()];
     while let Some(mut spans) = pending.pop() {
-        let agree = |pick: &dyn Fn(&[&'_ str]) -> Option<usize>, spans: &[&[&str]]| {
-            let token =
-                |span: &[&'_ str]| pick(span).and_then(|at| span.get(at).map(|token| token.to_string()));
-            token(spans[0]).is_some() && spans.iter().all(|span| token(span) == token(spans[0]))
-        };
-        while agree(&|_| Some(0), &spans) {
+        while all_same(spans.iter().map(|span| span.first())) {
             out.push_str(spans[0][0]);
             spans.iter_mut().for_each(|span| *span = &span[1..]);
         }
         let whole = spans[0];
-        while agree(&|span| span.len().checked_sub(1), &spans) {
+        while all_same(spans.iter().map(|span| span.last())) {
             spans.iter_mut().for_each(|span| *span = &span[..span.len() - 1]);
         }
         if spans[0].len() < whole.len() {
             pending.push(vec![&whole[spans[0].len()..]]);
         }
         if let Some(positions) = anchor(&spans) {
-            let part = |range: &dyn Fn(usize, usize) -> std::ops::Range<usize>| {
+            let part = |range: &dyn Fn(usize, usize) -> Range<usize>| {
                 spans.iter().zip(&positions).map(|(span, &at)| &span[range(at, span.len())]).collect()
             };
             pending.extend([part(&|at, end| at + 1..end), part(&|at, _| at..at + 1), part(&|at, _| 0..at)]);
@@ -79,6 +77,12 @@ pub fn mask(samples: &[&str]) -> String {
         }
     }
     out
+}
+
+/// Whether every span has a token there, and it is the same one.
+fn all_same<T: PartialEq>(mut tokens: impl Iterator<Item = Option<T>>) -> bool {
+    let first = tokens.next().flatten();
+    first.is_some() && tokens.all(|token| token == first)
 }
 
 fn encoded(samples: &[&str]) -> Option<String> {
@@ -188,6 +192,7 @@ fn varying(spans: &[&[&str]]) -> String {
     format!("{prefix}{RANDOM}{suffix}")
 }
 
+/// The fixed letters that all the words begin with.
 fn glued(words: &[Vec<char>]) -> &[char] {
     let first = &words[0];
     let mut length =

@@ -1,0 +1,125 @@
+//! Gathers a run's secrets from its renders and its values.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::MaskedResource;
+use super::secret_names::{SHORTEST, is_secret_name, named_secrets};
+use super::secrets::Secrets;
+use super::spellings;
+use super::text::{RANDOM, decoded};
+use crate::manifest::{FieldPath, Lenient, Resource};
+
+/// A shorter secret may be an ordinary word, so it is hidden only inside its Secret.
+const SHORTEST_RECURRENCE: usize = 12;
+/// The same for one under a key such as `password` that has letters and digits.
+const SHORTEST_WITH_DIGITS: usize = 7;
+const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
+
+/// A line of a values file that is not YAML.
+static KEY_AND_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)([\w.-]+): +(\S.*)$").expect("a valid pattern"));
+
+#[derive(Default)]
+pub struct SecretCollector {
+    /// What Secrets hold.
+    secrets: BTreeSet<String>,
+    /// The values under keys such as `password`.
+    suspects: BTreeSet<String>,
+    /// Resources and templates, which a report must be able to name even if a secret is the same text.
+    names: BTreeSet<String>,
+}
+
+impl SecretCollector {
+    pub fn add_masked(&mut self, resource: &MaskedResource) {
+        for resource in [resource, &*resource.source] {
+            self.add(resource);
+        }
+    }
+
+    pub fn add(&mut self, resource: &Resource) {
+        for name in [&resource.label(), &resource.template] {
+            if !self.names.contains(name) {
+                self.names.insert(name.clone());
+            }
+        }
+        if !resource.is("Secret") {
+            if !resource.is("CustomResourceDefinition") {
+                self.add_named(&resource.body, may_hold_contents);
+            }
+            return;
+        }
+        for field in SECRET_FIELDS {
+            for (key, value) in resource.body[field].entries() {
+                let text = value.printed();
+                let masked =
+                    text.strip_prefix("base64(").and_then(|inner| inner.strip_suffix(')')).map(str::to_owned);
+                let plain = if field == "data" { masked.or_else(|| decoded(&text)) } else { None };
+                let text = plain.unwrap_or(text);
+                if is_secret_name(key) && text.len() >= SHORTEST && !text.contains(RANDOM) {
+                    self.suspects.insert(text.clone());
+                }
+                self.secrets.insert(text);
+            }
+        }
+    }
+
+    /// What a Secret holds, wherever that is.
+    pub fn add_text(&mut self, secret: &str) {
+        self.secrets.insert(secret.to_owned());
+    }
+
+    /// Values under keys such as `password`, which need not reach any Secret.
+    pub fn add_values(&mut self, values: &Value) {
+        self.add_named(values, |_| true);
+    }
+
+    /// The same in a file that is not YAML, and that helm's error may quote.
+    pub fn add_unreadable(&mut self, text: &str) {
+        let found = KEY_AND_VALUE.captures_iter(text).filter(|found| is_secret_name(&found[1]));
+        self.suspects.extend(found.map(|found| found[2].trim().trim_matches(['"', '\'']).to_owned()));
+    }
+
+    fn add_named(&mut self, tree: &Value, counts: impl Fn(&str) -> bool) {
+        let found = named_secrets(&FieldPath::default(), tree).into_iter();
+        self.suspects.extend(found.filter(|(key, _)| counts(key)).map(|(_, text)| text));
+    }
+
+    pub fn finish(self) -> Secrets {
+        let names = self.names.into_iter().collect::<Vec<_>>().join("\n");
+        let is_long = |text: &&str| {
+            let length = text.trim().replace(RANDOM, "").chars().count();
+            let is_no_word = || {
+                text.contains(char::is_alphabetic)
+                    && text.contains(char::is_numeric)
+                    && self.suspects.contains(*text)
+            };
+            length >= SHORTEST_RECURRENCE || length >= SHORTEST_WITH_DIGITS && is_no_word()
+        };
+        let mut forms = BTreeSet::new();
+        for secret in self.secrets.union(&self.suspects).filter(|secret| !names.contains(secret.trim())) {
+            let is_whole = |form: &String| {
+                is_long(&secret.as_str())
+                    || !secret.contains(RANDOM)
+                        && decoded(form).as_ref() == Some(secret)
+                        && form.len() >= SHORTEST_RECURRENCE
+            };
+            forms.extend(spellings::of(secret).into_iter().filter(is_whole));
+            // Its lines recur with other indentation.
+            forms.extend(secret.lines().map(str::trim).filter(is_long).map(str::to_owned));
+        }
+        forms.retain(|form| !names.contains(form));
+        let suspects = self.suspects.into_iter().filter(|suspect| !names.contains(suspect)).collect();
+        Secrets::new(forms, suspects)
+    }
+}
+
+/// In a manifest, a key that ends in `secret` far more often has the name of a Secret than its contents.
+fn may_hold_contents(key: &str) -> bool {
+    let is_variable = !key.contains(char::is_lowercase);
+    let key = key.to_lowercase().replace(['-', '_'], "");
+    is_variable || key.ends_with("clientsecret") || !key.ends_with("secret") && !key.ends_with("secretkey")
+}
