@@ -54,15 +54,8 @@ pub fn correct(
         let [before, after] = [&edit.before, &edit.after].map(|text| {
             serde_json::from_str::<Value>(text.as_ref()?.text()).ok().filter(|value| !value.is_null())
         });
-        let key = edit.path.last_key();
-        let canonical = |value: &Option<Value>| {
-            canonical_field("", &Value::from_iter(value.clone().map(|value| (key, value))))
-        };
-        let is_alike = edits(&canonical(&before), &canonical(&after), &|_, _| false).is_empty();
-        let is_known = before.as_ref().map(|value| in_order("", key, value))
-            == after.as_ref().map(|value| in_order("", key, value))
-            || schemas.any(|schema| describes(schema, &edit.path));
-        if !(is_alike && is_known) {
+        let is_described = schemas.any(|schema| describes(schema, &edit.path));
+        if !mean_the_same(edit.path.last_key(), before.as_ref(), after.as_ref(), is_described) {
             real.push(Edit::new(edit.path.clone(), before.as_ref(), after.as_ref()));
         }
     }
@@ -79,6 +72,16 @@ pub fn correct(
         })
     });
     found.extend(real);
+}
+
+/// Two values that Kubernetes would read alike are the same if they are stored alike, or a CRD describes them.
+fn mean_the_same(key: &str, before: Option<&Value>, after: Option<&Value>, is_described: bool) -> bool {
+    let canonical = |value: Option<&Value>| {
+        canonical_field("", &Value::from_iter(value.map(|value| (key, value.clone()))))
+    };
+    let stored = |value: Option<&Value>| value.map(|value| in_order("", key, value));
+    edits(&canonical(before), &canonical(after), &|_, _| false).is_empty()
+        && (is_described || stored(before) == stored(after))
 }
 
 /// The value without what the server drops or what cannot matter: nulls, and the order of sets.

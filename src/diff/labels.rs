@@ -1,6 +1,6 @@
-//! Finds the changes of labels, and the added and removed pods, that alter which pods an affinity or spread rule selects.
+//! Finds what alters which pods an affinity or spread rule selects: changed labels, and pods that come or go.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -33,7 +33,7 @@ fn sides<'a>(
     old.iter().zip(&new).map(|(old, new)| (new.metadata_path(), [side(base, old), side(head, new)])).collect()
 }
 
-/// Moves such changes to the scheduling class.
+/// Moves the changes of labels that a rule depends on to the scheduling class.
 pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: &str) {
     if !differences.iter().any(|difference| changed_pod_label(difference).is_some()) {
         return;
@@ -49,7 +49,7 @@ pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: 
         pods.retain(|(metadata, _)| difference.edit.path.keys().starts_with(&metadata.keys()));
         let owners = by_key.entry(key.to_owned()).or_insert_with(|| {
             Vec::from_iter(
-                owners.iter().copied().filter(|owner| owner.iter().any(|side| rules_name(side.spec, key))),
+                owners.iter().copied().filter(|owner| owner.iter().any(|side| rules_mention(side.spec, key))),
             )
         });
         let mut combinations =
@@ -59,7 +59,7 @@ pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: 
             let is_own = owner[1].resource.digest == changed[1].resource.digest;
             flips(owner, changed, key, namespace)
                 || is_own
-                    && takes_key(owner, key)
+                    && has_in_label_keys(owner, key)
                     && workloads.iter().any(|target| flips(owner, target, key, namespace))
         });
         if let Some((owner, _)) = affected {
@@ -78,8 +78,34 @@ pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: 
     }
 }
 
-fn rules_name(spec: &Value, key: &str) -> bool {
+fn rules_mention(spec: &Value, key: &str) -> bool {
     pod_rules(spec).iter().any(|rule| rule.term.to_string().contains(&format!("\"{key}\"")))
+}
+
+/// A pod template of a resource that is added, removed or moved to another namespace, on one side.
+struct MovingPod<'a> {
+    /// The position of its resource among those that move.
+    pair: usize,
+    is_head: bool,
+    namespace: &'a str,
+    pod: Pod<'a>,
+}
+
+fn moving_pods<'a>(moving: &[Match<'a>], default_namespace: &'a str) -> Vec<MovingPod<'a>> {
+    let mut pods = Vec::new();
+    for (pair, &(base, head)) in moving.iter().enumerate() {
+        for (resource, is_head) in [(base, false), (head, true)] {
+            let Some(resource) = resource else { continue };
+            let namespace = resource.namespace(default_namespace);
+            pods.extend(resource.pod_templates().into_iter().map(|pod| MovingPod {
+                pair,
+                is_head,
+                namespace,
+                pod,
+            }));
+        }
+    }
+    pods
 }
 
 /// The pod templates that come to a namespace or leave it, and that a rule of a resource which stays selects.
@@ -87,46 +113,46 @@ pub fn selected_pods(pairs: &[Match], namespace: &str) -> Vec<Difference> {
     let (staying, moving): (Vec<Match>, Vec<Match>) = pairs.iter().partition(|(base, head)| {
         base.zip(*head).is_some_and(|(old, new)| old.namespace(namespace) == new.namespace(namespace))
     });
-    let mut pods = Vec::new();
-    for (at, (base, head)) in moving.iter().enumerate() {
-        for (resource, is_head) in
-            base.iter().map(|old| (old, false)).chain(head.iter().map(|new| (new, true)))
-        {
-            pods.extend(
-                resource
-                    .pod_templates()
-                    .into_iter()
-                    .map(|pod| (at, is_head, resource.namespace(namespace), pod)),
-            );
-        }
+    let pods = moving_pods(&moving, namespace);
+    if pods.is_empty() {
+        return Vec::new();
     }
-    let all_labels = Vec::from_iter(pods.iter().map(|(.., pod)| labels(&pod.metadata["labels"])));
-    let (index, mut found) = (LabelIndex::new(&all_labels), BTreeMap::new());
-    let owners =
-        staying.iter().filter(|_| !pods.is_empty()).flat_map(|&(base, head)| [(base, false), (head, true)]);
-    for (owner, is_head) in owners.filter_map(|(owner, is_head)| Some((owner?, is_head))) {
+    let all_labels = Vec::from_iter(pods.iter().map(|one| labels(&one.pod.metadata["labels"])));
+    let index = LabelIndex::new(&all_labels);
+    // By a pod's position, the first resource with a rule that selects it.
+    let mut selected_by = BTreeMap::new();
+    for (owner, is_head) in staying.iter().flat_map(|&(base, head)| [(base, false), (head, true)]) {
+        let Some(owner) = owner else { continue };
         for (rule, selector) in selecting_rules(owner) {
-            let is_reached =
-                |at: &usize| pods[*at].1 == is_head && rule.looks_in(pods[*at].2, owner.namespace(namespace));
+            let is_reached = |at: &usize| {
+                pods[*at].is_head == is_head && rule.looks_in(pods[*at].namespace, owner.namespace(namespace))
+            };
             for at in index.matching(&selector).filter(is_reached) {
-                found.entry(at).or_insert_with(|| owner.label());
+                selected_by.entry(at).or_insert_with(|| owner.label());
             }
         }
     }
-    // A pod that moves, and is selected on both sides, is as it was.
-    let is_on_both =
-        |at: usize| found.keys().any(|other| pods[*other].0 == pods[at].0 && pods[*other].1 != pods[at].1);
-    let difference = |(&at, owner): (&usize, &String)| {
-        let (pair, is_head, _, pod) = &pods[at];
-        let ((base, head), own) = (moving[*pair], Some(&pod.metadata["labels"]));
-        let edit =
-            Edit::new(pod.metadata_path().join("labels"), own.filter(|_| !is_head), own.filter(|_| *is_head));
-        let verb = if *is_head { "adds" } else { "takes away" };
+    let selected_sides: HashSet<_> =
+        selected_by.keys().map(|&at| (pods[at].pair, pods[at].is_head)).collect();
+    let mut differences = Vec::new();
+    for (at, owner) in selected_by {
+        let &MovingPod { pair, is_head, ref pod, .. } = &pods[at];
+        // A pod that moves, and is selected on both sides, is as it was.
+        if selected_sides.contains(&(pair, !is_head)) {
+            continue;
+        }
+        let path = pod.metadata_path().join("labels");
+        let own = Some(&pod.metadata["labels"]);
+        let (verb, edit) = if is_head {
+            ("adds", Edit::new(path, None, own))
+        } else {
+            ("takes away", Edit::new(path, own, None))
+        };
         let summary = format!("{verb} pods that the scheduling rules of {owner} select");
-        (base.is_none() || head.is_none() || !is_on_both(at))
-            .then(|| Difference { summary, ..Difference::new(base, head, edit, Class::Scheduling) })
-    };
-    found.iter().filter_map(difference).collect()
+        let (base, head) = moving[pair];
+        differences.push(Difference { summary, ..Difference::new(base, head, edit, Class::Scheduling) });
+    }
+    differences
 }
 
 /// The rules in a resource's pod templates, and those that an operator will put in the pods that it makes.
@@ -152,7 +178,7 @@ fn changed_pod_label(difference: &Difference) -> Option<&str> {
     pods.iter().any(|pod| path.keys().starts_with(&pod.metadata_path().keys())).then_some(key)
 }
 
-fn takes_key(owner: &[LabelledPod; 2], key: &str) -> bool {
+fn has_in_label_keys(owner: &[LabelledPod; 2], key: &str) -> bool {
     let lists = |term: &Value| {
         ["matchLabelKeys", "mismatchLabelKeys"].iter().any(|field| term[field].items().contains(&key.into()))
     };

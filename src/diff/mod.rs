@@ -1,5 +1,6 @@
 //! Compares two renders of a release and puts every difference in a class.
 
+mod chance;
 mod class;
 mod custom;
 mod describe;
@@ -9,14 +10,13 @@ pub mod raw;
 mod tolerations;
 mod walk;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::manifest::{FieldPath, Layout, Lenient, Resource, definitions};
 use crate::model::{Change, Class, Op};
-use crate::noise::{MaskedResource, RANDOM, Replacement, Secrets, is_masked, recipe_in, redacted};
+use crate::noise::{MaskedResource, Replacement, Secrets, is_masked, recipe_in, redacted};
 use crate::support::{Digest, Memo, Pair};
 pub use class::{Versions, replace_version};
 pub use walk::{Edit, edits};
@@ -52,19 +52,16 @@ impl Difference {
         self.base.iter().chain(&self.head).any(|side| !side.is_install_hook())
     }
 
-    /// Whether a mask that rests on few renders could have made it.
+    /// Whether it involves a masked value, which more renders might mask differently.
     pub fn touches_mask(&self) -> bool {
-        let in_values = [&self.edit.before, &self.edit.after]
-            .into_iter()
-            .flatten()
-            .any(|value| is_masked(&value.to_string()));
+        let in_values = self.edit.values().any(|value| is_masked(&value.to_string()));
         in_values || is_masked(&self.edit.path.to_string())
     }
 
     /// Identifies the edit by its real values, and not by the rest of its resource.
     pub fn digest(&self) -> Digest {
         let Edit { path, op, before, after, .. } = &self.edit;
-        let values = serde_json::json!([before, after]).to_string();
+        let values = json!([before, after]).to_string();
         Digest::of([
             self.resource().label(),
             self.resource().namespace("").to_owned(),
@@ -180,10 +177,11 @@ impl Differ {
         let mut edits = walk::edits(&rebased(old, new), &new.body, &|path, value| {
             class::holds_mixed_classes(&layout, path, value)
         });
-        edits
-            .iter_mut()
-            .filter(|edit| is_rename(&edit.path) && edit.op == Op::Modified)
-            .for_each(|edit| edit.op = Op::Renamed);
+        for edit in &mut edits {
+            if is_rename(&edit.path) && edit.op == Op::Modified {
+                edit.op = Op::Renamed;
+            }
+        }
         edits.retain(|edit| !self.only_spells_out_a_namespace(edit, old, new));
         if !old.is_built_in() && !new.is_built_in() {
             let schema = |crd: Option<&'a Resource>, resource| {
@@ -193,24 +191,26 @@ impl Differ {
             custom::correct(&mut edits, Pair { base: old, head: new }, schemas, &layout);
         }
         edits.extend(tolerations::reordered(old, new));
-        let regenerated = regenerated(old, new, &edits);
-        let classified = edits.into_iter().map(|edit| (class::of_edit(&layout, &edit, &self.versions), edit));
-        classified
-            .filter(|(class, edit)| *class == Class::Scheduling || !both_produced(old, new, edit))
-            .map(|(class, edit)| Difference::new(base, head, edit, class))
-            .chain(regenerated.into_iter().map(|edit| {
-                let class = class::of_edit(&layout, &edit, &self.versions);
-                let mut difference = Difference::new(base, head, edit, class);
-                // The values may be redacted.
-                if let [before, after] = Vec::from_iter(difference.edit.values().filter_map(recipe_in))[..] {
-                    difference.summary = format!(
-                        "{} is generated otherwise: it was {before}, and is {after}",
-                        difference.edit.path.last_key()
-                    );
-                }
-                difference
-            }))
-            .collect()
+        let regenerated = chance::regenerated(old, new, &edits);
+        let class_of = |edit: &Edit| class::of_edit(&layout, edit, &self.versions);
+        let mut differences = Vec::new();
+        for edit in edits {
+            let class = class_of(&edit);
+            if class == Class::Scheduling || !chance::explains(old, new, &edit) {
+                differences.push(Difference::new(base, head, edit, class));
+            }
+        }
+        for edit in regenerated {
+            let class = class_of(&edit);
+            let mut difference = Difference::new(base, head, edit, class);
+            // The values may be redacted, so the summary has the recipes.
+            if let [before, after] = Vec::from_iter(difference.edit.values().filter_map(recipe_in))[..] {
+                let key = difference.edit.path.last_key();
+                difference.summary = format!("{key} is generated otherwise: it was {before}, and is {after}");
+            }
+            differences.push(difference);
+        }
+        differences
     }
 
     fn only_spells_out_a_namespace(&self, edit: &Edit, base: &Resource, head: &Resource) -> bool {
@@ -233,19 +233,6 @@ impl Differ {
 fn definition_of<'a>(resource: Option<&Arc<MaskedResource>>, all: &[&'a Resource]) -> Option<&'a Resource> {
     let resource = resource.filter(|resource| !resource.is_built_in())?;
     all.iter().copied().find(|definition| definitions::defines(definition, resource))
-}
-
-/// Values that are masked alike on both sides, and made from different recipes.
-fn regenerated(base: &MaskedResource, head: &MaskedResource, known: &[Edit]) -> Vec<Edit> {
-    let (Some(old), Some(new)) = (&base.described, &head.described) else { return Vec::new() };
-    let is_new = |edit: &Edit| {
-        edit.op == Op::Modified
-            && is_masked(&edit.values().map(Value::to_string).collect::<String>())
-            && !known
-                .iter()
-                .any(|other| edit.path.starts_with(&other.path) || other.path.starts_with(&edit.path))
-    };
-    walk::edits(old, new, &|_, _| false).into_iter().filter(is_new).collect()
 }
 
 fn is_rename(path: &FieldPath) -> bool {
@@ -288,29 +275,6 @@ fn rebased(base: &MaskedResource, head: &MaskedResource) -> Value {
         new.path.insert(&mut body, old.spec.clone());
     }
     body
-}
-
-/// Whether some render of each side gave the same value there, so that only luck differs.
-fn both_produced(base: &MaskedResource, head: &MaskedResource, edit: &Edit) -> bool {
-    if base.varying.is_empty() && head.varying.is_empty() {
-        return false;
-    }
-    // The tracer's masks owe nothing to luck.
-    let is_traced = base.described.is_some() || head.described.is_some();
-    if is_traced && edit.values().any(|value| value.to_string().contains(RANDOM)) {
-        return false;
-    }
-    let varies = |resource: &MaskedResource| {
-        let produced: HashSet<_> = resource.produced(&edit.path).collect();
-        produced.len() > 1
-    };
-    if edit.reordered {
-        return [base, head]
-            .iter()
-            .any(|side| side.varying.iter().any(|path| path.keys() == edit.path.keys()));
-    }
-    (varies(base) || varies(head))
-        && base.produced(&edit.path).any(|old| head.produced(&edit.path).any(|new| old == new))
 }
 
 #[cfg(test)]

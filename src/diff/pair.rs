@@ -28,9 +28,9 @@ pub fn pair<'a>(
     let counts = LazyCell::new(|| {
         let mut counts: HashMap<_, [usize; 2]> = HashMap::new();
         for (side, resources) in [base, head].into_iter().enumerate() {
-            resources.iter().for_each(|one| {
-                counts.entry((family(one).to_owned(), one.template.clone())).or_default()[side] += 1
-            });
+            for one in resources {
+                counts.entry((family(one).to_owned(), one.template.clone())).or_default()[side] += 1;
+            }
         }
         counts
     });
@@ -77,7 +77,7 @@ struct Pairing<'a> {
     base: Vec<&'a Arc<MaskedResource>>,
     head: Vec<&'a Arc<MaskedResource>>,
     pairs: Vec<Match<'a>>,
-    /// What likeness goes by.
+    /// What two resources are compared by, to see how alike they are.
     leaves: Leaves,
 }
 
@@ -122,7 +122,7 @@ fn candidates(base: &Unmatched, head: &Unmatched, leaves: Leaves) -> Vec<(usize,
     });
     let mut scored = Vec::new();
     for (old_index, (old_name, old)) in old.iter().enumerate() {
-        // Among thousands, a resource's other self is near its own place in the order.
+        // Among thousands, a resource's counterpart is near its own place in the order.
         let nearest = (old_index * head.len() / base.len())
             .saturating_sub(MOST_CANDIDATES / 2)
             .min(head.len().saturating_sub(MOST_CANDIDATES));

@@ -1,4 +1,5 @@
-//! The order of tolerations, where it counts: of those that match a `NoExecute` taint, the first gives the eviction delay.
+//! The order of tolerations, where it counts: of those that match a `NoExecute` taint, the first
+//! gives the eviction delay.
 
 use serde_json::{Value, json};
 
@@ -7,13 +8,13 @@ use crate::manifest::Lenient;
 use crate::noise::MaskedResource;
 
 pub fn reordered(base: &MaskedResource, head: &MaskedResource) -> Vec<Edit> {
-    let (before, mut edits) = (base.source.scheduling_fields(), Vec::new());
-    for (path, new) in head
-        .source
-        .scheduling_fields()
-        .into_iter()
-        .filter(|(path, _)| path.last_key().ends_with("olerations"))
-    {
+    let before = base.source.scheduling_fields();
+    let mut edits = Vec::new();
+    for (path, new) in head.source.scheduling_fields() {
+        // The key may have a prefix, as in `podTolerations`.
+        if !path.last_key().ends_with("olerations") {
+            continue;
+        }
         let is_hidden =
             head.hidden.iter().any(|hidden| hidden.starts_with(&path) || path.starts_with(hidden));
         let Some((_, old)) = before.iter().find(|(other, _)| *other == path && !is_hidden) else { continue };
@@ -22,8 +23,8 @@ pub fn reordered(base: &MaskedResource, head: &MaskedResource) -> Vec<Edit> {
             [*old, new].map(|list| Vec::from_iter(list.items().iter().filter_map(Toleration::read)));
         kept.retain(|one| moved.contains(one));
         moved.retain(|one| kept.contains(one));
-        let taints = kept.iter().flat_map(|one| [(one.key, one.value), (one.key, None)]);
-        if taints.into_iter().any(|taint| delay(&kept, taint) != delay(&moved, taint)) {
+        let mut taints = kept.iter().flat_map(|one| [(one.key, one.value), (one.key, None)]);
+        if taints.any(|taint| delay(&kept, taint) != delay(&moved, taint)) {
             let [before, after] =
                 [&kept, &moved].map(|list| Value::from_iter(list.iter().map(Toleration::shown)));
             edits.push(Edit { reordered: true, ..Edit::new(path, Some(&before), Some(&after)) });

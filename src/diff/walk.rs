@@ -126,9 +126,10 @@ impl Walker<'_> {
                 trial.values(path.join(index), Some(item), Some(&new[*other]));
                 trial.edits.is_empty()
             };
-            match is_worth_trying.then(|| added.iter().position(is_same)).flatten() {
-                Some(position) => drop(added.remove(position)),
-                None => removed.push(index),
+            if is_worth_trying && let Some(position) = added.iter().position(is_same) {
+                added.remove(position);
+            } else {
+                removed.push(index);
             }
         }
         if let (&[from], &[to]) = (&removed[..], &added[..]) {
