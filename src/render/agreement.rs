@@ -1,4 +1,4 @@
-//! Holds a trace against helm's render, and makes renders of the other outcomes of chance.
+//! Checks a trace against helm's render, and makes renders of the other outcomes of chance.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::traces::Traced;
 use crate::diff::edits;
-use crate::manifest::{Chunk, HOOKS, Reader, Render, Resource};
+use crate::manifest::{Chunk, FieldPath, HOOKS, Reader, Render, Resource, walk_mut};
 use crate::noise::{MaskedResource, Masker};
 use crate::template::{Stop, TemplateTrace, Trace};
 use crate::tools::{Failure, Outcome};
@@ -139,11 +139,9 @@ impl Comparer<'_> {
 
 fn by_template(render: &Render) -> HashMap<&str, Vec<Arc<Chunk>>> {
     let mut all: HashMap<_, Vec<_>> = HashMap::new();
-    render
-        .chunks
-        .iter()
-        .filter(|chunk| !chunk.text.trim().is_empty())
-        .for_each(|chunk| all.entry(chunk.template.as_str()).or_default().push(Arc::clone(chunk)));
+    for chunk in render.chunks.iter().filter(|chunk| !chunk.text.trim().is_empty()) {
+        all.entry(chunk.template.as_str()).or_default().push(Arc::clone(chunk));
+    }
     all
 }
 
@@ -156,11 +154,10 @@ fn is_definition(name: &str) -> bool {
 }
 
 fn is_same_text(template: &TemplateTrace, helm: &[Arc<Chunk>]) -> bool {
-    let without_source = |text: &'_ str| {
-        text.strip_prefix("# Source: ").and_then(|rest| rest.find('\n')).map_or(0, |at| at + 10)
-    };
-    let mut theirs: Vec<&str> =
-        helm.iter().map(|chunk| chunk.text[without_source(&chunk.text)..].trim()).collect();
+    fn without_source(text: &str) -> &str {
+        text.strip_prefix("# Source: ").and_then(|rest| rest.split_once('\n')).map_or(text, |(_, rest)| rest)
+    }
+    let mut theirs: Vec<&str> = helm.iter().map(|chunk| without_source(&chunk.text).trim()).collect();
     let mut own: Vec<&str> = template.documents().into_iter().map(|(_, text)| text.trim()).collect();
     for texts in [&mut theirs, &mut own] {
         texts.retain(|text| !text.is_empty());
@@ -182,7 +179,9 @@ fn first_difference(own: Vec<Arc<Render>>, with_helms: Vec<Arc<Render>>) -> Opti
             Some(format!("only the tracer has {}", own.label()))
         }
         Some(own) => {
-            let edit = edits(&settled(own), &settled(both), &|_, _| false).into_iter().next()?;
+            let edit = edits(&with_texts_trimmed(own), &with_texts_trimmed(both), &|_, _| false)
+                .into_iter()
+                .next()?;
             Some(format!("{} differs at {}", own.label(), edit.path))
         }
     };
@@ -190,9 +189,9 @@ fn first_difference(own: Vec<Arc<Render>>, with_helms: Vec<Arc<Render>>) -> Opti
 }
 
 /// The end of a document's last text depends on where helm puts the document.
-fn settled(resource: &MaskedResource) -> Value {
+fn with_texts_trimmed(resource: &MaskedResource) -> Value {
     let mut body = resource.body.clone();
-    crate::manifest::walk_mut(&mut body, &mut Default::default(), &mut |_, value| {
+    walk_mut(&mut body, &mut FieldPath::default(), &mut |_, value| {
         if let Value::String(text) = value {
             text.truncate(text.trim_end().len());
         }

@@ -52,9 +52,7 @@ pub fn values(
     fallbacks: &[(Values, Vec<String>)],
     runs: &HelmRuns,
 ) -> Result<Comparable> {
-    let failure = |request: &Request| {
-        Ok::<_, anyhow::Error>(runs.repeats(&runs.job(request, !runs.exhaustive), 1)?.err())
-    };
+    let failure = |request: &Request| runs.first(request).map(Result::err);
     let refusal =
         |request: &Request| failure(request).map(|failure| failure.filter(|failure| !failure.is_fault()));
     let mut found = Comparable { pair: planned, dropped: Vec::new(), refusal: None };

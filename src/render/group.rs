@@ -41,11 +41,8 @@ impl<'a> RenderedGroup<'a> {
         if let (Some(pair), Some(Phases { install: Ok(install), upgrade })) = (pair, &mut both)
             && own.install.is_ok()
             && pair.any(|request| renderer.wants_upgrade(request))
-            && let Ok(upgrade) = upgrade.insert(renderer.compare(&pair.map(Request::as_upgrade))?)
         {
-            let known: HashSet<_> =
-                install.differences.iter().map(|difference| difference.digest()).collect();
-            upgrade.differences.retain(|one| one.shows_in_upgrade() && !known.contains(&one.digest()));
+            *upgrade = Some(compare_upgrades(renderer, pair, install)?);
         }
         Ok(Self { cells, own, both, renderer })
     }
@@ -125,4 +122,14 @@ impl<'a> RenderedGroup<'a> {
         let spare = if has_failed && self.compared().is_none() { self.baseline()? } else { None };
         Ok(own.chain(compared).cloned().chain(spare.map(|baseline| baseline.install)).collect())
     }
+}
+
+/// Keeps only the differences that the install does not show.
+fn compare_upgrades(renderer: &Renderer, pair: &Pair<Request>, install: &Compared) -> Result<MaybeCompared> {
+    let mut upgrade = renderer.compare(&pair.map(Request::as_upgrade))?;
+    if let Ok(upgrade) = &mut upgrade {
+        let known: HashSet<_> = install.differences.iter().map(|difference| difference.digest()).collect();
+        upgrade.differences.retain(|one| one.shows_in_upgrade() && !known.contains(&one.digest()));
+    }
+    Ok(upgrade)
 }

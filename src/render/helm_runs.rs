@@ -48,14 +48,14 @@ pub struct HelmRuns {
     pub traces: Traces,
     pub exhaustive: bool,
     repeats: Memo<(Digest, usize), Timed>,
-
+    /// The files that are in the scratch folder already.
     written: Memo<Digest, ()>,
 }
 
 impl HelmRuns {
     pub fn new(helm: Arc<Helm>, cache: Arc<Cache>, reader: Arc<Reader>, exhaustive: bool) -> Self {
-        let (repeats, written) = Default::default();
-        Self { traces: Traces::new(Arc::clone(&helm)), helm, cache, reader, exhaustive, repeats, written }
+        let traces = Traces::new(Arc::clone(&helm));
+        Self { helm, cache, reader, traces, exhaustive, repeats: Memo::default(), written: Memo::default() }
     }
 
     /// Requests get the same key only if they are to `share`, and their traces are alike.
@@ -85,6 +85,11 @@ impl HelmRuns {
             apis,
             depends,
         }
+    }
+
+    /// One render as helm gave it, which is not checked against the tracer.
+    pub fn first(&self, request: &Request) -> Result<Outcome<Arc<Render>>> {
+        Ok(self.repeat(&self.job(request, !self.exhaustive), 0, None)?.0)
     }
 
     /// The first `count` renders of a request. One that fails is not tried again.
@@ -129,10 +134,8 @@ impl HelmRuns {
 
     fn text(&self, job: &Job, chart: &Chart, index: usize) -> Result<Outcome<String>> {
         let request = &job.request;
-        let (helm, program) = (
-            self.helm.installed()?,
-            request.input.release.post_renderer.as_ref().and_then(|step| step.program()),
-        );
+        let helm = self.helm.installed()?;
+        let program = request.input.release.post_renderer.as_ref().and_then(|step| step.program());
         let reads_clock = job.depends.contains(Depends::CLOCK);
         let key = Digest::of([b"render", helm.digest.as_ref(), job.key.as_ref(), &index.to_le_bytes()]);
         let key = Some(key).filter(|_| {
@@ -143,6 +146,7 @@ impl HelmRuns {
         if let Some(mut entry) =
             key.and_then(|key| self.cache.get(format_args!("render {} of {request}", index + 1), key))
         {
+            // The last byte says whether the rest is a render or a refusal.
             let rendered = entry.pop() == Some(1);
             let text = String::from_utf8(entry)?;
             return Ok(if rendered { Ok(text) } else { Err(Failure::Refusal(text)) });
@@ -153,7 +157,7 @@ impl HelmRuns {
         if let Some(program) = program {
             command = program.attach(command, helm.major)?;
         }
-        // The first two are as the tracer has them, which `--exhaustive` checks.
+        // The first two repeats keep the tracer's time zone, since `--exhaustive` checks it against them.
         let zone = (reads_clock && index > 1).then(|| self.zone_file(FAR_ZONES[index % 2])).transpose()?;
         let outcome = match zone
             .map(|zone| self.helm.template(&command.clone().env("TZ", zone), program.is_some()))
@@ -200,10 +204,8 @@ impl HelmRuns {
             }
         };
         for message in outcome.iter_mut().flatten() {
-            (message.file, message.text) = (
-                in_users_terms(request, chart, &message.file),
-                in_users_terms(request, chart, &message.text),
-            );
+            message.file = in_users_terms(request, chart, &message.file);
+            message.text = in_users_terms(request, chart, &message.text);
         }
         Ok(outcome.map(|messages| [messages, chart.resolution.flaws.clone()].concat()))
     }

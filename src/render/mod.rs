@@ -1,4 +1,4 @@
-//! A release and its values in, a masked render out. Only this folder has helm render.
+//! A release and its values in, a masked render out. Only this folder runs `helm template`.
 
 mod agreement;
 mod comparable;

@@ -9,19 +9,15 @@ use super::helm_runs::HelmRuns;
 use super::plan::{CellGroup, Plan};
 use super::request::{ReleaseWithValues, Request};
 use crate::config::Settings;
-use crate::manifest::{KubeVersion, Render};
+use crate::manifest::KubeVersion;
 use crate::model::BaselineState;
 use crate::sources::gitops::{self, Followed, Output};
 use crate::sources::{Loader, Release};
-use crate::tools::Outcome;
 
-/// The checks render the same again, at no cost, and say what fails.
+/// Failures are passed over here: the checks get the same renders from memory, and report them.
 pub fn follow(plan: &Plan, runs: &HelmRuns, loader: &Loader, settings: &Settings) -> Result<Followed> {
-    let render = |request: &Request| -> Result<Outcome<Arc<Render>>> {
-        Ok(runs.repeats(&runs.job(request, !runs.exhaustive), 1)?.map(|mut renders| renders.remove(0)))
-    };
     let with_values = |request: &Request| {
-        render(request).map(|render| render.ok().map(|render| (render, request.input.values.clone())))
+        runs.first(request).map(|render| render.ok().map(|render| (render, request.input.values.clone())))
     };
     let output = |group: &CellGroup| -> Result<Option<Output>> {
         let cells = Vec::from_iter(
@@ -30,7 +26,8 @@ pub fn follow(plan: &Plan, runs: &HelmRuns, loader: &Loader, settings: &Settings
         if cells.is_empty() {
             return Ok(None);
         }
-        let (own, pair) = (&group.first().head, group.first().compared());
+        let own = &group.first().head;
+        let pair = group.first().compared();
         let base = match pair {
             Some(pair) => with_values(&pair.base)?,
             None => (plan.target.before.state == BaselineState::NewChart).then(Default::default),
@@ -40,7 +37,7 @@ pub fn follow(plan: &Plan, runs: &HelmRuns, loader: &Loader, settings: &Settings
     };
     let outputs: Vec<Option<Output>> = plan.groups.par_iter().map(output).collect::<Result<_>>()?;
     let render_release = |release: &Arc<Release>, version: &KubeVersion| {
-        render(&Request::install(&ReleaseWithValues::new(release, release.values.clone()), version))
+        runs.first(&Request::install(&ReleaseWithValues::new(release, release.values.clone()), version))
     };
     gitops::follow(&plan.target, outputs.into_iter().flatten().collect(), loader, settings, &render_release)
 }

@@ -12,9 +12,10 @@ use super::comparable;
 use super::helm_runs::HelmRuns;
 use super::request::{ReleaseWithValues, Request};
 use crate::config::{Cell, Selection};
+use crate::manifest::KubeVersion;
 use crate::model::Comparison;
 use crate::noise::{MaskedRender, SecretCollector, Secrets};
-use crate::sources::{CaseValues, LeftOut, Releases, Target, ValuesReader};
+use crate::sources::{CaseValues, LeftOut, Release, Releases, Target, Values, ValuesReader};
 use crate::support::Pair;
 use crate::tools::Failure;
 
@@ -81,6 +82,20 @@ impl PlannedCell {
     pub fn should_render(&self) -> bool {
         self.requested && self.cell.case.fails.is_none()
     }
+
+    /// Changes the values of the comparison if a side refuses them, and says what it then goes without.
+    fn make_comparable(&mut self, case: &CaseValues, runs: &HelmRuns) -> Result<LeftOut> {
+        let mut left_out = LeftOut::default();
+        let Some(pair) = self.compared().filter(|_| self.requested).cloned() else { return Ok(left_out) };
+        let found = comparable::values(pair, &self.head, &case.fallbacks, runs)?;
+        left_out.settings.extend(found.dropped);
+        if found.refusal.is_none() {
+            left_out.edited_files.extend(case.edited.iter().cloned());
+        }
+        self.pair = Some(found.pair);
+        self.refusal = found.refusal;
+        Ok(left_out)
+    }
 }
 
 impl CellGroup {
@@ -103,63 +118,43 @@ impl CellGroup {
 
 impl Plan {
     pub fn new(target: Target, releases: Releases, selection: &Selection, runs: &HelmRuns) -> Result<Self> {
-        let (mut reader, mut planned) = (ValuesReader::new(&target), Vec::new());
+        let mut reader = ValuesReader::new(&target);
+        let mut drafts = Vec::new();
         for cells in target.cells.chunk_by(|a, b| a.case.name == b.case.name) {
-            let CaseValues { head, compared, comparison, fallbacks, edited } = reader.read(&cells[0].case)?;
-            let others = Arc::new((fallbacks, edited));
-            let head = ReleaseWithValues::new(&releases.head, head.after(&releases.head.values));
-            let pair = releases.base.as_ref().zip(compared).map(|(base, values)| Pair {
-                base: ReleaseWithValues::new(base, values.base.after(&base.values)),
-                head: ReleaseWithValues::new(&releases.head, values.head.after(&releases.head.values)),
+            let case = Arc::new(reader.read(&cells[0].case)?);
+            let with_values = |release: &Arc<Release>, values: &Values| {
+                ReleaseWithValues::new(release, values.clone().after(&release.values))
+            };
+            let head = with_values(&releases.head, &case.head);
+            let pair = releases.base.as_ref().zip(case.compared.as_ref()).map(|(base, values)| Pair {
+                base: with_values(base, &values.base),
+                head: with_values(&releases.head, &values.head),
             });
             for cell in cells {
-                let (request, requested) = (
-                    |input: &_| Request::install(input, &cell.version),
-                    target.part_of.is_some() || selection.has(cell),
-                );
-                let (head, pair) = (
-                    request(&head),
-                    pair.as_ref().map(|pair| {
-                        let versions = comparable::versions(pair.map(|input| &input.release), &cell.version);
-                        Pair {
-                            base: Request::install(&pair.base, &versions.base),
-                            head: Request::install(&pair.head, &versions.head),
-                        }
-                    }),
-                );
-                let position = planned.len();
-                planned.push((
-                    Arc::clone(&others),
-                    PlannedCell {
-                        cell: cell.clone(),
-                        position,
-                        requested,
-                        selected: requested,
-                        head,
-                        pair,
-                        comparison,
-                        refusal: None,
-                    },
-                ));
+                let requested = target.part_of.is_some() || selection.has(cell);
+                let planned = PlannedCell {
+                    cell: cell.clone(),
+                    position: drafts.len(),
+                    requested,
+                    selected: requested,
+                    head: Request::install(&head, &cell.version),
+                    pair: pair.as_ref().map(|pair| installs(pair, &cell.version)),
+                    comparison: case.comparison,
+                    refusal: None,
+                };
+                drafts.push((planned, Arc::clone(&case)));
             }
         }
-        let settle = |(others, mut planned): (Arc<(Vec<_>, Vec<_>)>, PlannedCell)| {
-            let (mut left_out, (fallbacks, edited)) = (LeftOut::default(), &*others);
-            if let Some(pair) = planned.compared().filter(|_| planned.requested).cloned() {
-                let found = comparable::values(pair, &planned.head, fallbacks, runs)?;
-                left_out.settings.extend(found.dropped);
-                left_out.edited_files.extend(edited.iter().filter(|_| found.refusal.is_none()).cloned());
-                (planned.pair, planned.refusal) = (Some(found.pair), found.refusal);
-            }
-            Ok((planned, left_out))
-        };
-        let (planned, parts): (Vec<_>, Vec<_>) =
-            planned.into_par_iter().map(settle).collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let parts: Vec<LeftOut> = drafts
+            .par_iter_mut()
+            .map(|(planned, case)| planned.make_comparable(case, runs))
+            .collect::<Result<_>>()?;
         let mut left_out = LeftOut { new_files: reader.left_out, ..LeftOut::default() };
         for part in parts {
             left_out.settings.extend(part.settings);
             left_out.edited_files.extend(part.edited_files);
         }
+        let planned = drafts.into_iter().map(|(planned, _)| planned).collect();
         let groups = grouped(planned, runs, !runs.exhaustive);
         Ok(Self { target, releases, groups, left_out, turn: Turn { own: Some(0), count: 1 } })
     }
@@ -189,7 +184,8 @@ impl Plan {
 
     /// The secrets in these renders, and in the values of every cell.
     pub fn secrets(&self, renders: &[MaskedRender]) -> Secrets {
-        let (mut collector, mut seen) = (SecretCollector::default(), HashSet::new());
+        let mut collector = SecretCollector::default();
+        let mut seen = HashSet::new();
         for resource in
             renders.iter().flat_map(MaskedRender::all).filter(|resource| seen.insert(resource.digest))
         {
@@ -210,11 +206,22 @@ impl Plan {
             .for_each(|secret| collector.add_text(secret));
         for part in self.releases.charts().flat_map(|chart| chart.parts.iter()) {
             collector.add_values(&part.values);
-            part.text("values.yaml")
-                .filter(|_| part.values.is_null())
-                .inspect(|text| collector.add_unreadable(text));
+            if part.values.is_null()
+                && let Some(text) = part.text("values.yaml")
+            {
+                collector.add_unreadable(&text);
+            }
         }
         collector.finish()
+    }
+}
+
+/// An install of each side, at the cell's version or at the nearest that the baseline allows.
+fn installs(sides: &Pair<Arc<ReleaseWithValues>>, wanted: &KubeVersion) -> Pair<Request> {
+    let versions = comparable::versions(sides.map(|input| &input.release), wanted);
+    Pair {
+        base: Request::install(&sides.base, &versions.base),
+        head: Request::install(&sides.head, &versions.head),
     }
 }
 

@@ -16,14 +16,17 @@ use crate::template::{Place, TemplateTrace};
 pub struct PrintedBy {
     /// Many cells run a template alike, so it is traced in detail once for all of them.
     detailed: Memo<(Digest, Digest), Option<Arc<Detailed>>>,
-    secrets: Memo<(Digest, Option<Digest>), Named>,
+    secrets: Memo<(Digest, Option<Digest>), SecretLines>,
 }
 
-/// Secret texts, each with the name that it had.
-type Named = Vec<(String, String)>;
+/// Secrets, each with a line that it flowed into.
+type SecretLines = Vec<(String, String)>;
 
-/// A template's detailed trace, and the documents in its text.
-type Detailed = (Arc<TemplateTrace>, Documents);
+/// A template's trace with the origin of each line, and the documents in its text.
+struct Detailed {
+    trace: Arc<TemplateTrace>,
+    documents: Documents,
+}
 
 impl PrintedBy {
     fn detailed(&self, traced: &Traced, name: &str) -> Option<Arc<Detailed>> {
@@ -33,28 +36,28 @@ impl PrintedBy {
             Digest::of([template.digest.as_ref(), &template.file.to_le_bytes()]),
         );
         self.detailed.get(key, || {
-            let template = traced.in_detail(template.file)?;
-            let documents = Documents::new(template.documents());
-            Some(Arc::new((template, documents)))
+            let trace = traced.in_detail(template.file)?;
+            let documents = Documents::new(trace.documents());
+            Some(Arc::new(Detailed { trace, documents }))
         })
     }
 
     /// Each value under a key such as `password` that flowed into a line of the template, with that line.
-    pub fn secret_lines(&self, traced: &Traced, template: &str) -> Vec<(String, String)> {
+    pub fn secret_lines(&self, traced: &Traced, template: &str) -> SecretLines {
         self.secrets
             .get((traced.request.input.digest, traced.template(template).map(|one| one.digest)), || {
                 self.find_secret_lines(traced, template)
             })
     }
 
-    fn find_secret_lines(&self, traced: &Traced, template: &str) -> Vec<(String, String)> {
+    fn find_secret_lines(&self, traced: &Traced, template: &str) -> SecretLines {
         let (Some(detailed), Some(chart)) = (self.detailed(traced, template), traced.request.chart()) else {
             return Vec::new();
         };
-        let (values, mut found) =
-            (LazyCell::new(|| traced.request.input.values.over(chart.defaults())), Vec::new());
+        let values = LazyCell::new(|| traced.request.input.values.over(chart.defaults()));
+        let mut found = Vec::new();
         let mut inside = HashMap::new();
-        for (line, text) in detailed.0.lines.iter().zip(detailed.0.text.split('\n')) {
+        for (line, text) in detailed.trace.lines.iter().zip(detailed.trace.text.split('\n')) {
             for path in &line.values {
                 let secrets = inside
                     .entry(path)
@@ -76,8 +79,8 @@ impl PrintedBy {
         changed: &HashSet<Place>,
     ) -> Option<Vec<Place>> {
         let detailed = self.detailed(traced, &resource.template)?;
-        let range = lines_of(&detailed.1, resource, path)?;
-        let lines = detailed.0.lines.iter().take(range.end).skip((range.start + skip).min(range.end - 1));
+        let range = lines_of(&detailed.documents, resource, path)?;
+        let lines = detailed.trace.lines.iter().take(range.end).skip((range.start + skip).min(range.end - 1));
         let mut places: Vec<Place> = lines.flat_map(|line| line.places.iter().copied()).collect();
         places.sort_by_key(|place| !changed.contains(place));
         Some(places)

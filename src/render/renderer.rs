@@ -16,7 +16,7 @@ use crate::manifest::Render;
 use crate::noise::{MaskedRender, Masker};
 use crate::sources::{Chart, Release, Releases};
 use crate::support::{Digest, Memo, Pair, Phase, cache, lock};
-use crate::template::Depends;
+use crate::template::{Depends, TemplateTrace};
 use crate::tools::{Failure, Outcome};
 
 /// Where only helm's repeats can show what varies, this many of a side confirm a difference.
@@ -25,7 +25,7 @@ const CONFIRMING: usize = 6;
 /// Go lists a small map's keys in its usual order up to seven times in eight.
 const CONFIRMING_ORDER: usize = 16;
 /// A snapshot cannot be confirmed later, so a rare variation must be seen now.
-const AGAINST_LUCK: usize = 32;
+const FOR_RARE_OUTCOMES: usize = 32;
 
 /// How far the tracer is believed.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +53,9 @@ pub struct Renderer<'a> {
     /// The differences that repeats have confirmed, in any cell.
     confirmed: Mutex<HashSet<Digest>>,
     /// Whether helm agrees that an upgrade leaves some templates out.
-    silences: Memo<Digest, bool>,
+    omissions: Memo<Digest, bool>,
+    /// The head's chart with the baseline's defaults, which more than one check renders.
+    pub with_old_defaults: Memo<(), Arc<Chart>>,
 }
 
 pub struct Compared {
@@ -68,22 +70,19 @@ pub type MaybeCompared = Result<Compared, Pair<Option<Failure>>>;
 
 impl<'a> Renderer<'a> {
     pub fn new(runs: &'a HelmRuns, matrix: &Matrix, releases: &Releases) -> Self {
-        let differ =
-            Differ::new(&matrix.namespace, releases.both_charts().map(moved_versions).unwrap_or_default());
-        let (masker, (checked, disagreements, confirmed, silences)) =
-            (Masker::new(matrix.noise.clone()), Default::default());
-        let trust = if runs.exhaustive { Trust::Checked } else { Trust::Full };
+        let versions = releases.both_charts().map(moved_versions).unwrap_or_default();
         Self {
             runs,
-            trust,
-            masker,
+            trust: if runs.exhaustive { Trust::Checked } else { Trust::Full },
+            differ: Differ::new(&matrix.namespace, versions),
+            masker: Masker::new(matrix.noise.clone()),
             compares_text: false,
-            differ,
             upgrades: matrix.upgrades,
-            checked,
-            disagreements,
-            confirmed,
-            silences,
+            checked: Memo::default(),
+            disagreements: Mutex::default(),
+            confirmed: Mutex::default(),
+            omissions: Memo::default(),
+            with_old_defaults: Memo::default(),
         }
     }
 
@@ -138,11 +137,12 @@ impl<'a> Renderer<'a> {
 
     /// The same, with masks that will be the same in any other run.
     pub fn lasting(&self, request: &Request) -> Result<Outcome<MaskedRender>> {
-        let (render, depends) = (self.render(request)?, self.job(request).depends);
+        let render = self.render(request)?;
+        let depends = self.job(request).depends;
         match &render {
             Ok(_) if self.traces_noise(request) => Ok(render),
             Ok(_) if depends.intersects(Depends::ORDER | Depends::FEW_OUTCOMES) => {
-                self.render_times(request, AGAINST_LUCK)
+                self.render_times(request, FOR_RARE_OUTCOMES)
             }
             Ok(first) if first.all().any(|resource| !resource.varying.is_empty()) => {
                 self.render_times(request, CONFIRMING)
@@ -192,15 +192,17 @@ impl<'a> Renderer<'a> {
     }
 
     fn usual_repeats(&self, request: &Request) -> usize {
-        match self.traces_noise(request) {
-            _ if request.input.release.content.repeats() > 1 => request.input.release.content.repeats(),
-            true if self.trust == Trust::Full => 1,
-            // A scheduling field that varies must be found even where the two sides agree.
-            false if self.job(request).depends.intersects(Depends::FEW_OUTCOMES | Depends::CLOCK) => {
-                CONFIRMING
-            }
-            _ => 2,
+        let of_source = request.input.release.content.repeats();
+        if of_source > 1 {
+            return of_source;
         }
+        if self.traces_noise(request) {
+            return if self.trust == Trust::Full { 1 } else { 2 };
+        }
+        // A scheduling field that varies must be found even where the two sides agree.
+        let may_agree_by_chance =
+            self.job(request).depends.intersects(Depends::FEW_OUTCOMES | Depends::CLOCK);
+        if may_agree_by_chance { CONFIRMING } else { 2 }
     }
 
     /// How many renders of a side it takes before the differences can be believed.
@@ -228,7 +230,7 @@ impl<'a> Renderer<'a> {
 
     fn by_helm(&self, request: &Request, times: usize) -> Result<(Job, Outcome<Vec<Arc<Render>>>)> {
         let job = self.job(request);
-        let renders = match self.install_without(&job)?.filter(|_| times == 1) {
+        let renders = match self.upgrade_from_install(&job)?.filter(|_| times == 1) {
             Some(render) => Ok(vec![render]),
             None => self.runs.repeats(&job, times)?,
         };
@@ -237,46 +239,52 @@ impl<'a> Renderer<'a> {
 
     /// An upgrade that only leaves templates out is helm's install without those. Helm still renders one
     /// upgrade for each way in which they come to print nothing.
-    fn install_without(&self, job: &Job) -> Result<Option<Arc<Render>>> {
-        let (request, install) = (&job.request, job.request.in_phase(Phase::Install));
+    fn upgrade_from_install(&self, job: &Job) -> Result<Option<Arc<Render>>> {
+        let request = &job.request;
         let may_share = request.phase == Phase::Upgrade
             && self.trust == Trust::Full
             && self.traces_noise(request)
             && !self.compares_text;
-        let traced = may_share.then(|| self.traced(request).zip(self.traced(&install))).flatten();
-        let Some((traced, silent)) =
-            traced.as_ref().and_then(|(own, other)| Some((own, own.silent_beside(other)?)))
-        else {
+        if !may_share {
+            return Ok(None);
+        }
+        let install = request.in_phase(Phase::Install);
+        let (Some(traced), Some(of_install)) = (self.traced(request), self.traced(&install)) else {
             return Ok(None);
         };
+        let Some(omitted) = traced.omitted_from(&of_install) else { return Ok(None) };
+        if !self.helm_omits_too(job, &omitted)? {
+            return Ok(None);
+        }
+        let Ok(renders) = self.runs.repeats(&self.job(&install), 1)? else { return Ok(None) };
+        let names = Vec::from_iter(omitted.iter().map(|template| &traced.program.file(template.file).name));
+        let kept = renders[0].chunks.iter().filter(|chunk| !names.contains(&&chunk.template));
+        Ok(Some(Arc::new(Render { chunks: kept.cloned().collect() })))
+    }
+
+    /// Whether helm agrees that these templates print nothing in an upgrade. It is asked once, for any job.
+    fn helm_omits_too(&self, job: &Job, omitted: &[&TemplateTrace]) -> Result<bool> {
         let program = [
             Digest::of([cache::build()]),
             self.runs.helm.installed()?.digest,
-            request.input.release.content.digest(),
+            job.request.input.release.content.digest(),
         ];
-        let way = Digest::of(program.into_iter().chain(silent.iter().map(|template| template.digest)));
-        let is_confirmed = self.silences.try_get(way, || -> Result<bool> {
-            if self.runs.cache.get("that an upgrade leaves templates out", way).is_some() {
+        let key = Digest::of(program.into_iter().chain(omitted.iter().map(|template| template.digest)));
+        self.omissions.try_get(key, || {
+            if self.runs.cache.get("that an upgrade leaves templates out", key).is_some() {
                 return Ok(true);
             }
             let renders = self.runs.repeats(job, 1)?;
             self.by_tracer(job, &renders)?;
             let agrees = renders.is_ok() && !self.should_lose_trust();
             if agrees {
-                self.runs.cache.put(way, &[]);
+                self.runs.cache.put(key, &[]);
             }
             Ok(agrees)
-        })?;
-        let names = Vec::from_iter(silent.iter().map(|template| &traced.program.file(template.file).name));
-        let without = |render: &Arc<Render>| {
-            let kept = render.chunks.iter().filter(|chunk| !names.contains(&&chunk.template));
-            Arc::new(Render { chunks: kept.cloned().collect() })
-        };
-        let renders = is_confirmed.then(|| self.runs.repeats(&self.job(&install), 1)).transpose()?;
-        Ok(renders.and_then(Result::ok).map(|renders| without(&renders[0])))
+        })
     }
 
-    /// Holds the trace against helm's renders, and gives the tracer's own of the other outcomes.
+    /// Checks the trace against helm's renders. Gives the tracer's renders of the other outcomes of chance.
     fn by_tracer(&self, job: &Job, renders: &Outcome<Vec<Arc<Render>>>) -> Result<Vec<Arc<Render>>> {
         let Some(traced) = self.traced(&job.request).filter(|_| self.trust != Trust::Lost) else {
             return Ok(Vec::new());
@@ -287,15 +295,16 @@ impl<'a> Renderer<'a> {
             return self.once(&job.request.with(&plain, input.values.clone())).map(|_| Vec::new());
         }
         let outcomes = self.runs.traces.outcomes(&traced);
-        let check = || {
-            let checked = agreement::check(&traced, &outcomes, renders, &self.runs.reader).map_err(|found| {
+        let check = || match agreement::check(&traced, &outcomes, renders, &self.runs.reader) {
+            Ok(others) => Some(others),
+            Err(found) => {
                 info!(
                     "the tracer and helm disagree about {}: {} {}",
                     job.request, found.template, found.what
                 );
-                lock(&self.disagreements).insert(found)
-            });
-            checked.ok()
+                lock(&self.disagreements).insert(found);
+                None
+            }
         };
         Ok(self.checked.get((job.key, renders.as_ref().map_or(0, Vec::len)), check).unwrap_or_default())
     }

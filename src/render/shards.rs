@@ -15,8 +15,12 @@ pub fn deal(plans: &mut [Plan], shard: ShardOption, settings: &Settings) -> Resu
     parts.extend(settings.flags_to_repeat.iter().cloned());
     let mut groups = Vec::new();
     for (index, plan) in plans.iter().enumerate() {
-        let (target, releases) = (&plan.target, plan.releases.each());
-        let digests = releases.map(|release| release.content.digest()).chain([target.inputs(&target.tree)?]);
+        let target = &plan.target;
+        let digests = plan
+            .releases
+            .each()
+            .map(|release| release.content.digest())
+            .chain([target.inputs(&target.tree)?]);
         parts.extend(digests.map(|digest| digest.to_string()).chain([target.name.clone()]));
         parts.extend(
             [target.tree.head_commit()?, target.before.commit().map(str::to_owned)]

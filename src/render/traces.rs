@@ -39,8 +39,14 @@ pub struct Traced {
 
 impl Traces {
     pub fn new(helm: Arc<Helm>) -> Self {
-        let (tracer, programs, firsts, done, outcomes) = Default::default();
-        Self { helm, tracer, programs, firsts, done, outcomes }
+        Self {
+            helm,
+            tracer: Memo::default(),
+            programs: Memo::default(),
+            firsts: Memo::default(),
+            done: Memo::default(),
+            outcomes: Memo::default(),
+        }
     }
 
     pub fn program(&self, chart: &Chart) -> Arc<Program> {
@@ -55,24 +61,32 @@ impl Traces {
     /// `None` for what is not a chart.
     pub fn of(&self, request: &Request) -> Option<Arc<Traced>> {
         let chart = request.chart()?;
-        Some(self.done.get(request.digest(), || {
-            if request.phase == Phase::Upgrade
-                && let Some(install) = self.of(&request.in_phase(Phase::Install))
-            {
-                let (program, trace, apis) =
-                    (Arc::clone(&install.program), install.trace.clone(), install.apis.clone());
-                return Arc::new(
-                    Traced { request: request.clone(), program, trace, apis }.answered(chart, Depends::PHASE),
-                );
-            }
-            let (program, apis) = (self.program(chart), request.input.release.api_versions.clone());
-            let plain = Traced { request: request.clone(), program, trace: Trace::default(), apis };
-            let first =
-                || (request.digest(), Arc::new(plain.with_inputs(|inputs| plain.program.trace(inputs))));
-            let (traced_for, first) = self.firsts.get(request.input.digest, first);
-            let changed = if traced_for == request.digest() { Depends::empty() } else { Depends::VERSION };
-            Arc::new(Traced { trace: Trace::clone(&first), ..plain }.answered(chart, changed))
-        }))
+        Some(self.done.get(request.digest(), || Arc::new(self.trace(request, chart))))
+    }
+
+    /// An upgrade starts from the trace of its install, and a version from that of any other.
+    fn trace(&self, request: &Request, chart: &Chart) -> Traced {
+        if request.phase == Phase::Upgrade
+            && let Some(install) = self.of(&request.in_phase(Phase::Install))
+        {
+            let upgrade = Traced {
+                request: request.clone(),
+                program: Arc::clone(&install.program),
+                trace: install.trace.clone(),
+                apis: install.apis.clone(),
+            };
+            return upgrade.with_served_apis(chart, Depends::PHASE);
+        }
+        let plain = Traced {
+            request: request.clone(),
+            program: self.program(chart),
+            trace: Trace::default(),
+            apis: request.input.release.api_versions.clone(),
+        };
+        let first = || (request.digest(), Arc::new(plain.with_inputs(|inputs| plain.program.trace(inputs))));
+        let (traced_for, first) = self.firsts.get(request.input.digest, first);
+        let changed = if traced_for == request.digest() { Depends::empty() } else { Depends::VERSION };
+        Traced { trace: Trace::clone(&first), ..plain }.with_served_apis(chart, changed)
     }
 
     /// The trace again under other outcomes of chance, the clock and the order of keys. None if nothing varies.
@@ -80,39 +94,16 @@ impl Traces {
         if !traced.trace.depends().intersects(Depends::VARIES) {
             return Arc::default();
         }
-        self.outcomes.get(
-            Digest::of([traced.request.input.digest, traced.trace.digest(), traced.asked_digest()]),
-            || {
-                let again = |seed| {
-                    traced.with_inputs(|inputs| {
-                        traced.program.retrace(&traced.trace, &Inputs { seed, ..*inputs }, Depends::VARIES)
-                    })
-                };
-                let mut all: Vec<Trace> = (1..SEEDS).map(again).collect();
-                let shows = |trace: &Trace| trace.digest() != traced.trace.digest();
-                let has_few = |trace: &Trace| trace.depends().contains(Depends::FEW_OUTCOMES);
-                let is_shuffled = |template: &Arc<TemplateTrace>| {
-                    template.depends.contains(Depends::ORDER)
-                        && all.iter().any(|other| {
-                            other.template(template.file).is_none_or(|other| other.text != template.text)
-                        })
-                };
-                if has_few(&traced.trace)
-                    || all.iter().any(has_few)
-                    || traced.trace.templates.iter().any(is_shuffled)
-                {
-                    all.extend((SEEDS..SEEDS_FOR_FEW).map(again));
-                }
-                if all.iter().any(shows) { all.into() } else { Arc::default() }
-            },
-        )
+        // On another branch the templates may ask what they did not on this one, so that is not shared.
+        let request = Digest::of(traced.may_branch_by_chance().then(|| traced.request.digest()));
+        let key = Digest::of([traced.request.input.digest, traced.trace.digest(), request]);
+        self.outcomes.get(key, || traced.other_outcomes())
     }
 
     /// Equal for requests that helm renders alike, but for chance.
     pub fn key(&self, traced: &Traced) -> Digest {
         let own = [traced.request.input.digest, traced.trace.digest()];
-        let is_lucky = traced.trace.depends().intersects(Depends::FEW_OUTCOMES | Depends::CLOCK);
-        let others = if is_lucky { self.outcomes(traced) } else { Arc::default() };
+        let others = if traced.may_branch_by_chance() { self.outcomes(traced) } else { Arc::default() };
         Digest::of(own.into_iter().chain(others.iter().map(Trace::digest)))
     }
 }
@@ -171,7 +162,7 @@ impl Traced {
     }
 
     /// Traces again until each API that is asked about, and that the cluster serves, is in the list.
-    fn answered(mut self, chart: &Chart, mut changed: Depends) -> Self {
+    fn with_served_apis(mut self, chart: &Chart, mut changed: Depends) -> Self {
         let mut given = BTreeSet::from_iter(self.apis.clone());
         loop {
             let wanted = self.served(chart, self.trace.depends().contains(Depends::API_LIST));
@@ -204,25 +195,53 @@ impl Traced {
         apis
     }
 
-    /// Under another outcome of chance the templates may ask what they did not under this one.
-    fn asked_digest(&self) -> Digest {
-        let is_lucky = self.trace.depends().intersects(Depends::FEW_OUTCOMES | Depends::CLOCK);
-        Digest::of(is_lucky.then(|| self.request.digest()))
+    fn may_branch_by_chance(&self) -> bool {
+        self.trace.depends().intersects(Depends::FEW_OUTCOMES | Depends::CLOCK)
+    }
+
+    fn other_outcomes(&self) -> Arc<[Trace]> {
+        let again = |seed| {
+            self.with_inputs(|inputs| {
+                self.program.retrace(&self.trace, &Inputs { seed, ..*inputs }, Depends::VARIES)
+            })
+        };
+        let mut all: Vec<Trace> = (1..SEEDS).map(again).collect();
+        let has_few = |trace: &Trace| trace.depends().contains(Depends::FEW_OUTCOMES);
+        let is_shuffled = |template: &Arc<TemplateTrace>| {
+            let differs =
+                |other: &Trace| other.template(template.file).is_none_or(|other| other.text != template.text);
+            template.depends.contains(Depends::ORDER) && all.iter().any(differs)
+        };
+        if has_few(&self.trace) || all.iter().any(has_few) || self.trace.templates.iter().any(is_shuffled) {
+            all.extend((SEEDS..SEEDS_FOR_FEW).map(again));
+        }
+        if all.iter().any(|other| other.digest() != self.trace.digest()) {
+            all.into()
+        } else {
+            Arc::default()
+        }
     }
 
     /// The templates that print nothing here and something in the other trace, if the two differ in just that.
-    pub fn silent_beside(&self, other: &Self) -> Option<Vec<&TemplateTrace>> {
-        let mut silent = Vec::new();
+    pub fn omitted_from(&self, other: &Self) -> Option<Vec<&TemplateTrace>> {
+        if self.trace.stop.is_some() || other.trace.stop.is_some() {
+            return None;
+        }
+        let is_comment = |line: &str| line.trim().is_empty() || line.starts_with('#');
+        let mut omitted = Vec::new();
         for own in self.manifests() {
-            let theirs = other.trace.template(own.file)?;
-            let is_lucky = own.depends.contains(Depends::PHASE) && own.depends.intersects(Depends::VARIES);
-            if is_lucky || own.text != theirs.text {
-                let is_comment = |line: &str| line.trim().is_empty() || line.starts_with('#');
-                silent.push(Some(own).filter(|_| !is_lucky && own.text.lines().all(is_comment))?);
+            // The two texts may then be the same only by chance.
+            if own.depends.contains(Depends::PHASE) && own.depends.intersects(Depends::VARIES) {
+                return None;
+            }
+            if own.text != other.trace.template(own.file)?.text {
+                if !own.text.lines().all(is_comment) {
+                    return None;
+                }
+                omitted.push(own);
             }
         }
-        Some(silent)
-            .filter(|silent| !silent.is_empty() && self.trace.stop.is_none() && other.trace.stop.is_none())
+        (!omitted.is_empty()).then_some(omitted)
     }
 
     /// Whether the tracer gave up where helm may go on.
