@@ -58,9 +58,14 @@ pub struct Renders<'a> {
     pub baseline: Box<dyn Fn() -> Result<Option<Phases<MaskedRender>>> + Sync + 'a>,
 }
 
+/// The cells that one of the head's renders stands for, and the position of their group.
+struct Owner<'a> {
+    group: usize,
+    cells: &'a [&'a Cell],
+}
+
 pub fn run(check: &dyn Check, groups: &[Renders]) -> Result<Results> {
-    // Each of the head's renders, with its group and the cells that it stands for.
-    let (mut owners, mut heads): (Vec<(usize, &[&Cell])>, Vec<CellRender>) = Default::default();
+    let (mut owners, mut heads) = (Vec::new(), Vec::new());
     for (index, group) in groups.iter().enumerate() {
         let installed: HashSet<_> = group.head.install.all().map(|resource| resource.source.digest).collect();
         for cells in group.cells.chunks(if check.is_per_cell() { 1 } else { group.cells.len() }) {
@@ -68,65 +73,70 @@ pub fn run(check: &dyn Check, groups: &[Renders]) -> Result<Results> {
                 let is_new = |resource: &MaskedResource| {
                     phase == Phase::Install || !installed.contains(&resource.source.digest)
                 };
-                owners.push((index, cells));
+                owners.push(Owner { group: index, cells });
                 heads.push(CellRender::new(cells[0], phase, render, is_new));
             }
         }
     }
     let mut found = check.check(&heads)?;
+    compare_with_baselines(check, groups, &owners, &heads, &mut found)?;
 
-    let doubted: Vec<usize> = (0..heads.len()).filter(|&at| !found[at].report.findings.is_empty()).collect();
-    let needed: HashSet<usize> = doubted.iter().map(|&at| owners[at].0).collect();
-    let baselines: HashMap<_, _> = needed
-        .into_par_iter()
-        .map(|index| Ok((index, (groups[index].baseline)()?)))
-        .collect::<Result<_>>()?;
-    let counterpart = |at: usize| {
-        let (&CellRender { cell, phase, .. }, baseline) = (&heads[at], baselines[&owners[at].0].as_ref()?);
-        let named: HashSet<&str> =
-            found[at].report.findings.iter().map(|finding| &*finding.resource).collect();
-        Some((
-            at,
-            CellRender::new(cell, phase, baseline.get(phase), |resource| named.contains(&*resource.label())),
-        ))
-    };
-    let (asked, bases): (Vec<usize>, Vec<CellRender>) = doubted.into_iter().filter_map(counterpart).unzip();
-    for (at, known) in asked.into_iter().zip(check.check(&bases)?) {
-        mark_preexisting(&mut found[at].report.findings, || Ok(known.report.findings))?;
-        for old in found[at]
-            .report
-            .findings
-            .iter_mut()
-            .filter(|one| one.preexisting && check.is_mild_if_preexisting())
-        {
-            old.severity = old.severity.max(Severity::Warning);
-        }
-    }
-
-    // An upgrade follows its install, and need not repeat it. Its repeats have used up their excuses by now.
-    for at in (0..heads.len()).filter(|&at| heads[at].phase == Phase::Upgrade) {
+    // This comes second, so that an upgrade's repeat uses up the baseline's finding, and no new one can.
+    for (at, head) in heads.iter().enumerate().filter(|(_, head)| head.phase == Phase::Upgrade) {
         let [install, upgrade] = found.get_disjoint_mut([at - 1, at])?;
-        let is_repeat = |found: &Finding| {
-            install
-                .report
-                .findings
-                .iter()
-                .any(|known| *known == Finding { preexisting: known.preexisting, ..found.clone() })
-        };
-        let is_not_made = |found: &Finding| {
-            heads[at].render.all().any(|one| one.is_install_hook() && one.label() == found.resource)
-        };
-        upgrade.report.findings.retain(|found| !is_repeat(found) && !is_not_made(found));
+        keep_upgrades_own(&mut upgrade.report.findings, &install.report.findings, head.render);
     }
 
     let mut results = Results::default();
     results.report.tools.extend(check.tools()?);
-    for ((_, cells), mut one) in owners.into_iter().zip(found) {
-        let ids: Vec<String> = cells.iter().map(|cell| cell.id.clone()).collect();
+    for (owner, mut one) in owners.into_iter().zip(found) {
+        let ids: Vec<String> = owner.cells.iter().map(|cell| cell.id.clone()).collect();
         results.add(std::mem::take(&mut one.report.findings), &ids);
         results.merge(one);
     }
     Ok(results)
+}
+
+/// Runs the check on the baseline of each render that has findings, and marks those that it has too.
+fn compare_with_baselines(
+    check: &dyn Check,
+    groups: &[Renders],
+    owners: &[Owner],
+    heads: &[CellRender],
+    found: &mut [Results],
+) -> Result<()> {
+    let with_findings = Vec::from_iter((0..heads.len()).filter(|&at| !found[at].report.findings.is_empty()));
+    let needed: HashSet<usize> = with_findings.iter().map(|&at| owners[at].group).collect();
+    let baselines: HashMap<_, _> = needed
+        .into_par_iter()
+        .map(|index| Ok((index, (groups[index].baseline)()?)))
+        .collect::<Result<_>>()?;
+    let (mut positions, mut bases) = (Vec::new(), Vec::new());
+    for at in with_findings {
+        let Some(baseline) = &baselines[&owners[at].group] else { continue };
+        let CellRender { cell, phase, .. } = heads[at];
+        let named: HashSet<&str> =
+            found[at].report.findings.iter().map(|finding| &*finding.resource).collect();
+        positions.push(at);
+        bases.push(CellRender::new(cell, phase, baseline.get(phase), |one| named.contains(&*one.label())));
+    }
+    for (at, known) in positions.into_iter().zip(check.check(&bases)?) {
+        let findings = &mut found[at].report.findings;
+        mark_preexisting(findings, || Ok(known.report.findings))?;
+        for old in findings.iter_mut().filter(|one| one.preexisting && check.is_mild_if_preexisting()) {
+            old.severity = old.severity.max(Severity::Warning);
+        }
+    }
+    Ok(())
+}
+
+/// Removes what the install has said already, and what is about a hook that an upgrade does not run.
+fn keep_upgrades_own(findings: &mut Vec<Finding>, of_install: &[Finding], render: &MaskedRender) {
+    let unmarked = |finding: &Finding| Finding { preexisting: false, ..finding.clone() };
+    let said: HashSet<Finding> = of_install.iter().map(unmarked).collect();
+    let not_run: HashSet<String> =
+        render.all().filter(|one| one.is_install_hook()).map(|one| one.label()).collect();
+    findings.retain(|finding| !said.contains(&unmarked(finding)) && !not_run.contains(&finding.resource));
 }
 
 impl<'a> CellRender<'a> {

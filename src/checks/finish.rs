@@ -1,8 +1,9 @@
-//! Turns one chart's results into its report: graded, located, redacted, and held against what is accepted.
+//! Turns one chart's results into its report: graded, located, redacted, and marked where they are accepted.
 
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use super::accepted::AcceptedChanges;
 use super::accepted::file::Subject;
@@ -11,13 +12,14 @@ use super::source_lines::SourceLines;
 use crate::config::Matrix;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, walk_mut};
-use crate::model::{CellRecord, Change, ChartRecord, Class, Finding, Report, Rule, SourceLine, TemplateLine};
+use crate::model::{
+    CellRecord, Change, ChartRecord, Class, Finding, Report, Rule, SourceLine, TemplateLine, Witness,
+};
 use crate::noise::{REDACTED, Secrets, digested, is_secret_name, redacted};
 use crate::render::{PlannedCell, RenderedGroup, Request};
 use crate::sources::gitops::Causes;
 use crate::sources::line_in_message;
 use crate::support::{Pair, Phase};
-use serde_json::Value;
 
 pub struct Finisher<'a, 'target> {
     pub matrix: &'a Matrix,
@@ -33,66 +35,76 @@ pub struct Finisher<'a, 'target> {
 
 impl Finisher<'_, '_> {
     pub fn report(mut self, results: Results, record: ChartRecord, groups: &[RenderedGroup]) -> Report {
-        let Results {
-            mut report,
-            differences,
-            consequences,
-            validated,
-            coverage,
-            workloads,
-            explored,
-            on_lines,
-            changed_lines,
-            exercised_lines,
-        } = results;
-        // What a snapshot held may be from when fewer secrets were known.
-        let of_snapshots = report
-            .findings
-            .iter_mut()
-            .filter(|finding| finding.rule == Rule::Snapshot)
-            .flat_map(|finding| &mut finding.changes);
-        for (change, secrets) in
-            report.changes.iter_mut().chain(of_snapshots).zip(self.to_hide.iter().cycle())
-        {
-            [change.before, change.after] =
-                [&change.before, &change.after].map(|value| secrets.hide_throughout(value, &redacted));
-        }
-        for ((_, phase), (difference, cells)) in differences {
+        let mut report = results.report;
+        self.hide_in_snapshot_changes(&mut report);
+        for ((_, phase), (difference, cells)) in results.differences {
             let pairs = self.lines.pairs(phase, &cells);
-            let (source, secrets) = (
-                self.lines.of_change(&difference, &pairs),
-                self.lines.secrets_of(self.secrets, &difference, &pairs),
-            );
-            report.changes.extend(
-                self.changes(&difference, &secrets, phase, cells, &consequences)
-                    .into_iter()
-                    .map(|change| Change { source: source.clone(), ..change }),
-            );
-        }
-        let mut findings: IndexMap<Finding, Vec<String>> = IndexMap::new();
-        for mut finding in std::mem::take(&mut report.findings) {
-            let cells = std::mem::take(&mut finding.cells);
-            findings.entry(finding).or_default().extend(cells);
-        }
-        report
-            .findings
-            .extend(findings.into_iter().flat_map(|(finding, cells)| self.findings(finding, cells)));
-
-        for (mut finding, is_removed) in on_lines {
-            let locator = if is_removed { &self.lines.locators.base } else { &self.lines.locators.head };
-            let source = locator.at(&finding.template, finding.line.unwrap_or(1));
-            // A dependency's archive is not the author's to exercise.
-            if source.is_some() || finding.rule != Rule::UnexercisedChange {
-                let cells = std::mem::take(&mut finding.cells);
-                report.findings.extend(self.findings(Finding { source, ..finding }, cells));
+            let source = self.lines.of_change(&difference, &pairs);
+            let secrets = self.lines.secrets_of(self.secrets, &difference, &pairs);
+            for change in self.changes(&difference, &secrets, phase, cells, &results.consequences) {
+                report.changes.push(Change { source: source.clone(), ..change });
             }
         }
-        explored.into_iter().for_each(|one| self.add_explored(one, &mut report));
+        for (finding, cells) in with_all_their_cells(std::mem::take(&mut report.findings)) {
+            report.findings.extend(self.findings(finding, cells));
+        }
+        for (finding, is_on_baseline) in results.on_lines {
+            report.findings.extend(self.findings_on_line(finding, is_on_baseline));
+        }
+        for explored in results.explored {
+            self.add_explored(explored, &mut report);
+        }
+        report.cells.extend(self.cells(groups, &results.validated, &record));
+        self.point_at_causes(&mut report);
+        report.name_chart(&record.name);
+        report.charts.push(ChartRecord {
+            arguments: self.hidden(&record.arguments),
+            coverage: results.coverage,
+            workloads: results.workloads,
+            changed_lines: results.changed_lines,
+            exercised_lines: results.exercised_lines,
+            ..record
+        });
+        report
+    }
 
+    /// What a snapshot held may be from when fewer secrets were known.
+    fn hide_in_snapshot_changes(&self, report: &mut Report) {
+        let Some(secrets) = self.to_hide else { return };
+        let findings = report.findings.iter_mut().filter(|finding| finding.rule == Rule::Snapshot);
+        for change in report.changes.iter_mut().chain(findings.flat_map(|finding| &mut finding.changes)) {
+            change.before = secrets.hide_throughout(&change.before, &redacted);
+            change.after = secrets.hide_throughout(&change.after, &redacted);
+        }
+    }
+
+    fn findings_on_line(&mut self, mut finding: Finding, is_on_baseline: bool) -> Vec<Finding> {
+        let locator = if is_on_baseline { &self.lines.locators.base } else { &self.lines.locators.head };
+        let source = locator.at(&finding.template, finding.line.unwrap_or(1));
+        // A dependency's archive is not the author's to exercise.
+        if source.is_none() && finding.rule == Rule::UnexercisedChange {
+            return Vec::new();
+        }
+        let cells = std::mem::take(&mut finding.cells);
+        self.findings(Finding { source, ..finding }, cells)
+    }
+
+    fn cells(
+        &self,
+        groups: &[RenderedGroup],
+        validated: &[Validated],
+        record: &ChartRecord,
+    ) -> Vec<CellRecord> {
         let validated: HashMap<&str, &Validated> = validated.iter().map(|one| (&*one.cell, one)).collect();
+        let mut cells = Vec::new();
         for group in groups {
-            report.cells.extend(group.cells.selected().map(
-                |PlannedCell { cell, position, head, .. }| CellRecord {
+            for PlannedCell { cell, position, head, .. } in group.cells.selected() {
+                let mut command = group.command_line(head);
+                if command.is_empty() {
+                    command = format!("chartproof render {}", record.arguments.replace(" --raw", ""));
+                }
+                let counts = validated.get(&*cell.id);
+                cells.push(CellRecord {
                     chart: String::new(),
                     id: cell.id.clone(),
                     case: cell.case.name.clone(),
@@ -100,17 +112,17 @@ impl Finisher<'_, '_> {
                     position: *position,
                     comparison: group.comparison(),
                     resources: group.head().map_or(0, |head| head.install.all().count()),
-                    validated: validated.get(&*cell.id).map_or(0, |counts| counts.with_schema),
-                    not_validated: validated.get(&*cell.id).map_or(0, |counts| counts.without),
-                    command: self.hidden(&match group.command_line(head) {
-                        none if none.is_empty() => {
-                            format!("chartproof render {}", record.arguments.replace(" --raw", ""))
-                        }
-                        plain => plain,
-                    }),
-                },
-            ));
+                    validated: counts.map_or(0, |counts| counts.with_schema),
+                    not_validated: counts.map_or(0, |counts| counts.without),
+                    command: self.hidden(&command),
+                });
+            }
         }
+        cells
+    }
+
+    /// In a release, the line to show is the edited one that led to the change.
+    fn point_at_causes(&self, report: &mut Report) {
         for change in &mut report.changes {
             change.source =
                 self.causes.line(&change.path, [&change.before, &change.after], change.source.take());
@@ -118,68 +130,19 @@ impl Finisher<'_, '_> {
         for finding in report.findings.iter_mut().filter(|finding| !finding.preexisting) {
             let sides =
                 finding.changes.first().map_or([&Value::Null; 2], |change| [&change.before, &change.after]);
-            finding.source = self.causes.line(
-                finding.value.as_ref().unwrap_or(&finding.path),
-                sides,
-                finding.source.take(),
-            );
+            let path = finding.value.as_ref().unwrap_or(&finding.path);
+            finding.source = self.causes.line(path, sides, finding.source.take());
         }
-        report.name_chart(&record.name);
-        let arguments = self.hidden(&record.arguments);
-        report.charts.push(ChartRecord {
-            arguments,
-            coverage,
-            workloads,
-            changed_lines,
-            exercised_lines,
-            ..record
-        });
-        report
     }
 
-    fn add_explored(
-        &mut self,
-        Explored { what, mut witness, cell, requests }: Explored,
-        report: &mut Report,
-    ) {
-        walk_mut(&mut witness.values, &mut FieldPath::default(), &mut |path, value| {
-            if let Value::String(text) = value {
-                let is_secret = is_secret_name(path.last_key())
-                    && self.to_hide.is_some_and(|secrets| secrets.is_suspect(text));
-                *text = if is_secret { REDACTED.to_owned() } else { self.hidden(text) };
-            }
-            true
-        });
-        let witness = Some(witness);
+    fn add_explored(&mut self, explored: Explored, report: &mut Report) {
+        let Explored { what, mut witness, cell, requests } = explored;
+        self.hide_in_witness(&mut witness);
         match what {
             What::Change(difference) => {
-                let source = self.lines.of_difference(&difference, &requests);
-                let secrets =
-                    self.lines.secrets_of(self.secrets, &difference, std::slice::from_ref(&requests));
-                // An entry that accepts the lost wire was written for this very change.
-                let is_for_it = |lost: &&Finding| {
-                    lost.accepted
-                        && lost.is_lost_wire_of(
-                            &difference.resource().label(),
-                            &difference.edit.path.to_string(),
-                        )
-                };
-                let excerpt = self.excerpt(source.as_ref(), &requests, difference.edit.after.is_none());
-                let changes = match report.findings.iter().find(is_for_it) {
-                    Some(lost) => vec![Change {
-                        accepted: true,
-                        reason: lost.reason.clone(),
-                        cells: vec![cell],
-                        ..self.change(&difference, &secrets, requests.head.phase)
-                    }],
-                    None => self.changes(&difference, &secrets, requests.head.phase, vec![cell], &[]),
-                };
-                report.changes.extend(changes.into_iter().map(|change| Change {
-                    source: source.clone(),
-                    witness: witness.clone(),
-                    excerpt: excerpt.clone(),
-                    ..change
-                }));
+                for change in self.explored_changes(&difference, &requests, cell, &report.findings) {
+                    report.changes.push(Change { witness: Some(witness.clone()), ..change });
+                }
             }
             What::Finding(finding, resource) => {
                 let is_same = |known: &Finding| {
@@ -190,22 +153,56 @@ impl Finisher<'_, '_> {
                 if report.findings.iter().any(is_same) {
                     return;
                 }
+                let is_base = finding.rule == Rule::DataLoss;
+                let request = if is_base { &requests.base } else { &requests.head };
+                let path = finding.path.parse().unwrap_or_default();
                 let source = match resource {
-                    Some(resource) => self.lines.of_field(
-                        if finding.rule == Rule::DataLoss { &requests.base } else { &requests.head },
-                        finding.rule == Rule::DataLoss,
-                        &resource,
-                        &finding.path.parse().unwrap_or_default(),
-                        0,
-                    ),
+                    Some(resource) => self.lines.of_field(request, is_base, &resource, &path, 0),
                     None => self.lines.of_failure(&requests.head),
                 };
-                let excerpt = self.excerpt(source.as_ref(), &requests, finding.rule == Rule::DataLoss);
-                report
-                    .findings
-                    .extend(self.findings(Finding { source, witness, excerpt, ..*finding }, vec![cell]));
+                let excerpt = self.excerpt(source.as_ref(), &requests, is_base);
+                let finding = Finding { source, witness: Some(witness), excerpt, ..*finding };
+                report.findings.extend(self.findings(finding, vec![cell]));
             }
         }
+    }
+
+    fn hide_in_witness(&self, witness: &mut Witness) {
+        walk_mut(&mut witness.values, &mut FieldPath::default(), &mut |path, value| {
+            if let Value::String(text) = value {
+                let is_secret = is_secret_name(path.last_key())
+                    && self.to_hide.is_some_and(|secrets| secrets.is_suspect(text));
+                *text = if is_secret { REDACTED.to_owned() } else { self.hidden(text) };
+            }
+            true
+        });
+    }
+
+    fn explored_changes(
+        &mut self,
+        difference: &Difference,
+        requests: &Pair<Request>,
+        cell: String,
+        findings: &[Finding],
+    ) -> Vec<Change> {
+        let source = self.lines.of_difference(difference, requests);
+        let excerpt = self.excerpt(source.as_ref(), requests, difference.edit.after.is_none());
+        let secrets = self.lines.secrets_of(self.secrets, difference, std::slice::from_ref(requests));
+        let resource = difference.resource().label();
+        let path = difference.edit.path.to_string();
+        // An entry that accepts the `lost-wiring` finding was written for this very change.
+        let changes = match findings.iter().find(|one| one.accepted && one.is_lost_wire_of(&resource, &path))
+        {
+            Some(lost) => vec![Change {
+                accepted: true,
+                reason: lost.reason.clone(),
+                cells: vec![cell],
+                ..self.change(difference, &secrets, requests.head.phase)
+            }],
+            None => self.changes(difference, &secrets, requests.head.phase, vec![cell], &[]),
+        };
+        let located = |change| Change { source: source.clone(), excerpt: excerpt.clone(), ..change };
+        changes.into_iter().map(located).collect()
     }
 
     fn excerpt(
@@ -276,16 +273,28 @@ impl Finisher<'_, '_> {
         finding.message = self.hidden(&finding.message);
         let (file, line) = self.lines.locators.head.find(&finding.template, &finding.resource, &finding.path);
         let line = finding.line.or(line_in_message(&finding.message, &finding.template)).or(line);
-        (finding.line, finding.file) = (line.filter(|_| file.is_some()), file);
-        let spelled = finding.file.clone().map(|file| SourceLine { file, line: finding.line.unwrap_or(1) });
+        finding.line = line.filter(|_| file.is_some());
+        finding.file = file;
+        let in_template =
+            finding.file.clone().map(|file| SourceLine { file, line: finding.line.unwrap_or(1) });
         finding.source = finding
             .source
             .take()
             .or_else(|| self.lines.of_finding(&finding, &cells).filter(|_| finding.witness.is_none()))
-            .or(spelled);
+            .or(in_template);
         let parts = self.accepted.split(subject, cells, self.secrets).into_iter();
         parts
             .map(|(reason, cells)| Finding { accepted: reason.is_some(), reason, cells, ..finding.clone() })
             .collect()
     }
+}
+
+/// Each distinct finding once, with the cells of all its copies.
+fn with_all_their_cells(findings: Vec<Finding>) -> IndexMap<Finding, Vec<String>> {
+    let mut merged: IndexMap<Finding, Vec<String>> = IndexMap::new();
+    for mut finding in findings {
+        let cells = std::mem::take(&mut finding.cells);
+        merged.entry(finding).or_default().extend(cells);
+    }
+    merged
 }

@@ -42,8 +42,7 @@ use tracing::debug;
 use crate::config::{Command, Matrix, Selection};
 use crate::model::{ChartRecord, Rule, Severity};
 use crate::noise::Secrets;
-use crate::render::Trust;
-use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
+use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Trust};
 use crate::support::Cache;
 use crate::template::ChangedLines;
 pub use accepted::AcceptedChanges;
@@ -55,6 +54,7 @@ use results::Results;
 use reuse_values::Reused;
 pub use snapshots::{Decide, Proposal, ProposalKind, of_removed_releases};
 pub use source_lines::SourceLines;
+use validation::Validation;
 pub use validation::named_definitions;
 pub use validation::validator::Validator;
 
@@ -104,42 +104,69 @@ const COVERAGE: &[Command] = &[Command::Check, Command::Accept, Command::Coverag
 const PLACING: &[Command] = &[Command::Check, Command::Accept, Command::Place];
 const SNAPSHOTS: &[Command] = &[Command::Check, Command::SnapshotCheck, Command::SnapshotUpdate];
 
+/// Each row has a name for the log, the commands that run it, and its shape.
 #[rustfmt::skip]
 const TABLE: &[(&str, &[Command], Shape)] = &[
-    ("gaps", ALL, Shape::Comparison(|i, groups| gaps::record(groups, &i.plan.releases, i.record, &i.plan.left_out.new_files))),
+    ("gaps", ALL, Shape::Comparison(|i, groups| {
+        gaps::record(groups, &i.plan.releases, i.record, &i.plan.left_out.new_files)
+    })),
     ("lint", GATE, Shape::Probe(|i, groups, renderer| lint::check(groups, renderer, i.matrix().lint))),
-    ("render failures", ALL, Shape::Comparison(|i, groups| render_failures::check(groups, &i.plan.target.before))),
+    ("render failures", ALL, Shape::Comparison(|i, groups| {
+        render_failures::check(groups, &i.plan.target.before)
+    })),
     ("unreadable documents", ALL, Shape::Check(|_| Ok(Box::new(render_failures::unreadable)))),
     ("changes", COMPARING, Shape::Comparison(|_, groups| Ok(changes::collect(groups)))),
     ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.changed_lines(groups, renderer))),
-    ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| Ok(changes::as_text(groups, i.to_hide)))),
+    ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| {
+        Ok(changes::as_text(groups, i.to_hide))
+    })),
     ("unstable fields", ALL, Shape::Check(|_| Ok(Box::new(unstable::check)))),
     ("unstable comparisons", ALL, Shape::Comparison(|_, groups| unstable::in_comparisons(groups))),
-    ("new and deleted cases", COMPARING, Shape::Comparison(|i, groups| one_sided::check(groups, &i.plan.target))),
-    ("edits that took no part", COMPARING, Shape::Comparison(|i, _| {
- let Plan { target, releases, groups, left_out, .. } = i.plan;
- i.once(|| not_compared::check(target, releases, groups, left_out)) })),
-    ("immutable fields", COMPARING, Shape::Comparison(|i, groups| immutable::check(groups, &i.plan.releases.head, i.secrets))),
+    ("new and deleted cases", COMPARING, Shape::Comparison(|i, groups| {
+        one_sided::check(groups, &i.plan.target)
+    })),
+    ("edits that took no part", COMPARING, Shape::Comparison(|i, _| i.once(|| {
+        not_compared::check(&i.plan.target, &i.plan.releases, &i.plan.groups, &i.plan.left_out)
+    }))),
+    ("immutable fields", COMPARING, Shape::Comparison(|i, groups| {
+        immutable::check(groups, &i.plan.releases.head, i.secrets)
+    })),
     ("upgrade hazards", UPGRADING, Shape::Comparison(|i, groups| Ok(hazards::check(groups, i.installer)))),
     ("lookups", UPGRADING, Shape::Comparison(|i, groups| Ok(lookups::check(groups, i.installer)))),
     ("reused values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| {
-        let validation = validation::Validation::new(i.validator, &i.plan.target)?;
-        reuse_values::check(groups, renderer, &Reused::new(&i.plan.releases, &validation))
+        reuse_values::check(groups, renderer, &Reused::new(&i.plan.releases, &i.validation()?))
     }))),
-    ("ignored values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| ignored_values::check(groups, renderer, &i.plan.releases, i.changed)))),
+    ("ignored values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| {
+        ignored_values::check(groups, renderer, &i.plan.releases, i.changed)
+    }))),
     ("host and node ports", VALIDATING, Shape::Check(|_| Ok(Box::new(conflicts::ports)))),
     ("repeats in containers", VALIDATING, Shape::Check(|i| Ok(Box::new(conflicts::Repeats(i.installer))))),
-    ("release size", VALIDATING, Shape::Comparison(|i, groups| release_size::check(groups, i.installer, i.cache))),
+    ("release size", VALIDATING, Shape::Comparison(|i, groups| {
+        release_size::check(groups, i.installer, i.cache)
+    })),
     ("duplicates", VALIDATING, Shape::Check(|i| Ok(Box::new(duplicates::check(&i.plan.releases.head))))),
     ("idle selectors", VALIDATING, Shape::Check(|_| Ok(Box::new(idle_selectors::check)))),
-    ("validation", VALIDATING, Shape::Check(|i| Ok(Box::new(validation::Validation::new(i.validator, &i.plan.target)?)))),
-    ("expectations", GATE, Shape::Check(|i| Ok(Box::new(expectations::Expectations::new(&i.matrix().expectations, i.to_hide))))),
+    ("validation", VALIDATING, Shape::Check(|i| Ok(Box::new(i.validation()?)))),
+    ("expectations", GATE, Shape::Check(|i| {
+        Ok(Box::new(expectations::Expectations::new(&i.matrix().expectations, i.to_hide)))
+    })),
     ("cases that must fail", GATE, Shape::Comparison(|_, groups| Ok(expectations::must_fail(groups)))),
-    ("idle expectations", GATE, Shape::Probe(|i, groups, renderer| i.once(|| expectations::idle(groups, renderer, &i.plan.target)))),
-    ("placement", PLACING, Shape::Comparison(|i, groups| placement::check(groups, &i.plan.target, i.selection, i.command == Command::Place))),
-    ("wiring", WIRING, Shape::Probe(|i, groups, renderer| i.once(|| wiring::check(groups, renderer, &i.plan.releases, i.matrix(), i.command == Command::Wiring)))),
-    ("coverage", COVERAGE, Shape::Probe(|i, groups, renderer| i.once(|| coverage::check(groups, renderer, &i.plan.target, &i.plan.releases, i.command == Command::Coverage)))),
-    ("snapshots", SNAPSHOTS, Shape::Probe(|i, groups, renderer| snapshots::check(groups, renderer, &i.plan.target, i.command, i.decide, i.plan.turn.leads() && i.selection.is_whole_matrix))),
+    ("idle expectations", GATE, Shape::Probe(|i, groups, renderer| i.once(|| {
+        expectations::idle(groups, renderer, &i.plan.target)
+    }))),
+    ("placement", PLACING, Shape::Comparison(|i, groups| {
+        placement::check(groups, &i.plan.target, i.selection, i.command == Command::Place)
+    })),
+    ("wiring", WIRING, Shape::Probe(|i, groups, renderer| i.once(|| {
+        wiring::check(groups, renderer, &i.plan.releases, i.matrix(), i.command == Command::Wiring)
+    }))),
+    ("coverage", COVERAGE, Shape::Probe(|i, groups, renderer| i.once(|| {
+        coverage::check(groups, renderer, &i.plan.target, &i.plan.releases, i.command == Command::Coverage)
+    }))),
+    ("snapshots", SNAPSHOTS, Shape::Probe(|i, groups, renderer| {
+        let sees_whole_matrix = i.plan.turn.leads() && i.selection.is_whole_matrix;
+        snapshots::check(groups, renderer, &i.plan.target, i.command, i.decide, sees_whole_matrix)
+    })),
 ];
 
 impl<'a> Inputs<'a> {
@@ -147,9 +174,14 @@ impl<'a> Inputs<'a> {
         &self.plan.target.matrix
     }
 
-    /// Explores them, or only counts those that the cells run.
+    fn validation(&self) -> Result<Validation<'a>> {
+        Validation::new(self.validator, &self.plan.target)
+    }
+
+    /// Explores the changed lines, or only counts those that the cells run.
     fn changed_lines(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
-        let (Plan { target, releases, .. }, changed) = (self.plan, self.changed);
+        let Plan { target, releases, .. } = self.plan;
+        let changed = self.changed;
         if !self.matrix().caller.explore.unwrap_or(self.matrix().explore && GATE.contains(&self.command)) {
             // Nobody is reviewing the lines of a chart that was fetched, or that a release only uses.
             if target.part_of.is_some() || releases.head.published.is_some() {
@@ -159,17 +191,14 @@ impl<'a> Inputs<'a> {
                 Ok(changed_lines::count(changed, &changed_lines::ran(groups, &renderer.runs.traces)))
             });
         }
-        let validation = &validation::Validation::new(self.validator, target)?;
-        let (progress, turn, accepts_wires) =
-            (self.progress, self.plan.turn, AcceptedChanges::open(target)?.has(Rule::LostWiring));
         explore::Explorer {
             target,
             releases,
             changed,
-            validation,
-            progress,
-            turn,
-            accepts_wires,
+            validation: &self.validation()?,
+            progress: self.progress,
+            turn: self.plan.turn,
+            accepts_wires: AcceptedChanges::open(target)?.has(Rule::LostWiring),
             installer: self.installer,
             secrets: self.secrets,
         }

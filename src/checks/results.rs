@@ -5,8 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::diff::Difference;
-use crate::model::Witness;
-use crate::model::{Coverage, Finding, Gap, Report, Workload};
+use crate::model::{Coverage, Finding, Gap, Report, Witness, Workload};
 use crate::noise::MaskedResource;
 use crate::render::Request;
 use crate::support::{Pair, Phase};
@@ -77,10 +76,9 @@ impl Results {
 
     pub fn merge(&mut self, other: Self) {
         self.report.absorb(other.report);
-        other
-            .differences
-            .iter()
-            .for_each(|((_, phase), (one, cells))| self.add_difference(one, *phase, cells));
+        for ((_, phase), (difference, cells)) in &other.differences {
+            self.add_difference(difference, *phase, cells);
+        }
         self.consequences.extend(other.consequences);
         self.validated.extend(other.validated);
         self.coverage = other.coverage.or(self.coverage.take());

@@ -64,7 +64,7 @@ impl Subject {
     }
 
     /// A later release may put the same edit in another class, or know more of its secrets.
-    fn covers(&self, other: &Self, secrets: &Secrets) -> bool {
+    pub fn covers(&self, other: &Self, secrets: &Secrets) -> bool {
         let is_same = |own: &Value, theirs: &Value| {
             own == theirs
                 || secrets.hide_throughout(own, &digested) == secrets.hide_throughout(theirs, &digested)
@@ -97,12 +97,9 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn covers(&self, subject: &Subject, cell: Option<&Cell>, secrets: &Secrets) -> bool {
-        let has = |names: &[String], name: String| names.is_empty() || names.contains(&name);
-        self.subject.covers(subject, secrets)
-            && cell.is_none_or(|cell| {
-                has(&self.cases, cell.case.name.clone()) && has(&self.kube_versions, cell.version.to_string())
-            })
+    pub fn applies_to(&self, cell: &Cell) -> bool {
+        let has = |names: &[String], name: &String| names.is_empty() || names.contains(name);
+        has(&self.cases, &cell.case.name) && has(&self.kube_versions, &cell.version.to_string())
     }
 }
 
@@ -118,7 +115,7 @@ pub fn parse(text: &str) -> Result<Vec<Entry>> {
         return Ok(Vec::new());
     }
     let format = &value["format"];
-    ensure!(value["format"] == FORMAT, "it has format {format}, and this chartproof reads format {FORMAT}");
+    ensure!(*format == FORMAT, "it has format {format}, and this chartproof reads format {FORMAT}");
     let entries = serde_json::from_value::<File>(value)?.accepted.into_iter().enumerate();
     entries
         .map(|(index, entry)| {
@@ -152,15 +149,12 @@ pub fn to_text(entries: &[Entry]) -> Result<String> {
             }
             value => Some(emit::to_yaml(&Value::from_iter([(*key, value.clone())]))),
         };
-        for (number, line) in
-            ORDER.iter().filter_map(field).collect::<String>().split_inclusive('\n').enumerate()
-        {
-            text += if number == 0 {
-                "  - "
-            } else if line == "\n" {
-                ""
-            } else {
-                "    "
+        let lines: String = ORDER.iter().filter_map(field).collect();
+        for (number, line) in lines.split_inclusive('\n').enumerate() {
+            text += match (number, line) {
+                (0, _) => "  - ",
+                (_, "\n") => "",
+                _ => "    ",
             };
             text += line;
         }

@@ -3,6 +3,7 @@
 pub mod file;
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use indexmap::{IndexMap, IndexSet};
@@ -21,6 +22,7 @@ pub struct AcceptedChanges<'a> {
     live: Vec<Entry>,
     /// The same for the other releases that share the file.
     of_others: Vec<Entry>,
+    /// How many entries the baseline has too. Those accept nothing.
     spent: usize,
     /// The live entries that accepted something.
     used: HashSet<usize>,
@@ -41,11 +43,11 @@ impl<'a> AcceptedChanges<'a> {
                 target.file_before(&file)?,
                 target.before.matrix.as_ref().map(|(source, matrix)| source.accepted_file(matrix)),
             ];
-            for old in places.into_iter().flatten().filter(|old| {
-                baseline.tree.commit.is_some() && baseline.tree.relative(old).is_some() || *old != file
-            }) {
-                before
-                    .extend(file::parse(&baseline.tree.read(&old)?.unwrap_or_default()).unwrap_or_default());
+            let is_in_baseline =
+                |old: &PathBuf| baseline.tree.commit.is_some() && baseline.tree.relative(old).is_some();
+            for old in places.into_iter().flatten().filter(|old| is_in_baseline(old) || *old != file) {
+                let text = baseline.tree.read(&old)?.unwrap_or_default();
+                before.extend(file::parse(&text).unwrap_or_default());
             }
         }
         let all = live.len();
@@ -60,7 +62,8 @@ impl<'a> AcceptedChanges<'a> {
         self.live.iter().any(|entry| entry.subject.what == rule.to_string())
     }
 
-    /// Splits cells by the reason for which the subject is accepted in them, if it is. `None` is something that cannot be.
+    /// Splits cells by the reason for which the subject is accepted in them, if it is.
+    /// There is no subject for what cannot be accepted.
     pub fn split(
         &mut self,
         subject: Option<Subject>,
@@ -68,9 +71,14 @@ impl<'a> AcceptedChanges<'a> {
         secrets: &Secrets,
     ) -> Vec<(Option<String>, Vec<String>)> {
         let Some(subject) = subject else { return vec![(None, ids)] };
+        let covers = |index: &usize| self.live[*index].subject.covers(&subject, secrets);
+        let matching = Vec::from_iter((0..self.live.len()).filter(covers));
         let mut reason_in = |id: Option<&String>| {
             let cell = id.and_then(|id| self.cells.get(id.as_str()).copied());
-            let found = self.live.iter().position(|entry| entry.covers(&subject, cell, secrets));
+            let found = matching
+                .iter()
+                .copied()
+                .find(|&index| cell.is_none_or(|cell| self.live[index].applies_to(cell)));
             self.used.extend(found);
             found.map(|index| self.live[index].reason.clone())
         };
@@ -78,7 +86,9 @@ impl<'a> AcceptedChanges<'a> {
         if ids.is_empty() {
             groups.insert(reason_in(None), Vec::new());
         }
-        ids.into_iter().for_each(|id| groups.entry(reason_in(Some(&id))).or_default().push(id));
+        for id in ids {
+            groups.entry(reason_in(Some(&id))).or_default().push(id);
+        }
         if let Some(open) = groups.get(&None) {
             self.pending.entry(subject).or_default().extend_from_slice(open);
         }
@@ -96,6 +106,7 @@ impl<'a> AcceptedChanges<'a> {
         let commit = self.target.before.commit();
         let mut said = String::new();
         for (subject, ids) in &self.pending {
+            let ids: HashSet<&String> = ids.iter().collect();
             let cells = || self.target.cells.iter().filter(|cell| ids.contains(&cell.id));
             said += &format!("accepted {}: {} {}\n", subject.what, subject.resource, subject.path);
             entries.push(Entry {

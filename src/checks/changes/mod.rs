@@ -11,10 +11,9 @@ pub fn collect(groups: &[RenderedGroup]) -> Results {
     for group in groups {
         let cells = group.cells.ids();
         for (phase, compared) in group.each_compared() {
-            compared
-                .differences
-                .iter()
-                .for_each(|difference| results.add_difference(difference, phase, &cells));
+            for difference in &compared.differences {
+                results.add_difference(difference, phase, &cells);
+            }
         }
     }
     results

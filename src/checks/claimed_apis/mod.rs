@@ -1,12 +1,14 @@
 //! Excuses what helm renders only because it claims an API that the cell's version lacks.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use crate::manifest::canonical::canonical;
 use crate::manifest::{FieldPath, Reader, Render, Resource};
 use crate::model::{Finding, Rule, Severity};
-use crate::render::{RenderedGroup, Traces, traced_manifests};
-use crate::support::some_of;
+use crate::noise::MaskedResource;
+use crate::render::{RenderedGroup, Request, Traced, Traces, traced_manifests};
+use crate::support::{Phase, some_of};
 
 const RULES: [Rule; 6] = [
     Rule::Schema,
@@ -22,63 +24,73 @@ pub fn excuse(findings: &mut Vec<Finding>, groups: &[RenderedGroup], traces: &Tr
     let is_candidate =
         |finding: &Finding| finding.severity == Severity::Error && RULES.contains(&finding.rule);
     let mut excused = Vec::new();
-    for (group, planned) in
-        groups.iter().flat_map(|group| group.cells.selected().map(move |planned| (group, planned)))
-    {
-        let mut on_a_cluster: HashMap<_, Option<Render>> = HashMap::new();
-        for finding in findings
-            .iter_mut()
-            .filter(|finding| is_candidate(finding) && finding.cells.contains(&planned.cell.id))
-        {
-            let is_it = |resource: &Resource| {
-                resource.label() == finding.resource && resource.template == finding.template
-            };
-            let mut renders = group.head().into_iter().flat_map(|head| head.each());
-            let Some((phase, claimed)) =
-                renders.find_map(|(phase, render)| Some((phase, render.all().find(|one| is_it(one))?)))
-            else {
-                continue;
-            };
-            let Some(traced) = traces.of(&planned.head.in_phase(phase)) else { continue };
-            let wrong = traced.wrongly_claimed_apis();
-            let real = on_a_cluster.entry(phase).or_insert_with(|| {
-                let trace =
-                    (!wrong.is_empty()).then(|| traced.on_a_cluster()).filter(|trace| trace.stop.is_none());
-                trace.map(|trace| traced_manifests(&traced, &trace, reader))
-            });
-            let path = finding
-                .path
-                .parse()
-                .ok()
-                .filter(|_| !finding.path.is_empty())
-                .unwrap_or(FieldPath::of(["apiVersion"]));
-            let has_it_too =
-                |real: &Resource| is_it(real) && path.get(&canonical(&real.body)) == path.get(&claimed.body);
-            // A random name or value would differ in any case.
-            let is_judged = traced.template(&finding.template).is_some()
-                && !claimed
-                    .varying
-                    .iter()
-                    .any(|at| at.starts_with(&path) || at.keys() == ["metadata", "name"]);
-            if is_judged
-                && real.as_ref().is_some_and(|real| !real.resources().any(|resource| has_it_too(resource)))
-            {
-                finding.cells.retain(|id| *id != planned.cell.id);
+    for group in groups {
+        for planned in group.cells.selected() {
+            let id = &planned.cell.id;
+            let mut by_phase = HashMap::new();
+            for finding in findings.iter_mut().filter(|one| is_candidate(one) && one.cells.contains(id)) {
+                let Some((phase, claimed)) = resource_of(finding, group) else { continue };
+                let real = by_phase
+                    .entry(phase)
+                    .or_insert_with(|| OnACluster::of(&planned.head.in_phase(phase), traces, reader));
+                let Some(real) = real.as_ref().filter(|real| real.lacks(finding, claimed)) else { continue };
+                finding.cells.retain(|other| other != id);
                 let message = format!(
                     "{}; but only `helm template` renders this, since it claims {}",
                     finding.message,
-                    some_of(&wrong, 3)
+                    some_of(&real.wrongly_claimed, 3)
                 );
-                excused.push(Finding {
-                    severity: Severity::Note,
-                    message,
-                    cells: vec![planned.cell.id.clone()],
-                    ..finding.clone()
-                });
+                let cells = vec![id.clone()];
+                excused.push(Finding { severity: Severity::Note, message, cells, ..finding.clone() });
             }
         }
     }
     findings
         .retain(|finding| !is_candidate(finding) || !finding.cells.is_empty() || finding.resource.is_empty());
     findings.extend(excused);
+}
+
+fn is_about(finding: &Finding, resource: &Resource) -> bool {
+    resource.template == finding.template && resource.label() == finding.resource
+}
+
+fn resource_of<'a>(finding: &Finding, group: &'a RenderedGroup) -> Option<(Phase, &'a MaskedResource)> {
+    let mut renders = group.head()?.each();
+    renders.find_map(|(phase, render)| Some((phase, &**render.all().find(|one| is_about(finding, one))?)))
+}
+
+/// What the tracer renders without the APIs that helm claims wrongly.
+struct OnACluster {
+    traced: Arc<Traced>,
+    wrongly_claimed: Vec<String>,
+    render: Render,
+}
+
+impl OnACluster {
+    /// `None` if the chart asks about no such API, or does not render without it.
+    fn of(request: &Request, traces: &Traces, reader: &Reader) -> Option<Self> {
+        let traced = traces.of(request)?;
+        let wrongly_claimed = traced.wrongly_claimed_apis();
+        if wrongly_claimed.is_empty() {
+            return None;
+        }
+        let trace = Some(traced.on_a_cluster()).filter(|trace| trace.stop.is_none())?;
+        let render = traced_manifests(&traced, &trace, reader);
+        Some(Self { traced, wrongly_claimed, render })
+    }
+
+    /// Whether the field that a finding is about is absent here, or is not as helm rendered it.
+    fn lacks(&self, finding: &Finding, claimed: &MaskedResource) -> bool {
+        let path = finding.path.parse().ok().filter(|_| !finding.path.is_empty());
+        let path = path.unwrap_or(FieldPath::of(["apiVersion"]));
+        // A random name or value would differ in any case.
+        let is_random =
+            claimed.varying.iter().any(|at| at.starts_with(&path) || at.keys() == ["metadata", "name"]);
+        let has_it_too = |real: &Resource| {
+            is_about(finding, real) && path.get(&canonical(&real.body)) == path.get(&claimed.body)
+        };
+        self.traced.template(&finding.template).is_some()
+            && !is_random
+            && !self.render.resources().any(|resource| has_it_too(resource))
+    }
 }

@@ -46,7 +46,8 @@ impl Check for Repeats<'_> {
 
 /// The server hands a node port to one Service, whatever the protocol.
 fn node_ports(render: &MaskedRender) -> Vec<Finding> {
-    let (mut taken, mut findings) = (HashMap::<u64, &Resource>::new(), Vec::new());
+    let mut taken: HashMap<u64, &Resource> = HashMap::new();
+    let mut findings = Vec::new();
     let mut services = Vec::from_iter(render.all().filter(|one| one.is("Service") && !one.is_hook()));
     // Which is the second must not depend on the order of a render.
     services.sort_by_key(|one| one.identity(""));
@@ -83,7 +84,8 @@ fn surge_onto_own_port(resource: &Resource) -> Option<Finding> {
         .filter_map(|port| port[key].as_u64());
     let finding = |port| {
         let message = format!(
-            "a rolling update will hang: the surge pod needs the host port {port}, which the old pod holds until the new one is ready; set `maxSurge: 0` and `maxUnavailable: 1`"
+            "a rolling update will hang: the surge pod needs the host port {port}, which the old pod \
+             holds until the new one is ready; set `maxSurge: 0` and `maxUnavailable: 1`"
         );
         Finding::warning(Rule::StuckRollout, message).at("spec.updateStrategy.rollingUpdate.maxSurge")
     };

@@ -17,7 +17,9 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
         Ending::Abandoned => {
             for finding in findings.iter_mut().filter(|one| one.rule == Rule::DataLoss) {
                 finding.severity = Severity::Warning;
-                finding.message = "its release is removed but not uninstalled, so it stays behind with its data, and nothing manages it".into();
+                finding.message = "its release is removed but not uninstalled, \
+                                   so it stays behind with its data, and nothing manages it"
+                    .into();
             }
         }
         Ending::Reinstalled(cause) => {
@@ -37,7 +39,8 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
                 let all = compared.install.base.all().filter(|one| !said.contains(&one.label()));
                 let lost = all.filter_map(|one| {
                     let message = format!(
-                        "{cause}, so it {verb} deleted with {} before the release is installed anew; undo that, or mark it to be kept first",
+                        "{cause}, so it {verb} deleted with {} before the release is installed anew; \
+                         undo that, or mark it to be kept first",
                         lost_with(one)?
                     );
                     Some(Finding::new(Rule::DataLoss, severity, message).about(one))

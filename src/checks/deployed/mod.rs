@@ -22,7 +22,8 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
     if target.part_of.is_none() && target.deployments.head.is_none() && !target.is_among_flux {
         return;
     }
-    let (delivery, findings) = (releases.delivery(), &mut results.report.findings);
+    let delivery = releases.delivery();
+    let findings = &mut results.report.findings;
     findings.retain(|one| {
         !(one.rule == Rule::NotApplied && delivery.updates_crds && one.template.contains("/crds/"))
     });
@@ -53,7 +54,8 @@ fn waits_for_version(target: &Target, releases: &Releases) -> Option<Finding> {
     let charts = releases.both_charts().filter(|charts| charts.base.folder == charts.head.folder)?;
     let (old, new) = (&charts.base.package, &charts.head.package);
     let is_edited = old.0.iter().any(|(name, bytes)| name != "values.yaml" && new.0.get(name) != Some(bytes));
-    let message = "Flux takes an edit to this chart only with a new `version`; raise that, or set `reconcileStrategy: Revision`";
+    let message = "Flux takes an edit to this chart only with a new `version`; \
+                   raise that, or set `reconcileStrategy: Revision`";
     (is_edited && old.field("version") == new.field("version"))
         .then(|| Finding::warning(Rule::NotApplied, message))
 }

@@ -1,6 +1,6 @@
-//! Keeps what only the cluster knows from being judged by the word that stands in for it.
+//! Drops the findings that are only about a placeholder, which stands for a value that the cluster has.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::checks::results::Results;
 use crate::manifest::{FieldPath, Resource, walk};
@@ -11,19 +11,23 @@ use crate::sources::gitops::{HASH, is_encrypted};
 /// The rules that judge a field by what it holds.
 const OF_CONTENTS: [Rule; 5] =
     [Rule::Schema, Rule::Admission, Rule::Immutable, Rule::BrokenReference, Rule::DuplicateResource];
-const HASH_IN_LABEL: &str = "Flux adds `+` and a hash to the chart's version, which a label cannot hold; have the chart replace the `+`: ";
+const HASH_IN_LABEL: &str = "Flux adds `+` and a hash to the chart's version, which a label cannot hold; \
+                             have the chart replace the `+`: ";
 
 /// `resources` are the head's.
 pub fn revise(results: &mut Results, resources: &[&Resource], releases: &Releases) {
     let words = releases.each().flat_map(|release| release.unknown.values().flatten());
     let words = Vec::from_iter(words.map(String::as_str).chain(["${"]));
     let is_unknown = |text: &str| is_encrypted(text) || words.iter().any(|word| text.contains(word));
-    let is_sealed = |one: &&Resource| one.body["sops"].is_object();
+    let is_sops_file = |one: &&Resource| one.body["sops"].is_object();
+    // In reverse, so that the first of each name is kept.
+    let by_label: HashMap<String, &Resource> =
+        resources.iter().rev().map(|one| (one.label(), *one)).collect();
     let mut unjudged = BTreeSet::new();
     results.report.findings.retain_mut(|finding| {
-        let resource = resources.iter().copied().find(|one| one.label() == finding.resource);
+        let resource = by_label.get(&finding.resource).copied();
         if OF_CONTENTS.contains(&finding.rule)
-            && (resource.as_ref().is_some_and(is_sealed) || is_about(finding, resource, &is_unknown))
+            && (resource.as_ref().is_some_and(is_sops_file) || is_about(finding, resource, &is_unknown))
         {
             unjudged.insert(finding.resource.clone());
             return false;
@@ -40,7 +44,7 @@ pub fn revise(results: &mut Results, resources: &[&Resource], releases: &Release
         .gap_about("fields that hold a variable or an encrypted value, which were not validated", unjudged);
     results.gap_about(
         "what SOPS has encrypted",
-        resources.iter().copied().filter(is_sealed).map(Resource::label),
+        resources.iter().copied().filter(is_sops_file).map(Resource::label),
     );
     let unknown = releases.each().flat_map(|release| release.unknown.keys().cloned());
     results.gap_about("values that only the cluster knows", unknown);

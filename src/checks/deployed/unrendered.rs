@@ -29,7 +29,9 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
     let is_changed = target.before.state == BaselineState::Present && part.has_changed;
     for finding in &mut results.report.findings {
         if has_failed && finding.rule == Rule::Render && finding.severity == Severity::Error {
-            finding.message.insert_str(0, if head_fails { "" } else { "on the baseline: " });
+            if !head_fails {
+                finding.message.insert_str(0, "on the baseline: ");
+            }
             if !unknown.is_empty() {
                 finding.message += &format!(" (only the cluster knows {})", some_of(&unknown, 3));
             }

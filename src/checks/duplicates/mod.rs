@@ -16,7 +16,8 @@ fn find(render: &MaskedRender, namespace: &str, in_files: bool) -> Vec<Finding> 
     let mut seen: HashMap<_, Vec<&MaskedResource>> = HashMap::new();
     for resource in render.all() {
         for duplicate in &resource.source.duplicates {
-            let ([first, second], key) = (duplicate.lines, duplicate.path.last_key());
+            let [first, second] = duplicate.lines;
+            let key = duplicate.path.last_key();
             let place = if in_files { "" } else { " of the rendered document" };
             let message = format!(
                 "the key `{key}` is given twice, on lines {first} and {second}{place}; the last one wins"

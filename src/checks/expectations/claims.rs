@@ -59,13 +59,15 @@ impl Expectation {
             let mut fail = |path: &FieldPath, problems: Vec<String>| {
                 findings.extend(problems.iter().map(|problem| self.failure(problem).about(resource).at(path)))
             };
-            self.has.iter().for_each(|path| fail(&path.0, judge.each(&path.0, |place| judge.absence(place))));
-            self.lacks
-                .iter()
-                .for_each(|path| fail(&path.0, judge.each(&path.0, |place| judge.presence(place))));
-            self.equals.iter().flatten().for_each(|(path, wanted)| {
-                fail(&path.0, judge.each(&path.0, |place| judge.inequality(place, wanted)))
-            });
+            for path in self.has.iter() {
+                fail(&path.0, judge.each(&path.0, |place| judge.absence(place)));
+            }
+            for path in self.lacks.iter() {
+                fail(&path.0, judge.each(&path.0, |place| judge.presence(place)));
+            }
+            for (path, wanted) in self.equals.iter().flatten() {
+                fail(&path.0, judge.each(&path.0, |place| judge.inequality(place, wanted)));
+            }
         }
         findings
     }
@@ -102,7 +104,9 @@ impl SelectedResource<'_> {
 
     fn shown(&self, path: &FieldPath, value: &Value) -> String {
         let mut value = value.clone();
-        self.secrets.inspect(|secrets| secrets.hide(&self.resource.layout(), path, &mut value, &redacted));
+        if let Some(secrets) = self.secrets {
+            secrets.hide(&self.resource.layout(), path, &mut value, &redacted);
+        }
         let text = emit::inline(&value);
         text.char_indices()
             .nth(LONGEST_VALUE)
@@ -121,12 +125,12 @@ impl SelectedResource<'_> {
                 .entries()
                 .map(|(key, _)| key.clone())
                 .chain(value.items().iter().filter_map(|item| Some(item["name"].as_str()?.to_owned())));
-            match (
-                names.collect::<Vec<_>>(),
-                if path.0.is_empty() { "the resource".to_owned() } else { path.to_string() },
-            ) {
-                (names, there) if names.is_empty() => format!("; {there} is {}", self.shown(&path, value)),
-                (names, there) => format!("; {there} has {}", some_of(&names, 20)),
+            let names = Vec::from_iter(names);
+            let there = if path.0.is_empty() { "the resource".to_owned() } else { path.to_string() };
+            if names.is_empty() {
+                format!("; {there} is {}", self.shown(&path, value))
+            } else {
+                format!("; {there} has {}", some_of(&names, 20))
             }
         });
         vec![format!("{place} is absent{instead}")]

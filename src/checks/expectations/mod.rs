@@ -72,7 +72,7 @@ pub fn idle(groups: &[CellGroup], renderer: &Renderer, target: &Target) -> Resul
     Ok(findings.into())
 }
 
-/// Why the expectation holds of nothing. It looks at the whole matrix, whatever is selected.
+/// Why the expectation could not fail. It looks at the whole matrix, whatever is selected.
 fn why_idle(
     expectation: &Expectation,
     groups: &[CellGroup],

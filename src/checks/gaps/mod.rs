@@ -10,13 +10,14 @@ use crate::checks::results::Results;
 use crate::manifest::{Lenient, walk};
 use crate::model::{BaselineState, ChartRecord, Gap, Masked};
 use crate::noise::MaskedResource;
-use crate::render::RenderedGroup;
+use crate::render::{RenderedGroup, Traced};
 use crate::sources::{Controller, Releases, in_ci};
 use crate::support::Phases;
 use crate::template::Place;
 
 static POD_FIELD_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)(^|[\s{,])"?(nodeSelector|tolerations|affinity|topologySpreadConstraints|priorityClassName)"?:"#).expect("a valid pattern")
+    let fields = "nodeSelector|tolerations|affinity|topologySpreadConstraints|priorityClassName";
+    Regex::new(&format!(r#"(?m)(^|[\s{{,])"?({fields})"?:"#)).expect("a valid pattern")
 });
 
 pub fn record(
@@ -37,24 +38,7 @@ pub fn record(
     let has_helm_release = releases.delivery().by != Controller::ArgoCd;
     for group in groups {
         for traced in group.traces() {
-            let file = |place: &Place| traced.program.file(place.file).name.clone();
-            let logs = || traced.manifests().map(|template| &template.log);
-            results.gap_about(
-                "what these templates do when `lookup` finds something in a cluster",
-                logs()
-                    .flat_map(|log| &log.lookups)
-                    .filter(|_| has_helm_release)
-                    .map(|(place, _)| file(place)),
-            );
-            results.gap_about(
-                "what these templates do at a `.Release.Revision` other than 1",
-                logs().flat_map(|log| &log.revisions).filter(|_| has_helm_release).map(file),
-            );
-            results.gap_about(
-                "helm always claims these APIs, which the chart asks about and a version does not serve, \
-                 so a cluster may render otherwise",
-                traced.wrongly_claimed_apis(),
-            );
+            of_trace(&traced, has_helm_release, &mut results);
         }
         if let Some(Phases { install, .. }) = group.compared()
             && record.deployed_by.is_none()
@@ -67,16 +51,7 @@ pub fn record(
             );
         }
     }
-    let omitted = releases.charts().flat_map(|chart| chart.resolution.omitted.clone());
-    results.gap_about("omitted dependencies", omitted);
-    results.gap_about(
-        "committed archives of `file://` dependencies, whose sources were rendered instead",
-        releases.head.content.chart().into_iter().flat_map(|chart| chart.resolution.passed_over.clone()),
-    );
-    results.gap_about(
-        "the parts of values schemas that --offline kept helm from fetching",
-        releases.charts().flat_map(|chart| chart.resolution.not_fetched.clone()),
-    );
+    of_dependencies(releases, &mut results);
     let [base, head] = [&record.base, &record.head].map(|side| side.as_ref()?.commit.as_ref());
     if base.is_some() && base == head && in_ci() {
         results.gap(Gap::OWN_COMMIT);
@@ -95,6 +70,39 @@ pub fn record(
         results.gap("nothing was compared: there is no git repository with commits here");
     }
     Ok(results)
+}
+
+fn of_trace(traced: &Traced, has_helm_release: bool, results: &mut Results) {
+    let file = |place: &Place| traced.program.file(place.file).name.clone();
+    let logs = || traced.manifests().map(|template| &template.log);
+    if has_helm_release {
+        results.gap_about(
+            "what these templates do when `lookup` finds something in a cluster",
+            logs().flat_map(|log| &log.lookups).map(|(place, _)| file(place)),
+        );
+        results.gap_about(
+            "what these templates do at a `.Release.Revision` other than 1",
+            logs().flat_map(|log| &log.revisions).map(file),
+        );
+    }
+    results.gap_about(
+        "helm always claims these APIs, which the chart asks about and a version does not serve, \
+         so a cluster may render otherwise",
+        traced.wrongly_claimed_apis(),
+    );
+}
+
+fn of_dependencies(releases: &Releases, results: &mut Results) {
+    let omitted = releases.charts().flat_map(|chart| chart.resolution.omitted.clone());
+    results.gap_about("omitted dependencies", omitted);
+    results.gap_about(
+        "committed archives of `file://` dependencies, whose sources were rendered instead",
+        releases.head.content.chart().into_iter().flat_map(|chart| chart.resolution.passed_over.clone()),
+    );
+    results.gap_about(
+        "the parts of values schemas that --offline kept helm from fetching",
+        releases.charts().flat_map(|chart| chart.resolution.not_fetched.clone()),
+    );
 }
 
 fn of_resource(resource: &MaskedResource, results: &mut Results) {

@@ -7,7 +7,8 @@ use crate::noise::MaskedRender;
 pub fn check(render: &MaskedRender) -> Vec<Finding> {
     let pods = render.all().filter_map(|resource| Some((resource, resource.pod()?)));
     let pods: Vec<_> = pods.map(|(resource, pod)| (resource, labels(&pod.metadata["labels"]), pod)).collect();
-    let (index, mut findings) = (LabelIndex::new(pods.iter().map(|(_, labels, _)| labels)), Vec::new());
+    let index = LabelIndex::new(pods.iter().map(|(_, labels, _)| labels));
+    let mut findings = Vec::new();
     for (resource, _, pod) in &pods {
         for rule in pod_rules(pod.spec).iter().filter(|rule| !rule.path.keys().contains(&"podAffinity")) {
             // Pods in other namespaces are not ours to know, nor are the labels that controllers add.

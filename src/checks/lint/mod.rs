@@ -52,11 +52,8 @@ fn lint(renderer: &Renderer, request: &Request) -> Result<Vec<Finding>> {
         let severity = if message.is_error { Severity::Error } else { Severity::Warning };
         let is_inside = !message.file.is_empty()
             && request.chart().is_some_and(|chart| message.file != shown(&chart.folder));
-        Finding::new(Rule::Lint, severity, message.text).in_template(&if is_inside {
-            format!("{name}/{}", message.file)
-        } else {
-            String::new()
-        })
+        let template = if is_inside { format!("{name}/{}", message.file) } else { String::new() };
+        Finding::new(Rule::Lint, severity, message.text).in_template(&template)
     };
     Ok(messages.into_iter().map(finding).collect())
 }

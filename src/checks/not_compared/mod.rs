@@ -10,7 +10,7 @@ use crate::manifest::values;
 use crate::model::{Comparison, Finding, Rule, SourceLine};
 use crate::render::CellGroup;
 use crate::sources::{LeftOut, Releases, Target};
-use crate::support::{shown, slashed};
+use crate::support::{absolute, shown, slashed};
 
 /// Where values files lie beside a chart.
 const VALUES_FILES: [&str; 3] =
@@ -36,7 +36,7 @@ pub fn check(
     }
     for file in &left_out.new_files {
         add(
-            Some(&crate::support::absolute(Path::new(file))),
+            Some(&absolute(Path::new(file))),
             format!("{file} took no part: the baseline lacks it, so both sides were rendered without it"),
         );
     }
@@ -50,7 +50,8 @@ pub fn check(
         add(
             Some(&file),
             format!(
-                "{} took no part: it is new while a values file is gone; if that was moved and edited, move it first",
+                "{} took no part: it is new while a values file is gone; \
+                 if that was moved and edited, move it first",
                 shown(&file)
             ),
         );
@@ -75,7 +76,7 @@ pub fn check(
     Ok(findings.into())
 }
 
-/// The files of new cases, if the change also deletes a file that may have been their old self.
+/// The files of new cases, if the change also deletes a file that may have been moved there.
 fn perhaps_moved(target: &Target, groups: &[CellGroup]) -> Result<Vec<PathBuf>> {
     let cells = groups
         .iter()
@@ -114,17 +115,14 @@ fn edited_and_unused(target: &Target, releases: &Releases) -> Result<Vec<PathBuf
     };
     for pattern in VALUES_FILES {
         // These are no part of the check, so one that cannot be read is no error.
-        for file in target
-            .tree
-            .glob(&chart.folder, pattern)
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|file| !is_used(file))
-        {
+        let files = target.tree.glob(&chart.folder, pattern).unwrap_or_default();
+        for file in files.into_iter().filter(|file| !is_used(file)) {
             let Some(old) = target.file_before(&file).ok().flatten() else { continue };
             let [old, new] = [before.read(&old), target.tree.read(&file)]
                 .map(|text| values::read(&text.ok().flatten().unwrap_or_default()));
-            found.extend((old != new).then_some(file));
+            if old != new {
+                found.push(file);
+            }
         }
     }
     Ok(found)

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use crate::checks::driver::mark_preexisting;
 use crate::checks::hazards::Installer;
 use crate::checks::results::Results;
-use crate::model::{Finding, Rule};
+use crate::model::{Finding, Rule, Severity};
 use crate::noise::MaskedRender;
 use crate::render::{RenderedGroup, Request};
 use crate::sources::Chart;
@@ -22,10 +23,12 @@ const LIMIT: usize = 1 << 20;
 /// Ours is an estimate of helm's JSON and gzip, so this near the limit it gives only a warning.
 const MARGIN: usize = LIMIT / 50;
 
-pub fn check(groups: &[RenderedGroup], installer: Installer, cache: &Cache) -> anyhow::Result<Results> {
-    let (mut results, sizes) = (Results::default(), Sizes { cache, of_charts: Memo::default() });
+pub fn check(groups: &[RenderedGroup], installer: Installer, cache: &Cache) -> Result<Results> {
+    let sizes = Sizes { cache, of_charts: Memo::default() };
+    let mut results = Results::default();
     for group in groups.iter().filter(|_| installer.helm.is_some()) {
-        let (planned, Some(head)) = (group.cells.first(), group.head()) else { continue };
+        let Some(head) = group.head() else { continue };
+        let planned = group.cells.first();
         let mut findings = sizes.findings(&planned.head, head.install);
         mark_preexisting(&mut findings, || {
             let baseline = planned.pair.as_ref().zip(group.baseline()?);
@@ -55,20 +58,16 @@ impl Sizes<'_> {
         if own + texts.iter().map(|text| text.len()).sum::<usize>() * 4 / 3 < LIMIT - MARGIN {
             return Vec::new();
         }
-        let remedy = "move large files and CRDs to a subchart, whose files are not stored, or list them in `.helmignore`";
-        let finding = match own + self.stored(Digest::of(&texts), || texts.concat().into()) {
-            size if size > LIMIT + MARGIN => Finding::error(
-                Rule::Admission,
-                format!(
-                    "the Secret in which helm stores the release will pass 1 MiB, so every install and upgrade fails; {remedy}"
-                ),
-            ),
-            size if size > LIMIT - MARGIN => Finding::warning(
-                Rule::Admission,
-                format!("the Secret in which helm stores the release will pass 1 MiB, or all but; {remedy}"),
-            ),
+        let (severity, outcome) = match own + self.stored(Digest::of(&texts), || texts.concat().into()) {
+            size if size > LIMIT + MARGIN => (Severity::Error, "so every install and upgrade fails"),
+            size if size > LIMIT - MARGIN => (Severity::Warning, "or all but"),
             _ => return Vec::new(),
         };
+        let message = format!(
+            "the Secret in which helm stores the release will pass 1 MiB, {outcome}; \
+             move large files and CRDs to a subchart, whose files are not stored, or list them in `.helmignore`"
+        );
+        let finding = Finding::new(Rule::Admission, severity, message);
         vec![finding.in_template(&format!("{}/Chart.yaml", chart.name()))]
     }
 

@@ -12,7 +12,7 @@ use crate::support::{Pair, Phases};
 use crate::tools::Failure;
 
 pub fn check(groups: &[RenderedGroup], before: &Before) -> Result<Results> {
-    // Two files are both the caller's, and half of one proves nothing.
+    // Without a commit the user chose the baseline too, and comparing with a part of it proves nothing.
     let on_baseline = if before.commit().is_some() { Severity::Note } else { Severity::Error };
     let mut results = Results::default();
     for group in groups {

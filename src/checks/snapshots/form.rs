@@ -1,11 +1,12 @@
 //! Turns a render into text that is the same from run to run and from machine to machine.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::diff::replace_version;
-use crate::manifest::{FieldPath, Resource, emit, walk, walk_mut};
+use crate::manifest::{FieldPath, emit, walk, walk_mut};
 use crate::noise::{MaskedRender, MaskedResource, Secrets, digested};
 
 const VERSION: &str = "<version>";
@@ -49,16 +50,24 @@ pub fn text(
     versions.extend(versioning.versions.iter().map(|version| version.replace('+', "_")));
     versions.sort_by_key(|version| std::cmp::Reverse(version.len()));
 
+    let all_bumped = versioning.bumped.map_or(&[][..], |render| &render.resources);
+    // In reverse, so that the first of each name is kept.
+    let by_name: HashMap<_, _> = all_bumped.iter().rev().map(|one| (one.identity(""), one)).collect();
+
     let document = |(position, resource): (usize, &Arc<MaskedResource>)| {
-        let (layout, mut body) = (resource.layout(), resource.body.clone());
-        let bumped = versioning.bumped.and_then(|render| twin(render, position, resource));
+        let layout = resource.layout();
+        let mut body = resource.body.clone();
+        // A resource whose name is random is found by its position.
+        let by_position = all_bumped.get(position).filter(|other| other.template == resource.template);
+        let bumped = by_name.get(&resource.identity("")).copied().or(by_position);
         walk_mut(&mut body, &mut FieldPath::default(), &mut |path, value| {
             if is_checksum(path, value)
                 && bumped.and_then(|twin| path.get(&twin.body)).is_some_and(|other| other != value)
             {
                 *value = VERSIONED_CHECKSUM.into();
-            } else if let (true, Value::String(text)) =
-                (path.is_label_or_annotation() && layout.scheduling_field(path).is_none(), value)
+            } else if let Value::String(text) = value
+                && path.is_label_or_annotation()
+                && layout.scheduling_field(path).is_none()
             {
                 versions.iter().for_each(|version| *text = replace_version(text, version, VERSION));
             }
@@ -70,10 +79,4 @@ pub fn text(
     let mut documents: Vec<_> = render.resources.iter().enumerate().map(document).collect();
     documents.sort();
     documents.iter().map(|(source, _, yaml)| format!("---\n# Source: {source}\n{yaml}")).collect()
-}
-
-/// The same resource in another render: by name, or by position if its name is random.
-fn twin<'a>(render: &'a MaskedRender, position: usize, resource: &MaskedResource) -> Option<&'a Resource> {
-    let named = render.resources.iter().find(|other| other.identity("") == resource.identity(""));
-    Some(named.or(render.resources.get(position).filter(|other| other.template == resource.template))?)
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
 use crate::checks::results::Results;
@@ -112,29 +112,34 @@ impl<'a> Snapshots<'a> {
                 let kind = match snapshots.store.cells.get(&id) {
                     Some((stored, _)) => {
                         results.add(helm_mismatch(stored, &snapshot), std::slice::from_ref(&id));
-                        Some(snapshots.changes(&differ, stored, &snapshot, &secrets))
-                            .filter(|changes| !changes.is_empty())
-                            .map(ProposalKind::Differs)
+                        let changes = snapshots.changes(&differ, stored, &snapshot, &secrets);
+                        (!changes.is_empty()).then_some(ProposalKind::Differs(changes))
                     }
                     None => Some(ProposalKind::Missing),
                 };
-                kind.into_iter().for_each(|kind| proposals.entry(kind).or_default().push(id.clone()));
+                if let Some(kind) = kind {
+                    proposals.entry(kind).or_default().push(id.clone());
+                }
                 snapshots.current.insert(id, snapshot.clone());
             }
         }
-        if sees_whole_matrix {
-            let known: HashSet<&String> =
-                target.cells.iter().filter(|cell| cell.case.fails.is_none()).map(|cell| &cell.id).collect();
-            let orphans = snapshots.store.cells.keys().filter(|id| !known.contains(id)).cloned();
-            let orphans: Vec<String> =
-                orphans.chain(snapshots.store.unused_files().map(|file| shown(file))).collect();
-            proposals.extend((!orphans.is_empty()).then_some((ProposalKind::Orphaned, orphans)));
+        let orphans = if sees_whole_matrix { snapshots.orphans() } else { Vec::new() };
+        if !orphans.is_empty() {
+            proposals.insert(ProposalKind::Orphaned, orphans);
         }
         snapshots.proposals = proposals
             .into_iter()
             .map(|(kind, cells)| Proposal { chart: target.name.clone(), cells, kind })
             .collect();
         Ok(Some(snapshots))
+    }
+
+    /// The stored cells that the matrix no longer has, and the files that serve no cell.
+    fn orphans(&self) -> Vec<String> {
+        let cells = self.target.cells.iter().filter(|cell| cell.case.fails.is_none());
+        let known: HashSet<&String> = cells.map(|cell| &cell.id).collect();
+        let unknown = self.store.cells.keys().filter(|id| !known.contains(id)).cloned();
+        unknown.chain(self.store.unused_files().map(|file| shown(file))).collect()
     }
 
     fn changes(
@@ -154,9 +159,11 @@ impl<'a> Snapshots<'a> {
         // It may have been stored when fewer secrets were known.
         differences.retain(|found| {
             let mut stored = found.edit.before.clone();
-            stored.iter_mut().filter(|_| !found.resource().is("Secret")).for_each(|value| {
-                secrets.hide(&found.resource().layout(), &found.edit.path, value, &digested)
-            });
+            if let Some(value) = &mut stored
+                && !found.resource().is("Secret")
+            {
+                secrets.hide(&found.resource().layout(), &found.edit.path, value, &digested);
+            }
             stored != found.edit.after
         });
         let mut changes: Vec<Change> =
@@ -192,7 +199,7 @@ impl<'a> Snapshots<'a> {
             cells.extend(self.current.clone());
             results.report.findings.retain(|finding| finding.rule != Rule::Snapshot);
         }
-        let order: IndexMap<&String, ()> = self.target.cells.iter().map(|cell| (&cell.id, ())).collect();
+        let order: IndexSet<&String> = self.target.cells.iter().map(|cell| &cell.id).collect();
         cells.sort_by_cached_key(|id, _| order.get_index_of(id).unwrap_or(usize::MAX));
         let (written, removed) = self.store.save(&cells)?;
         let message = format!("wrote {} and removed {removed}", count(written, "file"));
@@ -212,20 +219,7 @@ impl<'a> Snapshots<'a> {
                     results.add([Finding::error(Rule::Snapshot, "the snapshot is missing")], &cells)
                 }
                 ProposalKind::Orphaned => {
-                    let file_of = |id: &String| {
-                        self.store
-                            .cells
-                            .get(id)
-                            .map_or_else(String::new, |(_, file)| format!(", in {},", shown(file)))
-                    };
-                    let orphan = |id: &String| {
-                        let name = format!("the snapshot {id}{}", file_of(id));
-                        Finding::error(
-                            Rule::Snapshot,
-                            name + " is an orphan: it serves no cell of the matrix",
-                        )
-                    };
-                    results.add(cells.iter().map(orphan), &[]);
+                    results.add(cells.iter().map(|id| orphan_finding(&self.store, id)), &[]);
                 }
                 ProposalKind::Differs(changes) => {
                     for change in changes {
@@ -250,6 +244,12 @@ impl<'a> Snapshots<'a> {
             }
         }
     }
+}
+
+fn orphan_finding(store: &Store, id: &str) -> Finding {
+    let place = store.cells.get(id).map_or_else(String::new, |(_, file)| format!(", in {},", shown(file)));
+    let message = format!("the snapshot {id}{place} is an orphan: it serves no cell of the matrix");
+    Finding::error(Rule::Snapshot, message)
 }
 
 fn helm_mismatch(stored: &Snapshot, current: &Snapshot) -> Option<Finding> {

@@ -1,6 +1,6 @@
 //! A folder of snapshots. The versions of a case that render alike share a file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -73,7 +73,8 @@ impl Store {
 
     /// Our files that serve no cell, such as a copy, or one that an interrupted update left.
     pub fn unused_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.files.keys().filter(|file| !self.cells.values().any(|(_, used)| used == *file))
+        let used: HashSet<&PathBuf> = self.cells.values().map(|(_, file)| file).collect();
+        self.files.keys().filter(move |file| !used.contains(file))
     }
 
     /// Makes the folder hold exactly these cells. Returns how many files it wrote and removed.

@@ -17,6 +17,8 @@ use crate::sources::{Chart, Content, Release};
 use crate::support::{absolute, shell_line, slashed};
 use crate::template::Depends;
 
+const SECONDS_IN_A_YEAR: u64 = 31_556_952;
+
 /// A snapshot with the secrets that it hides.
 type Taken = (Snapshot, Secrets);
 
@@ -47,22 +49,21 @@ pub fn snapshot(
     // Only this cell's, so that a snapshot does not depend on which others are selected.
     let mut collector = SecretCollector::default();
     render.all().for_each(|resource| collector.add_masked(resource));
-    request
-        .chart()
-        .iter()
-        .for_each(|chart| collector.add_values(&request.input.values.over(chart.defaults())));
+    if let Some(chart) = request.chart() {
+        collector.add_values(&request.input.values.over(chart.defaults()));
+    }
     let secrets = collector.finish();
     let body = form::text(&render, &secrets, &versioning, |template| {
         if request.chart().is_some() { template.to_owned() } else { from_matrix(template) }
     });
     let helm = request.chart().map(|_| renderer.runs.helm.installed()).transpose()?.map(|helm| helm.major);
-    Ok((Some((Snapshot { body: body.into(), helm }, secrets)), doubts(renderer, request, &render)))
+    Ok((Some((Snapshot { body: body.into(), helm }, secrets)), unreliable_values(renderer, request, &render)))
 }
 
 /// The head with other version numbers. Only `Chart.yaml` differs; the templates are the user's.
 pub fn bumped(release: &Release) -> Option<Arc<Release>> {
     let chart = release.content.chart()?;
-    let (mut package, mut metadata) = (chart.package.clone(), chart.package.yaml("Chart.yaml").ok()?);
+    let mut metadata = chart.package.yaml("Chart.yaml").ok()?;
     for field in ["version", "appVersion"] {
         let version = metadata.get(field).map(Lenient::printed).unwrap_or_default();
         // A leading zero would not be a version.
@@ -70,6 +71,7 @@ pub fn bumped(release: &Release) -> Option<Arc<Release>> {
             format!("{}1", version.strip_suffix('0').filter(|rest| rest.ends_with('.')).unwrap_or(&version))
                 .into();
     }
+    let mut package = chart.package.clone();
     package.set_yaml("Chart.yaml", &metadata);
     Some(Arc::new(Release {
         content: Content::Chart(Arc::new(Chart::new(&chart.folder, package))),
@@ -78,16 +80,15 @@ pub fn bumped(release: &Release) -> Option<Arc<Release>> {
 }
 
 /// Values that repeated renders cannot be trusted to mask, each with the `mask` that would.
-fn doubts(renderer: &Renderer, request: &Request, render: &MaskedRender) -> Vec<Finding> {
+fn unreliable_values(renderer: &Renderer, request: &Request, render: &MaskedRender) -> Vec<Finding> {
     let Some(traced) = renderer.traced(request) else { return Vec::new() };
-    let year = (1970
-        + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() / 31_556_952)
-        .to_string();
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    let year = (1970 + now.as_secs() / SECONDS_IN_A_YEAR).to_string();
     let mut findings = Vec::new();
     for resource in &render.resources {
         let depends =
             traced.template(&resource.template).map_or(Depends::empty(), |template| template.depends);
-        // Of the time, the tracer's masks leave nothing.
+        // Where the tracer says what varies, every date is masked.
         let may_be_dated = depends.contains(Depends::CLOCK) && !renderer.traces_noise(request);
         if !may_be_dated && !depends.contains(Depends::ORDER) {
             continue;

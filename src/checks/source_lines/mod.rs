@@ -32,7 +32,8 @@ impl SourceLines<'_> {
     }
 
     pub fn of_difference(&self, difference: &Difference, pair: &Pair<Request>) -> Option<SourceLine> {
-        let (edit, is_removal) = (&difference.edit, difference.edit.after.is_none());
+        let edit = &difference.edit;
+        let is_removal = edit.after.is_none();
         let [before, after] =
             [&edit.before, &edit.after].map(|value| value.as_ref().map_or("", Lenient::text));
         let alike = before.lines().zip(after.lines()).take_while(|(old, new)| old == new).count();
@@ -71,7 +72,7 @@ impl SourceLines<'_> {
             let in_render = |request: &Request, is_base: bool, render: &MaskedRender| {
                 let resource = render
                     .all()
-                    .find(|one| one.label() == finding.resource && one.template == finding.template)?;
+                    .find(|one| one.template == finding.template && one.label() == finding.resource)?;
                 self.of_field(request, is_base, resource, &path, 0)
             };
             let removed =

@@ -3,18 +3,16 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use serde_json::Value;
 
 use crate::checks::driver::mark_preexisting;
 use crate::checks::results::Results;
 use crate::diff::{Difference, Edit};
 use crate::manifest::{Bearing, FieldPath, Resource};
-use crate::model::Class;
-use crate::model::{Finding, Rule, Severity};
-use crate::noise::is_masked;
-use crate::noise::{MaskedRender, MaskedResource};
+use crate::model::{Class, Finding, Rule, Severity};
+use crate::noise::{MaskedRender, MaskedResource, is_masked};
 use crate::render::{RenderedGroup, Traced};
 use crate::support::Phases;
-use serde_json::Value;
 
 pub fn check(render: &MaskedRender) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -62,9 +60,8 @@ pub fn in_comparisons(groups: &[RenderedGroup]) -> Result<Results> {
 /// What was the same in every render, or was not there, and now is not.
 fn newly_varying(difference: &Difference, traced: Option<&Traced>) -> Vec<Finding> {
     let has_mask = |value: &Option<Value>| value.as_ref().is_some_and(|value| is_masked(&value.to_string()));
-    let (Some(head), Edit { path, before, after, .. }) = (&difference.head, &difference.edit) else {
-        return Vec::new();
-    };
+    let Some(head) = &difference.head else { return Vec::new() };
+    let Edit { path, before, after, .. } = &difference.edit;
     // A hook is made anew each time anyway, and a template that looks its old value up keeps it on a cluster.
     let looks_up = traced
         .and_then(|traced| traced.template(&head.template))
@@ -111,7 +108,7 @@ fn varying_scheduling_fields(resource: &MaskedResource) -> BTreeSet<FieldPath> {
         .iter()
         .filter(is_part)
         .filter(|path| !matches!(path.keys()[..], ["metadata", ..]) && !path.is_label_or_annotation());
-    let fields = |body: &serde_json::Value| -> Vec<FieldPath> {
+    let fields = |body: &Value| -> Vec<FieldPath> {
         Resource::new(body.clone(), "").scheduling_fields().into_iter().map(|(path, _)| path).collect()
     };
     let varies =
