@@ -1,7 +1,6 @@
 //! What to explore: the statements that changed, the way to them, and the templates that can run them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-
 use std::path::Path;
 
 use serde_json::Value;
@@ -9,7 +8,6 @@ use serde_json::Value;
 use super::goals::{
     changed_keys, defaults_that_include, edited, readers, short_name, switched, with_variables,
 };
-
 use crate::support::Pair;
 use crate::template::{ChangedLines, Graph, Place, Program};
 
@@ -34,8 +32,23 @@ pub struct Aim {
     /// The goals with what they enclose and call, and the lines of all those.
     pub near: HashSet<u32>,
     pub near_lines: HashSet<Place>,
-    /// Those of the changed files that are no templates, without folder or extension. A value may choose one by that.
+    /// The changed files that are not templates, without folder or extension, as a value may name them.
     pub file_names: Vec<String>,
+}
+
+impl Aim {
+    /// Whether it is a branch or a call that leads to a goal.
+    pub fn is_on_way(&self, statement: u32) -> bool {
+        self.way.contains(&(statement, true)) || self.way.contains(&(statement, false))
+    }
+
+    pub fn is_goal_or_on_way(&self, statement: u32) -> bool {
+        self.goals.contains(&statement) || self.is_on_way(statement)
+    }
+
+    pub fn is_on_way_to_claims(&self, statement: u32) -> bool {
+        self.way_to_claims.contains(&(statement, true)) || self.way_to_claims.contains(&(statement, false))
+    }
 }
 
 pub fn aim(
@@ -45,40 +58,33 @@ pub fn aim(
 ) -> (Pair<Aim>, Vec<Target>) {
     let (base, head) = (Graph::new(programs.base), Graph::new(programs.head));
     let changed_defaults = changed_keys(defaults);
-    let mut reached: BTreeMap<String, (bool, bool)> = BTreeMap::new();
+    let mut reached: BTreeMap<String, Target> = BTreeMap::new();
     let mut aim = |side: &Graph, other: &Graph, places: &HashSet<Place>, defaults: &Value| {
         let edited = edited(side, other, places);
         let including = defaults_that_include(side, &edited, defaults);
         let readers = changed_defaults.iter().chain(&including).flat_map(|keys| readers(side, keys));
-        let goals = with_variables(
-            side,
-            edited.iter().copied().chain(readers).chain(switched(side, other)).collect(),
-        );
-        let (by_edit, (way, roots)) = (side.way_to(&edited).1, side.way_to(&goals));
-        for root in roots {
-            let (file, has_pod) = (side.program.file(root), side.has_pod(root));
-            let known = reached.entry(short_name(file).to_owned()).or_default();
-            *known = (
-                known.0 || by_edit.contains(&root),
-                known.1 || has_pod || file.text().contains("olerations"),
-            );
+        let goals = edited.iter().copied().chain(readers).chain(switched(side, other)).collect();
+        let goals = with_variables(side, goals);
+        let (_, edited_templates) = side.way_to(&edited);
+        let (way, templates) = side.way_to(&goals);
+        for number in templates {
+            let file = side.program.file(number);
+            let name = short_name(file).to_owned();
+            let alone = Target { templates: [name.clone()].into(), is_edited: false, has_pod: false };
+            let target = reached.entry(name).or_insert(alone);
+            target.is_edited |= edited_templates.contains(&number);
+            target.has_pod |= side.has_pod(number) || file.text().contains("olerations");
         }
         let near = side.below(goals.clone());
-        let files = BTreeSet::from_iter(places.iter().map(|place| place.file));
-        let files = files.into_iter().map(|file| side.program.file(file)).filter(|file| !file.is_template());
-        let file_names =
-            files.filter_map(|file| Some(Path::new(&file.name).file_stem()?.to_str()?.to_owned())).collect();
-        let way_to_claims = side
-            .way_to(&side.with_line(|_, line| line.contains("volumeClaimTemplates:")).into_iter().collect())
-            .0;
+        let claims = side.with_line(|_, line| line.contains("volumeClaimTemplates:"));
         Aim {
-            way_to_claims,
+            way_to_claims: side.way_to(&claims.into_iter().collect()).0,
             goal_lines: side.lines(&goals),
             near_lines: side.lines(&near),
             goals,
             way,
             near,
-            file_names,
+            file_names: plain_file_names(side.program, places),
         }
     };
     let aims = Pair {
@@ -87,25 +93,22 @@ pub fn aim(
     };
 
     // A resource that leaves one template may be the one that comes to another.
-    let (left, came) = (
-        with_own_resources(&base, &head, &changed.places.base),
-        with_own_resources(&head, &base, &changed.places.head),
-    );
+    let left = with_own_resources(&base, &head, &changed.places.base);
+    let came = with_own_resources(&head, &base, &changed.places.head);
     let mut together = if left.is_empty() || came.is_empty() { BTreeSet::new() } else { &left | &came };
     together.retain(|name| reached.contains_key(name));
-    let single = |(name, (is_edited, has_pod)): (String, (bool, bool))| Target {
-        templates: [name].into(),
-        is_edited,
-        has_pod,
-    };
-    let mut targets: Vec<Target> =
-        reached.into_iter().filter(|(name, _)| !together.contains(name)).map(single).collect();
-    targets.extend((!together.is_empty()).then_some(Target {
-        templates: together,
-        is_edited: true,
-        has_pod: true,
-    }));
+    reached.retain(|name, _| !together.contains(name));
+    let mut targets = Vec::from_iter(reached.into_values());
+    if !together.is_empty() {
+        targets.push(Target { templates: together, is_edited: true, has_pod: true });
+    }
     (aims, targets)
+}
+
+fn plain_file_names(program: &Program, places: &HashSet<Place>) -> Vec<String> {
+    let numbers = BTreeSet::from_iter(places.iter().map(|place| place.file));
+    let files = numbers.into_iter().map(|number| program.file(number)).filter(|file| !file.is_template());
+    files.filter_map(|file| Some(Path::new(&file.name).file_stem()?.to_str()?.to_owned())).collect()
 }
 
 /// The templates that only this side has, or in which only this side begins some resource.

@@ -1,8 +1,9 @@
-//! Runs an input through the tracer on both sides.
+//! Holds what every part of exploration needs, and runs an input through the tracer on both sides.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use anyhow::Result;
 use serde_json::Value;
 
 use super::aim::{Aim, Target};
@@ -13,11 +14,15 @@ use crate::checks::hazards::Installer;
 use crate::checks::immutable::Updates;
 use crate::checks::results::{Explored, What};
 use crate::checks::validation::Validation;
-use crate::manifest::{FieldPath, KubeVersion, Resource};
+use crate::checks::wiring::cases::newest_cells;
+use crate::checks::wiring::comments::commented_keys;
+use crate::manifest::{FieldPath, Reader, Resource};
 use crate::model::Witness;
-use crate::render::{PlannedCell, Renderer, Request, Traced};
-use crate::sources::{Release, ValuesFile};
+use crate::noise::MaskedRender;
+use crate::render::{CellGroup, PlannedCell, Renderer, Request, Traced, traced_manifests};
+use crate::sources::{Chart, Release, ValuesFile};
 use crate::support::{Pair, Phase};
+use crate::template::{Depends, Inputs, TemplateTrace, Trace};
 
 /// A cell to start from.
 pub struct Start<'a> {
@@ -44,6 +49,24 @@ pub struct Bench<'a> {
 /// The templates to run: those of one target, or all.
 pub type Scope<'a> = Option<&'a Target>;
 
+/// The traces of the templates in the scope. Others may have run because they change shared maps.
+pub fn in_scope<'a>(scope: Scope<'a>, traced: &'a Traced) -> impl Iterator<Item = &'a TemplateTrace> {
+    traced
+        .trace
+        .templates
+        .iter()
+        .map(AsRef::as_ref)
+        .filter(move |one: &&TemplateTrace| is_in_scope(scope, traced, one.file))
+}
+
+fn is_in_scope(scope: Scope, traced: &Traced, file: u32) -> bool {
+    scope.is_none_or(|target| target.templates.contains(short_name(traced.program.file(file))))
+}
+
+pub fn both_render(traced: &Pair<Traced>) -> bool {
+    traced.base.trace.stop.is_none() && traced.head.trace.stop.is_none()
+}
+
 impl Bench<'_> {
     pub fn values(&self, input: &Input) -> Value {
         let values = &self.starts[input.start].values;
@@ -54,14 +77,16 @@ impl Bench<'_> {
         let file = (!input.settings.is_empty())
             .then(|| Arc::new(ValuesFile::of_tree("witness.yaml", self.values(input))));
         self.starts[input.start].traced.map(|traced| {
-            let (cell, mut values) = (&traced.request, traced.request.input.values.clone());
-            file.iter().for_each(|file| values.push_file(Arc::clone(file)));
+            let cell = &traced.request;
+            let mut values = cell.input.values.clone();
+            if let Some(file) = &file {
+                values.push_file(Arc::clone(file));
+            }
             let api_versions = [&cell.input.release.api_versions[..], &input.apis].concat();
             let request =
                 cell.with(&Arc::new(Release { api_versions, ..Release::clone(&cell.input.release) }), values);
-            let version = input.version.as_ref().and_then(|version| KubeVersion::parse(version).ok());
             let phase = if input.is_upgrade { Phase::Upgrade } else { Phase::Install };
-            Request { version: version.unwrap_or(request.version), phase, ..request }
+            Request { version: input.kube_version().unwrap_or(request.version), phase, ..request }
         })
     }
 
@@ -81,11 +106,82 @@ impl Bench<'_> {
     pub fn run(&self, input: &Input, scope: Scope, detailed: bool) -> Pair<Traced> {
         let (requests, cell) = (self.requests(input), &self.starts[input.start].traced);
         let run = |request: Request, cell: &Traced| {
-            let is_wanted = |file: u32| {
-                scope.is_none_or(|target| target.templates.contains(short_name(cell.program.file(file))))
-            };
-            cell.varied(request, is_wanted, detailed)
+            cell.varied(request, |file| is_in_scope(scope, cell, file), detailed)
         };
         Pair { base: run(requests.base, &cell.base), head: run(requests.head, &cell.head) }
     }
+
+    /// The manifests of `trace`, which may be a part of `traced`, with what varies in them masked.
+    pub fn masked(&self, traced: &Traced, trace: &Trace, reader: &Reader) -> MaskedRender {
+        let seeds = if trace.depends().intersects(Depends::VARIES) { 1..4 } else { 0..0 };
+        let again = |seed| {
+            let mut again = traced.with_inputs(|inputs| {
+                let is_needed = |file| traced.trace.shares(file);
+                traced.program.trace_only(&Inputs { seed, ..*inputs }, |file| {
+                    trace.template(file).is_some() || is_needed(file)
+                })
+            });
+            again.templates.retain(|one| trace.template(one.file).is_some());
+            again
+        };
+        let all = [trace.clone()].into_iter().chain(seeds.map(again));
+        self.renderer
+            .masker
+            .mask_once(all.map(|one| Arc::new(traced_manifests(traced, &one, reader))).collect())
+    }
+}
+
+/// The newest cell of each case that is compared, unless the head fails in it, which is an error already.
+pub fn starts<'a>(
+    groups: &'a [CellGroup],
+    renderer: &Renderer,
+    defaults: Pair<&Value>,
+) -> Result<Vec<Start<'a>>> {
+    let mut starts = Vec::new();
+    let mut seen = HashSet::new();
+    let mut crds = None;
+    for planned in newest_cells(groups) {
+        let Some(pair) =
+            planned.compared().filter(|pair| seen.insert(pair.map(|request| request.input.digest)))
+        else {
+            continue;
+        };
+        let (Some(base), Some(head)) = (renderer.traced(&pair.base), renderer.traced(&pair.head)) else {
+            continue;
+        };
+        if head.trace.stop.is_some() && base.trace.stop.is_none() || head.is_beyond() || base.is_beyond() {
+            continue;
+        }
+        if crds.is_none() {
+            let render = renderer.once(&pair.head)?.unwrap_or_default();
+            crds = Some(Vec::from_iter(
+                render.resources().filter(|one| one.is("CustomResourceDefinition")).cloned(),
+            ));
+        }
+        let values = Pair {
+            base: pair.base.input.values.over(defaults.base),
+            head: pair.head.input.values.over(defaults.head),
+        };
+        starts.push(Start {
+            planned,
+            traced: Pair { base, head },
+            values,
+            crds: crds.clone().unwrap_or_default(),
+        });
+    }
+    Ok(starts)
+}
+
+/// See [`Bench::known`].
+pub fn known_values(chart: &Chart, first: &Start, offers: &Offers) -> HashSet<FieldPath> {
+    let baseline = &first.traced.base;
+    let trace = baseline.with_inputs(|inputs| baseline.program.trace(&Inputs { detailed: true, ..*inputs }));
+    let read = trace.logs().flat_map(|log| &log.reads).map(|read| FieldPath::clone(&read.path));
+    let commented = chart.parts.iter().flat_map(|part| {
+        let keys = commented_keys(&part.text("values.yaml").unwrap_or_default())
+            .into_iter()
+            .filter(|(_, is_direct)| *is_direct);
+        keys.map(|(path, _)| FieldPath::of(part.scope.iter().chain(&path))).collect::<Vec<_>>()
+    });
+    read.chain(commented).chain(offers.described.iter().cloned()).collect()
 }

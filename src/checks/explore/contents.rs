@@ -1,74 +1,26 @@
 //! What to give one value, going by its name, its default and what the templates do with it.
 
-use std::collections::BTreeSet;
+use std::mem::discriminant;
 
 use serde_json::{Value, json};
 
+use super::facts::Facts;
 use super::input::{Doubt, Setting};
-use super::samples::{self, ZONE};
+use super::samples::{self, TEMPLATE_TEXT, ZONE};
 use crate::checks::wiring::field::{is_name, is_standard_key, named_by, squashed};
 use crate::manifest::{FieldPath, Lenient, Step, emit, is_set};
 
-const TEMPLATE_TEXT: &str = "{{ .Release.Name }}";
 /// The key of the later entry in a map that we make up.
 pub const SECOND: &str = "second";
 /// A list is made as long as a number that its length is compared with, up to this.
 const LONGEST_LIST: i64 = 10;
-const COMPARING: [&str; 13] = [
-    "key",
-    "eq",
-    "ne",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "has",
-    "mustHas",
-    "contains",
-    "hasPrefix",
-    "hasSuffix",
-    "semverCompare",
-];
-const TYPE_TESTS: [&str; 5] = ["kindIs", "kindOf", "typeIs", "typeOf", "typeIsLike"];
+/// How many of the repository's own contents are tried.
+const MOST_OFFERED: usize = 3;
 
-/// What the traces of one input show about a value.
-#[derive(Default)]
-pub struct Facts {
-    /// The functions and keywords that it was given to.
-    pub given_to: BTreeSet<&'static str>,
-    /// What it was compared with.
-    pub literals: BTreeSet<String>,
-    /// Those of them that the baseline knows.
-    old_literals: BTreeSet<String>,
-    /// Whether the baseline tests its type, and so allows for text in place of a map.
-    takes_text: bool,
-    /// The key that the template prints it under.
-    pub printed_under: Option<String>,
-    /// Whether it decides a branch on the baseline, which thereby allows for its being empty.
-    pub is_tested: bool,
-    /// Whether values inside it are read by name.
-    pub has_parts: bool,
-}
+/// Contents, with how far we doubt that users write them.
+type Contents = (Value, Doubt);
 
-impl Facts {
-    pub fn add_use(&mut self, by: &'static str, literals: &[String]) {
-        self.given_to.insert(by);
-        self.literals.extend(literals.iter().filter(|_| COMPARING.contains(&by)).cloned());
-    }
-
-    /// Says that the uses so far are the baseline's.
-    pub fn as_the_baseline_has_it(&mut self) {
-        if self.old_literals.len() < self.literals.len() {
-            self.old_literals.clone_from(&self.literals);
-        }
-        self.takes_text = self.is_given_to(&TYPE_TESTS);
-    }
-
-    fn is_given_to(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.given_to.contains(name))
-    }
-}
-
+/// A value to choose contents for.
 pub struct Subject<'a> {
     pub path: &'a FieldPath,
     /// What it is now, and in the cell.
@@ -110,9 +62,12 @@ impl Subject<'_> {
         let mark = field.map(|_| self.mark());
         let own = match field.zip(mark.as_ref()) {
             Some((field, mark)) => self.scheduling(field, mark),
-            None => self.compared().into_iter().chain(self.by_type()).collect(),
+            None => {
+                let compared = self.facts.literals.iter().flat_map(|literal| self.compared_with(literal));
+                compared.chain(self.by_type()).collect()
+            }
         };
-        let setting = |(value, doubt): (Value, Doubt)| {
+        let setting = |(value, doubt): Contents| {
             let mark = mark.clone().filter(|mark| value.to_string().contains(mark));
             Setting {
                 path: self.path.clone(),
@@ -124,8 +79,9 @@ impl Subject<'_> {
         };
         let mut all: Vec<Setting> = Vec::new();
         for one in own.into_iter().chain(self.emptied(field)).map(setting) {
-            let is_idle = one.value == *self.current || all.iter().any(|known| known.value == one.value);
-            all.extend((!is_idle).then_some(one));
+            if one.value != *self.current && !all.iter().any(|known| known.value == one.value) {
+                all.push(one);
+            }
         }
         all
     }
@@ -145,7 +101,7 @@ impl Subject<'_> {
         format!("for-{}", whole[whole.len().saturating_sub(40)..].trim_matches('-'))
     }
 
-    fn scheduling(&self, field: &str, mark: &str) -> Vec<(Value, Doubt)> {
+    fn scheduling(&self, field: &str, mark: &str) -> Vec<Contents> {
         let with = |word: &str| samples::scheduling(field, mark, word).swap_remove(0);
         let mut all: Vec<_> =
             samples::scheduling(field, mark, "a").into_iter().map(|value| (value, Doubt::None)).collect();
@@ -166,7 +122,7 @@ impl Subject<'_> {
             all.iter_mut().for_each(|(_, doubt)| *doubt = Doubt::Odd);
             all.splice(0..0, [(as_text(with("a")), Doubt::None), (as_text(with(TEMPLATE_TEXT)), Doubt::Odd)]);
         } else {
-            let is_allowed_for = self.facts.is_given_to(&TYPE_TESTS) || self.facts.is_given_to(&["tpl"]);
+            let is_allowed_for = self.facts.is_type_tested() || self.facts.is_given_to(&["tpl"]);
             let doubt = if self.facts.takes_text { Doubt::None } else { Doubt::Odd };
             all.insert(if is_allowed_for { 1 } else { all.len() }, (as_text(with("a")), doubt));
         }
@@ -176,96 +132,97 @@ impl Subject<'_> {
         all
     }
 
-    /// Each thing that it is compared with, and for a number those beside it.
-    fn compared(&self) -> Vec<(Value, Doubt)> {
-        let is_ordered = self.facts.is_given_to(&["lt", "le", "gt", "ge"]);
-        let one = |literal: &String| match (literal.parse::<i64>(), literal.parse::<bool>()) {
-            _ if self.facts.is_given_to(&["semverCompare"]) => {
-                let version: String = literal
-                    .chars()
-                    .skip_while(|c| !c.is_ascii_digit())
-                    .take_while(|c| c.is_ascii_digit() || *c == '.')
-                    .collect();
-                vec![
-                    (version.into(), Doubt::Word),
-                    ("0.0.1".into(), Doubt::Word),
-                    ("99.0.0".into(), Doubt::Word),
-                ]
+    /// Contents that take a comparison with the literal the other way.
+    fn compared_with(&self, literal: &str) -> Vec<Contents> {
+        let Self { default, facts, .. } = self;
+        if facts.is_given_to(&["semverCompare"]) {
+            let from_digit = literal.chars().skip_while(|c| !c.is_ascii_digit());
+            let version: String = from_digit.take_while(|c| c.is_ascii_digit() || *c == '.').collect();
+            return [&*version, "0.0.1", "99.0.0"].map(|version| (Value::from(version), Doubt::Word)).into();
+        }
+        let is_no_word = literal.is_empty() || literal.contains("{{") || literal == "<nil>";
+        match (literal.parse::<i64>(), literal.parse::<bool>()) {
+            (Ok(size @ 1..=LONGEST_LIST), _) if facts.is_given_to(&["len"]) && !default.is_string() => {
+                vec![(self.of_size(size + 1), Doubt::Shape), (self.of_size(size), Doubt::Shape)]
             }
-            (Ok(number @ 1..=LONGEST_LIST), _)
-                if self.facts.is_given_to(&["len"]) && !self.default.is_string() =>
-            {
-                let sized = |size: i64| {
-                    let words = (1..=size).map(|number| format!("item{number}"));
-                    if self.default.is_object() {
-                        Value::from_iter(words.map(|word| (word, "a")))
-                    } else {
-                        Value::from_iter(words)
-                    }
-                };
-                vec![(sized(number + 1), Doubt::Shape), (sized(number), Doubt::Shape)]
-            }
-            (Ok(number), _)
-                if !self.default.is_string() && !self.default.is_array() && !self.default.is_object() =>
-            {
-                let beside = [number + 1, number - 1].into_iter().filter(|other| is_ordered && *other >= 0);
+            (Ok(number), _) if !default.is_string() && !default.is_array() && !default.is_object() => {
+                let is_ordered = facts.is_given_to(&["lt", "le", "gt", "ge"]);
+                let beside = [number.checked_add(1), number.checked_sub(1)].into_iter().flatten();
+                let beside = beside.filter(|other| is_ordered && *other >= 0);
                 beside.chain([number]).map(|number| (number.into(), Doubt::None)).collect()
             }
-            (_, Ok(flag)) if !self.default.is_string() => vec![(flag.into(), Doubt::None)],
-            _ if self.default.is_array() => vec![(json!([literal]), Doubt::Shape)],
-            _ if literal.is_empty()
-                || literal.contains("{{")
-                || literal == "<nil>"
-                || self.default.is_object()
-                || self.default.is_boolean() =>
-            {
-                Vec::new()
-            }
-            _ => vec![(
-                literal.as_str().into(),
-                if self.facts.is_given_to(&["eq", "ne", "has"]) { Doubt::None } else { Doubt::Word },
-            )],
-        };
-        self.facts.literals.iter().flat_map(one).collect()
+            (_, Ok(flag)) if !default.is_string() => vec![(flag.into(), Doubt::None)],
+            _ if default.is_array() => vec![(json!([literal]), Doubt::Shape)],
+            _ if is_no_word || default.is_object() || default.is_boolean() => Vec::new(),
+            _ if facts.is_given_to(&["eq", "ne", "has"]) => vec![(literal.into(), Doubt::None)],
+            _ => vec![(literal.into(), Doubt::Word)],
+        }
     }
 
-    fn by_type(&self) -> Vec<(Value, Doubt)> {
-        let is_alike = |value: &Value| {
-            self.default.is_null() || std::mem::discriminant(value) == std::mem::discriminant(self.default)
-        };
-        let names = [
-            Some(self.path.last_key())
-                .filter(|_| self.path.keys().len() == self.path.0.len() || !self.facts.has_parts),
-            self.facts.printed_under.as_deref(),
-        ];
-        let is_item = matches!(self.path.0.last(), Some(Step::Index(_)));
-        let sample = |name| {
-            samples::by_name(&squashed(name))
-                .map(|all| all.get(0).filter(|_| is_item).cloned().unwrap_or(all))
-        };
-        let named = names.into_iter().flatten().filter_map(sample).find(is_alike);
-        let offered = self
-            .offered
-            .iter()
-            .filter(|value| is_set(value) && is_alike(value))
-            .map(|value| (value.clone(), Doubt::Word));
+    fn of_size(&self, size: i64) -> Value {
+        let words = (1..=size).map(|number| format!("item{number}"));
+        if self.default.is_object() {
+            Value::from_iter(words.map(|word| (word, "a")))
+        } else {
+            Value::from_iter(words)
+        }
+    }
+
+    /// Contents by its name, then the repository's, then made-up ones, then those of another type.
+    fn by_type(&self) -> Vec<Contents> {
         // Of what is read key by key, it is the keys that are set.
         if self.facts.has_parts && self.current.is_object() && is_set(self.current) {
             return Vec::new();
         }
-        let (list, map) =
-            (json!([{"name": "first"}, {"name": "second"}]), json!({"first": "a", "second": "b"}));
-        let made_up = match self.default {
-            Value::Bool(flag) => {
-                return vec![((!self.current.as_bool().unwrap_or(*flag)).into(), Doubt::None)];
+        if let Value::Bool(flag) = self.default {
+            return vec![((!self.current.as_bool().unwrap_or(*flag)).into(), Doubt::None)];
+        }
+        let mut all = Vec::from_iter(self.by_name());
+        let is_named = !all.is_empty();
+        let offered = self.offered.iter().filter(|value| is_set(value) && self.has_type_of(value));
+        all.extend(offered.take(MOST_OFFERED).map(|value| (value.clone(), Doubt::Word)));
+        all.extend(self.made_up(is_named));
+        if self.facts.is_type_tested() {
+            let other = if self.default.is_string() { json!({"first": "a"}) } else { json!("first: a\n") };
+            all.push((other, Doubt::Odd));
+        }
+        all
+    }
+
+    fn has_type_of(&self, value: &Value) -> bool {
+        self.default.is_null() || discriminant(value) == discriminant(self.default)
+    }
+
+    /// Contents for the field of Kubernetes that it is named after, or printed under.
+    fn by_name(&self) -> Option<Contents> {
+        let own_name = (self.path.is_of_keys() || !self.facts.has_parts).then(|| self.path.last_key());
+        let names = own_name.into_iter().chain(self.facts.printed_under.as_deref());
+        let is_item = matches!(self.path.0.last(), Some(Step::Index(_)));
+        let sample = |name: &str| {
+            let all = samples::by_name(&squashed(name))?;
+            Some(all.get(0).filter(|_| is_item).cloned().unwrap_or(all))
+        };
+        let value = names.filter_map(sample).find(|value| self.has_type_of(value))?;
+        // A mount is valid only beside its volume.
+        let doubt = if value[0].get("mountPath").is_some() { Doubt::Word } else { Doubt::None };
+        Some((value, doubt))
+    }
+
+    /// `is_named` says that its name has given it contents already.
+    fn made_up(&self, is_named: bool) -> Vec<Contents> {
+        let list = json!([{"name": "first"}, {"name": "second"}]);
+        let map = json!({"first": "a", "second": "b"});
+        match self.default {
+            Value::Bool(_) => Vec::new(),
+            Value::Number(number) => {
+                let other: i64 = match number.as_i64() {
+                    // It may be a percentage.
+                    Some(100) => 50,
+                    Some(number) => number.saturating_add(1),
+                    None => 2,
+                };
+                vec![(other.into(), Doubt::Word)]
             }
-            Value::Number(number) => vec![(
-                number
-                    .as_i64()
-                    .map_or(2, |number| if number == 100 { 50 } else { number.saturating_add(1) })
-                    .into(),
-                Doubt::Word,
-            )],
             Value::String(text) if text == ZONE => vec![("kubernetes.io/hostname".into(), Doubt::None)],
             Value::String(_) if self.facts.is_given_to(&["tpl"]) => {
                 vec![("other".into(), Doubt::Word), (TEMPLATE_TEXT.into(), Doubt::Odd)]
@@ -276,7 +233,7 @@ impl Subject<'_> {
             }
             Value::String(_) => vec![("other".into(), Doubt::Word)],
             Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), Doubt::Word)],
-            _ if named.is_some() && !self.facts.is_given_to(&["range"]) => Vec::new(),
+            _ if is_named && !self.facts.is_given_to(&["range"]) => Vec::new(),
             Value::Array(_) => vec![(list, Doubt::Shape), (json!(["first", "second"]), Doubt::Shape)],
             Value::Object(_) => vec![
                 (map, Doubt::Shape),
@@ -291,28 +248,11 @@ impl Subject<'_> {
                 vec![(true.into(), Doubt::Shape), ("other".into(), Doubt::Shape)]
             }
             Value::Null => vec![("other".into(), Doubt::Shape), (true.into(), Doubt::Shape)],
-        };
-        let other_type = Some(Value::from("first: a\n"))
-            .filter(|_| !self.default.is_string())
-            .unwrap_or(json!({"first": "a"}));
-        let other_type = self.facts.is_given_to(&TYPE_TESTS).then_some((other_type, Doubt::Odd));
-        // A mount is valid only beside its volume.
-        let doubt = if named.as_ref().is_some_and(|value| value[0].get("mountPath").is_some()) {
-            Doubt::Word
-        } else {
-            Doubt::None
-        };
-        named
-            .map(|value| (value, doubt))
-            .into_iter()
-            .chain(offered.take(3))
-            .chain(made_up)
-            .chain(other_type)
-            .collect()
+        }
     }
 
     /// What switches it off, where the chart allows for that, or where the change may take empty for absent.
-    fn emptied(&self, field: Option<&str>) -> Option<(Value, Doubt)> {
+    fn emptied(&self, field: Option<&str>) -> Option<Contents> {
         let has_fallback = self.is_changed && self.facts.is_given_to(&["default", "coalesce", "or", "dig"]);
         let empty = match (self.default, field) {
             (Value::Null, _) if !self.is_changed || self.is_new => return None,

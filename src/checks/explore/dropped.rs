@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::bench::Bench;
+use super::bench::{Bench, both_render};
+use super::found::Found;
 use super::input::{Doubt, Input, Setting};
-use super::search::Found;
 use super::variations::Variations;
 use crate::checks::ignored_values::{Trial, Unread, other_than};
 use crate::checks::wiring::reads::Reads;
@@ -19,7 +19,7 @@ use crate::sources::Chart;
 use crate::support::{Digest, Memo, Pair};
 use crate::template::{ChangedLines, Graph};
 
-/// How many dropped keys are looked into, how many values inside each, and how many contents for each of those.
+/// How many dropped keys are looked into, how many values inside each, and how many contents for each value.
 const MOST_KEYS: usize = 80;
 const MOST_INSIDE: usize = 8;
 const MOST_CONTENTS: usize = 3;
@@ -69,7 +69,8 @@ fn unread(
     changed: &ChangedLines,
     found: &[&Found],
 ) -> Vec<(FieldPath, Sightings)> {
-    let (first, mut reads) = (&bench.starts[0].traced, Reads::default());
+    let first = &bench.starts[0].traced;
+    let mut reads = Reads::default();
     let switches = first.base.trace.switches.iter().filter(|path| !first.head.trace.switches.contains(path));
     let mut sightings: Sightings = switches.map(|path| (FieldPath::clone(path), Input::default())).collect();
     for found in found {
@@ -83,7 +84,8 @@ fn unread(
         return Vec::new();
     }
     reads.add(&first.head.detailed());
-    let (graph, mut by_key) = (Graph::new(&first.head.program), BTreeMap::<_, Sightings>::new());
+    let graph = Graph::new(&first.head.program);
+    let mut by_key: BTreeMap<FieldPath, Sightings> = BTreeMap::new();
     let unread = Unread::new(chart, &graph, &reads, |place| changed.places.head.contains(&place));
     for (path, input) in sightings {
         if let Some(key) = unread.outermost(&path) {
@@ -93,9 +95,10 @@ fn unread(
     by_key.into_iter().collect()
 }
 
-/// The settings under which the sides differ. One with more than switches beside it may be overruled by those.
+/// The settings under which the sides differ, with only switches beside them.
+/// Any other value might rightly take their place.
 fn suspects<'a>(found: &[&'a Found]) -> Vec<(&'a Setting, &'a Input)> {
-    let inputs = found.iter().flat_map(|found| found.candidates.values()).flatten().map(|(input, _)| input);
+    let inputs = found.iter().flat_map(|found| found.candidates.values()).flatten().map(|one| &one.input);
     let mut all = BTreeMap::new();
     for input in inputs.filter(|input| !input.is_new() && input.doubt() < Doubt::Odd) {
         for setting in &input.settings {
@@ -121,7 +124,7 @@ impl Finder<'_> {
     fn without(&self, path: &FieldPath, mut input: Input) -> Option<(Input, Arc<Pair<Traced>>)> {
         input.settings.retain(|one| one.path != *path);
         let sides = self.traces.get(input.digest(), || self.bench.run(&input, None, true).into());
-        (!sides.any(|side| side.trace.stop.is_some())).then_some((input, sides))
+        both_render(&sides).then_some((input, sides))
     }
 
     fn dropped(&self, key: &FieldPath, mut inside: Sightings) -> Option<Finding> {
@@ -140,11 +143,11 @@ impl Finder<'_> {
                 .get(&self.bench.starts[input.start].values.base)
                 .and_then(other_than)
                 .map(|value| (path.clone(), value));
-            let mut contents = own.take(MOST_CONTENTS).map(|one| (one.path, one.value)).chain(other);
-            let dropped = contents.find_map(|(path, value)| {
-                Trial { path: &path, value: &value }.dropped(sides.map(|side| side), key)
-            });
-            Some(dropped?.finding)
+            let mut contents = Vec::from_iter(own.take(MOST_CONTENTS).map(|one| (one.path, one.value)));
+            contents.extend(other.filter(|other| !contents.contains(other)));
+            contents
+                .iter()
+                .find_map(|(path, value)| Trial { path, value }.dropped(sides.map(|side| side), key))
         })
     }
 
@@ -156,7 +159,9 @@ impl Finder<'_> {
             sides.head.trace.logs().flat_map(|log| &log.reads).any(|read| read.path.starts_with(&wanted));
         // On a cluster with an API that it newly asks about, it may well have its effect.
         let apis = sides.map(|side| HashSet::<_>::from_iter(side.trace.logs().flat_map(|log| &log.apis)));
-        (is_read && apis.head.is_subset(&apis.base))
-            .then(|| Trial { path, value }.overruled(sides.map(|side| side)))?
+        if !is_read || !apis.head.is_subset(&apis.base) {
+            return None;
+        }
+        Trial { path, value }.overruled(sides.map(|side| side))
     }
 }

@@ -40,7 +40,7 @@ fn guarded<'a>(side: &Graph<'a>, statement: u32) -> Vec<(&'a str, bool)> {
         .collect()
 }
 
-/// The statements on changed lines, those that came under other guards, and those that may read a changed file.
+/// The statements on changed lines, those now under other guards, and those that may read a changed file.
 pub fn edited(side: &Graph, other: &Graph, places: &HashSet<Place>) -> HashSet<u32> {
     let mut edited = HashSet::new();
     for number in BTreeSet::from_iter(places.iter().map(|place| place.file)) {
@@ -73,7 +73,7 @@ fn file_readers(side: &Graph, file: &File) -> Vec<u32> {
     names.into_iter().find(|found| !found.is_empty()).unwrap_or_default()
 }
 
-/// The goals, with the statements that use a variable which one of them, or a call on the way to one, assigns.
+/// The goals, with the statements that use a variable which is assigned by a goal or on the way to one.
 pub fn with_variables(side: &Graph, mut goals: HashSet<u32>) -> HashSet<u32> {
     let calls = side.way_to(&goals).0.into_iter().map(|(statement, _)| statement);
     let (mut pending, mut seen) = (Vec::from_iter(goals.iter().copied().chain(calls)), HashSet::new());

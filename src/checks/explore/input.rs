@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, values};
+use crate::manifest::{FieldPath, KubeVersion, values};
 use crate::support::Digest;
 
 /// How sure we are that users write a value like this. The less sure, the fewer failures it may show.
@@ -60,15 +60,29 @@ impl Input {
 
     /// Each input that lacks one thing of this one.
     fn smaller(&self) -> Vec<Self> {
-        let without = |change: &dyn Fn(&mut Self)| {
+        let mut all = Vec::new();
+        for at in 0..self.settings.len() {
             let mut input = self.clone();
-            change(&mut input);
-            input
-        };
-        let settings = (0..self.settings.len()).map(|at| without(&|input| drop(input.settings.remove(at))));
-        let apis = (0..self.apis.len()).map(|at| without(&|input| drop(input.apis.remove(at))));
-        let others = [without(&|input| input.version = None), without(&|input| input.is_upgrade = false)];
-        settings.chain(apis).chain(others).filter(|input| input != self).collect()
+            input.settings.remove(at);
+            all.push(input);
+        }
+        for at in 0..self.apis.len() {
+            let mut input = self.clone();
+            input.apis.remove(at);
+            all.push(input);
+        }
+        if self.version.is_some() {
+            all.push(Self { version: None, ..self.clone() });
+        }
+        if self.is_upgrade {
+            all.push(Self { is_upgrade: false, ..self.clone() });
+        }
+        all
+    }
+
+    /// `None` if it keeps the cell's.
+    pub fn kube_version(&self) -> Option<KubeVersion> {
+        KubeVersion::parse(self.version.as_ref()?).ok()
     }
 
     pub fn size(&self) -> usize {

@@ -2,7 +2,8 @@
 
 use super::bench::{Bench, Scope};
 use super::input::{Input, Setting};
-use super::judge::{Shown, about, holds_mark, place_of};
+use super::shown::{NEW_IDLE, Shown, about, place_of};
+use super::wires::holds;
 use crate::checks::wiring::field::{named_by, squashed};
 use crate::manifest::Reader;
 use crate::model::{Finding, Rule};
@@ -26,18 +27,12 @@ impl Bench<'_> {
                     .iter()
                     .any(|key| named_by(key).is_some() || key.to_lowercase().contains("affinit"))
         };
-        let (new, unrelated) = (
-            input.settings.iter().filter(|one| one.is_new && one.mark.is_some()),
-            input.settings.iter().filter(is_unrelated),
-        );
-        let Some(with) = Some(input)
-            .filter(|_| new.clone().count() == 1 && unrelated.clone().count() > 0)
-            .and_then(&render)
-        else {
-            return Vec::new();
-        };
+        let new = Vec::from_iter(input.settings.iter().filter(|one| one.is_new && one.mark.is_some()));
+        let unrelated = Vec::from_iter(input.settings.iter().filter(is_unrelated));
+        let ([value], [_, ..]) = (&new[..], &unrelated[..]) else { return Vec::new() };
+        let Some(with) = render(input) else { return Vec::new() };
         let mut shown = Vec::new();
-        for (value, other) in new.flat_map(|value| unrelated.clone().map(move |other| (value, other))) {
+        for other in unrelated {
             // As `gpu` is the switch of `gpuNodeSelector`, and `gpu.enabled` of `gpu.nodeSelector`.
             let feature = other.path.keys().into_iter().rfind(|key| !key.starts_with("enable")).map(squashed);
             if feature.is_some_and(|feature| squashed(&value.path.to_string()).contains(&feature)) {
@@ -47,7 +42,7 @@ impl Bench<'_> {
             smaller.settings.retain(|one| one != other);
             let Some(without) = render(&smaller) else { continue };
             for resource in with.resources.iter().filter(|resource| resource.is_workload()) {
-                let lands = |body| value.mark.as_ref().is_some_and(|mark| holds_mark(body, mark));
+                let lands = |body| holds(body, value);
                 let twin = without.resources.iter().find(|twin| twin.identity("") == resource.identity(""));
                 if twin.is_some_and(|twin| lands(&twin.body) != lands(&resource.body)) {
                     let state = if lands(&resource.body) { "is set so" } else { "keeps its default" };
@@ -59,7 +54,7 @@ impl Bench<'_> {
                         ..Finding::warning(Rule::DeadValue, message)
                     };
                     shown.push(about(
-                        format!("new idle {} {}", place_of(resource), value.path),
+                        format!("{NEW_IDLE}{} {}", place_of(resource), value.path),
                         finding,
                         resource,
                     ));

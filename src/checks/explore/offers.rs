@@ -1,11 +1,11 @@
 //! Contents that the repository itself offers: in other values files, unit tests, schemas and comments.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
 use serde_json::Value;
-use std::sync::LazyLock;
 
 use crate::config::Files;
 use crate::manifest::{FieldPath, Lenient, Step, key_lines, parse_one, values, walk};
@@ -72,7 +72,7 @@ impl Offers {
     }
 
     fn add(&mut self, path: &FieldPath, value: &Value) {
-        // A witness is printed.
+        // Witnesses are printed, so they must hold no secret.
         let mut is_secret = is_secret_name(path.last_key());
         walk(value, &mut FieldPath::default(), &mut |inner, _| {
             is_secret |= is_secret_name(inner.last_key());
@@ -132,7 +132,8 @@ impl Offers {
             let is_prose = example.entries().any(|(key, _)| {
                 key.contains(' ') || matches!(&*key.to_lowercase(), "ref" | "example" | "e.g.")
             });
-            if !is_prose && if own.ends_with("[]") { example.is_array() } else { example.is_object() } {
+            let fits = if own.ends_with("[]") { example.is_array() } else { example.is_object() };
+            if fits && !is_prose {
                 self.add(&scope.extended(&path.0), example);
             }
         }

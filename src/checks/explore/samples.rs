@@ -5,13 +5,18 @@ use serde_json::{Value, json};
 use crate::checks::wiring::field::{AFFINITY, NODE_AFFINITY, is_name};
 use crate::manifest::{PREFERRED, REQUIRED};
 
+/// Shows whether the chart passes a value through `tpl`.
+pub const TEMPLATE_TEXT: &str = "{{ .Release.Name }}";
 const HOST: &str = "kubernetes.io/hostname";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 
 /// Contents for a scheduling field, the most telling first. Each holds `mark`, and a label value `word`.
 /// Any two values get one key in common and one of their own.
 pub fn scheduling(field: &str, mark: &str, word: &str) -> Vec<Value> {
-    let expressions = json!([{"key": mark, "operator": "In", "values": [word, "b"]}, {"key": "pool", "operator": "Exists"}]);
+    let expressions = json!([
+        {"key": mark, "operator": "In", "values": [word, "b"]},
+        {"key": "pool", "operator": "Exists"},
+    ]);
     let selector = json!({"matchLabels": {mark: word}});
     let term = json!({"topologyKey": HOST, "labelSelector": selector});
     let part = |field: &str, at: usize| scheduling(field, mark, word).swap_remove(at);
@@ -20,16 +25,19 @@ pub fn scheduling(field: &str, mark: &str, word: &str) -> Vec<Value> {
         "nodeSelector" => vec![json!({"pool": mark, mark: word}), json!({mark: word})],
         "tolerations" => vec![
             json!([
-                {"key": mark, "operator": "Equal", "value": word, "effect": "NoExecute", "tolerationSeconds": 60},
+                {"key": mark, "operator": "Equal", "value": word, "effect": "NoExecute",
+                 "tolerationSeconds": 60},
                 {"key": "pool", "operator": "Exists", "effect": "NoSchedule"},
             ]),
             json!([{"key": mark, "operator": "Exists"}, {"operator": "Exists"}]),
         ],
         "topologySpreadConstraints" => vec![
             json!([
-                {"maxSkew": 2, "minDomains": 2, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector,
-                 "matchLabelKeys": ["pod-template-hash"], "nodeAffinityPolicy": "Ignore", "nodeTaintsPolicy": "Honor"},
-                {"maxSkew": 1, "topologyKey": HOST, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector},
+                {"maxSkew": 2, "minDomains": 2, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule",
+                 "labelSelector": selector, "matchLabelKeys": ["pod-template-hash"],
+                 "nodeAffinityPolicy": "Ignore", "nodeTaintsPolicy": "Honor"},
+                {"maxSkew": 1, "topologyKey": HOST, "whenUnsatisfiable": "ScheduleAnyway",
+                 "labelSelector": selector},
             ]),
             json!([{"maxSkew": 1, "topologyKey": mark, "whenUnsatisfiable": "DoNotSchedule"}]),
         ],

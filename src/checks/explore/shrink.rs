@@ -6,7 +6,6 @@ use super::bench::{Bench, Scope};
 use super::input::Input;
 use super::variations::{Distance, Variations};
 use crate::manifest::{FieldPath, Reader, walk};
-use crate::support::Pair;
 
 /// How many parts of its contents an input is tried without.
 const PRUNINGS: usize = 40;
@@ -18,7 +17,9 @@ impl Bench<'_> {
     /// The keys of what the input shows.
     pub fn keys(&self, input: &Input, scope: Scope) -> Vec<String> {
         let mut shown = self.shown(input, &self.run(input, scope, false), scope);
-        shown.extend(if input.is_new() { self.idle_new_values(input, scope) } else { Vec::new() });
+        if input.is_new() {
+            shown.extend(self.idle_new_values(input, scope));
+        }
         shown.into_iter().map(|shown| shown.key).collect()
     }
 
@@ -27,7 +28,10 @@ impl Bench<'_> {
         let shows = |input: &Input| self.keys(input, scope).contains(key);
         input = input.least(shows);
         // Without some of its parts a value may be invalid by itself, which would prove nothing.
-        let mut tries = 0..if key.contains("invalid ") || input.is_new() { 0 } else { PRUNINGS };
+        if key.contains("invalid ") || input.is_new() {
+            return input;
+        }
+        let mut tries = 0..PRUNINGS;
         let is_sound = |input: &Input| {
             let baseline = self.run(input, scope, false).base;
             self.is_sound(input, &self.masked(&baseline, &baseline.trace, &Reader::default()))
@@ -51,16 +55,21 @@ impl Bench<'_> {
         input
     }
 
+    /// Whether the values schemas object to no more in the input than in its cell.
     pub fn fits_schemas(&self, input: &Input) -> bool {
-        let (cell, requests) = (&self.starts[input.start].traced, self.requests(input));
-        let side = |pair: Pair<_>| if input.is_new() { pair.head } else { pair.base };
-        let (cell, request) =
-            (side(cell.map(|traced| &traced.request)), side(requests.map(|request| request)));
+        let cell = &self.starts[input.start].traced;
+        let requests = self.requests(input);
+        let (cell, request) = if input.is_new() {
+            (&cell.head.request, &requests.head)
+        } else {
+            (&cell.base.request, &requests.base)
+        };
         self.renderer.schema_errors(request) <= self.renderer.schema_errors(cell)
     }
 
     /// The input with what the rest of the chart demands of it, if that can be found.
     pub fn repaired(&self, mut input: Input) -> Option<Input> {
+        // How far the render got before it stopped: in templates, in statements of the last, and the line.
         let failure = |input: &Input| {
             let traced = self.run(input, None, false);
             let side = if input.is_new() { traced.head } else { traced.base };
@@ -75,7 +84,8 @@ impl Bench<'_> {
         let mut stop = failure(&input);
         for _ in 0..REPAIRS {
             let Some(reached) = stop else { break };
-            let (mut variations, traced) = (Variations::new(self, None), self.run(&input, None, true));
+            let traced = self.run(&input, None, true);
+            let mut variations = Variations::new(self, None);
             variations.note_reads(&traced.base);
             let causes = variations
                 .of_failure(&input, if input.is_new() { &traced.head } else { &traced.base })

@@ -1,4 +1,4 @@
-//! Looks for upgrade hazards under explored values. Most show only in the whole chart, which is dear to
+//! Looks for upgrade hazards under explored values. Most show only in the whole chart, which is slow to
 //! trace. So this takes a few of the inputs that the searches found, and each with the chart's optional
 //! templates switched on, since an Ingress or an autoscaler is what a rename leaves behind.
 
@@ -9,10 +9,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::aim::Target;
-use super::bench::Bench;
+use super::bench::{Bench, both_render};
+use super::found::Found;
 use super::input::{Doubt, Input, Setting};
-use super::judge::{LOSS, Shown, about, place_of};
-use super::search::Found;
+use super::shown::{HAZARD, LOSS, Shown, about, place_of};
 use crate::checks::immutable::Revisions;
 use crate::checks::{conflicts, hazards, lookups};
 use crate::manifest::{FieldPath, Reader};
@@ -22,8 +22,6 @@ use crate::render::Traced;
 use crate::support::{Pair, Phases};
 use crate::template::{Depends, TemplateTrace};
 
-/// How the key of a hazard begins.
-pub const HAZARD: &str = "hazard ";
 /// How many of the searches' inputs are traced whole, and how many hazards are put to helm.
 const MOST_INPUTS: usize = 12;
 const MOST_HAZARDS: usize = 16;
@@ -32,28 +30,15 @@ const ROUNDS: usize = 2;
 
 /// The keys of hazards that no cell shows, each with its witness. Past the limit they have none.
 pub fn propose(bench: &Bench, found: &[(&Target, Found)]) -> Vec<(String, Option<Input>)> {
-    let mut inputs: Vec<(bool, &Input)> = Vec::new();
-    for (_, found) in found {
-        let telling = found.candidates.iter().filter(|(key, _)| found.may_harm.contains(*key));
-        inputs.extend(telling.map(|(key, inputs)| (!key.starts_with(LOSS), &inputs[0].0)));
-        inputs.extend(found.looking_up.iter().map(|input| (false, input)));
-    }
-    inputs.retain(|(_, input)| !input.is_new() && input.doubt() <= Doubt::Word);
-    inputs.sort_by_key(|(is_less_urgent, input)| (*is_less_urgent, input.size()));
-    let mut seen = HashSet::new();
-    let mut inputs = Vec::from_iter(
-        inputs
-            .into_iter()
-            .map(|(_, input)| Input { is_upgrade: false, ..input.clone() })
-            .filter(|input| seen.insert(input.digest()))
-            .take(MOST_INPUTS),
-    );
+    let mut inputs = most_urgent(found);
     let Some(first) = inputs.first() else { return Vec::new() };
     let edited =
         found.iter().filter(|(target, _)| target.is_edited).flat_map(|(target, _)| &target.templates);
-    let (silent, reader) = (switched_on(bench, first.clone(), &BTreeSet::new()), Reader::default());
-    inputs.extend([switched_on(bench, silent.clone(), &edited.collect()), renamed(bench, &silent), silent]);
+    let optional = switched_on(bench, first.clone(), &BTreeSet::new());
+    let with_edited = switched_on(bench, optional.clone(), &edited.collect());
+    inputs.extend([with_edited, renamed(bench, &optional), optional]);
 
+    let reader = Reader::default();
     let keys =
         |input: &Input| Vec::from_iter(by_tracer(bench, input, &reader).into_iter().map(|shown| shown.key));
     let shown: Vec<(Input, Vec<String>)> = inputs
@@ -65,7 +50,10 @@ pub fn propose(bench: &Bench, found: &[(&Target, Found)]) -> Vec<(String, Option
     for (input, own) in shown.iter().rev() {
         candidates.extend(own.iter().map(|key| (key, input)));
     }
-    for start in (0..bench.starts.len()).take(if candidates.is_empty() { 0 } else { usize::MAX }) {
+    for start in 0..bench.starts.len() {
+        if candidates.is_empty() {
+            break;
+        }
         let known = keys(&Input { start, ..Input::default() });
         candidates.retain(|key, _| !known.contains(key));
     }
@@ -75,6 +63,21 @@ pub fn propose(bench: &Bench, found: &[(&Target, Found)]) -> Vec<(String, Option
         (key.clone(), small.filter(|input| bench.fits_schemas(input)))
     };
     Vec::from_iter(candidates).into_par_iter().enumerate().map(witness).collect()
+}
+
+/// The few of the searches' inputs that are traced whole. Lost data and `lookup`s come first.
+fn most_urgent(found: &[(&Target, Found)]) -> Vec<Input> {
+    let mut inputs: Vec<(bool, &Input)> = Vec::new();
+    for (_, found) in found {
+        let telling = found.candidates.iter().filter(|(key, _)| found.may_harm.contains(*key));
+        inputs.extend(telling.map(|(key, inputs)| (!key.starts_with(LOSS), &inputs[0].input)));
+        inputs.extend(found.looking_up.iter().map(|input| (false, input)));
+    }
+    inputs.retain(|(_, input)| !input.is_new() && input.doubt() <= Doubt::Word);
+    inputs.sort_by_key(|(is_less_urgent, input)| (*is_less_urgent, input.size()));
+    let mut seen = HashSet::new();
+    let installs = inputs.into_iter().map(|(_, input)| Input { is_upgrade: false, ..input.clone() });
+    installs.filter(|input| seen.insert(input.digest())).take(MOST_INPUTS).collect()
 }
 
 /// The input without what it does not need. Most of a large one goes by halves.
@@ -104,7 +107,7 @@ fn renamed(bench: &Bench, input: &Input) -> Input {
     if is_known { input.with(setting(path, "other".into())) } else { input.clone() }
 }
 
-/// The input with the baseline's switches turned on: those of the templates that print nothing, and of the `named`.
+/// The input with the baseline's switches turned on: those in templates that print nothing, or are `named`.
 fn switched_on(bench: &Bench, mut input: Input, named: &BTreeSet<&String>) -> Input {
     let cell = &bench.starts[input.start];
     for _ in 0..ROUNDS {
@@ -131,11 +134,7 @@ fn with_most_of(bench: &Bench, input: Input, switches: &[&FieldPath]) -> Input {
         switches.iter().fold(input.clone(), |all, path| all.with(setting((*path).clone(), true.into())));
     match switches.len() {
         0 => input,
-        _ if !bench.run(&all, None, false).any(|side| side.trace.stop.is_some())
-            && bench.fits_schemas(&all) =>
-        {
-            all
-        }
+        _ if both_render(&bench.run(&all, None, false)) && bench.fits_schemas(&all) => all,
         1 => input,
         count => {
             with_most_of(bench, with_most_of(bench, input, &switches[..count / 2]), &switches[count / 2..])
@@ -145,13 +144,12 @@ fn with_most_of(bench: &Bench, input: Input, switches: &[&FieldPath]) -> Input {
 
 fn by_tracer(bench: &Bench, input: &Input, reader: &Reader) -> Vec<Shown> {
     let install = bench.run(input, None, false);
-    if install.any(|side| side.trace.stop.is_some()) {
+    if !both_render(&install) {
         return Vec::new();
     }
     let asks = install.any(|side| side.trace.depends().contains(Depends::PHASE));
     let upgrade = asks.then(|| bench.run(&Input { is_upgrade: true, ..input.clone() }, None, false));
-    let traced =
-        Phases { install, upgrade: upgrade.filter(|pair| !pair.any(|side| side.trace.stop.is_some())) };
+    let traced = Phases { install, upgrade: upgrade.filter(both_render) };
     let renders = traced.map(|pair| pair.map(|side| bench.masked(side, &side.trace, reader)));
     hazards_in(bench, input, renders.map(|pair| pair.map(|render| render)), traced.install.map(|side| side))
 }

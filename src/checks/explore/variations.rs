@@ -1,6 +1,6 @@
 //! Reads an input's traces for what could be varied next, and how far each is from the change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
@@ -8,24 +8,20 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::aim::Aim;
-use super::bench::{Bench, Scope};
-use super::contents::{Facts, SECOND, Subject};
-use super::goals::short_name;
+use super::bench::{Bench, Scope, in_scope};
+use super::contents::{SECOND, Subject};
+use super::facts::Facts;
 use super::input::{Input, Setting};
-use crate::manifest::{BUILT_IN, FieldPath, Step};
+use crate::manifest::{FieldPath, Step};
 use crate::render::Traced;
-use crate::support::{Pair, allows};
-use crate::template::{Depends, Place, TemplateTrace};
+use crate::support::Pair;
+use crate::template::{Place, Program, TemplateTrace};
 
-/// As vendors add to their versions. A constraint without `-0` takes it for a prerelease.
-const VENDOR_SUFFIX: &str = "eks-7f9249a";
 /// Where a template stops, the cause is among this many of the last values that it read.
 const LAST_READS: usize = 6;
 
 static PRINTED_KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^[\s-]*(\w+):\s*(\{\{|$)").expect("a valid pattern"));
-static MINOR: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?:\b1\.|[\s"])([23][0-9])\b"#).expect("a valid pattern"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Distance {
@@ -56,17 +52,6 @@ impl<'a> Variations<'a> {
         Self { bench, scope, read_before: HashSet::default(), seeks_claims: false }
     }
 
-    /// The traces of the templates in the scope.
-    pub fn own<'t>(&self, traced: &'t Traced) -> impl Iterator<Item = &'t TemplateTrace> + use<'t, 'a> {
-        let scope = self.scope;
-        let is_own = move |template: &&TemplateTrace| {
-            scope.is_none_or(|target| {
-                target.templates.contains(short_name(traced.program.file(template.file)))
-            })
-        };
-        traced.trace.templates.iter().map(AsRef::as_ref).filter(is_own)
-    }
-
     pub fn note_reads(&mut self, baseline: &Traced) {
         let read = baseline.trace.logs().flat_map(|log| &log.reads).map(|read| &read.path);
         for path in read.chain(&baseline.trace.switches) {
@@ -92,18 +77,18 @@ impl<'a> Variations<'a> {
     }
 
     fn settings(&self, input: &Input, mut notes: Notes) -> Vec<(Distance, Vec<Setting>)> {
-        for parent in
-            Vec::from_iter(notes.keys().filter_map(|path| Some(FieldPath(path.0.split_last()?.1.to_vec()))))
-        {
+        for parent in Vec::from_iter(notes.keys().filter(|path| !path.0.is_empty()).map(FieldPath::parent)) {
             notes.entry(parent).and_modify(|(_, facts)| facts.has_parts = true);
         }
-        let (given, cell) = (self.bench.values(input), &self.bench.starts[input.start].values);
+        let given = self.bench.values(input);
+        let cell = &self.bench.starts[input.start].values;
         let settings = |(path, (distance, facts)): (&FieldPath, &(Distance, Facts))| {
             let default = path.get(&cell.base).or(path.get(&cell.head)).unwrap_or(&Value::Null);
             let is_known = path.get(&cell.base).is_some()
                 || self.read_before.contains(path)
                 || self.bench.known.contains(path);
-            let (current, offered) = (path.get(&given).unwrap_or(default), self.bench.offers.at(path));
+            let current = path.get(&given).unwrap_or(default);
+            let offered = self.bench.offers.at(path);
             let is_changed = *distance <= Distance::Changed;
             let subject = Subject { path, current, default, facts, offered, is_new: !is_known, is_changed };
             let distance = match (subject.field(), *distance) {
@@ -132,7 +117,7 @@ impl<'a> Variations<'a> {
             (_, true) => Distance::Near,
             _ => Distance::Far,
         };
-        for TemplateTrace { log, lines, text, .. } in self.own(traced) {
+        for TemplateTrace { log, lines, text, .. } in in_scope(self.scope, traced) {
             for read in &log.reads {
                 at(notes, &read.path, of_line(&read.place));
             }
@@ -140,7 +125,7 @@ impl<'a> Variations<'a> {
                 let facts = at(notes, &used.path, of_line(&used.place));
                 facts.add_use(used.by, &used.literals);
                 if is_base {
-                    facts.as_the_baseline_has_it();
+                    facts.credit_to_baseline();
                 }
                 let names_a_file = || {
                     traced
@@ -154,32 +139,15 @@ impl<'a> Variations<'a> {
                 }
             }
             for branch in &log.branches {
-                let distance = match () {
-                    () if aim.way.contains(&(branch.statement, !branch.taken)) => Distance::InTheWay,
-                    () if self.seeks_claims
-                        && aim.way_to_claims.contains(&(branch.statement, !branch.taken)) =>
-                    {
-                        Distance::InTheWay
-                    }
-                    () if aim.way.contains(&(branch.statement, branch.taken))
-                        || aim.goals.contains(&branch.statement) =>
-                    {
-                        Distance::Changed
-                    }
-                    () if aim.near.contains(&branch.statement) => Distance::Near,
-                    () => Distance::Far,
-                };
-                branch.decided_by.iter().for_each(|path| at(notes, path, distance).is_tested |= is_base);
+                let distance = self.of_branch(aim, branch.statement, branch.taken);
+                for path in &branch.decided_by {
+                    at(notes, path, distance).is_tested |= is_base;
+                }
                 if let ([path], false) = (&branch.decided_by[..], branch.taken) {
-                    let (file, outline) = traced.program.statement(branch.statement);
-                    let below = |count: u32| {
-                        outline.lines.first().and_then(|line| traced.program.file(file).line(line + count))
-                    };
                     let facts = at(notes, path, distance);
-                    facts.printed_under = facts
-                        .printed_under
-                        .take()
-                        .or_else(|| printed_key(below(1)?, below(2).unwrap_or_default()));
+                    if facts.printed_under.is_none() {
+                        facts.printed_under = guarded_key(&traced.program, branch.statement);
+                    }
                 }
             }
             for (line, text) in lines.iter().zip(text.split('\n')) {
@@ -194,92 +162,45 @@ impl<'a> Variations<'a> {
                 }
             }
         }
-        let is_switched_off = self.own(traced).next().is_none() && traced.trace.stop.is_none();
-        let scope = self.scope.into_iter().flat_map(|target| &target.templates);
-        for switch in traced
-            .trace
-            .switches
-            .iter()
-            .filter(|_| is_switched_off && scope.clone().any(|name| name.starts_with("charts/")))
-        {
-            at(notes, switch, Distance::InTheWay).add_use("eq", &["true".into()]);
-        }
+        self.note_switches(notes, traced);
         note_failure(notes, traced);
     }
 
-    /// The input on other versions, with other APIs, and as an upgrade, as far as the templates ask.
-    pub fn of_cluster(&self, input: &Input, traced: &Pair<Traced>) -> Vec<Input> {
-        let templates = || self.own(&traced.base).chain(self.own(&traced.head));
-        let depends: Depends = templates().map(|template| template.depends).collect();
-        let mut all = Vec::from_iter(
-            (depends.contains(Depends::PHASE) && !input.is_upgrade)
-                .then(|| Input { is_upgrade: true, ..input.clone() }),
-        );
-        let claimed = &traced.head.program.tracer.dialect.claimed_apis;
-        let is_absent = |api: &&String| {
-            !traced.any(|side| side.apis.contains(api))
-                && !claimed.contains(api)
-                && !crate::manifest::built_in::is_own_api(api)
-        };
-        for api in BTreeSet::from_iter(templates().flat_map(|template| &template.log.apis))
-            .into_iter()
-            .filter(is_absent)
-        {
-            all.push(Input { apis: [&input.apis[..], std::slice::from_ref(api)].concat(), ..input.clone() });
+    fn of_branch(&self, aim: &Aim, statement: u32, taken: bool) -> Distance {
+        let other_way = (statement, !taken);
+        if aim.way.contains(&other_way) || self.seeks_claims && aim.way_to_claims.contains(&other_way) {
+            Distance::InTheWay
+        } else if aim.is_goal_or_on_way(statement) {
+            Distance::Changed
+        } else if aim.near.contains(&statement) {
+            Distance::Near
+        } else {
+            Distance::Far
         }
-        if !depends.contains(Depends::VERSION) || input.version.is_some() {
-            return all;
-        }
-        let mut minors = BTreeSet::new();
-        for (side, aim) in [(&traced.base, &self.bench.aims.base), (&traced.head, &self.bench.aims.head)] {
-            for one in self.own(side).flat_map(|template| &template.log.ran) {
-                let is_near = aim.near.contains(one)
-                    || aim.way.contains(&(*one, true))
-                    || aim.way.contains(&(*one, false));
-                let (file, outline) = side.program.statement(*one);
-                // A guard may have its answer from a variable.
-                let lines =
-                    outline.lines.first().and_then(|line| side.program.file(file).line(*line)).into_iter();
-                let lines = lines.filter(|line| {
-                    (is_near || line.contains(":="))
-                        && ["semver", "KubeVersion", "Minor"].iter().any(|word| line.contains(word))
-                });
-                let named = lines
-                    .flat_map(|line| MINOR.captures_iter(line))
-                    .filter_map(|found| found[1].parse::<u64>().ok());
-                minors.extend(named.flat_map(|minor| [minor - 1, minor, minor + 1]));
+    }
+
+    /// If the target is in a subchart that did not run, the `condition`s and `tags` are in the way.
+    fn note_switches(&self, notes: &mut Notes, traced: &Traced) {
+        let is_switched_off = in_scope(self.scope, traced).next().is_none() && traced.trace.stop.is_none();
+        let mut names = self.scope.into_iter().flat_map(|target| &target.templates);
+        if is_switched_off && names.any(|name| name.starts_with("charts/")) {
+            for switch in &traced.trace.switches {
+                at(notes, switch, Distance::InTheWay).add_use("eq", &["true".into()]);
             }
         }
-        let own = &traced.head.request.version.full;
-        let vendors =
-            own.pre.is_empty().then(|| format!("{}.{}.{}-{VENDOR_SUFFIX}", own.major, own.minor, own.patch));
-        let others = minors
-            .into_iter()
-            .filter(|minor| BUILT_IN.contains(minor) && *minor != own.minor)
-            .map(|minor| format!("1.{minor}"));
-        let is_allowed = |version: &String| {
-            let version = crate::support::parse_version(version).unwrap_or(own.clone());
-            !traced.any(|side| {
-                !allows(side.program.parts[0].metadata["kubeVersion"].as_str().unwrap_or_default(), &version)
-            })
-        };
-        all.extend(
-            vendors
-                .into_iter()
-                .chain(others)
-                .filter(is_allowed)
-                .map(|version| Input { version: Some(version), ..input.clone() }),
-        );
-        all
     }
 }
 
-/// The key on a line, unless the template spells out what is inside it.
-fn printed_key(line: &str, next: &str) -> Option<String> {
+/// The key on the line below a branch, unless the template spells out what is inside that key.
+fn guarded_key(program: &Program, branch: u32) -> Option<String> {
+    let (file, outline) = program.statement(branch);
+    let (file, first) = (program.file(file), outline.lines.first()?);
+    let (line, next) = (file.line(first + 1)?, file.line(first + 2).unwrap_or_default());
     let found = PRINTED_KEY.captures(line)?;
     (!found[2].is_empty() || next.trim_start().starts_with("{{")).then(|| found[1].to_owned())
 }
 
+/// The facts about a value, which is now known to be at most this far from the change.
 fn at<'n>(notes: &'n mut Notes, path: &FieldPath, distance: Distance) -> &'n mut Facts {
     if !notes.contains_key(path) {
         notes.insert(path.clone(), (distance, Facts::default()));
@@ -290,16 +211,13 @@ fn at<'n>(notes: &'n mut Notes, path: &FieldPath, distance: Distance) -> &'n mut
 }
 
 fn note_failure(notes: &mut Notes, traced: &Traced) {
-    if let Some(TemplateTrace { log, .. }) =
-        traced.trace.templates.last().filter(|_| traced.trace.stop.is_some()).map(AsRef::as_ref)
-    {
-        let deciders = log.branches.iter().rev().take(2).flat_map(|branch| &branch.decided_by);
-        let last = log.reads.iter().rev().take(LAST_READS).map(|read| &read.path).chain(deciders);
-        last.for_each(|path| at(notes, path, Distance::InTheWay).is_tested = true);
-        log.uses
-            .iter()
-            .rev()
-            .take(LAST_READS * 2)
-            .for_each(|used| at(notes, &used.path, Distance::Far).add_use(used.by, &used.literals));
+    let (Some(_), Some(stopped)) = (&traced.trace.stop, traced.trace.templates.last()) else { return };
+    let log = &stopped.log;
+    let deciders = log.branches.iter().rev().take(2).flat_map(|branch| &branch.decided_by);
+    for path in log.reads.iter().rev().take(LAST_READS).map(|read| &read.path).chain(deciders) {
+        at(notes, path, Distance::InTheWay).is_tested = true;
+    }
+    for used in log.uses.iter().rev().take(LAST_READS * 2) {
+        at(notes, &used.path, Distance::Far).add_use(used.by, &used.literals);
     }
 }

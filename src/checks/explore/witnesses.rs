@@ -6,13 +6,14 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::aim::Target;
-use super::bench::{Bench, Scope};
+use super::bench::{Bench, Scope, both_render};
+use super::found::Found;
 use super::input::Input;
-use super::judge::LOSS;
-use super::search::Found;
+use super::shown::{LOSS, NEW};
 use super::upgrades;
 use crate::checks::reuse_values::Reused;
 use crate::model::{Class, Finding};
+use crate::support::Digest;
 
 /// How many inputs helm gets for what fails no run: changes of other classes, warnings and notes.
 const MOST_FOR_WARNINGS: usize = 3;
@@ -50,85 +51,39 @@ pub fn propose(
     gated: &[Class],
 ) -> Proposed {
     let mut proposed = Proposed::default();
-    let mut candidates: BTreeMap<&String, Candidates> = BTreeMap::new();
-    for (target, found) in found {
+    for (_, found) in found {
         proposed.ran[0].extend(&found.ran.base);
         proposed.ran[1].extend(&found.ran.head);
-        for (key, inputs) in found
-            .candidates
-            .iter()
-            .filter(|(key, _)| !known.contains(key.trim_start_matches("new ")) && !key.starts_with(LOSS))
-        {
-            candidates
-                .entry(key)
-                .or_default()
-                .extend(inputs.iter().map(|(input, is_whole)| (input, Some(*target).filter(|_| !is_whole))));
-        }
     }
-    let first_word = |key: &str| key.split(' ').next().unwrap_or_default().to_owned();
     let fails = |key: &str| {
         let word = first_word(key);
-        ["render", "invalid", "lost-wiring", "scheduling"].contains(&&*word)
+        ["render", "invalid", "lost-wiring", "scheduling"].contains(&word)
             || gated.iter().any(|class| class.to_string() == word)
     };
-    let all_keys: HashSet<&str> = candidates.keys().map(|key| key.as_str()).collect();
-    candidates.retain(|key, _| key.strip_prefix("new ").is_none_or(|old| !all_keys.contains(old)));
-    let (grave, mut light): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|(key, _)| fails(key));
+    let (failing, harmless): (Vec<_>, Vec<_>) =
+        candidates(found, known).into_iter().partition(|(key, _)| fails(key));
 
     let (witnesses, hazards) = rayon::join(
-        || grave.par_iter().map(|(key, inputs)| (*key, witness(bench, key, inputs))).collect::<Vec<_>>(),
+        || failing.par_iter().map(|(key, inputs)| (*key, witness(bench, key, inputs))).collect::<Vec<_>>(),
         || upgrades::propose(bench, found),
     );
     for (key, witness) in witnesses {
         match witness {
             Some(input) => proposed.add(input, key),
-            None => drop(proposed.refused.insert(key.clone())),
+            None => {
+                proposed.refused.insert(key.clone());
+            }
         }
     }
     for (key, witness) in hazards {
         match witness {
             Some(input) => proposed.add(input, &key),
-            None => drop(proposed.unconfirmed_hazards.insert(key)),
-        }
-    }
-    light.sort_by_key(|(key, inputs)| {
-        (
-            ["new", "workload", "capacity", "other"]
-                .iter()
-                .position(|word| first_word(key) == *word)
-                .unwrap_or(9),
-            inputs[0].0.size(),
-        )
-    });
-    let (mut shown, mut room): (HashSet<String>, _) = (HashSet::new(), [MOST_FOR_OTHERS, MOST_FOR_WARNINGS]);
-    for (key, inputs) in &light {
-        let (room, smallest) = (&mut room[usize::from(first_word(key) == "new")], inputs[0].0);
-        let serves = |input: &Input| {
-            input.size() <= smallest.size() && input.settings.iter().all(|one| smallest.sets(&one.path))
-        };
-        let known = proposed
-            .inputs
-            .iter()
-            .map(|(input, _)| input)
-            .find(|input| shown.contains(&format!("{key}{}", input.digest())) && serves(input));
-        let fresh = || {
-            witness(bench, key, inputs).inspect(|input| {
-                shown
-                    .extend(bench.keys(input, None).into_iter().map(|key| format!("{key}{}", input.digest())))
-            })
-        };
-        match known.cloned() {
-            Some(input) => proposed.add(input, key),
-            None if *room == 0 => drop(proposed.left_out.insert((*key).clone())),
             None => {
-                *room -= 1;
-                Some(fresh)
-                    .and_then(|mut fresh| fresh())
-                    .into_iter()
-                    .for_each(|input| proposed.add(input, key));
+                proposed.unconfirmed_hazards.insert(key);
             }
         }
     }
+    proposed.add_harmless(bench, harmless);
     let is_witnessed = |target: &Target| {
         proposed
             .inputs
@@ -137,12 +92,37 @@ pub fn propose(
             .any(|key| target.templates.iter().any(|name| key.contains(name)))
     };
     let unproved = found.iter().filter(|(target, _)| target.is_edited && !is_witnessed(target));
-    let samples = samples(bench, unproved.filter_map(|(_, found)| Some(&found.sample.as_ref()?.1)).collect());
+    let samples = samples(bench, unproved.filter_map(|(_, found)| found.sample.as_ref()).collect());
     proposed.inputs.extend(samples.into_iter().map(|input| (input, BTreeSet::new())));
     proposed
 }
 
-/// The samples are the inputs that run the most of what is new.
+fn first_word(key: &str) -> &str {
+    key.split(' ').next().unwrap_or_default()
+}
+
+/// The candidates of all targets by key, without what the cells show or an old value shows as well.
+fn candidates<'a>(
+    found: &'a [(&Target, Found)],
+    known: &HashSet<String>,
+) -> BTreeMap<&'a String, Candidates<'a>> {
+    let mut all: BTreeMap<&String, Candidates> = BTreeMap::new();
+    for (target, found) in found {
+        for (key, inputs) in &found.candidates {
+            if known.contains(key.trim_start_matches(NEW)) || key.starts_with(LOSS) {
+                continue;
+            }
+            let scoped = inputs.iter().map(|one| (&one.input, (!one.needs_whole_chart).then_some(*target)));
+            all.entry(key).or_default().extend(scoped);
+        }
+    }
+    let keys: HashSet<&str> = all.keys().map(|key| key.as_str()).collect();
+    all.retain(|key, _| key.strip_prefix(NEW).is_none_or(|old| !keys.contains(old)));
+    all
+}
+
+/// An input under which the head fails with the baseline's defaults. Only the samples are tried, since they
+/// run the most of what is new.
 pub fn breaking_reuse(bench: &Bench, found: &[(&Target, Found)], reused: &Reused) -> Option<Input> {
     let fails = |input: &Input| {
         let head = bench.starts[input.start].traced.head.varied(bench.requests(input).head, |_| true, false);
@@ -151,21 +131,51 @@ pub fn breaking_reuse(bench: &Bench, found: &[(&Target, Found)], reused: &Reused
     let mut samples = found
         .iter()
         .filter(|(target, _)| target.is_edited && reused.differs())
-        .filter_map(|(_, found)| found.sample.clone());
-    let (_, mut input) = samples.find(|(_, input)| input.size() > 0 && fails(input))?;
-    input = input.least(fails);
-    Some(input).filter(|input| {
-        input.size() > 0
-            && bench.fits_schemas(input)
-            && bench.run(input, None, false).base.trace.stop.is_none()
-    })
+        .filter_map(|(_, found)| found.sample.as_ref());
+    let input = samples.find(|input| input.size() > 0 && fails(input))?.clone().least(fails);
+    let is_plausible = input.size() > 0
+        && bench.fits_schemas(&input)
+        && bench.run(&input, None, false).base.trace.stop.is_none();
+    is_plausible.then_some(input)
 }
 
 impl Proposed {
     fn add(&mut self, input: Input, key: &str) {
         match self.inputs.iter_mut().find(|(known, _)| *known == input) {
-            Some((_, keys)) => drop(keys.insert(key.to_owned())),
+            Some((_, keys)) => {
+                keys.insert(key.to_owned());
+            }
             None => self.inputs.push((input, [key.to_owned()].into())),
+        }
+    }
+
+    /// Adds witnesses of what fails no run, while there is room. One input may serve for several keys.
+    fn add_harmless(&mut self, bench: &Bench, mut harmless: Vec<(&String, Candidates)>) {
+        const ORDER: [&str; 4] = ["new", "workload", "capacity", "other"];
+        harmless.sort_by_key(|(key, inputs)| {
+            let rank = ORDER.iter().position(|word| first_word(key) == *word).unwrap_or(ORDER.len());
+            (rank, inputs[0].0.size())
+        });
+        let mut shown: HashSet<(String, Digest)> = HashSet::new();
+        let (mut room_for_warnings, mut room_for_others) = (MOST_FOR_WARNINGS, MOST_FOR_OTHERS);
+        for (key, inputs) in harmless {
+            let room = if first_word(key) == "new" { &mut room_for_warnings } else { &mut room_for_others };
+            let smallest = inputs[0].0;
+            let serves = |input: &&Input| {
+                shown.contains(&(key.clone(), input.digest()))
+                    && input.size() <= smallest.size()
+                    && input.settings.iter().all(|one| smallest.sets(&one.path))
+            };
+            if let Some(input) = self.inputs.iter().map(|(input, _)| input).find(serves).cloned() {
+                self.add(input, key);
+            } else if *room == 0 {
+                self.left_out.insert(key.clone());
+            } else {
+                *room -= 1;
+                let Some(input) = witness(bench, key, &inputs) else { continue };
+                shown.extend(bench.keys(&input, None).into_iter().map(|key| (key, input.digest())));
+                self.add(input, key);
+            }
         }
     }
 }
@@ -182,9 +192,7 @@ fn witness(bench: &Bench, key: &String, candidates: &Candidates) -> Option<Input
 /// Few inputs that between them hold these, so that a pass does not rest on the tracer alone.
 fn samples(bench: &Bench, inputs: Vec<&Input>) -> Vec<Input> {
     let mut merged: Vec<Input> = Vec::new();
-    let renders = |input: &Input| {
-        !bench.run(input, None, false).any(|side| side.trace.stop.is_some()) && bench.fits_schemas(input)
-    };
+    let renders = |input: &Input| both_render(&bench.run(input, None, false)) && bench.fits_schemas(input);
     for input in inputs.into_iter().filter(|input| input.size() > 0) {
         let joined = |known: &Input| {
             let agrees = input

@@ -11,7 +11,7 @@ use super::unread::Unread;
 use crate::manifest::{FieldPath, walk};
 use crate::model::{Finding, Rule, Severity};
 use crate::render::{PlannedCell, Renderer, Traced};
-use crate::support::{Pair, shown, suggestion};
+use crate::support::{Memo, Pair, shown, suggestion};
 
 /// How many of the values inside one key are tried.
 const MOST_TRIALS: usize = 4;
@@ -24,8 +24,11 @@ pub struct Case<'a> {
     traced: &'a Traced,
     renderer: &'a Renderer<'a>,
     given: Value,
-    /// Both sides with these values, in detail.
-    sides: OnceCell<Option<Pair<Traced>>>,
+    /// Each side with these values, in detail. The baseline may have none.
+    detailed_base: OnceCell<Option<Traced>>,
+    detailed_head: OnceCell<Traced>,
+    /// Whether the trial of a value changes nothing on the head. Both kinds of finding ask that.
+    idle: Memo<FieldPath, bool>,
 }
 
 impl<'a> Case<'a> {
@@ -35,7 +38,9 @@ impl<'a> Case<'a> {
             traced,
             renderer,
             given: traced.request.input.values.over(&Value::Null),
-            sides: OnceCell::new(),
+            detailed_base: OnceCell::new(),
+            detailed_head: OnceCell::new(),
+            idle: Memo::default(),
         }
     }
 
@@ -46,7 +51,8 @@ impl<'a> Case<'a> {
 
     /// Each key in which nothing is read, with what is set inside it.
     pub fn unread_keys(&self, unread: &Unread) -> BTreeMap<FieldPath, Vec<Leaf>> {
-        let (mut found, text) = (BTreeMap::<_, Vec<_>>::new(), self.given.to_string());
+        let text = self.given.to_string();
+        let mut found: BTreeMap<FieldPath, Vec<Leaf>> = BTreeMap::new();
         walk(&self.given, &mut FieldPath::default(), &mut |path, value| {
             let Some(other) = other_than(value) else { return true };
             // Template text in the values may read it too.
@@ -60,42 +66,50 @@ impl<'a> Case<'a> {
         found
     }
 
-    /// What sets it.
+    /// The values file that sets it, or else "the case".
     pub fn giver(&self, path: &FieldPath) -> String {
         let file = self.traced.request.input.values.files.iter().rfind(|file| path.get(&file.tree).is_some());
         file.filter(|file| file.path.is_absolute()).map_or("the case".into(), |file| shown(&file.path))
     }
 
-    /// If the key had an effect on the baseline.
+    /// A finding if the key had an effect on the baseline.
     pub fn dropped(&self, key: &FieldPath, leaves: &[Leaf]) -> Result<Option<Finding>> {
-        let sides = self.sides.get_or_init(|| {
-            let base = &self.planned.pair.as_ref()?.base;
-            let base = self
-                .renderer
-                .traced(&base.with(&base.input.release, self.traced.request.input.values.clone()))?;
-            base.trace.stop.is_none().then(|| Pair { base: base.detailed(), head: self.traced.detailed() })
+        let Some(base) = self.detailed_base.get_or_init(|| self.on_baseline()) else { return Ok(None) };
+        let lost = trials(leaves).find_map(|trial| {
+            let effect = trial.effect_on_readers(base)?;
+            self.is_idle(trial).then_some((trial, effect))
         });
-        let Some(sides) = sides.as_ref().map(|sides| sides.map(|side| side)) else { return Ok(None) };
-        match trials(leaves).find_map(|trial| Some((trial, trial.dropped(sides, key)?))) {
-            // A file that has the new name too loses nothing.
-            Some((trial, Dropped { finding, new_name }))
-                if self.is_own() && new_name.as_ref().is_none_or(|name| name.get(&self.given).is_none()) =>
-            {
-                // Each of these renders holds the tracer to its word.
-                sides.try_map(|side| self.renderer.once(&trial.on(&side.request)))?;
-                let message = format!("{} still sets it: {}", self.giver(key), finding.message);
-                Ok(Some(Finding { severity: Severity::Error, message, ..finding }))
-            }
-            found => Ok(found.map(|(_, dropped)| dropped.finding)),
+        let Some((trial, effect)) = lost else { return Ok(None) };
+        let sides = Pair { base, head: self.detailed_head.get_or_init(|| self.traced.detailed()) };
+        let Dropped { finding, new_name } = trial.describe_loss(sides, key, &effect);
+        // A file that has the new name too loses nothing.
+        if !self.is_own() || new_name.is_some_and(|name| name.get(&self.given).is_some()) {
+            return Ok(Some(finding));
         }
+        // This is an error, so helm renders the trial too, which checks the tracer.
+        sides.try_map(|side| self.renderer.once(&trial.on(&side.request)))?;
+        let message = format!("{} still sets it: {}", self.giver(key), finding.message);
+        Ok(Some(Finding { severity: Severity::Error, message, ..finding }))
     }
 
-    /// If the chart has no such key.
+    fn on_baseline(&self) -> Option<Traced> {
+        let base = &self.planned.pair.as_ref()?.base;
+        let request = base.with(&base.input.release, self.traced.request.input.values.clone());
+        let traced = self.renderer.traced(&request)?;
+        traced.trace.stop.is_none().then(|| traced.detailed())
+    }
+
+    fn is_idle(&self, trial: Trial) -> bool {
+        self.idle.get(trial.path.clone(), || trial.changes_nothing(self.traced))
+    }
+
+    /// A finding if the chart has no such key.
     pub fn stray(&self, key: &FieldPath, leaves: &[Leaf], unread: &Unread) -> Option<Finding> {
         let holds_anchors = [".", "_", "x-"].iter().any(|lead| key.keys()[0].starts_with(lead));
-        let is_idle =
-            |trial: Trial| trial.effect(self.traced, |_| true).is_some_and(|effect| effect.is_empty());
-        if holds_anchors || !unread.has_fixed_keys(&key.parent()) || !trials(leaves).all(is_idle) {
+        if holds_anchors
+            || !unread.has_fixed_keys(&key.parent())
+            || !trials(leaves).all(|trial| self.is_idle(trial))
+        {
             return None;
         }
         let message = format!(
@@ -122,7 +136,8 @@ fn trials(leaves: &[Leaf]) -> impl Iterator<Item = Trial<'_>> {
 
 /// A key beside it that is spelled much like it, or else the same key in another place.
 fn nearest(path: &FieldPath, unread: &Unread) -> String {
-    let (parent, keys) = (path.parent(), unread.known_keys(&path.parent()));
+    let parent = path.parent();
+    let keys = unread.known_keys(&parent);
     let likely = suggestion(
         path.last_key(),
         keys.iter().map(String::as_str).filter(|key| {
@@ -133,12 +148,8 @@ fn nearest(path: &FieldPath, unread: &Unread) -> String {
         other.0.len() as isize
             - 2 * other.keys().iter().filter(|key| path.keys().contains(key)).count() as isize
     };
-    match unread
-        .reads
-        .paths()
-        .filter(|other| other.last_key() == path.last_key())
-        .min_by_key(|other| distance(other))
-    {
+    let namesakes = unread.reads.paths().filter(|other| other.last_key() == path.last_key());
+    match namesakes.min_by_key(|other| distance(other)) {
         Some(other) if likely.is_empty() => format!("; did you mean `{other}`?"),
         _ if likely.is_empty() => "; remove it".into(),
         _ if parent.0.is_empty() => likely,

@@ -14,8 +14,8 @@ use crate::template::{Place, TemplateTrace, ValuePath};
 /// How many of the head's new values, and of its others, are tried as the new name of an old one.
 const NEW_NAMES: usize = 5;
 
-/// The lines that come, and those that go.
-type Effect = BTreeSet<(bool, String)>;
+/// The lines that come, with `true`, and those that go.
+pub type Effect = BTreeSet<(bool, String)>;
 
 pub struct Dropped {
     /// A warning at the baseline's line.
@@ -44,16 +44,14 @@ impl Trial<'_> {
     }
 
     /// `None` if the chart refuses it.
-    pub fn effect(self, plain: &Traced, wanted: impl Fn(u32) -> bool) -> Option<Effect> {
+    fn effect(self, plain: &Traced, wanted: impl Fn(u32) -> bool) -> Option<Effect> {
         let varied = plain.varied(self.on(&plain.request), &wanted, false);
+        if varied.trace.stop.is_some() {
+            return None;
+        }
         let mut counts: HashMap<String, isize> = HashMap::new();
-        for template in plain
-            .manifests()
-            .filter(|one| wanted(one.file))
-            .map(|one| one.file)
-            .chain(varied.manifests().map(|one| one.file))
-            .collect::<BTreeSet<_>>()
-        {
+        let templates = plain.manifests().filter(|one| wanted(one.file)).chain(varied.manifests());
+        for template in BTreeSet::from_iter(templates.map(|one| one.file)) {
             let [before, after] =
                 [plain, &varied].map(|traced| traced.trace.template(template).map_or("", |one| &one.text));
             for (text, step) in [(before, -1), (after, 1)].into_iter().filter(|_| before != after) {
@@ -61,12 +59,18 @@ impl Trial<'_> {
             }
         }
         let changed = counts.into_iter().filter(|(_, count)| *count != 0);
-        varied.trace.stop.is_none().then(|| changed.map(|(line, count)| (count > 0, line)).collect())
+        Some(changed.map(|(line, count)| (count > 0, line)).collect())
+    }
+
+    /// Whether the chart takes it, and prints the same as without it.
+    pub fn changes_nothing(self, plain: &Traced) -> bool {
+        self.effect(plain, |_| true).is_some_and(|effect| effect.is_empty())
     }
 
     /// Where a template's detailed trace reads it, or takes a map that it is in as a whole.
     fn read_in(self, template: &TemplateTrace) -> Option<Place> {
-        let (log, is_outer) = (&template.log, |path: &ValuePath| self.path.starts_with(path));
+        let log = &template.log;
+        let is_outer = |path: &ValuePath| self.path.starts_with(path);
         let mut wholes = log
             .uses
             .iter()
@@ -77,22 +81,30 @@ impl Trial<'_> {
         (*deepest.path == *self.path || wholes.any(is_outer)).then_some(deepest.place)
     }
 
-    /// Its effect, if it has one, in the templates that read it. A dependency's `condition` bears on them all.
-    fn effect_on_readers(self, detailed: &Traced) -> Option<Effect> {
+    /// Its effect, if any, in the templates that read it. A dependency's `condition` bears on them all.
+    pub fn effect_on_readers(self, detailed: &Traced) -> Option<Effect> {
         let readers = BTreeSet::from_iter(
             detailed.manifests().filter(|one| self.read_in(one).is_some()).map(|one| one.file),
         );
         let is_switch = detailed.trace.switches.iter().any(|path| **path == *self.path);
-        let effect = (is_switch || !readers.is_empty())
-            .then(|| self.effect(detailed, |file| is_switch || readers.contains(&file)));
-        effect.flatten().filter(|effect| !effect.is_empty())
+        if !is_switch && readers.is_empty() {
+            return None;
+        }
+        self.effect(detailed, |file| is_switch || readers.contains(&file)).filter(|effect| !effect.is_empty())
     }
 
-    /// `None` unless it has an effect on the baseline and none on the head. The traces are
-    /// detailed, and `unread` is the part of its path that the head does not know.
-    pub fn dropped(self, sides: Pair<&Traced>, unread: &FieldPath) -> Option<Dropped> {
-        let effect = self.effect_on_readers(sides.base)?;
-        self.effect(sides.head, |_| true).filter(Effect::is_empty)?;
+    /// Its effect on the baseline, if it has none on the head. The traces are detailed.
+    fn lost_effect(self, sides: Pair<&Traced>) -> Option<Effect> {
+        self.effect_on_readers(sides.base).filter(|_| self.changes_nothing(sides.head))
+    }
+
+    /// `None` unless it has lost its effect. `unread` is the part of its path that the head does not know.
+    pub fn dropped(self, sides: Pair<&Traced>, unread: &FieldPath) -> Option<Finding> {
+        Some(self.describe_loss(sides, unread, &self.lost_effect(sides)?).finding)
+    }
+
+    /// Says that it has lost `effect`, and what users can set instead. The traces are detailed.
+    pub fn describe_loss(self, sides: Pair<&Traced>, unread: &FieldPath, effect: &Effect) -> Dropped {
         let errors =
             |request: &Request| request.chart().map_or(0, |chart| chart.schema_errors(&request.input.values));
         let fate = if errors(&self.on(&sides.head.request)) > errors(&sides.head.request) {
@@ -100,39 +112,39 @@ impl Trial<'_> {
         } else {
             "loses the setting unawares"
         };
-        let new_name = self.new_name(sides, &effect);
+        let new_name = self.new_name(sides, effect);
         let remedy = match &new_name {
             Some(name) if unread == self.path => format!("tell them to set `{name}`"),
             Some(name) => format!("tell them that `{}` is now `{name}`", self.path),
             None => "tell them".into(),
         };
         let message = format!(
-            "`{unread}` had an effect and now has none, so whoever sets it {fate}; go on reading it, or {remedy}"
+            "`{unread}` had an effect and now has none, so whoever sets it {fate}; \
+             go on reading it, or {remedy}"
         );
-        Some(Dropped { finding: self.finding(sides.base, unread, message), new_name })
+        Dropped { finding: self.finding(sides.base, unread, message), new_name }
     }
 
-    /// The same for contents that the head still reads, and no longer heeds.
+    /// A finding if it has lost its effect although the head still reads it.
     pub fn overruled(self, sides: Pair<&Traced>) -> Option<Finding> {
-        let effect = self.effect_on_readers(sides.base)?;
-        self.effect(sides.head, |_| true).filter(Effect::is_empty)?;
+        let effect = self.lost_effect(sides)?;
         // The head may now do by itself what the value asked for.
         let printed: HashSet<String> =
             sides.head.manifests().flat_map(|one| lines_in_place(&one.text)).collect();
-        let comes = effect.iter().any(|(comes, _)| *comes);
-        let mut wanted =
-            effect.iter().filter(|(is_added, line)| *is_added == comes && !line.contains("checksum"));
+        let comes = adds_lines(&effect);
+        if telling(&effect, comes).iter().all(|line| printed.contains(line) == comes) {
+            return None;
+        }
         let setting = if self.value.is_boolean() {
             format!("{}={}", self.path, self.value)
         } else {
             self.path.to_string()
         };
         let message = format!(
-            "`{setting}` had an effect and now has none, so whoever sets it loses the setting unawares; heed it again, or tell them"
+            "`{setting}` had an effect and now has none, so whoever sets it loses the setting unawares; \
+             heed it again, or tell them"
         );
-        wanted
-            .any(|(_, line)| printed.contains(line) != comes)
-            .then(|| self.finding(sides.base, self.path, message))
+        Some(self.finding(sides.base, self.path, message))
     }
 
     fn finding(self, baseline: &Traced, value: &FieldPath, message: String) -> Finding {
@@ -179,21 +191,26 @@ impl Trial<'_> {
             });
             names.into_iter().take(NEW_NAMES).map(|name| name.extended(&self.path.0[whole.0.len()..]))
         };
-        // What goes may be a default, and those differ. A checksum only follows the rest.
-        let comes = effect.iter().any(|(comes, _)| *comes);
-        let telling = |all: &Effect| {
-            Effect::from_iter(
-                all.iter()
-                    .filter(|(is_added, line)| *is_added == comes && !line.contains("checksum"))
-                    .cloned(),
-            )
-        };
-        let wanted = telling(effect);
-        likeliest(true).chain(likeliest(false)).find(|path| {
-            let own = telling(&Trial { path, ..self }.effect_on_readers(sides.head).unwrap_or_default());
+        let comes = adds_lines(effect);
+        let wanted = telling(effect, comes);
+        let mut tried = HashSet::new();
+        likeliest(true).chain(likeliest(false)).filter(|path| tried.insert(path.clone())).find(|path| {
+            let own =
+                telling(&Trial { path, ..self }.effect_on_readers(sides.head).unwrap_or_default(), comes);
             !own.is_empty() && own.intersection(&wanted).count() * 2 >= own.len().max(wanted.len())
         })
     }
+}
+
+fn adds_lines(effect: &Effect) -> bool {
+    effect.iter().any(|(comes, _)| *comes)
+}
+
+/// The lines by which an effect is recognised: those that come, or else those that go. What goes may be
+/// a default, which the sides need not share. A checksum only follows the rest.
+fn telling(effect: &Effect, comes: bool) -> BTreeSet<String> {
+    let lines = effect.iter().filter(|(is_added, line)| *is_added == comes && !line.contains("checksum"));
+    lines.map(|(_, line)| line.clone()).collect()
 }
 
 /// Other contents of the same type, for what is neither a map nor null.
@@ -207,9 +224,11 @@ pub fn other_than(value: &Value) -> Option<Value> {
     })
 }
 
-/// Each line of YAML, after its document's kind, the keys that it stands under and the first line of its list item.
+/// Each line of YAML with its place in front: its document's kind, the keys that it stands under, and the
+/// first line of its list item.
 fn lines_in_place(text: &str) -> impl Iterator<Item = String> {
-    let (mut open, mut kind) = (Vec::<(usize, &str)>::new(), "");
+    let mut open: Vec<(usize, &str)> = Vec::new();
+    let mut kind = "";
     let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
     lines.map(move |line| {
         let rest = line.trim_start();

@@ -20,9 +20,10 @@ impl<'a> Unread<'a> {
     pub fn new(chart: &Chart, graph: &Graph<'a>, reads: &'a Reads, in_doubt: impl Fn(Place) -> bool) -> Self {
         let mut for_helm = HashSet::from([FieldPath::of(["tags"])]);
         for part in chart.parts.iter() {
-            let (omitted, scoped) = (&chart.resolution.omitted_dependencies, |keys: &str| {
+            let omitted = &chart.resolution.omitted_dependencies;
+            let scoped = |keys: &str| {
                 FieldPath::of(part.scope.iter().map(String::as_str).chain(keys.trim().split('.')))
-            });
+            };
             let all = part.metadata["dependencies"].items().iter().chain(omitted);
             for_helm.extend(all.flat_map(|one| one["condition"].text().split(',')).map(scoped));
             let names = omitted.iter().map(|one| one.get("alias").unwrap_or(&one["name"]).text());

@@ -1,0 +1,66 @@
+//! Has helm render an input that the tracer proposes. Only what helm shows is reported.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::bench::Bench;
+use super::input::Input;
+use super::shown::{HAZARD, LOSS, NEW, NEW_IDLE, Shown, refusal, template_in};
+use super::upgrades;
+use crate::checks::render_failures::failure_finding;
+use crate::checks::results::Results;
+use crate::model::Severity;
+use crate::render::Trust;
+use crate::support::Pair;
+use crate::tools::Failure;
+
+/// Keeps what helm's renders show of `keys`. A sample has no keys: it tests the tracer.
+pub fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<Results> {
+    let renderer = bench.renderer;
+    let mut shown: Vec<Shown> = match renderer.compare(&bench.requests(input))? {
+        Ok(compared) => {
+            let renders = Pair { base: &compared.base, head: &compared.head };
+            let mut shown = bench.judge(input, renders, &compared.differences);
+            if keys.iter().any(|key| key.starts_with(NEW_IDLE)) {
+                let render = |other: &Input| renderer.render(&bench.requests(other).head).ok()?.ok();
+                shown.extend(bench.idle_in(input, render));
+            }
+            let problems = compared.head.repeats[0].problems();
+            shown.extend(problems.map(|(template, problem)| refusal(input, template, problem)));
+            shown
+        }
+        Err(Pair { base, head }) if base.iter().chain(&head).any(Failure::is_fault) => {
+            let faults = base.iter().chain(&head).filter(|one| one.is_fault());
+            return Ok(Vec::from_iter(faults.map(|fault| failure_finding(Severity::Error, "", fault))).into());
+        }
+        Err(Pair { base, head: Some(failure) }) if base.is_none() || input.is_new() => {
+            let template = failure_finding(Severity::Error, "", &failure).template;
+            let key = keys.iter().find(|key| key.trim_start_matches(NEW).starts_with("render "));
+            let own = refusal(input, &template, failure.message());
+            vec![Shown { key: key.cloned().unwrap_or(own.key), ..own }]
+        }
+        Err(_) => Vec::new(),
+    };
+    if keys.iter().any(|key| key.starts_with(HAZARD)) {
+        shown.extend(upgrades::by_helm(bench, input)?);
+    }
+    let mut results = Results::default();
+    let unconfirmed = keys.iter().filter(|key| !shown.iter().any(|shown| shown.key == **key));
+    results.gap_about(
+        "differences that the tracer saw under explored values, and that helm did not confirm",
+        unconfirmed.map(|key| template_in(key)),
+    );
+    // Where the tracer is wrong, a sample may show what it missed.
+    let of_cell = LazyCell::new(|| bench.keys(&Input { start: input.start, ..Input::default() }, None));
+    let is_missed = |shown: &Shown| {
+        keys.is_empty()
+            && !shown.key.starts_with(LOSS)
+            && renderer.trust == Trust::Lost
+            && !of_cell.contains(&shown.key)
+    };
+    let kept = shown.into_iter().filter(|shown| keys.contains(&shown.key) || is_missed(shown));
+    results.explored = kept.map(|shown| bench.explored(input, shown.what)).collect();
+    Ok(results)
+}
