@@ -5,17 +5,21 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use crate::model::{BranchCoverage, FileCoverage, LineCoverage};
 use crate::render::Traced;
 use crate::sources::Locator;
-use crate::template::Program;
+use crate::template::{File, Program};
 
 /// What some cells that render alike ran, in either phase.
 #[derive(Default)]
 pub struct Ran {
-    pub cells: usize,
+    cells: usize,
     statements: HashSet<u32>,
     branches: HashSet<(u32, bool)>,
 }
 
 impl Ran {
+    pub fn new(cells: usize) -> Self {
+        Self { cells, ..Self::default() }
+    }
+
     /// The trace must be detailed.
     pub fn add(&mut self, traced: &Traced) {
         for log in traced.trace.logs() {
@@ -29,12 +33,11 @@ impl Ran {
 pub fn files(program: &Program, locator: &Locator, all: &[&Ran]) -> Vec<FileCoverage> {
     let mut copies: BTreeMap<String, Vec<_>> = BTreeMap::new();
     for (_, file) in program.files().filter(|(_, file)| file.is_template()) {
-        locator
-            .at(&file.name, 1)
-            .into_iter()
-            .for_each(|found| copies.entry(found.file).or_default().push(file));
+        if let Some(found) = locator.at(&file.name, 1) {
+            copies.entry(found.file).or_default().push(file);
+        }
     }
-    let of_file = |(name, copies): (String, Vec<&crate::template::File>)| {
+    let of_file = |(name, copies): (String, Vec<&File>)| {
         let cells = |has: &dyn Fn(&Ran, u32) -> bool, own: &[u32]| {
             let is_run = |ran: &&&Ran| {
                 copies.iter().any(|copy| own.iter().any(|one| has(ran, copy.first_statement + one)))

@@ -17,6 +17,7 @@ use crate::checks::wiring::judge::finding;
 use crate::config::CoverageSection;
 use crate::manifest::{Reader, is_set};
 use crate::model::{Coverage, Finding, Rule, Severity};
+use crate::noise::MaskedRender;
 use crate::render::{CellGroup, Renderer};
 use crate::sources::{Locator, Releases, Target};
 use crate::support::some_of;
@@ -31,27 +32,17 @@ pub fn check(
     releases: &Releases,
     is_asked: bool,
 ) -> Result<Results> {
-    let (mut results, matrix, reader) = (Results::default(), &target.matrix, Reader::default());
+    let mut results = Results::default();
+    let matrix = &target.matrix;
     let Some(least) = matrix.coverage.clone().or(is_asked.then(CoverageSection::default)) else {
         return Ok(results);
     };
+    let reader = Reader::default();
     let Some(chart) = WiredChart::new(renderer, &releases.head, &matrix.wiring, &reader) else {
         results.gap("coverage, which only a chart that can be loaded has");
         return Ok(results);
     };
-    let of_group = |group: &CellGroup| -> Result<_> {
-        let (head, mut ran, mut renders) = (&group.first().head, Ran::default(), Vec::new());
-        for request in
-            [head.clone()].into_iter().chain(renderer.upgrade_differs(head).then(|| head.as_upgrade()))
-        {
-            renderer.traced(&request).iter().for_each(|traced| ran.add(&traced.detailed()));
-            let Ok(render) = renderer.render(&request)? else { break };
-            renders.push(render);
-        }
-        ran.cells = group.cells.len();
-        Ok((ran, renders))
-    };
-    let seen: Vec<_> = groups.par_iter().map(of_group).collect::<Result<_>>()?;
+    let seen: Vec<_> = groups.par_iter().map(|group| run(group, renderer)).collect::<Result<_>>()?;
     let resources = seen.iter().flat_map(|(_, renders)| renders).flat_map(|render| render.all());
     let rendered: HashSet<&str> = resources.map(|resource| resource.template.as_str()).collect();
     let first = groups.iter().zip(&seen).find(|(_, (_, renders))| !renders.is_empty());
@@ -62,13 +53,44 @@ pub fn check(
     let files = lines::files(&chart.program, &Locator::both(target, releases).head, &all);
     let coverage = Coverage { templates, rendered: templates - findings.len(), files };
 
+    enforce(&least, &coverage, &mut findings);
+    results.coverage = Some(coverage);
+    results.add(findings, &[]);
+    let idle = match unexercised(&chart, groups) {
+        Ok(findings) => findings,
+        // A fault of helm's is a finding. Any other error is our own.
+        Err(error) => vec![failure_finding(Severity::Error, "", &error.downcast()?)],
+    };
+    results.add(idle, &[]);
+    Ok(results)
+}
+
+/// What a group's cells run and render, on install and on an upgrade that differs from it.
+fn run(group: &CellGroup, renderer: &Renderer) -> Result<(Ran, Vec<MaskedRender>)> {
+    let head = &group.first().head;
+    let upgrade = renderer.upgrade_differs(head).then(|| head.as_upgrade());
+    let mut ran = Ran::new(group.cells.len());
+    let mut renders = Vec::new();
+    for request in [head].into_iter().chain(&upgrade) {
+        if let Some(traced) = renderer.traced(request) {
+            ran.add(&traced.detailed());
+        }
+        let Ok(render) = renderer.render(request)? else { break };
+        renders.push(render);
+    }
+    Ok((ran, renders))
+}
+
+/// Makes errors of the uncovered templates if too few are rendered, and adds those for lines and branches.
+fn enforce(least: &CoverageSection, coverage: &Coverage, findings: &mut Vec<Finding>) {
     let shortfall = |least: Option<f64>, (some, all): (usize, usize), verb: &str, noun: &str| {
         let least = least.filter(|least| 100.0 * (some as f64) < least * all as f64)?;
         Some(format!("the cells {verb} {some} of {all} {noun}, and the matrix asks for {least}%"))
     };
-    if let Some(shortfall) = shortfall(least.templates, (coverage.rendered, templates), "render", "templates")
+    if let Some(shortfall) =
+        shortfall(least.templates, (coverage.rendered, coverage.templates), "render", "templates")
     {
-        for finding in &mut findings {
+        for finding in findings.iter_mut() {
             finding.severity = Severity::Error;
             finding.message += &format!(" ({shortfall})");
         }
@@ -79,13 +101,6 @@ pub fn check(
     ];
     findings
         .extend(others.into_iter().flatten().map(|message| Finding::error(Rule::UncoveredTemplate, message)));
-    results.coverage = Some(coverage);
-    results.add(findings, &[]);
-    let fault = |error: anyhow::Error| {
-        Ok::<_, anyhow::Error>(vec![failure_finding(Severity::Error, "", &error.downcast()?)])
-    };
-    results.add(unexercised(&chart, groups).or_else(fault)?, &[]);
-    Ok(results)
 }
 
 /// Scheduling values that some case sets, and that show in none of the cells that set them.
@@ -94,16 +109,14 @@ fn unexercised(chart: &WiredChart, groups: &[CellGroup]) -> Result<Vec<Finding>>
     let mut exercised = HashSet::new();
     for group in groups {
         let request = &group.first().head;
-        let (given, Some(case)) = (request.input.values.over(&Value::Null), Case::new(chart, request)?)
-        else {
-            continue;
-        };
+        let Some(case) = Case::new(chart, request)? else { continue };
+        let given = request.input.values.over(&Value::Null);
         let followed = case.follow(&BTreeSet::new(), |value| {
             value.path.get(&given).is_some_and(is_set) && !exercised.contains(&value.name)
         })?;
         for (name, (value, flow)) in followed.flows {
             // A value that the chart refuses has been read.
-            if flow.is_alive
+            if flow.shows_anywhere
                 || flow.refusal.is_some()
                 || !flow.conditional.is_empty()
                 || value.shapes.is_empty()

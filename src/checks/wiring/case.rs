@@ -93,13 +93,15 @@ impl<'a> Case<'a> {
 
     /// Where a value goes with no other set, in the first of its shapes that gets anywhere.
     fn in_best_shape(&self, value: &SchedulingValue) -> Result<(Flow, Seen)> {
-        let (mut first, mut seen) = (None, Seen::default());
+        let mut seen = Seen::default();
         if value.readers.is_empty() && self.is_traceable() {
             let shape = value.shapes.first().filter(|_| value.evidence != Evidence::Near).cloned();
             return Ok((Flow { shape, ..Flow::default() }, seen));
         }
-        seen.traces
-            .extend(value.opener.iter().map(|opener| self.trace(&[(value, opener)], &value.readers, true)));
+        if let Some(opener) = &value.opener {
+            seen.traces.push(self.trace(&[(value, opener)], &value.readers, true));
+        }
+        let mut first = None;
         for shape in &value.shapes {
             let traced = self.trace(&[(value, shape)], &value.readers, true);
             let render = self.manifests(&traced, false)?;
@@ -107,8 +109,10 @@ impl<'a> Case<'a> {
             // A word that goes everywhere is a name, and no scheduling value.
             let is_name = value.evidence == Evidence::Near && shape.is_string() && !flow.texts.is_empty();
             let is_named_first = first.is_none() && value.evidence != Evidence::Near;
-            let counts = !flow.landings.is_empty() && !is_name || is_named_first && flow.is_alive;
-            seen.traces.extend((counts || is_named_first).then_some(traced));
+            let counts = !flow.landings.is_empty() && !is_name || is_named_first && flow.shows_anywhere;
+            if counts || is_named_first {
+                seen.traces.push(traced);
+            }
             if counts {
                 seen.faults.extend(render.iter().flat_map(|render| self.landings.faults(render, &[value])));
                 return Ok((flow, seen));

@@ -48,20 +48,20 @@ pub fn few_cases<'a>(
     candidates.retain(|(_, renders)| !renders.is_empty());
     let mut left: Vec<BTreeSet<Site>> =
         candidates.iter().map(|(_, renders)| renders.iter().flat_map(sites).collect()).collect();
-    let (mut chosen, mut seen) = (Vec::new(), BTreeSet::<Site>::new());
-    while let Some((best, new)) = left
-        .iter()
-        .cloned()
-        .enumerate()
-        .min_by_key(|(_, new)| Reverse(new.len()))
-        .filter(|(_, new)| chosen.is_empty() || !new.is_empty())
-    {
+    let mut chosen = Vec::new();
+    let mut seen: BTreeSet<Site> = BTreeSet::new();
+    while let Some(best) = (0..left.len()).min_by_key(|at| Reverse(left[*at].len())) {
+        let new = std::mem::take(&mut left[best]);
+        if new.is_empty() && !chosen.is_empty() {
+            break;
+        }
         left.iter_mut().for_each(|sites| sites.retain(|site| !new.contains(site)));
         let (planned, renders) = &candidates[best];
         let own: BTreeSet<Site> =
             renders.iter().flat_map(MaskedRender::all).map(|one| Site::of(one)).collect();
-        let is_known = |template: &&String| own.difference(&seen).all(|site| site.template != **template);
-        chosen.push((*planned, seen.iter().map(|site| &site.template).filter(is_known).cloned().collect()));
+        let with_more = BTreeSet::from_iter(own.difference(&seen).map(|site| &site.template));
+        let known = seen.iter().map(|site| &site.template).filter(|template| !with_more.contains(template));
+        chosen.push((*planned, known.cloned().collect()));
         seen.extend(own);
     }
     Ok(chosen)

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::case::{Case, Followed, Shaped};
 use super::cases::sites;
 use super::judge::{finding, wire_field};
 use super::landings::{Flow, Piece, Site};
 use super::reads::Templates;
-use super::scheduling_values::is_settable;
+use super::scheduling_values::{SchedulingValue, is_settable};
 use crate::diff::pair::pair;
 use crate::model::{Finding, Rule, Severity};
 use crate::render::Traced;
@@ -28,6 +29,12 @@ pub struct Sides<'a> {
 /// What the tracer finds is looked for again with helm.
 fn confirmed(find: impl Fn(bool) -> Result<Vec<Finding>>) -> Result<Vec<Finding>> {
     if find(false)?.is_empty() { Ok(Vec::new()) } else { find(true) }
+}
+
+/// The flow of a value, if it was followed in this shape.
+fn in_shape<'a>(side: &'a Followed, name: &str, shape: &Value) -> Option<&'a Flow> {
+    let (_, flow) = side.flows.get(name)?;
+    (flow.shape.as_ref() == Some(shape)).then_some(flow)
 }
 
 impl<'a> Sides<'a> {
@@ -61,7 +68,8 @@ impl<'a> Sides<'a> {
     /// What a value reaches on the baseline only, with nothing else set, in the shape that the
     /// baseline's users write.
     fn lost(&self, shaped: Shaped, by_helm: bool) -> Result<Vec<Finding>> {
-        let (value, Pair { base, head }) = (shaped.0, self.cases);
+        let (value, _) = shaped;
+        let Pair { base, head } = self.cases;
         let before = base.flow(shaped, &self.templates.base, by_helm)?;
         let after = head.flow(shaped, &self.templates.head, by_helm)?;
         let lose = |(site, landed): (Site, String)| {
@@ -83,52 +91,51 @@ impl<'a> Sides<'a> {
 
     /// Lost and new wires, from each side's values as they were followed one by one.
     pub fn value_by_value(&self, followed: Pair<&Followed>) -> Result<Vec<Finding>> {
-        let in_shape_of = |side: &'_ Followed, name: &String, flow: &Flow| {
-            side.flows.get(name).map(|(_, other)| other.clone()).filter(|other| other.shape == flow.shape)
-        };
         let lost = followed.base.flows.par_iter().map(|(name, (value, before))| {
-            let (carried, after) = (self.carried(before), in_shape_of(followed.head, name, before));
-            match &before.shape {
-                Some(shape) if !carried.is_subset(&after.unwrap_or_default().landings) => {
-                    confirmed(|by_helm| self.lost((value, shape), by_helm))
-                }
-                _ => Ok(Vec::new()),
+            let Some(shape) = &before.shape else { return Ok(Vec::new()) };
+            let after = in_shape(followed.head, name, shape);
+            let is_kept =
+                |landing: &(Site, String)| after.is_some_and(|after| after.landings.contains(landing));
+            if self.carried(before).iter().all(is_kept) {
+                return Ok(Vec::new());
             }
+            confirmed(|by_helm| self.lost((value, shape), by_helm))
         });
         let remaining: BTreeSet<&Site> = self.kept.values().collect();
-        let new = followed.head.flows.par_iter().map(|(name, (value, after))| {
-            let Some(shape) = after.shape.as_ref().filter(|_| !after.landings.is_empty()) else {
-                return Ok(Vec::new());
-            };
-            let mut before =
-                followed.base.flows.get(name).map(|(_, flow)| self.carried(flow)).unwrap_or_default();
-            // The baseline may take it although nothing there marked it as a scheduling value.
-            let readers = followed.base.reads.readers(&value.path);
-            if !after.landings.is_subset(&before)
-                && !readers.is_empty()
-                && in_shape_of(followed.base, name, after).is_none()
-            {
-                before.extend(self.carried(&self.cases.base.flow((value, shape), &readers, false)?));
-            }
-            let note = |(site, landed): &(Site, String)| {
-                let field = wire_field(value, landed);
-                finding(
-                    Rule::NewWiring,
-                    Severity::Note,
-                    Some(site),
-                    Some(name),
-                    field,
-                    format!("{name} now sets its {field}"),
-                )
-            };
-            Ok(after
-                .landings
-                .difference(&before)
-                .filter(|(site, _)| remaining.contains(site))
-                .map(note)
-                .collect())
-        });
+        let head_flows = followed.head.flows.par_iter();
+        let new =
+            head_flows.map(|(_, (value, after))| self.new_wires(value, after, followed.base, &remaining));
         Ok(lost.chain(new).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Where a value lands on the head only, among the resources that are `remaining` from the baseline.
+    fn new_wires(
+        &self,
+        value: &SchedulingValue,
+        after: &Flow,
+        baseline: &Followed,
+        remaining: &BTreeSet<&Site>,
+    ) -> Result<Vec<Finding>> {
+        let Some(shape) = after.shape.as_ref().filter(|_| !after.landings.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let name = &value.name;
+        let mut before = baseline.flows.get(name).map(|(_, flow)| self.carried(flow)).unwrap_or_default();
+        // The baseline may take it although nothing there marked it as a scheduling value.
+        let readers = baseline.reads.readers(&value.path);
+        if !after.landings.is_subset(&before)
+            && !readers.is_empty()
+            && in_shape(baseline, name, shape).is_none()
+        {
+            before.extend(self.carried(&self.cases.base.flow((value, shape), &readers, false)?));
+        }
+        let note = |(site, landed): &(Site, String)| {
+            let field = wire_field(value, landed);
+            let message = format!("{name} now sets its {field}");
+            finding(Rule::NewWiring, Severity::Note, Some(site), Some(name), field, message)
+        };
+        let new = after.landings.difference(&before).filter(|(site, _)| remaining.contains(site));
+        Ok(new.map(note).collect())
     }
 
     /// Sets the baseline's values all at once, and then the general ones alone, which the others would
@@ -192,7 +199,8 @@ impl<'a> Sides<'a> {
             }
         }
         let judge = |shaped: &Shaped| {
-            let (value, marker) = (shaped.0, shaped.0.marker());
+            let (value, _) = *shaped;
+            let marker = value.marker();
             let Some(places) = suspects.get(&marker) else { return Ok(Vec::new()) };
             let mut findings = self.lost(*shaped, false)?;
             if by_helm && !findings.is_empty() {

@@ -20,8 +20,8 @@ const GENERIC_KEYS: [&str; 10] = [
 ];
 
 impl Survey<'_> {
-    /// The site's own value for the field, if it takes another component's instead. Sharing is
-    /// not crossing: a value with no workload of its own, or a workload with no value, is left be.
+    /// The site's own value for the field, if it takes another component's instead. Components may
+    /// share, so a value with no workload of its own, or a workload with no value of its own, is no fault.
     pub fn passed_over(&self, taken: &SchedulingValue, site: &Site) -> Option<&SchedulingValue> {
         let has_other_home =
             || self.workloads.iter().any(|other| other != site && self.is_named_after(other, taken));

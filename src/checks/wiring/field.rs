@@ -75,12 +75,17 @@ pub fn standard_shape(field: &str) -> Value {
         "tolerations" => {
             json!([{"key": MARKER, "operator": "Equal", "value": MARKER, "effect": "NoSchedule"}])
         }
-        "topologySpreadConstraints" => {
-            json!([{"maxSkew": 1, "topologyKey": MARKER, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector}])
-        }
-        AFFINITY => {
-            json!({"nodeAffinity": standard_shape(NODE_AFFINITY), "podAffinity": pod_rule, "podAntiAffinity": pod_rule})
-        }
+        "topologySpreadConstraints" => json!([{
+            "maxSkew": 1,
+            "topologyKey": MARKER,
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "labelSelector": selector,
+        }]),
+        AFFINITY => json!({
+            "nodeAffinity": standard_shape(NODE_AFFINITY),
+            "podAffinity": pod_rule,
+            "podAntiAffinity": pod_rule,
+        }),
         NODE_AFFINITY => json!({REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": [expression()]}]}}),
         _ if is_name(field) => MARKER.into(),
         _ => pod_rule,

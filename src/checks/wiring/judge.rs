@@ -57,8 +57,13 @@ pub fn wire_field<'a>(value: &SchedulingValue, landed: &'a str) -> &'a str {
 
 impl<'a> Survey<'a> {
     pub fn new(chart: &'a WiredChart<'a>) -> Self {
-        let (flows, workloads, faults, reads) = Default::default();
-        Self { chart, flows, workloads, faults, reads }
+        Self {
+            chart,
+            flows: BTreeMap::new(),
+            workloads: BTreeSet::new(),
+            faults: Vec::new(),
+            reads: Reads::default(),
+        }
     }
 
     pub fn add(&mut self, case: &Case, followed: &Followed) {
@@ -69,20 +74,23 @@ impl<'a> Survey<'a> {
             let is_same = |known: &Finding| {
                 (known.rule, &known.resource, &known.path) == (fault.rule, &fault.resource, &fault.path)
             };
-            self.faults.extend((!self.faults.iter().any(is_same)).then(|| fault.clone()));
+            if !self.faults.iter().any(is_same) {
+                self.faults.push(fault.clone());
+            }
         }
         for (name, (value, flow)) in &followed.flows {
             let (first, known) =
                 self.flows.entry(name.clone()).or_insert_with(|| (value.clone(), flow.clone()));
             // A value's format shows only in a case that reads it.
             if first.readers.is_empty() && !value.readers.is_empty() {
-                (first.shapes, known.shape) = (value.shapes.clone(), flow.shape.clone());
+                first.shapes.clone_from(&value.shapes);
+                known.shape.clone_from(&flow.shape);
             }
             first.readers.extend(&value.readers);
             known.landings.extend(flow.landings.iter().cloned());
             known.texts.extend(flow.texts.iter().cloned());
             known.conditional.extend(flow.conditional.iter().cloned());
-            known.is_alive |= flow.is_alive;
+            known.shows_anywhere |= flow.shows_anywhere;
             known.refusal = known.refusal.take().or(flow.refusal.clone());
         }
     }
@@ -125,43 +133,32 @@ impl<'a> Survey<'a> {
             [self.unreached(settings, every_field), self.against_intent(settings), self.faults.clone()]
                 .concat();
         for (value, flow) in self.flows.values().filter(|(value, _)| !is_specified(value)) {
+            let name = &value.name;
             let warning = |rule, site, message| {
                 finding(rule, Severity::Warning, site, Some(&value.name), value.field, message)
             };
-            if let Some(refusal) = flow.refusal.as_ref().filter(|_| value.is_declared() && !flow.is_alive) {
-                findings.push(warning(
-                    Rule::RefusedMarker,
-                    None,
-                    format!(
-                        "the chart does not render with sample contents in {}; if it has a format of its own, \
-                         give it in `wiring.shapes`: {refusal}",
-                        value.name
-                    ),
-                ));
+            if let Some(refusal) =
+                flow.refusal.as_ref().filter(|_| value.is_declared() && !flow.shows_anywhere)
+            {
+                let message = format!(
+                    "the chart does not render with sample contents in {name}; if it has a format of its \
+                     own, give it in `wiring.shapes`: {refusal}"
+                );
+                findings.push(warning(Rule::RefusedMarker, None, message));
             }
             for site in flow.conditional.iter().filter(|site| !flow.reaches(site)) {
-                findings.push(warning(
-                    Rule::DeadValue,
-                    Some(site),
-                    format!("{} reaches it only while another scheduling value is set", value.name),
-                ));
+                let message = format!("{name} reaches it only while another scheduling value is set");
+                findings.push(warning(Rule::DeadValue, Some(site), message));
             }
             if self.seems_dead(value, flow) && !spellings.may_be_read(&value.path) {
-                findings.push(warning(
-                    Rule::DeadValue,
-                    None,
-                    format!("{} is declared, but setting it changes nothing", value.name),
-                ));
+                let message = format!("{name} is declared, but setting it changes nothing");
+                findings.push(warning(Rule::DeadValue, None, message));
             }
             for site in flow.landings.iter().map(|(site, _)| site).collect::<BTreeSet<_>>() {
-                let crossing = |own: &SchedulingValue| {
-                    warning(
-                        Rule::CrossedValue,
-                        Some(site),
-                        format!("it takes {}, and not {}", value.name, own.name),
-                    )
-                };
-                findings.extend(self.passed_over(value, site).map(crossing));
+                if let Some(own) = self.passed_over(value, site) {
+                    let message = format!("it takes {name}, and not {}", own.name);
+                    findings.push(warning(Rule::CrossedValue, Some(site), message));
+                }
             }
         }
         findings
@@ -191,7 +188,7 @@ impl<'a> Survey<'a> {
             // A value that we could not set might be the one.
             let untried = self.flows.values().filter(|(value, flow)| {
                 overlap(value.field, field)
-                    && (value.shapes.is_empty() || flow.refusal.is_some() && !flow.is_alive)
+                    && (value.shapes.is_empty() || flow.refusal.is_some() && !flow.shows_anywhere)
             });
             let untried: Vec<&SchedulingValue> = untried.map(|(value, _)| value).collect();
             for site in self.workloads.iter().filter(|site| !reached.contains(site)) {
@@ -199,13 +196,14 @@ impl<'a> Survey<'a> {
                     value.readers.iter().any(|file| self.chart.program.file(*file).name == site.template)
                 });
                 if !might_be_set || severity == Severity::Error {
+                    let message = format!("no value sets its {field}");
                     findings.push(finding(
                         Rule::UnreachedWorkload,
                         severity,
                         Some(site),
                         None,
                         field,
-                        format!("no value sets its {field}"),
+                        message,
                     ));
                 }
             }
@@ -229,36 +227,22 @@ impl<'a> Survey<'a> {
             let is_meant =
                 |site: &Site| patterns.iter().any(|pattern| pattern.0.matches_tail(&site.template));
             let meant = some_of(&patterns.iter().map(|pattern| pattern.0.text()).collect::<Vec<_>>(), 4);
-            reached.iter().filter(|site| !is_meant(site)).for_each(|site| {
-                error(
-                    Rule::CrossedValue,
-                    Some(site),
-                    format!("it takes {name}, which is meant only for {meant}"),
-                )
-            });
-            let missed = self.workloads.iter().filter(|site| is_meant(site) && !reached.contains(site));
-            missed.for_each(|site| {
-                error(
-                    Rule::UnreachedWorkload,
-                    Some(site),
-                    format!("{name} is meant for it, but does not reach it"),
-                )
-            });
+            for site in reached.iter().copied().filter(|site| !is_meant(site)) {
+                let message = format!("it takes {name}, which is meant only for {meant}");
+                error(Rule::CrossedValue, Some(site), message);
+            }
+            for site in self.workloads.iter().filter(|site| is_meant(site) && !reached.contains(site)) {
+                let message = format!("{name} is meant for it, but does not reach it");
+                error(Rule::UnreachedWorkload, Some(site), message);
+            }
             for pattern in patterns.iter().map(|pattern| &pattern.0) {
-                if !self
-                    .workloads
-                    .iter()
-                    .chain(reached.iter().copied())
-                    .any(|site| pattern.matches_tail(&site.template))
-                {
-                    error(
-                        Rule::DeadValue,
-                        None,
-                        format!(
-                            "{name} is meant for {}, but no case renders a workload from such a template",
-                            pattern.text()
-                        ),
+                let mut sites = self.workloads.iter().chain(reached.iter().copied());
+                if !sites.any(|site| pattern.matches_tail(&site.template)) {
+                    let message = format!(
+                        "{name} is meant for {}, but no case renders a workload from such a template",
+                        pattern.text()
                     );
+                    error(Rule::DeadValue, None, message);
                 }
             }
             if reached.is_empty() && self.workloads.iter().any(is_meant) {
@@ -281,7 +265,7 @@ impl<'a> Survey<'a> {
         };
         value.is_declared()
             && was_tried
-            && !flow.is_alive
+            && !flow.shows_anywhere
             && flow.conditional.is_empty()
             && (!has_unseen_readers || sibling_lands())
     }

@@ -35,8 +35,7 @@ pub struct Flow {
     pub landings: BTreeSet<(Site, String)>,
     /// Resources that have it outside a scheduling field, as in an argument or a configuration file.
     pub texts: BTreeSet<Site>,
-    /// Whether it shows anywhere at all.
-    pub is_alive: bool,
+    pub shows_anywhere: bool,
     /// Where it lands only while some other value is set.
     pub conditional: BTreeSet<Site>,
     /// The shape that the chart took.
@@ -137,27 +136,21 @@ impl Landings {
             let has_many_pods = resource.pod_specs().len() > 1;
             for (place, field, value) in fields_of(resource) {
                 let place = if has_many_pods { place.to_string() } else { String::new() };
-                walk(
-                    &canonical_field(field.rsplit('.').next().unwrap_or_default(), value),
-                    &mut FieldPath::default(),
-                    &mut |path, node| {
-                        let is_piece = matches!(path.0.last(), Some(Step::Index(_)))
-                            || !node.is_object() && !node.is_array();
-                        // Equal is a toleration's default.
-                        let text = if is_piece {
-                            format!("{place} {:?} {node}", path.keys()).replace(r#""operator":"Equal","#, "")
-                        } else {
-                            String::new()
-                        };
-                        pieces.extend(markers(&text).into_iter().map(|marker| Piece {
-                            site: Site::of(twin),
-                            marker,
-                            field: field.clone(),
-                            text: text.clone(),
-                        }));
-                        !is_piece
-                    },
-                );
+                let canonical = canonical_field(field.rsplit('.').next().unwrap_or_default(), value);
+                walk(&canonical, &mut FieldPath::default(), &mut |path, node| {
+                    let is_item = matches!(path.0.last(), Some(Step::Index(_)));
+                    if !is_item && (node.is_object() || node.is_array()) {
+                        return true;
+                    }
+                    // Equal is a toleration's default.
+                    let text =
+                        format!("{place} {:?} {node}", path.keys()).replace(r#""operator":"Equal","#, "");
+                    for marker in markers(&text) {
+                        let site = Site::of(twin);
+                        pieces.insert(Piece { site, marker, field: field.clone(), text: text.clone() });
+                    }
+                    false
+                });
             }
         }
         pieces
@@ -170,11 +163,15 @@ impl Landings {
             let encoded = resource.body["data"].entries().filter_map(|(_, value)| decoded(value.text()));
             let mut elsewhere: Vec<String> =
                 encoded.chain([resource.body.to_string()]).flat_map(|text| markers(&text)).collect();
-            elsewhere.iter().for_each(|marker| flows.entry(marker.clone()).or_default().is_alive = true);
+            elsewhere
+                .iter()
+                .for_each(|marker| flows.entry(marker.clone()).or_default().shows_anywhere = true);
             let Some(twin) = twin else { continue };
             for (_, field, value) in fields_of(resource) {
                 for marker in markers(&value.to_string()) {
-                    elsewhere.iter().position(|other| *other == marker).map(|at| elsewhere.swap_remove(at));
+                    if let Some(at) = elsewhere.iter().position(|other| *other == marker) {
+                        elsewhere.swap_remove(at);
+                    }
                     flows.entry(marker).or_default().landings.insert((Site::of(twin), field.clone()));
                 }
             }
@@ -186,23 +183,18 @@ impl Landings {
     }
 
     /// What is wrong only when these values are set.
-    pub fn faults(&self, render: &Render, scheduling_values: &[&SchedulingValue]) -> Vec<Finding> {
+    pub fn faults(&self, render: &Render, values: &[&SchedulingValue]) -> Vec<Finding> {
         let mut faults = Vec::new();
         for (resource, twin) in
             self.marked_resources(render).filter_map(|(resource, twin)| Some((resource, twin?)))
         {
             let mut add = |rule: Rule, path: &FieldPath, problem: &str| {
                 let text = path.get(&resource.body).map(Value::to_string).unwrap_or_default();
-                let scheduling_value = scheduling_values
-                    .iter()
-                    .find(|scheduling_value| text.contains(&scheduling_value.marker()));
-                let message = format!(
-                    "with {} set, `{}` {problem}",
-                    scheduling_value.map_or("scheduling values", |scheduling_value| &scheduling_value.name),
-                    path.last_key()
-                );
+                let cause = values.iter().find(|value| text.contains(&value.marker()));
+                let name = cause.map_or("scheduling values", |value| &value.name);
+                let message = format!("with {name} set, `{}` {problem}", path.last_key());
                 let finding = Finding {
-                    value: scheduling_value.map(|scheduling_value| scheduling_value.name.clone()),
+                    value: cause.map(|value| value.name.clone()),
                     field: Some(path.last_key().to_owned()),
                     ..Finding::warning(rule, message).about(twin).at(path)
                 };

@@ -12,6 +12,7 @@ pub mod judge;
 mod landings;
 pub mod reads;
 mod scheduling_values;
+mod shapes;
 pub mod unread;
 
 use std::collections::BTreeSet;
@@ -42,13 +43,14 @@ pub fn check(
     matrix: &Matrix,
     in_full: bool,
 ) -> Result<Results> {
-    let (mut results, cache) = (Results::default(), &renderer.runs.cache);
+    let mut results = Results::default();
     if releases.head.content.chart().is_none() || matrix.wiring.is_off && !in_full {
         if in_full {
             results.gap("wiring, which only a chart that can be loaded has");
         }
         return Ok(results);
     }
+    let cache = &renderer.runs.cache;
     let key = cache_key(groups, renderer, matrix, in_full)?;
     let known = key
         .and_then(|key| cache.get("the wiring", key))
@@ -59,13 +61,8 @@ pub fn check(
     let reader = Reader::default();
     let wired = |release| WiredChart::new(renderer, release, &matrix.wiring, &reader);
     if let Some(head) = wired(&releases.head) {
-        results = follow(
-            groups,
-            releases.base.as_deref().and_then(wired).as_ref(),
-            &head,
-            &matrix.wiring,
-            in_full,
-        )?;
+        let base = releases.base.as_deref().and_then(wired);
+        results = follow(groups, base.as_ref(), &head, &matrix.wiring, in_full)?;
     }
     if let Some(key) = key.filter(|_| !renderer.should_lose_trust()) {
         cache.put(key, &serde_json::to_vec(&(&results.report, &results.workloads))?);
@@ -86,7 +83,7 @@ fn cache_key(
             .into_iter()
             .chain(planned.compared().into_iter().flat_map(|pair| [&pair.base, &pair.head]))
     });
-    let is_closed = |request: &Request| {
+    let is_self_contained = |request: &Request| {
         renderer.traces_noise(request)
             && request.chart().is_none_or(|chart| chart.schema_references.is_empty())
     };
@@ -94,7 +91,7 @@ fn cache_key(
         Digest::of([format!("wiring {} {} {in_full}", cache::build(), matrix.digest())]),
         renderer.runs.helm.installed()?.digest,
     ];
-    Ok(requests.clone().all(is_closed).then(|| Digest::of(requests.map(Request::digest).chain(own))))
+    Ok(requests.clone().all(is_self_contained).then(|| Digest::of(requests.map(Request::digest).chain(own))))
 }
 
 /// One cell's cases, as far as they render, with their values followed.
@@ -133,8 +130,8 @@ fn follow(
         workloads.map(|site| Workload { resource: site.resource, template: site.template }).collect();
 
     let rendered = cells.iter().flat_map(|cell| &cell.own).flat_map(|(case, _)| case.landings.plain.all());
-    let (rendered, graph) =
-        (BTreeSet::from_iter(rendered.map(|one| &one.template)), Graph::new(&head.program));
+    let rendered = BTreeSet::from_iter(rendered.map(|one| &one.template));
+    let graph = Graph::new(&head.program);
     let unseen = head.program.files().filter(|(number, file)| {
         file.is_run()
             && !rendered.contains(&file.name)
@@ -171,8 +168,9 @@ fn follow_cell<'a>(
     };
     let (own, base) = rayon::join(|| follow(head, &planned.head), || follow(chart, &pair.base));
     let (own, base) = (own?, base?);
-    let other =
-        (pair.head.digest() != planned.head.digest()).then(|| follow(head, &pair.head)).transpose()?;
+    // The two sides are compared under the baseline's values, which the case may no longer have.
+    let has_other_values = pair.head.digest() != planned.head.digest();
+    let other = if has_other_values { Some(follow(head, &pair.head)?) } else { None };
     let changes = match (&base, other.as_ref().unwrap_or(&own)) {
         (Some(base), Some(head)) => Sides::new(Pair { base: &base.0, head: &head.0 })
             .value_by_value(Pair { base: &base.1, head: &head.1 })?,
@@ -183,7 +181,8 @@ fn follow_cell<'a>(
 
 /// Sets the baseline's values together in each case, and on upgrade where that has more workloads.
 fn in_every_case(groups: &[CellGroup], before: &Survey, head: &WiredChart) -> Result<Vec<Finding>> {
-    let (flows, renderer) = (before.flows.values(), head.renderer);
+    let renderer = head.renderer;
+    let flows = before.flows.values();
     let shaped: Vec<Shaped> =
         flows.clone().filter_map(|(value, flow)| Some((value, flow.shape.as_ref()?))).collect();
     let known = flows

@@ -29,7 +29,6 @@ impl Reads {
         for template in &traced.trace.templates {
             let TemplateTrace { file, log, .. } = &**template;
             self.add_names(template);
-
             let tested = log.branches.iter().flat_map(|branch| &branch.decided_by);
             for path in log.uses.iter().map(|used| &used.path).chain(tested) {
                 self.as_a_whole.entry(path.clone()).or_default().insert(*file);
@@ -61,6 +60,7 @@ impl Reads {
         self.ranged_over.contains(path)
     }
 
+    /// Takes over what the other read by name, and which statements ran there.
     pub fn absorb(&mut self, other: &Self) {
         for (path, templates) in &other.by_name {
             self.by_name.entry(path.clone()).or_default().extend(templates);

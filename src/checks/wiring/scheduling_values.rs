@@ -1,14 +1,15 @@
-//! Finds a chart's scheduling values, and the shapes that each may take.
+//! Finds a chart's scheduling values.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::declared::Declared;
-use super::field::{self, AFFINITY, MARKER};
+use super::field::{self, AFFINITY};
 use super::reads::{Reads, Templates};
+use super::shapes::{self, Shapes};
 use crate::config::WiringSection;
-use crate::manifest::{FieldPath, Lenient, Step, emit, walk};
+use crate::manifest::{FieldPath, Step, walk};
 use crate::sources::Chart;
 use crate::support::Digest;
 
@@ -38,6 +39,7 @@ pub struct SchedulingValue {
 pub enum Evidence {
     /// The chart offers it to users under a field's name, so it must do something.
     Declared,
+    /// It is named after a field, but the chart makes no promise about it.
     Named,
     /// The trace has it near a scheduling field. It counts only if it lands there.
     Near,
@@ -76,24 +78,25 @@ impl<'a> Finder<'a> {
 
     /// `values` are those of one case, over the defaults.
     pub fn find(&self, values: &Value, reads: &Reads) -> Vec<SchedulingValue> {
-        let new = |path: &FieldPath, field, evidence, (shapes, opener)| SchedulingValue {
+        let new = |path: &FieldPath, field, evidence, shapes: Shapes| SchedulingValue {
             path: path.clone(),
             name: path.to_string(),
             field,
             evidence,
             has_parent: path.parent().get(values).is_some_and(Value::is_object),
-            shapes,
-            opener,
+            shapes: shapes.to_try,
+            opener: shapes.opener,
             readers: reads.readers(path),
         };
-        let (candidates, mut found) = (self.candidates(values, reads), Vec::<SchedulingValue>::new());
+        let candidates = self.candidates(values, reads);
+        let mut found: Vec<SchedulingValue> = Vec::new();
         for (path, is_declared) in &candidates {
-            let (given, (field, is_exact)) =
-                (given_shape(self.settings, path), field::named_by(path.last_key()).unwrap_or_default());
+            let given = given_shape(self.settings, path);
+            let (field, is_exact) = field::named_by(path.last_key()).unwrap_or_default();
             let holds_given = || {
-                candidates
-                    .keys()
-                    .any(|inner| inner.starts_with(path) && given_shape(self.settings, inner).is_some())
+                let from_here = candidates.range::<FieldPath, _>(path..).map(|(inner, _)| inner);
+                let mut inside = from_here.take_while(|inner| inner.starts_with(path));
+                inside.any(|inner| given_shape(self.settings, inner).is_some())
             };
             if found.last().is_some_and(|outer| path.starts_with(&outer.path))
                 || !is_settable(path, values)
@@ -105,16 +108,16 @@ impl<'a> Finder<'a> {
             let evidence = if is_declared { Evidence::Declared } else { Evidence::Named };
             let present = path.get(values).unwrap_or(&Value::Null);
             let shapes = given
-                .map(|shape| (vec![shape.clone()], None))
-                .or_else(|| shapes(path, field, present, reads));
+                .map(|shape| Shapes::of(vec![shape.clone()]))
+                .or_else(|| shapes::named(path, field, present, reads));
             found.extend(shapes.map(|shapes| new(path, field, evidence, shapes)));
         }
         for (path, field) in &reads.near_fields {
             let is_kin = |other: &FieldPath| path.starts_with(other) || other.starts_with(path);
             let is_other = candidates.keys().any(is_kin) || found.iter().any(|known| is_kin(&known.path));
-            let shapes = shapes_near(field, path.get(values).unwrap_or(&Value::Null));
+            let shapes = shapes::near(field, path.get(values).unwrap_or(&Value::Null));
             if !is_other && !shapes.is_empty() && !path.0.is_empty() && is_settable(path, values) {
-                found.push(new(path, field, Evidence::Near, (shapes, None)));
+                found.push(new(path, field, Evidence::Near, Shapes::of(shapes)));
             }
         }
         found
@@ -129,7 +132,7 @@ impl<'a> Finder<'a> {
             }
         };
         walk(values, &mut FieldPath::default(), &mut |path, _| {
-            add(path, path.keys().len() == path.0.len() && path.get(self.defaults).is_some());
+            add(path, path.is_of_keys() && path.get(self.defaults).is_some());
             true
         });
         self.declared.among(values).for_each(|(path, is_sure)| add(&path, is_sure));
@@ -170,74 +173,4 @@ pub fn is_settable(path: &FieldPath, values: &Value) -> bool {
         (found, Step::Index(index)) => found.is_some_and(|list| list.get(index).is_some()),
         (found, _) => found.is_none_or(|map| map.is_null() || map.is_object()),
     })
-}
-
-/// For a value whose name says nothing. A word counts where it can be a name or a node's label.
-fn shapes_near(field: &str, present: &Value) -> Vec<Value> {
-    let word = (field == "nodeSelector" && (present.is_null() || present.is_string())).then(|| MARKER.into());
-    let is_alike =
-        |shape: &Value| present.is_null() || std::mem::discriminant(shape) == std::mem::discriminant(present);
-    Some(field::standard_shape(field)).filter(is_alike).into_iter().chain(word).collect()
-}
-
-/// The shapes and the opener. `None` if the value is no scheduling value after all, but a switch, a
-/// preset or a group of them.
-fn shapes(
-    path: &FieldPath,
-    field: &str,
-    present: &Value,
-    reads: &Reads,
-) -> Option<(Vec<Value>, Option<Value>)> {
-    let standard = field::standard_shape(field);
-    let as_text = Value::from(emit::to_yaml(&standard).replace('"', ""));
-    let is_pod_rule = field.starts_with("affinity.pod");
-    match present {
-        Value::Bool(_) | Value::Number(_) => return None,
-        _ if field::is_name(field) && !present.is_object() && reads.inside(path).next().is_none() => {
-            return Some((vec![standard], None));
-        }
-        Value::String(text) if text.contains(": ") || text.contains(":\n") => {
-            return Some((vec![as_text, standard], None));
-        }
-        Value::String(text) if is_pod_rule || !text.is_empty() => return None,
-        _ => {}
-    }
-    let read = reads.inside(path).map(|inner| FieldPath(inner.0[path.0.len()..].to_vec()));
-    let own = present.entries().map(|(key, _)| FieldPath::of([key]));
-    let inner: BTreeSet<FieldPath> =
-        read.filter(|inner| matches!(inner.0[0], Step::Key(_))).chain(own).collect();
-    let first_keys = || inner.iter().map(|path| path.keys()[0]);
-    let has_own_part = |(key, child): (&String, &Value)| {
-        let part = field::named_by(key).map_or("", |(part, _)| part);
-        child.is_string() || child.entries().any(|(key, _)| !field::is_standard_key(part, key))
-    };
-    if first_keys().all(|key| field::is_standard_key(field, key))
-        && !(field == AFFINITY && present.entries().any(has_own_part))
-    {
-        return Some((vec![standard, as_text], None));
-    }
-    if field == AFFINITY && first_keys().any(|key| field::named_by(key).is_some()) {
-        return None;
-    }
-    let (mut shape, mut opener) = (Value::Null, Value::Null);
-    for inner in inner.iter().filter(|inner| inner.keys().len() == inner.0.len()) {
-        match field::guess(inner.last_key()) {
-            Some(value) => {
-                [&mut shape, &mut opener].into_iter().for_each(|whole| inner.insert(whole, value.clone()))
-            }
-            None if inner.get(present).is_none() => inner.insert(&mut opener, json!({"first": "a"})),
-            None => {}
-        }
-    }
-    let shapes = match shape.to_string().contains(MARKER) {
-        true => vec![shape],
-        false if present.entries().next().is_none() && field != AFFINITY => vec![standard],
-        // A map of switches such as `antiAffinity: {enabled: true}` has nothing to carry a marker.
-        false if is_pod_rule || first_keys().all(|key| matches!(key, "enabled" | "enable" | "create")) => {
-            return None;
-        }
-        false => Vec::new(),
-    };
-    let opener = Some(opener).filter(|opener| !opener.is_null() && !shapes.contains(opener));
-    Some((shapes, opener))
 }

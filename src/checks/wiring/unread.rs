@@ -90,9 +90,9 @@ impl<'a> Spellings<'a> {
         };
         // Values and plain files hold template text too.
         let whole = format!(".Values.{path}");
-        let values = self.program.parts.iter().filter_map(|part| part.text("values.yaml"));
+        let mut values = self.program.parts.iter().filter_map(|part| part.text("values.yaml"));
         self.templates.iter().any(in_template)
-            || values.into_iter().any(|text| text.contains(&whole))
+            || values.any(|text| text.contains(&whole))
             || self.program.files().any(|(_, file)| !file.is_template() && file.text().contains(&whole))
     }
 
@@ -110,23 +110,30 @@ impl<'a> Spellings<'a> {
                 && !one.keys.is_empty()
                 && if one.is_from_values { keys.ends_with(&one.keys) } else { one.keys.last() == keys.last() }
         };
-        self.templates.iter().any(|(_, spelled)| spelled.iter().any(is_whole))
+        self.all().any(is_whole)
     }
 
     /// Whether its last two keys or more are spelled after a variable, or after the dot of a `with`.
     pub fn has_tail_of(&self, path: &FieldPath) -> bool {
-        let (keys, mut all) = (path.keys(), self.templates.iter().flat_map(|(_, spelled)| spelled));
-        all.any(|one| !one.is_from_values && one.keys.len() > 1 && keys.ends_with(&one.keys))
+        let keys = path.keys();
+        self.all().any(|one| !one.is_from_values && one.keys.len() > 1 && keys.ends_with(&one.keys))
     }
 
     /// The keys that the templates spell inside a map of the top chart's values.
     pub fn keys_in(&self, map: &FieldPath) -> Vec<String> {
-        let (keys, all) = (map.keys(), self.templates.iter().flat_map(|(_, spelled)| spelled));
-        let next =
-            all.filter(|one| one.is_from_values).filter_map(|one| one.keys.strip_prefix(&keys[..])?.first());
+        let keys = map.keys();
+        let next = self
+            .all()
+            .filter(|one| one.is_from_values)
+            .filter_map(|one| one.keys.strip_prefix(&keys[..])?.first());
         Vec::from_iter(next.map(|key| (*key).to_owned()).collect::<BTreeSet<_>>())
     }
 
+    fn all(&self) -> impl Iterator<Item = &Spelled<'a>> {
+        self.templates.iter().flat_map(|(_, spelled)| spelled)
+    }
+
+    /// The first `skipped` keys of the path only name the subchart that the template is in.
     fn is_read_by(&self, spelled: &HashSet<Spelled>, path: &FieldPath, skipped: usize) -> bool {
         let keys = &path.keys()[skipped..];
         let Some((last, component)) = keys.split_last() else { return true };
