@@ -127,7 +127,8 @@ impl Drop for Cache {
         }
         let mut newest_first = entries();
         newest_first.sort_by(|a, b| b.cmp(a));
-        let (mut total, limit) = (0, limit_bytes());
+        let limit = limit_bytes();
+        let mut total = 0;
         for (_, size, path) in newest_first {
             total += size;
             if total > limit {

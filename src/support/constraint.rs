@@ -9,7 +9,9 @@ use regex::Regex;
 use semver::{Prerelease, Version};
 
 static COMPARATOR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(>=|=>|<=|=<|!=|~>|[=<>~^])?\s*v?([0-9xX*]+(?:\.[0-9xX*]+){0,2})(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?").expect("a valid pattern")
+    let operator = r"(>=|=>|<=|=<|!=|~>|[=<>~^])?";
+    let version = r"v?([0-9xX*]+(?:\.[0-9xX*]+){0,2})(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?";
+    Regex::new(&format!(r"{operator}\s*{version}")).expect("a valid pattern")
 });
 
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
@@ -35,6 +37,7 @@ pub fn strict_version(text: &str) -> Option<Version> {
 /// Whether helm takes the text for a constraint.
 pub fn is_constraint(text: &str) -> bool {
     text.split("||").all(|range| {
+        // With a NUL in place of each comparator, only separators may be left, and only between them.
         let rest = COMPARATOR.replace_all(&range.replace(" - ", " "), "\0").into_owned();
         rest.trim_start().starts_with('\0')
             && rest.trim_end().ends_with('\0')

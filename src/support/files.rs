@@ -78,7 +78,9 @@ pub fn absolute(path: &Path) -> PathBuf {
     for component in path.components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir => drop(result.pop()),
+            Component::ParentDir => {
+                result.pop();
+            }
             other => result.push(other),
         }
     }
@@ -92,6 +94,7 @@ pub fn shown(path: &Path) -> String {
     }
     let here = current_folder();
     let path = absolute(path);
+    // `../` helps only where the two share more than a folder such as `/home`.
     let nearby = here.ancestors().any(|above| above.iter().count() > 2 && path.starts_with(above));
     let relative = pathdiff::diff_paths(&path, &here).filter(|_| nearby || path.starts_with(&here));
     match slashed(&relative.unwrap_or(path)) {

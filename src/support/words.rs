@@ -51,9 +51,8 @@ pub fn shell_line<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> String {
 /// A command line without a flag and its value.
 pub fn without_flag(arguments: &str, flag: &str) -> String {
     let words = shlex::split(arguments).unwrap_or_default();
-    let kept =
-        (0..words.len()).filter(|at| !words[at.saturating_sub(1)..=*at].iter().any(|word| word == flag));
-    shell_line(kept.map(|at| &words[at]))
+    let is_dropped = |at: usize| words[at] == flag || at > 0 && words[at - 1] == flag;
+    shell_line((0..words.len()).filter(|at| !is_dropped(*at)).map(|at| &words[at]))
 }
 
 /// `shlex` would quote every `a=b`.

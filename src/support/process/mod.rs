@@ -14,8 +14,8 @@ use anyhow::{Context, Result, anyhow, bail};
 use tracing::info;
 
 use super::memo::lock;
+use super::words::shell_line;
 use super::{limits, scratch};
-use crate::support::words::shell_line;
 
 static TIMEOUT_SECONDS: AtomicU64 = AtomicU64::new(120);
 static OFFLINE: AtomicBool = AtomicBool::new(false);
@@ -46,6 +46,7 @@ pub fn timeout() -> Duration {
 /// death is not mistaken for a result; the caller ends the process.
 pub fn interrupt() {
     INTERRUPTED.store(true, Ordering::SeqCst);
+    // Waits for the children that are being started.
     drop(STARTING.write());
     let groups = lock(&GROUPS).clone();
     groups::end(&groups);
@@ -164,7 +165,7 @@ impl Command {
         let status = handle.wait_timeout(timeout()).map(|done| done.map(|output| output.status));
         if matches!(status, Ok(Some(_))) {
             // A helper that it left running would hold the pipes open.
-            group.iter().for_each(|&id| groups::signal(id, true));
+            group.iter().for_each(|&id| groups::kill(id));
         } else {
             std::thread::scope(|scope| {
                 // The leader must be reaped before its group counts as gone.
@@ -206,8 +207,8 @@ impl Command {
         let output = self.output()?;
         if output.status != 0 {
             let args: Vec<_> = self.args.iter().map(|arg| arg.to_string_lossy()).collect();
-            let (name, args, status, stderr) = (self.name(), args.join(" "), &output.status, &output.stderr);
-            bail!("`{name} {args}` failed with status {status}: {stderr}");
+            let Output { status, stderr, .. } = output;
+            bail!("`{} {}` failed with status {status}: {stderr}", self.name(), args.join(" "));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
@@ -244,7 +245,7 @@ impl Command {
     /// Takes the expression by value: it holds our copies of the pipes' ends, which must close.
     fn start(&self, expression: duct::Expression) -> Result<duct::Handle> {
         let starting = STARTING.read();
-        let started = (!INTERRUPTED.load(Ordering::SeqCst)).then(|| expression.start());
+        let started = if INTERRUPTED.load(Ordering::SeqCst) { None } else { Some(expression.start()) };
         if let Some(Ok(handle)) = &started {
             lock(&GROUPS).extend(handle.pids());
         }
