@@ -45,7 +45,9 @@ pub fn apply_defaults(node: &Value, value: &mut Value) {
                 map.entry(name).or_insert_with(|| property["default"].clone());
             }
             for (name, child) in map.iter_mut() {
-                schema_of(name).inspect(|schema| apply_defaults(schema, child));
+                if let Some(schema) = schema_of(name) {
+                    apply_defaults(schema, child);
+                }
             }
         }
         Value::Array(items) => {

@@ -42,7 +42,10 @@ pub fn drop_server_fields(body: &mut Value) {
     if from_cluster && body["kind"] == "Job" && body["spec"]["selector"] == json!({"matchLabels": {}}) {
         FieldPath::of(["spec", "selector"]).remove(body);
     }
-    if let (true, Some(Value::Object(spec))) = (from_cluster && body["kind"] == "Pod", body.get_mut("spec")) {
+    if from_cluster
+        && body["kind"] == "Pod"
+        && let Some(Value::Object(spec)) = body.get_mut("spec")
+    {
         drop_admitted(spec);
     }
 }

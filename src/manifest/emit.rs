@@ -63,7 +63,10 @@ fn node(value: &Value, indent: usize, out: &mut String) {
                 let _ = writeln!(out, "{line}");
             }
         }
-        other => drop(writeln!(out, "{}", inline(other))),
+        other => {
+            out.push_str(&inline(other));
+            out.push('\n');
+        }
     }
 }
 
@@ -86,7 +89,7 @@ fn fits_block(text: &str) -> bool {
 
 fn string(text: &str) -> String {
     let harmless_start = match text.as_bytes() {
-        [b'-', b'-', b'-', ..] | b"<<" | [b'<', b'<', ..] => false,
+        [b'-', b'-', b'-', ..] | [b'<', b'<', ..] => false,
         [b'-', second, ..] => *second != b' ',
         // Dates and times are strings to helm, but not to every reader.
         [b'0'..=b'9', ..] => !text.contains([':', '-']),
@@ -147,7 +150,8 @@ mod tests {
     #[test]
     fn what_is_written_reads_back() {
         for seed in 0..5000 {
-            let value = json!({"root": tree(&mut fastrand::Rng::with_seed(seed), 3), "k".repeat(seed as usize % 1100): 1});
+            let root = tree(&mut fastrand::Rng::with_seed(seed), 3);
+            let value = json!({"root": root, "k".repeat(seed as usize % 1100): 1});
             let text = to_yaml(&value);
             assert_eq!(parse_one(&text).ok(), Some(value), "seed {seed}:\n{text}");
         }

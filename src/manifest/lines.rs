@@ -1,5 +1,6 @@
 //! Finds the lines on which a text has a field of a resource.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -55,6 +56,23 @@ impl Documents {
         }
         Self { all, by_name }
     }
+
+    /// The object most like the resource, with its document and its place in that.
+    fn find(&self, resource: &Resource) -> Option<(&Located, FieldPath, &Value)> {
+        let named: Vec<&Located> = match self.by_name.get(&key_of(&resource.body)) {
+            Some(positions) => positions.iter().map(|at| &self.all[*at]).collect(),
+            // A random name is masked in the resource, and not in the text.
+            None => self.all.iter().collect(),
+        };
+        let likeness = |value: &Value| {
+            ["name", "namespace"].map(|field| value["metadata"][field] == resource.body["metadata"][field])
+        };
+        named
+            .into_iter()
+            .flat_map(|document| document.objects().map(move |(at, value)| (document, at, value)))
+            .filter(|(.., value)| value["kind"] == resource.kind())
+            .min_by_key(|(.., value)| Reverse(likeness(value)))
+    }
 }
 
 fn key_of(body: &Value) -> (String, String) {
@@ -64,44 +82,8 @@ fn key_of(body: &Value) -> (String, String) {
 /// The lines, from 0, of as much of the path as the documents have. The path is one into the
 /// resource's canonical body, whose lists may be in another order.
 pub fn lines_of(documents: &Documents, resource: &Resource, path: &FieldPath) -> Option<Range<usize>> {
-    // A name that is random is not there as it is masked.
-    let named = documents
-        .by_name
-        .get(&key_of(&resource.body))
-        .cloned()
-        .unwrap_or_else(|| (0..documents.all.len()).collect());
-    let objects = named
-        .iter()
-        .map(|at| &documents.all[*at])
-        .flat_map(|document| document.objects().map(move |(at, value)| (document, at, value)));
-    let likeness = |value: &Value| {
-        ["name", "namespace"].map(|field| value["metadata"][field] == resource.body["metadata"][field])
-    };
-    let candidates = objects.filter(|(.., value)| value["kind"] == resource.kind());
-    let (document, mut found, mut raw) =
-        candidates.min_by_key(|(.., value)| std::cmp::Reverse(likeness(value)))?;
-    let mut canonical = &resource.body;
-    for step in &path.0 {
-        canonical = FieldPath(vec![step.clone()]).get(canonical).unwrap_or(&Value::Null);
-        let position = |is_it: &dyn Fn(&Value) -> bool| raw.items().iter().position(is_it).map(Step::Index);
-        let is_like = |item: &Value| {
-            item == canonical
-                || canonical.is_object() && canonical.entries().all(|(key, value)| item[key] == *value)
-        };
-        let step = match step {
-            Step::Item { field, value } => position(&|item| item[field].printed() == *value),
-            Step::Index(index) if !raw.get(index).is_some_and(is_like) => {
-                position(&is_like).or(Some(step.clone()))
-            }
-            _ => Some(step.clone()),
-        };
-        let Some((inner, step)) = step.and_then(|step| Some((FieldPath(vec![step.clone()]).get(raw)?, step)))
-        else {
-            break;
-        };
-        found.push(step);
-        raw = inner;
-    }
+    let (document, root, written) = documents.find(resource)?;
+    let found = root.extended(&steps_as_written(path, &resource.body, written));
     // Of a key that is there twice, the last counts.
     let own = document.keys.iter().rposition(|(key, _)| *key == found);
     let first = own.or_else(|| document.keys.iter().position(|(key, _)| key.keys() == ["kind"]))?;
@@ -111,4 +93,30 @@ pub fn lines_of(documents: &Documents, resource: &Resource, path: &FieldPath) ->
         .find(|(key, _)| !key.starts_with(&found))
         .map_or(document.length, |(_, line)| *line);
     Some(document.start + start..document.start + end.max(start + 1))
+}
+
+/// Follows a path into the canonical body through the object as it was written, as far as that has it.
+fn steps_as_written(path: &FieldPath, mut canonical: &Value, mut written: &Value) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for step in &path.0 {
+        canonical = step.get(canonical).unwrap_or(&Value::Null);
+        let position =
+            |is_it: &dyn Fn(&Value) -> bool| written.items().iter().position(is_it).map(Step::Index);
+        let is_like = |item: &Value| {
+            item == canonical
+                || canonical.is_object() && canonical.entries().all(|(key, value)| item[key] == *value)
+        };
+        let step = match step {
+            Step::Item { field, value } => position(&|item| item[field].printed() == *value),
+            Step::Index(index) if !written.get(index).is_some_and(is_like) => {
+                position(&is_like).or(Some(step.clone()))
+            }
+            _ => Some(step.clone()),
+        };
+        let Some(step) = step else { break };
+        let Some(inner) = step.get(written) else { break };
+        steps.push(step);
+        written = inner;
+    }
+    steps
 }

@@ -19,6 +19,8 @@ pub mod values;
 mod version;
 pub mod yaml;
 
+use serde_json::Value;
+
 pub use canonical::{canonical_field, is_unordered};
 pub use lines::{Documents, lines_of};
 pub use path::{FieldPath, Step, walk, walk_mut};
@@ -32,7 +34,6 @@ pub use scalar::resolve;
 pub use scheduling::{Bearing, POD_FIELDS};
 pub use select::{Select, null_as_default, places, rooted, starts_at_pod};
 pub use selector::{LabelIndex, Labels, Requirement, Selector, labels};
-use serde_json::Value;
 pub use values::{holds, is_set, lookup};
 pub use version::{BUILT_IN, KubeVersion};
 pub use yaml::{key_lines, parse_one};

@@ -35,9 +35,7 @@ pub struct Pod<'a> {
 impl Pod<'_> {
     /// Where the pod's own `metadata` is.
     pub fn metadata_path(&self) -> FieldPath {
-        let mut path = self.path.clone();
-        path.pop();
-        path.join("metadata")
+        self.path.parent().join("metadata")
     }
 }
 
@@ -173,20 +171,22 @@ impl Layout {
         self.pod_keys.iter().any(|pod| pod == keys)
     }
 
-    /// What a place bears on, by the table in [`scheduling`].
+    /// Whether a field affects placement or capacity, by the table in [`scheduling`].
     pub fn bearing(&self, path: &FieldPath) -> Option<Bearing> {
         let keys = path.keys();
-        let reads_metadata = !self.built_in
+        if let Some(bearing) = scheduling::of_part(&self.group, &self.kind, &keys) {
+            return Some(bearing);
+        }
+        if self.scheduling_field(path).is_some() || scheduling::is_claim_of_container(&keys) {
+            return Some(Bearing::Placement);
+        }
+        let metadata_counts = !self.built_in
             || !self.pod_keys.is_empty()
             || matches!(&*self.kind, "Namespace" | "PersistentVolume" | "PersistentVolumeClaim");
-        let of_metadata =
-            || scheduling::of_metadata(&self.kind, without_anchor(keys.last()?), self.is_for_yunikorn);
-        scheduling::of_part(&self.group, &self.kind, &keys)
-            .or_else(|| {
-                (self.scheduling_field(path).is_some() || scheduling::is_claim_of_container(&keys))
-                    .then_some(Bearing::Placement)
-            })
-            .or_else(|| (reads_metadata && path.is_label_or_annotation()).then(of_metadata).flatten())
+        if metadata_counts && path.is_label_or_annotation() {
+            return scheduling::of_metadata(&self.kind, without_anchor(keys.last()?), self.is_for_yunikorn);
+        }
+        None
     }
 
     /// The scheduling field that a path is, or lies inside.

@@ -37,11 +37,12 @@ impl Render {
 
     /// The same with resources edited, or left out. `how` tells one way of editing from another.
     pub fn revised(&self, how: &str, revise: impl Fn(&Resource) -> Option<Resource>) -> Self {
-        let resource = |old: &Arc<Resource>| match revise(old)? {
-            new if (&new.body, new.is_synced) == (&old.body, old.is_synced) => Some(Arc::clone(old)),
-            new => {
-                Some(Arc::new(Resource { digest: Digest::of([old.digest.as_ref(), how.as_bytes()]), ..new }))
+        let resource = |old: &Arc<Resource>| {
+            let new = revise(old)?;
+            if new.body == old.body && new.is_synced == old.is_synced {
+                return Some(Arc::clone(old));
             }
+            Some(Arc::new(Resource { digest: Digest::of([old.digest.as_ref(), how.as_bytes()]), ..new }))
         };
         let chunk = |old: &Arc<Chunk>| {
             let resources = Vec::from_iter(old.resources.iter().filter_map(resource));
@@ -96,7 +97,11 @@ impl Reader {
             };
             let first_line = line_in_file.unwrap_or(1);
             let as_json = |error: yaml::Error| {
-                (!error.problem.contains("the limit of")).then(|| json_stream(text)).flatten().ok_or(error)
+                if error.problem.contains("the limit of") {
+                    Err(error)
+                } else {
+                    json_stream(text).ok_or(error)
+                }
             };
             match yaml::parse(text, first_line).or_else(as_json) {
                 Ok(documents) => {
@@ -222,7 +227,8 @@ mod tests {
     #[test]
     fn documents_keep_the_template_that_came_before_them() {
         let output = "---\n# Source: c/crds/a.yaml\n---\nkind: A\n--- # two\nkind: B\nx: \
-            |\n  ---\n---\n# Source: c/t.yaml\n# nothing\n---\n# Source: c/u.yaml\nkind: List\nitems:\n- {kind: C, metadata: {generateName: c-}}\n";
+            |\n  ---\n---\n# Source: c/t.yaml\n# nothing\n\
+            ---\n# Source: c/u.yaml\nkind: List\nitems:\n- {kind: C, metadata: {generateName: c-}}\n";
         let render = Reader::default().rendered(output, "");
         assert_eq!(labels(&render), ["c/crds/a.yaml A/", "c/crds/a.yaml B/", "c/u.yaml C/c-"]);
         assert_eq!(render.problems().count(), 0);

@@ -1,6 +1,6 @@
 //! The one table of what decides where pods run, and of what keeps them from being moved.
 
-/// What a field bears on.
+/// What a field affects.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bearing {
     Placement,
@@ -142,7 +142,7 @@ pub fn is_claim_of_container(keys: &[&str]) -> bool {
     keys.windows(3).any(|keys| matches!(keys, ["containers" | "initContainers", "resources", "claims"]))
 }
 
-/// What a place outside the pods' own fields bears on.
+/// What a field outside the pod spec affects.
 pub fn of_part(group: &str, kind: &str, keys: &[&str]) -> Option<Bearing> {
     // Pods find a class, a claim or a queue by its name.
     let is_content = keys == ["metadata", "name"]
@@ -156,10 +156,12 @@ pub fn of_part(group: &str, kind: &str, keys: &[&str]) -> Option<Bearing> {
     PARTS.iter().find(fits).map(|(.., bearing)| *bearing)
 }
 
+/// What a label or an annotation affects.
 pub fn of_metadata(kind: &str, name: &str, is_for_yunikorn: bool) -> Option<Bearing> {
-    let is_plain = is_for_yunikorn && YUNIKORN_LABELS.contains(&name)
-        || kind == "PersistentVolume" && VOLUME_LABELS.iter().any(|start| name.starts_with(start));
-    is_plain
-        .then_some(Bearing::Placement)
-        .or_else(|| METADATA.iter().find(|(start, _)| name.starts_with(start)).map(|(_, bearing)| *bearing))
+    let is_queue = is_for_yunikorn && YUNIKORN_LABELS.contains(&name);
+    let is_zone = kind == "PersistentVolume" && VOLUME_LABELS.iter().any(|start| name.starts_with(start));
+    if is_queue || is_zone {
+        return Some(Bearing::Placement);
+    }
+    METADATA.iter().find(|(start, _)| name.starts_with(start)).map(|(_, bearing)| *bearing)
 }

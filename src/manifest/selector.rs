@@ -86,7 +86,8 @@ pub struct LabelIndex<'a> {
 
 impl<'a> LabelIndex<'a> {
     pub fn new(all: impl IntoIterator<Item = &'a Labels>) -> Self {
-        let (all, mut by_label) = (Vec::from_iter(all), HashMap::<_, Vec<_>>::new());
+        let all = Vec::from_iter(all);
+        let mut by_label: HashMap<_, Vec<_>> = HashMap::new();
         for (at, labels) in all.iter().enumerate() {
             labels.iter().for_each(|(key, value)| by_label.entry((&**key, &**value)).or_default().push(at));
         }
@@ -100,6 +101,7 @@ impl<'a> LabelIndex<'a> {
                 wanted.values.iter().filter_map(|value| self.by_label.get(&(&*wanted.key, &**value))),
             )
         };
+        // Only the sets that meet the rarest `In` requirement are tried; without one, all are.
         let narrowest = selector.0.iter().filter(|wanted| wanted.operator == "In").map(having);
         let narrowest = narrowest.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
         let everything = 0..if narrowest.is_some() { 0 } else { self.all.len() };

@@ -8,12 +8,10 @@ use super::{Lenient, yaml};
 /// A values file; null if it is not YAML, which is for helm to report. Helm 4 merges its documents,
 /// and ends its last line.
 pub fn read(text: &str) -> Value {
-    let (mut all, end) = (Value::Null, if text.ends_with('\n') { "" } else { "\n" });
-    for document in yaml::parse(&format!("{text}{end}"), 1)
-        .unwrap_or_default()
-        .iter()
-        .filter(|document| !document.value.is_null())
-    {
+    let end = if text.ends_with('\n') { "" } else { "\n" };
+    let documents = yaml::parse(&format!("{text}{end}"), 1).unwrap_or_default();
+    let mut all = Value::Null;
+    for document in documents.iter().filter(|document| !document.value.is_null()) {
         overlay(&mut all, &document.value);
     }
     all
@@ -64,7 +62,7 @@ pub fn file_with<'a>(
         let keys = path.0.iter().take_while(|step| matches!(step, Step::Key(_))).count();
         let (list, inside) = (FieldPath(path.0[..keys].to_vec()), &path.0[keys..]);
         if inside.is_empty() {
-            overlay(&mut all, &inside_of(&path.0, value.clone()));
+            overlay(&mut all, &tree_with(&path.0, value));
             continue;
         }
         let known = [&all]
@@ -78,9 +76,10 @@ pub fn file_with<'a>(
     all
 }
 
-fn inside_of(path: &[Step], value: Value) -> Value {
+/// A tree that has nothing but the value, at the path.
+fn tree_with(path: &[Step], value: &Value) -> Value {
     let mut all = Value::Null;
-    put(&mut all, path, &value);
+    put(&mut all, path, value);
     all
 }
 
@@ -96,6 +95,6 @@ fn put(node: &mut Value, path: &[Step], value: &Value) {
         (Some((Step::Index(at), rest)), Value::Array(items)) if *at < items.len() => {
             put(&mut items[*at], rest, value)
         }
-        (Some((_, rest)), node) => *node = Value::Array(vec![inside_of(rest, value.clone())]),
+        (Some((_, rest)), node) => *node = Value::Array(vec![tree_with(rest, value)]),
     }
 }

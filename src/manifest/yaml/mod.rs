@@ -1,0 +1,182 @@
+//! Reads YAML text as helm does. Only this folder knows the event parser.
+
+mod keys;
+mod loader;
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::fmt;
+use std::panic::{UnwindSafe, catch_unwind};
+
+use serde_json::Value;
+
+use super::path::FieldPath;
+use crate::support::limits;
+pub use keys::key_lines;
+use loader::{KEPT_COLON, KEPT_MARK, Loader};
+
+/// How many places in one document may be rewritten for the parser.
+const MOST_REPAIRS: usize = 256;
+
+thread_local! {
+    static PARSING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether a panic on this thread is the parser's, which [`parse`] turns into an error.
+pub fn is_parsing() -> bool {
+    PARSING.get()
+}
+
+/// Runs the parser, which panics on some input; `None` if it does.
+fn catching_panics<T>(parse: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
+    PARSING.set(true);
+    let result = catch_unwind(parse);
+    PARSING.set(false);
+    result.ok()
+}
+
+/// One YAML document.
+pub struct Document {
+    pub value: Value,
+    pub duplicates: Vec<DuplicateKey>,
+    /// How many maps, lists and scalars it has.
+    pub size: usize,
+}
+
+/// A key that a map has twice. The last one wins.
+#[derive(Clone, Debug)]
+pub struct DuplicateKey {
+    pub path: FieldPath,
+    pub lines: [usize; 2],
+}
+
+/// Why text is not YAML. It never quotes the text, which may be secret.
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub line: usize,
+    pub problem: String,
+    offset: usize,
+}
+
+impl Error {
+    fn at(line: usize, problem: impl Into<String>) -> Self {
+        Self { line, problem: problem.into(), offset: 0 }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: {}", self.line, self.problem)
+    }
+}
+
+impl std::error::Error for Error {}
+
+pub fn too_many_values() -> String {
+    format!("there are more than the limit of {} values", limits::VALUES)
+}
+
+/// The first document of a file such as `Chart.yaml`; null if it has none.
+pub fn parse_one(text: &str) -> Result<Value, Error> {
+    Ok(parse(text, 1)?.into_iter().next().map_or(Value::Null, |document| document.value))
+}
+
+/// The documents of a text whose first line has the given number.
+pub fn parse(text: &str, first_line: usize) -> Result<Vec<Document>, Error> {
+    let whole = |problem: String| Error::at(first_line, problem);
+    if text.len() > limits::DOCUMENT_BYTES {
+        return Err(whole(format!(
+            "the document is larger than the limit of {} MiB",
+            limits::DOCUMENT_BYTES >> 20
+        )));
+    }
+    let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
+    // The parser panics on a block scalar with no final newline.
+    let newline_added = !text.ends_with('\n');
+    if newline_added {
+        text.to_mut().push('\n');
+    }
+    let mut repairs = usize::from(text.contains("\n\u{feff}"));
+    if repairs > 0 {
+        text = text.replace("\n\u{feff}", &format!("\n{KEPT_MARK}")).into();
+    }
+    loop {
+        let parsed =
+            catching_panics(|| Loader::new(&text, first_line, newline_added, repairs > 0).documents());
+        match parsed.unwrap_or_else(|| Err(whole("the YAML parser cannot read this document".into()))) {
+            Err(error) if repairs < MOST_REPAIRS && repair(text.to_mut(), &error) => repairs += 1,
+            result => return result,
+        }
+    }
+}
+
+/// Rewrites a spot that helm accepts and the parser does not.
+fn repair(text: &mut String, error: &Error) -> bool {
+    let at = error.offset;
+    let rest = text.get(at..).unwrap_or_default();
+    if error.problem.starts_with("found unknown escape") && rest.starts_with("\\'") {
+        text.remove(at);
+    } else if error.problem.starts_with("found unexpected ':'") && rest.starts_with(':') {
+        text.replace_range(at..=at, &KEPT_COLON.to_string());
+    } else {
+        return false;
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::Lenient;
+    use serde_json::json;
+
+    #[test]
+    fn odd_documents_are_read_as_helm_reads_them() {
+        let cases: Value =
+            serde_json::from_str(include_str!("../../../tests/data/yaml-dialect.json")).unwrap();
+        for case in cases.items() {
+            let read = parse_one(case["yaml"].text()).ok();
+            assert_eq!(read.as_ref(), case.get("value"), "{}", case["id"]);
+        }
+    }
+
+    #[test]
+    fn repairs_find_their_place_after_other_alphabets() {
+        assert_eq!(
+            parse_one("é: ü\na: \"ж\\'z\"\nb: {c:}\n").unwrap(),
+            json!({"é": "ü", "a": "ж'z", "b": {"c:": null}})
+        );
+    }
+
+    #[test]
+    fn a_duplicate_key_has_both_lines() {
+        let document = parse("a:\n- b: 1\n  c: 2\n  b: 3\n", 10).unwrap().remove(0);
+        assert_eq!(document.value, json!({"a": [{"b": 3, "c": 2}]}));
+        assert_eq!(document.duplicates[0].path.to_string(), "a[0].b");
+        assert_eq!(document.duplicates[0].lines, [11, 13]);
+    }
+
+    #[test]
+    fn hostile_documents_are_errors() {
+        let chain = |width: usize, length: usize| -> String {
+            let link =
+                |i: usize| format!("a{i}: &a{i} [{}]\n", vec![format!("*a{}", i - 1); width].join(","));
+            format!("a0: &a0 x\n{}", (1..length).map(link).collect::<String>())
+        };
+        for (text, cause) in [
+            (chain(9, 12), "aliases expand"),
+            (chain(1, 200), "nesting"),
+            ("[".repeat(500), "nesting"),
+            ("a: [!x, b]".into(), "cannot read"),
+            ("a: .inf".into(), "infinity"),
+            ("a\0:\0".into(), "UTF-16"),
+            ("a:\n\tb: 1".into(), "it is indented with a tab"),
+            ("```yaml\na: 1".into(), "Markdown fence"),
+            ("a:\u{a0}1\nb: 2".into(), "the line before it has a no-break space"),
+            ("a: {{ .Values.x }}".into(), "template"),
+        ] {
+            let error = parse_one(&text).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}
