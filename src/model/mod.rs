@@ -5,6 +5,8 @@ mod change;
 mod conclude;
 mod coverage;
 mod finding;
+mod fold;
+mod merge;
 mod report;
 
 pub use bump::{Bump, VersionBump};
