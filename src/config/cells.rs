@@ -10,6 +10,7 @@ use regex::Regex;
 use super::file::{AxisOption, Case};
 use super::files::Files;
 use super::matrix::{CI_VALUES, Matrix};
+use super::shorthand::Checked;
 use super::values::{Layer, Role, Set, Setting};
 use crate::manifest::KubeVersion;
 use crate::support::{Pattern, limits, suggestion};
@@ -101,30 +102,11 @@ impl Matrix {
         chart: Option<&Path>,
         default_versions: impl Fn() -> Result<Vec<KubeVersion>>,
     ) -> Result<Vec<Cell>> {
-        let asked = &self.caller.versions;
-        let mut common: Vec<KubeVersion> =
-            self.file.kube_versions.iter().flat_map(|range| range.0.clone()).collect();
-        if !asked.is_empty() {
-            common.clone_from(asked);
-        }
         let first = self.layer(files, &self.file.values, self.file.set.as_ref(), Role::Common)?;
 
         let mut cells = Vec::new();
         for case in self.cases(files, chart, true)? {
-            let ranges = case.entry.iter().flat_map(|entry| entry.kube_versions.iter());
-            let mut versions: Vec<KubeVersion> = ranges.flat_map(|range| range.0.clone()).collect();
-            if versions.is_empty() {
-                versions = if common.is_empty() { default_versions()? } else { common.clone() };
-            } else if !asked.is_empty() {
-                // A case that names its versions may not render on others.
-                let is_own = |asked: &&KubeVersion| versions.iter().any(|own| own.minor() == asked.minor());
-                versions = asked.iter().filter(is_own).cloned().collect();
-            }
-            let is_kin = |vendors: &&KubeVersion| versions.iter().any(|own| own.minor() == vendors.minor());
-            versions.extend(Vec::from_iter(self.caller.vendor_versions.iter().filter(is_kin).cloned()));
-            let mut seen = HashSet::new();
-            versions.retain(|version| seen.insert(version.full.clone()));
-
+            let versions = self.versions_of(&case, &default_versions)?;
             for mut expanded in self.with_axes(files, &case, &first)? {
                 expanded.layers.push(self.caller.values.clone());
                 let expanded = Arc::new(expanded);
@@ -143,6 +125,27 @@ impl Matrix {
             .any(|layer| !layer.files.is_empty() || !layer.settings.is_empty());
         ensure!(!has_values || chart.is_some(), "only a chart takes values; this source would ignore them");
         Ok(cells)
+    }
+
+    fn versions_of(
+        &self,
+        case: &NamedCase,
+        default_versions: impl Fn() -> Result<Vec<KubeVersion>>,
+    ) -> Result<Vec<KubeVersion>> {
+        let asked = &self.caller.versions;
+        let own = case.entry.map(|entry| expanded_ranges(&entry.kube_versions)).unwrap_or_default();
+        let mut versions = match (own.is_empty(), asked.is_empty()) {
+            (true, true) if self.file.kube_versions.is_empty() => default_versions()?,
+            (true, true) => expanded_ranges(&self.file.kube_versions),
+            (true, false) => asked.clone(),
+            (false, true) => own,
+            // A case that names its versions may not render on others.
+            (false, false) => sharing_a_minor(asked, &own),
+        };
+        versions.extend(sharing_a_minor(&self.caller.vendor_versions, &versions));
+        let mut seen = HashSet::new();
+        versions.retain(|version| seen.insert(version.full.clone()));
+        Ok(versions)
     }
 
     fn with_axes(&self, files: &dyn Files, case: &NamedCase, first: &Layer) -> Result<Vec<ExpandedCase>> {
@@ -212,6 +215,16 @@ impl Matrix {
         let settings = Setting::from_map(set);
         Ok(Layer { files: found.concat(), patterns: patterns.to_vec(), settings, role })
     }
+}
+
+fn expanded_ranges(ranges: &[Checked<Vec<KubeVersion>>]) -> Vec<KubeVersion> {
+    ranges.iter().flat_map(|range| range.0.clone()).collect()
+}
+
+/// Those of `versions` whose minor version is also that of one of the `others`.
+fn sharing_a_minor(versions: &[KubeVersion], others: &[KubeVersion]) -> Vec<KubeVersion> {
+    let is_shared = |version: &&KubeVersion| others.iter().any(|other| other.minor() == version.minor());
+    versions.iter().filter(is_shared).cloned().collect()
 }
 
 fn checked_name(name: &str) -> Result<&str> {

@@ -1,6 +1,6 @@
 //! The flags that the commands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
@@ -171,8 +171,7 @@ impl Flags {
             Some(text) => text.split(',').map(PathBuf::from).collect(),
             None => vec![file.clone()],
         };
-        let files = self.values.iter().flat_map(split).map(|file| absolute(Path::new(&file)));
-        let files = files.collect();
+        let files = self.values.iter().flat_map(split).map(|file| absolute(&file)).collect();
         Layer { files, patterns: Vec::new(), settings: settings.collect(), role: Role::Caller }
     }
 
@@ -182,6 +181,7 @@ impl Flags {
         let classes: Vec<String> =
             self.fail_on.iter().flat_map(|word| &word.classes).map(ToString::to_string).collect();
         let fail_on = if classes.is_empty() { "none".into() } else { classes.join(",") };
+        let validator = (self.validator == ValidatorChoice::Kubeconform).then(|| "kubeconform".to_owned());
         let valued: [(&str, Vec<String>); 17] = [
             ("-f", paths(&self.values)),
             ("--set", self.set.clone()),
@@ -194,12 +194,7 @@ impl Flags {
             ("--omit-dependency", self.omit_dependency.clone()),
             ("--archives", paths(&self.archives)),
             ("--fail-on", Vec::from_iter((!self.fail_on.is_empty()).then_some(fail_on))),
-            (
-                "--validator",
-                Vec::from_iter(
-                    (self.validator == ValidatorChoice::Kubeconform).then(|| "kubeconform".into()),
-                ),
-            ),
+            ("--validator", Vec::from_iter(validator)),
             ("--schema-location", self.schema_location.clone()),
             ("--crds", paths(&self.crds)),
             ("--nodes", paths(&self.nodes)),

@@ -1,23 +1,20 @@
-//! Settles a matrix file and the flags into one checked value.
+//! A matrix once its file and the flags are settled, and the paths that it names.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 
 use super::clusters::{ClusterSection, PoliciesSection};
-use super::file::{BaselineSection, CoverageSection, Expectation, Lint, MatrixFile, Switch, WiringSection};
+use super::file::{BaselineSection, CoverageSection, Expectation, Lint, MatrixFile, WiringSection};
 use super::files::Files;
-use super::flags::Flags;
 use super::noise::NoiseRules;
-use super::parse;
 use super::severities::Severities;
-use super::shorthand::Checked;
 use super::values::Layer;
-use crate::manifest::{KubeVersion, Lenient};
+use crate::manifest::KubeVersion;
 use crate::model::Class;
-use crate::support::{Digest, absolute, current_folder, shown};
+use crate::support::{Digest, absolute, shown};
 
 /// The cases of a chart that has no matrix file, as chart-testing finds them.
 pub const CI_VALUES: &str = "ci/*-values.yaml";
@@ -34,7 +31,7 @@ pub struct Matrix {
     pub folder: PathBuf,
     /// What cells are made of, and the keys that need no settling.
     pub(super) file: MatrixFile,
-    text: String,
+    pub(super) text: String,
     /// What the file or a flag says about following releases.
     pub releases: Option<bool>,
     pub environments: Vec<String>,
@@ -76,7 +73,8 @@ pub struct FromCaller {
     pub release_values: Layer,
     /// They replace the file's.
     pub versions: Vec<KubeVersion>,
-    /// Those with a vendor's suffix that `--cell` names, as a witness does. They join the versions of their minor.
+    /// Versions such as `1.31.2-gke.100` that `--cell` names, as a witness's command does. Each is added
+    /// to the cases that have its minor version.
     pub vendor_versions: Vec<KubeVersion>,
     /// What `--explore` or `--no-explore` says.
     pub explore: Option<bool>,
@@ -95,142 +93,11 @@ pub struct NamedProgram {
     pub folder: PathBuf,
     pub program: String,
     pub args: Vec<String>,
+    /// Whether the command line names it, and not the matrix file.
     pub is_callers: bool,
 }
 
 impl Matrix {
-    /// The matrix of a source that has no file.
-    pub(super) fn implicit(folder: PathBuf, flags: &Flags) -> Result<Self> {
-        Self::settle(None, folder, MatrixFile::default(), flags)
-    }
-
-    pub(super) fn from_text(path: &Path, text: &str, flags: &Flags) -> Result<Self> {
-        let folder = path.parent().unwrap_or(path).to_owned();
-        let settled =
-            parse::parse(text).and_then(|file| Self::settle(Some(path.to_owned()), folder, file, flags));
-        Ok(Self { text: text.to_owned(), ..settled.map_err(|error| anyhow!("{}: {error:#}", shown(path)))? })
-    }
-
-    fn settle(path: Option<PathBuf>, folder: PathBuf, file: MatrixFile, flags: &Flags) -> Result<Self> {
-        let name = |flag: &Option<String>, key: &Option<String>, default: &str, what: &str| {
-            let name = flag.as_deref().or(key.as_deref()).unwrap_or(default);
-            let is_valid = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-            ensure!(is_valid, "{name:?} is not a valid {what}: use letters, digits and inner dashes");
-            Ok(name.to_owned())
-        };
-        if let Some(empty) =
-            file.expect.iter().find(|claim| claim.count.is_none() && claim.paths().next().is_none())
-        {
-            bail!(
-                "the expectation `{}` claims nothing; give it `has`, `lacks`, `equals` or `count`",
-                empty.name.as_deref().unwrap_or_default()
-            );
-        }
-        ensure!(
-            file.post_renderer.is_empty() || flags.allow_programs || flags.post_renderer.is_some(),
-            "`post_renderer` names a program to run, which a pull request could abuse; \
-             pass --allow-programs if you trust this file"
-        );
-        ensure!(
-            !file.charts.is_empty() || file.exclude.is_empty() && file.skip_cases.is_none(),
-            "`exclude` and `skip_cases` are for a matrix with `charts`"
-        );
-        let mut shapes = file.wiring.iter().flat_map(|wiring| &wiring.shapes);
-        if let Some((pattern, _)) = shapes.find(|(_, shape)| !shape.to_string().contains("$marker")) {
-            bail!(
-                "wiring.shapes: the shape of `{}` has no `$marker`, so it could not be followed",
-                pattern.0.text()
-            );
-        }
-        let CoverageSection { templates, lines, branches } = file.coverage.clone().unwrap_or_default();
-        for (name, least) in [("templates", templates), ("lines", lines), ("branches", branches)] {
-            ensure!(
-                least.is_none_or(|percent| (0.0..=100.0).contains(&percent)),
-                "coverage.{name} is a percentage, from 0 to 100"
-            );
-        }
-        let mut baseline = file.baseline.clone().unwrap_or_default().0;
-        baseline.reference = flags.base.clone().or(baseline.reference);
-        baseline.new_only |= flags.new_only;
-        let mut fail_on: Vec<Class> = match &file.fail_on {
-            _ if !flags.fail_on.is_empty() => {
-                flags.fail_on.iter().flat_map(|word| word.classes.clone()).collect()
-            }
-            Some(words) => words.iter().flat_map(|word| word.0.classes.clone()).collect(),
-            None => vec![Class::Scheduling],
-        };
-        fail_on.sort();
-        fail_on.dedup();
-        let post_renderer = match (&flags.post_renderer, file.post_renderer.split_first()) {
-            (Some(program), _) => Some((current_folder(), program, &flags.post_renderer_args[..], true)),
-            (None, named) => named.map(|(program, args)| (folder.clone(), program, args, false)),
-        };
-        Ok(Self {
-            post_renderer: post_renderer.map(|(folder, program, args, is_callers)| NamedProgram {
-                folder,
-                program: program.clone(),
-                args: args.to_vec(),
-                is_callers,
-            }),
-            releases: (flags.releases || flags.no_releases).then_some(flags.releases).or(file.releases),
-            environments: file.environments.to_vec(),
-            variables: file
-                .variables
-                .iter()
-                .flatten()
-                .map(|(name, value)| (name.clone(), value.printed()))
-                .collect(),
-            release: name(&flags.release, &file.release, "test", "release name")?,
-            namespace: name(&flags.namespace, &file.namespace, "default", "namespace")?,
-            api_versions: [&file.api_versions[..], &flags.api_versions].concat(),
-            omit_dependencies: [&file.omit_dependencies[..], &flags.omit_dependency].concat(),
-            repositories: file.repositories.clone().into_iter().flatten().collect(),
-            noise: NoiseRules::read(&file)?,
-            severities: Severities::read(&file.rules)?,
-            upgrades: file.upgrade.as_ref().is_none_or(|Checked(Switch(is_on))| *is_on),
-            lint: file.lint.as_ref().map_or(Lint::First, |Checked(mode)| *mode),
-            explore: file
-                .explore
-                .as_ref()
-                .map_or(!file.wiring.as_ref().is_some_and(|wiring| wiring.is_off), |switch| switch.0.0),
-            wiring: file.wiring.clone().unwrap_or_default().0,
-            coverage: file.coverage.clone(),
-            snapshots: file.snapshots.clone(),
-            expectations: file.expect.to_vec(),
-            clusters: file.clusters.clone().unwrap_or_default(),
-            policies: file.policies.clone(),
-            crds: file.crds.to_vec(),
-            schema_locations: file.schema_locations.to_vec(),
-            caller: FromCaller {
-                values: flags.values_layer(),
-                release_values: Layer::default(),
-                is_for_a_chart: flags.post_renderer.is_some()
-                    || !flags.values.is_empty()
-                    || !flags.values_layer().settings.is_empty(),
-                versions: flags.kube_version.concat(),
-                vendor_versions: flags
-                    .cell
-                    .iter()
-                    .filter_map(|cell| KubeVersion::parse(cell.text().rsplit_once('@')?.1).ok())
-                    .filter(|version| !version.full.pre.is_empty())
-                    .collect(),
-                explore: (flags.explore || flags.no_explore).then_some(flags.explore),
-                crds: flags.crds.clone(),
-                schema_locations: flags.schema_location.clone(),
-                nodes: flags.nodes.clone(),
-                alters_renders: flags.alters_renders(),
-            },
-            fence: Vec::new(),
-            text: String::new(),
-            path,
-            folder,
-            file,
-            baseline,
-            fail_on,
-        })
-    }
-
     /// The keys `chart`, `kustomize`, `helmfile` and `manifests`.
     pub fn source_keys(&self) -> (Option<&str>, Option<&str>, Option<&str>, &[String]) {
         let MatrixFile { chart, kustomize, helmfile, manifests, .. } = &self.file;
@@ -273,7 +140,7 @@ impl Matrix {
         }
     }
 
-    /// Of the file.
+    /// A digest of the file's text.
     pub fn digest(&self) -> Digest {
         Digest::of([&self.text])
     }
@@ -303,7 +170,7 @@ impl Matrix {
         numbered.last().map_or_else(String::new, |(_, number)| format!("line {number}: "))
     }
 
-    /// The error, as one that is in this file.
+    /// Puts the matrix file's name before the error.
     pub fn blame(&self, error: anyhow::Error) -> anyhow::Error {
         match &self.path {
             Some(file) => error.context(shown(file)),

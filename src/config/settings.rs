@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::cells::Cell;
 use super::command::Command;
@@ -79,7 +79,7 @@ impl Settings {
             "this command only compares, so --no-base leaves it nothing to do"
         );
         if let Some(folder) = flags.archives.iter().find(|folder| !folder.is_dir()) {
-            anyhow::bail!("--archives names {}, which is not a folder", folder.display());
+            bail!("--archives names {}, which is not a folder", folder.display());
         }
         let baseline = match command {
             _ if flags.no_base => BaselineNeed::Unused,

@@ -113,15 +113,23 @@ fn split_at_commas(text: &str, is_json: bool) -> Vec<&str> {
 fn flatten(key: String, value: &Value, settings: &mut Vec<Setting>) {
     if value.entries().next().is_some() {
         for (name, child) in value.entries() {
-            let escaped: String = name
-                .chars()
-                .flat_map(|c| ".[,=\\".contains(c).then_some('\\').into_iter().chain([c]))
-                .collect();
-            flatten(format!("{key}.{escaped}"), child, settings);
+            flatten(format!("{key}.{}", escaped(name)), child, settings);
         }
     } else {
         // Through JSON an integer would become a float, which templates print as 1e+06.
         let flag = if value.is_i64() || value.is_boolean() { "--set" } else { "--set-json" };
         settings.push(Setting { flag, assignment: format!("{key}={value}") });
     }
+}
+
+/// A map's key as one step of a path for `--set`.
+fn escaped(key: &str) -> String {
+    let mut text = String::new();
+    for c in key.chars() {
+        if ".[,=\\".contains(c) {
+            text.push('\\');
+        }
+        text.push(c);
+    }
+    text
 }
