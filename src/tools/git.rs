@@ -37,7 +37,8 @@ impl Repository {
     /// The repository whose history an absolute path belongs to. For a path in a submodule that is
     /// the superproject, if we are run from there: what changes is the commit that it points to.
     pub fn around(path: &Path) -> Option<Self> {
-        let (inner, here) = (Self::nearest(path)?, current_folder());
+        let inner = Self::nearest(path)?;
+        let here = current_folder();
         let outer = inner.root.parent().filter(|_| !here.starts_with(&inner.root)).and_then(Self::around);
         let is_superproject = |outer: &Self| {
             let holder = inner.root.parent().and_then(Self::nearest);
@@ -113,7 +114,8 @@ impl Repository {
     pub fn stored_submodule(&self, commit: &str, path: &Path) -> Result<Option<Self>> {
         let blob = format!("--blob={commit}:.gitmodules");
         let listed = self.git().args(["config", &blob, "-z", "--get-regexp", r"\.path$"]).output()?.stdout;
-        let (listed, ending) = (String::from_utf8_lossy(&listed), format!(".path\n{}", slashed(path)));
+        let listed = String::from_utf8_lossy(&listed);
+        let ending = format!(".path\n{}", slashed(path));
         let name =
             listed.split('\0').find_map(|entry| entry.strip_prefix("submodule.")?.strip_suffix(&ending));
         // The name comes from a commit, and must not lead out of `modules`.
@@ -167,15 +169,12 @@ impl Repository {
         patterns: &[&str],
     ) -> Result<Vec<PathBuf>> {
         let mut args = vec!["grep", "--no-recurse-submodules", "--no-color", "--full-name", "-l", "-z", "-F"];
-        args.extend(
-            words
-                .iter()
-                .flat_map(|word| ["-e", word])
-                .chain([commit.unwrap_or("--untracked"), "--"])
-                .chain(patterns.iter().copied()),
-        );
-        let (listed, lead) =
-            (self.ask(&args)?.unwrap_or_default(), commit.map_or(0, |commit| commit.len() + 1));
+        args.extend(words.iter().flat_map(|word| ["-e", word]));
+        args.extend([commit.unwrap_or("--untracked"), "--"]);
+        args.extend(patterns);
+        let listed = self.ask(&args)?.unwrap_or_default();
+        // In a commit, git prints each name after `COMMIT:`.
+        let lead = commit.map_or(0, |commit| commit.len() + 1);
         Ok(listed.split_terminator('\0').filter_map(|name| Some(self.root.join(name.get(lead..)?))).collect())
     }
 
@@ -209,11 +208,8 @@ impl Repository {
             _ => format!(" +{name}:refs/remotes/{remote}/{name}"),
         };
         // Deepening only the other branch would leave the head's own history cut off.
-        Ok(match (self.is_shallow()?, refspec.is_empty()) {
-            (true, true) => format!("git fetch --unshallow {remote}"),
-            (true, false) => format!("git fetch --unshallow {remote}{refspec}"),
-            (false, _) => format!("git fetch {remote}{refspec}"),
-        })
+        let deepen = if self.is_shallow()? { " --unshallow" } else { "" };
+        Ok(format!("git fetch{deepen} {remote}{refspec}"))
     }
 
     /// What changed from a commit to another, or to the working tree.
@@ -228,9 +224,8 @@ impl Repository {
         let mut fields = listing.split('\0');
         while let (Some(status), Some(path)) = (fields.next(), fields.next()) {
             if status.starts_with('R') {
-                changes
-                    .renamed_from
-                    .insert(fields.next().context("git's list of renames ends early")?.into(), path.into());
+                let new_path = fields.next().context("git's list of renames ends early")?;
+                changes.renamed_from.insert(new_path.into(), path.into());
             } else if status == "D" {
                 changes.deleted.push(path.into());
             }

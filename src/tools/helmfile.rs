@@ -9,8 +9,9 @@ use super::{Failure, Helm, Outcome};
 use crate::manifest::{reader, yaml};
 use crate::support::{Command, absolute, scratch, shell_line, slashed, write_scratch};
 
-/// `helmfile build` downloads the charts that are in a registry, and then does not read them. This helm spares it that.
-const IDLE_HELM: &str = r#"#!/bin/sh
+/// `helmfile build` downloads the charts that are in a registry, and then does not read them. This
+/// stand-in for helm gives it an empty chart instead.
+const HELM_WITHOUT_DOWNLOADS: &str = r#"#!/bin/sh
 case $1 in
 pull)
   while [ "$1" != --destination ]; do shift || exit; done
@@ -43,7 +44,7 @@ impl Helmfile<'_> {
         #[cfg(unix)]
         {
             // Written by a child: while a thread of ours has it open, another's fork would keep it from running.
-            let script = IDLE_HELM.replace("HELM", &shell_line([slashed(&real)]));
+            let script = HELM_WITHOUT_DOWNLOADS.replace("HELM", &shell_line([slashed(&real)]));
             write_scratch(&helm.with_extension("sh"), script)?;
             Command::new("install").args(["-m", "755"]).arg(helm.with_extension("sh")).arg(&helm).read()?;
         }
@@ -62,9 +63,11 @@ impl Helmfile<'_> {
     /// The manifests of all its releases, for which helmfile fetches the charts itself.
     pub fn template(&self) -> Result<Outcome<String>> {
         // The repositories that it adds go to a copy of the user's list.
-        let (list, own) = (scratch::folder()?.join("repositories.yaml"), Command::new(self.helm.path()?));
-        let _ = std::fs::copy(own.args(["env", "HELM_REPOSITORY_CONFIG"]).read()?.trim(), &list);
-        let command = self.command(&self.helm.path()?)?.env("HELM_REPOSITORY_CONFIG", list);
+        let helm = self.helm.path()?;
+        let users_list = Command::new(&helm).args(["env", "HELM_REPOSITORY_CONFIG"]).read()?;
+        let list = scratch::folder()?.join("repositories.yaml");
+        let _ = std::fs::copy(users_list.trim(), &list);
+        let command = self.command(&helm)?.env("HELM_REPOSITORY_CONFIG", list);
         run(command.env("HELM_REPOSITORY_CACHE", scratch::folder()?).args(["template", "--include-crds"]))
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::{Failure, Outcome};
@@ -18,13 +18,10 @@ static NETWORK_FAULT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The program, and the subcommand that builds.
 fn program() -> Result<(&'static str, &'static str)> {
-    match [("kustomize", "build"), ("kubectl", "kustomize")]
+    [("kustomize", "build"), ("kubectl", "kustomize")]
         .into_iter()
         .find(|(name, _)| which::which(name).is_ok())
-    {
-        Some(found) => Ok(found),
-        None => bail!("neither kustomize nor kubectl was found; install one and put it on PATH"),
-    }
+        .context("neither kustomize nor kubectl was found; install one and put it on PATH")
 }
 
 pub fn command_words(folder: &str) -> Vec<String> {
@@ -47,26 +44,19 @@ pub fn version() -> Result<String> {
 pub fn build(folder: &Path, in_users_terms: impl Fn(&str) -> String) -> Result<Outcome<String>> {
     let (name, build) = program()?;
     // A build is too short for collecting garbage to pay.
-    Ok(
-        match Command::new(name)
-            .env("GOGC", "800")
-            .env("GOMEMLIMIT", "1GiB")
-            .arg(build)
-            .arg(folder)
-            .attempt()?
-        {
-            Err(fault) => Err(Failure::Fault(fault.message())),
-            Ok(output) if output.status == 0 => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            Ok(output) => {
-                let message = in_users_terms(&output.stderr);
-                let error = message.split_once("Error: ").or(message.split_once("error: ")).filter(|_| {
-                    output.status == 1 && !(message.contains("://") && NETWORK_FAULT.is_match(&message))
-                });
-                Err(error.map_or_else(
-                    || Failure::Fault(format!("{name} failed with status {}: {message}", output.status)),
-                    |(_, error)| Failure::Refusal(error.to_owned()),
-                ))
-            }
-        },
-    )
+    let command = Command::new(name).env("GOGC", "800").env("GOMEMLIMIT", "1GiB").arg(build).arg(folder);
+    Ok(match command.attempt()? {
+        Err(fault) => Err(Failure::Fault(fault.message())),
+        Ok(output) if output.status == 0 => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        Ok(output) => Err(failure(name, output.status, &in_users_terms(&output.stderr))),
+    })
+}
+
+/// A kustomization's faults come after `Error:`, with status 1. So do the network's, which say nothing of it.
+fn failure(program: &str, status: i32, message: &str) -> Failure {
+    let is_network_fault = message.contains("://") && NETWORK_FAULT.is_match(message);
+    match message.split_once("Error: ").or(message.split_once("error: ")) {
+        Some((_, error)) if status == 1 && !is_network_fault => Failure::Refusal(error.to_owned()),
+        _ => Failure::Fault(format!("{program} failed with status {status}: {message}")),
+    }
 }

@@ -90,9 +90,13 @@ pub struct LintMessage {
 
 impl Helm {
     pub fn new(program: Option<&Path>) -> Self {
-        let program = program.unwrap_or(Path::new("helm")).to_owned();
-        let (installed, runs, hung, silent_hosts) = Default::default();
-        Self { program, installed, runs, hung, silent_hosts }
+        Self {
+            program: program.unwrap_or(Path::new("helm")).to_owned(),
+            installed: Memo::default(),
+            runs: AtomicUsize::new(0),
+            hung: OnceLock::new(),
+            silent_hosts: Mutex::default(),
+        }
     }
 
     pub fn path(&self) -> Result<PathBuf> {
@@ -174,30 +178,13 @@ impl Helm {
     pub fn lint(&self, invocation: &Invocation) -> Result<Outcome<Vec<LintMessage>>> {
         let private = private_prefix()?;
         Ok(self.run(&self.for_rendering()?.args(invocation.lint_args()))?.and_then(|output| {
-            let mut messages: Vec<LintMessage> = Vec::new();
-            let mut continues = false;
-            for line in String::from_utf8_lossy(&output.stdout).replace(&private, "").lines() {
-                let graded = [("[ERROR] ", true), ("[WARNING] ", false)]
-                    .into_iter()
-                    .find_map(|(mark, is_error)| Some((line.strip_prefix(mark)?, is_error)));
-                continues = graded.is_some()
-                    || continues && !line.starts_with("[INFO]") && !line.contains("chart(s) linted");
-                match (graded, messages.last_mut()) {
-                    (Some((rest, is_error)), _) => {
-                        let (file, text) = rest.split_once(": ").unwrap_or(("", rest));
-                        messages.push(LintMessage { is_error, file: file.to_owned(), text: text.to_owned() });
-                    }
-                    (None, Some(last)) if continues && !line.trim().is_empty() => {
-                        last.text += &format!("\n{line}")
-                    }
-                    _ => {}
-                }
-            }
+            let printed = String::from_utf8_lossy(&output.stdout);
+            let mut messages = lint_messages(&printed.replace(&private, ""));
             // Lint takes no --api-versions, so it sees fallbacks that no cluster would get. The
             // schemas name the deprecated APIs that are really rendered.
             messages.retain(|message| message.is_error || !message.text.contains(" is deprecated in v"));
             match output.status {
-                0 if !String::from_utf8_lossy(&output.stdout).contains("linted") => {
+                0 if !printed.contains("linted") => {
                     Err(Failure::Fault("helm lint succeeded, but printed no summary".into()))
                 }
                 0 => Ok(messages),
@@ -206,6 +193,32 @@ impl Helm {
             }
         }))
     }
+}
+
+/// The errors and warnings that `helm lint` printed. Each may go on over several lines.
+fn lint_messages(printed: &str) -> Vec<LintMessage> {
+    let mut messages: Vec<LintMessage> = Vec::new();
+    let mut is_inside_message = false;
+    for line in printed.lines() {
+        let error = line.strip_prefix("[ERROR] ");
+        if let Some(rest) = error.or(line.strip_prefix("[WARNING] ")) {
+            let (file, text) = rest.split_once(": ").unwrap_or(("", rest));
+            messages.push(LintMessage {
+                is_error: error.is_some(),
+                file: file.to_owned(),
+                text: text.to_owned(),
+            });
+            is_inside_message = true;
+        } else if line.starts_with("[INFO]") || line.contains("chart(s) linted") {
+            is_inside_message = false;
+        } else if is_inside_message
+            && !line.trim().is_empty()
+            && let Some(last) = messages.last_mut()
+        {
+            last.text += &format!("\n{line}");
+        }
+    }
+    messages
 }
 
 /// What is taken out of helm's messages, so that they are the same in every run.

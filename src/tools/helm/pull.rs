@@ -17,13 +17,15 @@ fn repository_alias(helm: &Command, url: &str) -> Result<Option<String>> {
     if let Some(alias) = url.strip_prefix('@').or(url.strip_prefix("alias:")) {
         return Ok(Some(alias.to_owned()));
     }
-    let known: Value =
-        serde_json::from_slice(&helm.clone().args(["repo", "list", "--output", "json"]).output()?.stdout)
-            .unwrap_or_default();
-    let mut known = known.items().iter();
-    Ok(known
-        .find(|known| known["url"].text().trim_end_matches('/') == url)
-        .map(|known| known["name"].printed()))
+    let listed = helm.clone().args(["repo", "list", "--output", "json"]).output()?;
+    let known: Value = serde_json::from_slice(&listed.stdout).unwrap_or_default();
+    let repository = known.items().iter().find(|known| known["url"].text().trim_end_matches('/') == url);
+    Ok(repository.map(|repository| repository["name"].printed()))
+}
+
+/// Whether a host, with or without its port, is this machine.
+fn is_local(host: &str) -> bool {
+    matches!(host.rsplit_once(':').map_or(host, |(name, _)| name), "localhost" | "127.0.0.1" | "[::1]")
 }
 
 fn only_file(folder: &Path) -> Result<Vec<u8>> {
@@ -37,7 +39,8 @@ impl Helm {
             !process::is_offline(),
             "it is not in the cache or in --archives, and --offline allows no request"
         );
-        let (helm, folder) = (Command::new(&self.installed()?.path), scratch::folder()?);
+        let helm = Command::new(&self.installed()?.path);
+        let folder = scratch::folder()?;
         let url = repository.trim_end_matches('/');
         let host = url.split('/').nth(2).unwrap_or(url);
         let (version, digest) = version.split_at(version.find('@').unwrap_or(version.len()));
@@ -47,18 +50,8 @@ impl Helm {
         }
         let chart = if url.starts_with("oci://") {
             let chart = format!("{url}/{name}{digest}");
-            let is_local = matches!(
-                host.rsplit_once(':').map_or(host, |(name, _)| name),
-                "localhost" | "127.0.0.1" | "[::1]"
-            );
-            // A registry on this machine seldom has a certificate.
-            if is_local {
-                let Err(plain) = self.ask(host, pull.clone().args(["--plain-http", "--", &chart])) else {
-                    return only_file(&folder);
-                };
-                let has_none = |error: &anyhow::Error| error.to_string().contains("HTTP response to HTTPS");
-                self.ask(host, pull.args(["--", &chart]))
-                    .map_err(|error| if has_none(&error) { plain } else { error })?;
+            if is_local(host) {
+                self.ask_local_registry(host, pull, &chart)?;
                 return only_file(&folder);
             }
             chart
@@ -81,39 +74,43 @@ impl Helm {
         only_file(&folder)
     }
 
+    /// A registry on this machine seldom has a certificate, so plain HTTP is tried first.
+    fn ask_local_registry(&self, host: &str, pull: Command, chart: &str) -> Result<()> {
+        let Err(over_http) = self.ask(host, pull.clone().args(["--plain-http", "--", chart])) else {
+            return Ok(());
+        };
+        match self.ask(host, pull.args(["--", chart])) {
+            Err(error) if error.to_string().contains("HTTP response to HTTPS") => Err(over_http),
+            over_https => over_https,
+        }
+    }
+
     /// A host that has once not answered is not waited for again.
     fn ask(&self, host: &str, command: Command) -> Result<()> {
         let silent = || {
             format!("{host} did not answer within {} s; --timeout allows more", process::timeout().as_secs())
         };
         ensure!(!lock(&self.silent_hosts).contains(host), silent());
-        match command.attempt()? {
-            // Helm 3 exits 0 from a `repo update` that failed.
-            Ok(output)
-                if output.status == 0
-                    && !String::from_utf8_lossy(&output.stdout).contains("Unable to get an update") =>
-            {
-                Ok(())
-            }
-            Ok(output) => {
-                // `repo update` prints the cause with its progress.
-                let printed = String::from_utf8_lossy(&output.stdout);
-                let causes = printed.lines().filter(|line| line.starts_with('\t')).map(str::trim);
-                bail!(
-                    "{}",
-                    Vec::from_iter(
-                        causes
-                            .chain([output.stderr.trim_start_matches("Error: ")])
-                            .filter(|text| !text.is_empty())
-                    )
-                    .join("; ")
-                )
-            }
+        let output = match command.attempt()? {
+            Ok(output) => output,
             Err(Fault::Hung(_)) => {
                 lock(&self.silent_hosts).insert(host.to_owned());
                 bail!(silent())
             }
             Err(fault) => bail!(fault.message()),
+        };
+        // Helm 3 exits 0 from a `repo update` that failed, which prints the cause with its progress.
+        let printed = String::from_utf8_lossy(&output.stdout);
+        if output.status == 0 && !printed.contains("Unable to get an update") {
+            return Ok(());
         }
+        let causes: Vec<&str> = printed
+            .lines()
+            .filter(|line| line.starts_with('\t'))
+            .map(str::trim)
+            .chain([output.stderr.trim_start_matches("Error: ")])
+            .filter(|text| !text.is_empty())
+            .collect();
+        bail!("{}", causes.join("; "))
     }
 }

@@ -13,7 +13,7 @@ use crate::manifest::{Labels, Lenient, emit, labels, yaml};
 use crate::support::{Command, parse_version, read_text, scratch, write_scratch};
 use policy::Stage;
 
-/// The first with `--output-format`.
+/// The first version with `--output-format`.
 const OLDEST: (u64, u64) = (1, 14);
 /// What it prints, in lower case, when it goes on without a policy. Some need `-v 3`.
 const POLICY_DROPPED: [&str; 5] = [
@@ -95,9 +95,9 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn apply(&self, batch: &Batch, admitted: &mut [Admitted]) -> Result<()> {
-        batch
-            .iter()
-            .for_each(|(name, &index)| admitted[index].pod["metadata"]["name"] = name.as_str().into());
+        for (name, &index) in batch {
+            admitted[index].pod["metadata"]["name"] = name.as_str().into();
+        }
         let folder = self.write(&batch.values().map(|&index| &admitted[index].pod).collect::<Vec<_>>())?;
         for result in results(&folder)? {
             let Some(&index) = batch.get(result["resources"][0]["name"].text()) else { continue };
@@ -159,14 +159,7 @@ impl Run<'_> {
             "kind": "Values",
             "namespaceSelector": Vec::from_iter(namespaces.values()),
         });
-        let rule = json!({
-            "name": "any",
-            "match": {"any": [{"resources": {"kinds": ["Pod"]}}]},
-            "validate": {"pattern": {"kind": "Pod"}},
-        });
-        let (api, kind) = ("kyverno.io/v1", "ClusterPolicy");
-        let canary =
-            json!({"apiVersion": api, "kind": kind, "metadata": {"name": CANARY}, "spec": {"rules": [rule]}});
+        let canary = canary();
         let files: [(&str, Vec<&Value>); 4] = [
             ("policies.yaml", self.policies.iter().chain([&canary]).collect()),
             (
@@ -183,6 +176,19 @@ impl Run<'_> {
         std::fs::create_dir(folder.join("out"))?;
         Ok(folder)
     }
+}
+
+fn canary() -> Value {
+    json!({
+        "apiVersion": "kyverno.io/v1",
+        "kind": "ClusterPolicy",
+        "metadata": {"name": CANARY},
+        "spec": {"rules": [{
+            "name": "any",
+            "match": {"any": [{"resources": {"kinds": ["Pod"]}}]},
+            "validate": {"pattern": {"kind": "Pod"}},
+        }]},
+    })
 }
 
 /// Runs the CLI in the folder, and returns the results of its reports.

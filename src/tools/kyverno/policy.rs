@@ -130,18 +130,14 @@ pub fn blind_spots(policy: &Value) -> Vec<String> {
 }
 
 fn blind_spot(rule: &Value, kind: &str) -> Option<&'static str> {
-    let (mut asks, mut kinds) = (false, Vec::new());
+    let mut asks = false;
+    let mut kinds = Vec::new();
     walk(rule, &mut FieldPath::default(), &mut |path, value| {
         match path.keys()[..] {
             [.., "context", source] => asks |= QUESTIONS.contains(&source),
             ["match", .., "kinds"] | ["matchConstraints", "resourceRules", "resources"] => {
-                kinds.extend(
-                    value
-                        .text()
-                        .rsplit('/')
-                        .next()
-                        .map(|kind| kind.to_lowercase().trim_end_matches('s').to_owned()),
-                );
+                let kind = value.text().rsplit('/').next().unwrap_or_default();
+                kinds.push(kind.to_lowercase().trim_end_matches('s').to_owned());
             }
             _ => {}
         }
