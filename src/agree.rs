@@ -1,7 +1,7 @@
-//! `agree`, for those who work on the tracer: holds it against helm with each chart's defaults and `ci/` files, and times both.
+//! `agree`, for those who work on the tracer: compares it with helm on each chart's defaults and
+//! `ci/` files, and times both.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -28,33 +28,8 @@ struct Trial {
 pub fn agree(settings: &Settings) -> Result<(String, bool)> {
     let tools = Tools::new(settings);
     let (plans, _) = plan(settings, &tools)?;
-    let of_plan = |plan: &Plan| {
-        let (Some(chart), Some(planned)) = (plan.releases.head.content.chart(), plan.selected().last())
-        else {
-            return Ok(Vec::new());
-        };
-        let with_file = |path: &PathBuf| {
-            let mut values = Values::default();
-            values.push_file(Arc::new(ValuesFile::new(
-                path.clone(),
-                plan.target.tree.read(path)?.unwrap_or_default(),
-            )));
-            Ok((shown(path), values))
-        };
-        let mut cases = plan
-            .target
-            .tree
-            .glob(&chart.folder, "ci/*.y*ml")?
-            .iter()
-            .map(with_file)
-            .collect::<Result<Vec<_>>>()?;
-        cases.push(("its defaults".into(), Values::default()));
-        cases
-            .into_par_iter()
-            .map(|(id, values)| trial(plan, &id, &planned.head.with(&plan.releases.head, values), &tools))
-            .collect()
-    };
-    let trials: Vec<Vec<Trial>> = plans.par_iter().map(of_plan).collect::<Result<_>>()?;
+    let trials: Vec<Vec<Trial>> =
+        plans.par_iter().map(|plan| trials_of(plan, &tools)).collect::<Result<_>>()?;
     let mut out = String::new();
     for (plan, trials) in plans.iter().zip(&trials).filter(|(_, trials)| !trials.is_empty()) {
         let mean =
@@ -67,10 +42,9 @@ pub fn agree(settings: &Settings) -> Result<(String, bool)> {
             mean(|one| one.tracer)
         )?;
         for trial in trials {
-            trial
-                .disagreements
-                .iter()
-                .try_for_each(|what| writeln!(out, "  DISAGREES with {}: {what}", trial.id))?;
+            for what in &trial.disagreements {
+                writeln!(out, "  DISAGREES with {}: {what}", trial.id)?;
+            }
         }
     }
     let all = || trials.iter().flatten();
@@ -86,21 +60,42 @@ pub fn agree(settings: &Settings) -> Result<(String, bool)> {
     Ok((out, agreeing().count() == all().count()))
 }
 
-fn trial(plan: &Plan, id: &str, request: &Request, tools: &Tools) -> Result<Trial> {
-    let (job, started) = (tools.runs.job(request, true), Instant::now());
+fn trials_of(plan: &Plan, tools: &Tools) -> Result<Vec<Trial>> {
+    let head = &plan.releases.head;
+    let (Some(chart), Some(planned)) = (head.content.chart(), plan.selected().last()) else {
+        return Ok(Vec::new());
+    };
+    let mut cases = Vec::new();
+    for path in plan.target.tree.glob(&chart.folder, "ci/*.y*ml")? {
+        let content = plan.target.tree.read(&path)?.unwrap_or_default();
+        let mut values = Values::default();
+        values.push_file(Arc::new(ValuesFile::new(path.clone(), content)));
+        cases.push((shown(&path), values));
+    }
+    cases.push(("its defaults".into(), Values::default()));
+    cases
+        .into_par_iter()
+        .map(|(id, values)| trial(plan, id, &planned.head.with(head, values), tools))
+        .collect()
+}
+
+fn trial(plan: &Plan, id: String, request: &Request, tools: &Tools) -> Result<Trial> {
+    let job = tools.runs.job(request, true);
+    let started = Instant::now();
     let is_refused = tools.runs.repeats(&job, 1)?.is_err();
     let helm = started.elapsed();
+
+    // The renderer compares each render with the tracer's. Whether the chart renders is known already.
     let renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
-    drop(renderer.once(request)?);
+    let _ = renderer.once(request)?;
     let disagreements =
         renderer.disagreements().into_iter().map(|found| format!("{} {}", found.template, found.what));
-    let (traced, started) = (renderer.traced(request), Instant::now());
-    drop(traced.map(|traced| traced.with_inputs(|inputs| traced.program.trace(inputs))));
-    Ok(Trial {
-        id: id.to_owned(),
-        is_refused,
-        disagreements: disagreements.collect(),
-        helm,
-        tracer: started.elapsed(),
-    })
+
+    let traced = renderer.traced(request);
+    let started = Instant::now();
+    if let Some(traced) = traced {
+        let _ = traced.with_inputs(|inputs| traced.program.trace(inputs));
+    }
+    let tracer = started.elapsed();
+    Ok(Trial { id, is_refused, disagreements: disagreements.collect(), helm, tracer })
 }

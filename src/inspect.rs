@@ -42,7 +42,9 @@ pub fn list(settings: &Settings) -> Result<Vec<Listed>> {
         }
     }
     let (mut plans, _) = plan(settings, &tools)?;
-    settings.selection.shard.map(|shard| shards::deal(&mut plans, shard, settings)).transpose()?;
+    if let Some(shard) = settings.selection.shard {
+        shards::deal(&mut plans, shard, settings)?;
+    }
     let mut cells = selected(&plans);
     cells.sort_by_key(|(_, planned)| planned.position);
     Ok(cells.into_iter().map(|(plan, planned)| listed(&plan.target.name, &planned.cell)).collect())

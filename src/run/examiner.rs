@@ -1,0 +1,135 @@
+//! The second half of a run: renders one target, runs the checks on it, and makes its part of the report.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::tools::Tools;
+use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Installer, SourceLines};
+use crate::config::{Command, Settings};
+use crate::model::Report;
+use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
+use crate::sources::gitops::Causes;
+use crate::sources::{Controller, Ending, Locator, Releases, record};
+use crate::template::ChangedLines;
+
+pub struct Examiner<'a> {
+    pub settings: &'a Settings,
+    pub tools: &'a Tools,
+    /// For `snapshot review`.
+    pub decide: Option<Decide<'a>>,
+    pub progress: &'a ProgressBar,
+}
+
+impl Examiner<'_> {
+    pub fn examine<'p>(&self, plan: &'p Plan) -> Result<(Report, AcceptedChanges<'p>)> {
+        let runs = &self.tools.runs;
+        let mut renderer = Renderer::new(runs, &plan.target.matrix, &plan.releases);
+        renderer.compares_text = self.settings.command == Command::RawDiff;
+        if self.settings.command.compares() {
+            renderer.differ.definitions = checks::named_definitions(&plan.target)?;
+        }
+        let mut unshared = None;
+        loop {
+            let cells = unshared.as_deref().unwrap_or(&plan.groups[..]);
+            if let Some(done) = self.attempt(plan, cells, &renderer)? {
+                return Ok(done);
+            }
+            renderer.lose_trust();
+            unshared = Some(plan.unshared(runs));
+            self.progress.inc_length(plan.selected().count() as u64);
+        }
+    }
+
+    /// `None` if the tracer turned out to disagree with helm, so that the work must be done again without it.
+    fn attempt<'p>(
+        &self,
+        plan: &'p Plan,
+        cells: &[CellGroup],
+        renderer: &Renderer,
+    ) -> Result<Option<(Report, AcceptedChanges<'p>)>> {
+        let Self { settings, tools, decide, progress } = *self;
+        let Plan { target, releases, .. } = plan;
+        let compares = settings.command.compares() || settings.command == Command::Place;
+        let render = |cells| {
+            let group = RenderedGroup::render(renderer, cells, compares);
+            progress.inc(cells.selected().count() as u64);
+            group
+        };
+        let selected = cells.par_iter().with_max_len(1).filter(|cells| cells.is_selected());
+        let groups: Vec<RenderedGroup> = selected.map(render).collect::<Result<_>>()?;
+        if renderer.should_lose_trust() {
+            return Ok(None);
+        }
+
+        let renders = groups.par_iter().map(RenderedGroup::renders).collect::<Result<Vec<_>>>();
+        let secrets = &plan.secrets(&renders?.concat());
+        let to_hide = (!settings.show_secrets).then_some(secrets);
+        let record = record::chart(target, releases, settings)?;
+        let changed = &self.changed_lines(releases);
+        let inputs = Inputs {
+            command: settings.command,
+            plan,
+            cells,
+            changed,
+            progress,
+            record: &record,
+            selection: &settings.selection,
+            validator: &tools.validator,
+            installer: self.installer(plan)?,
+            cache: &tools.runs.cache,
+            secrets,
+            to_hide,
+            decide,
+        };
+        let mut results = checks::run(&inputs, &groups, renderer)?;
+        if renderer.should_lose_trust() {
+            return Ok(None);
+        }
+        results.report.tools.extend(target.source.tool(&tools.runs.helm, has_chart(releases))?);
+
+        let mut accepted = AcceptedChanges::open(target)?;
+        let finisher = Finisher {
+            matrix: &target.matrix,
+            rendered_below: &target.rendered_below,
+            secrets,
+            to_hide,
+            lines: SourceLines {
+                locators: Locator::both(target, releases),
+                changed: &changed.places,
+                groups: &groups,
+                traces: &tools.runs.traces,
+                printed: Default::default(),
+            },
+            causes: Causes::of(target, releases),
+            accepted: &mut accepted,
+        };
+        Ok(Some((finisher.report(results, record, &groups), accepted)))
+    }
+
+    fn changed_lines(&self, releases: &Releases) -> ChangedLines {
+        let Some(charts) = releases.both_charts() else { return ChangedLines::default() };
+        let programs = charts.map(|chart| self.tools.runs.traces.program(chart));
+        ChangedLines::between(programs.map(Arc::as_ref))
+    }
+
+    /// What puts the target into a cluster, which decides what an upgrade does.
+    fn installer<'p>(&self, plan: &'p Plan) -> Result<Installer<'p>> {
+        let delivery = plan.releases.delivery();
+        let helm = match delivery.by {
+            _ if !has_chart(&plan.releases) => None,
+            Controller::None | Controller::Helmfile => Some(self.tools.runs.helm.installed()?.major),
+            // It has a helm of its own, which may be the older.
+            Controller::Flux => Some(3),
+            _ => None,
+        };
+        let prunes = delivery.prunes || delivery.ending == Ending::Deleted;
+        Ok(Installer { namespace: &plan.target.matrix.namespace, helm, prunes })
+    }
+}
+
+fn has_chart(releases: &Releases) -> bool {
+    releases.charts().next().is_some()
+}

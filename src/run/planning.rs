@@ -1,0 +1,75 @@
+//! The first half of a run: finds the targets and the releases that they deploy, and plans their renders.
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::tools::Tools;
+use crate::checks;
+use crate::config::{Command, Settings};
+use crate::model::Report;
+use crate::render::{self, Plan};
+use crate::sources::gitops::Followed;
+use crate::sources::{Releases, Target, left_out, select};
+
+/// Finds the targets, loads both sides of each, and groups their cells. The report says what is left out.
+pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
+    // Asking helm for its version takes as long as a render, so it overlaps with the work in git.
+    // Whatever needs helm asks again, and reports the error.
+    let find_helm = || settings.command == Command::Validate || tools.runs.helm.installed().is_ok();
+    let (planned, _) = rayon::join(|| plan_all(settings, tools), find_helm);
+    planned
+}
+
+fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
+    let (targets, unchecked) = select::targets(settings, &tools.loader)?;
+    let load = |target| Releases::load(&target, &tools.loader, true).map(|releases| (target, releases));
+    let sources = plan_each(targets.into_par_iter().map(load).collect::<Result<_>>()?, settings, tools)?;
+
+    let loaded = Vec::from_iter(sources.iter().map(|plan| (&plan.target, &plan.releases)));
+    let findings = left_out::findings(unchecked, &loaded, !settings.selection.only_changed);
+    let mut report = Report { findings, ..Report::default() };
+    let severities = sources.first().map(|first| first.target.matrix.severities.clone());
+
+    let mut plans: Vec<Plan> = Vec::new();
+    for mut source in sources {
+        let mut followed = follow(&source, settings, tools, &mut report)?;
+        followed.set_apart_from(&Vec::from_iter(plans.iter().map(|plan| &plan.target)));
+        source.target.rendered_below = followed.rendered;
+        if source.target.is_wanted {
+            plans.push(source);
+        }
+        plans.extend(plan_each(followed.targets, settings, tools)?);
+        report.absorb(followed.report);
+    }
+    ensure!(
+        settings.selection.releases.is_empty() || !plans.is_empty(),
+        "--only-release matches no release; `list --only-release '*'` names them"
+    );
+    if let Some(severities) = severities {
+        report.findings = report.findings.into_iter().filter_map(|one| severities.grade(one)).collect();
+    }
+    Plan::number_cells(&mut plans);
+    Ok((plans, report))
+}
+
+fn plan_each(loaded: Vec<(Target, Releases)>, settings: &Settings, tools: &Tools) -> Result<Vec<Plan>> {
+    loaded
+        .into_par_iter()
+        .map(|(target, releases)| Plan::new(target, releases, &settings.selection, &tools.runs))
+        .collect()
+}
+
+/// The releases that a source deploys. The report is told of the snapshots of those that are gone.
+fn follow(source: &Plan, settings: &Settings, tools: &Tools, report: &mut Report) -> Result<Followed> {
+    let target = &source.target;
+    let followed = if target.follows(settings) {
+        render::follow(source, &tools.runs, &tools.loader, settings)?
+    } else {
+        Followed::default()
+    };
+    if target.matrix.keeps_snapshots_of_releases() && settings.sees_all_snapshots() && followed.is_complete {
+        let releases = Vec::from_iter(followed.targets.iter().map(|(release, _)| release));
+        report.findings.extend(checks::of_removed_releases(target, &releases, settings.command)?);
+    }
+    Ok(followed)
+}

@@ -1,0 +1,29 @@
+//! What the targets of a run share: helm, the cache, and all that has been read or rendered.
+
+use std::sync::Arc;
+
+use crate::checks::Validator;
+use crate::config::Settings;
+use crate::render::HelmRuns;
+use crate::sources::Loader;
+use crate::support::Cache;
+use crate::tools::Helm;
+
+pub struct Tools {
+    pub runs: HelmRuns,
+    pub loader: Loader,
+    pub(super) validator: Validator,
+}
+
+impl Tools {
+    pub fn new(settings: &Settings) -> Self {
+        let cache = Arc::new(Cache::open(settings.use_cache));
+        let helm = Arc::new(Helm::new(settings.helm.as_deref()));
+        let reader = Arc::default();
+        Self {
+            validator: Validator::new(settings.validator, Arc::clone(&cache)),
+            loader: Loader::new(settings, Arc::clone(&helm), Arc::clone(&cache), Arc::clone(&reader)),
+            runs: HelmRuns::new(helm, cache, reader, settings.exhaustive),
+        }
+    }
+}
