@@ -7,9 +7,10 @@ mod review;
 mod saved;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, Parser};
 
 use crate::checks::Decide;
@@ -42,6 +43,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             return ExitCode::from(if error.use_stderr() { Status::Trouble } else { Status::Pass } as u8);
         }
     };
+    // A panic of the YAML parser becomes an error about the document, and is not printed.
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if !yaml::is_parsing() {
@@ -87,40 +89,18 @@ fn execute(command: Action) -> Result<Status> {
             let decide = |proposal: &_| review.decide(proposal);
             examine(Command::SnapshotUpdate, run, None, Some(&decide))
         }
-        Action::Accept { reason, selection } => {
-            anyhow::ensure!(!reason.trim().is_empty(), "--reason must say why the changes are intended");
-            show(&for_log(&with_settings(Command::Accept, selection, None, |settings| {
-                run::accept(settings, &reason)
-            })?))
-        }
+        Action::Accept { reason, selection } => accept(selection, &reason),
         Action::Agree(selection) => {
             let (text, all_agree) = with_settings(Command::Render, selection, None, agree::agree)?;
             print(&for_log(&text)).map(|()| if all_agree { Status::Pass } else { Status::Fail })
         }
         Action::List(run) => list(run),
-        Action::Render { selection, command } => {
-            match with_settings(Command::Render, selection, None, |settings| {
-                inspect::render(settings, command)
-            })? {
-                Ok(text) => show(&text),
-                Err(failure) => {
-                    complain(failure.message());
-                    Ok(Status::Fail)
-                }
-            }
-        }
-        Action::Report { files, output } => {
-            output.remove_old_files(&files)?;
-            deliver(
-                &Report::merge(files.iter().map(|file| saved::read(file)).collect::<Result<_>>()?)?,
-                &output,
-            )
-        }
+        Action::Render { selection, command } => render(selection, command),
+        Action::Report { files, output } => merge_reports(&files, &output),
         Action::Init { workflow, action, selection } => {
             let action = workflow.then_some(action.as_str());
-            show(&for_log(&with_workers(&selection.flags, |flags| {
-                init::init(&selection.paths, flags, action)
-            })?))
+            let said = with_workers(&selection.flags, |flags| init::init(&selection.paths, flags, action))?;
+            show(&for_log(&said))
         }
         Action::Completions { shell } => {
             let mut script = Vec::new();
@@ -140,7 +120,8 @@ fn show(text: &str) -> Result<Status> {
 
 /// One page: the commands, then the flags of `check`, which the others share.
 fn man_page() -> Result<String> {
-    let (mut page, command) = (Vec::new(), Cli::command());
+    let command = Cli::command();
+    let mut page = Vec::new();
     clap_mangen::Man::new(command.clone()).render(&mut page)?;
     clap_mangen::Man::new(command.find_subcommand("check").context("there is a check command")?.clone())
         .render_options_section(&mut page)?;
@@ -175,10 +156,14 @@ fn examine(
     decide: Option<Decide>,
 ) -> Result<Status> {
     run.output.remove_old_files(&[])?;
-    deliver(
-        &with_settings(command, run.selection, between, |settings| run::run(settings, decide))?,
-        &run.output,
-    )
+    let report = with_settings(command, run.selection, between, |settings| run::run(settings, decide))?;
+    deliver(&report, &run.output)
+}
+
+fn merge_reports(files: &[PathBuf], output: &Output) -> Result<Status> {
+    output.remove_old_files(files)?;
+    let parts = files.iter().map(|file| saved::read(file)).collect::<Result<_>>()?;
+    deliver(&Report::merge(parts)?, output)
 }
 
 fn deliver(report: &Report, output: &Output) -> Result<Status> {
@@ -189,6 +174,23 @@ fn deliver(report: &Report, output: &Output) -> Result<Status> {
         Verdict::Fail if report.incomplete.is_empty() => Status::Fail,
         Verdict::Fail => Status::Trouble,
     })
+}
+
+fn accept(selection: Selection, reason: &str) -> Result<Status> {
+    ensure!(!reason.trim().is_empty(), "--reason must say why the changes are intended");
+    let said = with_settings(Command::Accept, selection, None, |settings| run::accept(settings, reason))?;
+    show(&for_log(&said))
+}
+
+fn render(selection: Selection, command_only: bool) -> Result<Status> {
+    match with_settings(Command::Render, selection, None, |settings| inspect::render(settings, command_only))?
+    {
+        Ok(text) => show(&text),
+        Err(failure) => {
+            complain(failure.message());
+            Ok(Status::Fail)
+        }
+    }
 }
 
 fn list(run: Run) -> Result<Status> {

@@ -39,10 +39,10 @@ impl Output {
         let is_input = |file: &Path| {
             inputs.iter().any(|input| dunce::canonicalize(input).ok() == dunce::canonicalize(file).ok())
         };
-        let files = self.destinations.iter().map(|(_, file)| file);
-        for file in files.filter(|file| {
-            file.is_file() && !file.starts_with("/dev") && *file != Path::new("-") && !is_input(file)
-        }) {
+        let is_old_report = |file: &Path| {
+            file.is_file() && !file.starts_with("/dev") && file != Path::new("-") && !is_input(file)
+        };
+        for (_, file) in self.destinations.iter().filter(|(_, file)| is_old_report(file)) {
             std::fs::remove_file(file).with_context(|| format!("cannot replace {}", file.display()))?;
         }
         Ok(())
@@ -51,11 +51,8 @@ impl Output {
     /// Prints the report even if a file cannot be written, so that the run is not lost.
     pub fn deliver(&self, report: &Report) -> Result<()> {
         let write = |(format, file): &(Format, PathBuf)| {
-            write_file(
-                file,
-                &anstream::adapter::strip_str(&report::render(report, *format, self.details, None)?)
-                    .to_string(),
-            )
+            let text = report::render(report, *format, self.details, None)?;
+            write_file(file, &anstream::adapter::strip_str(&text).to_string())
         };
         let written: Vec<Result<()>> = self.destinations.iter().map(write).collect();
         print(&report::render(report, self.format, self.details, width())?)?;

@@ -19,7 +19,7 @@ pub struct Review(Mutex<State>);
 enum State {
     #[default]
     Unanswered,
-    Going,
+    Answered,
     Quit,
 }
 
@@ -42,7 +42,7 @@ impl Review {
         loop {
             let answer = answer()?;
             ensure!(
-                answer.is_some() || *state == State::Going,
+                answer.is_some() || *state == State::Answered,
                 "`snapshot review` needs a terminal, or answers on standard input; \
                  `snapshot update` accepts everything"
             );
@@ -53,7 +53,7 @@ impl Review {
                 'q' => (false, "quit"),
                 _ => continue,
             };
-            *state = if said == "quit" { State::Quit } else { State::Going };
+            *state = if said == "quit" { State::Quit } else { State::Answered };
             print(&format!("  {said}\n"))?;
             return Ok(accepted);
         }
