@@ -26,7 +26,8 @@ pub struct ChangedLines {
 
 impl ChangedLines {
     pub fn between(programs: Pair<&Program>) -> Self {
-        let (mut changed, files) = (Self::default(), programs.map(|program| files(program)));
+        let mut changed = Self::default();
+        let files = programs.map(|program| files(program));
         for name in BTreeSet::from_iter(files.base.keys().chain(files.head.keys())) {
             let copies = files.map(|files| files.get(name).map_or(&[][..], Vec::as_slice));
             let (base, head) =
@@ -90,9 +91,11 @@ impl<'a> Side<'a> {
         let mut statements: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
         let Some((_, file)) = copies.first() else { return Self { copies, statements } };
         for (number, outline) in (0..).zip(file.outline()) {
-            outline.lines.iter().for_each(|line| statements.entry(*line).or_default().push(number));
+            for line in &outline.lines {
+                statements.entry(*line).or_default().push(number);
+            }
         }
-        // An `end` that came with its `if` says nothing more. One that moved decides as much as that does.
+        // An `else` or `end` that changed without any `if` has moved, and counts as a change of its branch.
         let lines: Vec<&str> = file.text().lines().collect();
         let begins_with = |line: u32, words: &[&str]| {
             let action = lines[line as usize - 1].trim_start().strip_prefix("{{").unwrap_or_default();

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::context::{Cx, Evaluated};
+use super::functions::deep_copy;
 use super::trace::ValuePath;
 use super::value::{Data, Map, MapType, Value, fails};
 use crate::manifest::{FieldPath, Lenient};
@@ -15,7 +16,7 @@ pub struct ChartValues<'a> {
     pub switches: Vec<ValuePath>,
     /// The defaults of a chart that declares dependencies, which take in those of its subcharts and
     /// what it imports from them.
-    widened: Vec<Option<&'a Map<'a>>>,
+    combined_defaults: Vec<Option<&'a Map<'a>>>,
 }
 
 /// What a null does as values are filled in.
@@ -30,14 +31,18 @@ impl<'a> ChartValues<'a> {
     /// Decides which subcharts are on.
     pub fn new(cx: Cx<'a>, user: &'a Map<'a>) -> Evaluated<Self> {
         let parts = cx.program.parts.len();
-        let mut this =
-            Self { cx, enabled: vec![true; parts], switches: Vec::new(), widened: vec![None; parts] };
+        let mut this = Self {
+            cx,
+            enabled: vec![true; parts],
+            switches: Vec::new(),
+            combined_defaults: vec![None; parts],
+        };
         if (0..parts).any(|part| !this.declared(part).is_empty()) {
             this.switch(0, this.over_defaults(user)?)?;
         }
         for part in (0..parts).rev() {
             if this.enabled[part] && !this.declared(part).is_empty() {
-                this.widened[part] = Some(this.with_imports(part)?);
+                this.combined_defaults[part] = Some(this.with_imports(part)?);
             }
         }
         Ok(this)
@@ -63,7 +68,7 @@ impl<'a> ChartValues<'a> {
     }
 
     fn copy(&self, map: &Map<'a>) -> Evaluated<&'a Map<'a>> {
-        super::functions::deep_copy(self.cx, map, 0)
+        deep_copy(self.cx, map, 0)
     }
 
     fn at(&self, values: &'a Map<'a>, path: &FieldPath) -> Option<Value<'a>> {
@@ -94,8 +99,10 @@ impl<'a> ChartValues<'a> {
         Ok(())
     }
 
+    /// The defaults of a chart and its subcharts, over what its `import-values` take from them.
     fn with_imports(&self, part: usize) -> Evaluated<&'a Map<'a>> {
-        let (cx, all) = (self.cx, Map::new(self.cx, MapType::Any));
+        let cx = self.cx;
+        let all = Map::new(cx, MapType::Any);
         self.fill_chart(part, all, Nulls::Stay)?;
         let imported = Map::new(cx, MapType::Any);
         for child in self.subcharts(part) {
@@ -107,11 +114,8 @@ impl<'a> ChartValues<'a> {
                 let path = FieldPath::of([cx.program.parts[child].name()].into_iter().chain(from.split('.')));
                 if let Some(table) = self.at(all, &path).and_then(Value::as_map) {
                     let wrap = |inner: &'a Map<'a>, key| Map::of(cx, MapType::Any, [(key, inner.into())]);
-                    self.fill(
-                        imported,
-                        to.rsplit('.').filter(|_| to != ".").fold(self.copy(table)?, wrap),
-                        Nulls::Stay,
-                    )?;
+                    let nested = to.rsplit('.').filter(|_| to != ".").fold(self.copy(table)?, wrap);
+                    self.fill(imported, nested, Nulls::Stay)?;
                 }
             }
         }
@@ -121,22 +125,25 @@ impl<'a> ChartValues<'a> {
     /// Fills in a chart's defaults, and then those of its subcharts, which also get its globals.
     fn fill_chart(&self, part: usize, values: &'a Map<'a>, nulls: Nulls) -> Evaluated<()> {
         let (cx, parts) = (self.cx, &self.cx.program.parts);
-        let defaults = match self.widened[part] {
-            Some(widened) => self.copy(widened)?,
-            None => Value::of_json(
-                cx,
-                parts[part].values_in_helm_3.as_ref().filter(|_| !cx.is_four).unwrap_or(&parts[part].values),
-                0,
-            )
-            .as_map()
-            .unwrap_or_else(|| Map::new(cx, MapType::Any)),
+        let defaults = match self.combined_defaults[part] {
+            Some(combined) => self.copy(combined)?,
+            None => {
+                let in_helm_3 = parts[part].values_in_helm_3.as_ref().filter(|_| !cx.is_helm_4);
+                let own = Value::of_json(cx, in_helm_3.unwrap_or(&parts[part].values), 0);
+                own.as_map().unwrap_or_else(|| Map::new(cx, MapType::Any))
+            }
         };
         let subcharts = self.subcharts(part);
         let drops_nulls = nulls == Nulls::RemoveDefaults && cx.program.tracer.dialect.drops_default_nulls();
         for (key, default) in defaults.to_vec(cx) {
             let given = values.peek(cx, key);
             let is_subchart = given.is_some() && subcharts.iter().any(|&child| parts[child].name() == key);
-            default.as_map().filter(|_| drops_nulls && !is_subchart).into_iter().for_each(Map::drop_nulls);
+            if drops_nulls
+                && !is_subchart
+                && let Some(default) = default.as_map()
+            {
+                default.drop_nulls();
+            }
             match (given, default.as_map()) {
                 (None, _) if drops_nulls && default.is_nil() => {}
                 (None, _) => values.set(cx, key, default),
@@ -169,19 +176,20 @@ impl<'a> ChartValues<'a> {
 
     fn hand_down_globals(&self, parent: &Map<'a>, child: &Map<'a>) -> Evaluated<()> {
         let cx = self.cx;
-        let above =
-            parent.peek(cx, "global").map_or(Some(Vec::new()), |global| Some(global.as_map()?.to_vec(cx)));
-        let Some((above, own)) = above.and_then(|above| Some((above, self.table(child, "global")?))) else {
-            return Ok(());
+        let above = match parent.peek(cx, "global").map(Value::as_map) {
+            None => Vec::new(),
+            Some(Some(globals)) => globals.to_vec(cx),
+            Some(None) => return Ok(()),
         };
+        let Some(own) = self.table(child, "global") else { return Ok(()) };
         for (key, value) in above {
             // A map and a plain value do not replace each other.
             match (value.as_map(), own.peek(cx, key).map(Value::as_map)) {
                 (Some(map), None | Some(Some(_))) => {
                     let merged = map.copied(cx, Ok)?;
-                    own.peek(cx, key)
-                        .and_then(Value::as_map)
-                        .map_or(Ok(()), |own| self.fill(merged, own, Nulls::Stay))?;
+                    if let Some(own) = own.peek(cx, key).and_then(Value::as_map) {
+                        self.fill(merged, own, Nulls::Stay)?;
+                    }
                     own.set(cx, key, merged.into());
                 }
                 (None, None | Some(None)) => own.set(cx, key, value),
@@ -198,12 +206,12 @@ impl<'a> ChartValues<'a> {
         if values.is_unread_as(defaults) && nulls == Nulls::Stay {
             return Ok(());
         }
-        if nulls == Nulls::RemoveDefaults && dialect.drops_idle_nulls() {
-            let idle = values
-                .to_vec(cx)
-                .into_iter()
-                .filter(|(key, value)| value.is_nil() && defaults.peek(cx, key).is_none());
-            idle.for_each(|(key, _)| values.remove(cx, key));
+        if nulls == Nulls::RemoveDefaults && dialect.drops_nulls_without_default() {
+            for (key, value) in values.to_vec(cx) {
+                if value.is_nil() && defaults.peek(cx, key).is_none() {
+                    values.remove(cx, key);
+                }
+            }
         }
         for (key, default) in defaults.to_vec(cx) {
             match (values.peek(cx, key), default.as_map()) {

@@ -3,6 +3,7 @@
 use crate::support::parse_version;
 
 /// The group versions that every helm from 3.14 on tells charts the cluster has, as `group: versions`.
+/// One marked `<4.2` is claimed only before helm 4.2, and one marked `>4.2` only from it on.
 const CLAIMED: &str = ": v1; admissionregistration.k8s.io: v1 v1alpha1 v1beta1; internal.apiserver.k8s.io: v1alpha1; \
     apps: v1 v1beta1 v1beta2; authentication.k8s.io: v1 v1alpha1 v1beta1; authorization.k8s.io: v1 v1beta1; \
     autoscaling: v1 v2 v2beta1<4.2 v2beta2<4.2; batch: v1 v1beta1; certificates.k8s.io: v1 v1beta1 v1alpha1; \
@@ -59,8 +60,8 @@ impl Dialect {
         self.is_at_least((4, 2))
     }
 
-    /// Whether a user's null inside a map goes, even where it has no default to remove.
-    pub fn drops_idle_nulls(&self) -> bool {
+    /// Whether a user's null inside a map is dropped, even where it has no default to remove.
+    pub fn drops_nulls_without_default(&self) -> bool {
         self.has((19, 5), (0, 0)) && !self.keeps_null_over_null()
     }
 

@@ -12,8 +12,11 @@ pub struct Graph<'a> {
     bodies: HashMap<&'a str, Vec<u32>>,
     /// The statements that include each of those.
     callers: HashMap<&'a str, Vec<u32>>,
+    /// The bodies that each statement includes.
     callees: HashMap<u32, Vec<&'a str>>,
+    /// The statements directly inside each branch.
     children: HashMap<u32, Vec<u32>>,
+    /// The lines of each template, by the number of its file.
     texts: Vec<Vec<&'a str>>,
 }
 
@@ -22,15 +25,17 @@ impl<'a> Graph<'a> {
         let lines = |(_, file): (u32, &'a File)| {
             if file.is_template() { file.text().lines().collect() } else { Vec::new() }
         };
-        let (bodies, callers, callees, children) = Default::default();
-        let mut graph =
-            Self { program, bodies, callers, callees, children, texts: program.files().map(lines).collect() };
+        let mut graph = Self {
+            program,
+            bodies: HashMap::new(),
+            callers: HashMap::new(),
+            callees: HashMap::new(),
+            children: HashMap::new(),
+            texts: program.files().map(lines).collect(),
+        };
         for number in 0..program.statements() as u32 {
-            let (file, outline) = program.statement(number);
-            match (outline.inside, graph.body_of(number)) {
-                (Some((branch, _)), _) => {
-                    graph.children.entry(file_start(program, file) + branch).or_default().push(number)
-                }
+            match (graph.parent(number), graph.body_of(number)) {
+                (Some((branch, _)), _) => graph.children.entry(branch).or_default().push(number),
                 (None, Some(name)) => graph.bodies.entry(name).or_default().push(number),
                 (None, None) => {}
             }
@@ -41,7 +46,9 @@ impl<'a> Graph<'a> {
                     Some((name, _)) => vec![name],
                     None => graph.bodies.keys().copied().filter(|name| name.ends_with(end)).collect(),
                 };
-                names.iter().for_each(|name| graph.callers.entry(name).or_default().push(number));
+                for name in &names {
+                    graph.callers.entry(name).or_default().push(number);
+                }
                 graph.callees.entry(number).or_default().extend(names);
             }
         }
@@ -58,7 +65,7 @@ impl<'a> Graph<'a> {
     }
 
     pub fn statements_of(&self, file: u32) -> std::ops::Range<u32> {
-        let first = file_start(self.program, file);
+        let first = self.program.file(file).first_statement;
         first..first + self.program.file(file).outline().len() as u32
     }
 
@@ -75,9 +82,10 @@ impl<'a> Graph<'a> {
         statements.iter().flat_map(|statement| self.places(*statement)).collect()
     }
 
+    /// The branch that a statement is directly in, and whether that must be taken.
     pub fn parent(&self, statement: u32) -> Option<(u32, bool)> {
         let (file, outline) = self.program.statement(statement);
-        outline.inside.map(|(branch, taken)| (file_start(self.program, file) + branch, taken))
+        outline.inside.map(|(branch, taken)| (self.program.file(file).first_statement + branch, taken))
     }
 
     pub fn with_line(&self, test: impl Fn(Place, &str) -> bool) -> Vec<u32> {
@@ -85,10 +93,12 @@ impl<'a> Graph<'a> {
         all.filter(|one| self.places(*one).any(|place| test(place, self.text_at(place)))).collect()
     }
 
-    /// The steps that lead to the goals, and the templates that they begin in.
+    /// The branches and includes that lead to the goals, each with whether it must be taken, and the
+    /// templates that they begin in.
     pub fn way_to(&self, goals: &HashSet<u32>) -> (HashSet<(u32, bool)>, BTreeSet<u32>) {
-        let (mut way, mut roots, mut pending) =
-            (HashSet::new(), BTreeSet::new(), Vec::from_iter(goals.iter().copied()));
+        let mut way = HashSet::new();
+        let mut roots = BTreeSet::new();
+        let mut pending = Vec::from_iter(goals.iter().copied());
         while let Some(statement) = pending.pop() {
             let steps = match (self.parent(statement), self.body_of(statement)) {
                 (Some(branch), _) => vec![branch],
@@ -137,8 +147,4 @@ impl<'a> Graph<'a> {
         }
         all
     }
-}
-
-fn file_start(program: &Program, file: u32) -> u32 {
-    program.file(file).first_statement
 }

@@ -20,7 +20,7 @@ pub enum Style {
 /// A value as JSON sees it, which is also how `toYaml` does.
 pub enum Shape<'a> {
     /// `null`, a boolean or a number.
-    Word(String),
+    Literal(String),
     Text(&'a str),
     List(&'a [Value<'a>]),
     Map(Vec<Entry<'a>>),
@@ -28,13 +28,13 @@ pub enum Shape<'a> {
 
 pub fn shape<'a>(cx: Cx<'a>, value: Value<'a>) -> Evaluated<Shape<'a>> {
     Ok(match value.data {
-        Data::Nil | Data::Missing | Data::List(_, ListType::Unmade | ListType::UnmadeStrings) => {
-            Shape::Word("null".into())
+        Data::Nil | Data::Missing | Data::List(_, ListType::Nil | ListType::NilStrings) => {
+            Shape::Literal("null".into())
         }
-        Data::Bool(flag) => Shape::Word(flag.to_string()),
-        Data::Int(number, _) => Shape::Word(number.to_string()),
+        Data::Bool(flag) => Shape::Literal(flag.to_string()),
+        Data::Int(number, _) => Shape::Literal(number.to_string()),
         Data::Float(number) if number.is_finite() => {
-            Shape::Word(shortest(number, -6..21).replace("e-0", "e-"))
+            Shape::Literal(shortest(number, -6..21).replace("e-0", "e-"))
         }
         Data::Float(_) => return fails("JSON has no such number"),
         Data::Text(text) => Shape::Text(text),
@@ -42,7 +42,7 @@ pub fn shape<'a>(cx: Cx<'a>, value: Value<'a>) -> Evaluated<Shape<'a>> {
         Data::Time(time) => Shape::Text(cx.bump.alloc_str(&time::format(time, time::RFC_3339, None))),
         Data::List(..) => Shape::List(value.items(cx).unwrap_or_default()),
         Data::Map(map) => match map.kind.get() {
-            MapType::Unmade => Shape::Word("null".into()),
+            MapType::Nil => Shape::Literal("null".into()),
             MapType::Struct(Struct::Semver) => {
                 Shape::Text(map.peek(cx, "String").and_then(Value::as_text).unwrap_or_default())
             }
@@ -51,13 +51,8 @@ pub fn shape<'a>(cx: Cx<'a>, value: Value<'a>) -> Evaluated<Shape<'a>> {
             ) => {
                 let is_kept =
                     |(name, value): &Entry| value.is_true() || matches!(*name, "IsRoot" | "Repository");
-                Shape::Map(
-                    map.to_vec(cx)
-                        .into_iter()
-                        .filter(is_kept)
-                        .map(|(name, value)| (tag(cx, kind, name), value))
-                        .collect(),
-                )
+                let fields = map.to_vec(cx).into_iter().filter(is_kept);
+                Shape::Map(fields.map(|(name, value)| (json_name(cx, kind, name), value)).collect())
             }
             _ => Shape::Map(map.to_vec(cx)),
         },
@@ -65,25 +60,22 @@ pub fn shape<'a>(cx: Cx<'a>, value: Value<'a>) -> Evaluated<Shape<'a>> {
 }
 
 /// A field's name in JSON, and in `Chart.yaml`.
-pub fn tag<'a>(cx: Cx<'a>, kind: Struct, name: &'a str) -> &'a str {
+pub fn json_name<'a>(cx: Cx<'a>, kind: Struct, name: &'a str) -> &'a str {
     match name {
         "IsRoot" => name,
         "APIVersion" => "apiVersion",
         "URL" => "url",
         "ImportValues" => "import-values",
         _ => {
-            let joint = |(at, c): (usize, char)| {
-                (kind == Struct::HelmVersion && at > 0 && c.is_uppercase()).then_some('_')
-            };
-            let small = |(at, c): (usize, char)| {
-                if at == 0 || kind == Struct::HelmVersion { c.to_ascii_lowercase() } else { c }
-            };
-            cx.bump.alloc_str(
-                &name
-                    .char_indices()
-                    .flat_map(|one| joint(one).into_iter().chain([small(one)]))
-                    .collect::<String>(),
-            )
+            let mut spelled = String::new();
+            for (at, c) in name.char_indices() {
+                let is_snake_case = kind == Struct::HelmVersion;
+                if is_snake_case && at > 0 && c.is_uppercase() {
+                    spelled.push('_');
+                }
+                spelled.push(if is_snake_case || at == 0 { c.to_ascii_lowercase() } else { c });
+            }
+            cx.bump.alloc_str(&spelled)
         }
     }
 }
@@ -98,7 +90,7 @@ fn write<'a>(cx: Cx<'a>, out: &mut String, value: Value<'a>, style: Style, depth
     let inner = cx.descend(depth)?;
     cx.reserve_beyond(out.len(), value.as_text().map_or(0, str::len))?;
     let (ends, parts): (_, Vec<_>) = match shape(cx, value)? {
-        Shape::Word(word) => {
+        Shape::Literal(word) => {
             out.push_str(&word);
             return Ok(());
         }
@@ -112,11 +104,17 @@ fn write<'a>(cx: Cx<'a>, out: &mut String, value: Value<'a>, style: Style, depth
         }
     };
     let is_spread = style == Style::Pretty && !parts.is_empty();
-    let new_line =
-        |out: &mut String, depth: usize| out.extend(is_spread.then(|| format!("\n{}", "  ".repeat(depth))));
+    let new_line = |out: &mut String, depth: usize| {
+        if is_spread {
+            out.push('\n');
+            out.extend(std::iter::repeat_n("  ", depth));
+        }
+    };
     out.push(ends[0]);
     for (index, (key, part)) in parts.into_iter().enumerate() {
-        out.extend((index > 0).then_some(','));
+        if index > 0 {
+            out.push(',');
+        }
         new_line(out, inner);
         if let Some(key) = key {
             write_text(out, key, style);

@@ -9,7 +9,6 @@ mod chart_values;
 mod context;
 mod dialect;
 mod eval;
-mod evaluate;
 mod format;
 mod functions;
 mod graph;
@@ -19,6 +18,7 @@ mod output;
 mod program;
 mod run;
 mod settings;
+mod standalone;
 mod syntax;
 mod time;
 mod toml;
@@ -27,11 +27,11 @@ mod value;
 mod yaml;
 
 pub use changed::{ChangedLine, ChangedLines};
-pub use evaluate::evaluate;
 pub use functions::certificate_arguments;
 pub use graph::Graph;
 pub use objects::Inputs;
 pub use program::{ChartPart, File, Program, Tracer};
+pub use standalone::evaluate;
 pub use trace::{Depends, Place, Stop, TemplateTrace, Trace, ValuePath};
 
 #[cfg(test)]

@@ -4,13 +4,14 @@ use serde_json::Value as Json;
 
 use super::chart_values::{ChartValues, known_as};
 use super::context::{Context, Cx, PathId, PathStep};
-use super::json::tag;
+use super::json::json_name;
+use super::program::File;
 use super::value::{Data, ListType, Map, MapType, Struct, Value};
 use crate::manifest::Lenient;
 use crate::support::Phase;
 
-const CHART_FIELDS: &str = "Name Home Sources Version Description Keywords Maintainers Icon APIVersion Condition Tags AppVersion \
-    Deprecated Annotations KubeVersion Dependencies Type";
+const CHART_FIELDS: &str = "Name Home Sources Version Description Keywords Maintainers Icon APIVersion \
+    Condition Tags AppVersion Deprecated Annotations KubeVersion Dependencies Type";
 const DEPENDENCY_FIELDS: &str = "Name Version Repository Condition Tags Enabled ImportValues Alias";
 
 /// What `helm template` is given, besides the chart.
@@ -65,9 +66,9 @@ pub fn dots<'a>(
         ("Release", Map::of(cx, MapType::Release, release).into()),
         ("Capabilities", capabilities(cx, inputs)),
     ];
-    let mut maker = Maker { cx, charts, shared, dots: vec![None; cx.program.parts.len()] };
-    maker.dot(0, values, Context::TOP);
-    maker.dots
+    let mut builder = DotBuilder { cx, charts, shared, dots: vec![None; cx.program.parts.len()] };
+    builder.dot(0, values, Context::TOP);
+    builder.dots
 }
 
 fn capabilities<'a>(cx: Cx<'a>, inputs: &Inputs<'a>) -> Value<'a> {
@@ -89,14 +90,14 @@ fn capabilities<'a>(cx: Cx<'a>, inputs: &Inputs<'a>) -> Value<'a> {
     Map::of(cx, MapType::Struct(Struct::Capabilities), fields).into()
 }
 
-struct Maker<'c, 'a> {
+struct DotBuilder<'c, 'a> {
     cx: Cx<'a>,
     charts: &'c ChartValues<'a>,
     shared: [(&'a str, Value<'a>); 2],
     dots: Vec<Option<&'a Map<'a>>>,
 }
 
-impl<'a> Maker<'_, 'a> {
+impl<'a> DotBuilder<'_, 'a> {
     fn dot(&mut self, part: usize, values: &'a Map<'a>, path: PathId) -> &'a Map<'a> {
         let (cx, program) = (self.cx, self.cx.program);
         cx.mark_scope(path);
@@ -113,12 +114,8 @@ impl<'a> Maker<'_, 'a> {
             values.kind.set(MapType::Values);
         }
         let inside = program.parts[part].prefix.len() + 1;
-        let files = program.files().filter(|(_, file)| file.part == part && !file.is_template());
-        let files = Map::of(
-            cx,
-            MapType::Files,
-            files.map(|(number, file)| (&file.name[inside..], Value::int(number.into()))),
-        );
+        let entry = |(number, file): (u32, &'a File)| (&file.name[inside..], Value::int(number.into()));
+        let files = Map::of(cx, MapType::Files, program.plain_files(part).map(entry));
         let own = [
             ("Values", labelled),
             ("Chart", self.chart(part)),
@@ -129,7 +126,8 @@ impl<'a> Maker<'_, 'a> {
     }
 
     fn chart(&self, number: usize) -> Value<'a> {
-        let (cx, part) = (self.cx, &self.cx.program.parts[number]);
+        let cx = self.cx;
+        let part = &cx.program.parts[number];
         let chart = self.object(Struct::Chart, CHART_FIELDS, &part.metadata);
         let names: Vec<&str> =
             self.charts.subcharts(number).into_iter().map(|child| cx.program.parts[child].name()).collect();
@@ -154,39 +152,30 @@ impl<'a> Maker<'_, 'a> {
         let cx = self.cx;
         let text = |json: &Json| Value::text(cx, &json.printed());
         let field = |name: &'a str| {
-            let json = &json[tag(cx, kind, name)];
+            let json = &json[json_name(cx, kind, name)];
             let value = match (name, kind) {
-                ("Sources" | "Keywords", _) | ("Tags", Struct::Dependency) => Value::list(
-                    cx,
-                    if cx.is_four { ListType::Any } else { ListType::Strings },
-                    json.items().iter().map(text),
-                ),
-                ("Maintainers", _) => Value::list(
-                    cx,
-                    ListType::Any,
-                    json.items()
-                        .iter()
-                        .map(|one| self.object(Struct::Maintainer, "Name Email URL", one).into()),
-                ),
+                ("Sources" | "Keywords", _) | ("Tags", Struct::Dependency) => {
+                    let list_type = if cx.is_helm_4 { ListType::Any } else { ListType::Strings };
+                    Value::list(cx, list_type, json.items().iter().map(text))
+                }
+                ("Maintainers", _) => {
+                    let maintainer = |one| self.object(Struct::Maintainer, "Name Email URL", one).into();
+                    Value::list(cx, ListType::Any, json.items().iter().map(maintainer))
+                }
                 ("ImportValues", _) => {
                     Value::list(cx, ListType::Any, json.items().iter().map(|one| Value::of_json(cx, one, 0)))
                 }
-                ("Annotations", _) => Map::of(
-                    cx,
-                    MapType::Strings,
-                    json.entries().map(|(key, value)| (key.as_str(), text(value))),
-                )
-                .into(),
+                ("Annotations", _) => {
+                    let entries = json.entries().map(|(key, value)| (key.as_str(), text(value)));
+                    Map::of(cx, MapType::Strings, entries).into()
+                }
                 ("Deprecated", _) => Data::Bool(*json == true).into(),
                 ("APIVersion", _) if json.is_null() => "v1".into(),
                 _ => text(json),
             };
             (name, value)
         };
-        Map::of(
-            cx,
-            if cx.is_four { MapType::Any } else { MapType::Struct(kind) },
-            fields.split(' ').map(field),
-        )
+        let map_type = if cx.is_helm_4 { MapType::Any } else { MapType::Struct(kind) };
+        Map::of(cx, map_type, fields.split(' ').map(field))
     }
 }

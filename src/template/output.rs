@@ -4,6 +4,9 @@ use super::context::{Cx, Evaluated, LineOrigin, Origin};
 use super::trace::Place;
 use super::value::Value;
 
+/// How far ahead `follow_lines` looks for a line, which keeps it linear.
+const LINES_SEARCHED: usize = 8;
+
 #[derive(Default)]
 pub struct Output<'a> {
     pub text: String,
@@ -27,7 +30,8 @@ impl<'a> Output<'a> {
         for (number, piece) in text.split('\n').enumerate() {
             self.line += usize::from(number > 0);
             self.lines.resize(self.line + 1, LineOrigin::default());
-            let (line, added) = (&mut self.lines[self.line], origin_of(number));
+            let line = &mut self.lines[self.line];
+            let added = origin_of(number);
             if !piece.trim().is_empty() {
                 let other = added.place.filter(|place| line.place.is_some_and(|first| first != *place));
                 line.origin = cx.union(
@@ -94,18 +98,17 @@ impl<'a> Output<'a> {
 /// The origins of the lines of `text`, which a function such as `nindent` or `trim` made from `from`.
 pub fn follow_lines<'a>(cx: Cx<'a>, from: Value<'a>, text: &str, whole: Origin<'a>) -> Origin<'a> {
     let old: Vec<&str> = from.as_text().unwrap_or_default().split('\n').map(str::trim).collect();
-    let (origins, mut next) = (from.origin.lines(), 0);
+    let mut next = 0;
     let follow = |line: &str| {
-        let found = old
-            .iter()
-            .skip(next)
-            .take(8)
-            .position(|old| *old == line.trim())
-            .filter(|_| !line.trim().is_empty());
-        next += found.map_or(0, |skipped| skipped + 1);
-        found
-            .and_then(|_| origins.get(next - 1).copied())
-            .unwrap_or(LineOrigin { place: None, origin: whole })
+        let line = line.trim();
+        let unmatched = LineOrigin { place: None, origin: whole };
+        match old.iter().skip(next).take(LINES_SEARCHED).position(|old| *old == line) {
+            Some(skipped) if !line.is_empty() => {
+                next += skipped + 1;
+                from.origin.lines().get(next - 1).copied().unwrap_or(unmatched)
+            }
+            _ => unmatched,
+        }
     };
     cx.with_lines(whole, &text.split('\n').map(follow).collect::<Vec<_>>())
 }

@@ -1,5 +1,6 @@
 //! A chart with its subcharts, parsed and put in the order in which helm loads and runs them.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
@@ -44,7 +45,7 @@ pub struct ChartPart {
     pub metadata: Json,
     /// Its own `values.yaml`.
     pub values: Json,
-    /// Set where helm 3 may read that otherwise.
+    /// The same as helm 3 reads it, where that may differ.
     pub values_in_helm_3: Option<Json>,
     pub files: BTreeMap<String, Arc<[u8]>>,
 }
@@ -64,6 +65,10 @@ impl ChartPart {
     /// Its `values.schema.json`, or null.
     pub fn schema(&self) -> Json {
         self.text("values.schema.json").and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    fn is_child_of(&self, parent: &Self) -> bool {
+        self.scope.split_last().is_some_and(|(_, above)| above == parent.scope)
     }
 
     pub fn is_library(&self) -> bool {
@@ -93,7 +98,7 @@ impl File {
         })
     }
 
-    /// From 1.
+    /// The text of a line, counting from 1.
     pub fn line(&self, number: u32) -> Option<&str> {
         let starts = self.line_starts.get_or_init(|| {
             [0].into_iter().chain(self.text().match_indices('\n').map(|(at, _)| at + 1)).collect()
@@ -109,7 +114,7 @@ impl File {
         self.parsed.is_some()
     }
 
-    /// Whether helm runs it, as it does not a file of helpers.
+    /// Whether helm runs it. It does not run files of helpers, whose names begin with `_`.
     pub fn is_run(&self) -> bool {
         self.is_template() && !self.name.rsplit('/').next().is_some_and(|name| name.starts_with('_'))
     }
@@ -136,39 +141,50 @@ pub struct Program {
     files: Vec<File>,
     /// What each name can stand for, the one that wins first: a file, and which of its `define`s.
     names: HashMap<String, Vec<(u32, Option<usize>)>>,
+    /// For each part, the numbers of its own subcharts.
+    children: Vec<Vec<usize>>,
+    /// For each part, the numbers of the files that `.Files` offers.
+    plain_files: Vec<Vec<u32>>,
 }
 
 impl Program {
     pub fn new(tracer: Arc<Tracer>, parts: Arc<[ChartPart]>) -> Self {
         let mut files = Vec::new();
         for (number, part) in parts.iter().enumerate() {
-            for (name, content) in part
-                .files
-                .iter()
-                .filter(|(name, _)| !name.starts_with("charts/") && !OWN_FILES.contains(&name.as_str()))
-            {
-                let (text, content) = (OnceLock::new(), Arc::clone(content));
+            for (name, content) in &part.files {
+                if name.starts_with("charts/") || OWN_FILES.contains(&name.as_str()) {
+                    continue;
+                }
                 let mut file = File {
                     name: format!("{}/{name}", part.prefix),
                     part: number,
-                    content,
-                    text,
+                    content: Arc::clone(content),
+                    text: OnceLock::new(),
                     line_starts: OnceLock::new(),
                     parsed: None,
                     first_statement: 0,
                 };
-                file.parsed = name.starts_with("templates/").then(|| tracer.parse(file.text()));
+                if name.starts_with("templates/") {
+                    file.parsed = Some(tracer.parse(file.text()));
+                }
                 // Of a library, only the helpers count.
-                files.extend((!part.is_library() || !file.is_run()).then_some(file));
+                if !part.is_library() || !file.is_run() {
+                    files.push(file);
+                }
             }
         }
         // The deepest come first, so that a parent's `define` replaces a subchart's.
         files.sort_by_cached_key(|file| {
-            std::cmp::Reverse((file.is_template(), file.name.matches('/').count(), file.name.clone()))
+            Reverse((file.is_template(), file.name.matches('/').count(), file.name.clone()))
         });
-        let (mut names, mut statements): (HashMap<String, Vec<_>>, _) = (HashMap::new(), 0);
+        let mut names: HashMap<String, Vec<_>> = HashMap::new();
+        let mut plain_files = vec![Vec::new(); parts.len()];
+        let mut statements = 0;
         for (number, file) in (0..).zip(&mut files) {
             file.first_statement = statements;
+            if !file.is_template() {
+                plain_files[file.part].push(number);
+            }
             let Some(parsed) = file.parsed() else { continue };
             statements += parsed.outline.len() as u32;
             let defines = parsed
@@ -181,7 +197,10 @@ impl Program {
                 rivals.insert(if body.is_blank { rivals.len() } else { 0 }, (number, index));
             }
         }
-        Self { tracer, parts, files, names }
+        let children_of =
+            |parent: &ChartPart| (0..parts.len()).filter(|&child| parts[child].is_child_of(parent)).collect();
+        let children = parts.iter().map(children_of).collect();
+        Self { tracer, parts, files, names, children, plain_files }
     }
 
     pub fn file(&self, number: u32) -> &File {
@@ -205,12 +224,15 @@ impl Program {
 
     /// The numbers of a part's own subcharts.
     pub(super) fn children(&self, parent: usize) -> impl Iterator<Item = usize> {
-        let scope = &self.parts[parent].scope;
-        (0..self.parts.len()).filter(move |&child| {
-            self.parts[child].scope.split_last().is_some_and(|(_, above)| above == scope)
-        })
+        self.children[parent].iter().copied()
     }
 
+    /// A part's files that are not templates.
+    pub(super) fn plain_files(&self, part: usize) -> impl Iterator<Item = (u32, &File)> {
+        self.plain_files[part].iter().map(|&number| (number, self.file(number)))
+    }
+
+    /// The template that `include` finds by this name among the `enabled` parts, with its file.
     pub(super) fn named(&self, name: &str, enabled: &[bool]) -> Option<(u32, &Body)> {
         let &(file, define) =
             self.names.get(name)?.iter().find(|(file, _)| enabled[self.file(*file).part])?;

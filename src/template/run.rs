@@ -1,11 +1,12 @@
-//! Traces a whole chart, or again only those of its templates that can come out otherwise.
+//! Traces a whole chart, or again only the templates that other inputs can affect.
 
 use std::sync::Arc;
 
 use bumpalo::Bump;
+use typed_arena::Arena;
 
 use super::chart_values::ChartValues;
-use super::context::{Cause, Context, Cx, Evaluated, LineOrigin};
+use super::context::{Context, Cx, Evaluated, LineOrigin};
 use super::eval::Evaluator;
 use super::format::NO_VALUE;
 use super::objects::{Inputs, dots};
@@ -25,10 +26,10 @@ impl Program {
     /// The trace for inputs that differ from those of `earlier` only in what `changed` names.
     pub fn retrace(&self, earlier: &Trace, inputs: &Inputs, changed: Depends) -> Trace {
         let is_affected = |template: &TemplateTrace| template.depends.intersects(changed);
-        let disturbs = |template: &Arc<TemplateTrace>| {
+        let affects_others = |template: &Arc<TemplateTrace>| {
             is_affected(template) && template.depends.contains(Depends::SHARES)
         };
-        if earlier.stop.is_some() || earlier.templates.iter().any(disturbs) {
+        if earlier.stop.is_some() || earlier.templates.iter().any(affects_others) {
             return self.trace(inputs);
         }
         if !earlier.depends().intersects(changed) && self.refuses_version(inputs).is_none() {
@@ -38,7 +39,7 @@ impl Program {
         let again = self.trace_only(inputs, |file| {
             earlier.template(file).is_none_or(|old| old.depends.intersects(changed | Depends::SHARES))
         });
-        if again.stop.is_some() || again.templates.iter().any(disturbs) {
+        if again.stop.is_some() || again.templates.iter().any(affects_others) {
             return self.trace(inputs);
         }
         let mut fresh = again.templates.into_iter().peekable();
@@ -51,12 +52,13 @@ impl Program {
 
     /// Runs the templates that are `wanted`, by their numbers, as if there were no others.
     pub fn trace_only(&self, inputs: &Inputs, wanted: impl Fn(u32) -> bool) -> Trace {
-        let (bump, kept_json, kept_templates) =
-            (Bump::with_capacity(1 << 16), Default::default(), Default::default());
+        let bump = Bump::with_capacity(1 << 16);
+        let (kept_json, kept_templates) = (Arena::new(), Arena::new());
         let cx = &Context::new(
             &bump,
             self,
-            (&kept_json, &kept_templates),
+            &kept_json,
+            &kept_templates,
             inputs.cluster,
             inputs.detailed,
             inputs.seed,
@@ -73,26 +75,21 @@ impl Program {
                 continue;
             };
             let folder = &file.name[..self.parts[file.part].prefix.len() + "/templates".len()];
-            dot.set(
-                cx,
-                "Template",
-                Map::of(cx, MapType::Any, [("Name", file.name.as_str().into()), ("BasePath", folder.into())])
-                    .into(),
-            );
+            let template = [("Name", file.name.as_str().into()), ("BasePath", folder.into())];
+            dot.set(cx, "Template", Map::of(cx, MapType::Any, template).into());
             cx.begin_template(&file.name);
             let mut out = Output::default();
-            trace.stop = evaluator
-                .file(number, &parsed.body, dot.into(), &mut out)
-                .err()
-                .map(|stop| (Some(cx.place.get()), stop));
+            if let Err(stop) = evaluator.file(number, &parsed.body, dot.into(), &mut out) {
+                trace.stop = Some((Some(cx.place.get()), stop));
+            }
             trace.templates.push(Arc::new(finished(cx, number, out)));
         }
         trace
     }
 
     fn refuses_version(&self, inputs: &Inputs) -> Option<String> {
-        let (required, semver::Version { major, minor, patch, .. }) =
-            (self.parts[0].metadata["kubeVersion"].text(), inputs.kube_version);
+        let required = self.parts[0].metadata["kubeVersion"].text();
+        let semver::Version { major, minor, patch, .. } = inputs.kube_version;
         // Since it began to drop a vendor's suffix, helm has left it out of this test.
         let is_plain = self.tracer.dialect.is_at_least((3, 19));
         let version =
@@ -113,23 +110,17 @@ impl Program {
         let user = user_values(cx, inputs.values_files, inputs.settings)?;
         let charts = ChartValues::new(cx, user)?;
         let dots = dots(cx, inputs, &charts, charts.over_defaults(user)?);
-        (trace.enabled, trace.switches) = (charts.enabled, charts.switches);
+        trace.enabled = charts.enabled;
+        trace.switches = charts.switches;
         Ok(dots)
     }
 }
 
 fn finished<'a>(cx: Cx<'a>, file: u32, out: Output<'a>) -> TemplateTrace {
     let text = if out.text.contains(NO_VALUE) { out.text.replace(NO_VALUE, "") } else { out.text };
-    let line = |line: &LineOrigin| {
-        let helpers = line
-            .origin
-            .causes()
-            .iter()
-            .filter_map(|cause| if let Cause::Printed(place) = cause { Some(*place) } else { None });
-        PrintedLine {
-            places: line.place.into_iter().chain(helpers).collect(),
-            values: line.origin.values().map(|path| cx.spell(path)).collect(),
-        }
+    let line = |line: &LineOrigin| PrintedLine {
+        places: line.place.into_iter().chain(line.origin.printed_by()).collect(),
+        values: line.origin.values().map(|path| cx.spell(path)).collect(),
     };
     let log = cx.log.take();
     let ran: Vec<u8> = log.ran.iter().flat_map(|statement| statement.to_le_bytes()).collect();

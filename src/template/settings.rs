@@ -1,4 +1,4 @@
-//! The user's values: files, then `--set` and its kin, in helm's order.
+//! The user's values: files, then `--set-json`, `--set` and `--set-string`, in helm's order.
 
 use serde_json::Value as Json;
 
@@ -24,8 +24,11 @@ pub fn user_values<'a>(cx: Cx<'a>, files: &[&'a Json], settings: &[Setting<'a>])
     for wanted in ["--set-json", "--set", "--set-string"] {
         for (flag, assignments) in settings.iter().filter(|(flag, _)| *flag == wanted) {
             let mut reader = Reader { cx, flag, rest: assignments };
-            if *flag == "--set-json" && assignments.trim_start().starts_with('{') {
-                reader.json()?.as_map().into_iter().for_each(|object| overlay(cx, all, object));
+            if *flag == "--set-json"
+                && assignments.trim_start().starts_with('{')
+                && let Some(object) = reader.json()?.as_map()
+            {
+                overlay(cx, all, object);
             }
             while !reader.rest.is_empty() {
                 let (path, value) = (reader.path()?, reader.value()?);
@@ -93,7 +96,9 @@ impl<'a> Reader<'a> {
         let mut path = Vec::new();
         while path.len() < limits::NESTING {
             let (key, end) = self.until("=[,.");
-            path.extend((!key.is_empty()).then_some(PathStep::Key(key)));
+            if !key.is_empty() {
+                path.push(PathStep::Key(key));
+            }
             match end {
                 Some('=') if !path.is_empty() => return Ok(path),
                 Some('.') => {}

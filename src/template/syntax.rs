@@ -11,7 +11,7 @@ use super::functions::{Function, find};
 pub struct Parsed {
     pub body: Body,
     pub defines: Vec<(SmolStr, Body)>,
-    /// Of the body and of the defines, by their numbers.
+    /// One for each statement of the body and of the defines, by its number.
     pub outline: Vec<Outline>,
     /// The oldest helm that has all its functions.
     pub needs: (u64, u64),
@@ -52,13 +52,13 @@ pub enum Keyword {
 pub struct Pipeline {
     /// The variables that take its value.
     pub targets: Vec<usize>,
-    /// Whether they exist already.
+    /// Whether they exist already: `=` and not `:=`.
     pub assigns: bool,
     pub commands: Vec<Vec<Term>>,
 }
 
 pub enum Term {
-    /// With the fields that follow, as for the next two.
+    /// This and the next two come with the fields that follow them, as in `.a.b`.
     Dot(Vec<SmolStr>),
     Variable(usize, Vec<SmolStr>),
     Group(Pipeline, Vec<SmolStr>),
@@ -88,22 +88,23 @@ pub struct Outline {
 pub type SyntaxError = (u32, String);
 
 /// `gotmpl` trims what Go does not: after a comment that trims only before itself, and white space
-/// beyond ASCII. A mark that no text has stops it there, and is taken out again.
-const STOP: &str = "\u{fdd0}";
+/// beyond ASCII. This character, which no text has, is put around those and taken out after parsing.
+const TRIM_GUARD: &str = "\u{fdd0}";
 static TRIMMED_WRONGLY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\*/\}\}|[\s--[ \t\r\n]]").expect("a valid pattern"));
 
 /// Go lets a pipeline end in `|`.
-static IDLE_PIPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\|(\s*-?\}\})").expect("a valid pattern"));
+static TRAILING_PIPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\|(\s*-?\}\})").expect("a valid pattern"));
 
-fn without_stops(text: &Arc<str>) -> Arc<str> {
-    if text.contains(STOP) { text.replace(STOP, "").into() } else { Arc::clone(text) }
+fn without_guards(text: &Arc<str>) -> Arc<str> {
+    if text.contains(TRIM_GUARD) { text.replace(TRIM_GUARD, "").into() } else { Arc::clone(text) }
 }
 
 pub fn parse(text: &str) -> Result<Parsed, SyntaxError> {
-    let text = &*TRIMMED_WRONGLY.replace_all(text, format!("{STOP}$0{STOP}"));
+    let text = &*TRIMMED_WRONGLY.replace_all(text, format!("{TRIM_GUARD}$0{TRIM_GUARD}"));
     let read = |text: &str| Parser::new(text, "{{", "}}").and_then(Parser::parse);
-    let parsed = read(text).or_else(|error| read(&IDLE_PIPE.replace_all(text, " $1")).map_err(|_| error));
+    let parsed = read(text).or_else(|error| read(&TRAILING_PIPE.replace_all(text, " $1")).map_err(|_| error));
     let (body, defines) = parsed.map_err(|error| match error {
         gotmpl::TemplateError::Parse { line, message, .. }
         | gotmpl::TemplateError::Lex { line, message, .. } => (line as u32, message),
@@ -133,6 +134,7 @@ struct Compiler<'t> {
     /// The variables in scope, with their slots.
     scope: Vec<(SmolStr, usize)>,
     slots: usize,
+    /// While in an `else`, the variables that the other half of the branch declared.
     unreachable: Vec<SmolStr>,
 }
 
@@ -142,7 +144,9 @@ impl Compiler<'_> {
     }
 
     fn body(&mut self, define: Option<&SmolStr>, list: &parse::ListNode) -> Result<Body, SyntaxError> {
-        (self.define, self.scope, self.slots) = (define.cloned(), vec![("$".into(), 0)], 1);
+        self.define = define.cloned();
+        self.scope = vec![("$".into(), 0)];
+        self.slots = 1;
         let statements = self.statements(&list.nodes, None)?;
         let is_blank = statements
             .iter()
@@ -203,7 +207,7 @@ impl Compiler<'_> {
         let line = self.line(node.pos.offset + from.unwrap_or(0));
         let says_something =
             |(text, _): &(&str, u32)| !matches!(text.trim_start().chars().next(), None | Some('#'));
-        let text = without_stops(&node.text);
+        let text = without_guards(&node.text);
         self.outline[id].lines =
             text.split('\n').zip(line..).filter(says_something).map(|(_, line)| line).collect();
         Statement { id: id as u32, line, kind: Kind::Text(text) }
@@ -261,7 +265,9 @@ impl Compiler<'_> {
     fn term(&mut self, expr: &Expr) -> Result<Term, SyntaxError> {
         let line = self.line(expr.pos().offset);
         // A statement's own terms come before any statement inside it.
-        self.outline.last_mut().into_iter().for_each(|outline| outline.lines.push(line));
+        if let Some(outline) = self.outline.last_mut() {
+            outline.lines.push(line);
+        }
         Ok(match expr {
             Expr::Dot(_) => Term::Dot(Vec::new()),
             Expr::Field(_, fields) => Term::Dot(fields.clone()),
@@ -277,7 +283,7 @@ impl Compiler<'_> {
                 self.needs = self.needs.max(function.since);
                 Term::Function(function)
             }
-            Expr::String(_, text) => Term::Text(without_stops(text)),
+            Expr::String(_, text) => Term::Text(without_guards(text)),
             Expr::Number(_, Number::Int(number)) => Term::Int(*number),
             Expr::Number(_, Number::Uint(number)) => return Err((line, format!("{number} overflows int"))),
             Expr::Number(_, Number::Float(number)) => Term::Float(*number),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::functions::{UNREADABLE, find, names};
 use super::{ChartPart, Depends, Inputs, Program, Stop, Trace, Tracer};
 use crate::manifest::{values, yaml};
-use crate::support::Phase;
+use crate::support::{Phase, limits};
 
 const CHART: &str =
     "{apiVersion: v2, name: c, version: 1.2.3, appVersion: '4.5', keywords: [k], annotations: {a: b}}";
@@ -147,10 +147,10 @@ fn each_function_is_like(tool: &str) {
             traced = trace(&tracer, &text);
         }
         match traced.stop {
-            None => drop(
-                succeeding
-                    .insert(number, (text, traced.templates[0].text.lines().next().unwrap().to_owned())),
-            ),
+            None => {
+                let first_line = traced.templates[0].text.lines().next().unwrap().to_owned();
+                succeeding.insert(number, (text, first_line));
+            }
             Some((_, Stop::Fails(why))) => failing.push((number, text, why)),
             Some((_, Stop::Beyond(why))) => {
                 wrong.push(format!("{}: the tracer gives up: {why}", calls[number]))
@@ -183,8 +183,9 @@ fn each_function_is_like(tool: &str) {
         let is_like = own
             .split_once(UNREADABLE)
             .map_or(theirs == own, |(start, _)| theirs.starts_with(start) && !theirs.ends_with("[]\""));
-        wrong
-            .extend((!is_like).then(|| format!("{}:\n    helm   {theirs}\n    tracer {own}", calls[number])));
+        if !is_like {
+            wrong.push(format!("{}:\n    helm   {theirs}\n    tracer {own}", calls[number]));
+        }
     }
 
     // Lint takes many charts in one run, but lets `fail` and `required` pass.
@@ -239,10 +240,5 @@ fn a_hostile_template_is_refused_with_the_limit_that_it_passes() {
             );
         }
     };
-    std::thread::Builder::new()
-        .stack_size(crate::support::limits::STACK_BYTES)
-        .spawn(check)
-        .unwrap()
-        .join()
-        .unwrap();
+    std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn(check).unwrap().join().unwrap();
 }

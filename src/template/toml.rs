@@ -2,7 +2,8 @@
 
 use super::context::{Cx, Evaluated};
 use super::format::shortest;
-use super::value::{Data, Entry, ListType, Map, MapType, Value};
+use super::json;
+use super::value::{Data, Entry, ListType, Map, MapType, Value, fails};
 
 pub fn parse<'a>(cx: Cx<'a>, text: &str) -> Option<Value<'a>> {
     Some(converted(cx, &text.parse::<toml::Table>().ok()?.into()))
@@ -18,12 +19,10 @@ fn converted<'a>(cx: Cx<'a>, value: &toml::Value) -> Value<'a> {
         toml::Value::Array(items) => {
             Value::list(cx, ListType::Any, items.iter().map(|item| converted(cx, item)))
         }
-        toml::Value::Table(table) => Map::of(
-            cx,
-            MapType::Any,
-            table.iter().map(|(key, value)| (&*cx.bump.alloc_str(key), converted(cx, value))),
-        )
-        .into(),
+        toml::Value::Table(table) => {
+            let entries = table.iter().map(|(key, value)| (&*cx.bump.alloc_str(key), converted(cx, value)));
+            Map::of(cx, MapType::Any, entries).into()
+        }
     }
 }
 
@@ -31,7 +30,7 @@ pub fn text<'a>(cx: Cx<'a>, value: Value<'a>) -> Evaluated<String> {
     let mut out = String::new();
     match value.as_map() {
         Some(map) => table(cx, &mut out, map, &[])?,
-        None if value.is_nil() => return super::value::fails("toToml of nil"),
+        None if value.is_nil() => return fails("toToml of nil"),
         None => out = inline(cx, value, 0)?,
     }
     Ok(out)
@@ -62,9 +61,12 @@ fn table<'a>(cx: Cx<'a>, out: &mut String, map: &Map<'a>, path: &[String]) -> Ev
             *out += &format!("{indent}{} = {}\n", key(name), inline(cx, value, path.len())?);
             continue;
         };
-        let (is_list, path) = (value.as_map().is_none(), [path, &[key(name)]].concat());
+        let is_list = value.as_map().is_none();
+        let path = [path, &[key(name)]].concat();
         for map in maps {
-            out.extend((!out.is_empty() && (is_list || path.len() == 1)).then_some('\n'));
+            if !out.is_empty() && (is_list || path.len() == 1) {
+                out.push('\n');
+            }
             *out += &if is_list {
                 format!("{indent}[[{}]]\n", path.join("."))
             } else {
@@ -84,9 +86,10 @@ fn key(name: &str) -> String {
 fn inline<'a>(cx: Cx<'a>, value: Value<'a>, depth: usize) -> Evaluated<String> {
     let depth = cx.descend(depth)?;
     let text = match value.data {
-        Data::Float(number) => Some(shortest(number, -4..6))
-            .map(|text| if text.contains(['.', 'e']) { text } else { text + ".0" })
-            .unwrap_or_default(),
+        Data::Float(number) => {
+            let text = shortest(number, -4..6);
+            if text.contains(['.', 'e']) { text } else { text + ".0" }
+        }
         Data::List(items, _) => format!(
             "[{}]",
             items.iter().map(|item| inline(cx, *item, depth)).collect::<Evaluated<Vec<_>>>()?.join(", ")
@@ -98,7 +101,7 @@ fn inline<'a>(cx: Cx<'a>, value: Value<'a>, depth: usize) -> Evaluated<String> {
                 ordered(cx, map).into_iter().map(entry).collect::<Evaluated<Vec<_>>>()?.join(", ")
             )
         }
-        _ => super::json::text(cx, value, super::json::Style::Raw)?,
+        _ => json::text(cx, value, json::Style::Raw)?,
     };
     cx.spend(text.len() / 32).map(|()| text)
 }

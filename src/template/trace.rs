@@ -32,7 +32,7 @@ bitflags::bitflags! {
         const CLOCK = 1 << 6;
         /// The order of a map's keys.
         const ORDER = 1 << 7;
-        /// Chance came down to so few outcomes that two renders may well agree.
+        /// A random value has so few outcomes that two renders may well agree.
         const FEW_OUTCOMES = 1 << 8;
         /// It changed a map that later templates can see.
         const SHARES = 1 << 9;
@@ -108,6 +108,7 @@ pub struct Read {
 pub struct Use {
     pub place: Place,
     pub path: ValuePath,
+    /// A function goes by the first of its names, so `mustToJson` is `toJson` here.
     pub by: &'static str,
     /// The constants among the other arguments, such as what it was compared with.
     pub literals: Vec<String>,
@@ -180,7 +181,10 @@ impl TemplateTrace {
     /// The documents as helm splits them, each with the number of its first line, from 0.
     pub fn documents(&self) -> Vec<(usize, &str)> {
         let text = self.text.as_str();
-        let (mut documents, mut start, mut line, mut counted) = (Vec::new(), 0, 0, 0);
+        let mut documents = Vec::new();
+        let mut start = 0;
+        // `line` is the number of line ends before the byte `counted`.
+        let (mut line, mut counted) = (0, 0);
         while start < text.len() {
             // Helm takes the white space on both sides as part of the separator.
             let is_first = start == 0;
@@ -191,8 +195,11 @@ impl TemplateTrace {
             }
             let end = text[start..].find("\n---").map_or(text.len(), |at| start + at);
             line += text[counted..start].bytes().filter(|&byte| byte == b'\n').count();
-            documents.extend((end > start).then(|| (line, &text[start..end])));
-            (counted, start) = (start, end + 4);
+            if end > start {
+                documents.push((line, &text[start..end]));
+            }
+            counted = start;
+            start = end + 4;
         }
         documents
     }

@@ -16,7 +16,9 @@ use crate::manifest::resolve;
 
 /// Strings that Go quotes although our reader would take them for strings: times, and numbers in base 60.
 static AMBIGUOUS: LazyLock<Regex> = LazyLock::new(|| {
-    let time = r"\d{4}-(0?[1-9]|1[0-2])-(0?[1-9]|[12]\d|3[01])([Tt]\d\d?:\d\d?:\d\d?(\.\d+)?(Z|[+-]\d\d:\d\d)| \d\d?:\d\d?:\d\d?(\.\d+)?)?";
+    let date = r"\d{4}-(0?[1-9]|1[0-2])-(0?[1-9]|[12]\d|3[01])";
+    let clock = r"\d\d?:\d\d?:\d\d?(\.\d+)?";
+    let time = format!(r"{date}([Tt]{clock}(Z|[+-]\d\d:\d\d)| {clock})?");
     Regex::new(&format!(r"(?-u)^({time}|[-+]?\d[\d_]*(:[0-5]?\d)+(\.[\d_]*)?)$")).expect("a valid pattern")
 });
 
@@ -29,7 +31,8 @@ pub fn text<'a>(cx: Cx<'a>, value: Value<'a>, is_pretty: bool) -> Evaluated<Stri
         bytes: 0,
     };
     writer.value(value, 0)?;
-    let (mut out, mut emitter) = (Vec::new(), Emitter::new());
+    let mut out = Vec::new();
+    let mut emitter = Emitter::new();
     emitter.set_output_string(&mut out);
     emitter.set_unicode(true);
     emitter.set_width(if is_pretty { -1 } else { 80 });
@@ -53,7 +56,7 @@ impl<'a> Writer<'a> {
     fn value(&mut self, value: Value<'a>, depth: usize) -> Evaluated<()> {
         let depth = self.cx.descend(depth)?;
         match shape(self.cx, value)? {
-            Shape::Word(word) => {
+            Shape::Literal(word) => {
                 let word = match value.data {
                     Data::Float(number)
                         if self.is_pretty || word.parse::<i64>().is_err() && word.parse::<u64>().is_err() =>
@@ -143,7 +146,11 @@ fn natural(a: &str, b: &str) -> Ordering {
 
 /// Libyaml begins a list at its key's column, and has no setting for that.
 fn with_lists_indented(text: &str) -> String {
-    let (mut out, mut lists, mut last_key, mut block) = (Vec::new(), Vec::new(), None, None);
+    let mut out = Vec::new();
+    // The columns of the open lists, of a key that ended the last line, and of what holds a `|` block.
+    let mut lists = Vec::new();
+    let mut last_key = None;
+    let mut block = None;
     for line in text.split('\n') {
         let column = line.len() - line.trim_start_matches(' ').len();
         if !block.is_some_and(|outer| line.is_empty() || column > outer) {

@@ -54,10 +54,10 @@ pub const ALL: &[Function] = &[
         Ok(chosen(c, c.args.get(empty).unwrap_or(&Value::NIL), c.args.get(..empty)))
     }),
     passes("ternary", "aab", |c| Ok(chosen(c, &c.args[usize::from(!c.args[2].is_true())], c.args.get(2..)))),
-    passes("typeOf", "a", |c| shallow(c, type_name(c.args[0], c.cx.is_four))),
-    passes("typeIs", "sa", |c| shallow(c, type_name(c.args[1], c.cx.is_four) == c.text(0))),
+    passes("typeOf", "a", |c| shallow(c, type_name(c.args[0], c.cx.is_helm_4))),
+    passes("typeIs", "sa", |c| shallow(c, type_name(c.args[1], c.cx.is_helm_4) == c.text(0))),
     passes("typeIsLike", "sa", |c| {
-        let name = type_name(c.args[1], c.cx.is_four);
+        let name = type_name(c.args[1], c.cx.is_helm_4);
         shallow(c, name == c.text(0) || name.strip_prefix('*') == Some(c.text(0)))
     }),
     passes("kindOf", "a", |c| shallow(c, kind_name(c.args[0]))),
@@ -70,6 +70,7 @@ pub fn shallow<'a>(c: &Call<'_, 'a>, result: impl Into<Value<'a>>) -> Evaluated<
     Ok(result.into().with(c.origins()))
 }
 
+/// `value`, with the arguments `by` noted as having decided on it.
 fn chosen<'a>(c: &Call<'_, 'a>, value: &Value<'a>, by: Option<&[Value<'a>]>) -> Value<'a> {
     let by = by.unwrap_or_default().iter().fold(Origin::NONE, |all, one| c.cx.union(all, one.origin));
     let origin = c.cx.also_decided(value.origin, by);
@@ -161,7 +162,9 @@ fn to_escape(c: &Call) -> Evaluated<String> {
 fn join(c: &Call, is_string: fn(&Value) -> bool, as_action: bool) -> Evaluated<String> {
     let mut out = String::new();
     for (index, arg) in c.args.iter().enumerate() {
-        out.extend((index > 0 && !is_string(arg) && !is_string(&c.args[index - 1])).then_some(' '));
+        if index > 0 && !is_string(arg) && !is_string(&c.args[index - 1]) {
+            out.push(' ');
+        }
         let text = if as_action { printed(c.cx, *arg) } else { plain(c.cx, *arg) }?;
         c.cx.reserve_beyond(out.len(), text.len())?;
         out += &text;
@@ -176,7 +179,16 @@ fn escaped<'a>(c: &Call<'_, 'a>, escape: fn(char) -> Option<String>) -> Evaluate
 }
 
 fn for_html(c: char) -> Option<String> {
-    Some(["&#34;", "&#39;", "&amp;", "&lt;", "&gt;", "\u{fffd}"]["\"'&<>\0".find(c)?].into())
+    let escaped = match c {
+        '"' => "&#34;",
+        '\'' => "&#39;",
+        '&' => "&amp;",
+        '<' => "&lt;",
+        '>' => "&gt;",
+        '\0' => "\u{fffd}",
+        _ => return None,
+    };
+    Some(escaped.into())
 }
 
 fn for_script(c: char) -> Option<String> {

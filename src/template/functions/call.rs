@@ -1,11 +1,11 @@
 //! One call of a function: its arguments as Go's types demand them, and the origin of its result.
 
-use crate::template::bytes;
 use crate::template::context::{Cx, Evaluated, Origin};
 use crate::template::format::{plain, type_name};
 use crate::template::output::follow_lines;
 use crate::template::trace::Depends;
 use crate::template::value::{Data, IntType, ListType, Map, MapType, Time, Value, fails};
+use crate::template::{bytes, time};
 
 /// Random text shorter than this may come out the same twice.
 pub const SHORTEST_UNIQUE: usize = 6;
@@ -35,10 +35,12 @@ pub enum Runs {
     Tpl,
 }
 
+/// A row for a function whose result is made from all of its arguments.
 pub const fn makes(names: &'static str, takes: &'static str, body: Body) -> Function {
     special(names, takes, Runs::Making(body))
 }
 
+/// A row for a function that sets the origin of its result itself.
 pub const fn passes(names: &'static str, takes: &'static str, body: Body) -> Function {
     special(names, takes, Runs::Passing(body))
 }
@@ -68,14 +70,13 @@ impl<'c, 'a> Call<'c, 'a> {
     fn keys_to_choose_from(&self, name: &str) -> Option<Vec<String>> {
         let looks_up = matches!(name, "index" | "get" | "hasKey" | "pluck" | "dig");
         let entries = self.args.iter().filter(|_| looks_up).find_map(|arg| arg.as_map())?.to_vec(self.cx);
-        (entries.len() <= 16).then(|| {
-            entries.iter().filter_map(|(key, _)| Some(Value::from(*key).as_text()?.to_owned())).collect()
-        })
+        (entries.len() <= 16).then(|| entries.iter().map(|(key, _)| (*key).to_owned()).collect())
     }
 
     /// Checks the arguments. A number that `is_constant` takes the type that is wanted.
     pub fn check(self, is_constant: impl Fn(usize) -> bool) -> Evaluated<Self> {
-        let (name, takes) = (self.function.name(), self.function.takes.trim_end_matches('*').as_bytes());
+        let name = self.function.name();
+        let takes = self.function.takes.trim_end_matches('*').as_bytes();
         let is_open = takes.len() < self.function.takes.len();
         if self.args.len() != takes.len() && !(is_open && self.args.len() + 1 >= takes.len()) {
             return fails(format!("wrong number of arguments for {name}"));
@@ -89,7 +90,7 @@ impl<'c, 'a> Call<'c, 'a> {
                 | (b'm' | b'l', Data::Missing) => true,
                 (b'i', Data::Float(number)) => is_constant(index) && number.fract() == 0.0,
                 (b'f', Data::Int(..)) => is_constant(index),
-                (b'l', Data::List(_, kind)) => matches!(kind, ListType::Any | ListType::Unmade),
+                (b'l', Data::List(_, kind)) => matches!(kind, ListType::Any | ListType::Nil),
                 (b'm', Data::Map(map)) => is_general(map),
                 _ => false,
             };
@@ -102,7 +103,7 @@ impl<'c, 'a> Call<'c, 'a> {
             if !fits {
                 return fails(format!(
                     "{name} cannot take {} as argument {}",
-                    type_name(*arg, self.cx.is_four),
+                    type_name(*arg, self.cx.is_helm_4),
                     index + 1
                 ));
             }
@@ -126,8 +127,9 @@ impl<'c, 'a> Call<'c, 'a> {
     }
 
     pub fn run(&self) -> Evaluated<Value<'a>> {
-        let (cx, result) = match self.function.runs {
-            Runs::Making(body) => (self.cx, body(self)?),
+        let cx = self.cx;
+        let result = match self.function.runs {
+            Runs::Making(body) => body(self)?,
             Runs::Passing(body) => return body(self),
             Runs::Until(_) | Runs::Include | Runs::Tpl => unreachable!("the evaluator runs these itself"),
         };
@@ -167,11 +169,11 @@ impl<'c, 'a> Call<'c, 'a> {
     }
 
     pub fn map(&self, index: usize) -> &'a Map<'a> {
-        self.args[index].as_map().unwrap_or_else(|| Map::new(self.cx, MapType::Unmade))
+        self.args[index].as_map().unwrap_or_else(|| Map::new(self.cx, MapType::Nil))
     }
 
     pub fn time(&self, index: usize) -> &'a Time {
-        if let Data::Time(time) = self.args[index].data { time } else { &crate::template::time::ZERO }
+        if let Data::Time(time) = self.args[index].data { time } else { &time::ZERO }
     }
 
     /// The items of an argument that must turn out to be a list, each knowing where it came from.
@@ -220,7 +222,7 @@ impl<'c, 'a> Call<'c, 'a> {
 
 /// Whether Go can pass it as a `map[string]interface{}`.
 pub fn is_general(map: &Map) -> bool {
-    matches!(map.kind.get(), MapType::Any | MapType::Unmade | MapType::Values | MapType::Release)
+    matches!(map.kind.get(), MapType::Any | MapType::Nil | MapType::Values | MapType::Release)
 }
 
 fn is_scalar(value: Value) -> bool {

@@ -34,7 +34,7 @@ fn each<'a>(c: &Call<'_, 'a>, change: fn(char, char) -> char) -> Evaluated<Value
     c.give(before.zip(c.text(0).chars()).map(|(before, one)| change(before, one)).collect::<String>())
 }
 
-fn is_joint(c: char) -> bool {
+fn is_separator(c: char) -> bool {
     c == '-' || c == '_' || c.is_whitespace()
 }
 
@@ -43,14 +43,14 @@ enum Word {
     Capital,
     Small,
     Number,
-    Joint,
+    Separator,
     Punctuation,
     Other,
 }
 
 fn kind(c: char) -> Word {
     match c {
-        _ if is_joint(c) => Word::Joint,
+        _ if is_separator(c) => Word::Separator,
         _ if c.is_uppercase() => Word::Capital,
         _ if c.is_lowercase() => Word::Small,
         _ if c.is_numeric() => Word::Number,
@@ -83,32 +83,39 @@ fn words(text: &str) -> Vec<(Word, String)> {
 
 /// A number goes with the small letters after it, or else with the word before it: `Bld4Floor3rd`
 /// is `bld4_floor_3rd`.
-fn joined(text: &str, joint: char) -> String {
-    let (words, mut out, mut follows_number) = (words(text), String::new(), false);
+fn joined(text: &str, separator: char) -> String {
+    let words = words(text);
+    let mut out = String::new();
+    let mut follows_number = false;
     for (at, (kind, word)) in words.iter().enumerate() {
-        let is_apart = |kind: &Word| matches!(kind, Word::Joint | Word::Punctuation);
+        let is_apart = |kind: &Word| matches!(kind, Word::Separator | Word::Punctuation);
         let is_glued = match kind {
             Word::Small => follows_number,
             Word::Number => follows_number || words.get(at + 1).is_none_or(|(next, _)| *next != Word::Small),
             _ => false,
         };
-        out.extend((at > 0 && !is_glued && !is_apart(kind) && !is_apart(&words[at - 1].0)).then_some(joint));
-        out.extend(word.chars().map(|c| if is_joint(c) { joint } else { lower(c) }));
+        if at > 0 && !is_glued && !is_apart(kind) && !is_apart(&words[at - 1].0) {
+            out.push(separator);
+        }
+        out.extend(word.chars().map(|c| if is_separator(c) { separator } else { lower(c) }));
         follows_number = *kind == Word::Number || follows_number && *kind == Word::Small;
     }
     out
 }
 
-/// One joint goes from between two words; those at the ends stay.
+/// One separator is dropped from between two words; those at the ends stay.
 fn camel(text: &str) -> String {
-    let (all, mut out): (Vec<char>, String) = (text.chars().collect(), String::new());
-    let first = all.iter().position(|&c| !is_joint(c)).unwrap_or(all.len());
+    let all: Vec<char> = text.chars().collect();
+    let mut out = String::new();
+    let first = all.iter().position(|&c| !is_separator(c)).unwrap_or(all.len());
     let mut in_capitals = false;
     for (at, &c) in all.iter().enumerate() {
-        let opens = at == first || at > first && is_joint(all[at - 1]);
+        let opens = at == first || at > first && is_separator(all[at - 1]);
         in_capitals = c.is_uppercase() && (opens || in_capitals);
         match c {
-            _ if is_joint(c) && at > first && all.get(at + 1).is_some_and(|&next| !is_joint(next)) => {}
+            _ if is_separator(c)
+                && at > first
+                && all.get(at + 1).is_some_and(|&next| !is_separator(next)) => {}
             _ if opens => out.push(upper(c)),
             _ if in_capitals => out.push(lower(c)),
             _ => out.push(c),

@@ -111,10 +111,8 @@ fn now(c: &Call) -> Time {
     let seed = i64::from(c.cx.seed);
     let away =
         if seed % 2 == 0 { 1 } else { -1 } * (4052 * 86_400 + seed * (37 * 86_400 + 5 * 3600 + 11 * 60 + 17));
-    let (nanoseconds, offset) = (
-        ((seed + 1) * 123_456_791 % SECOND) as i32,
-        [0, 12 * 3600, -(5 * 3600 + 37 * 60)][seed as usize % 3],
-    );
+    let nanoseconds = ((seed + 1) * 123_456_791 % SECOND) as i32;
+    let offset = [0, 12 * 3600, -(5 * 3600 + 37 * 60)][seed as usize % 3];
     Time { seconds: 1_800_000_000 + if seed == 0 { 0 } else { away }, nanoseconds, offset, is_now: true }
 }
 
@@ -140,11 +138,8 @@ fn formatted<'a>(c: &Call<'_, 'a>, layout: &str, value: Value, zone: &str) -> Ev
     let time = taken_as_time(c, value);
     // Helm is run in UTC.
     let zone = (zone != "Local" || !time.is_now).then(|| TimeZone::get(zone).unwrap_or(TimeZone::UTC));
-    Ok(c.give(time::format(&time, layout, zone.as_ref()))?.with(if time.is_now {
-        Origin::RANDOM
-    } else {
-        Origin::NONE
-    }))
+    let origin = if time.is_now { Origin::RANDOM } else { Origin::NONE };
+    Ok(c.give(time::format(&time, layout, zone.as_ref()))?.with(origin))
 }
 
 fn part<'a>(c: &Call<'_, 'a>, layout: &str) -> Evaluated<Value<'a>> {

@@ -1,11 +1,13 @@
 //! Values to and from text, and digests.
 
+use std::collections::HashMap;
+
 use data_encoding::{BASE32, BASE64, Encoding, HEXLOWER};
 use serde_json::Value as Json;
 use sha2::Digest;
 
 use super::call::{Call, Function, makes, passes};
-use crate::manifest::{FieldPath, key_lines, parse_one};
+use crate::manifest::{FieldPath, Step, key_lines, parse_one};
 use crate::template::bytes::bytes;
 use crate::template::context::{Evaluated, LineOrigin, Origin};
 use crate::template::value::{Data, ListType, Map, MapType, Value, fails};
@@ -48,7 +50,8 @@ pub const ALL: &[Function] = &[
 
 /// Go skips line ends, and gives its error as the result.
 fn decoded<'a>(c: &Call<'_, 'a>, encoding: &Encoding, base: u8) -> Evaluated<Value<'a>> {
-    let (text, mut lenient) = (c.text(0).replace(['\r', '\n'], ""), encoding.specification());
+    let text = c.text(0).replace(['\r', '\n'], "");
+    let mut lenient = encoding.specification();
     lenient.check_trailing_bits = false;
     match lenient.encoding().unwrap_or_else(|_| encoding.clone()).decode(text.as_bytes()) {
         Ok(plain) => c.give_bytes(&plain),
@@ -78,7 +81,7 @@ fn to_yaml<'a>(c: &Call<'_, 'a>, is_pretty: bool) -> Evaluated<Value<'a>> {
         .into_iter()
         .map(|own| {
             last = own.unwrap_or(last);
-            LineOrigin { place: last.first_printed(), origin: last }
+            LineOrigin { place: last.printed_by().next(), origin: last }
         })
         .collect();
     Ok(c.give(text)?.with(cx.with_lines(Origin::NONE, &lines)))
@@ -113,7 +116,9 @@ fn failure<'a>(c: &Call<'_, 'a>, is_list: bool, found: Option<Json>) -> Value<'a
 }
 
 fn read<'a>(c: &Call<'_, 'a>, json: Option<Json>, fits: fn(&Json) -> bool) -> Evaluated<Value<'a>> {
-    let (cx, given, is_list) = (c.cx, c.args[0].origin, !fits(&Json::Object(Default::default())));
+    let cx = c.cx;
+    let given = c.args[0].origin;
+    let is_list = !fits(&Json::Object(Default::default()));
     cx.spend(c.text(0).len() / 4)?;
     let value = match json {
         Some(json) if fits(&json) => {
@@ -127,9 +132,9 @@ fn read<'a>(c: &Call<'_, 'a>, json: Option<Json>, fits: fn(&Json) -> bool) -> Ev
             };
             owned(c, &json, &mut FieldPath::default(), &starts.into_iter().filter_map(of_line).collect())?
         }
-        // For YAML, helm's empty map or list stays; JSON's null unmakes it.
+        // For YAML, helm's empty map or list stays; JSON's null makes the list nil.
         Some(Json::Null) if is_list => {
-            Data::List(&[], if c.text(0).trim() == "null" { ListType::Unmade } else { ListType::Any }).into()
+            Data::List(&[], if c.text(0).trim() == "null" { ListType::Nil } else { ListType::Any }).into()
         }
         Some(Json::Null) => Map::new(cx, MapType::Any).into(),
         found => failure(c, is_list, found),
@@ -141,14 +146,15 @@ fn read<'a>(c: &Call<'_, 'a>, json: Option<Json>, fits: fn(&Json) -> bool) -> Ev
     })
 }
 
+/// A copy of parsed JSON in the evaluation's memory, each part with the origin of its line.
 fn owned<'a>(
     c: &Call<'_, 'a>,
     json: &Json,
     path: &mut FieldPath,
-    origins: &std::collections::HashMap<FieldPath, Origin<'a>>,
+    origins: &HashMap<FieldPath, Origin<'a>>,
 ) -> Evaluated<Value<'a>> {
     c.cx.reserve(size_of::<Value>())?;
-    let mut part = |step: crate::manifest::Step, json: &Json| {
+    let mut part = |step: Step, json: &Json| {
         path.push(step);
         let part = owned(c, json, path, origins);
         path.pop();

@@ -48,7 +48,8 @@ fn by_base_name<'a>(c: &Call<'_, 'a>, spell: fn(Cx<'a>, &'a str) -> Value<'a>) -
         .collect();
     let turns = c.cx.seed as usize % all.len().max(1);
     all.rotate_left(turns);
-    let (count, map) = (all.len(), Map::of(c.cx, MapType::Strings, all));
+    let count = all.len();
+    let map = Map::of(c.cx, MapType::Strings, all);
     // Of files with one base name, Go keeps any.
     if map.len() < count {
         c.cx.note(Depends::ORDER);
@@ -58,7 +59,9 @@ fn by_base_name<'a>(c: &Call<'_, 'a>, spell: fn(Cx<'a>, &'a str) -> Value<'a>) -
 
 /// Helm's globs, in which `**` crosses folders wherever it stands. Glob crates take it only as a whole part.
 fn as_regex(glob: &str) -> String {
-    let (mut rest, mut out, mut braces) = (glob.chars().peekable(), String::new(), 0);
+    let mut rest = glob.chars().peekable();
+    let mut out = String::new();
+    let mut braces = 0;
     while let Some(c) = rest.next() {
         out += &match c {
             '*' if rest.next_if_eq(&'*').is_some() => ".*".into(),

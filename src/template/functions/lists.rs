@@ -2,6 +2,7 @@
 
 use super::call::{Call, Function, makes, passes};
 use super::numbers::whole;
+use super::versions::is_served;
 use crate::template::context::Evaluated;
 use crate::template::value::{Data, ListType, Value, fails};
 
@@ -13,7 +14,7 @@ pub const ALL: &[Function] = &[
     passes("prepend mustPrepend", "aa", |c| from(c, [c.args[1].held()].into_iter().chain(c.items(0)?))),
     passes("concat", "a*", |c| {
         let all = (0..c.args.len()).map(|index| c.items(index)).collect::<Evaluated<Vec<_>>>()?.concat();
-        let kind = if all.is_empty() { ListType::Unmade } else { ListType::Any };
+        let kind = if all.is_empty() { ListType::Nil } else { ListType::Any };
         Ok(Value::list(c.cx, kind, all).with(c.origins()))
     }),
     passes("first mustFirst", "a", |c| {
@@ -27,18 +28,24 @@ pub const ALL: &[Function] = &[
     passes("uniq mustUniq", "a", |c| {
         let mut kept = Vec::new();
         for item in c.items(0)? {
-            kept.extend((!holds(c, &kept, item)?).then_some(item));
+            if !holds(c, &kept, item)? {
+                kept.push(item);
+            }
         }
         from(c, kept)
     }),
     passes("without mustWithout", "aa*", |c| {
-        let keep =
-            |item| holds(c, &c.args[1..], item).map(|is_unwanted| (!is_unwanted).then_some(item)).transpose();
-        from(c, c.items(0)?.into_iter().filter_map(keep).collect::<Evaluated<Vec<_>>>()?)
+        let mut kept = Vec::new();
+        for item in c.items(0)? {
+            if !holds(c, &c.args[1..], item)? {
+                kept.push(item);
+            }
+        }
+        from(c, kept)
     }),
     makes("has mustHas", "aa", |c| match (c.args[1].data, c.args[0].as_text()) {
         (Data::Nil | Data::Missing, _) => Ok(false.into()),
-        (Data::List(apis, ListType::Apis), Some(api)) => Ok(super::versions::is_served(c, apis, api).into()),
+        (Data::List(apis, ListType::Apis), Some(api)) => Ok(is_served(c, apis, api).into()),
         _ => Ok(holds(c, &c.items(1)?, c.args[0])?.into()),
     }),
     passes("slice mustSlice", "aa*", |c| {
@@ -65,7 +72,7 @@ fn from<'a>(c: &Call<'_, 'a>, items: impl IntoIterator<Item = Value<'a>>) -> Eva
 }
 
 fn all_but<'a>(c: &Call<'_, 'a>, split: Option<(&Value<'a>, &[Value<'a>])>) -> Evaluated<Value<'a>> {
-    split.map_or(Ok(Data::List(&[], ListType::Unmade).into()), |(_, others)| from(c, others.iter().copied()))
+    split.map_or(Ok(Data::List(&[], ListType::Nil).into()), |(_, others)| from(c, others.iter().copied()))
 }
 
 fn holds<'a>(c: &Call<'_, 'a>, items: &[Value<'a>], wanted: Value<'a>) -> Evaluated<bool> {

@@ -2,7 +2,7 @@
 
 use super::builtin::shallow;
 use super::call::{Call, Function, is_general, makes, passes};
-use crate::template::context::{Cx, Evaluated};
+use crate::template::context::{Cx, Evaluated, Origin};
 use crate::template::trace::Depends;
 use crate::template::value::{Data, Entry, ListType, Map, MapType, Value, fails};
 use crate::template::yaml;
@@ -24,7 +24,7 @@ pub const ALL: &[Function] = &[
         found => shallow(c, found.is_ok()),
     }),
     passes("set", "msa", |c| {
-        if c.map(0).kind.get() == MapType::Unmade {
+        if c.map(0).kind.get() == MapType::Nil {
             return fails("assignment to an entry of a nil map");
         }
         c.map(0).set(c.cx, c.text(1), c.args[2]);
@@ -36,7 +36,7 @@ pub const ALL: &[Function] = &[
     }),
     passes("pluck", "sm*", |c| {
         let found: Vec<_> = (1..c.args.len()).map(|index| c.map(index).get(c.cx, c.text(0))).collect();
-        let by = found.iter().fold(Default::default(), |all, one| {
+        let by = found.iter().fold(Origin::NONE, |all, one| {
             c.cx.union(all, one.map_or_else(|origin| origin, |value| value.origin))
         });
         Ok(c.give_list(found.into_iter().flatten())?.with(c.cx.deciding(by)))
@@ -51,7 +51,7 @@ pub const ALL: &[Function] = &[
         let is_kept = |(key, _): &Entry| !c.args[1..].iter().any(|name| name.as_text() == Some(key));
         let rest = Map::of(c.cx, MapType::Any, entries(c, 0)?.into_iter().filter(is_kept));
         rest.stand_for(c.cx, c.map(0));
-        Ok(Value::from(rest).with(c.cx.union(c.args[0].origin, Default::default())))
+        Ok(Value::from(rest).with(c.cx.union(c.args[0].origin, Origin::NONE)))
     }),
     passes("keys", "m*", |c| {
         let all =
@@ -120,7 +120,7 @@ fn dig<'a>(c: &Call<'_, 'a>) -> Evaluated<Value<'a>> {
 fn merge_all<'a>(c: &Call<'_, 'a>, overwrites: bool) -> Evaluated<Value<'a>> {
     let into = c.map(0);
     for from in (1..c.args.len()).map(|index| c.map(index)) {
-        if into.kind.get() == MapType::Unmade && from.kind.get() != MapType::Unmade {
+        if into.kind.get() == MapType::Nil && from.kind.get() != MapType::Nil {
             into.kind.set(MapType::Any);
         }
         merge(c.cx, into, from, overwrites, 0)?;
@@ -128,7 +128,7 @@ fn merge_all<'a>(c: &Call<'_, 'a>, overwrites: bool) -> Evaluated<Value<'a>> {
     shallow(c, into)
 }
 
-/// An entry that is empty gives way; with `overwrites`, any does. Maps are merged, and never copied.
+/// An empty entry is replaced; with `overwrites`, any is. Maps are merged, and never copied.
 fn merge<'a>(
     cx: Cx<'a>,
     into: &'a Map<'a>,
@@ -169,12 +169,8 @@ fn copy<'a>(cx: Cx<'a>, value: Value<'a>, depth: usize) -> Evaluated<Value<'a>> 
         Data::Map(map) if !is_general(map) => value.data,
         Data::Map(map) => Data::Map(deep_copy(cx, map, depth)?),
         Data::List(items, ListType::Any) => {
-            Value::list(
-                cx,
-                ListType::Any,
-                items.iter().map(|item| copy(cx, *item, depth)).collect::<Evaluated<Vec<_>>>()?,
-            )
-            .data
+            let copies = items.iter().map(|item| copy(cx, *item, depth)).collect::<Evaluated<Vec<_>>>()?;
+            Value::list(cx, ListType::Any, copies).data
         }
         data => data,
     };

@@ -3,7 +3,9 @@
 mod builtin;
 mod call;
 mod cases;
+mod certificates;
 mod chance;
+mod ciphers;
 mod dates;
 mod encodings;
 mod files;
@@ -20,16 +22,18 @@ use std::sync::LazyLock;
 
 use super::value::{Data, IntType, ListType, MapType, Struct, Value};
 pub use call::{Call, Function, Runs};
-pub use chance::certificate_arguments;
+pub use certificates::certificate_arguments;
 #[cfg(test)]
 pub use encodings::UNREADABLE;
 pub use maps::deep_copy;
 pub use patterns::Patterns;
 
-const TABLES: [&[Function]; 12] = [
+const TABLES: [&[Function]; 14] = [
     builtin::ALL,
     cases::ALL,
+    certificates::ALL,
     chance::ALL,
+    ciphers::ALL,
     dates::ALL,
     encodings::ALL,
     lists::ALL,

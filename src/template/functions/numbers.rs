@@ -3,6 +3,7 @@
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
 
 use super::call::{Call, Function, makes};
+use crate::manifest::scalar;
 use crate::template::context::Evaluated;
 use crate::template::format::plain;
 use crate::template::value::{Data, ListType, Value, fails};
@@ -37,9 +38,10 @@ pub const ALL: &[Function] = &[
     makes("floor", "a", |c| Ok(float(c.args[0]).floor().into())),
     makes("ceil", "a", |c| Ok(float(c.args[0]).ceil().into())),
     makes("round", "aif*", |c| {
-        let (scale, from) = (10f64.powi(c.int(1) as i32), c.args.get(2).map_or(0.5, |from| float(*from)));
+        let scale = 10f64.powi(c.int(1) as i32);
+        let rounds_up_from = c.args.get(2).map_or(0.5, |from| float(*from));
         let scaled = float(c.args[0]) * scale;
-        Ok((if scaled.fract() >= from { scaled.ceil() } else { scaled.floor() } / scale).into())
+        Ok((if scaled.fract() >= rounds_up_from { scaled.ceil() } else { scaled.floor() } / scale).into())
     }),
     makes("until", "i", |c| ints(c, steps(c, 0, c.int(0), c.int(0).signum())?)),
     makes("untilStep", "iii", |c| ints(c, steps(c, c.int(0), c.int(1), c.int(2))?)),
@@ -70,7 +72,7 @@ pub fn whole(value: Value) -> i64 {
             };
             let text = text.rsplit_once('.').filter(is_zeros).map_or(text, |(whole, _)| whole);
             let is_odd = text.starts_with('_') || text.ends_with('_') || text.contains("__");
-            let number = crate::manifest::scalar::integer(&text.replace('_', "")).filter(|_| !is_odd);
+            let number = scalar::integer(&text.replace('_', "")).filter(|_| !is_odd);
             number.and_then(|number| number.as_i64()).unwrap_or(0)
         }
         _ => 0,

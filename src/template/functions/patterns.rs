@@ -34,23 +34,30 @@ pub const ALL: &[Function] = &[
         c.give(for_replacing(c)?.replace_all(c.text(1), NoExpand(c.text(2))))
     }),
     makes("regexSplit mustRegexSplit", "ssi", |c| {
-        let (text, mut parts, mut start) = (c.text(1), Vec::new(), 0);
+        let text = c.text(1);
+        let mut parts = Vec::new();
+        let mut start = 0;
         let pattern = compiled(c)?;
         // An empty match at either end makes no part.
         let cuts = pattern.find_iter(text).filter(|found| found.end() > 0 && found.start() < text.len());
         for found in cuts.take(most(c).saturating_sub(1)) {
-            parts.push(&text[std::mem::replace(&mut start, found.end())..found.start()]);
+            parts.push(&text[start..found.start()]);
+            start = found.end();
         }
-        parts.extend((most(c) > 0).then(|| &text[start..]));
+        if most(c) > 0 {
+            parts.push(&text[start..]);
+        }
         strings(c, parts)
     }),
     makes("regexQuoteMeta", "s", |c| {
-        c.give(
-            c.text(0)
-                .chars()
-                .flat_map(|one| r"\.+*?()|[]{}^$".contains(one).then_some('\\').into_iter().chain([one]))
-                .collect::<String>(),
-        )
+        let mut out = String::new();
+        for one in c.text(0).chars() {
+            if r"\.+*?()|[]{}^$".contains(one) {
+                out.push('\\');
+            }
+            out.push(one);
+        }
+        c.give(out)
     }),
 ];
 
@@ -59,7 +66,7 @@ fn most(c: &Call) -> usize {
 }
 
 fn strings<'a>(c: &Call<'_, 'a>, all: Vec<&'a str>) -> Evaluated<Value<'a>> {
-    if all.is_empty() { Ok(Data::List(&[], ListType::UnmadeStrings).into()) } else { c.give_strings(all) }
+    if all.is_empty() { Ok(Data::List(&[], ListType::NilStrings).into()) } else { c.give_strings(all) }
 }
 
 pub fn try_compile(c: &Call, pattern: &str) -> Evaluated<Option<Arc<Regex>>> {
@@ -84,7 +91,7 @@ fn for_replacing(c: &Call) -> Evaluated<Arc<Regex>> {
     Ok(pattern)
 }
 
-/// Go's classes are ASCII, and it takes for themselves the marks that it has no use for.
+/// In Go, `\d` and the like are ASCII, and punctuation that has no meaning where it stands is literal.
 fn respelled(pattern: &str) -> Option<String> {
     let (mut rest, mut out) = (pattern.chars().peekable(), String::new());
     while let Some(c) = rest.next() {
@@ -140,8 +147,9 @@ fn class(rest: &mut Peekable<Chars>) -> Option<String> {
             '\\' => escape(rest)?,
             c => regex::escape(&c.to_string()),
         };
-        (is_first, can_open_range, in_range) =
-            (false, piece != "-" && !in_range && !piece.starts_with('['), piece == "-");
+        is_first = false;
+        can_open_range = piece != "-" && !in_range && !piece.starts_with('[');
+        in_range = piece == "-";
         out += &piece;
     }
 }

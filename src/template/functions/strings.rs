@@ -85,14 +85,8 @@ pub const ALL: &[Function] = &[
 /// The arguments that are not null, spelled and joined.
 fn each_given<'a>(c: &Call<'_, 'a>, spell: impl Fn(Value<'a>) -> Evaluated<String>) -> Evaluated<Value<'a>> {
     c.cx.reserve(c.args.iter().filter_map(|arg| arg.as_text()).map(str::len).sum())?;
-    c.give(
-        c.args
-            .iter()
-            .filter(|arg| !arg.is_nil())
-            .map(|arg| spell(*arg))
-            .collect::<Evaluated<Vec<_>>>()?
-            .join(" "),
-    )
+    let spelled = c.args.iter().filter(|arg| !arg.is_nil()).map(|arg| spell(*arg));
+    c.give(spelled.collect::<Evaluated<Vec<_>>>()?.join(" "))
 }
 
 /// `uses` is how often the result will be copied.
@@ -104,7 +98,8 @@ fn repeated(c: &Call, text: &str, count: i64, uses: usize) -> Evaluated<String> 
 
 fn indent<'a>(c: &Call<'_, 'a>, lead: &str) -> Evaluated<Value<'a>> {
     let lines = c.text(1).split('\n');
-    let (pad, mut out) = (repeated(c, " ", c.int(0), lines.clone().count())?, String::new());
+    let pad = repeated(c, " ", c.int(0), lines.clone().count())?;
+    let mut out = String::new();
     for (index, line) in lines.enumerate() {
         out.extend([if index == 0 { lead } else { "\n" }, &pad, line]);
     }
@@ -187,10 +182,13 @@ pub fn base(path: &str) -> &str {
 }
 
 fn clean(path: &str) -> String {
-    let (root, mut kept) = (if path.starts_with('/') { "/" } else { "" }, Vec::new());
+    let root = if path.starts_with('/') { "/" } else { "" };
+    let mut kept = Vec::new();
     for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
         match (part, kept.last()) {
-            ("..", Some(&last)) if last != ".." => drop(kept.pop()),
+            ("..", Some(&last)) if last != ".." => {
+                kept.pop();
+            }
             ("..", None) if root == "/" => {}
             _ => kept.push(part),
         }

@@ -32,8 +32,8 @@ pub fn evaluate(text: &str, dot: &Json) -> Result<String, Stop> {
         seed: 0,
         detailed: false,
     });
-    trace.stop.map_or_else(
-        || Ok(trace.templates.iter().map(|one| one.text.as_str()).collect()),
-        |(_, stop)| Err(stop),
-    )
+    match trace.stop {
+        Some((_, stop)) => Err(stop),
+        None => Ok(trace.templates.iter().map(|one| one.text.as_str()).collect()),
+    }
 }
