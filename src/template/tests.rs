@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::functions::{UNREADABLE, find, names};
+use super::trace::Use;
 use super::{ChartPart, Depends, Inputs, Program, Stop, Trace, Tracer};
 use crate::manifest::{values, yaml};
 use crate::support::{Phase, limits};
@@ -216,6 +217,19 @@ fn each_function_is_like_helm_3s() {
 #[test]
 fn each_function_is_like_helm_4s() {
     each_function_is_like("helm4");
+}
+
+#[test]
+fn each_function_that_writes_a_whole_value_counts_as_printing_it() {
+    let is_writer = |name: &&str| {
+        (name.starts_with("to") || name.starts_with("mustTo"))
+            && ["Yaml", "Json", "Toml"].iter().any(|format| name.contains(format))
+    };
+    for name in names().filter(is_writer) {
+        let by = find(name).unwrap().name();
+        let used = Use { place: Default::default(), path: Arc::default(), by, literals: Vec::new() };
+        assert!(used.is_printing(), "{name}");
+    }
 }
 
 #[test]

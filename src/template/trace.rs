@@ -125,8 +125,8 @@ impl Use {
                 | "toJson"
                 | "toPrettyJson"
                 | "toRawJson"
-                | "mustToJson"
                 | "toToml"
+                | "mustToToml"
         )
     }
 }
