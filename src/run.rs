@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::checks::Decide;
 use crate::config::Settings;
-use crate::model::{Comparison, Report};
+use crate::model::{Comparison, Finding, Report, Rule, Severity};
 use crate::render::{Plan, shards};
 use crate::support::count;
 use examiner::Examiner;
@@ -53,8 +53,12 @@ pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
     }
     for plan in &plans {
         let (mut report, accepted) = examiner.examine(plan)?;
-        let head_renders = report.cells.iter().all(|cell| cell.comparison != Comparison::HeadFails);
-        said += &accepted.record(reason, settings.selection.is_whole_matrix && head_renders)?;
+        // Where helm gave up, an entry that accepted nothing may not have been reached.
+        let gave_up = |one: &Finding| one.rule == Rule::Render && !one.preexisting && !one.is_acceptable();
+        let saw_all = settings.selection.is_whole_matrix
+            && report.cells.iter().all(|cell| cell.comparison != Comparison::HeadFails)
+            && !report.findings.iter().any(|one| one.severity == Severity::Error && gave_up(one));
+        said += &accepted.record(reason, saw_all)?;
         report.conclude();
         let failing = report.findings.iter().filter(|finding| report.fails(finding));
         let left = failing.filter(|finding| !finding.is_acceptable()).count();

@@ -37,15 +37,15 @@ pub fn find(
     let mut keys = unread(bench, chart, changed, found);
     let mut suspects = suspects(found);
     suspects.retain(|(setting, _)| !keys.iter().any(|(key, _)| setting.path.starts_with(key)));
-    let left_out = keys.drain(MOST_KEYS.min(keys.len())..).map(|(key, _)| key.to_string()).collect();
+    let mut left_out =
+        Vec::from_iter(keys.drain(MOST_KEYS.min(keys.len())..).map(|(key, _)| key.to_string()));
+    left_out.extend(
+        suspects.drain(MOST_OVERRULED.min(suspects.len())..).map(|(setting, _)| setting.path.to_string()),
+    );
     let mut findings: Vec<Finding> =
         keys.into_par_iter().filter_map(|(key, inside)| finder.dropped(&key, inside)).collect();
-    findings.par_extend(
-        suspects
-            .into_par_iter()
-            .take(MOST_OVERRULED)
-            .filter_map(|(setting, input)| finder.overruled(setting, input)),
-    );
+    findings
+        .par_extend(suspects.into_par_iter().filter_map(|(setting, input)| finder.overruled(setting, input)));
     // What a chart gives its subchart is a values file like any other.
     for finding in &mut findings {
         let path: FieldPath = finding.value.as_deref().unwrap_or_default().parse().unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Finds the line of each key in YAML text.
 
-use libyaml_safer::{Event, EventData, Parser};
+use libyaml_safer::{Encoding, Event, EventData, Parser};
 
 use super::catching_panics;
 use crate::manifest::{FieldPath, Step};
@@ -24,6 +24,7 @@ pub fn key_lines(text: &str) -> Vec<(FieldPath, usize)> {
 fn find(text: &str) -> Vec<(FieldPath, usize)> {
     let mut input = text.as_bytes();
     let mut parser = Parser::new();
+    parser.set_encoding(Encoding::Utf8);
     parser.set_input_string(&mut input);
     let mut found = Vec::new();
     let mut path = FieldPath::default();
