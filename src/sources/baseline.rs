@@ -126,6 +126,21 @@ impl Baseline {
         if is_source(folder)? {
             return Ok(Some(folder.to_owned()));
         }
+        let mut candidates: Vec<(PathBuf, usize)> =
+            self.votes_for_old_folder(folder, markers)?.into_iter().collect();
+        candidates.sort_by_key(|(_, votes)| std::cmp::Reverse(*votes));
+        for (old, _) in candidates {
+            let head_keeps_it =
+                markers.iter().any(|marker| self.head.is_file(&old.join(marker)).unwrap_or(false));
+            if is_source(&old)? && !head_keeps_it {
+                return Ok(Some(old));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The folders that one may have been moved from, each with how many files speak for it.
+    fn votes_for_old_folder(&self, folder: &Path, markers: &[&str]) -> Result<BTreeMap<PathBuf, usize>> {
         let changes = self.changes()?;
         let mut votes: BTreeMap<PathBuf, usize> = BTreeMap::new();
         for (new, old) in &changes.renamed_from {
@@ -166,16 +181,7 @@ impl Baseline {
                 }
             }
         }
-        let mut candidates: Vec<(PathBuf, usize)> = votes.into_iter().collect();
-        candidates.sort_by_key(|(_, votes)| std::cmp::Reverse(*votes));
-        for (old, _) in candidates {
-            let head_keeps_it =
-                markers.iter().any(|marker| self.head.is_file(&old.join(marker)).unwrap_or(false));
-            if is_source(&old)? && !head_keeps_it {
-                return Ok(Some(old));
-            }
-        }
-        Ok(None)
+        Ok(votes)
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::package::Bytes;
 use super::tree::Tree;
-use crate::manifest::{FieldPath, Lenient, emit, walk, walk_mut, yaml};
+use crate::manifest::{FieldPath, Lenient, emit, values, walk, walk_mut, yaml};
 use crate::support::{Digest, absolute, decode, process, read_bytes, shown, slashed};
 
 /// The files that make a folder a kustomization.
@@ -146,7 +146,8 @@ impl Gatherer<'_> {
         let namespace =
             if namespace.is_empty() { fields["namespace"].printed() } else { namespace.to_owned() };
 
-        let (mut failure, mut remote) = (None, Vec::new());
+        let mut failure = None;
+        let mut remote = Vec::new();
         walk_mut(&mut fields, &mut FieldPath::default(), &mut |path, value| {
             let field = path.last_key().to_lowercase();
             let is_base = path.0.len() == 2 && FOLDER_FIELDS.contains(&&*field);
@@ -161,12 +162,16 @@ impl Gatherer<'_> {
             }
             field != "helmcharts"
         });
-        failure.map_or(Ok(()), Err)?;
+        if let Some(error) = failure {
+            return Err(error);
+        }
         if process::is_offline() && !remote.is_empty() {
             let is_remote =
                 |item: &Value| remote.iter().any(|address| item == address || item["path"] == *address);
             walk_mut(&mut fields, &mut FieldPath::default(), &mut |_, value| {
-                value.as_array_mut().into_iter().for_each(|items| items.retain(|item| !is_remote(item)));
+                if let Some(items) = value.as_array_mut() {
+                    items.retain(|item| !is_remote(item));
+                }
                 true
             });
             // Kustomize refuses a kustomization that is left empty.
@@ -185,7 +190,7 @@ impl Gatherer<'_> {
         let has_host = text
             .split_once(['/', ':'])
             .is_some_and(|(host, _)| host.contains(['.', '@']) && !host.starts_with('.'));
-        let is_missing = || !self.tree.locate(&absolute(&folder.join(text))).is_ok_and(|real| real.exists());
+        let is_missing = || !self.tree.has(&absolute(&folder.join(text)));
         !text.contains('\n')
             && !text.to_ascii_lowercase().contains("file://")
             && (text.contains("://") || is_base && has_host && is_missing())
@@ -232,8 +237,8 @@ impl Gatherer<'_> {
             self.bundle.resources.extend((field == "resources").then(|| place.clone()));
             if place != named && place.starts_with(folder) || !place.starts_with(folder) && self.reaches_up {
                 // The name is kept, since a generator takes it for the key.
-                let shelf = Digest::of([slashed(&place)]).short();
-                place = folder.join(format!(".linked-{shelf}")).join(named.file_name().unwrap_or_default());
+                let hash = Digest::of([slashed(&place)]).short();
+                place = folder.join(format!(".linked-{hash}")).join(named.file_name().unwrap_or_default());
                 self.bundle.edited.insert(place.clone(), bytes);
             }
         }
@@ -276,14 +281,13 @@ impl Gatherer<'_> {
         };
         let globals =
             fields.as_object_mut().and_then(|fields| fields.remove("helmGlobals")).unwrap_or_default();
-        let shelf = folder.join(globals["chartHome"].as_str().unwrap_or("charts"));
+        let chart_home = folder.join(globals["chartHome"].as_str().unwrap_or("charts"));
         for (number, entry) in entries.items().iter().enumerate() {
             let (name, version) = (entry["name"].text(), entry["version"].printed());
             let is_versioned = !version.is_empty() && !entry["repo"].is_null();
-            let home = absolute(
-                &if is_versioned { shelf.join(format!("{name}-{version}")) } else { shelf.clone() }
-                    .join(name),
-            );
+            let above =
+                if is_versioned { chart_home.join(format!("{name}-{version}")) } else { chart_home.clone() };
+            let home = absolute(&above.join(name));
             let values = [&entry["valuesFile"]].into_iter().chain(entry["additionalValuesFiles"].items());
             let values = values.filter_map(Value::as_str).map(|name| absolute(&folder.join(name)));
             for path in values.chain([home.clone()]) {
@@ -297,7 +301,8 @@ impl Gatherer<'_> {
                     self.bundle.files.insert(path.clone(), read(tree, &path)?);
                 }
             }
-            let (output, mut entry) = (format!(".chart-{number}.yaml"), entry.clone());
+            let output = format!(".chart-{number}.yaml");
+            let mut entry = entry.clone();
             if entry["namespace"].is_null() && !namespace.is_empty() {
                 add_field(&mut entry, "namespace", &namespace.into());
             }
@@ -321,7 +326,7 @@ fn add_field(fields: &mut Value, key: &str, value: &Value) {
     for item in value.items() {
         // A second entry for an image would not find it under its old name.
         match own.iter_mut().find(|other| key == "images" && other["name"] == item["name"]) {
-            Some(other) => crate::manifest::values::overlay(other, item),
+            Some(other) => values::overlay(other, item),
             None => own.push(item.clone()),
         }
     }

@@ -19,7 +19,8 @@ pub struct CaseValues {
     pub compared: Option<Pair<Values>>,
     /// `Compared` if it is to be.
     pub comparison: Comparison,
-    /// Values for both sides, in order, should the baseline refuse those of `compared`. Each has the keys that it lacks.
+    /// Values for both sides, in order, should the baseline refuse those of `compared`.
+    /// Each comes with the keys that it lacks.
     pub fallbacks: Vec<(Values, Vec<String>)>,
     /// The files that the head has edited, and that the comparison takes as they were.
     pub edited: Vec<PathBuf>,
@@ -40,6 +41,20 @@ enum Origin {
     Head,
     Baseline,
     CommandLine,
+}
+
+#[derive(Default)]
+struct Stacked {
+    head: Values,
+    before: Values,
+    /// As in [`CaseValues`].
+    edited: Vec<PathBuf>,
+    /// The files that the baseline lacks.
+    missing: Vec<String>,
+    /// Whether one of those is the case's own.
+    has_new_files: bool,
+    /// Whether the case has a setting of its own, or a file that the baseline has too.
+    keeps_something: bool,
 }
 
 pub struct ValuesReader<'a> {
@@ -66,39 +81,46 @@ impl<'a> ValuesReader<'a> {
         Self { target, files: Memo::default(), left_out: BTreeSet::new(), cases_before }
     }
 
-    pub fn read(&mut self, case: &ExpandedCase) -> Result<CaseValues> {
-        let has_baseline = self.target.before.side().is_some();
-        let (mut own, mut before, mut edited) = (Values::default(), Values::default(), Vec::new());
-        let (mut has_new_files, mut keeps_something, mut missing) = (false, false, Vec::new());
+    /// Stacks the case's layers as each side has them.
+    fn stack(&self, case: &ExpandedCase, has_baseline: bool) -> Result<Stacked> {
+        let uses_own = self.target.matrix.baseline.values == BaselineValues::Own;
+        let mut stacked = Stacked::default();
         for layer in &case.layers {
+            let (is_own, is_callers) = (layer.role == Role::Own, layer.role == Role::Caller);
             let mut old_files = Vec::new();
             for path in &layer.files {
                 let file = self.at_head(path, layer.role)?;
-                own.push_file(Arc::clone(&file));
-                let serves_both = layer.role == Role::Caller || !has_baseline;
+                stacked.head.push_file(Arc::clone(&file));
                 let old = if has_baseline { self.at_baseline(path)? } else { None };
-                let is_unused =
-                    layer.role == Role::Caller || self.target.matrix.baseline.values != BaselineValues::Own;
-                edited.extend(
-                    old.iter().filter(|old| is_unused && old.tree != file.tree).map(|_| path.clone()),
-                );
+                if (is_callers || !uses_own) && old.as_ref().is_some_and(|old| old.tree != file.tree) {
+                    stacked.edited.push(path.clone());
+                }
+                let serves_both = is_callers || !has_baseline;
                 match if serves_both { Some(file) } else { old } {
                     Some(old) => {
-                        keeps_something |= layer.role == Role::Own;
+                        stacked.keeps_something |= is_own;
                         old_files.push(old);
                     }
                     None => {
-                        has_new_files |= layer.role == Role::Own;
-                        missing.push(shown(path));
+                        stacked.has_new_files |= is_own;
+                        stacked.missing.push(shown(path));
                     }
                 }
             }
-            self.with_deleted(layer, old_files)?.into_iter().for_each(|file| before.push_file(file));
-            keeps_something |= layer.role == Role::Own && !layer.settings.is_empty();
-            own.push_settings(&layer.settings);
-            before.push_settings(&layer.settings);
+            for file in self.with_deleted(layer, old_files)? {
+                stacked.before.push_file(file);
+            }
+            stacked.keeps_something |= is_own && !layer.settings.is_empty();
+            stacked.head.push_settings(&layer.settings);
+            stacked.before.push_settings(&layer.settings);
         }
+        Ok(stacked)
+    }
 
+    pub fn read(&mut self, case: &ExpandedCase) -> Result<CaseValues> {
+        let has_baseline = self.target.before.side().is_some();
+        let Stacked { head: own, mut before, mut edited, missing, has_new_files, keeps_something } =
+            self.stack(case, has_baseline)?;
         let comparison = match has_baseline {
             _ if case.fails.is_some() => Comparison::MustFail,
             false => Comparison::NoBaseline,
@@ -129,7 +151,8 @@ impl<'a> ValuesReader<'a> {
 
     /// The case as the baseline's matrix has it; then without one, and without all, of the settings that are new.
     fn fallbacks(&self, case: &ExpandedCase, values: &Values) -> Result<Vec<(Values, Vec<String>)>> {
-        let (matrix, old) = (&self.target.matrix, self.cases_before.get(&case.name));
+        let matrix = &self.target.matrix;
+        let old = self.cases_before.get(&case.name);
         let is_unchanged =
             self.target.before.matrix.as_ref().is_some_and(|(_, old)| old.digest() == matrix.digest());
         let is_old = |setting: &&Setting| {
@@ -189,7 +212,9 @@ impl<'a> ValuesReader<'a> {
                 } else {
                     self.at_baseline(path)?
                 };
-                file.into_iter().for_each(|file| values.push_file(file));
+                if let Some(file) = file {
+                    values.push_file(file);
+                }
             }
             values.push_settings(&layer.settings);
         }

@@ -44,14 +44,7 @@ impl Chart {
     /// A published chart comes with its dependencies.
     pub fn published(place: &Path, mut package: Package, omit: &[String]) -> Result<Self> {
         let tree = &Tree::new(None, None, false);
-        let mut resolver = Resolver {
-            tree,
-            remotes: None,
-            repositories: &Default::default(),
-            omit,
-            declared_before: Vec::new(),
-            resolution: Resolution::default(),
-        };
+        let mut resolver = Resolver::new(tree, omit);
         resolver.declared(&mut package)?;
         Self::resolved(place, package, resolver.resolution)
     }
@@ -171,14 +164,15 @@ impl Chart {
         if self.schemas().is_empty() {
             return 0;
         }
-        let (defaults, mut all) = (self.defaults(), given.over(self.defaults()));
+        let defaults = self.defaults();
+        let mut all = given.over(defaults);
         // A null takes a default away.
         walk_mut(&mut all, &mut FieldPath::default(), &mut |path, node| {
             let is_default_null =
                 |key: &str| path.get(defaults).and_then(|map| map.get(key)).is_some_and(Value::is_null);
-            node.as_object_mut()
-                .into_iter()
-                .for_each(|map| map.retain(|key, value| !value.is_null() || is_default_null(key)));
+            if let Some(map) = node.as_object_mut() {
+                map.retain(|key, value| !value.is_null() || is_default_null(key));
+            }
             true
         });
         self.refusals(&all).saturating_sub(self.refused_defaults())

@@ -53,14 +53,16 @@ pub fn merge_target() -> Option<MergeTarget> {
 
 pub fn push() -> Option<Push> {
     let is = |name: &str, values: &[&str]| variable(name).is_some_and(|value| values.contains(&&*value));
-    let (branch, before) = match () {
-        () if is("GITHUB_EVENT_NAME", &["push"]) => (variable("GITHUB_REF"), text(&github_event()["before"])),
-        () if is("CI_PIPELINE_SOURCE", &["push"]) => {
-            (variable("CI_COMMIT_BRANCH"), variable("CI_COMMIT_BEFORE_SHA"))
-        }
-        () if is("BUILD_REASON", &["IndividualCI", "BatchedCI"]) => (variable("BUILD_SOURCEBRANCH"), None),
-        () if is("BUILDKITE_SOURCE", &["webhook"]) => (variable("BUILDKITE_BRANCH"), None),
-        () => (variable("BITBUCKET_BRANCH").or(variable("BRANCH_NAME")), variable("GIT_PREVIOUS_COMMIT")),
+    let (branch, before) = if is("GITHUB_EVENT_NAME", &["push"]) {
+        (variable("GITHUB_REF"), text(&github_event()["before"]))
+    } else if is("CI_PIPELINE_SOURCE", &["push"]) {
+        (variable("CI_COMMIT_BRANCH"), variable("CI_COMMIT_BEFORE_SHA"))
+    } else if is("BUILD_REASON", &["IndividualCI", "BatchedCI"]) {
+        (variable("BUILD_SOURCEBRANCH"), None)
+    } else if is("BUILDKITE_SOURCE", &["webhook"]) {
+        (variable("BUILDKITE_BRANCH"), None)
+    } else {
+        (variable("BITBUCKET_BRANCH").or(variable("BRANCH_NAME")), variable("GIT_PREVIOUS_COMMIT"))
     };
     // A branch's first push comes after a commit of zeros.
     Some(Push { branch: short(branch?), before: before.filter(|commit| commit.contains(|c| c != '0')) })

@@ -55,8 +55,10 @@ impl Delivery {
             self.skips_crds && one.is_from_crds_folder() || is_synced && one.helm_hooks() == ["test"]
         };
         Arc::new(render.revised(&format!("{self:?}"), |resource| {
-            let mut resource =
-                Resource { is_synced, ..Some(resource).filter(|one| !is_dropped(one))?.clone() };
+            if is_dropped(resource) {
+                return None;
+            }
+            let mut resource = Resource { is_synced, ..resource.clone() };
             if let Some(namespace) = &self.left_namespace
                 && resource.body["metadata"]["namespace"].text().is_empty()
                 && !resource.is_cluster_scoped()

@@ -48,7 +48,38 @@ pub struct Resolution {
     pub flaws: Vec<LintMessage>,
 }
 
-impl Resolver<'_> {
+/// A chart whose dependencies are being chosen.
+struct Parent<'a> {
+    folder: &'a Path,
+    /// The folders from the outermost chart's down to its own.
+    chain: &'a [&'a Path],
+    lock: &'a Value,
+    declared: &'a [Value],
+    vendored: &'a [Vendored],
+}
+
+/// What is to be in its `charts/`.
+#[derive(Default)]
+struct Chosen {
+    /// The entries that stay.
+    kept: BTreeSet<String>,
+    /// By name and version.
+    added: BTreeMap<(String, String), Package>,
+}
+
+impl<'a> Resolver<'a> {
+    /// One that fetches nothing.
+    pub fn new(tree: &'a Tree, omit: &'a [String]) -> Self {
+        Self {
+            tree,
+            remotes: None,
+            omit,
+            repositories: const { &BTreeMap::new() },
+            declared_before: Vec::new(),
+            resolution: Resolution::default(),
+        }
+    }
+
     pub fn load(&mut self, folder: &Path) -> Result<Package> {
         self.resolve(Package::load(self.tree, folder)?, folder, &[])
     }
@@ -66,8 +97,8 @@ impl Resolver<'_> {
         self.resolution.folders.insert(package.field("name"), folder.to_owned());
         let lock = package.yaml(package.declaring_files().1).unwrap_or_default();
         if above.len() == 1 {
-            let (file, declaration) =
-                (package.declaring_files().0, package.yaml(package.declaring_files().0)?);
+            let file = package.declaring_files().0;
+            let declaration = package.yaml(file)?;
             let flaws = lock::flaws(declaration["dependencies"].items(), &lock, file == "Chart.yaml");
             flaws.into_iter().for_each(|text| self.warn(file, text));
         }
@@ -76,76 +107,18 @@ impl Resolver<'_> {
         let mut vendored = self.usable(&mut package, folder, &declared)?;
         let folders = vendored.iter().filter(|chart| !chart.is_archive());
         let unpacked: Vec<String> = folders.map(|chart| chart.package.field("name")).collect();
-        let mut chosen: BTreeMap<String, Package> = BTreeMap::new();
-        let mut kept = BTreeSet::new();
+        let parent = Parent { folder, chain: &above, lock: &lock, declared: &declared, vendored: &vendored };
+        let mut chosen = Chosen::default();
         for dependency in &declared {
-            let [name, version, repository] =
-                ["name", "version", "repository"].map(|key| dependency[key].printed());
-            if let Some(path) = repository.strip_prefix("file://") {
-                let source = self.source_folder(folder, path)?;
-                if let Some(copy) = self.committed_copy(folder, &vendored, &name, &source)? {
-                    kept.insert(copy);
-                    continue;
-                }
-                let local = self.local(folder, &source, &name, &version, &above)?;
-                chosen.insert(format!("{name}\0{}", local.field("version")), local);
-                for archive in
-                    vendored.iter().filter(|chart| chart.is_archive() && chart.package.field("name") == name)
-                {
-                    if !self.is_leftover(folder, archive)? {
-                        self.resolution.passed_over.insert(shown(&folder.join(&archive.entry)));
-                    }
-                }
-                continue;
-            }
-            let locked = lock::version_of(&lock, dependency);
-            let alias = repository.strip_prefix('@').or(repository.strip_prefix("alias:"));
-            let repository =
-                alias.and_then(|alias| self.repositories.get(alias)).cloned().unwrap_or(repository);
-            let wanted = Wanted { name, repository, version: locked.unwrap_or(version) };
-            let fitting = vendored.iter().filter(|chart| chart.package.field("name") == wanted.name);
-            let fitting = fitting.filter(|chart| {
-                wanted.repository.is_empty() || satisfies(&wanted.version, &chart.package.field("version"))
-            });
-            match (fitting.max_by_key(|chart| parse_version(&chart.package.field("version"))), self.remotes) {
-                (Some(chart), remotes) => {
-                    kept.insert(chart.entry.clone());
-                    // Helm loads every one that is committed, and chooses for itself.
-                    for other in vendored.iter().filter(|other| other.package.field("name") == wanted.name) {
-                        let is_declared =
-                            declared.iter().filter(|one| one["name"] == wanted.name).count() > 1;
-                        if !is_declared
-                            && !self.is_leftover(folder, other)?
-                            && !self.is_leftover(folder, chart)?
-                            && kept.insert(other.entry.clone())
-                        {
-                            self.warn(
-                                &other.entry,
-                                format!(
-                                    "{} is here twice, and helm may render either, or parts of both",
-                                    wanted.name
-                                ),
-                            );
-                        }
-                    }
-                    // One that a pull request brought may have been patched.
-                    if let Some(remotes) = remotes
-                        && self.is_leftover(folder, chart)?
-                    {
-                        remotes.offer(&wanted, &chart.package);
-                    }
-                }
-                (None, Some(remotes)) if !wanted.repository.is_empty() => {
-                    let remote = remotes.dependency(&wanted)?;
-                    chosen.insert(format!("{}\0{}", wanted.name, remote.field("version")), remote);
-                }
-                (None, _) => {}
+            match dependency["repository"].text().strip_prefix("file://") {
+                Some(path) => self.choose_local(&parent, dependency, path, &mut chosen)?,
+                None => self.choose_published(&parent, dependency, &mut chosen)?,
             }
         }
 
         // Whatever else has a declared name is stale, and helm might prefer it.
         let is_stale = |chart: &Vendored| {
-            !kept.contains(&chart.entry)
+            !chosen.kept.contains(&chart.entry)
                 && declared.iter().any(|dependency| dependency["name"].text() == chart.package.field("name"))
         };
         vendored.extract_if(.., |chart| is_stale(chart)).for_each(|chart| package.remove_entry(&chart.entry));
@@ -157,12 +130,82 @@ impl Resolver<'_> {
         }
         if above.len() == 1 {
             let is_in_place = |subchart: &&Package| unpacked.contains(&subchart.field("name"));
-            self.check_helmignore(folder, chosen.values().filter(|subchart| !is_in_place(subchart)))?;
+            self.check_helmignore(folder, chosen.added.values().filter(|subchart| !is_in_place(subchart)))?;
         }
-        for (number, subchart) in chosen.values().enumerate() {
+        for (number, subchart) in chosen.added.values().enumerate() {
             package.0.insert(format!("charts/resolved-{number}.tgz"), subchart.pack()?);
         }
         Ok(package)
+    }
+
+    fn choose_local(
+        &mut self,
+        parent: &Parent,
+        dependency: &Value,
+        path: &str,
+        chosen: &mut Chosen,
+    ) -> Result<()> {
+        let Parent { folder, vendored, .. } = *parent;
+        let [name, version] = ["name", "version"].map(|key| dependency[key].printed());
+        let source = self.source_folder(folder, path)?;
+        if let Some(copy) = self.committed_copy(folder, vendored, &name, &source)? {
+            chosen.kept.insert(copy);
+            return Ok(());
+        }
+        let local = self.local(folder, &source, &name, &version, parent.chain)?;
+        for archive in
+            vendored.iter().filter(|chart| chart.is_archive() && chart.package.field("name") == name)
+        {
+            if !self.is_leftover(folder, archive)? {
+                self.resolution.passed_over.insert(shown(&folder.join(&archive.entry)));
+            }
+        }
+        chosen.added.insert((name, local.field("version")), local);
+        Ok(())
+    }
+
+    /// Takes the newest in `charts/` that fits, or else fetches it.
+    fn choose_published(&mut self, parent: &Parent, dependency: &Value, chosen: &mut Chosen) -> Result<()> {
+        let [name, version, repository] =
+            ["name", "version", "repository"].map(|key| dependency[key].printed());
+        let alias = repository.strip_prefix('@').or(repository.strip_prefix("alias:"));
+        let repository = alias.and_then(|alias| self.repositories.get(alias)).cloned().unwrap_or(repository);
+        let version = lock::version_of(parent.lock, dependency).unwrap_or(version);
+        let wanted = Wanted { name, repository, version };
+
+        let namesakes =
+            Vec::from_iter(parent.vendored.iter().filter(|chart| chart.package.field("name") == wanted.name));
+        let fitting = namesakes.iter().filter(|chart| {
+            wanted.repository.is_empty() || satisfies(&wanted.version, &chart.package.field("version"))
+        });
+        let Some(chart) = fitting.max_by_key(|chart| parse_version(&chart.package.field("version"))) else {
+            if let Some(remotes) = self.remotes.filter(|_| !wanted.repository.is_empty()) {
+                let remote = remotes.dependency(&wanted)?;
+                chosen.added.insert((wanted.name, remote.field("version")), remote);
+            }
+            return Ok(());
+        };
+        chosen.kept.insert(chart.entry.clone());
+        // Helm loads every one that is committed, and chooses for itself.
+        let is_declared_twice = parent.declared.iter().filter(|one| one["name"] == wanted.name).count() > 1;
+        for other in &namesakes {
+            if !is_declared_twice
+                && !self.is_leftover(parent.folder, other)?
+                && !self.is_leftover(parent.folder, chart)?
+                && chosen.kept.insert(other.entry.clone())
+            {
+                let text =
+                    format!("{} is here twice, and helm may render either, or parts of both", wanted.name);
+                self.warn(&other.entry, text);
+            }
+        }
+        // One that a pull request brought may have been patched.
+        if let Some(remotes) = self.remotes
+            && self.is_leftover(parent.folder, chart)?
+        {
+            remotes.offer(&wanted, &chart.package);
+        }
+        Ok(())
     }
 
     fn warn(&mut self, file: &str, text: String) {

@@ -1,7 +1,8 @@
-//! Finds the charts that a run leaves out although they changed or were checked, and the names that leave nothing out.
+//! Finds the charts that a run leaves out although they changed or were checked,
+//! and the names in `omit_dependencies` that match no dependency.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,11 +12,12 @@ use super::package::Package;
 use super::release::Releases;
 use super::source::Source;
 use super::target::Target;
+use super::tree::Tree;
 use super::workspace::Workspace;
 use crate::config::Settings;
 use crate::manifest::Lenient;
 use crate::model::{Finding, Rule};
-use crate::support::{current_folder, slashed, suggestion};
+use crate::support::{absolute, current_folder, slashed, suggestion};
 
 /// A source that no target is for.
 pub struct Unchecked {
@@ -34,9 +36,8 @@ pub(super) fn sources(
         return Ok(Vec::new());
     };
     let is_by_default = settings.paths.is_empty() && settings.matrix_files.is_empty();
-    let names_each = |path: &std::path::PathBuf| {
-        targets.iter().any(|target| crate::support::absolute(path) == target.source.location())
-            || path.is_file()
+    let names_each = |path: &PathBuf| {
+        targets.iter().any(|target| absolute(path) == target.source.location()) || path.is_file()
     };
     if !is_by_default && settings.paths.iter().chain(&settings.matrix_files).all(names_each) {
         return Ok(Vec::new());
@@ -78,26 +79,27 @@ pub(super) fn sources(
         }
     }
     if is_by_default && targets.iter().any(|target| target.matrix.path.is_some()) {
-        for source in discover::charts_below(head, &current_folder())? {
-            let folder = source.location();
-            let is_touched = touched
-                .iter()
-                .map(|path| baseline.root().join(path))
-                .any(|path| path.starts_with(&folder) || folder.starts_with(&path));
-            let digest = |tree| Package::load(tree, &folder).ok().map(|package| package.digest());
-            if is_touched
-                && targets.iter().all(|target| target.source != source)
-                && digest(head) != digest(&baseline.tree)
-            {
-                add(
-                    source,
-                    Rule::UncheckedChart,
-                    "has changed, and no matrix file names it; give it one, or name it on the command line",
-                );
-            }
+        for source in changed_without_target(head, baseline, targets)? {
+            let message =
+                "has changed, and no matrix file names it; give it one, or name it on the command line";
+            add(source, Rule::UncheckedChart, message);
         }
     }
     Ok(found)
+}
+
+/// The charts below the current folder that have changed, and that no target is for.
+fn changed_without_target(head: &Tree, baseline: &Baseline, targets: &[Target]) -> Result<Vec<Source>> {
+    let touched = Vec::from_iter(baseline.changes()?.touched.iter().map(|path| baseline.root().join(path)));
+    let mut charts = discover::charts_below(head, &current_folder())?;
+    charts.retain(|source| {
+        let folder = source.location();
+        let digest = |tree| Package::load(tree, &folder).ok().map(|package| package.digest());
+        touched.iter().any(|path| path.starts_with(&folder) || folder.starts_with(path))
+            && targets.iter().all(|target| target.source != *source)
+            && digest(head) != digest(&baseline.tree)
+    });
+    Ok(charts)
 }
 
 /// Whether it is a matrix file, or the file that made a folder a chart.

@@ -9,7 +9,7 @@ use super::target::Target;
 use super::tree::Tree;
 use crate::manifest::{Documents, FieldPath, Resource, lines_of, reader};
 use crate::model::SourceLine;
-use crate::support::{Memo, Pair, absolute, shown, slashed};
+use crate::support::{Memo, Pair, absolute};
 
 pub struct Locator<'a> {
     tree: &'a Tree,
@@ -44,8 +44,8 @@ impl<'a> Locator<'a> {
     /// The resource's own template, and the line in it that is nearest to the path by its spelling.
     pub fn find(&self, template: &str, resource: &str, path: &str) -> (Option<String>, Option<usize>) {
         let Some(file) = self.file(template) else { return (None, None) };
-        let (kind, path): (_, FieldPath) =
-            (resource.split('/').next().unwrap_or_default(), path.parse().unwrap_or_default());
+        let kind = resource.split('/').next().unwrap_or_default();
+        let path: FieldPath = path.parse().unwrap_or_default();
         let key = (template.to_owned(), kind.to_owned(), path.keys().join("."));
         (Some(file.0.clone()), self.spelled.get(key, || line(&file.1, kind, &path)))
     }
@@ -74,11 +74,14 @@ fn read(tree: &Tree, chart: Option<&Chart>, template: &str) -> Option<(String, S
         Some(chart) => chart.template_file(template)?,
         None => {
             let path = absolute(Path::new(template));
-            let text = tree.is_file(&path).ok()?.then(|| tree.read(&path).ok())???;
+            if !tree.is_file(&path).ok()? {
+                return None;
+            }
+            let text = tree.read(&path).ok()??;
             (path, text)
         }
     };
-    Some((tree.relative(&path).map_or_else(|| shown(&path), slashed), text))
+    Some((tree.name_of(&path), text))
 }
 
 /// The line of the deepest key of the path that the template spells out, after the resource's kind.

@@ -41,7 +41,6 @@ pub struct Loader {
 
 impl Loader {
     pub fn new(settings: &Settings, helm: Arc<Helm>, cache: Arc<Cache>, reader: Arc<Reader>) -> Self {
-        let (charts, indexes, clusters, pinned) = Default::default();
         Self {
             remotes: Remotes::new(Arc::clone(&helm), Arc::clone(&cache), settings.archives.clone()),
             builds: Builds::new(Arc::clone(&helm), cache, Arc::clone(&reader)),
@@ -49,10 +48,10 @@ impl Loader {
             allow_programs: settings.allow_programs,
             helm,
             reader,
-            charts,
-            indexes,
-            clusters,
-            pinned,
+            charts: Memo::default(),
+            indexes: Memo::default(),
+            clusters: Memo::default(),
+            pinned: Memo::default(),
         }
     }
 
@@ -65,17 +64,7 @@ impl Loader {
     pub fn chart(&self, tree: &Tree, folder: &Path, omit: &[String], fetches: bool) -> Result<Content> {
         self.once(format!("{:?}", (&tree.commit, folder, omit, fetches)), || {
             let remotes = Some(&self.remotes).filter(|_| fetches);
-            Chart::load(
-                Resolver {
-                    tree,
-                    remotes,
-                    omit,
-                    repositories: &BTreeMap::new(),
-                    declared_before: Vec::new(),
-                    resolution: Default::default(),
-                },
-                folder,
-            )
+            Chart::load(Resolver { remotes, ..Resolver::new(tree, omit) }, folder)
         })
     }
 
@@ -96,7 +85,9 @@ impl Loader {
     pub fn checked(&self, loaded: Result<Chart>) -> Result<Content> {
         match loaded {
             Ok(chart) => {
-                self.allow_outside.then_some(()).map_or_else(|| chart.keep_inside(), Ok)?;
+                if !self.allow_outside {
+                    chart.keep_inside()?;
+                }
                 Ok(Content::Chart(Arc::new(chart)))
             }
             Err(error) => Ok(Content::Broken(error.downcast::<Failure>()?)),

@@ -28,7 +28,8 @@ pub fn flaws(declared: &[Value], lock: &Value, has_digest: bool) -> Vec<String> 
         let (name, version) = (dependency["name"].text(), dependency["version"].printed());
         if version.is_empty() {
             return Some(format!(
-                "the dependency {name} has no version, so `helm dependency update` refuses it, and helm does not apply its condition or alias"
+                "the dependency {name} has no version, so `helm dependency update` refuses it, \
+                 and helm does not apply its condition or alias"
             ));
         }
         let is_missing =

@@ -20,6 +20,7 @@ pub mod left_out;
 mod lines;
 mod loader;
 mod lock;
+mod named;
 mod package;
 mod part;
 mod post_renderer;

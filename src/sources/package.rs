@@ -49,7 +49,8 @@ impl Package {
                 .with_context(|| format!("cannot unpack {}", shown(folder)));
         }
         let rules = HelmIgnore::parse(&tree.read(&folder.join(".helmignore"))?.unwrap_or_default())?;
-        let (mut package, mut size) = (Self::default(), 0);
+        let mut package = Self::default();
+        let mut size = 0;
         // The rules are applied here, and must not reach the archives that we add to `charts/`.
         let is_part = |name: &str, is_folder| name != ".helmignore" && !rules.ignores(name, is_folder);
         let walked = tree.walk(folder, usize::MAX, &is_part)?;
@@ -66,7 +67,7 @@ impl Package {
             }
             package.0.insert(name, bytes.into());
         }
-        if let Some(needed) = walked.hollow.iter().find(|submodule| package.may_read(submodule)) {
+        if let Some(needed) = walked.empty_submodules.iter().find(|submodule| package.may_read(submodule)) {
             bail!(not_checked_out(&shown(&folder.join(needed))));
         }
         Ok(package)

@@ -26,16 +26,8 @@ impl Target {
         is_compared: bool,
         cells: &[Cell],
     ) -> Result<Self> {
-        let source = Source::Deployed(
-            deployments
-                .head
-                .iter()
-                .chain(&deployments.base)
-                .next()
-                .context("a release has a side")?
-                .file
-                .clone(),
-        );
+        let own = deployments.head.as_ref().or(deployments.base.as_ref()).context("a release has a side")?;
+        let source = Source::Deployed(own.file.clone());
         let matrix = self.matrix.of_release(&part_of.accepted_as, deployments.head.is_some());
         let cell = |cell: &Cell| {
             let case = ExpandedCase {
@@ -89,7 +81,8 @@ impl Target {
             .and_then(|chart| newest_allowed(&chart.package.field("kubeVersion")));
         if let Some(version) = fixed.or(allowed) {
             for cell in &mut self.cells {
-                (cell.id, cell.version) = (format!("{}@{version}", cell.case.name), version.clone());
+                cell.id = format!("{}@{version}", cell.case.name);
+                cell.version = version.clone();
             }
             self.cells.dedup_by(|a, b| a.id == b.id);
         }

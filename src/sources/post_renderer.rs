@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
-
 use serde_json::Value;
 
 use super::tree::Tree;
@@ -54,7 +53,8 @@ impl PostRender {
         };
         let mut stream: String = patched.into_iter().map(marked).collect();
         for overlay in overlays.iter().filter(|_| !render.chunks.is_empty()) {
-            let (folder, mut fields) = (scratch::folder()?, overlay.clone());
+            let folder = scratch::folder()?;
+            let mut fields = overlay.clone();
             fields["resources"] = vec!["all.yaml"].into();
             write_scratch(&folder.join("all.yaml"), &stream)?;
             write_scratch(&folder.join("kustomization.yaml"), emit::to_yaml(&fields))?;

@@ -9,7 +9,7 @@ use super::source::Source;
 use super::target::Target;
 use crate::config::{Command, Operand, Settings};
 use crate::model::{ChartRecord, ChartVersion, Revision};
-use crate::support::{shell_line, shown, slashed};
+use crate::support::{shell_line, shown};
 
 pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Result<ChartRecord> {
     let location = target.source.location();
@@ -29,6 +29,36 @@ pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Resul
     let base = baseline
         .map(|baseline| Revision { name: baseline.name.clone(), commit: baseline.tree.commit.clone() });
 
+    let words = arguments(target, settings, base.as_ref(), head.as_ref().filter(|_| is_committed));
+    let file = target.matrix.path.clone().filter(|file| {
+        target.tree.relative(file).is_some() && target.part_of.is_none() && !target.matrix.is_for_many()
+    });
+    let file = file.unwrap_or_else(|| target.source.main_file());
+    Ok(ChartRecord {
+        name: target.name.clone(),
+        path: shown(&location),
+        file: target.tree.name_of(&file),
+        matrix: target.matrix.path.as_deref().map(shown),
+        baseline: target.before.state,
+        fail_on: target.matrix.fail_on.clone(),
+        new_only: target.matrix.baseline.new_only,
+        arguments: shell_line(words),
+        head,
+        base,
+        deployed_by: target.part_of.as_ref().map(|parent| parent.name.clone()),
+        head_chart: version(&releases.head),
+        base_chart: releases.base.as_deref().and_then(version),
+        ..ChartRecord::default()
+    })
+}
+
+/// The arguments that repeat the run for this target alone.
+fn arguments(
+    target: &Target,
+    settings: &Settings,
+    base: Option<&Revision>,
+    head: Option<&Revision>,
+) -> Vec<String> {
     let named = target.part_of.as_ref().map_or(&target.source, |parent| &parent.source);
     let mut words = match (&settings.between, named) {
         (Some(sides), _) => {
@@ -48,34 +78,19 @@ pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Resul
         _ => Vec::new(),
     };
     words.extend(target.matrix.path.iter().flat_map(|file| ["--matrix".into(), shown(file)]));
-    let commits = [("--base", base.as_ref()), ("--head", head.as_ref().filter(|_| is_committed))];
+    let commits = [("--base", base), ("--head", head)];
     let commits = commits
         .into_iter()
         .filter_map(|(flag, revision)| Some([flag.into(), revision?.commit.as_ref()?[..12].to_owned()]));
     words.extend(commits.flatten());
     words.extend(settings.flags_to_repeat.clone());
-    words.extend(target.part_of.iter().flat_map(|_| ["--only-release".into(), target.name.clone()]));
-    words.extend((settings.command == Command::RawDiff).then(|| "--raw".into()));
-    let file = target.matrix.path.clone().filter(|file| {
-        target.tree.relative(file).is_some() && target.part_of.is_none() && !target.matrix.is_for_many()
-    });
-    let file = file.unwrap_or_else(|| target.source.main_file());
-    Ok(ChartRecord {
-        name: target.name.clone(),
-        path: shown(&location),
-        file: target.tree.relative(&file).map_or_else(|| shown(&file), slashed),
-        matrix: target.matrix.path.as_deref().map(shown),
-        baseline: target.before.state,
-        fail_on: target.matrix.fail_on.clone(),
-        new_only: target.matrix.baseline.new_only,
-        arguments: shell_line(words),
-        head,
-        base,
-        deployed_by: target.part_of.as_ref().map(|parent| parent.name.clone()),
-        head_chart: version(&releases.head),
-        base_chart: releases.base.as_deref().and_then(version),
-        ..ChartRecord::default()
-    })
+    if target.part_of.is_some() {
+        words.extend(["--only-release".into(), target.name.clone()]);
+    }
+    if settings.command == Command::RawDiff {
+        words.push("--raw".into());
+    }
+    words
 }
 
 fn version(release: &Release) -> Option<ChartVersion> {

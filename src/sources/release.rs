@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::bundle::{Bundle, Overlay};
 use super::chart::Chart;
 use super::content::Content;
-use super::delivery::Delivery;
+use super::delivery::{Controller, Delivery};
 use super::dependencies::Resolver;
 use super::loader::Loader;
 use super::post_renderer::{self, PostRender};
@@ -53,63 +53,15 @@ pub struct Releases {
 impl Releases {
     /// Unless it `fetches`, remote dependencies are left out; such releases are only for comparing digests.
     pub fn load(target: &Target, loader: &Loader, fetches: bool) -> Result<Self> {
-        let release = |tree, source: &Source, is_head: bool| -> Result<Arc<Release>> {
-            let (matrix, deployments, values) = (&target.matrix, &target.deployments, &target.own_values);
-            let (deployment, values) =
-                if is_head { (&deployments.head, &values.head) } else { (&deployments.base, &values.base) };
-            let omit = &matrix.omit_dependencies;
-            let mut release = Release {
-                content: Content::rendered(Render::default()),
-                source: source.clone(),
-                name: matrix.release.clone(),
-                namespace: matrix.namespace.clone(),
-                api_versions: matrix.api_versions.clone(),
-                post_renderer: None,
-                values: values.clone(),
-                delivery: Delivery { reuses_values: true, ..Delivery::default() },
-                published: None,
-                unknown: BTreeMap::new(),
-                secrets: Vec::new(),
-            };
-            match (source, deployment) {
-                (Source::Chart(folder), _) => {
-                    let declared_before = if is_head { declared_before(target)? } else { Vec::new() };
-                    let remotes = Some(&loader.remotes).filter(|_| fetches);
-                    let resolver = Resolver {
-                        tree,
-                        remotes,
-                        omit,
-                        repositories: &matrix.repositories,
-                        declared_before,
-                        resolution: Default::default(),
-                    };
-                    release.content = loader.checked(Chart::load(resolver, folder))?;
-                }
-                (Source::Published(place, wanted, fetched), _) => {
-                    release.content = loader.published(fetched, place, omit)?;
-                    release.published = Some((wanted.clone(), fetched.sha256.clone()));
-                }
-                (Source::Kustomization(folder), None) => {
-                    release.content = kustomization(tree, folder, loader)?
-                }
-                (Source::Manifests(folder, patterns), _) => {
-                    release.content = Content::rendered(manifests(target, tree, folder, patterns)?)
-                }
-                (_, Some(deployment)) => release = deployment.load(loader, omit, release),
-                (Source::Helmfile(_) | Source::Repository(_) | Source::Deployed(_), None) => {}
-            }
-            if let Some(named) = &matrix.post_renderer {
-                release.post_renderer = find_post_renderer(tree, source, named)?
-                    .map(|program| Arc::new(PostRender::Program(program)));
-            }
-            Ok(Arc::new(release))
-        };
         // The head goes first: what `helm dependency build` left there can serve the baseline offline.
-        let head = release(&target.tree, &target.source, true)?;
+        let head = load_side(target, &target.tree, &target.source, true, loader, fetches)?;
         if let (Some(named), None) = (&target.matrix.post_renderer, &head.post_renderer) {
             bail!("the post-renderer {} does not exist", named.program);
         }
-        let base = target.before.side().map(|(tree, source)| release(tree, source, false));
+        let base = target
+            .before
+            .side()
+            .map(|(tree, source)| load_side(target, tree, source, false, loader, fetches));
         Ok(Self { head, base: base.transpose().context("on the baseline")? })
     }
 
@@ -129,8 +81,59 @@ impl Releases {
     /// How the head is deployed, or the baseline was, if the head has removed it.
     pub fn delivery(&self) -> &Delivery {
         let mut all = self.each().map(|release| &release.delivery);
-        all.find(|delivery| delivery.by != Default::default()).unwrap_or(&self.head.delivery)
+        all.find(|delivery| delivery.by != Controller::None).unwrap_or(&self.head.delivery)
     }
+}
+
+fn load_side(
+    target: &Target,
+    tree: &Tree,
+    source: &Source,
+    is_head: bool,
+    loader: &Loader,
+    fetches: bool,
+) -> Result<Arc<Release>> {
+    let Target { matrix, deployments, own_values: values, .. } = target;
+    let (deployment, values) =
+        if is_head { (&deployments.head, &values.head) } else { (&deployments.base, &values.base) };
+    let omit = &matrix.omit_dependencies;
+    let mut release = Release {
+        content: Content::rendered(Render::default()),
+        source: source.clone(),
+        name: matrix.release.clone(),
+        namespace: matrix.namespace.clone(),
+        api_versions: matrix.api_versions.clone(),
+        post_renderer: None,
+        values: values.clone(),
+        delivery: Delivery { reuses_values: true, ..Delivery::default() },
+        published: None,
+        unknown: BTreeMap::new(),
+        secrets: Vec::new(),
+    };
+    match (source, deployment) {
+        (Source::Chart(folder), _) => {
+            let declared_before = if is_head { declared_before(target)? } else { Vec::new() };
+            let remotes = Some(&loader.remotes).filter(|_| fetches);
+            let repositories = &matrix.repositories;
+            let resolver = Resolver { remotes, repositories, declared_before, ..Resolver::new(tree, omit) };
+            release.content = loader.checked(Chart::load(resolver, folder))?;
+        }
+        (Source::Published(place, wanted, fetched), _) => {
+            release.content = loader.published(fetched, place, omit)?;
+            release.published = Some((wanted.clone(), fetched.sha256.clone()));
+        }
+        (Source::Kustomization(folder), None) => release.content = kustomization(tree, folder, loader)?,
+        (Source::Manifests(folder, patterns), _) => {
+            release.content = Content::rendered(manifests(target, tree, folder, patterns)?)
+        }
+        (_, Some(deployment)) => release = deployment.load(loader, omit, release),
+        (Source::Helmfile(_) | Source::Repository(_) | Source::Deployed(_), None) => {}
+    }
+    if let Some(named) = &matrix.post_renderer {
+        release.post_renderer =
+            find_post_renderer(tree, source, named)?.map(|program| Arc::new(PostRender::Program(program)));
+    }
+    Ok(Arc::new(release))
 }
 
 fn kustomization(tree: &Tree, folder: &Path, loader: &Loader) -> Result<Content> {
@@ -166,7 +169,8 @@ fn manifests(target: &Target, tree: &Tree, folder: &Path, patterns: &[String]) -
     let is_ours = |file: &Path| {
         target.matrix.path.as_deref() == Some(file) || file.to_string_lossy().ends_with(ACCEPTED_SUFFIX)
     };
-    let (mut render, mut seen) = (Render::default(), HashSet::new());
+    let mut render = Render::default();
+    let mut seen = HashSet::new();
     for pattern in patterns {
         if pattern == "-" && target.matrix.path.is_none() {
             let text =

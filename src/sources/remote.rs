@@ -9,7 +9,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::lock::satisfies;
 use super::package::Package;
-use crate::support::{Cache, Digest, Memo, read_bytes, shown, strict_version};
+use crate::support::{Cache, Digest, Memo, is_constraint, read_bytes, shown, strict_version};
 use crate::tools::Helm;
 
 /// How long a range such as `1.x` keeps the version that it resolved to.
@@ -129,7 +129,8 @@ impl Remotes {
 
     /// The highest fitting version in the folders of `--archives`.
     fn archived(&self, wanted: &Wanted) -> Result<Option<Fetched>> {
-        let (name, constraint) = (wanted.name.rsplit('/').next().unwrap_or_default(), wanted.constraint());
+        let name = wanted.name.rsplit('/').next().unwrap_or_default();
+        let constraint = wanted.constraint();
         let version_of = |file: &Path| {
             let version =
                 file.file_name()?.to_str()?.strip_suffix(".tgz")?.strip_prefix(name)?.strip_prefix('-')?;
@@ -137,9 +138,7 @@ impl Remotes {
             strict_version(version).filter(|_| fits).map(|number| (version == constraint, number))
         };
         // A digest alone, or a tag such as `stable`, does not say which version it is.
-        if wanted.version.starts_with('@')
-            || !constraint.is_empty() && !crate::support::is_constraint(&constraint)
-        {
+        if wanted.version.starts_with('@') || !constraint.is_empty() && !is_constraint(&constraint) {
             return Ok(None);
         }
         let mut found = Vec::new();

@@ -8,9 +8,10 @@ use rayon::prelude::*;
 use super::gitops;
 use super::left_out::{self, Unchecked};
 use super::loader::Loader;
+use super::named;
 use super::release::{Release, Releases};
 use super::source::Source;
-use super::target::{self, Target};
+use super::target::Target;
 use super::workspace::Workspace;
 use crate::config::{Command, Settings};
 use crate::support::{some_of, suggestion};
@@ -19,7 +20,8 @@ use crate::support::{some_of, suggestion};
 pub fn targets(settings: &Settings, loader: &Loader) -> Result<(Vec<Target>, Vec<Unchecked>)> {
     let workspace =
         &Workspace::new(settings.head.clone(), settings.allow_outside, Arc::clone(&loader.reader));
-    let (selection, mut targets) = (&settings.selection, target::named(workspace, settings, loader)?);
+    let selection = &settings.selection;
+    let mut targets = named::targets(workspace, settings, loader)?;
     let cells = || targets.iter().flat_map(|target| &target.cells);
     ensure!(
         cells().next().is_some(),

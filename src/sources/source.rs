@@ -41,9 +41,14 @@ impl Source {
             (Some(chart), None, None, []) => Ok(Self::Chart(path(chart))),
             (None, Some(folder), None, []) => Ok(Self::Kustomization(path(folder))),
             (None, None, Some(file), []) => Ok(Self::Helmfile(path(file))),
-            (None, None, None, patterns @ [_, ..]) => Ok(Self::Manifests(matrix.folder.clone(), patterns.to_vec())),
+            (None, None, None, patterns @ [_, ..]) => {
+                Ok(Self::Manifests(matrix.folder.clone(), patterns.to_vec()))
+            }
             (None, None, None, []) if matrix.says_releases() => Ok(Self::Repository(matrix.folder.clone())),
-            _ => Err(matrix.blame(anyhow!("a matrix needs exactly one of `chart`, `charts`, `kustomize`, `manifests` and `helmfile`, or else `releases: true`"))),
+            _ => Err(matrix.blame(anyhow!(
+                "a matrix needs exactly one of `chart`, `charts`, `kustomize`, `manifests` and `helmfile`, \
+                 or else `releases: true`"
+            ))),
         }
     }
 
@@ -115,17 +120,17 @@ impl Source {
         match self {
             Self::Chart(folder) => helm(&shown(folder)),
             Self::Published(_, Wanted { repository, name, .. }, fetched) => {
-                let (version, command) = (fetched.package.field("version"), helm);
+                let version = fetched.package.field("version");
                 match repository.strip_prefix('@') {
-                    _ if repository.is_empty() => command(name),
+                    _ if repository.is_empty() => helm(name),
                     None if !repository.starts_with("oci://") => format!(
                         "{} {}",
-                        command(name),
+                        helm(name),
                         shell_line(["--repo", repository, "--version", &version])
                     ),
                     alias => format!(
                         "{} {}",
-                        command(&format!("{}/{name}", alias.unwrap_or(repository))),
+                        helm(&format!("{}/{name}", alias.unwrap_or(repository))),
                         shell_line(["--version", &version])
                     ),
                 }

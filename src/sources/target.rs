@@ -1,28 +1,23 @@
 //! A matrix with its cells and the trees of both sides, before anything is rendered.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 
-use super::baseline::Baseline;
 use super::before::Before;
-use super::discover;
 use super::gitops::Deployment;
 use super::head_files::HeadFiles;
-use super::loader::Loader;
-use super::remote::Wanted;
 use super::source::Source;
 use super::tree::Tree;
-use super::values::{Values, ValuesFile};
+use super::values::Values;
 use super::versions;
 use super::workspace::Workspace;
-use crate::config::{Cell, Command, Files, Matrix, Operand, Settings};
+use crate::config::{Cell, Command, Files, Matrix, Settings};
 use crate::manifest::{BUILT_IN, Reader};
-use crate::model::BaselineState;
-use crate::support::{Digest, Pair, absolute, current_folder, read_text, shown, slashed, some_of};
-use crate::tools::Repository;
+use crate::support::{Digest, Pair, absolute, current_folder, slashed};
 
 pub struct Target {
     /// Unique within the run.
@@ -60,169 +55,41 @@ pub struct PartOf {
     pub digest: Digest,
 }
 
-/// The targets that the command line names.
-pub fn named(workspace: &Workspace, settings: &Settings, loader: &Loader) -> Result<Vec<Target>> {
-    let mut targets = if let Some(paths) = &settings.between {
-        vec![between(workspace, settings, paths, loader)?]
-    } else if settings.command == Command::Validate {
-        vec![files_to_validate(workspace, settings)?]
-    } else {
-        let with_baseline = |(source, matrix): (Source, Matrix)| {
-            let tree = workspace.head_of_source(&source.location())?;
-            let target = Target::new(workspace, settings, source, matrix, tree)?;
-            Ok(Target {
-                before: Before::find(workspace, settings, &target.source, &target.matrix, &target.tree)?,
-                ..target
-            })
-        };
-        let mut found = discover::matrices(workspace, settings)?;
-        discover::add_repositories(workspace, settings, loader, &mut found)?;
-        found.into_iter().map(with_baseline).collect::<Result<_>>()?
-    };
-    let mut seen = Vec::new();
-    targets.retain(|target| {
-        let key = (target.matrix.path.clone(), target.source.clone());
-        let is_new = !seen.contains(&key);
-        seen.push(key);
-        is_new
-    });
-    let names: Vec<String> = targets.iter().map(|target| target.name.clone()).collect();
-    for target in
-        targets.iter_mut().filter(|target| names.iter().filter(|name| **name == target.name).count() > 1)
-    {
-        target.name +=
-            &target.matrix.path.as_ref().map_or_else(String::new, |file| format!(" ({})", shown(file)));
-    }
-    Ok(targets)
-}
-
-fn files_to_validate(workspace: &Workspace, settings: &Settings) -> Result<Target> {
-    if let Some(chart) = settings.paths.iter().find(|path| path.join("Chart.yaml").is_file()) {
-        let chart = slashed(chart);
-        bail!("{chart} is a chart, and `validate` reads manifests; run: chartproof check {chart} --no-base");
-    }
-    let names: Vec<String> = settings.paths.iter().map(|path| slashed(path)).collect();
-    let (name, source) = (some_of(&names, 3), Source::Manifests(current_folder(), names));
-    let matrix = settings.implicit_matrix(source.location())?;
-    // A glob in CI may name a pull request's symlinks.
-    let tree = Tree::new(Repository::around(&current_folder()), None, settings.allow_outside);
-    Ok(Target { name, ..Target::new(workspace, settings, source, matrix, Arc::new(tree))? })
-}
-
-/// `--from A --to B`: two paths as they are on disk, or published charts.
-fn between(
-    workspace: &Workspace,
-    settings: &Settings,
-    sides: &Pair<Operand>,
-    loader: &Loader,
-) -> Result<Target> {
-    let disk = || Arc::clone(&workspace.disk);
-    let source = |Operand { path, .. }: &Operand| match path
-        .to_str()
-        .filter(|_| !path.exists())
-        .and_then(Wanted::parse)
-    {
-        Some(wanted) => {
-            let fetched = loader
-                .remotes
-                .get(&wanted)
-                .with_context(|| format!("cannot get the chart {}", shown(path)))?;
-            Ok(Source::Published(path.clone(), wanted, fetched))
-        }
-        None => match &discover::sources_at(&disk(), &absolute(path))?[..] {
-            [source] => Ok(source.clone()),
-            _ => bail!("{} holds several charts; name one", shown(path)),
-        },
-    };
-    let (base, head) = rayon::join(|| source(&sides.base), || source(&sides.head));
-    let (base, head) = (base?, head?);
-    let own_values = sides.try_map(|side| {
-        let read = |path: &PathBuf| Ok(Arc::new(ValuesFile::new(absolute(path), read_text(path)?)));
-        ensure!(
-            side.values.is_empty() || head.chart().is_some(),
-            "only a chart takes values; this source would ignore them"
-        );
-        Ok(Values { files: side.values.iter().map(read).collect::<Result<_>>()?, settings: Vec::new() })
-    })?;
-    let matrix = match &settings.matrix_files[..] {
-        [] => settings.implicit_matrix(head.location())?,
-        [file] => discover::load(workspace, settings, file, Some(head.clone()), true)?.remove(0).1,
-        _ => bail!("--from and --to take one matrix file"),
-    };
-    let baseline = Some(Arc::new(Baseline::beside(shown(&sides.base.path), disk(), disk())));
-    let before = Before { baseline, source: Some(base), matrix: None, state: BaselineState::Present };
-    Ok(Target { before, own_values, ..Target::new(workspace, settings, head, matrix, disk())? })
-}
-
 impl Target {
-    fn new(
+    /// One that has no baseline yet.
+    pub(super) fn new(
         workspace: &Workspace,
         settings: &Settings,
         source: Source,
         mut matrix: Matrix,
         tree: Arc<Tree>,
     ) -> Result<Self> {
-        let (location, disk) = (source.location(), Arc::clone(&workspace.disk));
-        let (command, is_for_a_release) = (settings.command, !settings.selection.releases.is_empty());
+        let is_for_a_release = !settings.selection.releases.is_empty();
         if is_for_a_release && source.chart().is_none() {
             matrix.caller.release_values = std::mem::take(&mut matrix.caller.values);
         }
-        let in_matrix = |error| matrix.blame(error);
-        source.must_exist(&tree).map_err(in_matrix)?;
-        let (files, default) =
-            (HeadFiles { tree: &tree, disk: &disk, matrix: &matrix }, std::cell::OnceCell::new());
-        // A chart's author has many clusters in mind, and a snapshot is named after its version.
-        let is_for_clusters =
-            !matches!(source, Source::Chart(_)) && matrix.snapshots.is_none() || matrix.says_releases();
-        let find_default = || match if is_for_clusters { versions::of_nodes(&files)? } else { Vec::new() } {
-            none if none.is_empty() => Ok(vec![source.default_version(&tree)?]),
-            versions => anyhow::Ok(versions),
-        };
-        let default_versions = || {
-            default
-                .get_or_init(|| find_default().map_err(|error| format!("{error:#}")))
-                .clone()
-                .map_err(anyhow::Error::msg)
-        };
-        let cells = matrix.cells(&files, source.chart(), default_versions).map_err(in_matrix)?;
-
-        let has_own_schemas =
-            !matrix.caller.schema_locations.is_empty() || !matrix.schema_locations.is_empty();
-        if let Some(cell) = cells
-            .iter()
-            .find(|cell| !cell.version.has_schemas() && !has_own_schemas && command.needs_schemas())
-        {
-            let (first, last) = (BUILT_IN.start(), BUILT_IN.end());
-            let error = anyhow!(
-                "there are no schemas for Kubernetes {}: those for 1.{first} to 1.{last} are \
-                 built in, and --schema-location adds others",
-                cell.version
-            );
-            let line = matrix.line_of(&cell.version.to_string());
-            return Err(if line.is_empty() { error } else { in_matrix(anyhow!("{line}{error}")) });
+        source.must_exist(&tree).map_err(|error| matrix.blame(error))?;
+        let files = HeadFiles { tree: &tree, disk: &workspace.disk, matrix: &matrix };
+        let cells = cells_of(&source, &files).map_err(|error| matrix.blame(error))?;
+        if settings.command.needs_schemas() {
+            require_schemas(&matrix, &cells)?;
         }
-        let name = match tree.relative(&location).map(slashed) {
-            Some(root) if root.is_empty() => ".".to_owned(),
-            relative => relative.unwrap_or_else(|| shown(&location)),
-        };
-        let reader = Arc::clone(&workspace.reader);
-        let (before, deployments, own_values, part_of, is_among_flux, rendered_below) = Default::default();
-        let is_wanted = source.has_own_manifests() && !is_for_a_release;
+        let name = tree.name_of(&source.location());
         Ok(Self {
-            name,
+            name: if name.is_empty() { ".".to_owned() } else { name },
+            is_wanted: source.has_own_manifests() && !is_for_a_release,
             source,
             matrix,
             tree,
-            disk,
-            reader,
+            disk: Arc::clone(&workspace.disk),
+            reader: Arc::clone(&workspace.reader),
             cells,
-            before,
-            deployments,
-            own_values,
-            part_of,
-            is_among_flux,
-            is_wanted,
-            rendered_below,
+            before: Before::default(),
+            deployments: Pair::default(),
+            own_values: Pair::default(),
+            part_of: None,
+            is_among_flux: false,
+            rendered_below: Arc::default(),
         })
     }
 
@@ -257,32 +124,15 @@ impl Target {
         let layers = || self.cells.iter().flat_map(|cell| &cell.case.layers);
         let mut files = BTreeSet::from_iter(layers().flat_map(|layer| layer.files.clone()));
         files.extend(matrix.path.iter().cloned().chain([self.accepted_file()]));
-        // A location's schemas lie below the last folder that it spells out.
-        let folder_of = |location: &'_ String| {
-            location.find("{{").map_or(location.clone(), |at| {
-                location[..at].rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned()
-            })
-        };
-        let local = |locations: &[String]| {
-            Vec::from_iter(
-                locations.iter().filter(|one| !one.contains("://") && *one != "default").map(folder_of),
-            )
-        };
-        let own = matrix
-            .patterns()
-            .into_iter()
-            .map(str::to_owned)
-            .chain(layers().flat_map(|layer| layer.patterns.clone()));
-        let own = own.chain(local(&matrix.schema_locations)).map(|pattern| (matrix.folder.clone(), pattern));
-        let callers = caller
-            .crds
-            .iter()
-            .chain(&caller.nodes)
-            .map(|path| slashed(path))
-            .chain(local(&caller.schema_locations));
-        for (folder, pattern) in
-            BTreeSet::from_iter(own.chain(callers.map(|pattern| (current_folder(), pattern))))
-        {
+        let mut own = schema_folders(&matrix.schema_locations);
+        own.extend(matrix.patterns().into_iter().map(str::to_owned));
+        own.extend(layers().flat_map(|layer| layer.patterns.clone()));
+        let mut callers = schema_folders(&caller.schema_locations);
+        callers.extend(caller.crds.iter().chain(&caller.nodes).map(|path| slashed(path)));
+        let mut patterns =
+            BTreeSet::from_iter(own.into_iter().map(|pattern| (matrix.folder.clone(), pattern)));
+        patterns.extend(callers.into_iter().map(|pattern| (current_folder(), pattern)));
+        for (folder, pattern) in patterns {
             // What lies outside the repository is the same on both sides.
             if tree.relative(&absolute(&folder.join(&pattern))).is_some() {
                 files.extend(tree.glob(&folder, &pattern)?);
@@ -309,4 +159,47 @@ impl Target {
         }
         baseline.file_before(path)
     }
+}
+
+fn cells_of(source: &Source, files: &HeadFiles) -> Result<Vec<Cell>> {
+    let matrix = files.matrix;
+    // A chart's author has many clusters in mind, and a snapshot is named after its version.
+    let is_for_clusters =
+        !matches!(source, Source::Chart(_)) && matrix.snapshots.is_none() || matrix.says_releases();
+    let find_default = || {
+        let of_nodes = if is_for_clusters { versions::of_nodes(files)? } else { Vec::new() };
+        anyhow::Ok(if of_nodes.is_empty() { vec![source.default_version(files.tree)?] } else { of_nodes })
+    };
+    let default = OnceCell::new();
+    matrix.cells(files, source.chart(), || {
+        let found = default.get_or_init(|| find_default().map_err(|error| format!("{error:#}")));
+        found.clone().map_err(anyhow::Error::msg)
+    })
+}
+
+fn require_schemas(matrix: &Matrix, cells: &[Cell]) -> Result<()> {
+    if !matrix.caller.schema_locations.is_empty() || !matrix.schema_locations.is_empty() {
+        return Ok(());
+    }
+    let Some(cell) = cells.iter().find(|cell| !cell.version.has_schemas()) else { return Ok(()) };
+    let (first, last) = (BUILT_IN.start(), BUILT_IN.end());
+    let problem = format!(
+        "there are no schemas for Kubernetes {}: those for 1.{first} to 1.{last} are \
+         built in, and --schema-location adds others",
+        cell.version
+    );
+    let line = matrix.line_of(&cell.version.to_string());
+    if line.is_empty() {
+        bail!(problem);
+    }
+    Err(matrix.blame(anyhow!("{line}{problem}")))
+}
+
+/// Where the locations that are local have their schemas: below the last folder that each spells out.
+fn schema_folders(locations: &[String]) -> Vec<String> {
+    let folder_of = |location: &String| match location.split_once("{{") {
+        Some((fixed, _)) => fixed.rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned(),
+        None => location.clone(),
+    };
+    locations.iter().filter(|one| !one.contains("://") && *one != "default").map(folder_of).collect()
 }

@@ -38,7 +38,7 @@ pub struct Walked {
     /// With where each really is.
     pub files: Vec<(String, PathBuf)>,
     /// Submodules that are not checked out.
-    pub hollow: Vec<String>,
+    pub empty_submodules: Vec<String>,
 }
 
 impl Tree {
@@ -57,6 +57,11 @@ impl Tree {
     /// The path from the repository's root, if it is inside.
     pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         path.strip_prefix(&self.repository.as_ref()?.root).ok()
+    }
+
+    /// What a report calls the path: from the repository's root, if it is inside.
+    pub fn name_of(&self, path: &Path) -> String {
+        self.relative(path).map_or_else(|| shown(path), slashed)
     }
 
     /// Where the path really is: itself, or its copy from the commit.
@@ -86,11 +91,14 @@ impl Tree {
     }
 
     /// Writes out the whole top-level folder that has the path. One call of git is cheaper than one for each file.
-    pub fn bring_surroundings(&self, path: &Path) -> Result<()> {
-        let top =
-            self.repository.as_ref().zip(self.relative(path).and_then(|relative| relative.iter().next()));
-        top.filter(|_| self.commit.is_some())
-            .map_or(Ok(()), |(repository, top)| self.locate(&repository.root.join(top)).map(drop))
+    pub fn check_out_top_folder(&self, path: &Path) -> Result<()> {
+        if self.commit.is_some()
+            && let Some(repository) = &self.repository
+            && let Some(top) = self.relative(path).and_then(|relative| relative.iter().next())
+        {
+            self.locate(&repository.root.join(top))?;
+        }
+        Ok(())
     }
 
     fn sparse(&self) -> Result<Option<Arc<Sparse>>> {
@@ -139,7 +147,7 @@ impl Tree {
     }
 
     /// Whether it is a submodule that is not checked out, which would pass for an empty folder.
-    fn is_hollow(&self, folder: &Path, real: &Path) -> Result<bool> {
+    fn is_empty_submodule(&self, folder: &Path, real: &Path) -> Result<bool> {
         if self.relative(folder).is_none()
             || real.read_dir().is_ok_and(|mut entries| entries.next().is_some())
         {
@@ -187,6 +195,11 @@ impl Tree {
             to.display()
         );
         Ok(())
+    }
+
+    /// Whether there is a file or a folder that may be read.
+    pub fn has(&self, path: &Path) -> bool {
+        self.locate(path).is_ok_and(|real| real.exists())
     }
 
     pub fn is_file(&self, path: &Path) -> Result<bool> {
@@ -239,11 +252,12 @@ impl Tree {
         if !real.is_dir() {
             return Ok(Walked::default());
         }
-        ensure!(!self.is_hollow(folder, &real)?, not_checked_out(&shown(folder)));
+        ensure!(!self.is_empty_submodule(folder, &real)?, not_checked_out(&shown(folder)));
         let name = |path: &Path| slashed(path.strip_prefix(&real).unwrap_or(path));
         let walk = WalkDir::new(&real).min_depth(1).max_depth(depth).follow_links(true);
         let mut entries = walk.sort_by_file_name().into_iter();
-        let (mut walked, mut symlinks) = (Walked::default(), 0);
+        let mut walked = Walked::default();
+        let mut symlinks = 0;
         while let Some(entry) = entries.next() {
             let entry = match entry {
                 Err(error) if error.path().is_some_and(|path| !enter(&name(path), false)) => continue,
@@ -270,9 +284,9 @@ impl Tree {
                 walked.files.push((name, entry.into_path()));
             } else if is_folder
                 && entry.depth() < depth
-                && self.is_hollow(&folder.join(&name), entry.path())?
+                && self.is_empty_submodule(&folder.join(&name), entry.path())?
             {
-                walked.hollow.push(name);
+                walked.empty_submodules.push(name);
             }
         }
         Ok(walked)
@@ -326,8 +340,8 @@ impl Files for Tree {
             !is_hidden && (is_folder || is_manifest && matcher.is_match(name))
         };
         let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
-        let Walked { files, hollow } = self.walk(&start, depth, &wanted)?;
-        ensure!(hollow.is_empty(), not_checked_out(&shown(&start.join(&hollow[0]))));
+        let Walked { files, empty_submodules } = self.walk(&start, depth, &wanted)?;
+        ensure!(empty_submodules.is_empty(), not_checked_out(&shown(&start.join(&empty_submodules[0]))));
         Ok(files.into_iter().map(|(name, _)| start.join(name)).collect())
     }
 }

@@ -24,8 +24,13 @@ pub struct ValuesFile {
 impl ValuesFile {
     /// One that we made up.
     pub fn of_tree(name: &str, tree: Value) -> Self {
+        Self::of_tree_at(name.into(), tree)
+    }
+
+    /// One that we made from a part of the file at `path`, or from all of it with some values replaced.
+    pub fn of_tree_at(path: PathBuf, tree: Value) -> Self {
         let text = emit::to_yaml(&tree);
-        Self { digest: Digest::of([&text]), path: name.into(), text, tree, in_helm_3: None }
+        Self { digest: Digest::of([&text]), path, text, tree, in_helm_3: None }
     }
 
     pub fn new(path: PathBuf, text: String) -> Self {

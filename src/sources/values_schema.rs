@@ -12,7 +12,9 @@ const REFERRING: [&str; 4] = ["$ref", "$dynamicRef", "$recursiveRef", "$schema"]
 /// The addresses that it refers to. Helm reads a schema as a file at the root, and some drafts
 /// ignore its `$id`, so a relative address may be a file.
 pub fn references(schema: &Value) -> Vec<String> {
-    let (mut found, mut bundled, mut moves_its_base) = (Vec::new(), Vec::new(), false);
+    let mut found = Vec::new();
+    let mut bundled = Vec::new();
+    let mut moves_its_base = false;
     walk(schema, &mut FieldPath::default(), &mut |path, node| {
         let address = node.as_str().and_then(|text| text.split('#').next()).unwrap_or_default();
         match path.keys()[..] {
@@ -52,22 +54,25 @@ pub fn keep_offline(package: &mut Package) -> Result<Vec<String>> {
             let text = decode(bytes.to_vec()).unwrap_or_default();
             let Ok(mut schema) = serde_json::from_str::<Value>(&text) else { continue };
             // A relative address is on the web if the schema says that it is there itself.
-            let (outside, has_home) = (references(&schema), is_on_the_web(schema["$id"].text()));
+            let is_published = is_on_the_web(schema["$id"].text());
+            let outside = references(&schema);
             walk_mut(&mut schema, &mut FieldPath::default(), &mut |_, node| {
                 let is_remote = |key: &str, address: &str| match key {
                     "$schema" => is_on_the_web(address) && !address.contains("://json-schema.org/"),
                     _ => {
                         REFERRING.contains(&key)
                             && outside.iter().any(|one| one == address)
-                            && (has_home || is_on_the_web(address))
+                            && (is_published || is_on_the_web(address))
                     }
                 };
-                node.as_object_mut().into_iter().for_each(|map| {
-                    map.retain(|key, value| {
-                        let address = value.text().split('#').next().unwrap_or_default();
-                        dropped.extend(is_remote(key, address).then(|| address.to_owned()));
-                        !is_remote(key, address)
-                    })
+                let Some(map) = node.as_object_mut() else { return true };
+                map.retain(|key, value| {
+                    let address = value.text().split('#').next().unwrap_or_default();
+                    let is_dropped = is_remote(key, address);
+                    if is_dropped {
+                        dropped.push(address.to_owned());
+                    }
+                    !is_dropped
                 });
                 true
             });

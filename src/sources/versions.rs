@@ -1,9 +1,10 @@
 //! The Kubernetes versions of a matrix that names none.
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::head_files::HeadFiles;
-use crate::manifest::{BUILT_IN, KubeVersion, Lenient};
+use crate::manifest::{BUILT_IN, KubeVersion, Lenient, yaml};
 use crate::support::{allows, read_text};
 
 /// The newest built-in version that a chart's `kubeVersion` allows.
@@ -21,11 +22,9 @@ pub fn of_nodes(files: &HeadFiles) -> Result<Vec<KubeVersion>> {
     let mut minors = Vec::new();
     for texts in clusters {
         // A manifest loses its status when it is read.
-        let documents =
-            texts?.into_iter().flat_map(|text| crate::manifest::yaml::parse(&text, 1).unwrap_or_default());
-        let of_node = |node: &serde_json::Value| {
-            KubeVersion::parse(node["status"]["nodeInfo"]["kubeletVersion"].text()).ok()
-        };
+        let documents = texts?.into_iter().flat_map(|text| yaml::parse(&text, 1).unwrap_or_default());
+        let of_node =
+            |node: &Value| KubeVersion::parse(node["status"]["nodeInfo"]["kubeletVersion"].text()).ok();
         let versions = documents.flat_map(|one| {
             Vec::from_iter(one.value["items"].items().iter().chain([&one.value]).filter_map(of_node))
         });

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, ensure};
 
 use super::baseline::Baseline;
 use super::tree::Tree;
@@ -25,8 +25,14 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(head: Option<String>, allow_outside: bool, reader: Arc<Reader>) -> Self {
-        let (heads, baselines) = Default::default();
-        Self { disk: Arc::new(Tree::new(None, None, true)), reader, head, allow_outside, heads, baselines }
+        Self {
+            disk: Arc::new(Tree::new(None, None, true)),
+            reader,
+            head,
+            allow_outside,
+            heads: Memo::default(),
+            baselines: Memo::default(),
+        }
     }
 
     /// The same run as it would have been on a commit, with no working tree to fall back on.
@@ -35,9 +41,10 @@ impl Workspace {
             disk: Arc::clone(tree),
             ..Self::new(tree.commit.clone(), self.allow_outside, Arc::clone(&self.reader))
         };
-        tree.repository
-            .iter()
-            .for_each(|repository| drop(then.heads.get(repository.root.clone(), || Arc::clone(tree))));
+        if let Some(repository) = &tree.repository {
+            // The first answer for a root is the one that is kept.
+            then.heads.get(repository.root.clone(), || Arc::clone(tree));
+        }
         then
     }
 
@@ -54,9 +61,8 @@ impl Workspace {
     pub fn head_of_source(&self, path: &Path) -> Result<Arc<Tree>> {
         let tree = self.head_around(path)?;
         let is_reachable = self.head.is_none() || tree.commit.is_some();
-        is_reachable
-            .then_some(tree)
-            .with_context(|| format!("--head needs a git repository, and {} is not in one", path.display()))
+        ensure!(is_reachable, "--head needs a git repository, and {} is not in one", path.display());
+        Ok(tree)
     }
 
     pub fn baseline(&self, head: &Arc<Tree>, reference: Option<&str>) -> Result<Option<Arc<Baseline>>> {

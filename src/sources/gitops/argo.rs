@@ -1,7 +1,7 @@
 //! What an Argo CD Application deploys.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use globset::Glob;
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What, literal_setting};
 use super::mentioned;
 use super::object::{Object, looks_like_manifests};
-use super::side::{GitSource, Revision, Side};
+use super::side::{GitSource, Revision, Side, USUAL_BRANCHES};
 use crate::config::{Files, Setting};
 use crate::manifest::{Lenient, is_set, values};
 use crate::sources::bundle::{Bundle, Overlay, marker_in};
@@ -20,6 +20,10 @@ use crate::support::{has_extension, is_constraint, shown, slashed};
 
 /// Makes Argo CD delete an Application's resources along with it.
 pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+
+/// `$$`, `$NAME` or `${NAME}`.
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$(?:\$|(\w+)|\{(\w+)\})").expect("a valid pattern"));
 
 /// One for each source that is more than a `ref`.
 pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
@@ -76,8 +80,8 @@ pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
 /// Argo CD's image updater, among others, commits its settings to files in the source's folder.
 fn with_overrides(source: &Value, application: &str, side: &Side) -> Value {
     let read = |name: &str| {
-        let (git, folder) =
-            (git_source(&source["repoURL"], &source["targetRevision"], side), source["path"].as_str()?);
+        let folder = source["path"].as_str()?;
+        let git = git_source(&source["repoURL"], &source["targetRevision"], side);
         let path = side.path(&side.root, folder).ok()?.join(name);
         Some(values::read(&side.files(&git, folder).ok()?.read(&path).ok()??))
     };
@@ -96,11 +100,9 @@ pub fn git_source(url: &Value, revision: &Value, side: &Side) -> GitSource {
     let name = revision.printed();
     let is_commit = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_tag = || {
-        let repository =
-            side.repository.as_ref().filter(|_| !["", "HEAD", "main", "master"].contains(&name.as_str()));
-        repository.is_some_and(|repository| {
-            repository.commit(&format!("refs/tags/{name}")).is_ok_and(|found| found.is_some())
-        })
+        !name.is_empty()
+            && !USUAL_BRANCHES.contains(&name.as_str())
+            && side.commit(&format!("refs/tags/{name}")).is_ok_and(|found| found.is_some())
     };
     let revision = if is_commit || is_constraint(&name) || is_tag() {
         Revision::Fixed(name)
@@ -119,27 +121,26 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn describe(&self, deployment: &mut Deployment) {
-        let (fields, url) = (self.fields, self.fields["repoURL"].text().trim_end_matches('/'));
-        let published = match (fields["chart"].as_str(), url.rsplit_once('/')) {
-            (Some(name), _)
-                if url.contains("://")
-                    && !(url.starts_with("oci://") && url.ends_with(&format!("/{name}"))) =>
-            {
-                Some((url.to_owned(), name))
-            }
-            (Some(name), _) if !url.contains("://") => Some((format!("oci://{url}"), name)),
-            (_, Some((repository, name))) if url.starts_with("oci://") => Some((repository.to_owned(), name)),
-            _ => None,
+    /// The chart, if it comes from a chart repository or a registry.
+    fn published(&self) -> Option<Wanted> {
+        let url = self.fields["repoURL"].text().trim_end_matches('/');
+        let is_oci = url.starts_with("oci://");
+        let (repository, name) = match (self.fields["chart"].as_str(), url.rsplit_once('/')) {
+            (Some(name), _) if !url.contains("://") => (format!("oci://{url}"), name),
+            (Some(name), _) if !(is_oci && url.ends_with(&format!("/{name}"))) => (url.to_owned(), name),
+            (_, Some((repository, name))) if is_oci => (repository.to_owned(), name),
+            _ => return None,
         };
-        if let Some((repository, name)) = published {
-            let version =
-                fields["targetRevision"].printed().replace("sha256:", "@sha256:").replace("@@", "@");
-            return self.chart(
-                Some(ChartPlace::Published(Wanted { name: name.into(), repository, version })),
-                deployment,
-            );
+        let version =
+            self.fields["targetRevision"].printed().replace("sha256:", "@sha256:").replace("@@", "@");
+        Some(Wanted { name: name.into(), repository, version })
+    }
+
+    fn describe(&self, deployment: &mut Deployment) {
+        if let Some(wanted) = self.published() {
+            return self.chart(Some(ChartPlace::Published(wanted)), deployment);
         }
+        let fields = self.fields;
         let found = self.folder(deployment).and_then(|(tree, folder)| {
             ensure!(fields["plugin"].is_null(), "it is rendered by a plugin of Argo CD's");
             let is_chart = is_set(&fields["helm"]) || tree.is_file(&folder.join("Chart.yaml"))?;
@@ -168,10 +169,9 @@ impl Source<'_> {
     fn folder(&self, deployment: &mut Deployment) -> Result<(Arc<Tree>, PathBuf)> {
         let source = git_source(&self.fields["repoURL"], &self.fields["targetRevision"], self.side);
         deployment.branch = source.branch();
-        let (tree, folder) = (
-            self.side.files(&source, self.fields["path"].text())?,
-            self.side.path(&self.side.root, self.fields["path"].text())?,
-        );
+        let path = self.fields["path"].text();
+        let tree = self.side.files(&source, path)?;
+        let folder = self.side.path(&self.side.root, path)?;
         ensure!(tree.locate(&folder)?.is_dir(), "the folder {} does not exist", shown(&folder));
         Ok((tree, folder))
     }
@@ -272,7 +272,7 @@ impl Source<'_> {
             files.push(if tree["sops"].is_object() {
                 deployment.origin.unknown.replace_hidden(&mut tree, &shown(&path));
                 deployment.opaque.push(text);
-                ValuesPart::File(Arc::new(ValuesFile { path, ..ValuesFile::of_tree("", tree) }))
+                ValuesPart::File(Arc::new(ValuesFile::of_tree_at(path, tree)))
             } else {
                 deployment.values_file(path, text)
             });
@@ -283,8 +283,6 @@ impl Source<'_> {
 
     /// Argo CD's build environment. Any other variable is empty.
     fn with_variables(&self, text: &str, deployment: &mut Deployment) -> String {
-        let pattern =
-            text.contains('$').then(|| Regex::new(r"\$(?:\$|(\w+)|\{(\w+)\})").expect("a valid pattern"));
         let value = |found: &Captures| match found.get(1).or(found.get(2)).map_or("", |name| name.as_str()) {
             "" => "$".to_owned(),
             "ARGOCD_APP_NAME" => self.object.resource.name().to_owned(),
@@ -298,7 +296,7 @@ impl Source<'_> {
             }
             _ => String::new(),
         };
-        pattern.map_or(text.into(), |pattern| pattern.replace_all(text, value).into_owned())
+        VARIABLE.replace_all(text, value).into_owned()
     }
 
     fn manifests(&self, tree: &Tree, folder: &Path) -> Result<Bundle> {
@@ -316,22 +314,22 @@ impl Source<'_> {
         };
         let (included, excluded) =
             (glob("include").context("in `include`")?, glob("exclude").context("in `exclude`")?);
+        let depth = if options["recurse"] == true { usize::MAX } else { 1 };
         let mut paths = Vec::new();
-        for (name, _) in
-            tree.walk(folder, if options["recurse"] == true { usize::MAX } else { 1 }, &|_, _| true)?.files
-        {
-            let (path, is_excluded) =
-                (folder.join(&name), excluded.as_ref().is_some_and(|glob| glob.is_match(&name)));
-            if !is_excluded && included.as_ref().is_none_or(|glob| glob.is_match(&name)) {
-                ensure!(!has_extension(&path, &["jsonnet"]), "{} is Jsonnet", shown(&path));
-                let text = has_extension(&path, &["yaml", "yml", "json"])
-                    .then(|| tree.read(&path))
-                    .transpose()?
-                    .flatten();
-                let is_manifest = |text: String| {
-                    looks_like_manifests(&name, &text) && !text.contains("+argocd:skip-file-rendering")
-                };
-                paths.extend(text.is_some_and(is_manifest).then_some(path));
+        for (name, _) in tree.walk(folder, depth, &|_, _| true)?.files {
+            if excluded.as_ref().is_some_and(|glob| glob.is_match(&name))
+                || included.as_ref().is_some_and(|glob| !glob.is_match(&name))
+            {
+                continue;
+            }
+            let path = folder.join(&name);
+            ensure!(!has_extension(&path, &["jsonnet"]), "{} is Jsonnet", shown(&path));
+            if has_extension(&path, &["yaml", "yml", "json"])
+                && let Some(text) = tree.read(&path)?
+                && looks_like_manifests(&name, &text)
+                && !text.contains("+argocd:skip-file-rendering")
+            {
+                paths.push(path);
             }
         }
         Bundle::of_manifests(tree, &paths)
@@ -358,13 +356,19 @@ fn overlay_fields(options: &Value) -> Value {
     let replicas =
         |one: &Value| json!({"name": one["name"], "count": one["count"].printed().parse::<u64>().ok()});
     let labels = is_set(&options["commonLabels"]).then(|| {
-        json!({"pairs": options["commonLabels"], "includeSelectors": options["labelWithoutSelector"] != true, "includeTemplates": options["labelIncludeTemplates"] == true})
+        json!({
+            "pairs": options["commonLabels"],
+            "includeSelectors": options["labelWithoutSelector"] != true,
+            "includeTemplates": options["labelIncludeTemplates"] == true,
+        })
     });
     let lists = [
         ("images", Value::from_iter(options["images"].items().iter().map(image))),
         ("replicas", options["replicas"].items().iter().map(replicas).collect()),
         ("labels", labels.into_iter().collect()),
     ];
-    lists.into_iter().filter(|(_, list)| is_set(list)).for_each(|(key, list)| fields[key] = list);
+    for (key, list) in lists.into_iter().filter(|(_, list)| is_set(list)) {
+        fields[key] = list;
+    }
     fields
 }

@@ -1,7 +1,7 @@
 //! Finds the line of the change that made a release render otherwise.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
@@ -12,7 +12,7 @@ use crate::manifest::{FieldPath, Lenient, walk};
 use crate::model::SourceLine;
 use crate::sources::bundle::{Bundle, Overlay};
 use crate::sources::{Releases, Source, Target, Tree};
-use crate::support::{Pair, shown, slashed};
+use crate::support::{Pair, decode};
 
 /// The edited lines of the files that a release is made from.
 #[derive(Default)]
@@ -29,8 +29,71 @@ struct Edit {
     /// Its own key, and those that it stands under.
     keys: Vec<String>,
     is_version: bool,
-    /// How likely it is to be about this release at all, the surest sign first.
-    closeness: (bool, bool, bool, (usize, usize), bool),
+    closeness: Closeness,
+}
+
+/// How likely an edit is to be about this release at all, the surest sign first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Closeness {
+    is_in_own_file: bool,
+    has_changed_key: bool,
+    is_under_its_name: bool,
+    nearness: (usize, usize),
+    is_added: bool,
+}
+
+/// What tells the edits that are about a release.
+struct Clues<'a> {
+    name: &'a str,
+    /// Where it is defined.
+    file: PathBuf,
+    values_files: Vec<&'a PathBuf>,
+    changed_keys: HashSet<String>,
+    new_version: Option<&'a str>,
+}
+
+impl Clues<'_> {
+    /// `name` is what the report calls the file.
+    fn edits(&self, path: &PathBuf, name: &str, before: &str, after: &str) -> Vec<Edit> {
+        let (old_lines, new_lines) = (Vec::from_iter(before.lines()), Vec::from_iter(after.lines()));
+        let mut edits = Vec::new();
+        let mut line = 0;
+        for change in TextDiff::from_lines(before, after).iter_all_changes() {
+            line = change.new_index().map_or(line, |index| index + 1);
+            let text = change.value().trim();
+            if change.tag() == ChangeTag::Equal || text.is_empty() || text.starts_with('#') {
+                continue;
+            }
+            let is_added = change.tag() == ChangeTag::Insert;
+            let above = if is_added {
+                new_lines.get(..line)
+            } else {
+                old_lines.get(..change.old_index().map_or(0, |index| index + 1))
+            };
+            let above = above.unwrap_or_default();
+            let keys = keys_of(above);
+            let has_changed_key = keys.first().is_some_and(|key| self.changed_keys.contains(key));
+            edits.push(Edit {
+                source: SourceLine {
+                    file: name.to_owned(),
+                    line: (line + usize::from(!is_added)).clamp(1, new_lines.len().max(1)),
+                },
+                text: text.to_owned(),
+                keys,
+                is_version: is_added
+                    && !has_changed_key
+                    && self.new_version.is_some_and(|new| text.contains(new)),
+                closeness: Closeness {
+                    is_in_own_file: *path == self.file || self.values_files.contains(&path),
+                    has_changed_key,
+                    is_under_its_name: is_under(above, self.name),
+                    nearness: nearness(path, &self.file),
+                    is_added,
+                },
+            });
+        }
+        edits
+    }
 }
 
 impl Causes {
@@ -43,15 +106,14 @@ impl Causes {
         let versions = charts
             .map(|charts| charts.map(|chart| chart.package.field("version")))
             .filter(|pair| pair.base != pair.head);
-        let version = versions
+        let new_version = versions
             .as_ref()
             .and_then(|pair| pair.head.split('+').next())
             .map(|version| version.trim_start_matches('v'));
-        let keys = changed_keys(
+        let changed_keys = changed_keys(
             Pair { base: releases.base.as_ref().unwrap_or(&releases.head), head: &releases.head }
                 .map(|release| release.values.over(&Value::Null)),
         );
-        let mut edits = Vec::new();
         let own = target.deployments.head.as_ref().or(target.deployments.base.as_ref());
         let (name, file) =
             own.map_or(("", target.source.main_file()), |own| (&own.id.name, own.file.clone()));
@@ -59,6 +121,8 @@ impl Causes {
         let values_files = Vec::from_iter(
             values.filter_map(|part| if let ValuesPart::File(file) = part { Some(&file.path) } else { None }),
         );
+        let clues = Clues { name, file, values_files, changed_keys, new_version };
+        let mut edits = Vec::new();
         let old = files_of(target.deployments.base.as_deref(), &baseline.tree, target.before.source.as_ref());
         let new = files_of(target.deployments.head.as_deref(), &target.tree, Some(&target.source));
         for (path, text) in new.iter().filter(|(path, text)| old.get(*path) != Some(text)) {
@@ -67,41 +131,7 @@ impl Causes {
                 .cloned()
                 .or_else(|| baseline.tree.read(&target.file_before(path).ok()??).ok()?)
                 .unwrap_or_default();
-            let (lines, diff) = (Vec::from_iter(text.lines()), TextDiff::from_lines(&before, text));
-            let (old_lines, mut at) = (Vec::from_iter(before.lines()), 0);
-            for change in diff.iter_all_changes() {
-                at = change.new_index().map_or(at, |index| index + 1);
-                let is_new = change.tag() == ChangeTag::Insert;
-                let above = if is_new {
-                    lines.get(..at)
-                } else {
-                    old_lines.get(..change.old_index().map_or(0, |index| index + 1))
-                };
-                let (text, above) = (change.value().trim(), above.unwrap_or_default());
-                if change.tag() == ChangeTag::Equal || text.is_empty() || text.starts_with('#') {
-                    continue;
-                }
-                let own_keys = keys_of(above);
-                let is_version = version.is_some_and(|version| {
-                    is_new && text.contains(version) && own_keys.first().is_none_or(|key| !keys.contains(key))
-                });
-                edits.push(Edit {
-                    source: SourceLine {
-                        file: name_of(target, path),
-                        line: (at + usize::from(!is_new)).clamp(1, lines.len().max(1)),
-                    },
-                    text: text.to_owned(),
-                    closeness: (
-                        *path == file || values_files.contains(&path),
-                        own_keys.first().is_some_and(|key| keys.contains(key)),
-                        is_under(above, name),
-                        nearness(path, &file),
-                        is_new,
-                    ),
-                    keys: own_keys,
-                    is_version,
-                });
-            }
+            edits.extend(clues.edits(path, &target.tree.name_of(path), &before, text));
         }
         let has_own_lines = charts.is_some_and(|charts| {
             charts.base.digest != charts.head.digest && !charts.head.resolution.folders.is_empty()
@@ -112,8 +142,8 @@ impl Causes {
     /// The line for something about a field or a value, whose contents are `sides`. `printed` is the template's line.
     pub fn line(&self, path: &str, sides: [&Value; 2], printed: Option<SourceLine>) -> Option<SourceLine> {
         let path: FieldPath = path.parse().unwrap_or_default();
-        let (mut words, mut keys) =
-            (HashSet::new(), HashSet::<String>::from_iter(path.keys().into_iter().map(str::to_owned)));
+        let mut keys: HashSet<String> = path.keys().into_iter().map(str::to_owned).collect();
+        let mut words = HashSet::new();
         for side in sides {
             walk(side, &mut FieldPath::default(), &mut |inside, value| {
                 keys.insert(inside.last_key().to_owned());
@@ -147,10 +177,6 @@ impl Causes {
     }
 }
 
-fn name_of(target: &Target, path: &Path) -> String {
-    target.tree.relative(path).map_or_else(|| shown(path), slashed)
-}
-
 fn files_of(
     deployment: Option<&Deployment>,
     tree: &Tree,
@@ -166,7 +192,7 @@ fn files_of(
     inputs
         .iter()
         .flat_map(|files| files.iter())
-        .filter_map(|(path, bytes)| Some((path.clone(), crate::support::decode(bytes.to_vec()).ok()?)))
+        .filter_map(|(path, bytes)| Some((path.clone(), decode(bytes.to_vec()).ok()?)))
         .collect()
 }
 
@@ -192,15 +218,16 @@ fn keys_of(lines: &[&str]) -> Vec<String> {
     let mut depth = usize::MAX;
     let lines =
         lines.iter().rev().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
-    let outer = lines.filter(|line| {
-        indent(line) < depth && {
+    let mut keys = Vec::new();
+    for line in lines {
+        if indent(line) < depth {
             depth = indent(line);
-            true
+            keys.extend(
+                line[depth..].split_once(':').map(|(key, _)| key.trim_matches(['"', '\'']).to_owned()),
+            );
         }
-    });
-    outer
-        .filter_map(|line| Some(line[indent(line)..].split_once(':')?.0.trim_matches(['"', '\'']).to_owned()))
-        .collect()
+    }
+    keys
 }
 
 /// Whether the last line is in the document or the list item that has this name.

@@ -9,17 +9,24 @@ use super::deployment::{Deployment, What};
 use super::known::Known;
 use super::object::{Kind, Object};
 use super::side::Side;
-use super::{application_set, argo, flux};
+use super::{application_set, argo, helm_release, kustomization};
 use crate::manifest::Lenient;
 use crate::sources::{Controller, Delivery};
 use crate::support::limits;
 
+/// In a ConfigMap, a Secret or a generator of one. The last matches both `Secret` and `secretGenerator`.
+const SIGNS_OF_DATA: [&str; 3] = ["ConfigMap", "configMap", "ecret"];
+
 /// `is_whole` says that the objects are a root, from which all of the cluster can be reached.
 pub fn walk(side: &Side, start: Vec<Object>, is_whole: bool) -> Vec<Arc<Deployment>> {
-    let (mut known, mut found) = (Known { side, objects: start, is_whole }, Vec::new());
-    let (mut seen, mut read, mut waiting, mut releases) = (HashSet::new(), 0, Vec::new(), Vec::new());
+    let mut known = Known::new(side, is_whole);
+    let mut seen = HashSet::new();
+    let mut unread = start;
+    let mut waiting = Vec::new();
+    let mut releases = Vec::new();
+    let mut found = Vec::new();
     loop {
-        for object in &known.objects[read..] {
+        for object in &unread {
             let is_new = |_: &Kind| {
                 let (id, origin) = (object.id(), &object.origin);
                 // A root deploys itself.
@@ -32,6 +39,7 @@ pub fn walk(side: &Side, start: Vec<Object>, is_whole: bool) -> Vec<Arc<Deployme
                 None => {}
             }
         }
+        known.add(std::mem::take(&mut unread));
         if waiting.is_empty() || seen.len() > limits::RELEASES {
             break;
         }
@@ -46,30 +54,25 @@ pub fn walk(side: &Side, start: Vec<Object>, is_whole: bool) -> Vec<Arc<Deployme
         if ready.is_empty() {
             ready = std::mem::take(&mut waiting);
             let own: Vec<_> = ready.par_iter().flat_map(|(_, one)| data_of(one, &known)).collect();
-            known.objects.extend(own);
+            known.add(own);
         }
-        read = known.objects.len();
-        for (deployments, objects) in
-            ready.par_iter().map(|(kind, one)| expand(*kind, one, &known)).collect::<Vec<_>>()
-        {
+        let expanded: Vec<_> = ready.par_iter().map(|(kind, one)| expand(*kind, one, &known)).collect();
+        for (deployments, objects) in expanded {
             found.extend(deployments);
-            known.objects.extend(objects);
+            unread.extend(objects);
         }
     }
-    let too_many = format!("there are more than the limit of {} releases", limits::RELEASES);
-    found.extend(
-        waiting.first().map(|(_, one)| Deployment {
-            problem: Some(too_many),
-            ..Deployment::of(one, Delivery::default())
-        }),
-    );
-    found.par_extend(releases.par_iter().map(|one| flux::helm_release(one, &known)));
+    if let Some((_, one)) = waiting.first() {
+        let problem = format!("there are more than the limit of {} releases", limits::RELEASES);
+        found.push(Deployment { problem: Some(problem), ..Deployment::of(one, Delivery::default()) });
+    }
+    found.par_extend(releases.par_iter().map(|one| helm_release::deployment(one, &known)));
     found.into_iter().map(Arc::new).collect()
 }
 
 /// A Kustomization may bring its own variables.
 fn data_of(object: &Object, known: &Known) -> Vec<Object> {
-    let mut deployment = flux::kustomization(object, known);
+    let mut deployment = kustomization::deployment(object, known);
     if let What::Manifests(_, variables) = &mut deployment.what {
         *variables = None;
     }
@@ -90,7 +93,7 @@ fn expand(kind: Kind, object: &Object, known: &Known) -> (Vec<Deployment>, Vec<O
             };
             return (Vec::from_iter(problem.map(unmade)), made);
         }
-        _ => vec![flux::kustomization(object, known)],
+        _ => vec![kustomization::deployment(object, known)],
     };
     let objects = deployments.iter_mut().flat_map(|one| below(one, known.side)).collect();
     (deployments, objects)
@@ -102,7 +105,7 @@ pub fn below(deployment: &mut Deployment, side: &Side) -> Vec<Object> {
     let is_local = bundle.remote.is_empty() && bundle.charts.is_empty();
     let may_hold_data = deployment.delivery.by == Controller::Flux
         && is_local
-        && ["ConfigMap", "configMap", "ecret"].iter().any(|word| bundle.mentions(word));
+        && SIGNS_OF_DATA.iter().any(|word| bundle.mentions(word));
     if !may_hold_data && !Kind::SIGNS.iter().any(|sign| bundle.mentions(sign)) {
         return Vec::new();
     }

@@ -101,7 +101,10 @@ impl Deployment {
 
     /// Keeps the first problem, and gives what there is.
     pub(super) fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.inspect_err(|error| self.problem = self.problem.take().or(Some(format!("{error:#}")))).ok()
+        if let Err(error) = &result {
+            self.problem.get_or_insert_with(|| format!("{error:#}"));
+        }
+        result.ok()
     }
 
     /// A values file of the repository, which thereby becomes one of its inputs.
@@ -112,7 +115,7 @@ impl Deployment {
 
     /// Values that are written in its own definition.
     pub(super) fn inline_values(&self, values: &Value) -> Option<ValuesPart> {
-        let file = || ValuesFile { path: self.file.clone(), ..ValuesFile::of_tree("", values.clone()) };
+        let file = || ValuesFile::of_tree_at(self.file.clone(), values.clone());
         values.as_object().filter(|map| !map.is_empty()).map(|_| ValuesPart::File(Arc::new(file())))
     }
 
@@ -148,7 +151,6 @@ impl Deployment {
 
 /// A `--set` or a `--set-string` whose value is taken as it is.
 pub fn literal_setting(path: &str, value: &str) -> Setting {
-    let escaped: String =
-        value.chars().flat_map(|c| "\\,{".contains(c).then_some('\\').into_iter().chain([c])).collect();
+    let escaped = value.replace('\\', "\\\\").replace(',', "\\,").replace('{', "\\{");
     Setting { flag: "--set-string", assignment: format!("{path}={escaped}") }
 }

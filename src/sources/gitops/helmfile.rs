@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, What, literal_setting};
+use super::helmfile_safety::{ensure_plain, ensure_plain_values};
 use super::mentioned;
 use super::object::{Id, Origin};
-use super::screen::{calls_out, screen};
 use super::side::Side;
 use crate::config::{Files, Setting};
 use crate::manifest::{FieldPath, Lenient, Render, is_set, reader, yaml};
@@ -24,6 +24,16 @@ use crate::tools::helmfile::{Helmfile, State};
 pub const HELMFILES: [&str; 3] = ["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"];
 
 const DEFAULT: &str = "default";
+
+/// The keys with which helmfile alters a chart or its manifests.
+const PATCHING_KEYS: [&str; 6] = [
+    "jsonPatches",
+    "strategicMergePatches",
+    "transformers",
+    "dependencies",
+    "forceNamespace",
+    "postRenderer",
+];
 
 pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<Vec<Arc<Deployment>>> {
     let folder = file.parent().unwrap_or(file);
@@ -41,13 +51,15 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
         if environments.is_empty() { declared_environments(side, &states)? } else { environments.to_vec() };
     // helmfile always has it, but a file that declares others need not work with it.
     let tries_default = environments.is_empty() && !names.contains(&DEFAULT.into());
-    names.extend(tries_default.then(|| DEFAULT.into()));
-    let screened = if side.loader.allow_programs {
+    if tries_default {
+        names.push(DEFAULT.into());
+    }
+    let allowed = if side.loader.allow_programs {
         Ok(())
     } else {
-        states.iter().try_for_each(|state| screen(side, state, 0))
+        states.iter().try_for_each(|state| ensure_plain(side, state, 0))
     };
-    let screened = screened.map_err(|error| {
+    let allowed = allowed.map_err(|error| {
         format!("{error:#}, which a pull request could abuse; pass --allow-programs if you trust it")
     });
     let in_environment = |environment: &String| {
@@ -58,7 +70,7 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
             delivery: Delivery { by: Controller::Helmfile, prunes: true, ..Delivery::default() },
             ..Deployment::default()
         };
-        let found = screened.clone().map_err(anyhow::Error::msg).and_then(|()| releases(side, file, &whole));
+        let found = allowed.clone().map_err(anyhow::Error::msg).and_then(|()| releases(side, file, &whole));
         found.unwrap_or_else(|error| {
             if tries_default && environment == DEFAULT {
                 return Vec::new();
@@ -75,12 +87,13 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
 
 pub fn in_folder(tree: &Tree, folder: &Path) -> Option<PathBuf> {
     let mut files = HELMFILES.iter().map(|name| folder.join(name));
-    files.find(|file| tree.locate(file).is_ok_and(|real| real.exists()))
+    files.find(|file| tree.has(file))
 }
 
 /// What it may be made from: its own files, those that they name, and so on.
 fn inputs(side: &Side, states: &[PathBuf]) -> Result<FileSet> {
-    let (mut all, mut unread) = (Bundle::of_manifests(&side.tree, states)?.files, states.to_vec());
+    let mut all = Bundle::of_manifests(&side.tree, states)?.files;
+    let mut unread = states.to_vec();
     let mut asked = HashSet::new();
     while let Some(file) = unread.pop() {
         let paths = mentioned::paths_in(&String::from_utf8_lossy(&all[&file]));
@@ -92,7 +105,10 @@ fn inputs(side: &Side, states: &[PathBuf]) -> Result<FileSet> {
                     || ["releases:", "environments:", "helmfiles:", "templates:"].iter().any(|key| {
                         bytes.split(|byte| *byte == b'\n').any(|line| line.starts_with(key.as_bytes()))
                     });
-                unread.extend((all.insert(path.clone(), bytes).is_none() && may_name_others).then_some(path));
+                let is_new = all.insert(path.clone(), bytes).is_none();
+                if is_new && may_name_others {
+                    unread.push(path);
+                }
             }
         }
     }
@@ -101,7 +117,8 @@ fn inputs(side: &Side, states: &[PathBuf]) -> Result<FileSet> {
 
 /// Those that the files and their bases name where no template is in the way; else `default`.
 fn declared_environments(side: &Side, states: &[PathBuf]) -> Result<Vec<String>> {
-    let (mut names, mut files) = (Vec::new(), states.to_vec());
+    let mut names = Vec::new();
+    let mut files = states.to_vec();
     let mut read = 0;
     while let Some(file) = files.get(read).cloned() {
         read += 1;
@@ -137,7 +154,8 @@ fn declared_environments(side: &Side, states: &[PathBuf]) -> Result<Vec<String>>
 }
 
 fn releases(side: &Side, file: &Path, whole: &Deployment) -> Result<Vec<Deployment>> {
-    let (loader, real) = (side.loader, side.tree.locate(file)?);
+    let loader = side.loader;
+    let real = side.tree.locate(file)?;
     let program = Helmfile {
         helm: &loader.helm,
         file: &real,
@@ -149,22 +167,7 @@ fn releases(side: &Side, file: &Path, whole: &Deployment) -> Result<Vec<Deployme
     };
     if !loader.allow_programs {
         for state in program.states(false)?? {
-            let own = in_tree(&state);
-            for release in state.fields["releases"].items() {
-                let names = release["values"].items().iter().filter_map(Value::as_str);
-                for name in names.map(|name| format!("{}{name}", release["valuesPathPrefix"].text())) {
-                    ensure!(
-                        !name.starts_with('/') && !name.contains([':', '*', '?', '[']),
-                        "helmfile reads {name} only with --allow-programs"
-                    );
-                    let text =
-                        side.tree.read(&side.path(own.parent().unwrap_or(&own), &name)?)?.unwrap_or_default();
-                    ensure!(
-                        !text.contains("{{") || !calls_out(&text),
-                        "{name} may reach a secret store; pass --allow-programs if you trust it"
-                    );
-                }
-            }
+            ensure_plain_values(side, &in_tree(&state), state.fields["releases"].items())?;
         }
     }
     let described = program.states(true)?.map_err(anyhow::Error::from).and_then(|states| {
@@ -204,17 +207,11 @@ fn release(
     fields: &Value,
     whole: &Deployment,
 ) -> Result<Deployment> {
-    let (name, folder) = (fields["name"].printed(), file.parent().unwrap_or(file));
-    let mut reworked = [
-        "jsonPatches",
-        "strategicMergePatches",
-        "transformers",
-        "dependencies",
-        "forceNamespace",
-        "postRenderer",
-    ]
-    .into_iter();
-    if let Some(key) = reworked.find(|key| is_set(&fields[key]) || is_set(&state["helmDefaults"][key])) {
+    let name = fields["name"].printed();
+    let folder = file.parent().unwrap_or(file);
+    if let Some(key) =
+        PATCHING_KEYS.into_iter().find(|key| is_set(&fields[key]) || is_set(&state["helmDefaults"][key]))
+    {
         bail!("the release {name} has `{key}`");
     }
     let namespace = state["namespace"].as_str().unwrap_or(fields["namespace"].text()).to_owned();
@@ -250,13 +247,20 @@ fn release(
         deployment.opaque.extend((plain != *values).then(|| values.to_string()));
         chart.values.extend(deployment.inline_values(&plain));
     }
+    chart.settings = settings(side, folder, fields)?;
+    Ok(Deployment { what: What::Chart(Box::new(chart)), ..deployment })
+}
+
+/// A release's `set` and `setString`.
+fn settings(side: &Side, folder: &Path, fields: &Value) -> Result<Vec<Setting>> {
+    let mut settings = Vec::new();
     let escaped = |value: &Value| {
         value.printed().replace('\\', "\\\\").replace(',', "\\,").replace('{', "\\{").replace('}', "\\}")
     };
     for (key, flag) in [("set", "--set"), ("setString", "--set-string")] {
         for one in fields[key].items() {
             let name = one["name"].text();
-            chart.settings.push(match (one["file"].as_str(), one["values"].as_array()) {
+            settings.push(match (one["file"].as_str(), one["values"].as_array()) {
                 (Some(path), _) => {
                     let text = decode(
                         read_bytes(&side.tree.locate(&side.path(folder, path)?)?)
@@ -272,16 +276,14 @@ fn release(
             });
         }
     }
-    Ok(Deployment { what: What::Chart(Box::new(chart)), ..deployment })
+    Ok(settings)
 }
 
 /// The logins that a helmfile has for its repositories are never used.
 fn place(side: &Side, folder: &Path, state: &Value, fields: &Value) -> Result<ChartPlace> {
     let (chart, version) = (fields["chart"].text(), fields["version"].printed());
-    if let Some(local) = side
-        .path(folder, chart)
-        .ok()
-        .filter(|path| !chart.contains("://") && side.tree.locate(path).is_ok_and(|real| real.exists()))
+    if let Some(local) =
+        side.path(folder, chart).ok().filter(|path| !chart.contains("://") && side.tree.has(path))
     {
         ensure!(
             side.tree.is_file(&local)? || side.tree.is_file(&local.join("Chart.yaml"))?,

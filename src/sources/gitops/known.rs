@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::index::{nearness, objects_in, texts_with};
-use super::object::Object;
+use super::object::{ByName, Object};
 use super::side::Side;
 use super::unknown::is_encrypted;
 use crate::manifest::Lenient;
@@ -13,23 +13,36 @@ use crate::support::decode;
 
 pub struct Known<'a> {
     pub side: &'a Side<'a>,
-    pub objects: Vec<Object>,
+    objects: Vec<Object>,
+    by_name: ByName,
     /// Whether those are all that the repository puts in the cluster.
-    pub is_whole: bool,
+    is_whole: bool,
 }
 
-impl Known<'_> {
+impl<'a> Known<'a> {
+    pub fn new(side: &'a Side<'a>, is_whole: bool) -> Self {
+        Self { side, objects: Vec::new(), by_name: ByName::default(), is_whole }
+    }
+
+    pub fn add(&mut self, objects: Vec<Object>) {
+        for object in objects {
+            self.by_name.insert(&object, self.objects.len());
+            self.objects.push(object);
+        }
+    }
+
     /// `reference` has a `kind`, a `name` and perhaps a `namespace`.
     pub fn in_cluster(&self, reference: &Value, from: &Object) -> Option<&Object> {
-        let fitting = self.objects.iter().filter(|one| fits(one, reference, from));
+        let named = self.by_name.get(reference).iter().map(|&position| &self.objects[position]);
+        let fitting = named.filter(|one| fits(one, reference, from));
         fitting.max_by_key(|one| (one.origin.above == from.origin.above, !one.namespace().is_empty()))
     }
 
     /// A source may be defined for several clusters, and then the nearest is taken.
     pub fn source(&self, reference: &Value, from: &Object) -> Option<&Object> {
         self.in_cluster(reference, from).or_else(|| {
-            let (file, written) = (from.file(), self.side.index.objects.iter());
-            let fitting = written.filter(|(_, one)| fits(one, reference, from));
+            let file = from.file();
+            let fitting = self.side.index.named(reference).filter(|(_, one)| fits(one, reference, from));
             fitting.max_by_key(|(other, _)| nearness(other, &file)).map(|(_, one)| one)
         })
     }

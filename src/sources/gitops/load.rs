@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What};
@@ -109,7 +109,9 @@ impl Deployment {
                     .replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "-")
                     .trim_matches('-')
                     .to_owned();
-                own.contains("${").then(|| name.make_ascii_lowercase());
+                if own.contains("${") {
+                    name.make_ascii_lowercase();
+                }
             }
         }
         release.content = match (&self.problem, &self.what) {
@@ -150,43 +152,15 @@ fn with_chart(
             loader.published(&fetched, Path::new(&wanted.name), omit)?
         }
     };
-    let Content::Chart(mut own) = content else { return Ok(content) };
-    let files = |parts: &[ValuesPart], own: &Chart| -> Result<Vec<Arc<ValuesFile>>> {
-        let read = |part: &ValuesPart| match part {
-            ValuesPart::File(file) => Some(Ok(Arc::clone(file))),
-            ValuesPart::InChart { name, is_optional } => {
-                match own.package.text(name.trim_start_matches("./")) {
-                    Some(text) => Some(Ok(Arc::new(ValuesFile::new(own.folder.join(name), text)))),
-                    None => (!is_optional).then(|| {
-                        Err(anyhow!(Failure::Refusal(format!("the chart has no values file {name}"))))
-                    }),
-                }
-            }
-        };
-        parts.iter().filter_map(read).collect()
-    };
-    let defaults = Values { files: files(&chart.defaults, &own)?, settings: Vec::new() };
-    if !defaults.files.is_empty() || chart.adds_hash || chart.skips_schema {
-        let mut package = own.package.clone();
-        if !defaults.files.is_empty() {
-            package.set_yaml("values.yaml", &defaults.over(&Value::Null));
-        }
-        if chart.adds_hash {
-            let (mut metadata, version) = (package.yaml("Chart.yaml")?, package.field("version"));
-            FieldPath::of(["version"]).insert(
-                &mut metadata,
-                format!("{}+{HASH}", version.split('+').next().unwrap_or_default()).into(),
-            );
-            package.set_yaml("Chart.yaml", &metadata);
-        }
-        package.0.retain(|name, _| !chart.skips_schema || !name.ends_with("values.schema.json"));
-        own = Arc::new(own.with_files(package));
-    }
-    let given =
-        files(&chart.values, &own)?.into_iter().map(|file| without_misfits(file, own.defaults(), unknown));
+    let Content::Chart(own) = content else { return Ok(content) };
+    let own = as_deployed(chart, own)?;
+    let given = values_files(&chart.values, &own)?
+        .into_iter()
+        .map(|file| without_wrong_types(file, own.defaults(), unknown));
     let fits = |setting: &&Setting| {
         let tree = setting.as_values();
-        without_misfits(Arc::new(ValuesFile::of_tree("", tree.clone())), own.defaults(), unknown).tree == tree
+        without_wrong_types(Arc::new(ValuesFile::of_tree("", tree.clone())), own.defaults(), unknown).tree
+            == tree
     };
     release.values =
         Values { files: given.collect(), settings: chart.settings.iter().filter(fits).cloned().collect() };
@@ -200,20 +174,58 @@ fn with_chart(
     Ok(Content::Chart(own))
 }
 
+/// The chart's files as the controller edits them.
+fn as_deployed(chart: &ChartUse, own: Arc<Chart>) -> Result<Arc<Chart>> {
+    let defaults = Values { files: values_files(&chart.defaults, &own)?, settings: Vec::new() };
+    if defaults.files.is_empty() && !chart.adds_hash && !chart.skips_schema {
+        return Ok(own);
+    }
+    let mut package = own.package.clone();
+    if !defaults.files.is_empty() {
+        package.set_yaml("values.yaml", &defaults.over(&Value::Null));
+    }
+    if chart.adds_hash {
+        let version = format!("{}+{HASH}", package.field("version").split('+').next().unwrap_or_default());
+        let mut metadata = package.yaml("Chart.yaml")?;
+        FieldPath::of(["version"]).insert(&mut metadata, version.into());
+        package.set_yaml("Chart.yaml", &metadata);
+    }
+    if chart.skips_schema {
+        package.0.retain(|name, _| !name.ends_with("values.schema.json"));
+    }
+    Ok(Arc::new(own.with_files(package)))
+}
+
+fn values_files(parts: &[ValuesPart], chart: &Chart) -> Result<Vec<Arc<ValuesFile>>> {
+    let mut files = Vec::new();
+    for part in parts {
+        match part {
+            ValuesPart::File(file) => files.push(Arc::clone(file)),
+            ValuesPart::InChart { name, is_optional } => {
+                match chart.package.text(name.trim_start_matches("./")) {
+                    Some(text) => files.push(Arc::new(ValuesFile::new(chart.folder.join(name), text))),
+                    None => {
+                        ensure!(is_optional, Failure::Refusal(format!("the chart has no values file {name}")))
+                    }
+                }
+            }
+        }
+    }
+    Ok(files)
+}
+
 /// Where the chart has a number or a switch, its default is a better guess than a word that stands in.
-fn without_misfits(file: Arc<ValuesFile>, defaults: &Value, unknown: &Unknown) -> Arc<ValuesFile> {
+fn without_wrong_types(file: Arc<ValuesFile>, defaults: &Value, unknown: &Unknown) -> Arc<ValuesFile> {
     let is_unknown = |text: &str| unknown.shows_in(text) || text.starts_with("${") && text.ends_with('}');
     let mut tree = file.tree.clone();
     walk_mut(&mut tree, &mut FieldPath::default(), &mut |path, node| {
         let own = values::lookup(defaults, &Vec::from_iter(path.keys().into_iter().map(str::to_owned)));
-        let misfits = |key: &String, value: &Value| {
+        let has_wrong_type = |key: &String, value: &Value| {
             is_unknown(value.text()) && (own[key].is_number() || own[key].is_boolean())
         };
-        node.as_object_mut().map(|map| map.retain(|key, value| !misfits(key, value))).is_some()
+        let Some(map) = node.as_object_mut() else { return false };
+        map.retain(|key, value| !has_wrong_type(key, value));
+        true
     });
-    if tree == file.tree {
-        file
-    } else {
-        Arc::new(ValuesFile { path: file.path.clone(), ..ValuesFile::of_tree("", tree) })
-    }
+    if tree == file.tree { file } else { Arc::new(ValuesFile::of_tree_at(file.path.clone(), tree)) }
 }

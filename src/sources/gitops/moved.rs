@@ -13,11 +13,13 @@ type Key = [String; 5];
 /// Hands each such workload's baseline over to the target that now has it.
 pub fn hand_over(targets: &mut [(Target, Releases)]) {
     let only_in = |target: &Target, own: &Release, other: &Release| {
+        let others = workloads(target, other);
         let mut found = workloads(target, own);
-        workloads(target, other).keys().for_each(|key| drop(found.remove(key)));
+        found.retain(|key, _| !others.contains_key(key));
         found
     };
-    let (mut left, mut moves) = (HashMap::new(), Vec::new());
+    let mut left = HashMap::new();
+    let mut moves = Vec::new();
     let compared = || {
         targets
             .iter()

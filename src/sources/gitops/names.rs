@@ -9,9 +9,12 @@ use super::object::Id;
 /// Each release comes with the first of its cells.
 pub fn names(all: &[(&Deployment, &str)]) -> Vec<String> {
     let mut namesakes: BTreeMap<&Id, Vec<(&Deployment, &str)>> = BTreeMap::new();
-    all.iter().for_each(|&(one, cell)| namesakes.entry(&one.id).or_default().push((one, cell)));
+    for &(one, cell) in all {
+        namesakes.entry(&one.id).or_default().push((one, cell));
+    }
     let name = |&(own, cell): &(&Deployment, &str)| {
-        let (cluster, mut others) = (&own.origin.cluster, namesakes[&own.id].clone());
+        let cluster = &own.origin.cluster;
+        let mut others = namesakes[&own.id].clone();
         let top = own.origin.above.first().unwrap_or(&own.id);
         let is_shared = top.kind == "Kustomization"
             || top.kind == "helmfile" && cluster != "default"
@@ -26,7 +29,8 @@ pub fn names(all: &[(&Deployment, &str)]) -> Vec<String> {
             |_, cell| cell.to_owned(),
         ];
         for mark in marks {
-            let (count, text) = (others.len(), mark(own, cell));
+            let count = others.len();
+            let text = mark(own, cell);
             others.retain(|(other, cell)| mark(other, cell) == text);
             parts.extend((others.len() < count).then_some(text));
         }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::deployment::{ChartPlace, Deployment};
+use super::object::Id;
 use crate::sources::Controller;
 use crate::support::{Pair, slashed};
 
@@ -37,17 +38,7 @@ fn content(deployment: &Deployment) -> Option<String> {
 }
 
 pub fn pair(Pair { mut base, mut head }: Pair<Vec<Arc<Deployment>>>) -> Vec<Paired> {
-    let failed = |side: &[Arc<Deployment>], test: fn(&Deployment) -> bool| {
-        Vec::from_iter(
-            side.iter().filter(|one| test(one)).map(|one| (one.origin.cluster.clone(), one.id.clone())),
-        )
-    };
-    let hidden = |own: &[Arc<Deployment>], other: &[Arc<Deployment>]| {
-        let mut all = failed(other, |one| one.is_unfollowed || one.problem.is_some());
-        all.extend(failed(own, |one| one.is_unfollowed).into_iter().filter(|_| !other.is_empty()));
-        all
-    };
-    let hidden = Pair { base: hidden(&base, &head), head: hidden(&head, &base) };
+    let unknown_below = Pair { base: not_followed(&base, &head), head: not_followed(&head, &base) };
     // A release that leaves a cluster is removed there, unless the cluster itself has been renamed.
     // The roots of Argo CD are only files.
     let clusters = Pair { base: &base, head: &head }.map(|side| {
@@ -58,21 +49,16 @@ pub fn pair(Pair { mut base, mut head }: Pair<Vec<Arc<Deployment>>>) -> Vec<Pair
     let mut pairs = Vec::new();
     for key in KEYS {
         let key = |one: &Deployment| {
-            key(
-                one,
-                lasting
-                    .get(&one.origin.cluster)
-                    .filter(|_| one.delivery.by != Controller::ArgoCd)
-                    .map_or("", String::as_str),
-            )
+            let must_stay = one.delivery.by != Controller::ArgoCd && lasting.contains(&one.origin.cluster);
+            key(one, if must_stay { &one.origin.cluster } else { "" })
         };
         let mut groups: HashMap<String, Pair<Vec<usize>>> = HashMap::new();
-        base.iter().enumerate().for_each(|(at, one)| {
-            key(one).into_iter().for_each(|key| groups.entry(key).or_default().base.push(at))
-        });
-        head.iter().enumerate().for_each(|(at, one)| {
-            key(one).into_iter().for_each(|key| groups.entry(key).or_default().head.push(at))
-        });
+        for (at, key) in base.iter().enumerate().filter_map(|(at, one)| Some((at, key(one)?))) {
+            groups.entry(key).or_default().base.push(at);
+        }
+        for (at, key) in head.iter().enumerate().filter_map(|(at, one)| Some((at, key(one)?))) {
+            groups.entry(key).or_default().head.push(at);
+        }
         let mut left =
             Pair { base: &base, head: &head }.map(|side| Vec::from_iter(side.iter().cloned().map(Some)));
         for group in groups.values() {
@@ -83,11 +69,9 @@ pub fn pair(Pair { mut base, mut head }: Pair<Vec<Arc<Deployment>>>) -> Vec<Pair
         (base, head) = (left.base.into_iter().flatten().collect(), left.head.into_iter().flatten().collect());
     }
     // What lies below a folder that did not build is not gone, and not new.
-    for (side, parents) in [(&mut base, hidden.base), (&mut head, hidden.head)] {
+    for (side, parents) in [(&mut base, unknown_below.base), (&mut head, unknown_below.head)] {
         side.retain(|one| {
-            !parents
-                .iter()
-                .any(|(cluster, id)| *cluster == one.origin.cluster && one.origin.above.contains(id))
+            !one.origin.above.iter().any(|id| parents.contains(&(one.origin.cluster.clone(), id.clone())))
         });
     }
     pairs.extend(base.into_iter().map(|one| Pair { base: Some(one), head: None }));
@@ -96,6 +80,13 @@ pub fn pair(Pair { mut base, mut head }: Pair<Vec<Arc<Deployment>>>) -> Vec<Pair
         (latest(pair).origin.cluster.clone(), latest(pair).id.clone(), latest(pair).address())
     });
     pairs
+}
+
+/// By cluster and id, the deployments below which one side's cannot be looked for on the other.
+fn not_followed(own: &[Arc<Deployment>], other: &[Arc<Deployment>]) -> HashSet<(String, Id)> {
+    let there = other.iter().filter(|one| one.is_unfollowed || one.problem.is_some());
+    let here = own.iter().filter(|one| one.is_unfollowed && !other.is_empty());
+    there.chain(here).map(|one| (one.origin.cluster.clone(), one.id.clone())).collect()
 }
 
 /// The head's, or the baseline's if it is gone.

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::index::Index;
-use crate::manifest::{Lenient, walk};
+use super::index::{Index, last_parts};
 use crate::sources::{Loader, Tree};
 use crate::support::{absolute, current_folder};
 use crate::tools::Repository;
+
+pub const USUAL_BRANCHES: [&str; 3] = ["HEAD", "main", "master"];
 
 #[derive(Clone)]
 pub struct Side<'a> {
@@ -72,45 +73,35 @@ impl<'a> Side<'a> {
         let place = self.path(&self.root, path)?;
         let exists = || {
             self.tree
-                .bring_surroundings(&place)
+                .check_out_top_folder(&place)
                 .and_then(|()| self.tree.locate(&place))
                 .is_ok_and(|real| real.exists())
         };
-        let is_like_a_remote = |url: &str, parts| {
-            self.index.remotes.iter().any(|remote| ending(remote, parts) == ending(url, parts))
-        };
+        let index = &self.index;
         // A fork has another owner, and a mirror perhaps another name too: then the path must tell.
-        let is_own = is_like_a_remote(&source.url, 2)
+        let is_own = index.is_like_a_remote(&source.url, 2)
             || exists()
                 && (source.is_bootstrap
-                    || is_like_a_remote(&source.url, 1)
-                    || place != self.root && !self.addresses().any(|url| is_like_a_remote(url, 1)));
+                    || index.is_like_a_remote(&source.url, 1)
+                    || place != self.root && !index.names_a_remote);
         match source.url.as_str() {
             _ if is_own => {}
             "" => bail!("its source is not defined here, and this repository has no {path}"),
             url => bail!("{path} is not in this repository, and {url} is not fetched"),
         }
         let Revision::Fixed(name) = &source.revision else { return Ok(Arc::clone(&self.tree)) };
-        let commit =
-            self.repository.as_ref().map(|repository| repository.commit(name)).transpose()?.flatten();
-        let commit =
-            commit.with_context(|| format!("it is pinned to {name}, which git does not know; fetch that"))?;
+        let commit = self
+            .commit(name)?
+            .with_context(|| format!("it is pinned to {name}, which git does not know; fetch that"))?;
         Ok(self.loader.pinned.get(commit.clone(), || {
             Arc::new(Tree::new(self.repository.clone(), Some(commit), self.loader.allow_outside))
         }))
     }
 
-    /// The git addresses that the repository's manifests have.
-    fn addresses(&self) -> impl Iterator<Item = &str> {
-        let mut found = Vec::new();
-        for (_, object) in &self.index.objects {
-            let key = if object.resource.kind() == "GitRepository" { "url" } else { "repoURL" };
-            walk(object.spec(), &mut Default::default(), &mut |path, value| {
-                found.extend((path.last_key() == key).then(|| value.text()));
-                path.0.len() < 3
-            });
-        }
-        found.into_iter()
+    /// The commit that a revision names, if git knows it.
+    pub fn commit(&self, revision: &str) -> Result<Option<String>> {
+        let Some(repository) = &self.repository else { return Ok(None) };
+        self.index.commits.try_get(revision.to_owned(), || repository.commit(revision))
     }
 }
 
@@ -118,18 +109,12 @@ impl GitSource {
     /// The branch that it follows, unless that is the usual one.
     pub fn branch(&self) -> String {
         match &self.revision {
-            Revision::Branch(name) if !["HEAD", "main", "master"].contains(&name.as_str()) => name.clone(),
+            Revision::Branch(name) if !USUAL_BRANCHES.contains(&name.as_str()) => name.clone(),
             _ => String::new(),
         }
     }
 
     pub fn address(&self) -> String {
-        format!("{} {:?}", ending(&self.url, 2), self.revision)
+        format!("{} {:?}", last_parts(&self.url, 2), self.revision)
     }
-}
-
-/// The last parts of a git address, which are the same over https and ssh.
-fn ending(url: &str, parts: usize) -> String {
-    let url = url.trim_end_matches('/').trim_end_matches(".git").to_lowercase();
-    Vec::from_iter(url.rsplit(['/', ':']).take(parts)).join("/")
 }

@@ -1,6 +1,6 @@
 //! Finds the deployments that a source leads to directly, on one side.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,7 +19,8 @@ use crate::support::{Pair, absolute};
 
 pub fn sides<'a>(target: &'a Target, loader: &'a Loader) -> Result<Pair<Side<'a>>> {
     let side = |tree, source: &Source| Side::new(loader, tree, &source.location(), &target.matrix.variables);
-    let (head, before) = (side(&target.tree, &target.source)?, &target.before);
+    let head = side(&target.tree, &target.source)?;
+    let before = &target.before;
     let base = match &before.baseline {
         Some(baseline) => side(&baseline.tree, before.source.as_ref().unwrap_or(&target.source))?,
         None => head.clone(),
@@ -99,9 +100,10 @@ pub fn start(
 /// Whatever is made from a file in the folder.
 fn from_folder(side: &Side, folder: &Path, environments: &[String]) -> Result<Vec<Arc<Deployment>>> {
     let mut all = roots::clusters(side)?.deployments.clone();
-    all.retain(|one| {
-        one.origin_below().inputs.iter().flat_map(|files| files.keys()).any(|file| file.starts_with(folder))
-    });
+    let has_one_inside = |files: &FileSet| {
+        files.range(folder.to_owned()..).next().is_some_and(|(file, _)| file.starts_with(folder))
+    };
+    all.retain(|one| one.origin_below().inputs.iter().any(|files| has_one_inside(files)));
     if let Some(file) = helmfile::in_folder(&side.tree, folder) {
         all.extend(helmfile::deployments(side, &file, environments)?);
     }
@@ -114,20 +116,25 @@ fn take_from_clusters(
     objects: &mut Vec<Object>,
     found: &mut Vec<Arc<Deployment>>,
 ) -> Result<()> {
-    let deployers = objects.iter().filter(|one| Kind::of(&one.resource).is_some());
-    let mut written = Vec::from_iter(deployers.map(|one| (one, one.file())));
-    written.retain(|(_, own)| side.index.objects.iter().any(|(file, _)| file == own));
+    let indexed: HashSet<&PathBuf> = side.index.objects.iter().map(|(file, _)| file).collect();
+    // By kind and name, each object's position and its file.
+    let mut written: HashMap<(&str, &str), Vec<(usize, PathBuf)>> = HashMap::new();
+    for (position, one) in objects.iter().enumerate().filter(|(_, one)| Kind::of(&one.resource).is_some()) {
+        let file = one.file();
+        if indexed.contains(&file) {
+            written.entry((one.resource.kind(), one.resource.name())).or_default().push((position, file));
+        }
+    }
+    let already_found: HashSet<_> = found.iter().map(Arc::as_ptr).collect();
     let mut taken = HashSet::new();
-    for one in &roots::clusters(side)?.deployments {
-        let is_from = |(object, file): &&(&Object, PathBuf)| {
-            let mut chain = one.origin.above.iter().chain([&one.id]);
-            chain.any(|id| id.kind == object.resource.kind() && id.name == object.resource.name())
-                && one.origin.inputs.iter().any(|files| files.contains_key(file))
-        };
-        if let Some((object, _)) = written.iter().find(is_from)
-            && !found.iter().any(|known| Arc::ptr_eq(known, one))
-        {
-            taken.insert(object.resource.digest);
+    let clusters = roots::clusters(side)?;
+    for one in clusters.deployments.iter().filter(|one| !already_found.contains(&Arc::as_ptr(one))) {
+        let chain = one.origin.above.iter().chain([&one.id]);
+        let named = chain.filter_map(|id| written.get(&(id.kind.as_str(), id.name.as_str()))).flatten();
+        let made_from =
+            named.filter(|(_, file)| one.origin.inputs.iter().any(|files| files.contains_key(file)));
+        if let Some(position) = made_from.map(|(position, _)| *position).min() {
+            taken.insert(objects[position].resource.digest);
             found.push(Arc::clone(one));
         }
     }

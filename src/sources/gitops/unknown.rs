@@ -36,10 +36,11 @@ impl Unknown {
 
     /// Replaces what SOPS has encrypted in a values file, and what helmfile would look up.
     pub fn replace_hidden(&mut self, values: &mut Value, holder: &str) {
-        values
-            .as_object_mut()
-            .filter(|map| map.get("sops").is_some_and(Value::is_object))
-            .map(|map| map.remove("sops"));
+        if values["sops"].is_object()
+            && let Some(map) = values.as_object_mut()
+        {
+            map.remove("sops");
+        }
         walk_mut(values, &mut FieldPath::default(), &mut |path, value| {
             if is_encrypted(value.text()) || value.text().starts_with("ref+") && value.text().contains("://")
             {

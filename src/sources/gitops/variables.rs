@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use globset::Glob;
 
 use super::unknown::Unknown;
@@ -42,7 +42,8 @@ impl Variables {
 
     fn expand(&self, text: &str, unknown: &mut Unknown, depth: usize) -> Result<String> {
         ensure!(depth < limits::NESTING, "variables nest deeper than the limit of {}", limits::NESTING);
-        let (mut out, mut rest) = (String::new(), text);
+        let mut out = String::new();
+        let mut rest = text;
         while let Some((before, after)) = rest.split_once('$') {
             out += before;
             let Some(inside) = after.strip_prefix('{') else {
@@ -82,7 +83,7 @@ impl Variables {
         Ok(match default {
             _ if bare != expression => value.len().to_string(),
             Some(default) => if value.is_empty() { default } else { value }.to_owned(),
-            None => apply(value, &operation).ok_or_else(|| anyhow::anyhow!(refusal()))?,
+            None => apply(value, &operation).ok_or_else(|| anyhow!(refusal()))?,
         })
     }
 }
@@ -157,7 +158,8 @@ mod tests {
     #[test]
     fn the_operators_give_what_a_shell_gives() {
         let expressions = "${host} ${#host} ${host^} ${host^^} ${host:3} ${host:3:3} ${host#*.} ${host##*.} ${host%.*} \
-            ${host%%.*} ${host/./-} ${host//./-} ${host/#eu/us} ${host/%example/org} ${empty:=a} ${other:-${host}} x${other}";
+            ${host%%.*} ${host/./-} ${host//./-} ${host/#eu/us} ${host/%example/org} ${empty:=a} \
+            ${other:-${host}} x${other}";
         let script = format!("host=eu.web.example empty=; echo {expressions}");
         assert_eq!(expand(expressions, false).unwrap(), duct::cmd!("bash", "-c", script).read().unwrap());
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
+use serde_json::Value;
 
 use super::side::Side;
 use crate::config::Files;
@@ -19,8 +20,9 @@ const ACTIVE_KEYS: [&str; 15] = [
 const ACTIVE_FUNCTIONS: [&str; 3] = ["fetchSecretValue", "expandSecretRefs", "tpl"];
 
 /// Refuses a file unless it can be seen, without running it, to do no more than put values together.
-pub fn screen(side: &Side, file: &Path, depth: usize) -> Result<()> {
-    let (name, folder) = (shown(file), file.parent().unwrap_or(file));
+pub fn ensure_plain(side: &Side, file: &Path, depth: usize) -> Result<()> {
+    let name = shown(file);
+    let folder = file.parent().unwrap_or(file);
     ensure!(depth < limits::SUBCHART_DEPTH, "{name} includes itself");
     ensure!(
         !name.ends_with(".gotmpl") && !name.ends_with(".hcl"),
@@ -76,7 +78,7 @@ pub fn screen(side: &Side, file: &Path, depth: usize) -> Result<()> {
                     side.tree
                         .glob(folder, text)?
                         .iter()
-                        .try_for_each(|other| screen(side, other, depth + 1))?;
+                        .try_for_each(|other| ensure_plain(side, other, depth + 1))?;
                 }
                 _ => {}
             }
@@ -85,6 +87,25 @@ pub fn screen(side: &Side, file: &Path, depth: usize) -> Result<()> {
     Ok(())
 }
 
-pub fn calls_out(template: &str) -> bool {
+/// Refuses values files that lie elsewhere or reach a secret store. `file` is the one that has the releases.
+pub fn ensure_plain_values(side: &Side, file: &Path, releases: &[Value]) -> Result<()> {
+    for release in releases {
+        for name in release["values"].items().iter().filter_map(Value::as_str) {
+            let name = format!("{}{name}", release["valuesPathPrefix"].text());
+            ensure!(
+                !name.starts_with('/') && !name.contains([':', '*', '?', '[']),
+                "helmfile reads {name} only with --allow-programs"
+            );
+            let text = side.tree.read(&side.path(file.parent().unwrap_or(file), &name)?)?.unwrap_or_default();
+            ensure!(
+                !text.contains("{{") || !calls_out(&text),
+                "{name} may reach a secret store; pass --allow-programs if you trust it"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn calls_out(template: &str) -> bool {
     template.split(|c: char| !c.is_alphanumeric()).any(|word| ACTIVE_FUNCTIONS.contains(&word))
 }

@@ -1,0 +1,114 @@
+//! Makes a target of each source that the command line names.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail, ensure};
+
+use super::baseline::Baseline;
+use super::before::Before;
+use super::discover;
+use super::loader::Loader;
+use super::remote::Wanted;
+use super::source::Source;
+use super::target::Target;
+use super::tree::Tree;
+use super::values::{Values, ValuesFile};
+use super::workspace::Workspace;
+use crate::config::{Command, Matrix, Operand, Settings};
+use crate::model::BaselineState;
+use crate::support::{Pair, absolute, current_folder, read_text, shown, slashed, some_of};
+use crate::tools::Repository;
+
+pub fn targets(workspace: &Workspace, settings: &Settings, loader: &Loader) -> Result<Vec<Target>> {
+    let mut targets = if let Some(paths) = &settings.between {
+        vec![between(workspace, settings, paths, loader)?]
+    } else if settings.command == Command::Validate {
+        vec![files_to_validate(workspace, settings)?]
+    } else {
+        let with_baseline = |(source, matrix): (Source, Matrix)| {
+            let tree = workspace.head_of_source(&source.location())?;
+            let target = Target::new(workspace, settings, source, matrix, tree)?;
+            Ok(Target {
+                before: Before::find(workspace, settings, &target.source, &target.matrix, &target.tree)?,
+                ..target
+            })
+        };
+        let mut found = discover::matrices(workspace, settings)?;
+        discover::add_repositories(workspace, settings, loader, &mut found)?;
+        found.into_iter().map(with_baseline).collect::<Result<_>>()?
+    };
+    let mut seen = Vec::new();
+    targets.retain(|target| {
+        let key = (target.matrix.path.clone(), target.source.clone());
+        let is_new = !seen.contains(&key);
+        seen.push(key);
+        is_new
+    });
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for target in &targets {
+        *counts.entry(target.name.clone()).or_default() += 1;
+    }
+    for target in targets.iter_mut().filter(|target| counts[&target.name] > 1) {
+        if let Some(file) = &target.matrix.path {
+            target.name += &format!(" ({})", shown(file));
+        }
+    }
+    Ok(targets)
+}
+
+fn files_to_validate(workspace: &Workspace, settings: &Settings) -> Result<Target> {
+    if let Some(chart) = settings.paths.iter().find(|path| path.join("Chart.yaml").is_file()) {
+        let chart = slashed(chart);
+        bail!("{chart} is a chart, and `validate` reads manifests; run: chartproof check {chart} --no-base");
+    }
+    let names: Vec<String> = settings.paths.iter().map(|path| slashed(path)).collect();
+    let name = some_of(&names, 3);
+    let source = Source::Manifests(current_folder(), names);
+    let matrix = settings.implicit_matrix(source.location())?;
+    // A glob in CI may name a pull request's symlinks.
+    let tree = Tree::new(Repository::around(&current_folder()), None, settings.allow_outside);
+    Ok(Target { name, ..Target::new(workspace, settings, source, matrix, Arc::new(tree))? })
+}
+
+/// `--from A --to B`: two paths as they are on disk, or published charts.
+fn between(
+    workspace: &Workspace,
+    settings: &Settings,
+    sides: &Pair<Operand>,
+    loader: &Loader,
+) -> Result<Target> {
+    let disk = || Arc::clone(&workspace.disk);
+    let source = |side: &Operand| source_at(&side.path, workspace, loader);
+    let (base, head) = rayon::join(|| source(&sides.base), || source(&sides.head));
+    let (base, head) = (base?, head?);
+    let own_values = sides.try_map(|side| {
+        let read = |path: &PathBuf| Ok(Arc::new(ValuesFile::new(absolute(path), read_text(path)?)));
+        ensure!(
+            side.values.is_empty() || head.chart().is_some(),
+            "only a chart takes values; this source would ignore them"
+        );
+        Ok(Values { files: side.values.iter().map(read).collect::<Result<_>>()?, settings: Vec::new() })
+    })?;
+    let matrix = match &settings.matrix_files[..] {
+        [] => settings.implicit_matrix(head.location())?,
+        [file] => discover::load(workspace, settings, file, Some(head.clone()), true)?.remove(0).1,
+        _ => bail!("--from and --to take one matrix file"),
+    };
+    let baseline = Some(Arc::new(Baseline::beside(shown(&sides.base.path), disk(), disk())));
+    let before = Before { baseline, source: Some(base), matrix: None, state: BaselineState::Present };
+    Ok(Target { before, own_values, ..Target::new(workspace, settings, head, matrix, disk())? })
+}
+
+fn source_at(path: &Path, workspace: &Workspace, loader: &Loader) -> Result<Source> {
+    if let Some(wanted) = path.to_str().filter(|_| !path.exists()).and_then(Wanted::parse) {
+        let fetched =
+            loader.remotes.get(&wanted).with_context(|| format!("cannot get the chart {}", shown(path)))?;
+        return Ok(Source::Published(path.to_owned(), wanted, fetched));
+    }
+    match &discover::sources_at(&workspace.disk, &absolute(path))?[..] {
+        [source] => Ok(source.clone()),
+        _ => bail!("{} holds several charts; name one", shown(path)),
+    }
+}
