@@ -1,6 +1,6 @@
 //! Finds the stored data that an upgrade deletes, or leaves where no pod will look for it.
 
-use serde_json::Value;
+use std::collections::{HashMap, HashSet};
 
 use super::hooks::{is_deleted_when_done, is_kept, is_left_behind, is_managed, lasts, replaces, runs_in};
 use super::upgrade::Upgrade;
@@ -14,7 +14,6 @@ const HOLDERS: [(&str, &str); 3] = [
     ("Namespace", "everything in it"),
     ("CustomResourceDefinition", "every object of its kind"),
 ];
-const KEEP_FIRST: &str = "release it with `helm.sh/resource-policy: keep` first";
 
 /// What is lost along with the resource, if it holds data.
 pub fn held_by(resource: &Resource) -> Option<&'static str> {
@@ -23,20 +22,22 @@ pub fn held_by(resource: &Resource) -> Option<&'static str> {
 
 pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
     let mut findings = deleted(upgrade);
-    findings.extend(upgrade.old().filter_map(|old| unmounted(upgrade, old)));
-    for finding in findings.iter_mut().filter(|_| upgrade.installer.helm.is_none()) {
-        if upgrade.installer.prunes
-            && !upgrade
-                .old()
-                .any(|old| old.label() == finding.resource && is_spared(old, upgrade.now().next().is_none()))
-        {
-            finding.message = finding.message.replace(KEEP_FIRST, "mark it as not to be pruned first");
-        } else {
+    findings.extend(unmounted(upgrade));
+    for finding in &mut findings {
+        if upgrade.installer.helm.is_none() && !is_pruned(upgrade, &finding.resource) {
             finding.severity = Severity::Warning;
-            finding.message.insert_str(0, "where resources are pruned, ");
+            finding.message = format!("where resources are pruned, {}", finding.message);
         }
     }
     findings
+}
+
+/// Whether Flux or Argo CD, and not helm, is known to delete the resource once it is not rendered.
+fn is_pruned(upgrade: &Upgrade, label: &str) -> bool {
+    let all_goes = upgrade.now().next().is_none();
+    upgrade.installer.helm.is_none()
+        && upgrade.installer.prunes
+        && !upgrade.old().any(|old| is_spared(old, all_goes) && old.label() == label)
 }
 
 /// Whether Flux or Argo CD is told to leave it, when it is pruned or when its whole release goes.
@@ -49,7 +50,7 @@ pub fn is_spared(resource: &Resource, all_goes: bool) -> bool {
 /// What shows in the resources that hold the data, without the rest of the release.
 pub fn deleted(upgrade: &Upgrade) -> Vec<Finding> {
     let mut findings = Vec::from_iter(upgrade.now().filter_map(|new| remade_by_each_upgrade(upgrade, new)));
-    let remade = Vec::from_iter(findings.iter().map(|one| one.resource.clone()));
+    let remade: HashSet<String> = findings.iter().map(|one| one.resource.clone()).collect();
     for old in upgrade.old() {
         if let Some(contents) = held_by(old).filter(|_| !remade.contains(&old.label())) {
             findings.extend(no_longer_managed(upgrade, old, contents));
@@ -67,7 +68,8 @@ fn remade_by_each_upgrade<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Opti
     let is_in_use = upgrade.old_named(hook).iter().any(|old| lasts(old))
         || upgrade.now().any(|one| is_managed(one) && mounts(one, hook.name()));
     let message = format!(
-        "it is an upgrade hook, so every upgrade deletes it with {contents}; make it an ordinary resource, or a hook only on install"
+        "it is an upgrade hook, so every upgrade deletes it with {contents}; \
+         make it an ordinary resource, or a hook only on install"
     );
     is_in_use.then(|| Finding::error(Rule::DataLoss, message).about(hook))
 }
@@ -92,31 +94,52 @@ fn no_longer_managed<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &st
     };
     let finding = if is_left_behind(old) {
         let message = format!(
-            "{cause}, so the upgrade leaves it behind with {contents}, outside the release; tell users what to do with it"
+            "{cause}, so the upgrade leaves it behind with {contents}, outside the release; \
+             tell users what to do with it"
         );
         Finding::warning(Rule::DataLoss, message)
     } else {
-        Finding::error(
-            Rule::DataLoss,
-            format!("{cause}, so the upgrade deletes it with {contents}; {remedy}, or {KEEP_FIRST}"),
-        )
+        let safeguard = if is_pruned(upgrade, &old.label()) {
+            "mark it as not to be pruned first"
+        } else {
+            "release it with `helm.sh/resource-policy: keep` first"
+        };
+        let message = format!("{cause}, so the upgrade deletes it with {contents}; {remedy}, or {safeguard}");
+        Finding::error(Rule::DataLoss, message)
     };
     Some(finding.about(old))
 }
 
-/// A claim that stays, while the workload that used it goes on without it. An operator may be told its name.
-fn unmounted<'a>(upgrade: &Upgrade<'a>, claim: &'a Resource) -> Option<Finding> {
-    let claim = upgrade.updated(claim).filter(|_| claim.is("PersistentVolumeClaim"))?;
-    let users = upgrade.old().filter(|old| is_managed(old) && mounts(old, claim.name()));
-    let user = users.into_iter().find_map(|old| upgrade.successor(old))?;
-    let is_used = |one: &Resource| {
-        mounts(one, claim.name()) || (!one.is_built_in() && holds(&one.body["spec"], claim.name()))
-    };
-    let message = format!(
-        "{} no longer mounts it, so its pods start without their data; mount it again, or tell users how to move the data",
-        user.label()
-    );
-    (!upgrade.now().any(|one| is_used(one))).then(|| Finding::error(Rule::DataLoss, message).about(claim))
+/// Claims that stay, while the workload that used them goes on without them.
+fn unmounted(upgrade: &Upgrade) -> Vec<Finding> {
+    let old_claims = upgrade.old().filter(|old| old.is("PersistentVolumeClaim"));
+    let claims = Vec::from_iter(old_claims.filter_map(|old| upgrade.updated(old)));
+    if claims.is_empty() {
+        return Vec::new();
+    }
+    let still_mounted: HashSet<&str> = upgrade.now().flat_map(|one| mounted_claims(one)).collect();
+    let mut former_users: HashMap<&str, Vec<&Resource>> = HashMap::new();
+    for old in upgrade.old().filter(|old| is_managed(old)) {
+        for claim in mounted_claims(old) {
+            former_users.entry(claim).or_default().push(old);
+        }
+    }
+    let mut findings = Vec::new();
+    for claim in claims.into_iter().filter(|claim| !still_mounted.contains(claim.name())) {
+        let mut users = former_users.get(claim.name()).into_iter().flatten();
+        let Some(user) = users.find_map(|old| upgrade.successor(old)) else { continue };
+        // An operator may be told its name, and mount it.
+        if upgrade.now().any(|one| !one.is_built_in() && holds(&one.body["spec"], claim.name())) {
+            continue;
+        }
+        let message = format!(
+            "{} no longer mounts it, so its pods start without their data; \
+             mount it again, or tell users how to move the data",
+            user.label()
+        );
+        findings.push(Finding::error(Rule::DataLoss, message).about(claim));
+    }
+    findings
 }
 
 /// Whether it is a claim that lasts, and that one of the baseline's own pods uses.
@@ -126,10 +149,13 @@ fn is_mounted(upgrade: &Upgrade, claim: &Resource) -> bool {
         && upgrade.old().any(|one| is_managed(one) && mounts(one, claim.name()))
 }
 
+fn mounted_claims(resource: &Resource) -> impl Iterator<Item = &str> {
+    let volumes = resource.pod().into_iter().flat_map(|pod| pod.spec["volumes"].items());
+    volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
+}
+
 fn mounts(resource: &Resource, claim: &str) -> bool {
-    resource.pod().is_some_and(|pod| {
-        pod.spec["volumes"].items().iter().any(|volume| volume["persistentVolumeClaim"]["claimName"] == claim)
-    })
+    mounted_claims(resource).any(|own| own == claim)
 }
 
 fn new_name<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, new: &'a Resource) -> String {
@@ -143,27 +169,40 @@ fn claim_templates(resource: &Resource) -> impl Iterator<Item = &str> {
     resource.body["spec"]["volumeClaimTemplates"].items().iter().map(|claim| claim["metadata"]["name"].text())
 }
 
-/// Its claims are named `CLAIM-SET-ORDINAL`, and a later set takes them over by that name alone.
+/// `when` is `whenScaled` or `whenDeleted`.
+fn deletes_claims(set: &Resource, when: &str) -> bool {
+    set.body["spec"]["persistentVolumeClaimRetentionPolicy"][when] == "Delete"
+}
+
+/// What becomes of the claims that a StatefulSet made from one of its templates.
 fn of_claim_template<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, claim: &str) -> Option<Finding> {
-    let (prefix, updated) = (format!("{claim}-{}", old.name()), upgrade.updated(old));
-    let place = format!("spec.volumeClaimTemplates[{}]", claim_templates(old).position(|own| own == claim)?);
-    let finding = |severity, message: String| {
-        Some(Finding::new(Rule::DataLoss, severity, message).about(old).at(&place))
+    let finding = match upgrade.updated(old) {
+        Some(new) if claim_templates(new).any(|own| own == claim) => scaled_down(old, new, claim)?,
+        _ => claims_abandoned(upgrade, old, claim)?,
     };
-    let deletes = |set: &Resource, when: &str| {
-        set.body["spec"]["persistentVolumeClaimRetentionPolicy"][when] == "Delete"
-    };
-    if let Some(new) = updated.filter(|new| claim_templates(new).any(|own| own == claim)) {
-        let [before, after] =
-            [old, &**new].map(|set| set.body["spec"].get("replicas").and_then(Value::as_i64));
-        let (before, after) =
-            before.zip(after).filter(|(before, after)| after < before && deletes(new, "whenScaled"))?;
-        let message = format!(
-            "it shrinks from {before} to {after} with `whenScaled: Delete`, so the upgrade deletes the last claims {prefix}-N; keep the number, or retain them"
-        );
-        return finding(Severity::Error, message);
+    let index = claim_templates(old).position(|own| own == claim)?;
+    Some(finding.about(old).at(format!("spec.volumeClaimTemplates[{index}]")))
+}
+
+fn scaled_down(old: &Resource, new: &Resource, claim: &str) -> Option<Finding> {
+    let before = old.body["spec"]["replicas"].as_i64()?;
+    let after = new.body["spec"]["replicas"].as_i64()?;
+    if after >= before || !deletes_claims(new, "whenScaled") {
+        return None;
     }
-    let is_deleted = updated.is_none() && !is_kept(old) && deletes(old, "whenDeleted");
+    let message = format!(
+        "it shrinks from {before} to {after} with `whenScaled: Delete`, \
+         so the upgrade deletes the last claims {claim}-{}-N; keep the number, or retain them",
+        old.name()
+    );
+    Some(Finding::error(Rule::DataLoss, message))
+}
+
+/// The claims are named `CLAIM-SET-ORDINAL`, and a later set takes them over by that name alone.
+fn claims_abandoned<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, claim: &str) -> Option<Finding> {
+    let prefix = format!("{claim}-{}", old.name());
+    let updated = upgrade.updated(old);
+    let is_deleted = updated.is_none() && !is_kept(old) && deletes_claims(old, "whenDeleted");
     let takes_over = |new: &'a Resource| {
         upgrade.namespace_of(new) == upgrade.namespace_of(old)
             && (claim_templates(new).any(|own| format!("{own}-{}", new.name()) == prefix)
@@ -198,5 +237,6 @@ fn of_claim_template<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, claim: &str) 
             format!("the upgrade deletes it, and orphans its data in the claims {prefix}-N"),
         ),
     };
-    finding(severity, format!("{cause}, so {fate}; {remedy}, or tell users how to move the data"))
+    let message = format!("{cause}, so {fate}; {remedy}, or tell users how to move the data");
+    Some(Finding::new(Rule::DataLoss, severity, message))
 }

@@ -1,6 +1,6 @@
 //! Finds disruption budgets that newly allow no eviction.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -12,50 +12,47 @@ use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 use crate::support::count;
 
-pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
-    let blocked = |render| blocked(render, upgrade.installer.namespace);
-    let now = blocked(upgrade.renders.head);
-    let before = if now.is_empty() { Vec::new() } else { blocked(upgrade.renders.base) };
-    let was_blocked = |budget: &Resource| {
-        upgrade
-            .predecessor(budget)
-            .is_some_and(|old| before.iter().any(|(known, ..)| known.digest == old.digest))
-    };
-    let finding = |(budget, cause, remedy): (&Resource, String, &str)| {
-        Finding::warning(
-            Rule::BlockedDrain,
-            format!("{cause}, so no node with one of its pods can be drained; {remedy}"),
-        )
-        .about(budget)
-        .at("spec")
-    };
-    now.into_iter().filter(|(budget, ..)| !was_blocked(budget)).map(finding).collect()
+/// Why a budget allows no eviction.
+struct Blockage {
+    cause: String,
+    remedy: &'static str,
 }
 
-/// Each budget that allows no eviction, with the cause and the remedy.
-fn blocked<'a>(render: &'a MaskedRender, namespace: &str) -> Vec<(&'a Resource, String, &'static str)> {
+pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
+    let namespace = upgrade.installer.namespace;
+    let now = blocked(upgrade.renders.head, namespace);
+    if now.is_empty() {
+        return Vec::new();
+    }
+    let before: HashSet<_> =
+        blocked(upgrade.renders.base, namespace).iter().map(|(budget, _)| budget.digest).collect();
+    let mut findings = Vec::new();
+    for (budget, Blockage { cause, remedy }) in now {
+        if upgrade.predecessor(budget).is_none_or(|old| !before.contains(&old.digest)) {
+            let message = format!("{cause}, so no node with one of its pods can be drained; {remedy}");
+            findings.push(Finding::warning(Rule::BlockedDrain, message).about(budget).at("spec"));
+        }
+    }
+    findings
+}
+
+/// Each budget that allows no eviction.
+fn blocked<'a>(render: &'a MaskedRender, namespace: &str) -> Vec<(&'a Resource, Blockage)> {
     let all = || render.all().map(|one| &one.resource);
     let mut budgets = Vec::from_iter(all().filter(|one| one.is("PodDisruptionBudget")));
+    if budgets.is_empty() {
+        return Vec::new();
+    }
     budgets.sort_by_key(|one| one.identity(""));
-    let workloads = Workloads::among(all().filter(|one| !budgets.is_empty() && lasts(one)));
+    let workloads = Workloads::among(all().filter(|one| lasts(one)));
     let existing = Existing::new(std::iter::empty(), &workloads, namespace);
-    let least: HashMap<(&str, &str), i64> = all()
-        .filter(|one| one.is("HorizontalPodAutoscaler") || one.kind() == "ScaledObject")
-        .map(|one| &one.body["spec"])
-        .map(|spec| {
-            (
-                (
-                    spec["scaleTargetRef"]["kind"].as_str().unwrap_or("Deployment"),
-                    spec["scaleTargetRef"]["name"].text(),
-                ),
-                spec["minReplicas"].as_i64().or(spec["minReplicaCount"].as_i64()).unwrap_or(1),
-            )
-        })
-        .collect();
+    let minimums = autoscaler_minimums(render);
     let replicas = |one: &Resource| {
-        least.get(&(one.kind(), one.name())).copied().or(one.body["spec"]["replicas"].as_i64()).unwrap_or(1)
+        let scaled = minimums.get(&(one.kind(), one.name())).copied();
+        scaled.or(one.body["spec"]["replicas"].as_i64()).unwrap_or(1)
     };
-    let (mut found, mut guarded) = (Vec::new(), HashMap::new());
+    let mut found = Vec::new();
+    let mut budget_of = HashMap::new();
     for budget in budgets {
         let spec = &budget.body["spec"];
         let selected = Selector::read(&spec["selector"])
@@ -65,41 +62,65 @@ fn blocked<'a>(render: &'a MaskedRender, namespace: &str) -> Vec<(&'a Resource, 
         if selected.iter().all(|one| one.is("DaemonSet") || replicas(one) == 0) {
             continue;
         }
-        let shared =
-            selected.iter().filter_map(|one| Some((one, guarded.insert(one.digest, budget)?))).last();
-        let unscalable =
-            selected.iter().find(|one| one.is("Job") || one.is("CronJob") || one.is("DaemonSet"));
-        // A Job's pods come and go, and nobody knows how many nodes there are.
-        let pods: i64 =
-            selected.iter().filter(|one| !one.is("Job") && !one.is("CronJob")).map(|one| replicas(one)).sum();
-        let is_counted = pods > 0 && !selected.iter().any(|one| one.is("DaemonSet"));
-        let (cause, remedy) = match (shared, unscalable) {
-            (Some((one, other)), _) => (
-                format!(
-                    "{} selects the pods of {} too, and a pod under two budgets cannot be evicted",
-                    other.label(),
-                    one.label()
-                ),
-                "narrow one selector",
-            ),
-            (_, Some(one)) if !spec["maxUnavailable"].is_null() || spec["minAvailable"].is_string() => (
-                format!("it selects the pods of {}, for which it cannot be computed", one.label()),
-                "leave those out of its selector",
-            ),
-            _ if is_counted
-                && (amount(&spec["maxUnavailable"], pods) == Some(0)
-                    || amount(&spec["minAvailable"], pods) >= Some(pods)) =>
-            {
-                (
-                    format!("with {} it allows no eviction", count(pods as usize, "pod")),
-                    "let one be unavailable, or leave the budget out",
-                )
+        let mut overlap = None;
+        for workload in &selected {
+            if let Some(other) = budget_of.insert(workload.digest, budget) {
+                overlap = Some(under_two_budgets(workload, other));
             }
-            _ => continue,
-        };
-        found.push((budget, cause, remedy));
+        }
+        let blockage = overlap
+            .or_else(|| not_computable(spec, &selected))
+            .or_else(|| too_strict(spec, &selected, replicas));
+        found.extend(blockage.map(|blockage| (budget, blockage)));
     }
     found
+}
+
+/// The fewest replicas that autoscalers allow, by the kind and name of what they scale.
+fn autoscaler_minimums(render: &MaskedRender) -> HashMap<(&str, &str), i64> {
+    let mut minimums = HashMap::new();
+    for scaler in render.all().filter(|one| one.is("HorizontalPodAutoscaler") || one.kind() == "ScaledObject")
+    {
+        let spec = &scaler.body["spec"];
+        let target = &spec["scaleTargetRef"];
+        let minimum = spec["minReplicas"].as_i64().or(spec["minReplicaCount"].as_i64()).unwrap_or(1);
+        minimums.insert((target["kind"].as_str().unwrap_or("Deployment"), target["name"].text()), minimum);
+    }
+    minimums
+}
+
+fn under_two_budgets(workload: &Resource, other: &Resource) -> Blockage {
+    let cause = format!(
+        "{} selects the pods of {} too, and a pod under two budgets cannot be evicted",
+        other.label(),
+        workload.label()
+    );
+    Blockage { cause, remedy: "narrow one selector" }
+}
+
+/// `maxUnavailable` and percentages need a number of replicas, which some kinds do not have.
+fn not_computable(spec: &Value, selected: &[&Resource]) -> Option<Blockage> {
+    let unscalable = selected.iter().find(|one| one.is("Job") || one.is("CronJob") || one.is("DaemonSet"))?;
+    let needs_replicas = !spec["maxUnavailable"].is_null() || spec["minAvailable"].is_string();
+    needs_replicas.then(|| Blockage {
+        cause: format!("it selects the pods of {}, for which it cannot be computed", unscalable.label()),
+        remedy: "leave those out of its selector",
+    })
+}
+
+fn too_strict(spec: &Value, selected: &[&Resource], replicas: impl Fn(&Resource) -> i64) -> Option<Blockage> {
+    // A Job's pods come and go, and nobody knows how many nodes there are.
+    let lasting = selected.iter().copied().filter(|one| !one.is("Job") && !one.is("CronJob"));
+    let pods: i64 = lasting.map(replicas).sum();
+    if pods <= 0 || selected.iter().any(|one| one.is("DaemonSet")) {
+        return None;
+    }
+    let needs_all =
+        amount(&spec["maxUnavailable"], pods) == Some(0) || amount(&spec["minAvailable"], pods) >= Some(pods);
+    needs_all.then(|| Blockage {
+        cause: format!("with {} it allows no eviction", count(pods as usize, "pod")),
+        remedy: "let one be unavailable, or leave the budget out",
+    })
 }
 
 /// A number of pods, or a percentage of them, which is rounded up.

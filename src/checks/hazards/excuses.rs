@@ -7,8 +7,7 @@ use super::upgrade::Upgrade;
 use crate::manifest::{Lenient, Resource, containers, holds};
 use crate::sources::Values;
 
-/// Every cluster has these.
-const GIVEN: [(&str, &str); 7] = [
+const IN_EVERY_CLUSTER: [(&str, &str); 7] = [
     ("ServiceAccount", "default"),
     ("ConfigMap", "kube-root-ca.crt"),
     ("Role", "extension-apiserver-authentication-reader"),
@@ -20,8 +19,8 @@ const GIVEN: [(&str, &str); 7] = [
 /// Pods that elect one of their number label themselves with such words.
 const ROLES: [&str; 7] = ["active", "leader", "master", "primary", "replica", "standby", "role"];
 
-pub fn is_given(object: Object) -> bool {
-    GIVEN.contains(&(object.kind, object.name)) || object.name.starts_with("system:")
+pub fn is_in_every_cluster(object: Object) -> bool {
+    IN_EVERY_CLUSTER.contains(&(object.kind, object.name)) || object.name.starts_with("system:")
 }
 
 /// Whoever names an object in their values has brought it.
@@ -32,7 +31,7 @@ pub fn is_named_by_the_user(values: &Values, object: Object) -> bool {
 /// Whether something else may provide the target, or nothing rests on it.
 pub fn is_excused<'a>(upgrade: &Upgrade<'a>, resource: &Resource, target: Target) -> bool {
     match target {
-        Target::Object(object, _) if is_given(object) => true,
+        Target::Object(object, _) if is_in_every_cluster(object) => true,
         Target::Object(object @ Object { kind: "Secret" | "ConfigMap", .. }, _) => {
             let has_job = upgrade.now().any(|one| one.is("Job"));
             upgrade.now().any(|other| other.digest != resource.digest && may_make(other, object, has_job))
@@ -73,16 +72,14 @@ fn may_make(resource: &Resource, object: Object, has_job: bool) -> bool {
         let mut words = text.split(|c: char| !c.is_alphanumeric() && !"-.".contains(c));
         words.any(|word| word == object.name) && text.to_lowercase().contains(&object.kind.to_lowercase())
     };
-    let (spec, lines) = (&resource.body["spec"], |all: Vec<&Value>| {
-        Vec::from_iter(all.iter().map(|one| one.text())).join("\n")
-    });
+    let spec = &resource.body["spec"];
     if let Some(pod) = resource.pod() {
         let words = containers(pod.spec).flat_map(|container| {
             let variables =
                 container["env"].items().iter().flat_map(|variable| [&variable["name"], &variable["value"]]);
             container["command"].items().iter().chain(container["args"].items()).chain(variables)
         });
-        resource.is("Job") && speaks_of_it(lines(words.collect()))
+        resource.is("Job") && speaks_of_it(Vec::from_iter(words.map(Lenient::text)).join("\n"))
     } else if resource.is("ConfigMap") {
         has_job
             && resource.body["data"]

@@ -4,26 +4,25 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::added_labels::{is_set_at_run_time, job_labels};
 use super::targets::{Object, Part, Target};
 use crate::manifest::{LabelIndex, Labels, Lenient, Resource, Selector, containers, labels};
 
-/// Controllers put these on their pods.
-const ADDED_LABELS: [&str; 4] = [
-    "statefulset.kubernetes.io/pod-name",
-    "apps.kubernetes.io/pod-index",
-    "pod-template-hash",
-    "controller-revision-hash",
-];
-
 /// The workloads among some resources, with the labels of their pods.
+#[derive(Default)]
 pub struct Workloads<'a>(Vec<(&'a Resource, Labels)>);
 
 impl<'a> Workloads<'a> {
     pub fn among(resources: impl Iterator<Item = &'a Resource>) -> Self {
-        let labelled = |one: &'a Resource| {
-            one.pod_templates().into_iter().map(move |pod| (one, labels(&pod.metadata["labels"])))
-        };
-        Self(resources.flat_map(labelled).collect())
+        let mut workloads = Vec::new();
+        for resource in resources {
+            for pod in resource.pod_templates() {
+                let mut labels = labels(&pod.metadata["labels"]);
+                labels.extend(job_labels(resource));
+                workloads.push((resource, labels));
+            }
+        }
+        Self(workloads)
     }
 }
 
@@ -61,45 +60,83 @@ impl<'a> Existing<'a> {
     /// What is missing for the target to be there, in words.
     pub fn lacks(&self, target: Target) -> Option<String> {
         match target {
-            Target::Object(object @ Object { kind, name, .. }, part) => match (self.get(object), part) {
-                (None, _) => Some(format!("{kind}/{name}")),
-                (Some(found), Part::Key(key))
-                    if ["data", "stringData", "binaryData"]
-                        .iter()
-                        .all(|map| found.body[map].get(key).is_none()) =>
-                {
-                    Some(format!("the key `{key}` of {kind}/{name}"))
-                }
-                (Some(found), Part::Port(port)) if !has_port(&found.body["spec"], port) => {
-                    Some(format!("the port {} of {kind}/{name}", port.printed()))
-                }
-                _ => None,
-            },
-            Target::Pods { namespace, selector, port } => {
-                let mut selector = Selector::from_labels(selector);
-                selector.0.retain(|one| !ADDED_LABELS.contains(&&*one.key));
-                let mut selected = self.selected(&selector, namespace);
-                selected.retain(|one| !one.is_hook());
-                let has_named = |one: &&Resource| {
-                    let pods = one.pod_templates();
-                    pods.iter()
-                        .flat_map(|pod| containers(pod.spec))
-                        .flat_map(|container| container["ports"].items())
-                        .any(|own| own["name"].as_str() == port)
-                };
-                match port {
-                    _ if selected.is_empty() => Some("a pod with the labels that it selects".into()),
-                    Some(port) if !selected.iter().any(has_named) => {
-                        Some(format!("a port named `{port}` in its pods"))
-                    }
-                    _ => None,
-                }
-            }
+            Target::Object(object, part) => self.lacks_object(object, part),
+            Target::Pods { namespace, selector, port } => self.lacks_pods(namespace, selector, port),
         }
     }
+
+    fn lacks_object(&self, object: Object, part: Part) -> Option<String> {
+        let Object { kind, name, .. } = object;
+        let Some(found) = self.get(object) else { return Some(format!("{kind}/{name}")) };
+        match part {
+            Part::Key(key) if !has_key(found, key) => Some(format!("the key `{key}` of {kind}/{name}")),
+            Part::Port(port) if !has_port(&found.body["spec"], port) => {
+                Some(format!("the port {} of {kind}/{name}", port.printed()))
+            }
+            _ => None,
+        }
+    }
+
+    fn lacks_pods(&self, namespace: &str, selector: &Value, port: Option<&str>) -> Option<String> {
+        let mut selector = Selector::from_labels(selector);
+        selector.0.retain(|one| !is_set_at_run_time(&one.key));
+        let mut selected = self.selected(&selector, namespace);
+        selected.retain(|one| !one.is_hook());
+        if selected.is_empty() {
+            return Some("a pod with the labels that it selects".into());
+        }
+        let port = port?;
+        let is_missing = !selected.iter().any(|one| has_container_port(one, port));
+        is_missing.then(|| format!("a port named `{port}` in its pods"))
+    }
+}
+
+fn has_key(resource: &Resource, key: &str) -> bool {
+    ["data", "stringData", "binaryData"].iter().any(|map| resource.body[map].get(key).is_some())
+}
+
+fn has_container_port(workload: &Resource, name: &str) -> bool {
+    workload
+        .pod_templates()
+        .iter()
+        .flat_map(|pod| containers(pod.spec))
+        .flat_map(|container| container["ports"].items())
+        .any(|port| port["name"] == name)
 }
 
 fn has_port(service: &Value, port: &Value) -> bool {
     service["type"] == "ExternalName"
         || service["ports"].items().iter().any(|own| own["name"] == *port || own["port"] == *port)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn selects_the_pods_of(api_version: &str, kind: &str, selector: Value) -> bool {
+        let containers = json!([{"name": "main", "image": "busybox"}]);
+        let template = json!({"metadata": {"labels": {"app": "a"}}, "spec": {"containers": containers}});
+        let spec = json!({"template": template});
+        let body = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}, "spec": spec});
+        let workload = Resource::new(body, "t");
+        let workloads = Workloads::among(std::iter::once(&workload));
+        let existing = Existing::new(std::iter::empty(), &workloads, "default");
+        existing.lacks(Target::Pods { namespace: "default", selector: &selector, port: None }).is_none()
+    }
+
+    #[test]
+    fn a_service_may_select_a_job_by_its_name() {
+        assert!(selects_the_pods_of("batch/v1", "Job", json!({"job-name": "a"})));
+        assert!(!selects_the_pods_of("batch/v1", "Job", json!({"job-name": "b"})));
+        assert!(!selects_the_pods_of("apps/v1", "Deployment", json!({"job-name": "a"})));
+    }
+
+    #[test]
+    fn a_service_may_select_one_revision_of_a_rollout() {
+        let selector = |app: &str| json!({"app": app, "rollouts-pod-template-hash": "6d4b"});
+        assert!(selects_the_pods_of("argoproj.io/v1alpha1", "Rollout", selector("a")));
+        assert!(!selects_the_pods_of("argoproj.io/v1alpha1", "Rollout", selector("b")));
+    }
 }

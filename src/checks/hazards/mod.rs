@@ -1,5 +1,6 @@
 //! Says what an upgrade from the baseline will delete, break or leave undone. `docs/upgrades.md` has the rules.
 
+mod added_labels;
 mod data_loss;
 mod drains;
 mod excuses;
@@ -23,6 +24,7 @@ use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 use crate::render::{RenderedGroup, Request};
 use crate::support::{Pair, Phase, Phases};
+pub use added_labels::{job_labels, revision_label};
 pub use data_loss::{held_by, is_spared};
 pub use hooks::{is_kept, is_managed, runs_in};
 pub use upgrade::Installer;
@@ -69,19 +71,20 @@ pub fn between(
         let upgrades = renders.base.each().flat_map(|(_, base)| in_phase(base, Phase::Upgrade));
         upgrades.chain(in_phase(renders.base.install, Phase::Install)).collect()
     };
-    let (mut findings, mut seen) = (only_new(find(renders.head), || find(renders.base)), HashSet::new());
+    let mut findings = only_new(find(renders.head), || find(renders.base));
+    let ignored = renders.base.install.ignored.iter().chain(&renders.head.install.ignored);
+    let ignored: HashSet<_> = ignored.map(|one| one.label()).collect();
+    findings.retain(|one| !ignored.contains(&one.resource));
+    without_repeats(findings)
+}
+
+/// Keeps one finding for each subject. Where data is lost, it adds nothing that a change is not applied.
+fn without_repeats(mut findings: Vec<Finding>) -> Vec<Finding> {
     let lost: HashSet<_> =
         findings.iter().filter(|one| one.rule == Rule::DataLoss).map(|one| one.resource.clone()).collect();
-    let ignored: HashSet<_> = renders
-        .base
-        .install
-        .ignored
-        .iter()
-        .chain(&renders.head.install.ignored)
-        .map(|one| one.label())
-        .collect();
-    let is_said = |one: &Finding| one.rule == Rule::NotApplied && lost.contains(&one.resource);
-    findings.retain(|one| seen.insert(subject(one)) && !is_said(one) && !ignored.contains(&one.resource));
+    let is_implied = |one: &Finding| one.rule == Rule::NotApplied && lost.contains(&one.resource);
+    let mut seen = HashSet::new();
+    findings.retain(|one| seen.insert(subject(one)) && !is_implied(one));
     findings
 }
 
@@ -91,7 +94,7 @@ pub fn losses(renders: Pair<&MaskedRender>, installer: Installer) -> Vec<Finding
     only_new(find(renders.head), || find(renders.base))
 }
 
-/// What an upgrade of the baseline to itself does is no work of this change.
+/// Drops what an upgrade of the baseline to itself shows too, since this change did not cause it.
 fn only_new(mut findings: Vec<Finding>, unchanged: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
     if !findings.is_empty() {
         let known: HashSet<_> = unchanged().iter().map(subject).collect();

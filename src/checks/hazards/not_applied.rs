@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::hooks::{is_kept, is_left_behind, is_managed, lasts, runs_on};
 use super::upgrade::Upgrade;
-use crate::manifest::{FieldPath, Lenient, Resource, Step};
+use crate::manifest::{Lenient, Pod, Resource, Step};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedResource;
 use crate::support::Pair;
@@ -34,16 +34,20 @@ fn warning(message: impl Into<String>) -> Finding {
 
 fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Finding> {
     let old = upgrade.old_named(new).iter().find(|old| lasts(old));
-    let is_edited = old.is_some_and(|old| !is_managed(old) && substance(old) != substance(new));
+    let is_edited =
+        old.is_some_and(|old| !is_managed(old) && significant_fields(old) != significant_fields(new));
     let message = match old {
         None if new.is_from_crds_folder() && !new.name().is_empty() => {
-            "an upgrade does not install what is new in `crds/`, with helm 3 or 4; tell users to apply the file themselves"
+            "an upgrade does not install what is new in `crds/`, with helm 3 or 4; \
+             tell users to apply the file themselves"
         }
         Some(_) if is_edited && new.is_from_crds_folder() => {
-            "an upgrade does not apply an edit in `crds/`, with helm 3 or 4; tell users to apply the file themselves"
+            "an upgrade does not apply an edit in `crds/`, with helm 3 or 4; \
+             tell users to apply the file themselves"
         }
         Some(_) if is_edited && new.is_install_hook() && lasts(new) && !new.runs_once() => {
-            "it is a hook only on install, so an upgrade does not apply the edit, with helm 3 or 4; add an upgrade event, or tell users"
+            "it is a hook only on install, so an upgrade does not apply the edit, with helm 3 or 4; \
+             add an upgrade event, or tell users"
         }
         Some(old)
             if is_managed(old) && upgrade.updated(old).is_none() && new.is_hook() && !new.runs_once() =>
@@ -54,7 +58,11 @@ fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<
                 (true, false) => lasts(new) && is_kept(new),
                 (false, false) => is_kept(old),
             };
-            Some("it becomes a hook, so the upgrade deletes it and leaves no new one; if it is needed, leave it an ordinary resource").filter(|_| !is_there_after)?
+            if is_there_after {
+                return None;
+            }
+            "it becomes a hook, so the upgrade deletes it and leaves no new one; \
+             if it is needed, leave it an ordinary resource"
         }
         _ => return None,
     };
@@ -62,7 +70,7 @@ fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<
 }
 
 /// All but its labels, and the annotations that are for helm or name a version.
-fn substance(resource: &Resource) -> Vec<(&String, &Value)> {
+fn significant_fields(resource: &Resource) -> Vec<(&String, &Value)> {
     let annotations = resource.body["metadata"]["annotations"]
         .entries()
         .filter(|(key, _)| !key.contains("version") && !key.contains("helm.sh/"));
@@ -77,52 +85,54 @@ fn substance(resource: &Resource) -> Vec<(&String, &Value)> {
 fn in_a_patch(upgrade: &Upgrade, resources: Pair<&Resource>) -> Vec<Finding> {
     let mut findings = Vec::new();
     if resources.head.is("Service") {
-        findings.extend(
-            second_protocol(resources.map(|one| &one.body["spec"]["ports"]), "port")
-                .map(|one| one.at("spec.ports")),
-        );
+        let ports = resources.map(|one| &one.body["spec"]["ports"]);
+        findings.extend(second_protocol(ports, "port").map(|one| one.at("spec.ports")));
     }
-    let Some((old, new)) =
-        resources.base.pod().zip(resources.head.pod()).filter(|_| resources.head.is_built_in())
-    else {
-        return findings;
-    };
-    // The server has copied the name to the field's old spelling, which no manifest then removes.
-    if let Some(account) = old.spec["serviceAccountName"].as_str().filter(|name| *name != "default")
-        && [&old.spec["serviceAccount"], &new.spec["serviceAccount"], &new.spec["serviceAccountName"]]
-            .iter()
-            .all(|one| one.is_null())
+    if resources.head.is_built_in()
+        && let Some((old, new)) = resources.base.pod().zip(resources.head.pod())
     {
-        let is_it = |one: &&MaskedResource| one.is("ServiceAccount") && one.name() == account;
-        let is_deleted = upgrade.old().filter(is_it).any(|old| !is_left_behind(old))
-            && !upgrade.now().any(|one| is_it(&one));
-        let (lead, remedy) = (
-            format!("the upgrade leaves its pods with the ServiceAccount {account}, with helm 3 or 4"),
-            "write `serviceAccountName: default`",
-        );
-        let finding = if is_deleted {
-            Finding::error(
-                Rule::BrokenReference,
-                format!("{lead}, and deletes that, so no new pod will start; {remedy}"),
-            )
-        } else {
-            warning(format!("{lead}; {remedy}"))
-        };
-        findings.push(finding.at(new.path.join("serviceAccountName")));
+        findings.extend(lingering_account(upgrade, &old, &new));
+        findings.extend(in_containers(&old, &new));
     }
+    findings
+}
+
+/// The server has copied `serviceAccountName` to the field's old spelling, which no manifest then removes.
+fn lingering_account(upgrade: &Upgrade, old: &Pod, new: &Pod) -> Option<Finding> {
+    let account = old.spec["serviceAccountName"].as_str().filter(|name| *name != "default")?;
+    let others = [&old.spec["serviceAccount"], &new.spec["serviceAccount"], &new.spec["serviceAccountName"]];
+    if others.iter().any(|one| !one.is_null()) {
+        return None;
+    }
+    let is_it = |one: &MaskedResource| one.is("ServiceAccount") && one.name() == account;
+    let is_deleted = upgrade.old().any(|old| is_it(old) && !is_left_behind(old)) && !upgrade.now().any(is_it);
+    let lead = format!("the upgrade leaves its pods with the ServiceAccount {account}, with helm 3 or 4");
+    let remedy = "write `serviceAccountName: default`";
+    let finding = if is_deleted {
+        let message = format!("{lead}, and deletes that, so no new pod will start; {remedy}");
+        Finding::error(Rule::BrokenReference, message)
+    } else {
+        warning(format!("{lead}; {remedy}"))
+    };
+    Some(finding.at(new.path.join("serviceAccountName")))
+}
+
+fn in_containers(old: &Pod, new: &Pod) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for list in ["initContainers", "containers"] {
         for head in new.spec[list].items() {
             let Some(base) = old.spec[list].items().iter().find(|base| base["name"] == head["name"]) else {
                 continue;
             };
-            let (pair, item) =
-                (Pair { base, head }, Step::Item { field: "name".into(), value: head["name"].printed() });
-            let at = |key: &str| -> FieldPath { new.path.join(list).join(item.clone()).join(key) };
-            findings.extend(lost_copy(pair.map(|one| &one["env"])).map(|one| one.at(at("env"))));
-            findings.extend(
-                second_protocol(pair.map(|one| &one["ports"]), "containerPort")
-                    .map(|one| one.at(at("ports"))),
-            );
+            let pair = Pair { base, head };
+            let path =
+                new.path.join(list).join(Step::Item { field: "name".into(), value: head["name"].printed() });
+            if let Some(finding) = lost_copy(pair.map(|one| &one["env"])) {
+                findings.push(finding.at(path.join("env")));
+            }
+            if let Some(finding) = second_protocol(pair.map(|one| &one["ports"]), "containerPort") {
+                findings.push(finding.at(path.join("ports")));
+            }
         }
     }
     findings
@@ -134,14 +144,11 @@ fn copies(list: &Value, key: &str, item: &Value) -> usize {
 
 /// A patch names a variable by its name alone.
 fn lost_copy(lists: Pair<&Value>) -> Option<Finding> {
-    let name = lists
-        .head
-        .items()
-        .iter()
-        .find(|one| copies(lists.base, "name", one) > copies(lists.head, "name", one))?["name"]
-        .text();
+    let has_fewer = |one: &&Value| copies(lists.base, "name", one) > copies(lists.head, "name", one);
+    let name = lists.head.items().iter().find(has_fewer)?["name"].text();
     Some(warning(format!(
-        "the baseline sets {name} twice, so {FROM_THE_CLIENT} the upgrade removes both copies; tell users to upgrade a second time"
+        "the baseline sets {name} twice, so {FROM_THE_CLIENT} the upgrade removes both copies; \
+         tell users to upgrade a second time"
     )))
 }
 
@@ -165,9 +172,15 @@ fn second_protocol(lists: Pair<&Value>, key: &str) -> Option<Finding> {
     lists.head.items().iter().find_map(|port| {
         let (change, outcome) = match protocols(port).map(BTreeSet::len) {
             Pair { base: 1, head: 2.. } => ("gains a second protocol", "leaves it with only one"),
-            Pair { base: 2.., head: 1 } if !is_spared(port) => ("loses one of its protocols", "removes it altogether"),
+            Pair { base: 2.., head: 1 } if !is_spared(port) => {
+                ("loses one of its protocols", "removes it altogether")
+            }
             _ => return None,
         };
-        Some(warning(format!("the port {} {change}, so {FROM_THE_CLIENT} the upgrade {outcome}; tell users to replace the resource", port[key])))
+        Some(warning(format!(
+            "the port {} {change}, so {FROM_THE_CLIENT} the upgrade {outcome}; \
+             tell users to replace the resource",
+            port[key]
+        )))
     })
 }

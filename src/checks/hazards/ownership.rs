@@ -9,13 +9,15 @@ use crate::noise::MaskedResource;
 use crate::support::Phase;
 
 pub fn find<'a>(upgrade: &Upgrade<'a>, revisions: &Revisions) -> Vec<Finding> {
+    if upgrade.installer.helm.is_none() {
+        return Vec::new();
+    }
     let has_fixed_name = |new: &&MaskedResource| {
         !new.has_generated_name()
             && new.name() == new.source.name()
             && !revisions.is_in_name(new)
             && !revisions.may_be_in_name(new)
     };
-    let all = upgrade.now().filter(|new| upgrade.installer.helm.is_some() && has_fixed_name(new));
     let judge = |new: &'a MaskedResource| {
         if is_managed(new) {
             not_adopted(upgrade, new).or_else(|| node_port_held(upgrade, new))
@@ -23,7 +25,7 @@ pub fn find<'a>(upgrade: &Upgrade<'a>, revisions: &Revisions) -> Vec<Finding> {
             hook_collides(upgrade, new)
         }
     };
-    all.filter_map(judge).collect()
+    upgrade.now().filter(has_fixed_name).filter_map(judge).collect()
 }
 
 /// Helm makes the new Service before it deletes the old.
@@ -39,7 +41,8 @@ fn node_port_held<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Findin
     };
     let (port, old) = ports(new).find_map(|port| Some((port, holder(port)?)))?;
     let message = format!(
-        "{} holds the node port {port} until after this is made, so the upgrade will be refused; keep the old name, or take another port",
+        "{} holds the node port {port} until after this is made, so the upgrade will be refused; \
+         keep the old name, or take another port",
         old.label()
     );
     Some(Finding {
@@ -53,7 +56,8 @@ fn not_adopted<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Finding> 
     let old = namesakes.iter().find(|old| lasts(old) && !is_marked_as_owned(old))?;
     let was = if old.is_hook() { "it was a hook" } else { "it was in `crds/`" };
     let message = format!(
-        "{was}, so the live one is not helm's own and the upgrade will be refused; leave it as it was, or tell users to upgrade with `--take-ownership`"
+        "{was}, so the live one is not helm's own and the upgrade will be refused; \
+         leave it as it was, or tell users to upgrade with `--take-ownership`"
     );
     (!namesakes.iter().any(|old| is_managed(old)))
         .then(|| Finding::error(Rule::Ownership, message).about(new))
@@ -89,7 +93,8 @@ fn hook_collides<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Option<Findin
         "add `before-hook-creation` to its delete policy"
     };
     let message = format!(
-        "this hook will exist already, so {when} fails with helm 3, and with helm 4 for a release that helm 3 installed; {remedy}"
+        "this hook will exist already, so {when} fails with helm 3, \
+         and with helm 4 for a release that helm 3 installed; {remedy}"
     );
     Some(Finding::new(Rule::Ownership, severity, message).about(hook).at("metadata.annotations"))
 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::excuses::{is_excused, is_named_by_the_user};
 use super::existing::{Existing, Workloads};
 use super::hooks::{is_left_behind, lasts_after};
-use super::targets::{Reference, Target, references};
+use super::targets::{Object, Reference, Target, references};
 use super::upgrade::Upgrade;
 use crate::manifest::Resource;
 use crate::model::{Finding, Rule};
@@ -16,9 +16,11 @@ use crate::support::Phase;
 
 /// `phase` is that of the head's render, `installed` is the head in a new install, and `values` are the user's.
 pub fn find(upgrade: &Upgrade, phase: Phase, installed: &MaskedRender, values: &Values) -> Vec<Finding> {
-    let (old, now) = (|| upgrade.old().map(|one| &one.resource), || upgrade.now().map(|one| &one.resource));
-    let (namespace, old_pods, pods) =
-        (upgrade.installer.namespace, Workloads::among(old()), Workloads::among(now()));
+    let namespace = upgrade.installer.namespace;
+    let old = || upgrade.old().map(|one| &one.resource);
+    let now = || upgrade.now().map(|one| &one.resource);
+    let old_pods = Workloads::among(old());
+    let pods = Workloads::among(now());
     let left = || old().filter(|one| phase == Phase::Upgrade && is_left_behind(one));
     let for_hooks = Existing::new(left().chain(now()), &pods, namespace);
     let for_others =
@@ -32,7 +34,8 @@ pub fn find(upgrade: &Upgrade, phase: Phase, installed: &MaskedRender, values: &
     let when = if phase == Phase::Upgrade { "after the upgrade" } else { "in a new install" };
     let mut findings = Vec::new();
     for resource in now().filter(|one| !one.is_install_hook() || phase == Phase::Install) {
-        let (own, mut said) = (references(resource, upgrade.namespace_of(resource)), HashSet::new());
+        let own = references(resource, upgrade.namespace_of(resource));
+        let mut said = HashSet::new();
         let existing = if resource.is_hook() { &for_hooks } else { &for_others };
         for (reference, missing) in own.iter().filter_map(|one| Some((one, existing.lacks(one.target)?))) {
             if judge.should_hold(resource, reference, &own)
@@ -41,7 +44,8 @@ pub fn find(upgrade: &Upgrade, phase: Phase, installed: &MaskedRender, values: &
             {
                 let harm = harm(resource, reference);
                 let message = format!(
-                    "it needs {missing}, which is not there {when}, so {harm}; render that, or mend the reference"
+                    "it needs {missing}, which is not there {when}, so {harm}; \
+                     render that, or mend the reference"
                 );
                 findings
                     .push(Finding::error(Rule::BrokenReference, message).about(resource).at(&reference.path));
@@ -80,15 +84,7 @@ impl<'a> Judge<'a> {
                 false
             }
             Target::Object(object, _) => {
-                let is_a_slip = |one: &Resource| {
-                    let is_data = |kind| ["Secret", "ConfigMap"].contains(&kind);
-                    let distance = strsim::damerau_levenshtein(one.name(), object.name);
-                    if one.kind() == object.kind {
-                        (1..=2).contains(&distance)
-                    } else {
-                        distance == 0 && is_data(one.kind()) && is_data(object.kind)
-                    }
-                };
+                let is_mistyped = || self.upgrade.now().any(|one| is_near_miss(one, object));
                 dropped.any(|old| match old.target {
                     // Another name in another namespace is someone else's object.
                     Target::Object(old, _)
@@ -96,11 +92,20 @@ impl<'a> Judge<'a> {
                     {
                         false
                     }
-                    _ => old.path == reference.path || is_new && self.upgrade.now().any(|one| is_a_slip(one)),
+                    _ => old.path == reference.path || is_new && is_mistyped(),
                 })
             }
         }
     }
+}
+
+/// Whether the reference probably meant this resource: it has a typo, or confuses Secret and ConfigMap.
+fn is_near_miss(resource: &Resource, wanted: Object) -> bool {
+    if resource.kind() == wanted.kind {
+        return (1..=2).contains(&strsim::damerau_levenshtein(resource.name(), wanted.name));
+    }
+    let is_data = |kind: &str| matches!(kind, "Secret" | "ConfigMap");
+    resource.name() == wanted.name && is_data(resource.kind()) && is_data(wanted.kind)
 }
 
 fn harm(resource: &Resource, reference: &Reference) -> &'static str {

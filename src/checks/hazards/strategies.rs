@@ -10,6 +10,9 @@ const KINDS: [(&str, &str, &str); 2] =
     [("Deployment", "strategy", "Recreate"), ("StatefulSet", "updateStrategy", "OnDelete")];
 
 pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
+    if upgrade.installer.helm.is_none() {
+        return Vec::new();
+    }
     let judge = |Pair { base, head }: Pair<&MaskedResource>| {
         let (kind, field, wanted) = KINDS.into_iter().find(|(kind, ..)| head.is(kind))?;
         let (old, new) = (&base.body["spec"][field], &head.source.body["spec"][field]);
@@ -33,9 +36,10 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
             )
         };
         let message = format!(
-            "the live one keeps the `rollingUpdate` that the server gave it, so {who} will refuse the move to `{wanted}`; {remedy}"
+            "the live one keeps the `rollingUpdate` that the server gave it, \
+             so {who} will refuse the move to `{wanted}`; {remedy}"
         );
         Some(Finding::new(Rule::Immutable, severity, message).about(head).at(format!("spec.{field}")))
     };
-    upgrade.updates().filter(|_| upgrade.installer.helm.is_some()).filter_map(judge).collect()
+    upgrade.updates().filter_map(judge).collect()
 }

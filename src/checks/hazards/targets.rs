@@ -39,66 +39,25 @@ pub enum Part<'a> {
 
 /// `namespace` is the resource's own.
 pub fn references<'a>(resource: &'a Resource, namespace: &'a str) -> Vec<Reference<'a>> {
-    let (mut found, spec) =
-        (Found { all: Vec::new(), body: &resource.body, namespace }, &resource.body["spec"]);
+    let mut found = Found { all: Vec::new(), body: &resource.body, namespace };
+    let spec = &resource.body["spec"];
     if let Some(pod) = resource.pod() {
         found.of_pod(&pod);
     }
     match resource.kind() {
-        "Service"
-            if resource.is_built_in() && spec["selector"].is_object() && spec["type"] != "ExternalName" =>
-        {
-            let ports = found
-                .at("spec.ports[*].targetPort")
-                .into_iter()
-                .filter_map(|(path, port)| Some((path, Some(port.as_str()?))));
-            let all = [(FieldPath::of(["spec", "selector"]), None)].into_iter().chain(ports);
-            found.all.extend(all.map(|(path, port)| Reference {
-                path,
-                target: Target::Pods { namespace, selector: &spec["selector"], port },
-            }));
-        }
+        "Service" if resource.is_built_in() => found.of_service(),
         "StatefulSet" => {
             found.add(FieldPath::of(["spec", "serviceName"]), "Service", &spec["serviceName"], Part::Whole)
         }
-        "RoleBinding" | "ClusterRoleBinding" => {
-            let subjects =
-                found.at("subjects[*]").into_iter().filter(|(_, one)| one["kind"] == "ServiceAccount");
-            subjects
-                .chain(found.at("roleRef"))
-                .for_each(|(path, one)| found.add_typed(path, one["kind"].text(), one));
-        }
-        "Ingress" => {
-            // An annotation can have a controller make the certificate.
-            let is_issued = resource.body["metadata"]["annotations"]
-                .entries()
-                .any(|(key, _)| key.contains("issuer") || key.contains("acme"));
-            for (path, name) in found.at("spec.tls[*].secretName").into_iter().filter(|_| !is_issued) {
-                found.add(path, "Secret", name, Part::Whole);
-            }
-            for (path, service) in
-                ["spec.defaultBackend.service", "spec.rules[*].http.paths[*].backend.service"]
-                    .map(|path| found.at(path))
-                    .concat()
-            {
-                let port = service["port"].get("name").unwrap_or(&service["port"]["number"]);
-                // A load balancer controller takes this word to mean that there is no Service.
-                if port != "use-annotation" {
-                    found.add(path, "Service", &service["name"], Part::Port(port));
-                }
-            }
-        }
+        "RoleBinding" | "ClusterRoleBinding" => found.of_binding(),
+        "Ingress" => found.of_ingress(),
         "HorizontalPodAutoscaler" | "VerticalPodAutoscaler" | "ScaledObject" => {
-            for (path, target) in
-                ["spec.scaleTargetRef", "spec.targetRef"].map(|path| found.at(path)).concat()
-            {
+            for (path, target) in found.at(&["spec.scaleTargetRef", "spec.targetRef"]) {
                 found.add_typed(path, target["kind"].as_str().unwrap_or("Deployment"), target);
             }
         }
         "ValidatingWebhookConfiguration" | "MutatingWebhookConfiguration" | "APIService" => {
-            for (path, service) in
-                ["webhooks[*].clientConfig.service", "spec.service"].map(|path| found.at(path)).concat()
-            {
+            for (path, service) in found.at(&["webhooks[*].clientConfig.service", "spec.service"]) {
                 found.add_typed(path, "Service", service);
             }
         }
@@ -128,9 +87,10 @@ fn items<'a>(
 }
 
 impl<'a> Found<'a> {
-    fn at(&self, pattern: &str) -> Vec<(FieldPath, &'a Value)> {
-        let paths = pattern.parse::<FieldPath>().expect("a valid path").find(self.body);
-        paths.into_iter().filter_map(|path| Some((path.clone(), path.get(self.body)?))).collect()
+    fn at(&self, patterns: &[&str]) -> Vec<(FieldPath, &'a Value)> {
+        let find = |pattern: &&str| pattern.parse::<FieldPath>().expect("a valid path").find(self.body);
+        let paths = patterns.iter().flat_map(find);
+        paths.filter_map(|path| Some((path.clone(), path.get(self.body)?))).collect()
     }
 
     fn add(&mut self, path: FieldPath, kind: &'a str, name: &'a Value, part: Part<'a>) {
@@ -162,6 +122,50 @@ impl<'a> Found<'a> {
         }
     }
 
+    fn of_service(&mut self) {
+        let spec = &self.body["spec"];
+        let selector = &spec["selector"];
+        if !selector.is_object() || spec["type"] == "ExternalName" {
+            return;
+        }
+        let namespace = self.namespace;
+        let pods = |port| Target::Pods { namespace, selector, port };
+        self.all.push(Reference { path: FieldPath::of(["spec", "selector"]), target: pods(None) });
+        for (path, port) in self.at(&["spec.ports[*].targetPort"]) {
+            if let Some(name) = port.as_str() {
+                self.all.push(Reference { path, target: pods(Some(name)) });
+            }
+        }
+    }
+
+    fn of_binding(&mut self) {
+        let accounts =
+            self.at(&["subjects[*]"]).into_iter().filter(|(_, one)| one["kind"] == "ServiceAccount");
+        for (path, one) in accounts.chain(self.at(&["roleRef"])) {
+            self.add_typed(path, one["kind"].text(), one);
+        }
+    }
+
+    fn of_ingress(&mut self) {
+        // An annotation can have a controller make the certificate.
+        let is_issued = self.body["metadata"]["annotations"]
+            .entries()
+            .any(|(key, _)| key.contains("issuer") || key.contains("acme"));
+        if !is_issued {
+            for (path, name) in self.at(&["spec.tls[*].secretName"]) {
+                self.add(path, "Secret", name, Part::Whole);
+            }
+        }
+        let backends = ["spec.defaultBackend.service", "spec.rules[*].http.paths[*].backend.service"];
+        for (path, service) in self.at(&backends) {
+            let port = service["port"].get("name").unwrap_or(&service["port"]["number"]);
+            // A load balancer controller takes this word to mean that there is no Service.
+            if port != "use-annotation" {
+                self.add(path, "Service", &service["name"], Part::Port(port));
+            }
+        }
+    }
+
     fn of_pod(&mut self, pod: &Pod<'a>) {
         let (path, spec) = (&pod.path, pod.spec);
         let account =
@@ -171,8 +175,10 @@ impl<'a> Found<'a> {
             .for_each(|(path, one)| self.add(path, "Secret", &one["name"], Part::Whole));
         // A StatefulSet puts its own claim in the place of a volume of that name.
         let claims = self.body["spec"]["volumeClaimTemplates"].items();
-        let is_own = |volume: &Value| claims.iter().all(|claim| claim["metadata"]["name"] != volume["name"]);
-        for (path, volume) in items(path, spec, "volumes").filter(|(_, volume)| is_own(volume)) {
+        let is_mounted_as_written =
+            |volume: &Value| claims.iter().all(|claim| claim["metadata"]["name"] != volume["name"]);
+        for (path, volume) in items(path, spec, "volumes").filter(|(_, volume)| is_mounted_as_written(volume))
+        {
             self.add_data(&path, volume, ["secret", "configMap"]);
             let claim = &volume["persistentVolumeClaim"]["claimName"];
             self.add(path.join("persistentVolumeClaim"), "PersistentVolumeClaim", claim, Part::Whole);

@@ -33,7 +33,8 @@ pub struct Upgrade<'a> {
     pub installer: Installer<'a>,
     /// Hooks may share a name, with each other and with an ordinary resource.
     by_name: Pair<HashMap<Identity<'a>, Vec<&'a MaskedResource>>>,
-    twins: OnceCell<Pair<HashMap<Digest, Arc<MaskedResource>>>>,
+    /// By digest, what each resource is on the other side. Most upgrades never ask.
+    counterparts: OnceCell<Pair<HashMap<Digest, Arc<MaskedResource>>>>,
 }
 
 impl<'a> Upgrade<'a> {
@@ -45,7 +46,7 @@ impl<'a> Upgrade<'a> {
             }
             all
         });
-        Self { renders, installer, by_name, twins: OnceCell::new() }
+        Self { renders, installer, by_name, counterparts: OnceCell::new() }
     }
 
     pub fn old(&self) -> impl Iterator<Item = &'a MaskedResource> + use<'a> {
@@ -82,22 +83,23 @@ impl<'a> Upgrade<'a> {
 
     /// What one of the baseline's resources has become, perhaps under another name or kind.
     pub fn successor(&self, old: &Resource) -> Option<&MaskedResource> {
-        self.twins().base.get(&old.digest).map(Arc::as_ref)
+        self.counterparts().base.get(&old.digest).map(Arc::as_ref)
     }
 
     pub fn predecessor(&self, new: &Resource) -> Option<&MaskedResource> {
-        self.twins().head.get(&new.digest).map(Arc::as_ref)
+        self.counterparts().head.get(&new.digest).map(Arc::as_ref)
     }
 
-    fn twins(&self) -> &Pair<HashMap<Digest, Arc<MaskedResource>>> {
-        self.twins.get_or_init(|| {
-            let (Pair { base, head }, mut twins) = (self.renders, Pair::<HashMap<_, _>>::default());
+    fn counterparts(&self) -> &Pair<HashMap<Digest, Arc<MaskedResource>>> {
+        self.counterparts.get_or_init(|| {
+            let Pair { base, head } = self.renders;
+            let mut counterparts = Pair::<HashMap<_, _>>::default();
             let pairs = pair(&base.resources, &head.resources, self.installer.namespace);
             for (old, new) in pairs.into_iter().filter_map(|(old, new)| old.zip(new)) {
-                twins.base.insert(old.digest, Arc::clone(new));
-                twins.head.insert(new.digest, Arc::clone(old));
+                counterparts.base.insert(old.digest, Arc::clone(new));
+                counterparts.head.insert(new.digest, Arc::clone(old));
             }
-            twins
+            counterparts
         })
     }
 }
