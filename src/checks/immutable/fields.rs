@@ -88,7 +88,7 @@ pub static FIXED: LazyLock<Vec<Fixed>> = LazyLock::new(|| {
     ]
 });
 
-/// Both lists are parted by spaces.
+/// Both lists are separated by spaces.
 fn fixed(kinds: &'static str, paths: &str) -> Fixed {
     let paths = paths.split(' ').map(|path| path.parse().expect("a fixed field's path is valid")).collect();
     Fixed { kinds, paths, versions: 0..=u64::MAX, limit: "cannot change", fate: |_| Refused }
@@ -130,6 +130,7 @@ fn allowed_if(condition: bool) -> Fate {
     if condition { Allowed } else { Refused }
 }
 
+/// A Job that removes itself may be gone before the upgrade.
 fn of_job(update: &Update) -> Fate {
     match update.old["spec"]["ttlSecondsAfterFinished"].is_number() {
         true => Unless("the finished Job has been removed by then"),
@@ -138,10 +139,11 @@ fn of_job(update: &Update) -> Fate {
 }
 
 fn job_template(update: &Update) -> Fate {
-    let is_directive =
+    let is_scheduling_directive =
         update.touches(&["metadata", "nodeSelector", "tolerations", "affinity", "schedulingGates"])
             && !update.touches(&["podAffinity", "podAntiAffinity"]);
-    let may_change_while_suspended = is_directive || update.minor >= 36 && update.touches(&["resources"]);
+    let may_change_while_suspended =
+        is_scheduling_directive || update.minor >= 36 && update.touches(&["resources"]);
     match update.old["spec"]["suspend"] == true && may_change_while_suspended {
         true => Unless("the Job has never started"),
         false => of_job(update),

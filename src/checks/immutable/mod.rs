@@ -18,13 +18,15 @@ use crate::support::{Digest, Memo, Phase};
 pub use revisions::Revisions;
 
 pub fn check(groups: &[RenderedGroup], release: &Release, secrets: &Secrets) -> Result<Results> {
-    let (mut results, updates) = (Results::default(), Updates::new(secrets));
+    let mut results = Results::default();
+    let updates = Updates::new(secrets);
     for group in groups {
         let Some(compared) = group.compared() else { continue };
         let traced = group.cells.first().pair.as_ref().and_then(|pair| group.traced(&pair.head.as_upgrade()));
         let revisions = Revisions { release, traced: traced.as_deref() };
         for PlannedCell { cell, .. } in group.cells.selected() {
-            let (installed, minor) = (&compared.install.base, cell.version.minor());
+            let installed = &compared.install.base;
+            let minor = cell.version.minor();
             let mut findings =
                 updates.refused(&revisions, installed, &compared.get(Phase::Upgrade).head, minor);
             // What only an install renders is not upgraded, even where upgrades are not compared.
@@ -68,10 +70,8 @@ impl<'a> Updates<'a> {
             upgrade.resources.iter().filter_map(|new| Some((*existing.get(&new.identity(namespace))?, new)));
         let mut all = Vec::new();
         for (old, new) in pairs.filter(|(old, new)| old.digest != new.digest) {
-            for mut finding in self
-                .judged
-                .get((old.digest, new.digest, minor), || refusals::check(old, new, minor, self.secrets))
-            {
+            let judge = || refusals::check(old, new, minor, self.secrets);
+            for mut finding in self.judged.get((old.digest, new.digest, minor), judge) {
                 if finding.severity == Severity::Error && revisions.may_be_in_name(old) {
                     finding.severity = Severity::Warning;
                     finding.message += " unless the 1 in its name is the revision";

@@ -69,7 +69,9 @@ fn refusals(base: &MaskedResource, head: &MaskedResource, minor: u64) -> Vec<Ref
         // Under its own keys, a value compares as it does in a diff.
         let [before, after] = [&old, &new].map(|body| {
             let mut wrapped = json!({});
-            path.get(body).inspect(|value| FieldPath::of(path.keys()).insert(&mut wrapped, (*value).clone()));
+            if let Some(value) = path.get(body) {
+                FieldPath::of(path.keys()).insert(&mut wrapped, value.clone());
+            }
             wrapped
         });
         let judge = |edit: Edit| {
@@ -78,7 +80,9 @@ fn refusals(base: &MaskedResource, head: &MaskedResource, minor: u64) -> Vec<Ref
         };
         let all = edits(&before, &after, &|outer, _| outer.keys().len() < path.keys().len());
         let refused: Vec<_> = all.into_iter().filter_map(judge).collect();
-        found.extend((!refused.is_empty()).then_some((fixed, path, refused)));
+        if !refused.is_empty() {
+            found.push((fixed, path, refused));
+        }
     }
     found
 }

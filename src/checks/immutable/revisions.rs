@@ -1,4 +1,5 @@
-//! Every render is of revision 1, but a real upgrade makes what is named after that under another name.
+//! Finds resources that are named after `.Release.Revision`. Every render is of revision 1, but a real
+//! upgrade gives them a new name, and so does not update them.
 
 use crate::manifest::Resource;
 use crate::render::Traced;

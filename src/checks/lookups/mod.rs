@@ -22,7 +22,10 @@ use crate::template::Inputs;
 
 pub fn check(groups: &[RenderedGroup], Installer { namespace, helm, .. }: Installer) -> Results {
     let mut results = Results::default();
-    for group in groups.iter().filter(|_| helm.is_some()) {
+    if helm.is_none() {
+        return results;
+    }
+    for group in groups {
         let Some((compared, pair)) = group.compared().zip(group.cells.first().pair.as_ref()) else {
             continue;
         };
@@ -36,12 +39,6 @@ pub fn check(groups: &[RenderedGroup], Installer { namespace, helm, .. }: Instal
 
 /// The renders and the traces are those of an install.
 pub fn between(renders: Pair<&MaskedRender>, traced: Pair<&Traced>, namespace: &str) -> Vec<Finding> {
-    let looks_up = |traced: &Traced, one: &MaskedResource| {
-        traced.template(&one.template).is_some_and(|own| !own.log.lookups.is_empty())
-    };
-    let may_matter = |traced: &Traced, one: &MaskedResource| {
-        looks_up(traced, one) || one.is("Secret") && !one.varying.is_empty()
-    };
     let any = |render: &MaskedRender, traced| render.resources.iter().any(|one| may_matter(traced, one));
     if traced.base.request.input.digest == traced.head.request.input.digest
         || !any(renders.base, traced.base) && !any(renders.head, traced.head)
@@ -49,34 +46,50 @@ pub fn between(renders: Pair<&MaskedRender>, traced: Pair<&Traced>, namespace: &
         return Vec::new();
     }
     let cluster = Vec::from_iter(renders.base.all().map(|one| as_stored(&one.source, namespace)));
-    let judge = |(base, head): (&MaskedResource, &MaskedResource)| {
-        let after = |seed| {
-            Some(Pair {
-                base: upgraded(traced.base, base, &cluster, seed)?,
-                head: upgraded(traced.head, head, &cluster, seed)?,
-            })
-        };
-        let first = after(1)?;
-        if first.base.is_some()
-            && first.head.is_none()
-            && looks_up(traced.head, head)
-            && is_managed(base)
-            && is_managed(head)
-            && !is_kept(base)
+    let mut findings = Vec::new();
+    for (base, head) in pair(&renders.base.resources, &renders.head.resources, namespace) {
+        if let (Some(base), Some(head)) = (base, head)
+            && (may_matter(traced.base, base) || may_matter(traced.head, head))
+            && head.name() == head.source.name()
         {
-            return Some(left_out(head));
+            findings.extend(judge(Pair { base, head }, traced, &cluster, namespace));
         }
-        let second = base.is("Secret").then(|| after(2))??;
-        secrets::rotated(Pair { base, head }, [first, second], traced, namespace)
-    };
-    let pairs = pair(&renders.base.resources, &renders.head.resources, namespace);
-    let pairs = pairs.into_iter().filter_map(|(old, new)| Some((&**old?, &**new?)));
-    pairs
-        .filter(|(old, new)| {
-            (may_matter(traced.base, old) || may_matter(traced.head, new)) && new.name() == new.source.name()
+    }
+    findings
+}
+
+fn looks_up(traced: &Traced, resource: &MaskedResource) -> bool {
+    traced.template(&resource.template).is_some_and(|own| !own.log.lookups.is_empty())
+}
+
+fn may_matter(traced: &Traced, resource: &MaskedResource) -> bool {
+    looks_up(traced, resource) || resource.is("Secret") && !resource.varying.is_empty()
+}
+
+/// `cluster` is what `lookup` finds.
+fn judge(
+    resources: Pair<&MaskedResource>,
+    traced: Pair<&Traced>,
+    cluster: &[Value],
+    namespace: &str,
+) -> Option<Finding> {
+    let Pair { base, head } = resources;
+    let applied = |seed| {
+        Some(Pair {
+            base: upgraded(traced.base, base, cluster, seed)?,
+            head: upgraded(traced.head, head, cluster, seed)?,
         })
-        .filter_map(judge)
-        .collect()
+    };
+    let first = applied(1)?;
+    let is_deleted_if_left_out = is_managed(base) && is_managed(head) && !is_kept(base);
+    if first.base.is_some() && first.head.is_none() && looks_up(traced.head, head) && is_deleted_if_left_out {
+        return Some(left_out(head));
+    }
+    if !base.is("Secret") {
+        return None;
+    }
+    // Another seed shows which keys are generated anew.
+    secrets::rotated(resources, [first, applied(2)?], traced, namespace)
 }
 
 /// The object as the server gives it back.

@@ -9,7 +9,7 @@ use crate::noise::{MaskedResource, RANDOM, decoded};
 use crate::render::Traced;
 use crate::support::{Pair, some_of};
 
-/// What each side's upgrade applies, under one outcome of chance.
+/// What each side's upgrade applies, for one seed of the random functions.
 type Applied = Pair<Option<Arc<Resource>>>;
 
 pub fn rotated(
@@ -36,15 +36,13 @@ pub fn rotated(
     let field =
         if secrets.head.body["stringData"].get(keys.first()?).is_some() { "stringData" } else { "data" };
     let message = format!(
-        "{}, so the upgrade replaces {} and whatever holds the old one is locked out; take it from the live Secret with `lookup`",
+        "{}, so the upgrade replaces {} and whatever holds the old one is locked out; \
+         take it from the live Secret with `lookup`",
         cause(traced, secrets, namespace),
         some_of(&keys, 3)
     );
-    Some(
-        Finding::warning(Rule::RotatedSecret, message)
-            .about(secrets.head)
-            .at(FieldPath::of([field, keys[0]])),
-    )
+    let path = FieldPath::of([field, keys[0]]);
+    Some(Finding::warning(Rule::RotatedSecret, message).about(secrets.head).at(path))
 }
 
 fn contents(secret: &Resource) -> BTreeMap<String, String> {
