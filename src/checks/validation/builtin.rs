@@ -8,7 +8,7 @@ use jsonschema::{Draft, ValidationError};
 use serde_json::Value;
 
 use super::catalog::Schema;
-use super::crd::Violation;
+use super::verdict::Violation;
 use crate::manifest::{FieldPath, Lenient, Resource, Step};
 use crate::support::{Digest, Memo};
 
@@ -96,7 +96,7 @@ fn type_name(value: &Value) -> &'static str {
 }
 
 /// Only the tree can tell an index in a JSON pointer from a key that is a number.
-pub fn from_pointer(pointer: &str, root: &Value) -> FieldPath {
+fn from_pointer(pointer: &str, root: &Value) -> FieldPath {
     let mut path = FieldPath::default();
     for token in pointer.split('/').skip(1) {
         let index = token.parse().ok().filter(|_| path.get(root).is_some_and(Value::is_array));

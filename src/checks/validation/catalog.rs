@@ -48,7 +48,9 @@ impl Schema {
     pub fn instance<'a>(&self, resource: &'a Resource) -> Cow<'a, Value> {
         let Origin::Definition(version) = &self.origin else { return Cow::Borrowed(&resource.body) };
         let mut body = resource.body.clone();
-        if let (true, Some(fields)) = (version["subresources"]["status"].is_object(), body.as_object_mut()) {
+        if version["subresources"]["status"].is_object()
+            && let Some(fields) = body.as_object_mut()
+        {
             fields.remove("status");
         }
         definitions::apply_defaults(&version["schema"]["openAPIV3Schema"], &mut body);
@@ -115,30 +117,39 @@ impl Catalog {
         if let Some(found) = crds.iter().find(defines).and_then(|crd| self.defined(crd, resource)) {
             return Ok(found);
         }
-        let addresses = locations.iter().map(|location| Locations::addresses(location, resource, version));
-        let mut trouble = None;
-        for address in addresses.collect::<Result<Vec<_>>>()?.concat() {
-            let load = || {
-                Ok::<_, anyhow::Error>(
-                    self.locations
-                        .schema(&address)?
-                        .map(|json| self.schema(Digest::of([json.to_string()]), || Origin::Location(json))),
-                )
-            };
-            match self.located.try_get(address.clone(), load) {
-                Ok(Some(schema)) => return Ok(Lookup::Found { schema, deprecation: None }),
-                Ok(None) => {}
-                // A later location may have it.
-                Err(error) if is_url(&address) => trouble = trouble.or(Some(error)),
-                Err(error) => return Err(error),
-            }
+        if let Some(schema) = self.locate(resource, version, locations)? {
+            return Ok(Lookup::Found { schema, deprecation: None });
         }
-        trouble.map_or(Ok(()), Err)?;
         Ok(if resource.is_built_in() {
             Lookup::Refused(format!("no schema location has {api_version} {kind} for this version"))
         } else {
             Lookup::Missing
         })
+    }
+
+    /// The schema at the first location that has one.
+    fn locate(
+        &self,
+        resource: &Resource,
+        version: &KubeVersion,
+        locations: &[String],
+    ) -> Result<Option<Arc<Schema>>> {
+        let addresses = locations.iter().map(|location| Locations::addresses(location, resource, version));
+        let mut first_error = None;
+        for address in addresses.collect::<Result<Vec<_>>>()?.concat() {
+            let load = || -> Result<_> {
+                let json = self.locations.schema(&address)?;
+                Ok(json.map(|json| self.schema(Digest::of([json.to_string()]), || Origin::Location(json))))
+            };
+            match self.located.try_get(address.clone(), load) {
+                Ok(Some(schema)) => return Ok(Some(schema)),
+                Ok(None) => {}
+                // A later location may have it.
+                Err(error) if is_url(&address) => first_error = first_error.or(Some(error)),
+                Err(error) => return Err(error),
+            }
+        }
+        first_error.map_or(Ok(None), Err)
     }
 
     /// `None` for a CRD that has no schema.

@@ -1,15 +1,14 @@
 //! Turns a CRD's structural schema into plain JSON Schema, so that either validator can apply it.
 //!
 //! What JSON Schema cannot say is done around it: defaults and null pruning before, as the API
-//! server does, and beside it the uniqueness of list keys and patterns in Go's dialect.
+//! server does, and in `verdict` the uniqueness of list keys and patterns in Go's dialect.
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::pattern::Pattern;
-use crate::manifest::{FieldPath, Lenient, built_in};
+use crate::manifest::{Lenient, built_in};
 
 const VALUE_KEYWORDS: [&str; 14] = [
     "minimum",
@@ -126,61 +125,5 @@ fn convert_children(node: &Value, strict: bool, schema: &mut Value) {
         let mut required: Vec<Value> = schema["required"].items().to_vec();
         required.retain(|name| name != "apiVersion" && name != "kind");
         schema["required"] = [required, vec!["apiVersion".into(), "kind".into()]].concat().into();
-    }
-}
-
-/// What a validator finds in a resource, and then a walk beside its structural schema.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Violation {
-    pub path: String,
-    pub message: String,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct SchemaVerdict {
-    pub violations: Vec<Violation>,
-    /// Whether a CEL rule applies to something that the resource sets.
-    pub has_cel_rules: bool,
-    /// The same for a pattern that we cannot read.
-    pub has_unreadable_pattern: bool,
-}
-
-/// Adds what JSON Schema cannot say.
-pub fn extras(node: &Value, value: &Value, path: &FieldPath, found: &mut SchemaVerdict) {
-    found.has_cel_rules |= !node["x-kubernetes-validations"].items().is_empty();
-    if let (Some(pattern), Some(text)) = (node["pattern"].as_str(), value.as_str()) {
-        match Pattern::of(pattern) {
-            Pattern::Ours(regex) if !regex.is_match(text) => found.violations.push(Violation {
-                path: path.to_string(),
-                message: format!("the value does not match \"{pattern}\""),
-            }),
-            Pattern::Unreadable => found.has_unreadable_pattern = true,
-            Pattern::Ours(_) | Pattern::Portable => {}
-        }
-    }
-    let mut seen = HashSet::new();
-    for (index, item) in value.items().iter().enumerate() {
-        let keys = node["x-kubernetes-list-map-keys"].items();
-        let (identity, what) = match node["x-kubernetes-list-type"].text() {
-            "map" => (
-                keys.iter().map(|key| item[key.text()].clone()).collect(),
-                keys.iter().map(Lenient::text).collect::<Vec<_>>().join(" and "),
-            ),
-            "set" => (item.clone(), "value".to_owned()),
-            _ => (index.into(), String::new()),
-        };
-        if !seen.insert(identity) {
-            found.violations.push(Violation {
-                path: path.join(index).to_string(),
-                message: format!("a duplicate: an earlier item has the same {what}"),
-            });
-        }
-        extras(&node["items"], item, &path.join(index), found);
-    }
-    for (name, child) in value.entries() {
-        let schema = node["properties"].get(name).unwrap_or(&node["additionalProperties"]);
-        if schema.is_object() {
-            extras(schema, child, &path.join(name.as_str()), found);
-        }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use super::locations::is_url;
 use super::validator::Schemas;
@@ -25,9 +25,9 @@ pub fn named_definitions(target: &Target) -> Result<Vec<Arc<Resource>>> {
     let mut crds = Vec::new();
     for (path, text) in &files {
         let render = target.reader.file(text, &shown(path));
-        render
-            .problems()
-            .try_for_each(|(name, problem)| Err(anyhow!("cannot read the CRDs in {name}: {problem}")))?;
+        if let Some((name, problem)) = render.problems().next() {
+            bail!("cannot read the CRDs in {name}: {problem}");
+        }
         crds.extend(render.resources().filter(|resource| resource.is("CustomResourceDefinition")).cloned());
     }
     ensure!(
@@ -35,44 +35,41 @@ pub fn named_definitions(target: &Target) -> Result<Vec<Arc<Resource>>> {
         "there is no CustomResourceDefinition in {}",
         shown(&files[0].0)
     );
-
     Ok(crds)
 }
 
 pub fn gather(target: &Target) -> Result<Schemas> {
-    let (matrix, mut schemas) =
-        (&target.matrix, Schemas { crds: named_definitions(target)?, ..Schemas::default() });
-    let named = matrix.caller.schema_locations.iter().map(|location| (location, true));
-    for (location, is_callers) in
-        named.chain(matrix.schema_locations.iter().map(|location| (location, false)))
-    {
-        // kubeconform's `default` holds the built-in kinds, which we have already.
-        if location == "default" || is_url(location) {
-            schemas.locations.extend(Some(location.clone()).filter(|location| is_url(location)));
-            continue;
+    let crds = named_definitions(target)?;
+    let from_flags = target.matrix.caller.schema_locations.iter().map(|location| (location, true));
+    let from_matrix = target.matrix.schema_locations.iter().map(|location| (location, false));
+    let mut locations = Vec::new();
+    for (location, is_from_flag) in from_flags.chain(from_matrix) {
+        if is_url(location) {
+            locations.push(location.clone());
+        } else if location != "default" {
+            // kubeconform's `default` holds the built-in kinds, which we have already.
+            locations.push(on_disk(target, location, is_from_flag)?);
         }
-        let fixed = location
-            .find("{{")
-            .map_or(location.len(), |at| location[..at].rfind('/').map_or(0, |slash| slash + 1));
-        let (folder, rest) = location.split_at(fixed);
-        ensure!(
-            is_callers || !rest.contains(".."),
-            "the schema location {location} has `..` after a variable"
-        );
-        let real = if is_callers {
-            absolute(Path::new(folder))
-        } else {
-            target.tree.locate(&matrix.resolve(folder)?)?
-        };
-        if !real.exists() {
-            let error = anyhow!("{}the schema location {location} does not exist", matrix.line_of(location));
-            return Err(if is_callers { error } else { matrix.blame(error) });
-        }
-        schemas.locations.push(if rest.is_empty() {
-            slashed(&real)
-        } else {
-            format!("{}/{rest}", slashed(&real))
-        });
     }
-    Ok(schemas)
+    Ok(Schemas { crds, locations })
+}
+
+/// The location, with the folder before its first variable made absolute.
+fn on_disk(target: &Target, location: &str, is_from_flag: bool) -> Result<String> {
+    let matrix = &target.matrix;
+    let fixed = location
+        .find("{{")
+        .map_or(location.len(), |at| location[..at].rfind('/').map_or(0, |slash| slash + 1));
+    let (folder, rest) = location.split_at(fixed);
+    ensure!(is_from_flag || !rest.contains(".."), "the schema location {location} has `..` after a variable");
+    let real = if is_from_flag {
+        absolute(Path::new(folder))
+    } else {
+        target.tree.locate(&matrix.resolve(folder)?)?
+    };
+    if !real.exists() {
+        let error = anyhow!("{}the schema location {location} does not exist", matrix.line_of(location));
+        return Err(if is_from_flag { error } else { matrix.blame(error) });
+    }
+    Ok(if rest.is_empty() { slashed(&real) } else { format!("{}/{rest}", slashed(&real)) })
 }

@@ -45,10 +45,9 @@ fn replacement(kind: &str, minor: u64) -> Option<&'static str> {
 /// Why a built-in kind is refused, and what to use.
 pub fn not_served(api_version: &str, kind: &str, minor: u64) -> String {
     let api = format!("{api_version}/{kind}");
-    let cause = match (
-        removal(&api).filter(|removed| *removed <= minor),
-        BUILT_IN.into_iter().find(|minor| serves(*minor, &api)),
-    ) {
+    let removed = removal(&api).filter(|removed| *removed <= minor);
+    let first_served = BUILT_IN.into_iter().find(|minor| serves(*minor, &api));
+    let cause = match (removed, first_served) {
         (Some(removed), _) => format!("was removed in Kubernetes 1.{removed}"),
         (None, Some(first)) => format!("is not served before Kubernetes 1.{first}"),
         (None, None) => "is not served by Kubernetes".to_owned(),
@@ -66,8 +65,10 @@ pub fn not_served(api_version: &str, kind: &str, minor: u64) -> String {
 
 /// A warning for an API that this version serves and a later one does not.
 pub fn deprecation(api_version: &str, kind: &str) -> Option<String> {
-    let removed = (api_version.contains("alpha") || api_version.contains("beta"))
-        .then(|| removal(&format!("{api_version}/{kind}")))??;
+    if !api_version.contains("alpha") && !api_version.contains("beta") {
+        return None;
+    }
+    let removed = removal(&format!("{api_version}/{kind}"))?;
     let advice = replacement(kind, removed).map_or_else(String::new, |version| format!("; use {version}"));
     Some(format!("{api_version} {kind} is deprecated, and removed in Kubernetes 1.{removed}{advice}"))
 }

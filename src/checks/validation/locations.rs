@@ -1,24 +1,20 @@
 //! Finds schemas at `--schema-location`s, which are written as kubeconform's are.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Duration;
+use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use regex::{Captures, Regex};
 use serde_json::Value;
-use ureq::tls::{RootCerts, TlsConfig};
 
 use super::crd::FORMATS;
-use crate::manifest::{KubeVersion, Resource, walk_mut, yaml};
-use crate::support::{Cache, Digest, Memo, lock, process, read_limited, read_text};
+use super::downloads::{Downloads, is_schema};
+use crate::manifest::{FieldPath, KubeVersion, Resource, walk_mut, yaml};
+use crate::support::{Cache, Memo, read_text};
 
-const DEFAULT_LAYOUT: &str = "/{{ .NormalizedKubernetesVersion }}-standalone{{ .StrictSuffix }}/{{ .ResourceKind }}{{ \
-    .KindSuffix }}.json";
-const ATTEMPTS: u32 = 3;
-/// How long a download is used before the server is asked again.
-const FRESH: Duration = Duration::from_secs(24 * 3600);
+const DEFAULT_LAYOUT: &str = "/{{ .NormalizedKubernetesVersion }}-standalone{{ .StrictSuffix }}/{{ .ResourceKind }}{{ .KindSuffix }}.json";
+/// How many files one schema may be made of.
+const MOST_FILES: usize = 1000;
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{-?\s*(.*?)\s*-?\}\}").expect("a valid pattern"));
@@ -28,15 +24,13 @@ pub fn is_url(location: &str) -> bool {
 }
 
 pub struct Locations {
-    cache: Arc<Cache>,
+    downloads: Downloads,
     loaded: Memo<String, Option<Arc<Value>>>,
-    /// The servers that have failed, each with the reason if it gave no answer at all.
-    down: Mutex<HashMap<String, Option<String>>>,
 }
 
 impl Locations {
     pub fn new(cache: Arc<Cache>) -> Self {
-        Self { cache, loaded: Memo::default(), down: Mutex::default() }
+        Self { downloads: Downloads::new(cache), loaded: Memo::default() }
     }
 
     /// Where a location may keep the resource's schema. A folder may have been made for
@@ -83,7 +77,7 @@ impl Locations {
         let mut addresses = vec![address.to_owned()];
         let mut parts: Vec<Value> = Vec::new();
         while let Some(base) = addresses.get(parts.len()).cloned() {
-            ensure!(parts.len() < 1000, "the schema {address} refers to too many files");
+            ensure!(parts.len() < MOST_FILES, "the schema {address} refers to too many files");
             // Schemas may come from a pull request, so they keep to the folder that holds the first.
             let home = Path::new(address).parent().and_then(|folder| dunce::canonicalize(folder).ok());
             let is_near =
@@ -93,32 +87,11 @@ impl Locations {
                 "the schema {address} leads to {base}, outside its folder"
             );
             let document = if parts.is_empty() { Some(Arc::clone(&root)) } else { self.document(&base)? };
-            let mut part =
-                Value::clone(&*document.with_context(|| {
-                    format!("the schema {address} refers to {base}, which does not exist")
-                })?);
-            walk_mut(&mut part, &mut Default::default(), &mut |_, node| {
-                if let Some(Value::String(reference)) = node.get_mut("$ref") {
-                    *reference = relocated(reference, &base, &mut addresses);
-                }
-                if let Some(map) = node.as_object_mut() {
-                    map.retain(|key, format| {
-                        key != "format" || format.as_str().is_none_or(|format| FORMATS.contains(&format))
-                    });
-                }
-                true
-            });
-            if let Some(map) = part.as_object_mut() {
-                // `http://json-schema.org/schema#` names no draft, and an id would move references.
-                map.retain(|key, value| {
-                    !matches!(key.as_str(), "$id" | "id")
-                        && (key != "$schema" || value.as_str().is_some_and(|name| name.contains("draft")))
-                });
-            }
-            parts.push(part);
+            let document = document
+                .with_context(|| format!("the schema {address} refers to {base}, which does not exist"))?;
+            parts.push(as_part(&document, &base, &mut addresses));
         }
         let mut schema = parts.remove(0);
-
         for (index, part) in parts.into_iter().enumerate() {
             schema["definitions"][format!("file-{}", index + 1)] = part;
         }
@@ -127,101 +100,48 @@ impl Locations {
 
     fn document(&self, address: &str) -> Result<Option<Arc<Value>>> {
         self.loaded.try_get(address.to_owned(), || {
-            let text = match Path::new(address) {
-                _ if is_url(address) => {
-                    self.download(address).with_context(|| format!("could not fetch the schema {address}"))?
-                }
-                path => path.is_file().then(|| read_text(path)).transpose()?,
+            let path = Path::new(address);
+            let text = if is_url(address) {
+                self.downloads
+                    .get(address)
+                    .with_context(|| format!("could not fetch the schema {address}"))?
+            } else if path.is_file() {
+                Some(read_text(path)?)
+            } else {
+                None
             };
-            let parse = |text: String| {
-                serde_json::from_str(&text).ok().or(yaml::parse_one(&text).ok().filter(Value::is_object))
-            };
-            text.map(|text| {
-                parse(text)
-                    .map(Arc::new)
-                    .with_context(|| format!("could not read the schema {address}: it is not JSON"))
-            })
-            .transpose()
+            let Some(text) = text else { return Ok(None) };
+            let json = serde_json::from_str(&text)
+                .ok()
+                .or_else(|| yaml::parse_one(&text).ok().filter(Value::is_object))
+                .with_context(|| format!("could not read the schema {address}: it is not JSON"))?;
+            Ok(Some(Arc::new(json)))
         })
-    }
-
-    /// A server that has failed every attempt is not waited for again.
-    fn fetch_patiently(&self, url: &str) -> Result<Option<String>> {
-        ensure!(!process::is_offline(), "it is not in the cache, and --offline allows no request");
-        let server = url.splitn(4, '/').take(3).collect::<String>();
-        let is_down = lock(&self.down).get(&server).cloned();
-        let mut result = match is_down {
-            // One that answers may yet have another address.
-            Some(Some(reason)) => bail!(reason),
-            Some(None) => return fetch(url),
-            None => fetch(url),
-        };
-        for attempt in 1..ATTEMPTS {
-            if result.is_err() {
-                std::thread::sleep(Duration::from_millis(250) * attempt);
-                result = fetch(url);
-            }
-        }
-        result.inspect_err(|error| {
-            drop(lock(&self.down).insert(server, error.is::<ureq::Error>().then(|| error.to_string())))
-        })
-    }
-
-    fn download(&self, url: &str) -> Result<Option<String>> {
-        let key = Digest::of(["schema", url]);
-        let cached = self
-            .cache
-            .get_dated("a downloaded schema", key)
-            .and_then(|(age, entry)| Some((age, serde_json::from_slice(&entry).ok()?)));
-        // A schema that was missing may be published at any time, so only the server can say.
-        if let Some((_, text @ Some(_))) = cached.clone().filter(|(age, _)| *age < FRESH) {
-            return Ok(text);
-        }
-        match self.fetch_patiently(url) {
-            Ok(text) => {
-                if text
-                    .as_ref()
-                    .is_none_or(|text| serde_json::from_str(text).is_ok_and(|json| is_schema(&json)))
-                {
-                    self.cache.put_dated(key, &serde_json::to_vec(&text)?);
-                }
-                Ok(text)
-            }
-            Err(error) => cached.map(|(_, text)| text).ok_or(error),
-        }
     }
 }
 
-/// A server's complaint in JSON would be a schema that allows anything.
-fn is_schema(json: &Value) -> bool {
-    let keywords = [
-        "$schema",
-        "$ref",
-        "$defs",
-        "definitions",
-        "type",
-        "properties",
-        "required",
-        "allOf",
-        "anyOf",
-        "oneOf",
-    ];
-    keywords.iter().any(|keyword| json.get(keyword).is_some())
-}
-
-fn fetch(url: &str) -> Result<Option<String>> {
-    let agent: ureq::Agent = ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .timeout_global(Some(process::timeout()))
-        .http_status_as_error(false)
-        .build()
-        .into();
-    let response = agent.get(url).call()?;
-    match response.status().as_u16() {
-        200 => Ok(Some(String::from_utf8(read_limited(response.into_body().into_reader())?)?)),
-        404 | 410 => Ok(None),
-        status => bail!("the server answered with status {status}"),
+/// The file at `base` as a part of one schema. The files that it refers to are added to `addresses`.
+fn as_part(document: &Value, base: &str, addresses: &mut Vec<String>) -> Value {
+    let mut part = document.clone();
+    walk_mut(&mut part, &mut FieldPath::default(), &mut |_, node| {
+        if let Some(Value::String(reference)) = node.get_mut("$ref") {
+            *reference = relocated(reference, base, addresses);
+        }
+        if let Some(map) = node.as_object_mut() {
+            map.retain(|key, format| {
+                key != "format" || format.as_str().is_none_or(|format| FORMATS.contains(&format))
+            });
+        }
+        true
+    });
+    if let Some(map) = part.as_object_mut() {
+        // `http://json-schema.org/schema#` names no draft, and an id would move references.
+        map.retain(|key, value| {
+            !matches!(key.as_str(), "$id" | "id")
+                && (key != "$schema" || value.as_str().is_some_and(|name| name.contains("draft")))
+        });
     }
+    part
 }
 
 /// A reference as it reads once every file is among the first one's definitions.

@@ -4,11 +4,13 @@ pub mod admission;
 mod builtin;
 mod catalog;
 mod crd;
+mod downloads;
 mod extra_schemas;
 mod lifecycle;
 mod locations;
 mod pattern;
 pub mod validator;
+mod verdict;
 
 use std::sync::Arc;
 

@@ -11,7 +11,8 @@ use crate::support::Memo;
 pub enum Pattern {
     /// JSON Schema reads it as Go does, so the validator can apply it.
     Portable,
-    Ours(Regex),
+    /// Only Go reads it so, and we apply this translation ourselves.
+    GoOnly(Regex),
     Unreadable,
 }
 
@@ -34,7 +35,7 @@ impl Pattern {
                     (_, Some(class)) => format!(r"{}\-", class.as_str()),
                     _ => found[0].to_owned(),
                 });
-            Regex::new(&translated).map_or(Self::Unreadable, Self::Ours)
+            Regex::new(&translated).map_or(Self::Unreadable, Self::GoOnly)
         })
     }
 }

@@ -6,15 +6,15 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::admission;
+use super::admission::Admission;
 use super::builtin::Builtin;
 use super::catalog::{Catalog, Lookup, Schema};
-use super::crd::{self, SchemaVerdict, Violation};
 use super::locations::Locations;
+use super::verdict::{SchemaVerdict, Violation, add_crd_rules};
 use crate::checks::driver::CellRender;
 use crate::checks::results::{Results, Validated};
 use crate::config::ValidatorChoice;
-use crate::manifest::{KubeVersion, Resource};
+use crate::manifest::{FieldPath, KubeVersion, Resource};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedResource;
 use crate::support::{Cache, Digest, Memo, Phase};
@@ -41,11 +41,14 @@ impl ResourceAndSchema {
     }
 }
 
+/// By the digests of the resource and the schema.
+type Verdicts = IndexMap<(Digest, Digest), SchemaVerdict>;
+
 pub struct Validator {
     choice: ValidatorChoice,
     kubeconform: Memo<(), Option<Arc<Kubeconform>>>,
     builtin: Builtin,
-    admission: admission::Admission,
+    admission: Admission,
     catalog: Catalog,
     cache: Arc<Cache>,
 }
@@ -56,7 +59,7 @@ impl Validator {
             choice,
             kubeconform: Memo::default(),
             builtin: Builtin::default(),
-            admission: Default::default(),
+            admission: Admission::default(),
             catalog: Catalog::new(Locations::new(Arc::clone(&cache))),
             cache,
         }
@@ -91,18 +94,8 @@ impl Validator {
 
     /// Validates all the renders together, so that what they share is checked once.
     pub fn validate(&self, renders: &[CellRender], schemas: &Schemas) -> Result<Vec<Results>> {
-        let look_up = |one: &CellRender| {
-            let rendered = one.render.all().map(|resource| &resource.source);
-            let all = rendered.chain(&schemas.crds).map(Arc::as_ref);
-            let crds: Vec<&Resource> = all.filter(|crd| crd.is("CustomResourceDefinition")).collect();
-            one.of_interest
-                .iter()
-                .map(|resource| {
-                    self.catalog.lookup(&resource.source, &one.cell.version, &crds, &schemas.locations)
-                })
-                .collect()
-        };
-        let lookups: Vec<Vec<Lookup>> = renders.par_iter().map(look_up).collect::<Result<_>>()?;
+        let lookups: Vec<Vec<Lookup>> =
+            renders.par_iter().map(|one| self.look_up(one, schemas)).collect::<Result<_>>()?;
 
         let mut pairs = IndexMap::new();
         for (resource, lookup) in
@@ -117,43 +110,47 @@ impl Validator {
             }
         }
         let (keys, pairs): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
-        let verdicts: IndexMap<_, _> = keys.into_iter().zip(self.verdicts(&pairs)?).collect();
-
-        let gather = |(one, lookups): (&CellRender, &Vec<Lookup>)| {
-            let mut results = Results::default();
-            for (resource, lookup) in one.of_interest.iter().zip(lookups) {
-                let before = results.report.findings.len();
-                add_verdict(&mut results, resource, lookup, |schema| {
-                    &verdicts[&(resource.source.digest, schema.digest)]
-                });
-                if !matches!(lookup, Lookup::Refused(_)) {
-                    // What the schema says of a place need not be said twice.
-                    let added =
-                        results.report.findings[before..].iter().filter(|found| found.rule == Rule::Schema);
-                    let said: Vec<String> = added.map(|found| found.path.clone()).collect();
-                    let is_new = |found: &Finding| {
-                        !said.iter().any(|path| {
-                            *path == found.path
-                                || path.rsplit_once('.').is_some_and(|(parent, _)| parent == found.path)
-                        })
-                    };
-                    let refusals = self.admission.check(&resource.source, one.cell.version.minor());
-                    results
-                        .report
-                        .findings
-                        .extend(refusals.into_iter().filter(is_new).map(|found| found.about(resource)));
-                }
-            }
-            if one.phase == Phase::Install {
-                let without = lookups.iter().filter(|lookup| matches!(lookup, Lookup::Missing)).count();
-                let with_schema = lookups.len() - without;
-                results.validated.push(Validated { cell: one.cell.id.clone(), with_schema, without });
-            }
-            results
-        };
-        Ok(renders.par_iter().zip(&lookups).map(gather).collect())
+        let verdicts: Verdicts = keys.into_iter().zip(self.verdicts(&pairs)?).collect();
+        Ok(renders
+            .par_iter()
+            .zip(&lookups)
+            .map(|(one, lookups)| self.results(one, lookups, &verdicts))
+            .collect())
     }
 
+    /// The schema of each resource of interest.
+    fn look_up(&self, one: &CellRender, schemas: &Schemas) -> Result<Vec<Lookup>> {
+        let rendered = one.render.all().map(|resource| &resource.source);
+        let all = rendered.chain(&schemas.crds).map(Arc::as_ref);
+        let crds: Vec<&Resource> = all.filter(|crd| crd.is("CustomResourceDefinition")).collect();
+        one.of_interest
+            .iter()
+            .map(|resource| {
+                self.catalog.lookup(&resource.source, &one.cell.version, &crds, &schemas.locations)
+            })
+            .collect()
+    }
+
+    fn results(&self, one: &CellRender, lookups: &[Lookup], verdicts: &Verdicts) -> Results {
+        let mut results = Results::default();
+        for (resource, lookup) in one.of_interest.iter().zip(lookups) {
+            let mut findings = schema_findings(resource, lookup, verdicts, &mut results);
+            if !matches!(lookup, Lookup::Refused(_)) {
+                let mut refusals = self.admission.check(&resource.source, one.cell.version.minor());
+                refusals.retain(|refusal| !has_schema_error_at(&findings, &refusal.path));
+                findings.extend(refusals);
+            }
+            results.add(findings.into_iter().map(|finding| finding.about(resource)), &[]);
+        }
+        if one.phase == Phase::Install {
+            let without = lookups.iter().filter(|lookup| matches!(lookup, Lookup::Missing)).count();
+            let with_schema = lookups.len() - without;
+            results.validated.push(Validated { cell: one.cell.id.clone(), with_schema, without });
+        }
+        results
+    }
+
+    /// The errors in one resource, by the built-in validator.
     pub fn errors(
         &self,
         resource: &Resource,
@@ -192,21 +189,21 @@ impl Validator {
             .transpose()?;
         let judge = |(index, pair): (usize, &ResourceAndSchema)| {
             // kubeconform decides, and the built-in validator explains: so the words are the same.
-            let mut violations = match refusals.as_ref().map(|refusals| &refusals[index]) {
+            let violations = match refusals.as_ref().map(|refusals| &refusals[index]) {
+                None => self.builtin.check(&pair.schema, &pair.resource)?,
                 Some(None) => Vec::new(),
-                Some(Some(_)) | None => self.builtin.check(&pair.schema, &pair.resource)?,
+                Some(Some(message)) => {
+                    let mut violations = self.builtin.check(&pair.schema, &pair.resource)?;
+                    if violations.is_empty() {
+                        violations.push(Violation { path: String::new(), message: message.clone() });
+                    }
+                    violations
+                }
             };
-            if let Some(message) = refusals
-                .as_ref()
-                .and_then(|refusals| refusals[index].clone())
-                .filter(|_| violations.is_empty())
-            {
-                violations.push(Violation { path: String::new(), message });
-            }
             let mut verdict = SchemaVerdict { violations, ..SchemaVerdict::default() };
             if let Some(structural) = pair.schema.structural() {
                 let instance = pair.schema.instance(&pair.resource);
-                crd::extras(structural, &instance, &Default::default(), &mut verdict);
+                add_crd_rules(structural, &instance, &FieldPath::default(), &mut verdict);
             }
             Ok(verdict)
         };
@@ -216,16 +213,24 @@ impl Validator {
     }
 }
 
-fn add_verdict<'v>(
-    results: &mut Results,
+/// Whether the schema already finds fault with the place or one of its fields, which need not be said twice.
+fn has_schema_error_at(findings: &[Finding], place: &str) -> bool {
+    findings.iter().filter(|found| found.rule == Rule::Schema).any(|found| {
+        found.path == place || found.path.rsplit_once('.').is_some_and(|(parent, _)| parent == place)
+    })
+}
+
+/// What could not be checked is recorded in `results`.
+fn schema_findings(
     resource: &MaskedResource,
     lookup: &Lookup,
-    verdict: impl Fn(&Schema) -> &'v SchemaVerdict,
-) {
+    verdicts: &Verdicts,
+    results: &mut Results,
+) -> Vec<Finding> {
     let kind = || format!("{} {}", resource.api_version(), resource.kind());
-    let findings = match lookup {
+    match lookup {
         Lookup::Found { schema, deprecation } => {
-            let verdict = verdict(schema);
+            let verdict = &verdicts[&(resource.source.digest, schema.digest)];
             results.gap_about(
                 "CEL rules (x-kubernetes-validations), which were not evaluated",
                 verdict.has_cel_rules.then(kind),
@@ -250,6 +255,5 @@ fn add_verdict<'v>(
                 format!("no schema for {}, so it was not validated; name its CRD with --crds", kind());
             vec![Finding::warning(Rule::MissingSchema, message)]
         }
-    };
-    results.add(findings.into_iter().map(|finding| finding.about(resource)), &[]);
+    }
 }

@@ -97,7 +97,7 @@ pub struct Constraint {
     refuses: Test,
 }
 
-/// `paths` are parted by spaces, and `{a,b}` in one stands for each choice.
+/// `paths` are separated by spaces, and `{a,b}` in one stands for each choice.
 pub fn refuse(
     on: On,
     paths: &str,
@@ -181,7 +181,10 @@ impl Constraint {
                 On::Kind(kinds) => *on == On::Any && kinds.split('|').any(|kind| near.resource.is(kind)),
                 own => own == *on,
             };
-            let Some(value) = applies.then(|| start.get(&near.resource.body)).flatten() else { continue };
+            if !applies {
+                continue;
+            }
+            let Some(value) = start.get(&near.resource.body) else { continue };
             let is_refused = |place: &FieldPath| {
                 place
                     .get(value)

@@ -62,9 +62,11 @@ pub const URL_SEGMENT: Format = Format {
     name: "a name without `/` or `%`",
     holds: |text| !text.contains(['/', '%']) && !matches!(text, "." | ".."),
 };
-pub const RELATIVE_PATH: Format =
-    Format { name: "a relative path, without `..`", holds: |text| !text.starts_with('/') && !climbs(text) };
-pub const DIRECT_PATH: Format = Format { name: "a path without `..`", holds: |text| !climbs(text) };
+pub const RELATIVE_PATH: Format = Format {
+    name: "a relative path, without `..`",
+    holds: |text| !text.starts_with('/') && !has_parent_step(text),
+};
+pub const DIRECT_PATH: Format = Format { name: "a path without `..`", holds: |text| !has_parent_step(text) };
 pub const ABSOLUTE_PATH: Format =
     Format { name: "a path that begins with `/`", holds: |text| text.starts_with('/') };
 pub const IP: Format =
@@ -113,7 +115,7 @@ pub fn is_data_key(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
-fn climbs(path: &str) -> bool {
+fn has_parent_step(path: &str) -> bool {
     path.split('/').any(|part| part == "..")
 }
 

@@ -23,7 +23,7 @@ fn bad_job_selector(spec: &Value, near: &Near) -> bool {
 
 fn bad_exit_codes(codes: &Value, near: &Near) -> bool {
     let values: Vec<i64> = codes["values"].items().iter().filter_map(Value::as_i64).collect();
-    let is_stranger = |name: &str| {
+    let is_unknown_container = |name: &str| {
         near.resource
             .pod()
             .is_some_and(|pod| !containers(pod.spec).any(|container| container["name"] == name))
@@ -31,7 +31,7 @@ fn bad_exit_codes(codes: &Value, near: &Near) -> bool {
     lacks(codes, "values")
         || !values.is_sorted_by(|a, b| a < b)
         || codes["operator"] == "In" && values.contains(&0)
-        || codes["containerName"].as_str().is_some_and(is_stranger)
+        || codes["containerName"].as_str().is_some_and(is_unknown_container)
 }
 
 fn exceeds_completions(count: &Value, spec: &Value) -> bool {

@@ -80,9 +80,9 @@ fn breaches(resource: &Resource) -> Vec<Breach> {
         drop_what_the_controller_replaces(&mut form);
         form
     });
-    let [tidy, written] = [&forms[0], &forms[1]].map(Starts::of);
+    let [canonical_starts, written_starts] = [&forms[0], &forms[1]].map(Starts::of);
     let of_constraint = |constraint: &'static Constraint| {
-        let starts = if constraint.reads_empty_strings { &written } else { &tidy };
+        let starts = if constraint.reads_empty_strings { &written_starts } else { &canonical_starts };
         constraint.breaches(starts).into_iter().map(move |place| (constraint, place))
     };
     CONSTRAINTS.iter().flat_map(of_constraint).collect()

@@ -45,7 +45,10 @@ fn bad_deletion_cost(_: &Value, near: &Near) -> bool {
 }
 
 pub fn table() -> Vec<Constraint> {
-    let profile = "the type is RuntimeDefault, Unconfined, or Localhost with a localhostProfile";
+    [basics(), networking(), security(), annotations()].into_iter().flatten().collect()
+}
+
+fn basics() -> Vec<Constraint> {
     vec![
         refuse(
             Kind("Pod|Deployment|StatefulSet|DaemonSet|ReplicaSet|Job|CronJob"),
@@ -76,6 +79,11 @@ pub fn table() -> Vec<Constraint> {
         formatted(Pod, "{serviceAccountName,hostAliases[*].hostnames[*]}", DNS_NAME),
         formatted(Pod, "readinessGates[*].conditionType", LABEL_KEY).even_if_empty(),
         one_of(Pod, "os.name", "linux windows").even_if_empty(),
+    ]
+}
+
+fn networking() -> Vec<Constraint> {
+    vec![
         formatted(Pod, "{hostname,subdomain}", DNS_LABEL),
         one_of(Pod, "dnsPolicy", "ClusterFirst ClusterFirstWithHostNet Default None"),
         refuse(Pod, "", "dnsPolicy: None needs dnsConfig.nameservers", |v, _| {
@@ -98,6 +106,12 @@ pub fn table() -> Vec<Constraint> {
                     && v["hostPort"] != v["containerPort"]
             },
         ),
+    ]
+}
+
+fn security() -> Vec<Constraint> {
+    let profile = "the type is RuntimeDefault, Unconfined, or Localhost with a localhostProfile";
+    vec![
         refuse(Pod, "", "hostPID and shareProcessNamespace exclude each other", |v, _| {
             v["hostPID"] == true && v["shareProcessNamespace"] == true
         }),
@@ -126,6 +140,11 @@ pub fn table() -> Vec<Constraint> {
         refuse(Pod, &format!("{CONTEXTS}.seccompProfile"), profile, bad_profile).even_if_empty(),
         formatted(Pod, &format!("{CONTEXTS}.seccompProfile.localhostProfile"), RELATIVE_PATH),
         refuse(Pod, &format!("{CONTEXTS}.appArmorProfile"), profile, bad_profile).since(30),
+    ]
+}
+
+fn annotations() -> Vec<Constraint> {
+    vec![
         refuse(
             Pod,
             "",

@@ -42,7 +42,8 @@ fn sources() -> Vec<Constraint> {
     vec![
         needs(
             Pod,
-            "volumes[*] volumes[*].{configMap,csi.nodePublishSecretRef,projected.sources[*].configMap,projected.sources[*].secret}",
+            "volumes[*] volumes[*].{configMap,csi.nodePublishSecretRef} \
+             volumes[*].projected.sources[*].{configMap,secret}",
             "name",
         ),
         formatted(Pod, "volumes[*].name", DNS_LABEL),
