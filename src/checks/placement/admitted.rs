@@ -1,6 +1,6 @@
 //! Turns renders into what the scheduler is asked to place, after any Kyverno policies.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -11,13 +11,12 @@ use super::scheduler::workload::{ReleasePods, Timing, Workload, pod_of};
 use crate::manifest::canonical::canonical;
 use crate::manifest::{FieldPath, Render, Resource, labels};
 use crate::model::{Finding, Rule};
-use crate::noise::{MaskedRender, MaskedResource};
+use crate::noise::MaskedRender;
 use crate::sources::Target;
 use crate::support::{Digest, Phases, shown};
 use crate::tools::{Admitted, blind_spots, is_namespaced, is_policy, kyverno};
 
 /// A release, with the resource behind each of its workloads.
-#[derive(Default)]
 pub struct AdmittedPods<'a> {
     pub release: ReleasePods,
     pub resources: Vec<&'a Resource>,
@@ -26,7 +25,15 @@ pub struct AdmittedPods<'a> {
     /// The policies' rules that could not be applied in full.
     pub blind_spots: Vec<String>,
     /// Equal for releases that are placed alike.
-    pub digest: Option<Digest>,
+    pub digest: Digest,
+}
+
+/// A workload, before any policy has seen its pod.
+struct Member<'a> {
+    resource: &'a Resource,
+    pod: Value,
+    /// Whether it is a sample pod, or is rendered only by an upgrade.
+    comes_after_install: bool,
 }
 
 /// The matrix's policy files and sample pods.
@@ -52,6 +59,48 @@ fn is_for_kyverno(resource: &Resource) -> bool {
     is_policy(resource) || resource.is("Namespace")
 }
 
+/// Whether it is no workload, but bears on how many pods there are or where they go.
+fn bears_on_pods(resource: &Resource) -> bool {
+    matches!(resource.kind(), "HorizontalPodAutoscaler" | "ScaledObject" | "RuntimeClass" | "Namespace")
+}
+
+impl<'a> AdmittedPods<'a> {
+    /// `outcomes` has what the `policies` make of each member's pod.
+    fn new(
+        render: &MaskedRender,
+        members: &[Member<'a>],
+        policies: &[Value],
+        outcomes: &HashMap<&Value, Admitted>,
+    ) -> Self {
+        let others = Vec::from_iter(render.all().map(|one| &one.resource).filter(|one| bears_on_pods(one)));
+        let mut release = ReleasePods::default();
+        let mut findings = Vec::new();
+        for member in members {
+            let outcome = &outcomes[&member.pod];
+            let refusals = outcome.refusals.iter().map(|said| format!("its pod is refused by {said}"));
+            let errors = outcome.errors.iter().map(|said| format!("a policy could not be evaluated: {said}"));
+            for message in refusals.chain(errors) {
+                findings.push(Finding::error(Rule::Policy, message).about(member.resource));
+            }
+            let mut workload = Workload::new(member.resource, &outcome.pod, &others);
+            if member.comes_after_install && workload.timing.is_resident() {
+                workload.timing = Timing::Beside;
+            }
+            release.workloads.push(workload);
+        }
+        for namespace in others.iter().filter(|one| one.is("Namespace")) {
+            release
+                .namespaces
+                .insert(namespace.name().to_owned(), labels(&namespace.body["metadata"]["labels"]));
+        }
+        let resources = Vec::from_iter(members.iter().map(|member| member.resource));
+        let own = resources.iter().chain(&others).map(|resource| resource.digest);
+        let digest = Digest::of(own.chain(policies.iter().map(|policy| Digest::of([policy.to_string()]))));
+        let blind_spots = policies.iter().flat_map(blind_spots).collect();
+        Self { release, resources, findings, blind_spots, digest }
+    }
+}
+
 impl Policies {
     pub fn read(target: &Target) -> Result<Self> {
         let Some(section) = &target.matrix.policies else { return Ok(Self::default()) };
@@ -75,81 +124,46 @@ impl Policies {
         renders: &[Phases<&'a MaskedRender>],
         namespace: &str,
     ) -> Result<Vec<AdmittedPods<'a>>> {
-        let members: Vec<Vec<(&Resource, bool, Value)>> =
+        let members: Vec<Vec<Member>> =
             renders.iter().map(|render| self.members(render.install, render.upgrade, namespace)).collect();
         let sets: Vec<Vec<Value>> =
             renders.iter().map(|render| self.policies(render.install, namespace)).collect();
         let mut batches: IndexMap<&[Value], IndexSet<&Value>> = IndexMap::new();
-        sets.iter().zip(&members).for_each(|(set, members)| {
-            batches.entry(set).or_default().extend(members.iter().map(|(.., pod)| pod))
-        });
-        let mut admitted: HashMap<(&[Value], &Value), Admitted> = HashMap::new();
+        for (set, members) in sets.iter().zip(&members) {
+            batches.entry(set).or_default().extend(members.iter().map(|member| &member.pod));
+        }
+        let mut outcomes: HashMap<&[Value], HashMap<&Value, Admitted>> = HashMap::new();
         for (set, pods) in batches {
             let pods = Vec::from_iter(pods);
-            admitted.extend(pods.iter().map(|pod| (set, *pod)).zip(kyverno::apply(set, &pods)?));
+            outcomes.insert(set, pods.iter().copied().zip(kyverno::apply(set, &pods)?).collect());
         }
-
-        let admit = |position: usize| {
-            let (render, set, members) = (renders[position].install, &sets[position], &members[position]);
-            let is_context = |resource: &&Resource| {
-                matches!(
-                    resource.kind(),
-                    "HorizontalPodAutoscaler" | "ScaledObject" | "RuntimeClass" | "Namespace"
-                )
-            };
-            let others: Vec<&Resource> =
-                render.all().map(|resource| &resource.resource).filter(is_context).collect();
-            let mut pods = AdmittedPods {
-                blind_spots: set.iter().flat_map(blind_spots).collect(),
-                ..AdmittedPods::default()
-            };
-            for (resource, is_guest, pod) in members {
-                let outcome = &admitted[&(&set[..], pod)];
-                pods.findings.extend(outcome.refusals.iter().map(|said| {
-                    Finding::error(Rule::Policy, format!("its pod is refused by {said}")).about(resource)
-                }));
-                pods.findings.extend(outcome.errors.iter().map(|said| {
-                    Finding::error(Rule::Policy, format!("a policy could not be evaluated: {said}"))
-                        .about(resource)
-                }));
-                let mut workload = Workload::new(resource, &outcome.pod, &others);
-                if *is_guest && workload.timing.is_resident() {
-                    workload.timing = Timing::Beside;
-                }
-                pods.release.workloads.push(workload);
-                pods.resources.push(resource);
-            }
-            let namespaces = others.iter().filter(|resource| resource.is("Namespace"));
-            pods.release.namespaces = namespaces
-                .map(|resource| (resource.name().to_owned(), labels(&resource.body["metadata"]["labels"])))
-                .collect();
-            let own = pods.resources.iter().chain(&others).map(|resource| resource.digest);
-            let parts = own.chain(set.iter().map(|policy| Digest::of([policy.to_string()])));
-            AdmittedPods { digest: Some(Digest::of(parts)), ..pods }
+        let admit = |at: usize| {
+            AdmittedPods::new(renders[at].install, &members[at], &sets[at], &outcomes[&sets[at][..]])
         };
         Ok((0..renders.len()).map(admit).collect())
     }
 
-    /// Each workload with its pod, and whether it comes only after the install.
     fn members<'a>(
         &'a self,
         install: &'a MaskedRender,
         upgrade: Option<&'a MaskedRender>,
         namespace: &str,
-    ) -> Vec<(&'a Resource, bool, Value)> {
-        let is_new = |resource: &&Arc<MaskedResource>| {
-            resource.is_workload()
-                && !resource.is_install_hook()
-                && !install.all().any(|known| known.identity(namespace) == resource.identity(namespace))
+    ) -> Vec<Member<'a>> {
+        let installed = || install.all().map(|one| &one.resource);
+        let mut later = Vec::new();
+        if let Some(upgrade) = upgrade {
+            let known: HashSet<_> = installed().map(|one| one.identity(namespace)).collect();
+            let upgraded = upgrade.all().map(|one| &one.resource);
+            later.extend(
+                upgraded.filter(|one| !one.is_install_hook() && !known.contains(&one.identity(namespace))),
+            );
+        }
+        later.extend(&self.samples);
+        let member = |resource: &'a Resource, comes_after_install| {
+            Some(Member { resource, pod: pod_of(resource, namespace)?, comes_after_install })
         };
-        let upgraded = upgrade.into_iter().flat_map(MaskedRender::all).filter(is_new);
-        let guests = upgraded.map(|resource| &resource.resource).chain(&self.samples);
-        let all = install
-            .all()
-            .map(|resource| (&resource.resource, false))
-            .chain(guests.map(|resource| (resource, true)));
-        all.filter_map(|(resource, is_guest)| Some((resource, is_guest, pod_of(resource, namespace)?)))
-            .collect()
+        let first = installed().filter_map(|resource| member(resource, false));
+        first.chain(later.into_iter().filter_map(|resource| member(resource, true))).collect()
     }
 
     fn policies(&self, render: &MaskedRender, namespace: &str) -> Vec<Value> {

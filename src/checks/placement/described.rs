@@ -9,15 +9,16 @@ use super::scheduler::cluster::{Cluster, Node};
 use super::scheduler::workload::Timing;
 use super::scheduler::{Answer, place, pools};
 use crate::config::PlacementRule;
-use crate::manifest::Render;
-use crate::model::{Finding, Rule};
+use crate::manifest::{Labels, Render, Resource};
+use crate::model::{Finding, Placement, Rule};
 use crate::sources::Target;
 use crate::support::{Digest, Memo, count, read_text, shown, some_of};
 
 pub struct DescribedCluster<'a> {
     pub cluster: Cluster,
     pub rules: &'a [PlacementRule],
-    answers: Memo<[Option<Digest>; 2], Arc<Vec<Answer>>>,
+    /// By the release, and by the one that it replaces.
+    answers: Memo<(Digest, Option<Digest>), Arc<Vec<Answer>>>,
 }
 
 pub fn clusters<'a>(target: &'a Target) -> Result<Vec<DescribedCluster<'a>>> {
@@ -44,14 +45,15 @@ pub fn clusters<'a>(target: &'a Target) -> Result<Vec<DescribedCluster<'a>>> {
 impl DescribedCluster<'_> {
     pub fn answers(&self, pods: &AdmittedPods, installed: Option<&AdmittedPods>) -> Arc<Vec<Answer>> {
         let installed = installed.filter(|installed| installed.digest != pods.digest);
-        let key = [pods.digest, installed.and_then(|installed| installed.digest)];
+        let key = (pods.digest, installed.map(|installed| installed.digest));
         self.answers.get(key, || {
             Arc::new(place(&self.cluster, &pods.release, installed.map(|installed| &installed.release)))
         })
     }
 
     pub fn findings(&self, pods: &AdmittedPods, answers: &[Answer]) -> Vec<Finding> {
-        let (name, mut findings) = (&self.cluster.name, Vec::new());
+        let name = &self.cluster.name;
+        let mut findings = Vec::new();
         for (resource, answer) in pods.resources.iter().zip(answers) {
             let mut add = |finding: Finding| {
                 findings.push(Finding { cluster: Some(name.clone()), ..finding.about(resource) })
@@ -75,30 +77,49 @@ impl DescribedCluster<'_> {
                 add(Finding::warning(Rule::StuckRollout, message));
             }
             for rule in self.rules.iter().filter(|rule| rule.select.matches(resource)) {
-                for (word, labels, wanted) in
-                    [("never_on", &rule.never_on, false), ("only_on", &rule.only_on, true)]
-                {
-                    let has_all =
-                        |node: &Node| labels.iter().all(|(key, value)| node.labels.get(key) == Some(value));
-                    let nodes = answer.possible.iter().map(|&node| &self.cluster.nodes[node]);
-                    let wrong: Vec<&str> = nodes
-                        .filter(|node| !labels.is_empty() && has_all(node) != wanted)
-                        .map(|node| node.name.as_str())
-                        .collect();
-                    let pairs: Vec<String> =
-                        labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-                    if !wrong.is_empty() {
-                        let message = format!(
-                            "on {name}, it may land on {}, against {word} {}",
-                            some_of(&wrong, 4),
-                            pairs.join(",")
-                        );
-                        add(Finding::error(Rule::Placement, message));
-                    }
-                }
+                let never_on = self.against_rule(answer, "never_on", &rule.never_on, false);
+                let only_on = self.against_rule(answer, "only_on", &rule.only_on, true);
+                never_on.into_iter().chain(only_on).for_each(&mut add);
             }
         }
         findings
+    }
+
+    /// `wanted` is whether the rule asks for nodes with all the labels, or forbids them.
+    fn against_rule(&self, answer: &Answer, rule: &str, labels: &Labels, wanted: bool) -> Option<Finding> {
+        let has_all = |node: &Node| labels.iter().all(|(key, value)| node.labels.get(key) == Some(value));
+        let nodes = answer.possible.iter().map(|&node| &self.cluster.nodes[node]);
+        let wrong: Vec<&str> =
+            nodes.filter(|node| has_all(node) != wanted).map(|node| node.name.as_str()).collect();
+        if labels.is_empty() || wrong.is_empty() {
+            return None;
+        }
+        let pairs: Vec<String> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let message = format!(
+            "on {}, it may land on {}, against {rule} {}",
+            self.cluster.name,
+            some_of(&wrong, 4),
+            pairs.join(",")
+        );
+        Some(Finding::error(Rule::Placement, message))
+    }
+
+    /// The answer as the report has it.
+    pub fn placement(&self, resource: &Resource, answer: &Answer, cells: &[String]) -> Placement {
+        Placement {
+            cells: cells.to_vec(),
+            resource: resource.label(),
+            cluster: self.cluster.name.clone(),
+            fits: answer.fits,
+            eligible_nodes: answer
+                .eligible
+                .iter()
+                .map(|&node| self.cluster.nodes[node].name.clone())
+                .collect(),
+            eligible_pools: pools(&self.cluster, &answer.eligible),
+            reason: answer.reason.clone(),
+            ..Placement::default()
+        }
     }
 
     /// How a workload's answer differs from the baseline's.

@@ -13,7 +13,7 @@ use crate::checks::driver::mark_preexisting;
 use crate::checks::results::{Consequence, Results};
 use crate::config::{PlacementRule, Selection};
 use crate::diff::pair::pair;
-use crate::model::{Finding, Placement, Rule};
+use crate::model::{Finding, Rule};
 use crate::render::RenderedGroup;
 use crate::sources::Target;
 use crate::support::{Pair, count, some_of};
@@ -21,7 +21,6 @@ use crate::tools::kyverno;
 use admitted::{AdmittedPods, Policies};
 use described::DescribedCluster;
 use scheduler::needs::{Neighbours, UNITS, least_domains};
-use scheduler::pools;
 
 /// The pods of one group of cells.
 struct GroupPods<'a> {
@@ -41,7 +40,8 @@ pub fn check(
     is_asked: bool,
 ) -> Result<Results> {
     let mut results = Results::default();
-    let (clusters, policies) = (described::clusters(target)?, Policies::read(target)?);
+    let clusters = described::clusters(target)?;
+    let policies = Policies::read(target)?;
     ensure!(
         !is_asked || !clusters.is_empty() || target.before.side().is_some(),
         "there is no cluster to place pods on; pass --nodes FILE, or add `clusters` to the matrix"
@@ -50,15 +50,13 @@ pub fn check(
         results.report.tools.insert("kyverno".into(), kyverno::version()?);
         results.gap("policies see only the labels of namespaces that are in the render or in policies.files");
     }
-    match (clusters.is_empty(), is_asked) {
-        (false, _) => results.gap(
+    if !clusters.is_empty() {
+        results.gap(
             "placement takes volume claims to bind anywhere, nothing to be preempted, \
              and the nodes to run nothing else",
-        ),
-        (true, true) => {
-            results.gap("whether the pods fit: no cluster is described, with --nodes or `clusters`")
-        }
-        (true, false) => {}
+        );
+    } else if is_asked {
+        results.gap("whether the pods fit: no cluster is described, with --nodes or `clusters`");
     }
     let rendered: Vec<_> = groups.iter().filter_map(|group| Some((group, group.head()?))).collect();
     let baseline = |(group, _): &(&RenderedGroup, _)| {
@@ -77,34 +75,41 @@ pub fn check(
         "policy rules that cannot be applied to pods offline",
         admitted.iter().flat_map(|one| one.blind_spots.clone()),
     );
+    // They come back in the order in which they were given.
     let mut admitted = admitted.iter();
-    let pods_of = |(&(group, _), base): (&(_, _), &Option<_>)| {
-        let (own, base) = (admitted.next()?, base.as_ref().and_then(|_| admitted.next()));
-        Some(GroupPods { group, own, base, compared: group.compared().and_then(|_| admitted.next()) })
-    };
-    let pods: Vec<GroupPods> = rendered.iter().zip(&bases).filter_map(pods_of).collect();
+    let mut pods = Vec::new();
+    for (&(group, _), base) in rendered.iter().zip(&bases) {
+        let Some(own) = admitted.next() else { break };
+        let base = if base.is_some() { admitted.next() } else { None };
+        let compared = if group.compared().is_some() { admitted.next() } else { None };
+        pods.push(GroupPods { group, own, base, compared });
+    }
 
     let judge = |pods: &GroupPods| {
         Ok([fit(pods, &clusters)?, consequences(pods, &clusters, &target.matrix.namespace)])
     };
     let judged = pods.par_iter().map(judge).collect::<Result<Vec<_>>>()?;
     judged.into_iter().flatten().for_each(|one| results.merge(one));
-    let sees_all = selection.patterns.is_empty() && selection.shard.is_none() && !pods.is_empty();
-    for described in clusters.iter().filter(|_| sees_all) {
-        let is_idle = |rule: &&PlacementRule| {
-            !pods.iter().flat_map(|pods| &pods.own.resources).any(|resource| rule.select.matches(resource))
-        };
-        let message =
-            format!("a rule of the cluster {} selects no workload or sample pod", described.cluster.name);
-        let idle = described.rules.iter().filter(is_idle).map(|_| Finding::error(Rule::Placement, &message));
-        results.add(idle, &[]);
+    // A cell that this run leaves out may have what a rule selects.
+    if selection.patterns.is_empty() && selection.shard.is_none() && !pods.is_empty() {
+        results.add(clusters.iter().flat_map(|described| idle_rules(described, &pods)), &[]);
     }
     Ok(results)
 }
 
+fn idle_rules(described: &DescribedCluster, pods: &[GroupPods]) -> Vec<Finding> {
+    let is_idle = |rule: &&PlacementRule| {
+        !pods.iter().flat_map(|pods| &pods.own.resources).any(|resource| rule.select.matches(resource))
+    };
+    let message =
+        format!("a rule of the cluster {} selects no workload or sample pod", described.cluster.name);
+    described.rules.iter().filter(is_idle).map(|_| Finding::error(Rule::Placement, &message)).collect()
+}
+
 /// Whether the pods are admitted and fit each cluster.
 fn fit(&GroupPods { group, own, base, .. }: &GroupPods, clusters: &[DescribedCluster]) -> Result<Results> {
-    let (mut results, cells) = (Results::default(), group.cells.ids());
+    let mut results = Results::default();
+    let cells = group.cells.ids();
     let findings_of = |pods: &AdmittedPods, installed| {
         let placed = clusters
             .iter()
@@ -116,26 +121,17 @@ fn fit(&GroupPods { group, own, base, .. }: &GroupPods, clusters: &[DescribedClu
     results.add(findings, &cells);
     for described in clusters {
         let answers = described.answers(own, base);
-        results.report.placements.extend(own.resources.iter().zip(answers.iter()).map(
-            |(resource, answer)| Placement {
-                cells: cells.clone(),
-                resource: resource.label(),
-                cluster: described.cluster.name.clone(),
-                fits: answer.fits,
-                eligible_nodes:
-                    answer.eligible.iter().map(|&node| described.cluster.nodes[node].name.clone()).collect(),
-                eligible_pools: pools(&described.cluster, &answer.eligible),
-                reason: answer.reason.clone(),
-                ..Placement::default()
-            },
-        ));
+        for (resource, answer) in own.resources.iter().zip(answers.iter()) {
+            results.report.placements.push(described.placement(resource, answer, &cells));
+        }
     }
     Ok(results)
 }
 
 /// What the change means for each workload that both sides have.
 fn consequences(pods: &GroupPods, clusters: &[DescribedCluster], namespace: &str) -> Results {
-    let (mut results, cells) = (Results::default(), pods.group.cells.ids());
+    let mut results = Results::default();
+    let cells = pods.group.cells.ids();
     let (Some(base), Some(head), Some(compared)) = (pods.base, pods.compared, pods.group.compared()) else {
         return results;
     };
@@ -157,23 +153,10 @@ fn consequences(pods: &GroupPods, clusters: &[DescribedCluster], namespace: &str
             continue;
         };
         let consequence = |text| Consequence { resource: workload.label.clone(), text, cells: cells.clone() };
-        for (key, unit) in UNITS {
-            let (before, _) = least_domains(old, &neighbours.base, key);
-            let (now, rivals) = least_domains(index, &neighbours.head, key);
-            if now > before.max(1) {
-                let cause = if rivals.is_empty() {
-                    "its own pods must keep apart".to_owned()
-                } else {
-                    format!("it must keep apart from the pods of {}", some_of(&rivals, 3))
-                };
-                let message =
-                    format!("it now needs at least {}, up from {before}: {cause}", count(now, unit));
-                results.add(
-                    [Finding::warning(Rule::NeedsMoreNodes, &message).about(head.resources[index])],
-                    &cells,
-                );
-                results.consequences.push(consequence(message));
-            }
+        for message in greater_needs(&neighbours, Pair { base: old, head: index }) {
+            let finding = Finding::warning(Rule::NeedsMoreNodes, &message).about(head.resources[index]);
+            results.add([finding], &cells);
+            results.consequences.push(consequence(message));
         }
         for described in clusters {
             let now = described.answers(head, Some(base));
@@ -184,4 +167,22 @@ fn consequences(pods: &GroupPods, clusters: &[DescribedCluster], namespace: &str
         }
     }
     results
+}
+
+/// Says so if the workload at these positions needs more nodes or zones than it did.
+fn greater_needs(neighbours: &Pair<Neighbours>, positions: Pair<usize>) -> Vec<String> {
+    let mut messages = Vec::new();
+    for (key, unit) in UNITS {
+        let (before, _) = least_domains(positions.base, &neighbours.base, key);
+        let (now, rivals) = least_domains(positions.head, &neighbours.head, key);
+        if now > before.max(1) {
+            let cause = if rivals.is_empty() {
+                "its own pods must keep apart".to_owned()
+            } else {
+                format!("it must keep apart from the pods of {}", some_of(&rivals, 3))
+            };
+            messages.push(format!("it now needs at least {}, up from {before}: {cause}", count(now, unit)));
+        }
+    }
+    messages
 }

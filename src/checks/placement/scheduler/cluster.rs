@@ -95,10 +95,9 @@ impl Cluster {
 fn amounts<'a>(entries: impl Iterator<Item = (&'a str, &'a Value)>) -> Result<Amounts> {
     entries
         .map(|(name, quantity)| {
-            Ok((
-                name.to_owned(),
-                amount(name, quantity).with_context(|| format!("{name}: {quantity} is not a quantity"))?,
-            ))
+            let amount =
+                amount(name, quantity).with_context(|| format!("{name}: {quantity} is not a quantity"))?;
+            Ok((name.to_owned(), amount))
         })
         .collect()
 }
@@ -121,10 +120,11 @@ fn read_taint(taint: &Value) -> Result<Taint> {
 }
 
 fn read_node(body: &Value) -> Result<Node> {
-    let (name, labels) = (body["metadata"]["name"].printed(), labels(&body["metadata"]["labels"]));
+    let name = body["metadata"]["name"].printed();
+    let labels = labels(&body["metadata"]["labels"]);
     let room = body["status"].get("allocatable").unwrap_or(&body["status"]["capacity"]);
-    let read = || {
-        Ok::<_, anyhow::Error>(Node {
+    let read = || -> Result<Node> {
+        Ok(Node {
             pool: POOL_LABELS.iter().find_map(|label| labels.get(*label)).unwrap_or(&name).clone(),
             taints: body["spec"]["taints"].items().iter().map(read_taint).collect::<Result<_>>()?,
             is_cordoned: body["spec"]["unschedulable"] == true,

@@ -7,7 +7,9 @@ pub struct Filter<'a> {
     model: &'a ClusterModel<'a>,
     rules: &'a Rules,
     state: &'a State,
+    /// For each node, a workload there that holds one of its host ports, and the port.
     ports: Vec<Option<(usize, u64)>>,
+    /// The first pod of a group that keeps together has no one to join.
     is_first: bool,
     /// Pods by domain, for each term.
     affinity: Vec<Vec<i64>>,
@@ -16,22 +18,22 @@ pub struct Filter<'a> {
     spread: Vec<(Vec<i64>, i64)>,
 }
 
-/// The numbers are those of a resource, a topology or a term.
+/// Why a node does not take the pod.
 #[derive(Clone, Copy)]
 pub enum Obstacle {
     Unsuitable,
-    Full(usize),
-    NoLabel(usize),
-    Port(usize, u64),
-    Alone(usize),
-    Neighbour(usize),
-    Skew(usize),
+    Full { resource: usize },
+    NoLabel { topology: usize },
+    PortTaken { workload: usize, port: u64 },
+    Affinity { term: usize },
+    AntiAffinity { term: usize },
+    Skew { constraint: usize },
 }
 
 impl Obstacle {
     /// Whether, on the empty cluster, no other pod could lift it.
     pub fn is_about_the_node(self) -> bool {
-        matches!(self, Self::Unsuitable | Self::Full(_) | Self::NoLabel(_))
+        matches!(self, Self::Unsuitable | Self::Full { .. } | Self::NoLabel { .. })
     }
 }
 
@@ -48,11 +50,11 @@ impl Filter<'_> {
             .iter()
             .find(|(resource, amount)| *amount > model.room[at + resource] - self.state.used[at + resource])
         {
-            return Some(Obstacle::Full(*resource));
+            return Some(Obstacle::Full { resource: *resource });
         }
         let mut terms = rules.affinity.iter().chain(rules.spread.iter().map(|spread| &spread.term));
         if let Some(term) = terms.find(|term| domain(term).is_none()) {
-            return Some(Obstacle::NoLabel(term.topology));
+            return Some(Obstacle::NoLabel { topology: term.topology });
         }
         let has_pods = |term: &Term, counts: &[i64]| domain(term).is_some_and(|domain| counts[domain] > 0);
         let is_skewed = |(spread, (counts, least)): (&Spread, &(Vec<i64>, i64))| {
@@ -60,20 +62,19 @@ impl Filter<'_> {
                 counts[domain] + i64::from(spread.selects_itself) - least > spread.max_skew
             })
         };
-        let port = self.ports.get(node).copied().flatten().map(|(other, port)| Obstacle::Port(other, port));
-        port.or_else(|| {
-            rules
-                .apart
-                .iter()
-                .zip(&self.apart)
-                .position(|((term, _), counts)| has_pods(term, counts))
-                .map(Obstacle::Neighbour)
-        })
-        .or_else(|| {
-            let mut terms = rules.affinity.iter().zip(&self.affinity);
-            terms.position(|(term, counts)| !self.is_first && !has_pods(term, counts)).map(Obstacle::Alone)
-        })
-        .or_else(|| rules.spread.iter().zip(&self.spread).position(is_skewed).map(Obstacle::Skew))
+        if let Some(&Some((workload, port))) = self.ports.get(node) {
+            return Some(Obstacle::PortTaken { workload, port });
+        }
+        let mut apart = rules.apart.iter().zip(&self.apart);
+        if let Some(term) = apart.position(|((term, _), counts)| has_pods(term, counts)) {
+            return Some(Obstacle::AntiAffinity { term });
+        }
+        let mut together = rules.affinity.iter().zip(&self.affinity);
+        if let Some(term) = together.position(|(term, counts)| !self.is_first && !has_pods(term, counts)) {
+            return Some(Obstacle::Affinity { term });
+        }
+        let constraint = rules.spread.iter().zip(&self.spread).position(is_skewed)?;
+        Some(Obstacle::Skew { constraint })
     }
 
     pub fn describe(&self, obstacle: Obstacle, node: usize) -> String {
@@ -81,28 +82,28 @@ impl Filter<'_> {
         let key = |term: &Term| &model.topologies[term.topology].key;
         match obstacle {
             Obstacle::Unsuitable => rules.unsuitable[node].clone().unwrap_or_default(),
-            Obstacle::Full(resource) if model.resources[resource] == "pods" => {
+            Obstacle::Full { resource } if model.resources[resource] == "pods" => {
                 "there is no room for another pod".into()
             }
-            Obstacle::Full(resource) => format!("there is not enough {}", model.resources[resource]),
-            Obstacle::NoLabel(topology) => format!(
+            Obstacle::Full { resource } => format!("there is not enough {}", model.resources[resource]),
+            Obstacle::NoLabel { topology } => format!(
                 "the node lacks the label {}, which its affinity or spread needs",
                 model.topologies[topology].key
             ),
-            Obstacle::Port(other, port) => {
-                format!("host port {port} is taken by {}", model.workloads[other].label)
+            Obstacle::PortTaken { workload, port } => {
+                format!("host port {port} is taken by {}", model.workloads[workload].label)
             }
-            Obstacle::Alone(term) => format!(
+            Obstacle::Affinity { term } => format!(
                 "its required pod affinity finds no matching pod in the same {}",
                 key(&rules.affinity[term])
             ),
-            Obstacle::Skew(at) => format!(
+            Obstacle::Skew { constraint } => format!(
                 "its topology spread over {} would exceed a skew of {}",
-                key(&rules.spread[at].term),
-                rules.spread[at].max_skew
+                key(&rules.spread[constraint].term),
+                rules.spread[constraint].max_skew
             ),
-            Obstacle::Neighbour(at) => {
-                let (term, is_own) = &rules.apart[at];
+            Obstacle::AntiAffinity { term } => {
+                let (term, is_own) = &rules.apart[term];
                 let domains = &model.topologies[term.topology].domains;
                 let near = term.workloads.iter().filter(|&&other| {
                     self.state.placed[other].iter().any(|&there| domains[there] == domains[node])
@@ -126,7 +127,8 @@ impl Filter<'_> {
 impl ClusterModel<'_> {
     /// The test of the workload's next pod.
     pub fn filter<'s>(&'s self, workload: usize, state: &'s State) -> Filter<'s> {
-        let (rules, nodes) = (&self.rules[workload], self.cluster.nodes.len());
+        let rules = &self.rules[workload];
+        let nodes = self.cluster.nodes.len();
         let count = |term: &Term, counted: Option<&[bool]>| {
             let mut counts = vec![0i64; nodes];
             let placed = term.workloads.iter().flat_map(|&other| &state.placed[other]);
@@ -158,7 +160,6 @@ impl ClusterModel<'_> {
             rules,
             state,
             ports,
-            // The first pod of a group that keeps together has no one to join.
             is_first: affinity.iter().flatten().all(|count| *count == 0)
                 && rules.affinity.iter().all(|term| term.workloads.contains(&workload)),
             affinity,

@@ -6,17 +6,20 @@ pub mod cluster;
 mod filter;
 mod model;
 pub mod needs;
+mod requests;
 mod search;
 mod spec;
 pub mod workload;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use indexmap::IndexMap;
 
 use crate::support::{count, some_of};
 use cluster::Cluster;
-use model::ClusterModel;
+use filter::Obstacle;
+use model::{ClusterModel, State};
 use search::{Outcomes, Search};
 use workload::{ReleasePods, Timing, Workload};
 
@@ -44,11 +47,12 @@ pub fn place(cluster: &Cluster, release: &ReleasePods, installed: Option<&Releas
         numbered.filter_map(|(index, workload)| Some((index, workload.surge_pod()?))).collect();
     let has_upgrade_hook = release.workloads.iter().any(|workload| workload.timing == Timing::BeforeUpgrade);
     let old = installed.filter(|_| has_upgrade_hook).map_or(&[][..], |installed| &installed.workloads);
+    // The model numbers the release's workloads first, then their surge pods, then the old release's.
     let all = release.workloads.iter().chain(surges.iter().map(|(_, surge)| surge)).chain(old).collect();
     let model = ClusterModel::new(cluster, all, &release.namespaces);
     let search = Search::new(&model);
 
-    let resident = |range: std::ops::Range<usize>| {
+    let resident = |range: Range<usize>| {
         range.filter(|&index| model.workloads[index].timing.is_resident()).collect::<Vec<_>>()
     };
     let empty = search.empty();
@@ -66,22 +70,20 @@ pub fn place(cluster: &Cluster, release: &ReleasePods, installed: Option<&Releas
             Timing::BeforeUpgrade => Some(beside(before.as_ref().unwrap_or(&settled))),
             Timing::Beside => Some(beside(&settled)),
         };
-        let (fits, reason) = verdict(&model, index, outcomes.as_ref().unwrap_or(&running));
-        let surge = surges.iter().position(|(owner, _)| *owner == index);
+        let outcomes = outcomes.as_ref().unwrap_or(&running);
+        let (fits, reason) = verdict(&model, index, outcomes);
+        let surge = surges.binary_search_by_key(&index, |(owner, _)| *owner).ok();
         let surge = surge.filter(|_| fits == Some(true)).map(|position| own + position);
         let stuck = surge
             .map(|surge| verdict(&model, surge, &search.extend(&settled, &[surge])))
             .filter(|(fits, _)| *fits == Some(false));
-        let states = outcomes.as_ref().unwrap_or(&running).states.iter();
-        let placed = states.map(|state| state.placed[index].len()).min().unwrap_or(0);
+        let placed = outcomes.states.iter().map(|state| state.placed[index].len()).min().unwrap_or(0);
         let nodes = 0..cluster.nodes.len();
         let alone = model.filter(index, &empty.states[0]);
         Answer {
             eligible: nodes.clone().filter(|&node| alone.obstacle(node).is_none()).collect(),
             possible: nodes
-                .filter(
-                    |&node| !matches!(alone.obstacle(node), Some(obstacle) if obstacle.is_about_the_node()),
-                )
+                .filter(|&node| !alone.obstacle(node).is_some_and(Obstacle::is_about_the_node))
                 .collect(),
             pods: (model.wanted(index) - placed, placed),
             stuck_rollout: stuck.map(|(_, reason)| reason),
@@ -104,14 +106,10 @@ fn verdict(model: &ClusterModel, index: usize, outcomes: &Outcomes) -> (Option<b
         format!(" (in each of {} ways of choosing nodes that were tried)", outcomes.states.len())
     };
     let Some(state) = failing else {
-        return (
-            Some(true),
-            if wanted == 0 {
-                "it runs no pod here".into()
-            } else {
-                format!("{} can be placed{tried}", count(wanted, "pod"))
-            },
-        );
+        if wanted == 0 {
+            return (Some(true), "it runs no pod here".into());
+        }
+        return (Some(true), format!("{} can be placed{tried}", count(wanted, "pod")));
     };
     let why = explain(model, index, state);
     if outcomes.states.iter().any(|state| state.placed[index].len() == wanted) {
@@ -121,14 +119,14 @@ fn verdict(model: &ClusterModel, index: usize, outcomes: &Outcomes) -> (Option<b
 }
 
 /// What blocks the next pod, node by node, in a sentence.
-fn explain(model: &ClusterModel, index: usize, state: &model::State) -> String {
+fn explain(model: &ClusterModel, index: usize, state: &State) -> String {
     let filter = model.filter(index, state);
     let mut causes: IndexMap<String, Vec<&str>> = IndexMap::new();
     let is_daemon = model.workloads[index].is_daemon;
     for (position, node) in model.cluster.nodes.iter().enumerate() {
-        let is_its_own =
+        let needs_a_pod_here =
             !is_daemon || model.suits(index, position) && !state.placed[index].contains(&position);
-        if let Some(obstacle) = filter.obstacle(position).filter(|_| is_its_own) {
+        if let Some(obstacle) = filter.obstacle(position).filter(|_| needs_a_pod_here) {
             causes.entry(filter.describe(obstacle, position)).or_default().push(&node.name);
         }
     }

@@ -6,8 +6,8 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::cluster::{Cluster, Node};
-use super::spec;
 use super::workload::{Workload, selects, spread_constraints, terms};
+use super::{requests, spec};
 use crate::manifest::{Labels, Lenient, Selector};
 
 /// The pods placed so far.
@@ -19,10 +19,10 @@ pub struct State {
     pub used: Vec<i64>,
 }
 
-/// A topology key.
+/// A topology key. Nodes with the same value for it, such as a zone, form a domain.
 pub struct Topology {
     pub key: String,
-    /// For each node, the number of its value.
+    /// For each node, the number of its domain.
     pub domains: Vec<Option<usize>>,
 }
 
@@ -50,7 +50,7 @@ pub struct Rules {
     pub ports: Vec<(usize, u64)>,
     /// Each counts the pods that match all the terms.
     pub affinity: Vec<Term>,
-    /// Its own anti-affinity, and (`false`) that of others which selects it.
+    /// Anti-affinity, each term with whether it is its own or that of another workload which selects it.
     pub apart: Vec<(Term, bool)>,
     pub spread: Vec<Spread>,
 }
@@ -71,7 +71,7 @@ impl<'a> ClusterModel<'a> {
         workloads: Vec<&'a Workload>,
         namespaces: &BTreeMap<String, Labels>,
     ) -> Self {
-        let requests: Vec<_> = workloads.iter().map(|workload| workload.requests()).collect();
+        let requests: Vec<_> = workloads.iter().map(|workload| requests::of_pod(&workload.spec)).collect();
         let resources = Vec::from_iter(
             requests.iter().flat_map(|requests| requests.keys().cloned()).collect::<BTreeSet<_>>(),
         );
@@ -98,7 +98,9 @@ impl<'a> ClusterModel<'a> {
         // The scheduler never sees a pod that names its node.
         let all = model.rules.iter_mut().zip(&model.workloads);
         for (rules, _) in all.filter(|(_, workload)| !workload.spec["nodeName"].text().is_empty()) {
-            (rules.affinity, rules.apart, rules.spread) = Default::default();
+            rules.affinity.clear();
+            rules.apart.clear();
+            rules.spread.clear();
         }
         model
     }
@@ -121,15 +123,15 @@ impl<'a> ClusterModel<'a> {
     fn add_pod_rules(&mut self, index: usize, namespaces: &BTreeMap<String, Labels>) {
         let workload = self.workloads[index];
         let together = terms(workload, "podAffinity");
+        let selectors = Vec::from_iter(together.iter().map(|term| selects(workload, term, namespaces)));
         for term in together {
-            let workloads =
-                self.matching(|other| together.iter().all(|term| selects(workload, term, namespaces)(other)));
+            let workloads = self.matching(|other| selectors.iter().all(|selects| selects(other)));
             let topology = self.topology(term);
             self.rules[index].affinity.push(Term { topology, workloads });
         }
         for term in terms(workload, "podAntiAffinity") {
-            let (topology, workloads) =
-                (self.topology(term), self.matching(selects(workload, term, namespaces)));
+            let topology = self.topology(term);
+            let workloads = self.matching(selects(workload, term, namespaces));
             for &other in workloads.iter().filter(|&&other| other != index) {
                 self.rules[other].apart.push((Term { topology, workloads: vec![index] }, false));
             }
@@ -200,9 +202,9 @@ impl<'a> ClusterModel<'a> {
         let mut demand = vec![0i64; self.resources.len()];
         for (index, rules) in self.rules.iter().enumerate() {
             let on_one_node = if self.workloads[index].is_daemon { 1 } else { self.wanted(index) as i64 };
-            rules.requests.iter().for_each(|&(resource, amount)| {
-                demand[resource] = demand[resource].saturating_add(amount.saturating_mul(on_one_node))
-            });
+            for &(resource, amount) in &rules.requests {
+                demand[resource] = demand[resource].saturating_add(amount.saturating_mul(on_one_node));
+            }
         }
         let is_scarce = |resource: usize| {
             self.room.iter().skip(resource).step_by(self.resources.len()).any(|room| *room < demand[resource])

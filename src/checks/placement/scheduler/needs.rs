@@ -64,18 +64,19 @@ impl<'a> Neighbours<'a> {
 
 /// A lower bound, with the other workloads that the one at this position must keep away from.
 pub fn least_domains<'a>(at: usize, neighbours: &Neighbours<'a>, key: &str) -> (usize, Vec<&'a str>) {
-    let (release, workload) = (neighbours.release, &neighbours.release.workloads[at]);
+    let release = neighbours.release;
+    let workload = &release.workloads[at];
     let avoids = |a: &Workload, b: &Workload| {
         // Pods in different zones are on different nodes too.
-        let over_key = terms(a, "podAntiAffinity")
+        let mut over_key = terms(a, "podAntiAffinity")
             .iter()
             .filter(|term| term["topologyKey"] == key || key == HOSTNAME && term["topologyKey"] == ZONE);
-        over_key.into_iter().any(|term| selects(a, term, &release.namespaces)(b))
+        over_key.any(|term| selects(a, term, &release.namespaces)(b))
     };
     let apart = |a: &Workload, b: &Workload| {
         avoids(a, b) || avoids(b, a) || key == HOSTNAME && a.shared_port(b).is_some()
     };
-    let alone = |own: &Workload| {
+    let own_need = |own: &Workload| {
         let spread = spread_constraints(own).filter(|constraint| {
             constraint["topologyKey"] == key && selects(own, constraint, &release.namespaces)(own)
         });
@@ -96,12 +97,12 @@ pub fn least_domains<'a>(at: usize, neighbours: &Neighbours<'a>, key: &str) -> (
         (workload.keeps_apart || other.keeps_apart)
             && other.timing == Timing::Resident
             && !std::ptr::eq(*other, workload)
-            && alone(other) > 0
+            && own_need(other) > 0
             && apart(workload, other)
     };
     let mut rivals: Vec<&Workload> =
-        neighbours.of(at).into_iter().filter(is_rival).filter(|_| alone(workload) > 0).collect();
-    rivals.sort_by_key(|rival| std::cmp::Reverse(alone(rival)));
+        neighbours.of(at).into_iter().filter(is_rival).filter(|_| own_need(workload) > 0).collect();
+    rivals.sort_by_key(|rival| std::cmp::Reverse(own_need(rival)));
     // Only rivals that also avoid each other add up.
     let mut chosen: Vec<&Workload> = Vec::new();
     for rival in rivals {
@@ -110,7 +111,7 @@ pub fn least_domains<'a>(at: usize, neighbours: &Neighbours<'a>, key: &str) -> (
         }
     }
     (
-        alone(workload) + chosen.iter().map(|rival| alone(rival)).sum::<usize>(),
+        own_need(workload) + chosen.iter().map(|rival| own_need(rival)).sum::<usize>(),
         chosen.iter().map(|rival| rival.label.as_str()).collect(),
     )
 }

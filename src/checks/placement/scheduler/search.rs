@@ -20,7 +20,9 @@ pub struct Outcomes {
 
 pub struct Search<'a> {
     model: &'a ClusterModel<'a>,
+    /// For each node; those of one class are interchangeable.
     classes: Vec<usize>,
+    /// For each workload, whether the choice of its nodes bears on other pods.
     matters: Vec<bool>,
 }
 
@@ -53,7 +55,9 @@ impl<'a> Search<'a> {
 
     /// Places the workloads in order, one pod at a time, and tries pending pods again at the end.
     pub fn extend(&self, from: &Outcomes, workloads: &[usize]) -> Outcomes {
-        if let Some(states) = from.is_exhaustive.then(|| self.every_way(&from.states, workloads)).flatten() {
+        if from.is_exhaustive
+            && let Some(states) = self.every_way(&from.states, workloads)
+        {
             return Outcomes { states, is_exhaustive: true };
         }
         let size =
@@ -78,6 +82,7 @@ impl<'a> Search<'a> {
         feasible.take(if self.matters[workload] { usize::MAX } else { 1 }).collect()
     }
 
+    /// The first trial spreads the pods, the second packs them, and the others choose at random.
     fn one_way(&self, mut state: State, workloads: &[usize], trial: usize) -> State {
         let mut chance = fastrand::Rng::with_seed(trial as u64);
         let mut moved = true;
@@ -101,11 +106,14 @@ impl<'a> Search<'a> {
 
     /// `None` if there are too many.
     fn every_way(&self, from: &[State], workloads: &[usize]) -> Option<Vec<State>> {
-        let (mut states, mut effort, mut moved) = (from.to_vec(), 0, true);
+        let mut states = from.to_vec();
+        let mut effort = 0;
+        let mut moved = true;
         let cost = self.classes.len() + self.model.workloads.len();
         while std::mem::take(&mut moved) {
             for &workload in workloads {
-                let (wanted, mut done) = (self.model.wanted(workload), Vec::new());
+                let wanted = self.model.wanted(workload);
+                let mut done = Vec::new();
                 let mut seen = HashSet::new();
                 while let Some(state) = states.pop() {
                     let choices = if state.placed[workload].len() < wanted {
@@ -117,7 +125,8 @@ impl<'a> Search<'a> {
                         done.push(state);
                         continue;
                     }
-                    let (contents, mut tried) = (self.contents(&state), HashSet::new());
+                    let contents = self.contents(&state);
+                    let mut tried = HashSet::new();
                     for node in choices.into_iter().filter(|&node| tried.insert(&contents[node])) {
                         let mut next = state.clone();
                         self.model.put(&mut next, workload, node);

@@ -15,13 +15,11 @@ pub fn mismatch(spec: &Value, node: &Node) -> Option<String> {
     let required = &spec["affinity"]["nodeAffinity"][REQUIRED];
     let holds = |term: &Value| {
         let (expressions, fields) = (term["matchExpressions"].items(), term["matchFields"].items());
-        let mut on_labels = expressions
-            .iter()
-            .map(Requirement::read)
-            .map(|requirement| requirement.accepts(node.labels.get(&requirement.key)));
+        let holds_for_labels =
+            |requirement: Requirement| requirement.accepts(node.labels.get(&requirement.key));
         // An empty term matches no node.
         expressions.len() + fields.len() > 0
-            && on_labels.all(|holds| holds)
+            && expressions.iter().map(Requirement::read).all(holds_for_labels)
             && fields.iter().all(|field| Requirement::read(field).accepts(Some(&node.name)))
     };
     (!required.is_null() && !required["nodeSelectorTerms"].items().iter().any(holds))

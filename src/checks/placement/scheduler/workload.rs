@@ -4,17 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::cluster::{Amounts, amount};
+use crate::checks::hazards::{job_labels, revision_label};
 use crate::manifest::{Labels, Lenient, REQUIRED, Resource, Selector, default_pull_policy, labels};
 use crate::support::limits;
-
-/// The labels by which controllers tell revisions apart.
-const REVISION_LABELS: [(&str, &str); 4] = [
-    ("Deployment", "pod-template-hash"),
-    ("StatefulSet", "controller-revision-hash"),
-    ("DaemonSet", "controller-revision-hash"),
-    ("Rollout", "rollouts-pod-template-hash"),
-];
 
 /// When a workload's pods run.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +24,18 @@ pub enum Timing {
 }
 
 impl Timing {
+    fn of(resource: &Resource) -> Self {
+        let hooks = resource.hooks();
+        match resource.kind() {
+            _ if hooks.contains(&"pre-upgrade") => Self::BeforeUpgrade,
+            _ if hooks.iter().any(|event| !matches!(*event, "pre-install" | "post-delete")) => Self::Beside,
+            _ if !hooks.is_empty() => Self::BeforeInstall,
+            "CronJob" | "PodTemplate" => Self::Beside,
+            "Job" => Self::Job,
+            _ => Self::Resident,
+        }
+    }
+
     pub fn is_resident(self) -> bool {
         matches!(self, Self::Resident | Self::Job)
     }
@@ -83,7 +87,9 @@ pub fn pod_of(resource: &Resource, namespace: &str) -> Option<Value> {
     for list in ["initContainers", "containers"] {
         for container in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
             let policy = default_pull_policy(container["image"].text());
-            container.as_object_mut().map(|fields| fields.entry("imagePullPolicy").or_insert(policy.into()));
+            if let Some(fields) = container.as_object_mut() {
+                fields.entry("imagePullPolicy").or_insert(policy.into());
+            }
         }
     }
     Some(json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))
@@ -92,57 +98,13 @@ pub fn pod_of(resource: &Resource, namespace: &str) -> Option<Value> {
 impl Workload {
     /// `pod` is its pod after any policies, and `others` the render that it is from.
     pub fn new(resource: &Resource, pod: &Value, others: &[&Resource]) -> Self {
-        let (kind, spec) = (resource.kind(), &resource.body["spec"]);
         let mut labels = labels(&pod["metadata"]["labels"]);
-        let revisions = REVISION_LABELS.iter().filter(|(owner, _)| *owner == kind);
-        labels.extend(revisions.map(|(_, key)| ((*key).to_owned(), resource.label())));
-        if kind == "Job" {
-            labels.extend(
-                ["job-name", "batch.kubernetes.io/job-name"]
-                    .map(|key| (key.to_owned(), resource.name().to_owned())),
-            );
-        }
-        let hooks = resource.hooks();
-        let timing = match kind {
-            _ if hooks.contains(&"pre-upgrade") => Timing::BeforeUpgrade,
-            _ if hooks.iter().any(|event| !matches!(*event, "pre-install" | "post-delete")) => Timing::Beside,
-            _ if !hooks.is_empty() => Timing::BeforeInstall,
-            "CronJob" | "PodTemplate" => Timing::Beside,
-            "Job" => Timing::Job,
-            _ => Timing::Resident,
-        };
+        labels.extend(revision_label(resource.kind()).map(|key| (key.to_owned(), resource.label())));
+        labels.extend(job_labels(resource));
         let replicas = replicas(resource, others);
-        let undecidable = match (pod["spec"]["schedulerName"].text(), pod["spec"]["schedulingGates"].items())
-        {
-            _ if replicas > limits::REPLICAS => {
-                Some(format!("it has more than the limit of {} replicas", limits::REPLICAS))
-            }
-            _ if !pod["spec"]["resourceClaims"].items().is_empty() => {
-                Some("it claims devices, which a driver allocates".to_owned())
-            }
-            ("" | "default-scheduler", []) => None,
-            ("" | "default-scheduler", _) => {
-                Some("it has scheduling gates, so it waits for whatever removes them".to_owned())
-            }
-            (other, _) => Some(format!("another scheduler, {other}, places it")),
-        };
-        let rolling = &spec["strategy"]["rollingUpdate"];
-        let share = |setting: &Value| match setting.as_u64() {
-            Some(pods) => pods as usize * 100,
-            None => setting
-                .as_str()
-                .unwrap_or("25%")
-                .trim_end_matches('%')
-                .parse::<usize>()
-                .unwrap_or(25)
-                .saturating_mul(replicas),
-        };
-        let surges_first = resource.is("Deployment")
-            && spec["strategy"]["type"] != "Recreate"
-            && share(&rolling["maxUnavailable"]) < 100
-            && share(&rolling["maxSurge"]) > 0;
+        let undecidable = why_undecidable(&pod["spec"], replicas);
         let is_daemon = resource.is("DaemonSet");
-        let workload = Self {
+        let mut workload = Self {
             keeps_apart: false,
             label: resource.label(),
             namespace: pod["metadata"]["namespace"].printed(),
@@ -150,67 +112,23 @@ impl Workload {
             replicas: if undecidable.is_some() { 0 } else { replicas },
             labels,
             is_daemon,
-            timing,
-            surges_first,
+            timing: Timing::of(resource),
+            surges_first: surges_first(resource, replicas),
             undecidable,
         };
-        Self {
-            keeps_apart: !terms(&workload, "podAntiAffinity").is_empty() || !workload.host_ports().is_empty(),
-            ..workload
-        }
+        workload.keeps_apart =
+            !terms(&workload, "podAntiAffinity").is_empty() || !workload.host_ports().is_empty();
+        workload
     }
 
     /// The first pod of a rolling update that may stop no pod before it runs.
     pub fn surge_pod(&self) -> Option<Self> {
-        let mut surge = Some(self)
-            .filter(|own| own.surges_first && own.replicas > 0 && own.timing == Timing::Resident)?
-            .clone();
-        surge.labels.insert(REVISION_LABELS[0].1.to_owned(), "next".to_owned());
-        Some(Self { replicas: 1, timing: Timing::Beside, ..surge })
-    }
-
-    /// What one pod takes of a node.
-    pub fn requests(&self) -> Amounts {
-        let read = |map: &Value| -> Amounts {
-            map.entries()
-                .filter_map(|(name, quantity)| Some((name.clone(), amount(name, quantity)?)))
-                .collect()
-        };
-        // A limit with no request is the request.
-        let of = |container: &Value| -> Amounts {
-            read(&container["resources"]["limits"])
-                .into_iter()
-                .chain(read(&container["resources"]["requests"]))
-                .collect()
-        };
-        let combine = |into: &mut Amounts, from: &Amounts, how: fn(i64, i64) -> i64| {
-            for (name, amount) in from {
-                into.insert(name.clone(), how(into.get(name).copied().unwrap_or(0), *amount));
-            }
-        };
-        let (mut total, mut peak) = (Amounts::new(), Amounts::new());
-        for container in self.spec["initContainers"].items() {
-            // It runs beside the sidecars before it.
-            let mut during = of(container);
-            combine(&mut during, &total, i64::saturating_add);
-            combine(&mut peak, &during, i64::max);
-            if container["restartPolicy"] == "Always" {
-                total = during;
-            }
+        if !self.surges_first || self.replicas == 0 || self.timing != Timing::Resident {
+            return None;
         }
-        self.spec["containers"]
-            .items()
-            .iter()
-            .for_each(|container| combine(&mut total, &of(container), i64::saturating_add));
-        combine(&mut total, &peak, i64::max);
-        for (name, limit) in read(&self.spec["resources"]["limits"]) {
-            total.entry(name).or_insert(limit);
-        }
-        total.extend(read(&self.spec["resources"]["requests"]));
-        combine(&mut total, &read(&self.spec["overhead"]), i64::saturating_add);
-        total.insert("pods".into(), 1);
-        total.retain(|_, amount| *amount > 0);
-        total
+        let mut surge = Self { replicas: 1, timing: Timing::Beside, ..self.clone() };
+        surge.labels.extend(revision_label("Deployment").map(|key| (key.to_owned(), "next".to_owned())));
+        Some(surge)
     }
 
     /// The port, protocol and address of each host port that it holds while it runs.
@@ -238,21 +156,55 @@ impl Workload {
     /// A host port that the two cannot both hold on one node.
     pub fn shared_port(&self, other: &Self) -> Option<u64> {
         let theirs = other.host_ports();
-        let clashes = |(port, protocol, address): &(u64, &str, &str)| {
-            theirs.iter().any(|their| {
-                (their.0, their.1) == (*port, *protocol)
-                    && (their.2 == *address || [their.2, address].contains(&"0.0.0.0"))
+        let clashes = |&(port, protocol, address): &(u64, &str, &str)| {
+            theirs.iter().any(|&(their_port, their_protocol, their_address)| {
+                (their_port, their_protocol) == (port, protocol)
+                    && (their_address == address || their_address == "0.0.0.0" || address == "0.0.0.0")
             })
         };
         self.host_ports().into_iter().find(clashes).map(|(port, ..)| port)
     }
 }
 
+fn why_undecidable(spec: &Value, replicas: usize) -> Option<String> {
+    let scheduler = spec["schedulerName"].text();
+    if replicas > limits::REPLICAS {
+        Some(format!("it has more than the limit of {} replicas", limits::REPLICAS))
+    } else if !spec["resourceClaims"].items().is_empty() {
+        Some("it claims devices, which a driver allocates".to_owned())
+    } else if !matches!(scheduler, "" | "default-scheduler") {
+        Some(format!("another scheduler, {scheduler}, places it"))
+    } else if !spec["schedulingGates"].items().is_empty() {
+        Some("it has scheduling gates, so it waits for whatever removes them".to_owned())
+    } else {
+        None
+    }
+}
+
+/// `maxUnavailable` is rounded down to whole pods, and `maxSurge` up.
+fn surges_first(resource: &Resource, replicas: usize) -> bool {
+    let strategy = &resource.body["spec"]["strategy"];
+    let hundredths_of_a_pod = |field: &str| {
+        let setting = &strategy["rollingUpdate"][field];
+        match setting.as_u64() {
+            Some(pods) => (pods as usize).saturating_mul(100),
+            None => {
+                setting.text().trim_end_matches('%').parse::<usize>().unwrap_or(25).saturating_mul(replicas)
+            }
+        }
+    };
+    resource.is("Deployment")
+        && strategy["type"] != "Recreate"
+        && hundredths_of_a_pod("maxUnavailable") < 100
+        && hundredths_of_a_pod("maxSurge") > 0
+}
+
 fn replicas(resource: &Resource, others: &[&Resource]) -> usize {
     let spec = &resource.body["spec"];
     let job = if resource.is("CronJob") { &spec["jobTemplate"]["spec"] } else { spec };
     let minimum = others.iter().find_map(|scaler| {
-        let (target, scaling) = (&scaler.body["spec"]["scaleTargetRef"], &scaler.body["spec"]);
+        let scaling = &scaler.body["spec"];
+        let target = &scaling["scaleTargetRef"];
         let aims_here = target["name"] == resource.name()
             && target["kind"].as_str().unwrap_or("Deployment") == resource.kind();
         match scaler.kind() {
@@ -325,8 +277,8 @@ pub fn selects<'a>(
     term: &'a Value,
     namespaces: &'a BTreeMap<String, Labels>,
 ) -> impl Fn(&Workload) -> bool + 'a {
-    let (selector, by_label) =
-        (Selector::of_term(term, &owner.labels), Selector::read(&term["namespaceSelector"]));
+    let selector = Selector::of_term(term, &owner.labels);
+    let by_label = Selector::read(&term["namespaceSelector"]);
     move |other| {
         let listed = term["namespaces"].items();
         let is_chosen = |selector: &Selector| {

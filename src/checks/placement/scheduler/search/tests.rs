@@ -15,7 +15,8 @@ fn cluster(nodes: usize) -> Cluster {
 
 fn workload(kind: &str, name: &str, replicas: usize, cores: usize, affinity: Value) -> Workload {
     let containers = json!([{"name": "a", "resources": {"requests": {"cpu": cores}}}]);
-    let template = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": containers, "affinity": affinity}});
+    let pod = json!({"containers": containers, "affinity": affinity});
+    let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod});
     let spec = json!({"replicas": replicas, "parallelism": replicas, "template": template});
     let group = if kind == "Job" { "batch/v1" } else { "apps/v1" };
     let resource = Resource::new(
@@ -26,7 +27,9 @@ fn workload(kind: &str, name: &str, replicas: usize, cores: usize, affinity: Val
 }
 
 fn by_host(rule: &str, app: &str) -> Value {
-    json!({rule: {REQUIRED: [{"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": app}}}]}})
+    let term =
+        json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": app}}});
+    json!({rule: {REQUIRED: [term]}})
 }
 
 /// The distinct numbers of pods that each workload ends with, and whether every choice was followed.
