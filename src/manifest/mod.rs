@@ -1,5 +1,6 @@
 //! Manifests as Kubernetes reads them: the YAML reader, resource identity, and where pods are.
 
+pub mod added_labels;
 pub mod built_in;
 pub mod canonical;
 pub mod definitions;

@@ -8,6 +8,8 @@ mod finding;
 mod fold;
 mod merge;
 mod report;
+#[cfg(test)]
+mod tests;
 
 pub use bump::{Bump, VersionBump};
 pub use change::{Change, Class, Op, SourceLine, TemplateLine, Witness};

@@ -7,6 +7,8 @@ mod rules;
 mod secret_names;
 mod secrets;
 mod spellings;
+#[cfg(test)]
+mod tests;
 pub mod text;
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};

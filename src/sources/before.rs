@@ -43,8 +43,8 @@ impl Before {
                     Ok(Self { state: BaselineState::NoRepository, ..Self::default() })
                 }
                 BaselineNeed::Wanted | BaselineNeed::Required => bail!(
-                    "{} is not in a git repository with commits, so there is no baseline. Check the repository out with its history \
-                     (`git clone`, or `git fetch --unshallow`), or pass --no-base",
+                    "{} is not in a git repository with commits, so there is no baseline. \
+                     Check the repository out with its history (`git clone`, or `git fetch --unshallow`), or pass --no-base",
                     shown(&source.location())
                 ),
             };
@@ -54,11 +54,17 @@ impl Before {
         // Those who ran what the matrix used to name will now get what it names.
         let is_repointed =
             |named: &Source| settings.paths.is_empty() && named != source && !named.is_plain_files();
-        let named = matrix.as_ref().map(|(named, _)| named.clone());
-        let named = named.filter(|named| named.must_exist(&baseline.tree).is_ok());
-        let source = named.filter(|named| followed.is_none() || is_repointed(named)).or(followed);
-        let state = if source.is_some() { BaselineState::Present } else { BaselineState::NewChart };
-        Ok(Self { baseline: Some(baseline), source, matrix, state })
+        let old_source = match &matrix {
+            Some((named, _))
+                if named.must_exist(&baseline.tree).is_ok()
+                    && (followed.is_none() || is_repointed(named)) =>
+            {
+                Some(named.clone())
+            }
+            _ => followed,
+        };
+        let state = if old_source.is_some() { BaselineState::Present } else { BaselineState::NewChart };
+        Ok(Self { baseline: Some(baseline), source: old_source, matrix, state })
     }
 
     /// The baseline's files and its source, if it has the source.

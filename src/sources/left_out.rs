@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::baseline::Baseline;
-use super::discover::{self, MATRIX_NAMES};
+use super::discover;
+use super::matrix_files::MATRIX_NAMES;
 use super::package::Package;
+use super::paths::charts_below;
 use super::release::Releases;
 use super::source::Source;
 use super::target::Target;
@@ -81,7 +83,7 @@ pub(super) fn sources(
     if is_by_default && targets.iter().any(|target| target.matrix.path.is_some()) {
         for source in changed_without_target(head, baseline, targets)? {
             let message =
-                "has changed, and no matrix file names it; give it one, or name it on the command line";
+                "has changed, and no matrix file takes it in; add it to one, or name it on the command line";
             add(source, Rule::UncheckedChart, message);
         }
     }
@@ -91,7 +93,7 @@ pub(super) fn sources(
 /// The charts below the current folder that have changed, and that no target is for.
 fn changed_without_target(head: &Tree, baseline: &Baseline, targets: &[Target]) -> Result<Vec<Source>> {
     let touched = Vec::from_iter(baseline.changes()?.touched.iter().map(|path| baseline.root().join(path)));
-    let mut charts = discover::charts_below(head, &current_folder())?;
+    let mut charts = charts_below(head, &current_folder())?;
     charts.retain(|source| {
         let folder = source.location();
         let digest = |tree| Package::load(tree, &folder).ok().map(|package| package.digest());

@@ -10,6 +10,8 @@ use super::baseline::Baseline;
 use super::before::Before;
 use super::discover;
 use super::loader::Loader;
+use super::matrix_files::MatrixLoader;
+use super::paths::sources_at;
 use super::remote::Wanted;
 use super::source::Source;
 use super::target::Target;
@@ -93,7 +95,9 @@ fn between(
     })?;
     let matrix = match &settings.matrix_files[..] {
         [] => settings.implicit_matrix(head.location())?,
-        [file] => discover::load(workspace, settings, file, Some(head.clone()), true)?.remove(0).1,
+        [file] => {
+            MatrixLoader { workspace, settings, is_explicit: true }.load_for(file, head.clone())?.remove(0).1
+        }
         _ => bail!("--from and --to take one matrix file"),
     };
     let baseline = Some(Arc::new(Baseline::beside(shown(&sides.base.path), disk(), disk())));
@@ -107,7 +111,7 @@ fn source_at(path: &Path, workspace: &Workspace, loader: &Loader) -> Result<Sour
             loader.remotes.get(&wanted).with_context(|| format!("cannot get the chart {}", shown(path)))?;
         return Ok(Source::Published(path.to_owned(), wanted, fetched));
     }
-    match &discover::sources_at(&workspace.disk, &absolute(path))?[..] {
+    match &sources_at(&workspace.disk, &absolute(path))?[..] {
         [source] => Ok(source.clone()),
         _ => bail!("{} holds several charts; name one", shown(path)),
     }

@@ -102,6 +102,14 @@ fn completions_and_the_man_page_know_the_commands() {
     }
 }
 
+#[test]
+fn the_demo_prints_what_the_readme_shows() {
+    let printed = Repo::bare().attempt(&format!("'{PROJECT}/tools/demo.sh'")).expect(0, "").stable();
+    let readme = std::fs::read_to_string(format!("{PROJECT}/README.md")).unwrap();
+    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(printed.contains(&shown.replace("140c475", "COMMIT")), "{printed}");
+}
+
 /// Runs each `chartproof` line of the manual's `sh` blocks, and each block headed `# chartproof.yaml`.
 #[test]
 fn the_manuals_commands_and_matrices_work() {

@@ -1,6 +1,5 @@
 //! Says what an upgrade from the baseline will delete, break or leave undone. `docs/upgrades.md` has the rules.
 
-mod added_labels;
 mod data_loss;
 mod drains;
 mod excuses;
@@ -24,7 +23,7 @@ use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 use crate::render::{RenderedGroup, Request};
 use crate::support::{Pair, Phase, Phases};
-pub use added_labels::{job_labels, revision_label};
+
 pub use data_loss::{held_by, is_spared};
 pub use hooks::{is_kept, is_managed, runs_in};
 pub use upgrade::Installer;

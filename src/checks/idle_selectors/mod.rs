@@ -1,5 +1,6 @@
 //! Finds anti-affinity and spread rules that select no rendered pod, and so do nothing.
 
+use crate::manifest::added_labels::is_added;
 use crate::manifest::{LabelIndex, Selector, labels, pod_rules};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
@@ -12,13 +13,11 @@ pub fn check(render: &MaskedRender) -> Vec<Finding> {
     for (resource, _, pod) in &pods {
         for rule in pod_rules(pod.spec).iter().filter(|rule| !rule.path.keys().contains(&"podAffinity")) {
             // Pods in other namespaces are not ours to know, nor are the labels that controllers add.
-            let is_added = |key: &str| {
-                key.ends_with("job-name")
-                    || key.ends_with("-hash")
-                    || key.starts_with("statefulset.kubernetes.io/")
-            };
             let is_idle = |selector: Selector| {
-                !selector.0.iter().any(|requirement| is_added(&requirement.key))
+                !selector
+                    .0
+                    .iter()
+                    .any(|requirement| is_added(&requirement.key) || requirement.key.ends_with("-hash"))
                     && index.matching(&selector).next().is_none()
             };
             if !rule.looks_elsewhere() && Selector::read(&rule.term["labelSelector"]).is_some_and(is_idle) {

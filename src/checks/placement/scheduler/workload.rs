@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::checks::hazards::{job_labels, revision_label};
+use crate::manifest::added_labels::{job_labels, revision_label};
 use crate::manifest::{Labels, Lenient, REQUIRED, Resource, Selector, default_pull_policy, labels};
 use crate::support::limits;
 

@@ -1,6 +1,6 @@
 //! The labels that controllers put on their pods, which no pod template shows.
 
-use crate::manifest::Resource;
+use super::resource::Resource;
 
 /// For each kind, the label by which its controller tells revisions apart.
 const REVISION_LABELS: [(&str, &str); 4] = [
@@ -28,4 +28,8 @@ pub fn job_labels(resource: &Resource) -> Vec<(String, String)> {
 /// Whether a controller gives this label a value that the render does not tell.
 pub fn is_set_at_run_time(key: &str) -> bool {
     ORDINAL_LABELS.contains(&key) || REVISION_LABELS.iter().any(|(_, own)| *own == key)
+}
+
+pub fn is_added(key: &str) -> bool {
+    is_set_at_run_time(key) || JOB_NAME_LABELS.contains(&key)
 }
