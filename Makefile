@@ -1,4 +1,4 @@
-.PHONY: demo test lint bench agree oracle fuzz
+.PHONY: demo test lint bench scale agree oracle fuzz
 
 # A helm on PATH serves the demo and the benchmark; the tests pin both major versions.
 WITH_HELM = if ! command -v helm >/dev/null; then helm=$$(tools/install.sh helm4) || exit; PATH="$$helm:$$PATH"; fi
@@ -29,6 +29,10 @@ lint:
 bench:
 	cargo build --locked --release
 	@$(WITH_HELM); PATH="$(BUILT)/release:$$PATH" tools/bench.sh
+
+scale:
+	cargo build --locked --release
+	@$(WITH_HELM); PATH="$(BUILT)/release:$$PATH" tools/scale.sh
 
 # make agree CHARTS=folder: the tracer against helm, on each chart's defaults and each of its `ci/` files.
 agree:

@@ -67,7 +67,7 @@ fn a_secret_recurs_only_if_it_is_too_long_to_be_a_word() {
     }
     // In base64 even a shorter one is no word.
     assert!(hides(&secrets, "ZWxldmVuLWNoYXI=") && !hides(&secrets, "YWIxMjM0"));
-    assert!(hides(&secrets, "eHggdHdlbHZlLWNoYXJzIHh4") && !hides(&secrets, "eHggbm90aGluZyBoZXJl"));
+    assert!(hides(&secrets, "eCB0d2VsdmUtY2hhcnM=") && !hides(&secrets, "eHggbm90aGluZyBoZXJl"));
     let other = of_secret(
         r#"data: {a: Y29ycmVjdC1ob3JzZQ==}, stringData: {b: "first-long-line\n  second-long-line", c: the-long-name}"#,
     );

@@ -1,6 +1,6 @@
 //! HelmReleases and Flux Kustomizations.
 
-use crate::harness::{DEPLOYMENT, PIN, Repo, Report};
+use crate::harness::{DEPLOYMENT, PIN, PROJECT, Repo, Report};
 
 const RELEASE: &str = "apps/base/release.yaml";
 const APPS: &str = "clusters/prod/apps.yaml";
@@ -532,4 +532,18 @@ fn a_fixed_field_may_change_where_it_was_a_variable_or_is_forced() {
         "name: data, annotations: {kustomize.toolkit.fluxcd.io/force: enabled}",
     );
     check(&repo, "").finds(&["warning immutable PersistentVolumeClaim/data"]);
+}
+
+#[test]
+fn the_manuals_commands_catch_a_bump() {
+    let repo = cluster();
+    repo.write("my-values.yaml", "replicas: 3").commit().edit(RELEASE, "1.0.0", "1.1.0");
+    let page = std::fs::read_to_string(format!("{PROJECT}/docs/gitops.md")).unwrap();
+    let commands = Vec::from_iter(
+        page.lines().filter_map(|line| line.strip_prefix("    chartproof ")?.split(" #").next()),
+    );
+    assert_eq!(commands.len(), 3);
+    for command in commands {
+        repo.run(&format!("{command} --offline --archives ../archives")).expect(1, "gains a node selector");
+    }
 }

@@ -110,7 +110,7 @@ fn the_demo_prints_what_the_readme_shows() {
     assert!(printed.contains(&shown.replace("140c475", "COMMIT")), "{printed}");
 }
 
-/// Runs each `chartproof` line of the manual's `sh` blocks, and each block headed `# chartproof.yaml`.
+/// Runs each `chartproof` line of the manual's `sh` blocks and CI scripts, and each block headed `# chartproof.yaml`.
 #[test]
 fn the_manuals_commands_and_matrices_work() {
     let pages = std::fs::read_dir(format!("{PROJECT}/docs"))
@@ -125,12 +125,9 @@ fn the_manuals_commands_and_matrices_work() {
                 repo.write("chartproof.yaml", matrix).sh("chartproof list && rm chartproof.yaml");
                 ran += 1;
             }
-            for line in block
-                .strip_prefix("sh\n")
-                .unwrap_or_default()
-                .lines()
-                .filter(|line| line.starts_with("chartproof "))
-            {
+            let is_script = block.starts_with("sh\n") || block.contains("  script:\n");
+            let lines = block.lines().map(|line| line.trim_start_matches("    - "));
+            for line in lines.filter(|line| is_script && line.starts_with("chartproof ")) {
                 repo.sh(line);
                 ran += 1;
             }
