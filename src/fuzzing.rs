@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use crate::checks::{Admission, accepted_file};
-use crate::config::{Command, Setting, Settings};
+use crate::config::{Command, Flags, Setting, Settings};
 use crate::diff::{Differ, Versions};
 use crate::manifest::{
     Documents, FieldPath, KubeVersion, Reader, emit, lines_of, nanos, reader, values, yaml,
@@ -125,7 +125,7 @@ fn secrets(input: &str) {
 
 fn matrix(input: &str) {
     let settings =
-        Settings::new(Command::Check, Vec::new(), None, Default::default()).expect("no flag is wrong");
+        Settings::new(Command::Check, Vec::new(), None, Flags::default()).expect("no flag is wrong");
     let Ok(mut matrix) = settings.matrix(Path::new("/absent/chartproof.yaml"), input) else { return };
     matrix.fence.push("/absent".into());
     let version = || Ok(vec![KubeVersion::of_minor(31)]);

@@ -82,7 +82,7 @@ fn some_knowledge_stays_in_its_place() {
             r"\bSource::(Chart|Kustomization|Manifests|Published|Helmfile|Repository|Deployed)",
             "sources/".to_owned(),
         ),
-        (r"\bFlags\b", "config/|cli/|init/".to_owned()),
+        (r"\bFlags\b", "config/|cli/|init/|fuzzing".to_owned()),
         (r"\bPlan\b", "render/(mod|plan|shards|outputs)|checks/mod|run|inspect|agree".to_owned()),
         (r"\b(Renderer|HelmRuns)\b", format!("render/|run|inspect|agree|{PROBES}")),
         (r"process::\{?Command", "support/|tools/|sources/checkout".to_owned()),
