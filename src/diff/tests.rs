@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Differ, Versions};
 use crate::manifest::{FieldPath, Reader, emit, walk, yaml};
+use crate::model::Class;
 use crate::noise::Masker;
 
 fn changes_between(base: &[String], head: &[String]) -> Vec<String> {
@@ -457,4 +458,76 @@ fn spelling_out_the_own_namespace_is_no_change() {
     let term = POD.replace('@', "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a, @}]}}");
     assert_eq!(changes(&term, "", "namespaces: [default]"), [""; 0]);
     assert_eq!(changes(&term, "", "namespaces: [other]"), ["scheduling added namespaces"]);
+}
+
+#[test]
+fn capacity_is_told_from_storage_and_from_words_in_a_map() {
+    let of = |api: &str, kind: &str| format!("{{apiVersion: {api}, kind: {kind}, metadata: {{name: a}}, @}}");
+    let [claim, map] = ["PersistentVolumeClaim", "ConfigMap"].map(|kind| of("v1", kind));
+    let volume = "{apiVersion: v1, kind: PersistentVolume, metadata: {name: a, labels: {@}}}";
+    for (text, field, class) in [
+        (POD, "overhead: {cpu: $}", "capacity"),
+        (CUSTOM, "overhead: {cpu: $}", "other"),
+        (CUSTOM, "replicas: $", "capacity"),
+        (CUSTOM, "scaler: {maxReplicaCount: $}", "capacity"),
+        (&of("a.io/v1", "Thing"), "notes: {replicas: $}", "other"),
+        (&map, "data: {hostPort: '$'}", "other"),
+        (CUSTOM, "openAPIV3Schema: {hostPort: $}", "other"),
+        (CUSTOM, "resources: {requests: {cpu: $}}", "capacity"),
+        (&claim, "spec: {resources: {requests: {size: $}}}", "other"),
+        (CUSTOM, "storage: {resources: {requests: {size: $}}}", "other"),
+        (CUSTOM, "volumeClaimTemplate: {resources: {requests: {size: $}}}", "other"),
+        (CUSTOM, "patchesJson6902: '- {path: /spec/nodeName, value: $}'", "scheduling"),
+        (CUSTOM, "patchesJson6902: '- {path: /spec/hostname, value: $}'", "other"),
+        (CUSTOM, "note: '/spec/nodeName $'", "other"),
+        (volume, "topology.kubernetes.io/zone: z$", "scheduling"),
+        (volume, "team: t$", "other"),
+        (&volume.replace("PersistentVolume", "Pod"), "topology.kubernetes.io/zone: z$", "other"),
+    ] {
+        let found = changes(text, &field.replace('$', "1"), &field.replace('$', "2"));
+        assert!(found.len() == 1 && found[0].starts_with(class), "{field}: {found:?}");
+    }
+}
+
+#[test]
+fn a_version_counts_only_whole_and_where_both_sides_move() {
+    let labelled = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {v: '@'}}}";
+    for (before, after, class) in [
+        ("v1.2.0", "1.3.0_b", "version"),
+        ("11.2.0", "11.3.0_b", "other"),
+        ("0.1.2.0", "0.1.3.0_b", "other"),
+        ("1.2.0a", "1.3.0_ba", "other"),
+    ] {
+        assert_eq!(changes(labelled, before, after), [format!("{class} modified v")], "{before}");
+    }
+    // A subchart that has the same old version must not use up the label.
+    let both = Versions(vec![("1.0.0".into(), "2.0.0".into()), ("1.0.0".into(), "1.1.0".into())]);
+    let [base, head] = ["1.0.0", "1.1.0"].map(|version| {
+        Masker::default()
+            .mask(vec![Arc::new(Reader::default().rendered(&labelled.replace('@', version), "t"))])
+    });
+    assert_eq!(
+        Differ::new("default", both).compare(&base.resources, &head.resources)[0].class,
+        Class::Version
+    );
+}
+
+#[test]
+fn what_is_added_whole_is_taken_apart_where_its_parts_may_differ_in_class() {
+    for (after, expected) in [
+        ("metadata: {labels: {a: b, c: d}}", &["other added a", "other added c"][..]),
+        ("metadata: {annotations: {a: b, c: d}}", &["other added metadata"]),
+        ("part: {labels: {a: b}}", &["other added part"]),
+        ("part: {nodeSelector: {a: b}, size: 1}", &["scheduling added nodeSelector", "other added size"]),
+    ] {
+        assert_eq!(changes(CUSTOM, "", after), expected, "{after}");
+    }
+}
+
+#[test]
+fn a_new_workload_must_spread_only_where_it_says_so() {
+    for (rule, count) in [("DoNotSchedule", 2), ("ScheduleAnyway", 1)] {
+        let pod = POD.replace('@', &format!("topologySpreadConstraints: [{{whenUnsatisfiable: {rule}}}]"));
+        assert_eq!(changes_between(&[String::new()], &[pod]).len(), count, "{rule}");
+    }
 }

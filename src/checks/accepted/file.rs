@@ -105,8 +105,8 @@ impl Entry {
 
 #[derive(Deserialize)]
 struct File {
-    #[serde(default)]
-    accepted: Vec<Value>,
+    /// Null once its last entry has been deleted by hand.
+    accepted: Option<Vec<Value>>,
 }
 
 pub fn parse(text: &str) -> Result<Vec<Entry>> {
@@ -116,7 +116,7 @@ pub fn parse(text: &str) -> Result<Vec<Entry>> {
     }
     let format = &value["format"];
     ensure!(*format == FORMAT, "it has format {format}, and this chartproof reads format {FORMAT}");
-    let entries = serde_json::from_value::<File>(value)?.accepted.into_iter().enumerate();
+    let entries = serde_json::from_value::<File>(value)?.accepted.into_iter().flatten().enumerate();
     entries
         .map(|(index, entry)| {
             serde_json::from_value(entry).with_context(|| format!("in entry {}", index + 1))
