@@ -102,8 +102,10 @@ fn of_place(layout: &Layout, path: &FieldPath, value: &Value) -> Class {
     }
     let is_storage = kind == "PersistentVolumeClaim"
         || keys.iter().any(|key| key.starts_with("volumeClaimTemplate") || *key == "storage");
+    let is_pod_field =
+        |at: usize| matches!(keys[at], "overhead" | "evictionResponders") && layout.is_pod_spec(&keys[..at]);
     let is_capacity = match keys[..] {
-        [.., "spec", "overhead" | "evictionResponders"] => layout.is_pod_spec(&keys[..keys.len() - 1]),
+        _ if (0..keys.len()).any(is_pod_field) => true,
         [.., "replicas" | "minReplicas" | "maxReplicas" | "minReplicaCount" | "maxReplicaCount"] => {
             keys[0] == "spec"
         }

@@ -123,6 +123,7 @@ fn what_a_template_makes_of_a_suspect_is_hidden_near_it() {
         secrets.hide_in_text(text, &|_| "#".into())
     };
     assert_eq!(shown("open", "a: open", "open, reopen opened <open>"), "#, reopen opened <open>");
+    assert_eq!(shown("open", "a: open", "a open"), "a #");
     assert_eq!(shown("op3n", "a: op3n", "reop3n <op3n"), "re# <op3n");
     assert_eq!(shown("sesamese", "a: sesamese", "resesamese"), "re#");
     for (secret, line, text, is_hidden) in [
