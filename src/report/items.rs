@@ -1,24 +1,17 @@
 //! The words for one entry of a report that people read: a fold of changes, or findings that say the same.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
-use serde_json::Value;
 
 use super::folds::{Cause, Fold, image_parts};
-use super::{commands, wording};
-use crate::manifest::emit;
+use super::{commands, short, wording};
 use crate::model::{Change, Class, Finding, Op, Report, Rule, Witness};
 use crate::support::{count, some_of};
 
 /// How much is shown of what does not fail the run, without `--details`.
-const LINES_OF_A_VALUE: usize = 8;
 const NAMES: usize = 3;
 const IMAGES: usize = 16;
-const LONGEST_LINE: usize = 120;
-const LONGEST_IN_A_TITLE: usize = 56;
-/// A snapshot that is out of date fails once, however much it differs.
-const CHANGES_OF_A_SNAPSHOT: usize = 12;
 
 #[derive(Default)]
 pub struct Item<'a> {
@@ -45,6 +38,8 @@ pub struct Writer<'a> {
     pub report: &'a Report,
     /// Whether every resource is named, with all its values.
     pub is_whole: bool,
+    /// Whether an added or removed resource is printed.
+    pub prints_resources: bool,
 }
 
 /// A resource, or whatever else an entry is about, and where that is.
@@ -90,33 +85,34 @@ impl<'a> Writer<'a> {
             |text: &str| format!("{prefix}{names} {}", if are_many { plural(text) } else { text.into() });
         let mut lines = Vec::new();
         let mut title = match &cause {
-            Cause::Whole(_) if !self.is_whole => {
-                summary(&first.summary)
-                    + &first
-                        .witness
-                        .iter()
-                        .map(|one| format!(" {}", wording::witness(one)))
-                        .collect::<String>()
-            }
+            Cause::Whole(_) if !self.is_whole => match &first.witness {
+                Some(witness) => format!("{} {}", summary(&first.summary), wording::witness(witness)),
+                None => summary(&first.summary),
+            },
             Cause::Whole(_) | Cause::Edit(..) => {
-                let values = in_a_title(first).filter(|_| !self.is_whole);
                 lines = self.places(&subjects, true);
-                // The values go between the path and a list of resources, which may be long.
-                let at = if subjects.len() > 1 {
-                    usize::from(subjects.iter().all(|one| one.path == first.path && !one.path.is_empty()))
-                } else {
-                    lines.len()
-                };
-                let at = if self.is_whole { at } else { lines.len() };
-                lines.splice(at..at, values.is_none().then(|| self.values(first)).into_iter().flatten());
-                summary(&first.summary) + &values.unwrap_or_default()
+                match short::in_a_title(first).filter(|_| !self.is_whole) {
+                    Some(values) => summary(&first.summary) + &values,
+                    None => {
+                        // A list of resources may be long, so the values come before it.
+                        let listed = if self.is_whole && subjects.len() > 1 { subjects.len() } else { 0 };
+                        let list = lines.split_off(lines.len().saturating_sub(listed));
+                        lines.extend(self.values(first).into_iter().chain(list));
+                        summary(&first.summary)
+                    }
+                }
             }
             Cause::Tag(from, to) => {
                 let images = BTreeSet::from_iter(
                     changes.iter().map(|one| image_parts(one.after.as_str().unwrap_or_default()).0),
                 );
                 lines.push(Line::Aside(format!("in {names}")));
-                format!("{prefix}{}: {} -> {}", some_of(&Vec::from_iter(images), IMAGES), tag(from), tag(to))
+                format!(
+                    "{prefix}{}: {} -> {}",
+                    some_of(&Vec::from_iter(images), IMAGES),
+                    short::tag(from),
+                    short::tag(to)
+                )
             }
             Cause::Labels(op) => {
                 let keys = BTreeSet::from_iter(changes.iter().map(|one| one.field().last_key().to_owned()));
@@ -164,19 +160,13 @@ impl<'a> Writer<'a> {
             first.witness.as_ref(),
             self.report.fails(first).then_some(true),
         ));
-        for change in first.changes.iter().take(CHANGES_OF_A_SNAPSHOT) {
+        for change in &first.changes {
             if first.rule == Rule::Snapshot {
                 lines.push(Line::Text(format!("{}: {}", change.class, wording::change_title(change))));
             }
             lines.extend((!change.path.is_empty()).then(|| Line::Aside(format!("at {}", change.path))));
             lines.extend(self.values(change));
         }
-        let more = first.changes.len().saturating_sub(CHANGES_OF_A_SNAPSHOT);
-        lines.extend(
-            (more > 0).then(|| {
-                Line::Aside(format!("... and {}; --format json has all", count(more, "more change")))
-            }),
-        );
         lines.extend(first.reason.as_deref().map(wording::reason).map(Line::Text));
         Item {
             title: title.trim_end().to_owned() + &wording::finding_marks(first),
@@ -232,11 +222,9 @@ impl<'a> Writer<'a> {
         let join =
             |parts: &[Option<String>], between| Vec::from_iter(parts.iter().flatten().cloned()).join(between);
         let (first, is_one_path) = (&subjects[0], subjects.iter().all(|one| one.path == subjects[0].path));
+        let spans_charts = subjects.iter().any(|other| other.chart != first.chart);
         let each = |one: &Subject| {
-            let chart = subjects
-                .iter()
-                .any(|other| other.chart != one.chart)
-                .then(|| wording::chart_prefix(self.report, one.chart));
+            let chart = spans_charts.then(|| wording::chart_prefix(self.report, one.chart));
             let name = chart.unwrap_or_default() + &one.name;
             join(&[Some(name), at(one).filter(|_| !is_one_path), origin(one)], " ")
         };
@@ -254,21 +242,13 @@ impl<'a> Writer<'a> {
     }
 
     fn values(&self, change: &Change) -> Vec<Line> {
-        if change.path.is_empty() && change.class != Class::Scheduling {
+        if change.path.is_empty() && change.class != Class::Scheduling && !self.prints_resources {
             return Vec::new();
         }
-        let mut all = wording::change_lines(change);
-        if !self.is_whole && all.len() > LINES_OF_A_VALUE {
-            all.retain(|(mark, _)| *mark != ' ');
-        }
-        if !self.is_whole {
-            shorten(&mut all);
-        }
-        let most =
-            if self.is_whole || all.len() <= LINES_OF_A_VALUE { all.len() } else { LINES_OF_A_VALUE - 1 };
-        let more = (all.len() > most)
-            .then(|| Line::Aside(format!("... and {}", count(all.len() - most, "more line"))));
-        all.into_iter().take(most).map(|(mark, text)| Line::Diff(mark, text)).chain(more).collect()
+        let mut lines = wording::change_lines(change);
+        let more = if self.is_whole { 0 } else { short::first_lines(&mut lines) };
+        let more = (more > 0).then(|| Line::Aside(format!("... and {}", count(more, "more line"))));
+        lines.into_iter().map(|(mark, text)| Line::Diff(mark, text)).chain(more).collect()
     }
 
     /// With `is_finding`, its command too.
@@ -277,26 +257,6 @@ impl<'a> Writer<'a> {
             Line::Command(commands::of_witness(self.report, of.chart, of.cells, witness, is_finding))
         });
         witness.map(|one| Line::Text(wording::witness(one))).into_iter().chain(command).collect()
-    }
-}
-
-/// Cuts long lines down to where they differ. Lines that then say the same are shown once.
-fn shorten(lines: &mut Vec<(char, String)>) {
-    let (mut at, mut shown) = (0, HashSet::new());
-    while at < lines.len() {
-        if let [('-', old), ('+', new), ..] = &mut lines[at..]
-            && old.len().max(new.len()) > LONGEST_LINE
-        {
-            [*old, *new] = abridged(old, new);
-            if !shown.insert((old.clone(), new.clone())) {
-                lines.drain(at..at + 2);
-                continue;
-            }
-        }
-        if let Some((end, _)) = lines[at].1.char_indices().nth(LONGEST_LINE) {
-            lines[at].1.replace_range(end.., "...");
-        }
-        at += 1;
     }
 }
 
@@ -309,44 +269,4 @@ fn plural(summary: &str) -> String {
         }
         None => summary.to_owned(),
     }
-}
-
-/// A digest is cut, since nobody reads it.
-fn tag(text: &str) -> &str {
-    let end = text.find("@sha256:").map_or(text.len(), |at| at + "@sha256:".len() + 8);
-    if text.is_empty() { "no tag" } else { text.get(..end).unwrap_or(text) }
-}
-
-/// The values of a change, if they are short enough to follow its title.
-fn in_a_title(change: &Change) -> Option<String> {
-    let sides = [&change.before, &change.after];
-    let is_simple = |value: &&Value| {
-        !value.is_object() && !value.is_array() && !value.as_str().is_some_and(|text| text.contains('\n'))
-    };
-    let [before, after] = sides.map(|value| match value {
-        Value::Null => String::new(),
-        other => emit::inline(other),
-    });
-    let text = match (before.as_str(), after.as_str()) {
-        _ if !sides.iter().all(is_simple) || before == after => return None,
-        // It would not say whether that comes or goes.
-        ("", _) | (_, "") if change.summary.starts_with("changes") => return None,
-        ("", only) | (only, "") => only.to_owned(),
-        _ if before.len() + after.len() <= LONGEST_IN_A_TITLE => format!("{before} -> {after}"),
-        _ => abridged(&before, &after).join(" -> "),
-    };
-    (text.chars().count() <= 2 * LONGEST_IN_A_TITLE).then(|| format!(": {text}"))
-}
-
-/// Two long texts without most of what they begin and end with alike.
-fn abridged(before: &str, after: &str) -> [String; 2] {
-    const CONTEXT: usize = 16;
-    let [old, new] = [before, after].map(|text| Vec::from_iter(text.chars()));
-    let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
-    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let [start, end] = [start, end].map(|alike| if alike > CONTEXT + 3 { alike - CONTEXT } else { 0 });
-    let dots = |cut: usize| if cut > 0 { "..." } else { "" };
-    [old, new].map(|text| {
-        format!("{}{}{}", dots(start), String::from_iter(&text[start..text.len() - end]), dots(end))
-    })
 }

@@ -13,6 +13,7 @@ mod markdown;
 mod outline;
 pub mod safe;
 mod sarif;
+mod short;
 mod tables;
 pub mod text;
 mod topics;

@@ -102,10 +102,9 @@ pub fn of(report: &Report, detail: Detail) -> Outline<'_> {
         left_out = say_left_out(report, &preexisting.1, versions.0.len());
     } else {
         sections.push(Section::list("Masked", wording::masked_lines(report)));
-        sections.push(Section::list(
-            "Not covered",
-            report.not_covered.iter().map(|gap| wording::gap(report, gap, detail == Detail::All)).collect(),
-        ));
+        let gaps =
+            report.not_covered.iter().map(|gap| wording::gap(report, gap, is_gate || detail == Detail::All));
+        sections.push(Section::list("Not covered", gaps.collect()));
     }
     sections.retain(|section| section.count > 0);
     Outline { sections, left_out }
@@ -118,7 +117,11 @@ fn section<'a>(
     detail: Detail,
 ) -> Section<'a> {
     let is_cut = detail == Detail::Brief && topic > Topic::Scheduling;
-    let writer = |is_whole| Writer { report, is_whole: is_whole || topic <= Topic::Scheduling };
+    let writer = |is_whole| Writer {
+        report,
+        is_whole: is_whole || topic <= Topic::Scheduling,
+        prints_resources: detail == Detail::All,
+    };
     let mut same: IndexMap<_, Vec<&Finding>> = IndexMap::new();
     for &one in &findings {
         same.entry((one.rule, &one.message, &one.witness, &one.changes, &one.reason, one.preexisting))

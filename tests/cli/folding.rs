@@ -41,6 +41,7 @@ fn one_cause_is_one_entry_and_the_gravest_comes_first() {
     let repo = shop(", hostPID: true");
     insta::assert_snapshot!(repo.run("diff --from a.yaml --to b.yaml").expect(0, "").stable());
     let all = repo.sh("chartproof diff --from a.yaml --to b.yaml --details");
+    assert!(all.contains("+ kind: NetworkPolicy"), "{all}");
     let changes = repo.report("diff --from a.yaml --to b.yaml").rows("changes", &["resource", "summary"]);
     assert!(changes.len() > 60 && changes.iter().all(|title| all.contains(&format!("  {title}\n"))), "{all}");
 }
