@@ -8,7 +8,7 @@ use super::file::Case;
 use super::files::Files;
 use super::matrix::{CI_VALUES, Matrix};
 use super::shorthand::{List, Short};
-use crate::support::{Pattern, slashed};
+use crate::support::{Pattern, seen_from};
 
 /// A pattern with a slash is for the whole path, and one without for the folder's name.
 fn names(pattern: &Pattern, chart: &str) -> bool {
@@ -32,12 +32,12 @@ impl Matrix {
     }
 
     pub fn excludes(&self, chart: &Path) -> bool {
-        self.file.exclude.iter().any(|pattern| names(&pattern.0, &self.relative(chart)))
+        self.file.exclude.iter().any(|pattern| names(&pattern.0, &seen_from(&self.folder, chart)))
     }
 
     /// The matrix of one of its charts, as that would be written for the chart alone.
     pub fn of_chart(&self, chart: &Path, files: &dyn Files) -> Result<Self> {
-        let (name, mut own) = (self.relative(chart), self.clone());
+        let (name, mut own) = (seen_from(&self.folder, chart), self.clone());
         if !files.glob(chart, CI_VALUES)?.is_empty() {
             let each = List(vec![format!("{}/{CI_VALUES}", globset::escape(&name))]);
             own.file.cases.0.push(Short(Case { each, ..Case::default() }));
@@ -50,10 +50,5 @@ impl Matrix {
         own.snapshots = self.snapshots.as_ref().map(|folder| format!("{folder}/{}", name.replace("../", "")));
         own.file.chart = Some(name);
         Ok(own)
-    }
-
-    fn relative(&self, chart: &Path) -> String {
-        let path = pathdiff::diff_paths(chart, &self.folder).unwrap_or_else(|| chart.to_owned());
-        Some(slashed(&path)).filter(|path| !path.is_empty()).unwrap_or(".".into())
     }
 }

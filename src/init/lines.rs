@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::chart_testing::ChartTesting;
 use crate::manifest::emit;
-use crate::support::slashed;
+use crate::support::seen_from;
 use crate::tools::Repository;
 
 pub const HEADER: &str = "# What `chartproof check` renders and compares. Paths are relative to this file.";
@@ -25,8 +25,7 @@ pub fn quoted(text: &str) -> String {
 
 /// A path as a file in the folder spells it.
 pub fn relative(path: &Path, folder: &Path) -> String {
-    let relative = slashed(&pathdiff::diff_paths(path, folder).unwrap_or_else(|| path.to_owned()));
-    quoted(if relative.is_empty() { "." } else { &relative })
+    quoted(&seen_from(folder, path))
 }
 
 pub fn target_branch(repository: &Repository, settings: &ChartTesting) -> Result<Option<(String, bool)>> {

@@ -10,7 +10,7 @@ use super::lines::{Common, HEADER, quoted, relative};
 use super::trial::{Trial, try_out};
 use crate::config::Flags;
 use crate::sources::Tree;
-use crate::support::{shown, slashed};
+use crate::support::{seen_from, shown};
 
 pub struct Charts<'a> {
     pub tree: &'a Tree,
@@ -75,7 +75,6 @@ pub fn draft(charts: &Charts, common: &Common, flags: &Flags, here: &Path) -> Re
 
 /// Matches that chart alone. Without a slash it would match each folder of that name.
 fn pattern(chart: &Path, here: &Path) -> String {
-    let path =
-        globset::escape(&slashed(&pathdiff::diff_paths(chart, here).unwrap_or_else(|| chart.to_owned())));
+    let path = globset::escape(&seen_from(here, chart));
     quoted(&if path.contains('/') { path } else { format!("./{path}") })
 }

@@ -87,6 +87,12 @@ pub fn absolute(path: &Path) -> PathBuf {
     result
 }
 
+/// The path as a file in the folder would spell it.
+pub fn seen_from(folder: &Path, path: &Path) -> String {
+    let relative = slashed(&pathdiff::diff_paths(path, folder).unwrap_or_else(|| path.to_owned()));
+    if relative.is_empty() { ".".into() } else { relative }
+}
+
 /// The path as a user in the current folder would type it.
 pub fn shown(path: &Path) -> String {
     if let Some(address) = path.to_str().filter(|text| path.is_relative() && text.contains("://")) {

@@ -16,7 +16,7 @@ pub use constraint::{allows, is_constraint, parse_version, strict_version};
 pub use digest::Digest;
 pub use files::{
     TEMPORARY_PREFIX, absolute, current_folder, decode, has_extension, read_bytes, read_limited, read_text,
-    shown, slashed, write_atomically, write_scratch,
+    seen_from, shown, slashed, write_atomically, write_scratch,
 };
 pub use memo::{Memo, lock};
 pub use pair::{Pair, Phase, Phases};

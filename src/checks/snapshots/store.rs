@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::config::Files;
 use crate::sources::Tree;
-use crate::support::{Digest, TEMPORARY_PREFIX, absolute, shown, slashed, write_atomically};
+use crate::support::{Digest, TEMPORARY_PREFIX, absolute, seen_from, shown, write_atomically};
 
 /// The version of the file format.
 const FORMAT: u32 = 1;
@@ -38,7 +38,7 @@ pub struct Store {
 
 impl Store {
     pub fn open(tree: &Tree, folder: &Path, matrix: &Path) -> Result<Self> {
-        let owner = slashed(&pathdiff::diff_paths(matrix, folder).unwrap_or_else(|| matrix.to_owned()));
+        let owner = seen_from(folder, matrix);
         let mut store =
             Self { folder: folder.to_owned(), owner, cells: BTreeMap::new(), files: BTreeMap::new() };
         for file in tree.glob(folder, "*.yaml")? {
