@@ -1,12 +1,15 @@
 //! What the fuzzer runs, and the inputs that it has found. Only tests and `cargo fuzz` build this.
 
+use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use clap::ValueEnum;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
-use crate::checks::{Admission, accepted_file};
+use crate::checks::{Admission, Store, accepted_file};
 use crate::config::{Command, Flags, Setting, Settings};
 use crate::diff::{Differ, Versions};
 use crate::manifest::{
@@ -16,19 +19,24 @@ use crate::model::Report;
 use crate::noise::{Masker, SecretCollector, redacted, text};
 use crate::report::{self, Format};
 use crate::sources::gitops::Variables;
-use crate::sources::{HelmIgnore, Tree, Wanted};
-use crate::support::{Phase, allows, parse_version};
+use crate::sources::gitops::fuzzing::read_releases;
+use crate::sources::{HelmIgnore, Loader, Package, Tree, Wanted};
+use crate::support::{Cache, Phase, allows, parse_version};
 use crate::template::{ChartPart, Inputs, Program, Tracer};
+use crate::tools::Helm;
 
 /// Each panics if the text breaks one of its properties.
 type Target = fn(&str);
-const TARGETS: [(&str, Target); 6] = [
+const TARGETS: [(&str, Target); 9] = [
     ("tracer", tracer),
     ("manifests", manifests),
     ("secrets", secrets),
     ("matrix", matrix),
     ("stored", stored),
     ("words", words),
+    ("archives", archives),
+    ("snapshots", snapshots),
+    ("releases", releases),
 ];
 
 /// The fuzzer aborts on any panic, even the YAML parser's, which we catch.
@@ -123,10 +131,12 @@ fn secrets(input: &str) {
     }
 }
 
+fn settings() -> Settings {
+    Settings::new(Command::Check, Vec::new(), None, Flags::default()).expect("no flag is wrong")
+}
+
 fn matrix(input: &str) {
-    let settings =
-        Settings::new(Command::Check, Vec::new(), None, Flags::default()).expect("no flag is wrong");
-    let Ok(mut matrix) = settings.matrix(Path::new("/absent/chartproof.yaml"), input) else { return };
+    let Ok(mut matrix) = settings().matrix(Path::new("/absent/chartproof.yaml"), input) else { return };
     matrix.fence.push("/absent".into());
     let version = || Ok(vec![KubeVersion::of_minor(31)]);
     let _ = matrix.cells(&Tree::new(None, None, false), Some(Path::new("/absent/chart")), version);
@@ -172,6 +182,52 @@ fn words(input: &str) {
         &reader,
         &mut Default::default(),
     );
+}
+
+/// A chart that is packed has the same files when it is unpacked, also as a subchart.
+fn archives(input: &str) {
+    let mut compressed = GzEncoder::new(Vec::new(), Compression::none());
+    compressed.write_all(input.as_bytes()).expect("memory takes it");
+    let _ = Package::unpack(&compressed.finish().expect("memory takes it")).map(|package| package.vendored());
+
+    let files = input.split('|').filter_map(|file| file.split_once('='));
+    let package = Package(files.map(|(name, text)| (name.to_owned(), text.as_bytes().into())).collect());
+    package.vendored();
+    let Ok(read) = package.pack().and_then(|packed| Package::unpack(&packed)) else { return };
+    // Other names are tidied on the way, and no folder has them.
+    let is_tidy =
+        |name: &String| !name.contains('\0') && name.split('/').all(|part| !["", "."].contains(&part));
+    if package.0.keys().all(is_tidy) {
+        assert_eq!(read, package);
+    }
+    let parent = Package([("charts/a.tgz".to_owned(), read.pack().expect("it was packed before"))].into());
+    assert_eq!(parent.vendored().len(), usize::from(read.0.contains_key("Chart.yaml")));
+}
+
+/// Snapshots that open hold the same cells after they are saved again.
+fn snapshots(input: &str) {
+    let scratch = tempfile::tempdir().expect("a temporary folder");
+    let folder = scratch.path();
+    for (number, text) in input.splitn(3, '|').enumerate() {
+        std::fs::write(folder.join(format!("{number}.yaml")), text).expect("room on the disk");
+    }
+    let open = || Store::open(&Tree::new(None, None, true), folder, &folder.join("matrix.yml"));
+    let cells = |store: &Store| {
+        store.cells.iter().map(|(id, (snapshot, _))| (id.clone(), snapshot.clone())).collect()
+    };
+    let Ok(store) = open() else { return };
+    if store.save(&cells(&store)).is_ok() {
+        assert_eq!(cells(&open().expect("what was saved opens")), cells(&store));
+    }
+}
+
+/// Flux's and Argo CD's objects, and the question whether a helmfile is safe to run.
+fn releases(input: &str) {
+    let scratch = tempfile::tempdir().expect("a temporary folder");
+    let file = scratch.path().join("helmfile.yaml");
+    std::fs::write(&file, input).expect("room on the disk");
+    let (helm, cache) = (Arc::new(Helm::new(None)), Arc::new(Cache::open(false)));
+    read_releases(&Loader::new(&settings(), helm, cache, Arc::default()), &file, input);
 }
 
 #[test]

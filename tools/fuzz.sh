@@ -13,12 +13,15 @@ seed() { # TARGET FOLDER
     stored) cp tests/data/format-1/*.{json,accepted.yaml} "$2" ;;
     words) printf '%s\n' 'a.b[name=c]["d"][0]' '>=1.2-0 || ~2.x|1.2.3' '1.25..1.30' '1.5Gi' 'oci://h/a:1@sha256:0' \
       'a[0].b={c,d},e=null' '!*.y[a-z]ml|a.yaml' "a: \${A:=b} \${A/x/y} \${A:1:2}|xyz" | split -l 1 - "$2/" ;;
+    archives) printf 'Chart.yaml=name: a|charts/b/Chart.yaml=name: b|charts/c.tgz=' >"$2/seed" ;;
+    snapshots) head -qn 12 snapshots/streamer/* | split -l 24 - "$2/" ;;
+    releases) csplit --quiet --prefix "$2/" tests/data/fuzz-releases.yaml '/^# next/' '{*}' ;;
     *) echo "fuzz.sh: there is no target $1" >&2 && exit 2 ;;
   esac
 }
 
 targets=("$@")
-((${#targets[@]})) || targets=(tracer manifests secrets matrix stored words)
+((${#targets[@]})) || targets=(tracer manifests secrets matrix stored words archives snapshots releases)
 for target in "${targets[@]}"; do
   mkdir -p "corpus/$target"
   seed "$target" "corpus/$target"

@@ -59,7 +59,7 @@ pub use validation::named_definitions;
 pub use validation::validator::Validator;
 
 #[cfg(any(test, feature = "fuzzing"))]
-pub use {accepted::file as accepted_file, validation::admission::Admission};
+pub use {accepted::file as accepted_file, snapshots::store::Store, validation::admission::Admission};
 
 /// What the rows of the table pick from, each handing its check only what that needs.
 pub struct Inputs<'a> {

@@ -1,7 +1,7 @@
 //! Compares cells with their snapshots, and replaces those that the author wants replaced.
 
 mod form;
-mod store;
+pub mod store;
 mod take;
 
 use std::collections::{BTreeSet, HashSet};

@@ -12,6 +12,8 @@ mod deployment;
 mod endings;
 mod flux;
 mod follow;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod generators;
 mod helm_release;
 mod helmfile;
