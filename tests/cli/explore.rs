@@ -47,6 +47,27 @@ fn a_node_port_that_we_make_up_is_a_valid_one() {
 }
 
 #[test]
+fn one_value_among_hundreds_on_changed_lines_is_found() {
+    // 1,000 are more than a template's budget. A word for every tenth of 100 is a bad escape, and spoils each group.
+    for (count, spoils) in [(1000, false), (100, true)] {
+        let values = String::from_iter((0..count).map(|number| format!("v{number}: t\n")));
+        let args = |read: &dyn Fn(usize) -> String| {
+            let escape = |number| if spoils && number % 10 == 0 { "\\" } else { "" };
+            let args =
+                (0..count).map(|number| format!("\n  - \"{}{{{{ {} }}}}\"", escape(number), read(number)));
+            format!("initContainers:\n- name: b\n  image: a\n  args:{}", String::from_iter(args))
+        };
+        let before = args(&|number| format!(".Values.v{number}"));
+        let after = args(&|number| format!("$.Values.v{}", if number == 99 { 98 } else { number }));
+        let report = edited(&values, &before, &after).report("check");
+        let changes = report.json["changes"].as_array().unwrap();
+        assert_eq!(changes.len(), 1, "{count}: {changes:?}");
+        let witness = &changes[0]["witness"]["values"];
+        assert!([json!({"v98": "other"}), json!({"v99": "other"})].contains(witness), "{witness}");
+    }
+}
+
+#[test]
 fn a_witness_is_small_and_its_command_shows_it() {
     let repo = edited(
         "{persistence: {enabled: true}, tolerations: [], unrelated: false}",

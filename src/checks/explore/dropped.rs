@@ -132,10 +132,8 @@ impl Finder<'_> {
         inside.dedup();
         inside.into_iter().take(MOST_INSIDE).find_map(|(path, input)| {
             let (input, sides) = self.without(&path, input)?;
-            let settings = Variations::new(self.bench, None)
-                .of(&input, &sides)
-                .into_iter()
-                .flat_map(|(_, settings)| settings);
+            let settings =
+                Variations::new(self.bench, None).of(&input, &sides).into_iter().flat_map(|one| one.settings);
             let own = settings
                 .filter(|one| one.path.starts_with(&path) && one.path.is_of_keys() && one.doubt < Doubt::Odd);
             // A dependency's switch, and a key of a map that is printed whole, have no read to go by.

@@ -19,6 +19,9 @@ const COMPARING: [&str; 13] = [
 ];
 const TYPE_TESTS: [&str; 5] = ["kindIs", "kindOf", "typeIs", "typeOf", "typeIsLike"];
 
+/// Functions under which no value can hide another.
+const SPELLING: [&str; 7] = ["print", "quote", "squote", "toString", "int", "int64", "b64enc"];
+
 /// What the traces of one input show about a value.
 #[derive(Default)]
 pub struct Facts {
@@ -34,6 +37,8 @@ pub struct Facts {
     pub printed_under: Option<String>,
     /// Whether it decides a branch on the baseline, which thereby allows for its being empty.
     pub is_tested: bool,
+    /// Whether it decides a branch on either side.
+    pub decides: bool,
     /// Whether values inside it are read by name.
     pub has_parts: bool,
 }
@@ -52,6 +57,11 @@ impl Facts {
             self.old_literals.clone_from(&self.literals);
         }
         self.takes_text = self.is_type_tested();
+    }
+
+    /// Whether it goes into the output, and has no say in what else does.
+    pub fn is_only_printed(&self) -> bool {
+        !self.decides && !self.has_parts && self.given_to.iter().all(|by| SPELLING.contains(by))
     }
 
     pub fn is_type_tested(&self) -> bool {

@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::aim::{Aim, Target};
-use super::bench::{Bench, both_render, in_scope};
+use super::bench::{Bench, both_render, in_scope, prints_bad_yaml};
 use super::input::{Doubt, Input};
 use crate::checks::wiring::reads::Reads;
 use crate::manifest::Lenient;
@@ -106,10 +106,16 @@ impl<'a> Recorder<'a> {
 
     fn note_differences(&mut self, input: &Input, traced: &Pair<Traced>) {
         let Some(how) = self.how_they_differ(traced) else { return };
-        if !self.seen.insert(hash((how, input.doubt() as u8, input.is_new()))) {
+        let difference = hash((how, input.doubt() as u8, input.is_new()));
+        if self.seen.contains(&difference) {
             return;
         }
         let shown = self.bench.shown(input, traced, Some(self.target));
+        // Another input may bring the same difference without spoiling the baseline.
+        if shown.is_empty() && (traced.base.trace.stop.is_some() || prints_bad_yaml(&traced.base)) {
+            return;
+        }
+        self.seen.insert(difference);
         self.found.may_harm.extend(shown.iter().filter(|one| one.may_harm()).map(|one| one.key.clone()));
         let keys = Vec::from_iter(shown.into_iter().map(|shown| shown.key));
         // Whether another template's rules select these pods shows only in the whole chart.

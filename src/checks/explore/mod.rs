@@ -6,6 +6,7 @@ mod bench;
 mod clusters;
 mod confirm;
 mod contents;
+mod crowd;
 mod dropped;
 mod facts;
 mod found;

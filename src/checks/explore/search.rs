@@ -12,9 +12,10 @@ use tracing::debug;
 use super::aim::Target;
 use super::bench::{Bench, both_render, in_scope};
 use super::clusters;
+use super::crowd::{Crowd, Group, MOST_ALONE};
 use super::found::{Found, Recorder, hash};
 use super::input::{Input, Setting};
-use super::variations::{Distance, Variations};
+use super::variations::{Distance, Variation, Variations};
 use crate::render::Traced;
 use crate::support::{Digest, Pair};
 
@@ -37,6 +38,8 @@ struct Search<'a> {
     waiting: BinaryHeap<Waiting>,
     inputs: Vec<Option<Input>>,
     offered: HashSet<Digest>,
+    /// By the digest of their input.
+    groups: HashMap<Digest, Group>,
     tries: HashMap<u64, usize>,
     /// Hashes of all that the templates have been seen to do.
     seen: HashSet<u64>,
@@ -52,6 +55,7 @@ pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
         waiting: BinaryHeap::new(),
         inputs: Vec::new(),
         offered: HashSet::default(),
+        groups: HashMap::default(),
         tries: HashMap::default(),
         seen: HashSet::default(),
         recorder: Recorder::new(bench, target),
@@ -104,8 +108,17 @@ impl Search<'_> {
         }
     }
 
+    fn offer_group(&mut self, cost: usize, group: Group) {
+        let input = group.input();
+        self.groups.insert(input.digest(), group);
+        self.offer(cost, input);
+    }
+
     fn attempt(&mut self, cost: usize, input: Input) {
         let traced = self.bench.run(&input, Some(self.target), true);
+        if let Some(group) = self.groups.remove(&input.digest()) {
+            group.singles_if_spoilt(&traced).into_iter().for_each(|single| self.offer(cost, single));
+        }
         self.variations.note_reads(&traced.base);
         let (progress, goals) = self.progress(&input, &traced);
         self.recorder.record(&input, &traced, goals, progress.is_some());
@@ -113,15 +126,25 @@ impl Search<'_> {
         let Some(extra) = progress else { return };
         // What reached something new starts afresh.
         let base = if extra == 0 { 0 } else { cost.min(2) + extra };
-        let failing = !both_render(&traced);
+        self.vary(&input, &traced, base, goals > 0 && both_render(&traced));
+    }
+
+    /// Offers each variation of the input, at `base` and its own cost. Until it `reaches` the change, only the nearest.
+    fn vary(&mut self, input: &Input, traced: &Pair<Traced>, base: usize, reaches: bool) {
         // All the scheduling values at once show which of them outranks another.
         let mut together = input.clone();
         let mut marked = 0;
-        for (distance, settings) in self.variations.of(&input, &traced) {
+        let variations = self.variations.of(input, traced);
+        let can_join = |one: &Variation| one.is_plain && one.distance == Distance::Changed;
+        let is_crowded = reaches && variations.iter().filter(|one| can_join(one)).count() > MOST_ALONE;
+        let mut crowd = Crowd::default();
+        for variation in variations {
+            let joins = is_crowded && can_join(&variation);
+            let Variation { distance, settings, .. } = variation;
             let own = match distance {
                 Distance::InTheWay => 0,
                 Distance::Changed => 1,
-                _ if failing || goals == 0 => continue,
+                _ if !reaches => continue,
                 Distance::Near => 2,
                 Distance::Scheduling => 3,
                 Distance::Far if input.has_marks() => 4,
@@ -137,13 +160,14 @@ impl Search<'_> {
             let most = if distance == Distance::Far { 2 } else { usize::MAX };
             for (rank, setting) in settings.into_iter().enumerate().take(most) {
                 let cost = base + own + rank.div_ceil(2) + self.tried(&setting, distance);
-                self.offer(cost, input.with(setting));
+                if joins { crowd.add(cost, rank, setting) } else { self.offer(cost, input.with(setting)) }
             }
         }
+        crowd.groups(input).for_each(|(cost, group)| self.offer_group(cost, group));
         if marked > 1 {
             self.offer(base + 1, together);
         }
-        for other in clusters::variations(self.bench, Some(self.target), &input, &traced) {
+        for other in clusters::variations(self.bench, Some(self.target), input, traced) {
             self.offer(base + 2, other);
         }
     }

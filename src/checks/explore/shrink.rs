@@ -90,9 +90,9 @@ impl Bench<'_> {
             let causes = variations
                 .of_failure(&input, if input.is_new() { &traced.head } else { &traced.base })
                 .into_iter()
-                .filter(|(distance, _)| *distance == Distance::InTheWay);
+                .filter(|one| one.distance == Distance::InTheWay);
             let settings = causes
-                .flat_map(|(_, settings)| settings.into_iter().take(3))
+                .flat_map(|one| one.settings.into_iter().take(3))
                 .filter(|one| !input.sets(&one.path) && (input.is_new() || !one.is_new));
             let tried = settings
                 .take(TRIES_TO_REPAIR)

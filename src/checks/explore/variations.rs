@@ -36,6 +36,14 @@ pub enum Distance {
     Far,
 }
 
+/// The settings to try for one value.
+pub struct Variation {
+    pub distance: Distance,
+    pub settings: Vec<Setting>,
+    /// Whether it is a word or a number that is only printed, and not as a scheduling field.
+    pub is_plain: bool,
+}
+
 pub struct Variations<'a> {
     bench: &'a Bench<'a>,
     scope: Scope<'a>,
@@ -62,7 +70,7 @@ impl<'a> Variations<'a> {
     }
 
     /// For each value that the detailed traces read, the settings to try. The nearest come first.
-    pub fn of(&self, input: &Input, traced: &Pair<Traced>) -> Vec<(Distance, Vec<Setting>)> {
+    pub fn of(&self, input: &Input, traced: &Pair<Traced>) -> Vec<Variation> {
         let mut notes = Notes::new();
         self.note(&mut notes, &traced.base, &self.bench.aims.base, true);
         self.note(&mut notes, &traced.head, &self.bench.aims.head, false);
@@ -70,13 +78,13 @@ impl<'a> Variations<'a> {
     }
 
     /// The same for the values that may have made a side fail.
-    pub fn of_failure(&self, input: &Input, traced: &Traced) -> Vec<(Distance, Vec<Setting>)> {
+    pub fn of_failure(&self, input: &Input, traced: &Traced) -> Vec<Variation> {
         let mut notes = Notes::new();
         note_failure(&mut notes, traced);
         self.settings(input, notes)
     }
 
-    fn settings(&self, input: &Input, mut notes: Notes) -> Vec<(Distance, Vec<Setting>)> {
+    fn settings(&self, input: &Input, mut notes: Notes) -> Vec<Variation> {
         for parent in Vec::from_iter(notes.keys().filter(|path| !path.0.is_empty()).map(FieldPath::parent)) {
             notes.entry(parent).and_modify(|(_, facts)| facts.has_parts = true);
         }
@@ -104,10 +112,13 @@ impl<'a> Variations<'a> {
             let is_idle = path.0.is_empty()
                 || is_made_up && distance != Distance::InTheWay
                 || path.0.iter().any(is_later);
-            (distance, if is_idle { Vec::new() } else { subject.settings() })
+            let is_plain = (default.is_string() || default.is_number())
+                && facts.is_only_printed()
+                && subject.field().is_none();
+            Variation { distance, settings: if is_idle { Vec::new() } else { subject.settings() }, is_plain }
         };
         let mut all: Vec<_> = notes.iter().map(settings).collect();
-        all.sort_by_key(|(distance, _)| *distance);
+        all.sort_by_key(|one| one.distance);
         all
     }
 
@@ -141,7 +152,9 @@ impl<'a> Variations<'a> {
             for branch in &log.branches {
                 let distance = self.of_branch(aim, branch.statement, branch.taken);
                 for path in &branch.decided_by {
-                    at(notes, path, distance).is_tested |= is_base;
+                    let facts = at(notes, path, distance);
+                    facts.decides = true;
+                    facts.is_tested |= is_base;
                 }
                 if let ([path], false) = (&branch.decided_by[..], branch.taken) {
                     let facts = at(notes, path, distance);
@@ -215,7 +228,8 @@ fn note_failure(notes: &mut Notes, traced: &Traced) {
     let log = &stopped.log;
     let deciders = log.branches.iter().rev().take(2).flat_map(|branch| &branch.decided_by);
     for path in log.reads.iter().rev().take(LAST_READS).map(|read| &read.path).chain(deciders) {
-        at(notes, path, Distance::InTheWay).is_tested = true;
+        let facts = at(notes, path, Distance::InTheWay);
+        (facts.is_tested, facts.decides) = (true, true);
     }
     for used in log.uses.iter().rev().take(LAST_READS * 2) {
         at(notes, &used.path, Distance::Far).add_use(used.by, &used.literals);
