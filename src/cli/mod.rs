@@ -194,17 +194,18 @@ fn render(selection: Selection, command_only: bool) -> Result<Status> {
 }
 
 fn list(run: Run) -> Result<Status> {
+    run.output.remove_old_files(&[])?;
     let cells = with_settings(Command::List, run.selection, None, inspect::list)?;
     let has_many_charts = cells.iter().any(|cell| cell.chart != cells[0].chart);
     let line = |cell: &inspect::Listed| {
         one_line(&if has_many_charts { format!("{}\t{}", cell.id, cell.chart) } else { cell.id.clone() })
             + "\n"
     };
-    print(&match run.output.format {
+    run.output.deliver_text(|format, _| match format {
         Format::Json => {
-            json(&serde_json::json!({"schema": SCHEMA, "summary": {"cells": cells.len()}, "cells": cells}))?
+            json(&serde_json::json!({"schema": SCHEMA, "summary": {"cells": cells.len()}, "cells": cells}))
         }
-        _ => for_log(&cells.iter().map(line).collect::<String>()),
+        _ => Ok(for_log(&cells.iter().map(line).collect::<String>())),
     })?;
     Ok(Status::Pass)
 }

@@ -48,14 +48,17 @@ impl Output {
         Ok(())
     }
 
-    /// Prints the report even if a file cannot be written, so that the run is not lost.
     pub fn deliver(&self, report: &Report) -> Result<()> {
+        self.deliver_text(|format, width| report::render(report, format, self.details, width))
+    }
+
+    /// `render` takes a format and a width. Prints even if a file cannot be written, so that the run is not lost.
+    pub fn deliver_text(&self, render: impl Fn(Format, Option<usize>) -> Result<String>) -> Result<()> {
         let write = |(format, file): &(Format, PathBuf)| {
-            let text = report::render(report, *format, self.details, None)?;
-            write_file(file, &anstream::adapter::strip_str(&text).to_string())
+            write_file(file, &anstream::adapter::strip_str(&render(*format, None)?).to_string())
         };
         let written: Vec<Result<()>> = self.destinations.iter().map(write).collect();
-        print(&report::render(report, self.format, self.details, width())?)?;
+        print(&render(self.format, width())?)?;
         written.into_iter().collect()
     }
 }

@@ -51,7 +51,7 @@ pub use package::Package;
 pub use paths::charts_below;
 pub use release::{Release, Releases};
 pub use remote::Wanted;
-pub use source::Source;
+pub use source::{SNAPSHOT_START, Source};
 pub use target::Target;
 pub use tree::Tree;
 pub use values::{Values, ValuesFile};

@@ -17,6 +17,8 @@ use crate::tools::{Helm, kustomize};
 
 /// How the name of a file of accepted changes ends.
 pub const ACCEPTED_SUFFIX: &str = ".accepted.yaml";
+/// How a snapshot begins. It holds manifests that nothing deploys.
+pub const SNAPSHOT_START: &str = "# chartproof snapshot";
 
 /// What is rendered. Paths are absolute, as they would be in the working tree.
 #[derive(Clone, Debug, PartialEq)]

@@ -27,15 +27,14 @@ bitflags::bitflags! {
         /// It went through the whole list of APIs.
         const API_LIST = 1 << 2;
         const PHASE = 1 << 3;
-        const REVISION = 1 << 4;
-        const CHANCE = 1 << 5;
-        const CLOCK = 1 << 6;
+        const CHANCE = 1 << 4;
+        const CLOCK = 1 << 5;
         /// The order of a map's keys.
-        const ORDER = 1 << 7;
+        const ORDER = 1 << 6;
         /// A random value has so few outcomes that two renders may well agree.
-        const FEW_OUTCOMES = 1 << 8;
+        const FEW_OUTCOMES = 1 << 7;
         /// It changed a map that later templates can see.
-        const SHARES = 1 << 9;
+        const SHARES = 1 << 8;
 
         const CLUSTER = Self::VERSION.bits() | Self::APIS.bits() | Self::API_LIST.bits();
         const VARIES = Self::CHANCE.bits() | Self::CLOCK.bits() | Self::ORDER.bits();

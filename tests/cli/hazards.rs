@@ -309,3 +309,17 @@ fn the_old_defaults_are_tried_behind_a_switch_and_against_the_schema() {
     repo.write("chart/values.schema.json", r#"{"required": ["tls"]}"#);
     assert!(said(&repo, "diff", "reuse-values")[0].contains("specifications of the schema"));
 }
+
+#[test]
+fn a_budget_counts_on_an_autoscaler_only_in_its_own_namespace() {
+    let repo = Repo::hello();
+    let scaler = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a}, spec: \
+        {minReplicas: 3, maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: test-hello}}}";
+    let budget = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {minAvailable: 2, selector: {}}}";
+    for (namespace, warns) in [("default", false), ("other", true)] {
+        let scaler = scaler.replace("{name: a}", &format!("{{name: a, namespace: {namespace}}}"));
+        repo.write("chart/templates/more.yaml", format!("{scaler}\n---\n# .\n{budget}"));
+        let report = repo.report("check --fail-on none").json.to_string();
+        assert_eq!(report.contains("blocked-drain"), warns, "{report}");
+    }
+}

@@ -96,6 +96,13 @@ fn a_later_setting_wins_whatever_its_flag_or_shape() {
 }
 
 #[test]
+fn the_list_of_cells_goes_to_a_file_too() {
+    let repo = Repo::hello();
+    repo.run("list --kube-version 1.30 --output json=cells.json").expect(0, "default@1.30");
+    assert!(repo.read("cells.json").contains(r#""id": "default@1.30""#));
+}
+
+#[test]
 fn each_matrix_that_is_named_must_exist() {
     Repo::hello()
         .write("m.yaml", "chart: chart")

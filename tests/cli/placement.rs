@@ -75,6 +75,8 @@ fn the_life_of_a_release_is_followed() {
     repo.report("place --new-only")
         .expect(0, &[], &["error unschedulable Deployment/test-hello"])
         .mentions("2 of its 3 pods");
+    repo.edit("chart/templates/hpa.yaml", "{name: a}", "{name: a, namespace: other}");
+    repo.report("place --no-base").expect(0, &[], &["warning stuck-rollout Deployment/test-hello"]);
 
     repo.edit(DEPLOYMENT, "kind: Deployment", "kind: DaemonSet");
     on_nodes(&repo, "{name: a, count: 2}, {name: b, taints: 'x:NoSchedule'}");

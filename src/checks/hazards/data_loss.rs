@@ -99,7 +99,7 @@ fn no_longer_managed<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &st
         );
         Finding::warning(Rule::DataLoss, message)
     } else {
-        let safeguard = if is_pruned(upgrade, &old.label()) {
+        let safeguard = if upgrade.installer.helm.is_none() {
             "mark it as not to be pruned first"
         } else {
             "release it with `helm.sh/resource-policy: keep` first"

@@ -46,9 +46,9 @@ fn blocked<'a>(render: &'a MaskedRender, namespace: &str) -> Vec<(&'a Resource, 
     budgets.sort_by_key(|one| one.identity(""));
     let workloads = Workloads::among(all().filter(|one| lasts(one)));
     let existing = Existing::new(std::iter::empty(), &workloads, namespace);
-    let minimums = autoscaler_minimums(render);
+    let minimums = autoscaler_minimums(render, namespace);
     let replicas = |one: &Resource| {
-        let scaled = minimums.get(&(one.kind(), one.name())).copied();
+        let scaled = minimums.get(&(one.namespace(namespace), one.kind(), one.name())).copied();
         scaled.or(one.body["spec"]["replicas"].as_i64()).unwrap_or(1)
     };
     let mut found = Vec::new();
@@ -76,15 +76,19 @@ fn blocked<'a>(render: &'a MaskedRender, namespace: &str) -> Vec<(&'a Resource, 
     found
 }
 
-/// The fewest replicas that autoscalers allow, by the kind and name of what they scale.
-fn autoscaler_minimums(render: &MaskedRender) -> HashMap<(&str, &str), i64> {
+/// The fewest replicas that autoscalers allow, by the namespace, kind and name of what they scale.
+fn autoscaler_minimums<'a>(
+    render: &'a MaskedRender,
+    namespace: &'a str,
+) -> HashMap<(&'a str, &'a str, &'a str), i64> {
     let mut minimums = HashMap::new();
     for scaler in render.all().filter(|one| one.is("HorizontalPodAutoscaler") || one.kind() == "ScaledObject")
     {
         let spec = &scaler.body["spec"];
         let target = &spec["scaleTargetRef"];
         let minimum = spec["minReplicas"].as_i64().or(spec["minReplicaCount"].as_i64()).unwrap_or(1);
-        minimums.insert((target["kind"].as_str().unwrap_or("Deployment"), target["name"].text()), minimum);
+        let kind = target["kind"].as_str().unwrap_or("Deployment");
+        minimums.insert((scaler.namespace(namespace), kind, target["name"].text()), minimum);
     }
     minimums
 }

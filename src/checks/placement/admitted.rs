@@ -71,6 +71,7 @@ impl<'a> AdmittedPods<'a> {
         members: &[Member<'a>],
         policies: &[Value],
         outcomes: &HashMap<&Value, Admitted>,
+        namespace: &str,
     ) -> Self {
         let others = Vec::from_iter(render.all().map(|one| &one.resource).filter(|one| bears_on_pods(one)));
         let mut release = ReleasePods::default();
@@ -82,7 +83,7 @@ impl<'a> AdmittedPods<'a> {
             for message in refusals.chain(errors) {
                 findings.push(Finding::error(Rule::Policy, message).about(member.resource));
             }
-            let mut workload = Workload::new(member.resource, &outcome.pod, &others);
+            let mut workload = Workload::new(member.resource, &outcome.pod, &others, namespace);
             if member.comes_after_install && workload.timing.is_resident() {
                 workload.timing = Timing::Beside;
             }
@@ -138,7 +139,13 @@ impl Policies {
             outcomes.insert(set, pods.iter().copied().zip(kyverno::apply(set, &pods)?).collect());
         }
         let admit = |at: usize| {
-            AdmittedPods::new(renders[at].install, &members[at], &sets[at], &outcomes[&sets[at][..]])
+            AdmittedPods::new(
+                renders[at].install,
+                &members[at],
+                &sets[at],
+                &outcomes[&sets[at][..]],
+                namespace,
+            )
         };
         Ok((0..renders.len()).map(admit).collect())
     }

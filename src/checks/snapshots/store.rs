@@ -9,14 +9,14 @@ use indexmap::IndexMap;
 use regex::Regex;
 
 use crate::config::Files;
-use crate::sources::Tree;
+use crate::sources::{SNAPSHOT_START, Tree};
 use crate::support::{Digest, TEMPORARY_PREFIX, absolute, seen_from, shown, write_atomically};
 
 /// The version of the file format.
 const FORMAT: u32 = 1;
 
 static FIRST_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^# chartproof snapshot, format (\d+)(?:, helm (\d+))?").expect("a valid pattern")
+    Regex::new(&format!(r"^{SNAPSHOT_START}, format (\d+)(?:, helm (\d+))?")).expect("a valid pattern")
 });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -91,7 +91,7 @@ impl Store {
             let helm = snapshot.helm.map_or_else(String::new, |major| format!(", helm {major}"));
             let listed: String = ids.iter().map(|id| format!("# cell: {id}\n")).collect();
             let text = format!(
-                "# chartproof snapshot, format {FORMAT}{helm}\n# matrix: {}\n{listed}{}",
+                "{SNAPSHOT_START}, format {FORMAT}{helm}\n# matrix: {}\n{listed}{}",
                 self.owner, snapshot.body
             );
             wanted.insert(self.folder.join(file_name(ids[0])), text);

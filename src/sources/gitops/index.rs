@@ -7,10 +7,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::object::{ByName, Kind, Object, Origin, SNAPSHOT_START};
+use super::object::{ByName, Kind, Object, Origin};
 use crate::manifest::{FieldPath, Lenient, Reader, walk};
 use crate::sources::Tree;
 use crate::sources::bundle::{FileSet, MARKERS};
+use crate::sources::source::SNAPSHOT_START;
 use crate::support::{Memo, shown};
 use crate::tools::Repository;
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::unknown::Unknown;
 use crate::manifest::{Lenient, Render, Resource};
 use crate::sources::bundle::FileSet;
-use crate::sources::source::ACCEPTED_SUFFIX;
+use crate::sources::source::{ACCEPTED_SUFFIX, SNAPSHOT_START};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -200,9 +200,6 @@ impl ByName {
             .map_or(&[], Vec::as_slice)
     }
 }
-
-/// Our own snapshots hold manifests that nothing deploys.
-pub const SNAPSHOT_START: &str = "# chartproof snapshot";
 
 /// Tells them from the values files and settings that lie beside them.
 pub fn looks_like_manifests(name: &str, text: &str) -> bool {

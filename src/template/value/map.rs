@@ -165,10 +165,7 @@ impl<'a> Map<'a> {
         match (self.kind.get(), key) {
             (MapType::Struct(Struct::KubeVersion), _) => cx.note(Depends::VERSION),
             (MapType::Release, "IsInstall" | "IsUpgrade") => cx.note(Depends::PHASE),
-            (MapType::Release, "Revision") => {
-                cx.note(Depends::REVISION);
-                cx.log.borrow_mut().revisions.push(cx.place.get());
-            }
+            (MapType::Release, "Revision") => cx.log.borrow_mut().revisions.push(cx.place.get()),
             _ => {}
         }
         let found = self.peek(cx, key);

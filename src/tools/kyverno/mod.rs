@@ -217,7 +217,8 @@ fn results(folder: &Path) -> Result<Vec<Value>> {
     let is_answer = matches!(output.status, 0 | 1) && results.iter().any(|result| result["policy"] == CANARY);
     let said = complaint.map_or_else(
         || format!("{} {}", log.lines().last().unwrap_or_default(), chatter.trim()),
-        str::to_owned,
+        // Before that sign stand the time and a place in kyverno's source.
+        |line| line.split_once(" > ").map_or(line, |(_, words)| words).to_owned(),
     );
     ensure!(
         is_answer && complaint.is_none(),

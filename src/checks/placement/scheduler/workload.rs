@@ -96,12 +96,12 @@ pub fn pod_of(resource: &Resource, namespace: &str) -> Option<Value> {
 }
 
 impl Workload {
-    /// `pod` is its pod after any policies, and `others` the render that it is from.
-    pub fn new(resource: &Resource, pod: &Value, others: &[&Resource]) -> Self {
+    /// `pod` is its pod after any policies, `others` the render that it is from, and `namespace` the release's.
+    pub fn new(resource: &Resource, pod: &Value, others: &[&Resource], namespace: &str) -> Self {
         let mut labels = labels(&pod["metadata"]["labels"]);
         labels.extend(revision_label(resource.kind()).map(|key| (key.to_owned(), resource.label())));
         labels.extend(job_labels(resource));
-        let replicas = replicas(resource, others);
+        let replicas = replicas(resource, others, namespace);
         let undecidable = why_undecidable(&pod["spec"], replicas);
         let is_daemon = resource.is("DaemonSet");
         let mut workload = Self {
@@ -199,13 +199,14 @@ fn surges_first(resource: &Resource, replicas: usize) -> bool {
         && hundredths_of_a_pod("maxSurge") > 0
 }
 
-fn replicas(resource: &Resource, others: &[&Resource]) -> usize {
+fn replicas(resource: &Resource, others: &[&Resource], namespace: &str) -> usize {
     let spec = &resource.body["spec"];
     let job = if resource.is("CronJob") { &spec["jobTemplate"]["spec"] } else { spec };
     let minimum = others.iter().find_map(|scaler| {
         let scaling = &scaler.body["spec"];
         let target = &scaling["scaleTargetRef"];
         let aims_here = target["name"] == resource.name()
+            && scaler.namespace(namespace) == resource.namespace(namespace)
             && target["kind"].as_str().unwrap_or("Deployment") == resource.kind();
         match scaler.kind() {
             "HorizontalPodAutoscaler" if aims_here => Some(scaling["minReplicas"].as_u64().unwrap_or(1)),

@@ -23,7 +23,7 @@ fn workload(kind: &str, name: &str, replicas: usize, cores: usize, affinity: Val
         json!({"apiVersion": group, "kind": kind, "metadata": {"name": name}, "spec": spec}),
         "t",
     );
-    Workload::new(&resource, &pod_of(&resource, "default").unwrap(), &[])
+    Workload::new(&resource, &pod_of(&resource, "default").unwrap(), &[], "default")
 }
 
 fn by_host(rule: &str, app: &str) -> Value {
