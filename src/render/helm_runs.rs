@@ -94,6 +94,9 @@ impl HelmRuns {
 
     /// The first `count` renders of a request. One that fails is not tried again.
     pub fn repeats(&self, job: &Job, count: usize) -> Result<Outcome<Vec<Arc<Render>>>> {
+        if let Some(cause) = job.request.past_limit() {
+            return Ok(Err(Failure::Fault(cause)));
+        }
         let (first, started) = self.repeat(job, 0, None)?;
         if first.is_err() {
             return Ok(first.map(|render| vec![render]));

@@ -46,7 +46,7 @@ pub struct Renderer<'a> {
     pub masker: Masker,
     /// Whether comments and the order of documents count too.
     pub compares_text: bool,
-    upgrades: bool,
+    pub upgrades: bool,
     /// By a job and its number of repeats: the tracer's renders, if it agrees.
     checked: Memo<(Digest, usize), Option<Vec<Arc<Render>>>>,
     disagreements: Mutex<BTreeSet<Disagreement>>,

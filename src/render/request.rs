@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::manifest::KubeVersion;
+use crate::manifest::{KubeVersion, yaml};
 use crate::sources::{Chart, Release, Values, ValuesFile};
 use crate::support::{Digest, Phase, shell_line, shown};
 use crate::tools::Invocation;
@@ -55,6 +55,20 @@ impl Request {
 
     pub fn chart(&self) -> Option<&Chart> {
         self.input.release.content.chart()
+    }
+
+    /// The first values file that passes a limit. Helm may take it, but nothing could be traced or hidden.
+    pub fn past_limit(&self) -> Option<String> {
+        let parts = self.chart().into_iter().flat_map(|chart| chart.parts.iter());
+        let defaults = parts
+            .filter(|part| part.values.is_null())
+            .filter_map(|part| Some((format!("{}values.yaml", part.prefix), part.text("values.yaml")?)));
+        let files = self.input.values.files.iter().filter(|file| file.tree.is_null());
+        let mut unread = defaults.chain(files.map(|file| (shown(&file.path), file.text.clone())));
+        unread.find_map(|(name, text)| {
+            let error = yaml::parse(&text, 1).err().filter(|error| error.is_past_limit)?;
+            Some(format!("{name}: {error}"))
+        })
     }
 
     /// Helm's flags, given what the cluster serves, and how to name the chart and each values file.

@@ -68,6 +68,45 @@ fn one_value_among_hundreds_on_changed_lines_is_found() {
 }
 
 #[test]
+fn values_that_are_invalid_together_neither_hide_a_change_nor_make_one() {
+    let words = (0..70).map(|number| format!("v{number}: t\n"));
+    let values =
+        format!("a: pool\nb: pool\neffect: NoSchedule\nfirst: x\nsecond: z\n{}", String::from_iter(words));
+    let with_crowd = |root: &str, text: &str| {
+        let args =
+            String::from_iter((0..70).map(|number| format!("\n  - {{{{ quote {root}.Values.v{number} }}}}")));
+        format!(
+            "{}\ninitContainers:\n- name: b\n  image: a\n  args:{args}",
+            text.replace(".Values", &format!("{root}.Values"))
+        )
+    };
+    let toleration = |key: &str| {
+        format!(
+            "\n- key: {{{{ quote .Values.{key} }}}}\n  effect: {{{{ quote .Values.effect }}}}\n  operator: Exists"
+        )
+    };
+    let tolerations = |keys: [&str; 2]| format!("tolerations:{}", keys.map(toleration).concat());
+    let label = |key: &str| format!("\n  {{{{ quote .Values.{key} }}}}: {key}");
+    let selector = |keys: [&str; 2]| format!("nodeSelector:{}", keys.map(label).concat());
+    for (before, after, moved) in [
+        (tolerations(["a", "b"]), tolerations(["a", "a"]), &["tolerations"][..]),
+        (selector(["first", "second"]), selector(["second", "first"]), &[]),
+    ] {
+        let report = edited(&values, &with_crowd("", &before), &with_crowd("$", &after)).report("check");
+        let mut fields = failing(&report);
+        fields.dedup();
+        assert_eq!(fields, moved);
+    }
+}
+
+#[test]
+fn upgrades_are_not_explored_where_the_matrix_turns_them_off() {
+    let repo = edited("{}", "", &only_when(".Release.IsUpgrade", "schedulerName: other"));
+    repo.run("check").expect(1, "on upgrade");
+    repo.write("chartproof.yaml", "{chart: chart, upgrade: false}").run("check").expect(0, "PASS");
+}
+
+#[test]
 fn a_witness_is_small_and_its_command_shows_it() {
     let repo = edited(
         "{persistence: {enabled: true}, tolerations: [], unrelated: false}",

@@ -61,6 +61,8 @@ fn input_past_a_limit_is_refused_within_caps_on_memory_and_time() {
         "{apiVersion: v2, name: a, version: 1.0.0, dependencies: [{name: a, version: 1.0.0, \
          repository: 'file://.'}]}",
     );
+    repo.write("nested/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}")
+        .write("nested/values.yaml", format!("a: {}{}", "[".repeat(140), "]".repeat(140)));
     for (args, status, cause) in [
         ("validate bomb.yaml", 1, "aliases expand"),
         ("list --matrix bomb.yaml", 2, "aliases expand"),
@@ -69,6 +71,8 @@ fn input_past_a_limit_is_refused_within_caps_on_memory_and_time() {
         ("validate /dev/zero", 2, "256 MiB"),
         ("list --matrix cells.yaml", 2, "20000 cells"),
         ("check loop", 1, "depends on itself"),
+        ("check chart -f bomb.yaml", 1, "bomb.yaml: line 7: aliases expand"),
+        ("check nested", 1, "values.yaml: line 1: the nesting"),
     ] {
         repo.attempt(&format!("ulimit -d 2000000 -t 60; chartproof {args} -j 2 --validator builtin"))
             .expect(status, cause);

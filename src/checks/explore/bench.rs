@@ -67,10 +67,6 @@ pub fn both_render(traced: &Pair<Traced>) -> bool {
     traced.base.trace.stop.is_none() && traced.head.trace.stop.is_none()
 }
 
-pub fn prints_bad_yaml(traced: &Traced) -> bool {
-    traced_manifests(traced, &traced.trace, &Reader::default()).problems().next().is_some()
-}
-
 impl Bench<'_> {
     pub fn values(&self, input: &Input) -> Value {
         let values = &self.starts[input.start].values;

@@ -25,7 +25,7 @@ pub fn variations(bench: &Bench, scope: Scope, input: &Input, traced: &Pair<Trac
     let templates = || in_scope(scope, &traced.base).chain(in_scope(scope, &traced.head));
     let depends: Depends = templates().map(|template| template.depends).collect();
     let mut all = Vec::new();
-    if depends.contains(Depends::PHASE) && !input.is_upgrade {
+    if depends.contains(Depends::PHASE) && !input.is_upgrade && bench.renderer.upgrades {
         all.push(Input { is_upgrade: true, ..input.clone() });
     }
     let claimed = &traced.head.program.tracer.dialect.claimed_apis;

@@ -1,13 +1,18 @@
-//! Tries many changed values in groups, where one by one they would use up the budget.
+//! Screens many changed values in groups, where one by one they would use up the budget.
 //!
-//! Only values that are printed and decide nothing are grouped, so each shows what it would alone,
-//! unless another spoils the whole render. Then they are tried alone after all.
+//! A group can only clear its members, and is never a witness: together they may be what no user has.
+//! Only values that are printed and decide nothing are grouped, so none keeps another from showing.
 
 use std::collections::BTreeMap;
 
-use super::bench::{both_render, prints_bad_yaml};
+use foldhash::HashSet;
+
+use super::bench::{Bench, Scope, both_render};
 use super::input::{Doubt, Input, Setting};
-use crate::render::Traced;
+use super::shown::key_of;
+use crate::manifest::{FieldPath, Reader};
+use crate::model::Class;
+use crate::noise::MaskedRender;
 use crate::support::Pair;
 
 /// Up to this many values are each tried alone.
@@ -15,47 +20,76 @@ pub const MOST_ALONE: usize = 64;
 
 /// Settings that wait to be grouped: by cost, by rank, and by what is judged of an input as a whole.
 #[derive(Default)]
-pub struct Crowd(BTreeMap<(usize, usize, Doubt, bool), Vec<Setting>>);
+pub struct Crowds(BTreeMap<(usize, usize, Doubt, bool), Vec<Setting>>);
 
-pub struct Group {
-    rest: Input,
-    settings: Vec<Setting>,
+/// Settings of different values, each to be added to one input.
+pub struct Crowd {
+    pub rest: Input,
+    pub settings: Vec<Setting>,
 }
 
-impl Crowd {
+pub struct Usual {
+    keys: HashSet<String>,
+    duplicates: HashSet<FieldPath>,
+}
+
+impl Crowds {
     /// `rank` is its place among its value's settings, and keeps those apart.
     pub fn add(&mut self, cost: usize, rank: usize, setting: Setting) {
         self.0.entry((cost, rank, setting.doubt, setting.is_new)).or_default().push(setting);
     }
 
-    /// Each with its cost. Two values that get the same contents hide that one is read for the other.
-    /// So they are split in two by each bit of their position, which parts any two at least once.
-    pub fn groups(&self, rest: &Input) -> impl Iterator<Item = (usize, Group)> {
-        self.0.iter().flat_map(move |((cost, ..), settings)| {
-            let bits = 0..settings.len().next_power_of_two().ilog2().max(1);
-            bits.flat_map(|bit| Group::split(rest, settings, bit)).map(|group| (*cost, group))
-        })
+    /// Each with its cost.
+    pub fn around(self, rest: &Input) -> impl Iterator<Item = (usize, Crowd)> {
+        self.0.into_iter().map(|((cost, ..), settings)| (cost, Crowd { rest: rest.clone(), settings }))
     }
 }
 
-impl Group {
-    fn split(rest: &Input, settings: &[Setting], bit: u32) -> [Self; 2] {
-        [0, 1].map(|wanted| {
-            let own = settings.iter().enumerate().filter(|(at, _)| (at >> bit) & 1 == wanted);
-            Self { rest: rest.clone(), settings: own.map(|(_, setting)| setting.clone()).collect() }
-        })
+impl Crowd {
+    /// Positions in `settings`. Two values that get the same contents hide that one is read for the other.
+    /// So they are split in two by each bit of their position, which parts any two at least once.
+    pub fn groups(&self) -> Vec<Vec<usize>> {
+        let bits = 0..self.settings.len().next_power_of_two().ilog2().max(1);
+        let split = |bit| <[_; 2]>::from((0..self.settings.len()).partition(|at| (at >> bit) & 1 == 0));
+        bits.flat_map(split).collect()
     }
 
-    pub fn input(&self) -> Input {
-        self.rest.with_all(self.settings.clone())
+    pub fn input(&self, group: &[usize]) -> Input {
+        self.rest.with_all(group.iter().map(|at| self.settings[*at].clone()).collect())
     }
+}
 
-    /// What to try next, given the group's traces. Guessed shapes often spoil a render, and are let go.
-    pub fn singles_if_spoilt(self, traced: &Pair<Traced>) -> Vec<Input> {
-        let is_plausible = self.settings.iter().all(|setting| setting.doubt <= Doubt::Word);
-        if !is_plausible || both_render(traced) && !traced.any(prints_bad_yaml) {
-            return Vec::new();
+impl Bench<'_> {
+    /// What a crowd's `rest` shows without any of its settings.
+    pub fn usual(&self, rest: &Input, scope: Scope) -> Usual {
+        let traced = self.run(rest, scope, false);
+        let whole = traced.map(|side| self.masked(side, &side.trace, &Reader::default()));
+        Usual {
+            keys: HashSet::from_iter(self.keys(rest, scope)),
+            duplicates: HashSet::from_iter(duplicates(&whole)),
         }
-        self.settings.into_iter().map(|setting| self.rest.with(setting)).collect()
     }
+
+    /// The keys of what differs only under a group, also where the baseline is invalid.
+    /// `None` if a render is spoilt, so that one member may hide another.
+    pub fn news(&self, input: &Input, scope: Scope, usual: &Usual) -> Option<Vec<String>> {
+        let traced = Some(self.run(input, scope, false)).filter(both_render)?;
+        let renders = self.differing_renders(&traced, scope);
+        let is_bad_yaml = renders.any(|render| render.repeats[0].problems().next().is_some());
+        if is_bad_yaml || duplicates(&renders).any(|path| !usual.duplicates.contains(&path)) {
+            return None;
+        }
+        let Pair { base, head } = &renders;
+        let crds = &self.starts[input.start].crds;
+        let differences = self.renderer.differ.compare_once(&base.resources, &head.resources, crds);
+        let judged = self.judge(input, Pair { base, head }, &differences).into_iter().map(|shown| shown.key);
+        let plain = differences.iter().filter(|one| one.class != Class::Version).map(|one| key_of(one));
+        Some(plain.chain(judged).filter(|key| !usual.keys.contains(key)).collect())
+    }
+}
+
+/// The keys that are given twice.
+fn duplicates(renders: &Pair<MaskedRender>) -> impl Iterator<Item = FieldPath> {
+    let resources = renders.base.resources.iter().chain(&renders.head.resources);
+    resources.flat_map(|one| &one.source.duplicates).map(|key| key.path.clone())
 }

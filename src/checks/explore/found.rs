@@ -9,10 +9,10 @@ use foldhash::quality::FixedState;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::aim::{Aim, Target};
-use super::bench::{Bench, both_render, in_scope, prints_bad_yaml};
+use super::bench::{Bench, both_render, in_scope};
 use super::input::{Doubt, Input};
 use crate::checks::wiring::reads::Reads;
-use crate::manifest::Lenient;
+use crate::manifest::{Lenient, Reader};
 use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{Depends, ValuePath};
@@ -96,6 +96,12 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// Whether further inputs that show this would be of no use.
+    pub fn has_enough(&self, key: &str) -> bool {
+        let is_sure = |one: &Candidate| !one.needs_whole_chart && one.input.doubt() <= Doubt::Word;
+        self.found.candidates.get(key).is_some_and(|known| known.len() == SPARES && known.iter().all(is_sure))
+    }
+
     fn note_sample(&mut self, input: &Input, goals: usize) {
         let worth = goals * 4 + 3 - input.doubt() as usize;
         if goals > 0 && !input.is_new() && input.doubt() <= Doubt::Word && worth > self.sample_worth {
@@ -112,7 +118,11 @@ impl<'a> Recorder<'a> {
         }
         let shown = self.bench.shown(input, traced, Some(self.target));
         // Another input may bring the same difference without spoiling the baseline.
-        if shown.is_empty() && (traced.base.trace.stop.is_some() || prints_bad_yaml(&traced.base)) {
+        let is_sound = || {
+            self.bench
+                .is_sound(input, &self.bench.masked(&traced.base, &traced.base.trace, &Reader::default()))
+        };
+        if shown.is_empty() && (traced.base.trace.stop.is_some() || !is_sound()) {
             return;
         }
         self.seen.insert(difference);

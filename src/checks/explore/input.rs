@@ -6,9 +6,6 @@ use serde_json::Value;
 use crate::manifest::{FieldPath, KubeVersion, values};
 use crate::support::Digest;
 
-/// So many settings are taken away one at a time.
-const FEW: usize = 16;
-
 /// How sure we are that users write a value like this. The less sure, the fewer failures it may show.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Doubt {
@@ -59,20 +56,10 @@ impl Input {
 
     /// The input without each thing that it can lose and still show something.
     pub fn least(mut self, shows: impl Fn(&Self) -> bool) -> Self {
-        while let Some(half) = self.halves().into_iter().flatten().find(&shows) {
-            self = half;
-        }
         while let Some(smaller) = self.smaller().into_iter().find(&shows) {
             self = smaller;
         }
         self
-    }
-
-    /// A shortcut for an input with a whole group of settings.
-    fn halves(&self) -> Option<[Self; 2]> {
-        let (first, second) = self.settings.split_at(self.settings.len() / 2);
-        (self.settings.len() > FEW)
-            .then(|| [first, second].map(|half| Self { settings: half.to_vec(), ..self.clone() }))
     }
 
     /// Each input that lacks one thing of this one.

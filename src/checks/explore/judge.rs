@@ -30,13 +30,11 @@ impl Bench<'_> {
         if traced.head.trace.stop.is_some() {
             return Vec::from_iter(self.head_failure(input, traced));
         }
-        let reader = Reader::default();
-        let render = |own: &Traced, other: &Traced| self.masked(own, &differing(own, other, scope), &reader);
-        let base = render(&traced.base, &traced.head);
+        let Pair { base, head } = self.differing_renders(traced, scope);
         if base.repeats[0].problems().next().is_some() {
             return Vec::new();
         }
-        let head = render(&traced.head, &traced.base);
+
         if let Some((template, _)) = head.repeats[0].problems().next() {
             let most = if input.is_new() { Doubt::Word } else { Doubt::Shape };
             let counts = input.doubt() <= most && self.is_sound(input, &base);
@@ -45,6 +43,12 @@ impl Bench<'_> {
         let crds = &self.starts[input.start].crds;
         let differences = self.renderer.differ.compare_once(&base.resources, &head.resources, crds);
         self.judge(input, Pair { base: &base, head: &head }, &differences)
+    }
+
+    pub fn differing_renders(&self, traced: &Pair<Traced>, scope: Scope) -> Pair<MaskedRender> {
+        let reader = Reader::default();
+        let render = |own: &Traced, other: &Traced| self.masked(own, &differing(own, other, scope), &reader);
+        Pair { base: render(&traced.base, &traced.head), head: render(&traced.head, &traced.base) }
     }
 
     /// The head's failure to render, if users may well have such an input.

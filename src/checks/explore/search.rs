@@ -12,7 +12,7 @@ use tracing::debug;
 use super::aim::Target;
 use super::bench::{Bench, both_render, in_scope};
 use super::clusters;
-use super::crowd::{Crowd, Group, MOST_ALONE};
+use super::crowd::{Crowd, Crowds, MOST_ALONE};
 use super::found::{Found, Recorder, hash};
 use super::input::{Input, Setting};
 use super::variations::{Distance, Variation, Variations};
@@ -28,18 +28,25 @@ const NEW_INPUTS: usize = 60;
 /// How many cells a search starts from.
 const MOST_STARTS: usize = 4;
 
-/// A variation that waits: its cost, and its place in `inputs`.
+/// A variation that waits: its cost, and its place in `attempts`.
 type Waiting = Reverse<(usize, usize)>;
+
+enum Attempt {
+    One(Input),
+    Many(Crowd),
+}
 
 struct Search<'a> {
     bench: &'a Bench<'a>,
     target: &'a Target,
     variations: Variations<'a>,
     waiting: BinaryHeap<Waiting>,
-    inputs: Vec<Option<Input>>,
+    attempts: Vec<Option<Attempt>>,
     offered: HashSet<Digest>,
-    /// By the digest of their input.
-    groups: HashMap<Digest, Group>,
+    /// How many inputs may be traced, how many have been, and how many of those had a new value.
+    budget: usize,
+    spent: usize,
+    new_inputs: usize,
     tries: HashMap<u64, usize>,
     /// Hashes of all that the templates have been seen to do.
     seen: HashSet<u64>,
@@ -53,9 +60,11 @@ pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
         target,
         variations: Variations::new(bench, Some(target)),
         waiting: BinaryHeap::new(),
-        inputs: Vec::new(),
+        attempts: Vec::new(),
         offered: HashSet::default(),
-        groups: HashMap::default(),
+        budget,
+        spent: 0,
+        new_inputs: 0,
         tries: HashMap::default(),
         seen: HashSet::default(),
         recorder: Recorder::new(bench, target),
@@ -63,21 +72,21 @@ pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
     for start in search.starts() {
         search.offer(0, Input { start, ..Input::default() });
     }
-    let (mut moves, mut last_move, mut new_inputs) = (0, 0, 0);
-    for tried in 0..budget {
+    let (mut moves, mut last_move) = (0, 0);
+    while search.spent < budget {
         let now =
             search.recorder.found.candidates.keys().filter(|key| key.starts_with("scheduling ")).count();
         if now > moves {
-            debug!("{:?} moves pods after {tried} inputs", target.templates);
-            (moves, last_move) = (now, tried);
-        } else if moves > 0 && tried > last_move + PATIENCE {
+            debug!("{:?} moves pods after {} inputs", target.templates, search.spent);
+            (moves, last_move) = (now, search.spent);
+        } else if moves > 0 && search.spent > last_move + PATIENCE {
             break;
         }
         let Some(Reverse((cost, number))) = search.waiting.pop() else { break };
-        let Some(input) = search.inputs[number].take() else { continue };
-        new_inputs += usize::from(input.is_new());
-        if !input.is_new() || new_inputs <= NEW_INPUTS || cost == 0 {
-            search.attempt(cost, input);
+        match search.attempts[number].take() {
+            Some(Attempt::One(input)) => search.attempt(cost, &input),
+            Some(Attempt::Many(crowd)) => search.screen(cost, &crowd),
+            None => {}
         }
     }
     search.recorder.found
@@ -103,30 +112,52 @@ impl Search<'_> {
 
     fn offer(&mut self, cost: usize, input: Input) {
         if cost <= MOST_COST && self.offered.insert(input.digest()) {
-            self.waiting.push(Reverse((cost, self.inputs.len())));
-            self.inputs.push(Some(input));
+            self.wait(cost, Attempt::One(input));
         }
     }
 
-    fn offer_group(&mut self, cost: usize, group: Group) {
-        let input = group.input();
-        self.groups.insert(input.digest(), group);
-        self.offer(cost, input);
+    fn wait(&mut self, cost: usize, attempt: Attempt) {
+        self.waiting.push(Reverse((cost, self.attempts.len())));
+        self.attempts.push(Some(attempt));
     }
 
-    fn attempt(&mut self, cost: usize, input: Input) {
-        let traced = self.bench.run(&input, Some(self.target), true);
-        if let Some(group) = self.groups.remove(&input.digest()) {
-            group.singles_if_spoilt(&traced).into_iter().for_each(|single| self.offer(cost, single));
+    /// Halves each group that shows something new, down to the settings that are worth trying alone.
+    fn screen(&mut self, cost: usize, crowd: &Crowd) {
+        let scope = Some(self.target);
+        let usual = self.bench.usual(&crowd.rest, scope);
+        let mut tried = HashSet::default();
+        let mut groups = crowd.groups();
+        while let Some(mut group) = groups.pop().filter(|_| self.spent < self.budget) {
+            group.retain(|at| !tried.contains(at));
+            let input = crowd.input(&group);
+            if let [alone] = group[..] {
+                tried.insert(alone);
+                self.attempt(cost, &input);
+            } else if !group.is_empty() {
+                self.spent += 1;
+                let news = self.bench.news(&input, scope, &usual);
+                if news.is_none_or(|keys| keys.iter().any(|key| !self.recorder.has_enough(key))) {
+                    groups.extend([group.split_off(group.len() / 2), group]);
+                }
+            }
         }
+    }
+
+    fn attempt(&mut self, cost: usize, input: &Input) {
+        self.spent += 1;
+        self.new_inputs += usize::from(input.is_new());
+        if input.is_new() && self.new_inputs > NEW_INPUTS && cost > 0 {
+            return;
+        }
+        let traced = self.bench.run(input, Some(self.target), true);
         self.variations.note_reads(&traced.base);
-        let (progress, goals) = self.progress(&input, &traced);
-        self.recorder.record(&input, &traced, goals, progress.is_some());
+        let (progress, goals) = self.progress(input, &traced);
+        self.recorder.record(input, &traced, goals, progress.is_some());
         self.variations.seeks_claims = self.recorder.replaces_stateful_set;
         let Some(extra) = progress else { return };
         // What reached something new starts afresh.
         let base = if extra == 0 { 0 } else { cost.min(2) + extra };
-        self.vary(&input, &traced, base, goals > 0 && both_render(&traced));
+        self.vary(input, &traced, base, goals > 0 && both_render(&traced));
     }
 
     /// Offers each variation of the input, at `base` and its own cost. Until it `reaches` the change, only the nearest.
@@ -137,7 +168,7 @@ impl Search<'_> {
         let variations = self.variations.of(input, traced);
         let can_join = |one: &Variation| one.is_plain && one.distance == Distance::Changed;
         let is_crowded = reaches && variations.iter().filter(|one| can_join(one)).count() > MOST_ALONE;
-        let mut crowd = Crowd::default();
+        let mut crowds = Crowds::default();
         for variation in variations {
             let joins = is_crowded && can_join(&variation);
             let Variation { distance, settings, .. } = variation;
@@ -160,10 +191,12 @@ impl Search<'_> {
             let most = if distance == Distance::Far { 2 } else { usize::MAX };
             for (rank, setting) in settings.into_iter().enumerate().take(most) {
                 let cost = base + own + rank.div_ceil(2) + self.tried(&setting, distance);
-                if joins { crowd.add(cost, rank, setting) } else { self.offer(cost, input.with(setting)) }
+                if joins { crowds.add(cost, rank, setting) } else { self.offer(cost, input.with(setting)) }
             }
         }
-        crowd.groups(input).for_each(|(cost, group)| self.offer_group(cost, group));
+        for (cost, crowd) in crowds.around(input).filter(|(cost, _)| *cost <= MOST_COST) {
+            self.wait(cost, Attempt::Many(crowd));
+        }
         if marked > 1 {
             self.offer(base + 1, together);
         }

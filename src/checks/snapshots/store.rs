@@ -63,7 +63,7 @@ impl Store {
                 body: body.into(),
                 helm: first.get(2).and_then(|major| major.as_str().parse().ok()),
             };
-            for id in field("# cell: ") {
+            for id in field("# cell: ").filter(|id| !id.is_empty()) {
                 store.cells.entry(id.to_owned()).or_insert_with(|| (snapshot.clone(), file.clone()));
             }
             store.files.insert(file, text);

@@ -113,6 +113,7 @@ impl<'a> Loader<'a> {
             };
             let problem = format!("{} {}", error.problem(), error.context().unwrap_or_default());
             Error {
+                is_past_limit: false,
                 line: self.first_line + line,
                 problem: problem.trim_end().to_owned() + &likely_cause(self.text, line),
                 offset: mark.index as usize,
@@ -127,7 +128,7 @@ impl<'a> Loader<'a> {
     fn note_depth(&mut self, depth: usize, line: usize) -> Result<(), Error> {
         self.deepest = self.deepest.max(depth);
         if depth > limits::NESTING {
-            return Err(Error::at(
+            return Err(Error::past_limit(
                 line,
                 format!("the nesting is deeper than the limit of {} levels", limits::NESTING),
             ));
@@ -138,7 +139,7 @@ impl<'a> Loader<'a> {
     fn note_copy(&mut self, bytes: usize, line: usize) -> Result<(), Error> {
         self.copied_bytes += bytes;
         if self.copied_bytes > limits::ALIAS_BYTES {
-            return Err(Error::at(
+            return Err(Error::past_limit(
                 line,
                 format!("aliases expand past the limit of {} MiB", limits::ALIAS_BYTES >> 20),
             ));
@@ -155,7 +156,7 @@ impl<'a> Loader<'a> {
         let size_before = self.size;
         self.size += 1;
         if self.size > limits::VALUES {
-            return Err(Error::at(line, too_many_values()));
+            return Err(Error::past_limit(line, too_many_values()));
         }
         let source = self.text.get(event.start_mark.index as usize..event.end_mark.index as usize);
         let at_end = event.end_mark.index as usize >= self.text.len();

@@ -55,12 +55,18 @@ pub struct DuplicateKey {
 pub struct Error {
     pub line: usize,
     pub problem: String,
+    /// Whether it may be good YAML, which is more than we read.
+    pub is_past_limit: bool,
     offset: usize,
 }
 
 impl Error {
     fn at(line: usize, problem: impl Into<String>) -> Self {
-        Self { line, problem: problem.into(), offset: 0 }
+        Self { line, problem: problem.into(), is_past_limit: false, offset: 0 }
+    }
+
+    fn past_limit(line: usize, problem: String) -> Self {
+        Self { is_past_limit: true, ..Self::at(line, problem) }
     }
 }
 
@@ -83,12 +89,11 @@ pub fn parse_one(text: &str) -> Result<Value, Error> {
 
 /// The documents of a text whose first line has the given number.
 pub fn parse(text: &str, first_line: usize) -> Result<Vec<Document>, Error> {
-    let whole = |problem: String| Error::at(first_line, problem);
     if text.len() > limits::DOCUMENT_BYTES {
-        return Err(whole(format!(
-            "the document is larger than the limit of {} MiB",
-            limits::DOCUMENT_BYTES >> 20
-        )));
+        return Err(Error::past_limit(
+            first_line,
+            format!("the document is larger than the limit of {} MiB", limits::DOCUMENT_BYTES >> 20),
+        ));
     }
     let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
     // The parser panics on a block scalar with no final newline.
@@ -103,7 +108,9 @@ pub fn parse(text: &str, first_line: usize) -> Result<Vec<Document>, Error> {
     loop {
         let parsed =
             catching_panics(|| Loader::new(&text, first_line, newline_added, repairs > 0).documents());
-        match parsed.unwrap_or_else(|| Err(whole("the YAML parser cannot read this document".into()))) {
+        match parsed
+            .unwrap_or_else(|| Err(Error::at(first_line, "the YAML parser cannot read this document")))
+        {
             Err(error) if repairs < MOST_REPAIRS && repair(text.to_mut(), &error) => repairs += 1,
             result => return result,
         }
