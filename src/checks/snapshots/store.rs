@@ -42,7 +42,8 @@ impl Store {
         let mut store =
             Self { folder: folder.to_owned(), owner, cells: BTreeMap::new(), files: BTreeMap::new() };
         for file in tree.glob(folder, "*.yaml")? {
-            let text = tree.read(&file)?.unwrap_or_default().replace("\r\n", "\n");
+            let text = tree.read(&file)?.unwrap_or_default();
+            let text = Vec::from_iter(text.split('\n').map(|line| line.trim_end_matches('\r'))).join("\n");
             let Some(first) = FIRST_LINE.captures(&text) else { continue };
             ensure!(
                 first[1] == FORMAT.to_string(),
