@@ -143,6 +143,16 @@ impl Resource {
         }
     }
 
+    /// For an autoscaler, the namespace, kind and name of what it scales.
+    pub fn scale_target<'a>(&'a self, default_namespace: &'a str) -> (&'a str, &'a str, &'a str) {
+        let target = &self.body["spec"]["scaleTargetRef"];
+        (
+            self.namespace(default_namespace),
+            target["kind"].as_str().unwrap_or("Deployment"),
+            target["name"].text(),
+        )
+    }
+
     pub fn is_cluster_scoped(&self) -> bool {
         self.is_built_in() && CLUSTER_SCOPED.contains(&self.kind())
     }

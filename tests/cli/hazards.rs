@@ -323,3 +323,14 @@ fn a_budget_counts_on_an_autoscaler_only_in_its_own_namespace() {
         assert_eq!(report.contains("blocked-drain"), warns, "{report}");
     }
 }
+
+#[test]
+fn what_helm_does_not_install_gets_no_advice_about_its_annotation() {
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: \
+        {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
+    let repo = Repo::bare();
+    repo.write("all.yaml", format!("{claim}\n---\n{map}")).commit().write("all.yaml", map);
+    let report = repo.report("check all.yaml").json.to_string();
+    assert!(report.contains("not to be pruned") && !report.contains("resource-policy"), "{report}");
+}

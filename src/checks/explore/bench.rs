@@ -111,6 +111,10 @@ impl Bench<'_> {
         Pair { base: run(requests.base, &cell.base), head: run(requests.head, &cell.head) }
     }
 
+    pub fn masked_whole(&self, traced: &Traced) -> MaskedRender {
+        self.masked(traced, &traced.trace, &Reader::default())
+    }
+
     /// The manifests of `trace`, which may be a part of `traced`, with what varies in them masked.
     pub fn masked(&self, traced: &Traced, trace: &Trace, reader: &Reader) -> MaskedRender {
         let seeds = if trace.depends().intersects(Depends::VARIES) { 1..4 } else { 0..0 };

@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use super::bench::{Bench, Scope, both_render};
 use super::input::{Doubt, Input, Setting};
 use super::shown::key_of;
-use crate::manifest::{FieldPath, Reader};
+use crate::manifest::FieldPath;
 use crate::model::Class;
 use crate::noise::MaskedRender;
 use crate::support::Pair;
@@ -28,6 +28,7 @@ pub struct Crowd {
     pub settings: Vec<Setting>,
 }
 
+/// What a crowd's `rest` shows without any of its settings.
 pub struct Usual {
     keys: HashSet<String>,
     duplicates: HashSet<FieldPath>,
@@ -60,12 +61,11 @@ impl Crowd {
 }
 
 impl Bench<'_> {
-    /// What a crowd's `rest` shows without any of its settings.
     pub fn usual(&self, rest: &Input, scope: Scope) -> Usual {
         let traced = self.run(rest, scope, false);
-        let whole = traced.map(|side| self.masked(side, &side.trace, &Reader::default()));
+        let whole = traced.map(|side| self.masked_whole(side));
         Usual {
-            keys: HashSet::from_iter(self.keys(rest, scope)),
+            keys: self.shown(rest, &traced, scope).into_iter().map(|shown| shown.key).collect(),
             duplicates: HashSet::from_iter(duplicates(&whole)),
         }
     }

@@ -12,7 +12,7 @@ use super::aim::{Aim, Target};
 use super::bench::{Bench, both_render, in_scope};
 use super::input::{Doubt, Input};
 use crate::checks::wiring::reads::Reads;
-use crate::manifest::{Lenient, Reader};
+use crate::manifest::Lenient;
 use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{Depends, ValuePath};
@@ -118,10 +118,7 @@ impl<'a> Recorder<'a> {
         }
         let shown = self.bench.shown(input, traced, Some(self.target));
         // Another input may bring the same difference without spoiling the baseline.
-        let is_sound = || {
-            self.bench
-                .is_sound(input, &self.bench.masked(&traced.base, &traced.base.trace, &Reader::default()))
-        };
+        let is_sound = || self.bench.is_sound(input, &self.bench.masked_whole(&traced.base));
         if shown.is_empty() && (traced.base.trace.stop.is_some() || !is_sound()) {
             return;
         }

@@ -34,7 +34,6 @@ impl Bench<'_> {
         if base.repeats[0].problems().next().is_some() {
             return Vec::new();
         }
-
         if let Some((template, _)) = head.repeats[0].problems().next() {
             let most = if input.is_new() { Doubt::Word } else { Doubt::Shape };
             let counts = input.doubt() <= most && self.is_sound(input, &base);
@@ -66,8 +65,7 @@ impl Bench<'_> {
         if is_excused || input.doubt() > most {
             return None;
         }
-        let baseline = self.masked(&traced.base, &traced.base.trace, &Reader::default());
-        self.is_sound(input, &baseline).then(|| refusal(input, &file.name, ""))
+        self.is_sound(input, &self.masked_whole(&traced.base)).then(|| refusal(input, &file.name, ""))
     }
 
     /// What two renders show, whether they are the tracer's or helm's.

@@ -5,7 +5,6 @@ use super::input::{Input, Setting};
 use super::shown::{NEW_IDLE, Shown, about, place_of};
 use super::wires::holds;
 use crate::checks::wiring::field::{named_by, squashed};
-use crate::manifest::Reader;
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 
@@ -13,7 +12,7 @@ impl Bench<'_> {
     pub fn idle_new_values(&self, input: &Input, scope: Scope) -> Vec<Shown> {
         self.idle_in(input, |input| {
             let head = self.run(input, scope, false).head;
-            head.trace.stop.is_none().then(|| self.masked(&head, &head.trace, &Reader::default()))
+            head.trace.stop.is_none().then(|| self.masked_whole(&head))
         })
     }
 

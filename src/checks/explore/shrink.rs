@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::bench::{Bench, Scope};
 use super::input::Input;
 use super::variations::{Distance, Variations};
-use crate::manifest::{FieldPath, Reader, walk};
+use crate::manifest::{FieldPath, walk};
 
 /// How many parts of its contents an input is tried without.
 const PRUNINGS: usize = 40;
@@ -32,10 +32,8 @@ impl Bench<'_> {
             return input;
         }
         let mut tries = 0..PRUNINGS;
-        let is_sound = |input: &Input| {
-            let baseline = self.run(input, scope, false).base;
-            self.is_sound(input, &self.masked(&baseline, &baseline.trace, &Reader::default()))
-        };
+        let is_sound =
+            |input: &Input| self.is_sound(input, &self.masked_whole(&self.run(input, scope, false).base));
         for at in 0..input.settings.len() {
             let mut kept = 0;
             while let Some(part) =

@@ -85,10 +85,8 @@ fn autoscaler_minimums<'a>(
     for scaler in render.all().filter(|one| one.is("HorizontalPodAutoscaler") || one.kind() == "ScaledObject")
     {
         let spec = &scaler.body["spec"];
-        let target = &spec["scaleTargetRef"];
         let minimum = spec["minReplicas"].as_i64().or(spec["minReplicaCount"].as_i64()).unwrap_or(1);
-        let kind = target["kind"].as_str().unwrap_or("Deployment");
-        minimums.insert((scaler.namespace(namespace), kind, target["name"].text()), minimum);
+        minimums.insert(scaler.scale_target(namespace), minimum);
     }
     minimums
 }

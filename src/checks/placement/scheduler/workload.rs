@@ -204,10 +204,8 @@ fn replicas(resource: &Resource, others: &[&Resource], namespace: &str) -> usize
     let job = if resource.is("CronJob") { &spec["jobTemplate"]["spec"] } else { spec };
     let minimum = others.iter().find_map(|scaler| {
         let scaling = &scaler.body["spec"];
-        let target = &scaling["scaleTargetRef"];
-        let aims_here = target["name"] == resource.name()
-            && scaler.namespace(namespace) == resource.namespace(namespace)
-            && target["kind"].as_str().unwrap_or("Deployment") == resource.kind();
+        let aims_here = scaler.scale_target(namespace)
+            == (resource.namespace(namespace), resource.kind(), resource.name());
         match scaler.kind() {
             "HorizontalPodAutoscaler" if aims_here => Some(scaling["minReplicas"].as_u64().unwrap_or(1)),
             "ScaledObject" if aims_here => Some(scaling["minReplicaCount"].as_u64().unwrap_or(1).max(1)),
