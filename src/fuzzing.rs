@@ -146,7 +146,9 @@ fn matrix(input: &str) {
 fn stored(input: &str) {
     if let Ok(entries) = accepted_file::parse(input) {
         let written = accepted_file::to_text(&entries).expect("entries can be written");
-        assert_eq!(accepted_file::parse(&written).ok(), Some(entries), "{written}");
+        let entries =
+            entries.into_iter().map(|entry| accepted_file::Entry { is_of_format_1: false, ..entry });
+        assert_eq!(accepted_file::parse(&written).ok(), Some(entries.collect()), "{written}");
     }
     if let Ok(mut saved) = serde_json::from_str::<Report>(input) {
         saved.conclude();

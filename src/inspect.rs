@@ -84,7 +84,7 @@ pub fn render(settings: &Settings, command_only: bool) -> Result<Outcome<String>
     let render = match render {
         Ok(render) => render,
         Err(failure) if settings.show_secrets => return Ok(Err(failure)),
-        Err(failure) => return Ok(Err(failure.reworded(|message| secrets.hide_in_message(message)))),
+        Err(failure) => return Ok(Err(failure.reworded(|message| secrets.hide_in_error(message)))),
     };
     if let Some((template, problem)) = render.repeats[0].problems().next() {
         return Ok(Err(Failure::Refusal(format!("{template}: {problem}"))));

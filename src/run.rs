@@ -1,16 +1,19 @@
 //! The whole run: settings to sources, to renders, to checks, to a report.
 
 mod examiner;
+mod history;
 mod planning;
 mod tools;
 
-use anyhow::Result;
+use std::collections::HashSet;
+
+use anyhow::{Context as _, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::checks::Decide;
-use crate::config::Settings;
-use crate::model::{Comparison, Finding, Report, Rule, Severity};
+use crate::config::{Settings, is_held_by_old_gate};
+use crate::model::{Class, Report};
 use crate::render::{Plan, shards};
 use crate::support::count;
 use examiner::Examiner;
@@ -20,54 +23,89 @@ pub use tools::Tools;
 /// `decide` is for `snapshot review`.
 pub fn run(settings: &Settings, decide: Option<Decide>) -> Result<Report> {
     let tools = Tools::new(settings);
-    let (mut plans, left_out) = plan(settings, &tools)?;
-    let shard =
-        settings.selection.shard.map(|shard| shards::deal(&mut plans, shard, settings)).transpose()?;
-
-    // Questions come one chart at a time, with no bar to draw over them.
-    let progress = if decide.is_some() { ProgressBar::hidden() } else { progress_bar(&plans) };
-    let examiner = Examiner { settings, tools: &tools, decide, progress: &progress };
-    let part = |plan| examiner.examine(plan).map(|(report, _)| report);
-    let parts: Result<Vec<Report>> = match decide {
-        Some(_) => plans.iter().map(part).collect(),
-        None => plans.par_iter().map(part).collect(),
-    };
-
-    let mut report = Report { command: settings.command.name().to_owned(), shard, ..left_out };
-    parts?.into_iter().for_each(|part| report.absorb(part));
+    let mut report = examine(settings, &tools, decide)?;
     report.summary.helm_runs = tools.runs.helm.runs();
     report.tools.insert("chartproof".into(), env!("CARGO_PKG_VERSION").into());
     report.conclude();
     Ok(report)
 }
 
+fn examine(settings: &Settings, tools: &Tools, decide: Option<Decide>) -> Result<Report> {
+    let (mut plans, left_out) = plan(settings, tools)?;
+    let shard =
+        settings.selection.shard.map(|shard| shards::deal(&mut plans, shard, settings)).transpose()?;
+    // Questions come one chart at a time, with no bar to draw over them.
+    let progress = if decide.is_some() { ProgressBar::hidden() } else { progress_bar(&plans) };
+    let examiner = Examiner { settings, tools, decide, progress: &progress };
+    let part = |plan| {
+        let (report, accepted) = examiner.examine(plan)?;
+        Ok((report, if settings.is_a_step { Vec::new() } else { accepted.commits_with_steps()? }))
+    };
+    let parts: Result<Vec<_>> = match decide {
+        Some(_) => plans.iter().map(part).collect(),
+        None => plans.par_iter().map(part).collect(),
+    };
+    let mut report = Report { command: settings.command.name().to_owned(), shard, ..left_out };
+    let mut steps = history::Steps::new(settings, |settings| examine(settings, tools, None));
+    for ((mut part, commits), plan) in parts?.into_iter().zip(&plans) {
+        steps.accept_what_they_accepted(&mut part, &plan.target, &commits)?;
+        report.absorb(part);
+    }
+    if let Some(strict) = with_old_gate(settings, &plans) {
+        hold_to(&mut report, examine(&strict, tools, None).context("with the baseline's settings")?);
+    }
+    Ok(report)
+}
+
+/// The settings for a second look, if the change loosens the gate of any target.
+fn with_old_gate(settings: &Settings, plans: &[Plan]) -> Option<Settings> {
+    let is_loosened = plans.iter().any(|plan| !plan.target.loosened.is_empty());
+    (is_loosened && !settings.keeps_old_gate).then(|| settings.with_old_gate())
+}
+
+/// Takes what moves pods or loses data from a report that was made with the baseline's gate.
+fn hold_to(report: &mut Report, strict: Report) {
+    let charts: HashSet<String> = strict.charts.iter().map(|chart| chart.name.clone()).collect();
+    report.changes.retain(|change| change.class != Class::Scheduling || !charts.contains(&change.chart));
+    report.changes.extend(strict.changes.into_iter().filter(|change| change.class == Class::Scheduling));
+    report.findings.retain(|finding| !is_held_by_old_gate(finding.rule) || !charts.contains(&finding.chart));
+    report.findings.extend(strict.findings.into_iter().filter(|finding| is_held_by_old_gate(finding.rule)));
+    for chart in strict.charts {
+        if report.chart(&chart.name).is_none() {
+            report.charts.push(chart);
+        }
+    }
+}
+
 /// Records the present gated changes as intended, and says what it did.
 pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
     let tools = Tools::new(settings);
     let (plans, _) = plan(settings, &tools)?;
-    let progress = progress_bar(&plans);
-    let examiner = Examiner { settings, tools: &tools, decide: None, progress: &progress };
-    let mut said = String::new();
     if plans.is_empty() {
-        said += "no release has changed, so there is nothing to accept\n";
+        return Ok("no release has changed, so there is nothing to accept\n".into());
     }
-    for plan in &plans {
-        let (mut report, accepted) = examiner.examine(plan)?;
-        // Where helm gave up, an entry that accepted nothing may not have been reached.
-        let gave_up = |one: &Finding| one.rule == Rule::Render && !one.preexisting && !one.is_acceptable();
-        let saw_all = settings.selection.is_whole_matrix
-            && report.cells.iter().all(|cell| cell.comparison != Comparison::HeadFails)
-            && !report.findings.iter().any(|one| one.severity == Severity::Error && gave_up(one));
-        said += &accepted.record(reason, saw_all)?;
-        report.conclude();
-        let failing = report.findings.iter().filter(|finding| report.fails(finding));
-        let left = failing.filter(|finding| !finding.is_acceptable()).count();
-        if left > 0 {
-            said += &format!(
-                "`chartproof check` still fails on {}, which cannot be accepted\n",
-                count(left, "error")
-            );
+    let (mut said, mut left) = (String::new(), 0);
+    let strict = with_old_gate(settings, &plans);
+    let second = strict.as_ref().map(|strict| anyhow::Ok((strict, plan(strict, &tools)?.0))).transpose()?;
+    for (settings, plans) in [(settings, plans)].into_iter().chain(second) {
+        let progress = progress_bar(&plans);
+        let examiner = Examiner { settings, tools: &tools, decide: None, progress: &progress };
+        for plan in &plans {
+            let (mut report, accepted) = examiner.examine(plan)?;
+            said.extend(accepted.record(reason)?);
+            report.conclude();
+            let failing = report.findings.iter().filter(|finding| report.fails(finding));
+            left += failing.filter(|finding| !finding.is_acceptable() && !settings.keeps_old_gate).count();
         }
+    }
+    if said.is_empty() {
+        said += "there is nothing to accept\n";
+    }
+    if left > 0 {
+        said += &format!(
+            "`chartproof check` still fails on {}, which cannot be accepted\n",
+            count(left, "error")
+        );
     }
     Ok(said)
 }

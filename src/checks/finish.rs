@@ -1,29 +1,33 @@
 //! Turns one chart's results into its report: graded, located, redacted, and marked where they are accepted.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::accepted::AcceptedChanges;
 use super::accepted::file::Subject;
+use super::accepted::{AcceptedChanges, deciders};
 use super::results::{Consequence, Explored, Results, Validated, What};
 use super::source_lines::SourceLines;
 use crate::config::Matrix;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, walk_mut};
 use crate::model::{
-    CellRecord, Change, ChartRecord, Class, Finding, Report, Rule, SourceLine, TemplateLine, Witness,
+    CellRecord, Change, ChartRecord, Class, Finding, Report, Rule, Severity, SourceLine, TemplateLine,
+    Witness,
 };
-use crate::noise::{REDACTED, Secrets, digested, is_secret_name, redacted};
+use crate::noise::{REDACTED, Replacement, Secrets, is_secret_name, redacted};
 use crate::render::{PlannedCell, RenderedGroup, Request};
 use crate::sources::gitops::Causes;
 use crate::sources::line_in_message;
-use crate::support::{Pair, Phase};
+use crate::support::{Memo, Pair, Phase};
+use crate::template::Program;
 
 pub struct Finisher<'a, 'target> {
     pub matrix: &'a Matrix,
     pub rendered_below: &'a BTreeSet<String>,
+    pub guessed_cells: BTreeSet<&'a String>,
     pub secrets: &'a Secrets,
     /// The same, unless they are to be shown.
     pub to_hide: Option<&'a Secrets>,
@@ -31,6 +35,12 @@ pub struct Finisher<'a, 'target> {
     /// For a release, the lines of the change that it is made from.
     pub causes: Causes,
     pub accepted: &'a mut AcceptedChanges<'target>,
+    /// What an accepted change holds in place of a secret.
+    pub stored_secret: Replacement<'a>,
+    /// The head's templates, if it is a chart.
+    pub program: Option<Arc<Program>>,
+    /// The digest of what decides each field of each template.
+    pub decided_by: Memo<(String, Vec<String>), String>,
 }
 
 impl Finisher<'_, '_> {
@@ -41,12 +51,12 @@ impl Finisher<'_, '_> {
             let pairs = self.lines.pairs(phase, &cells);
             let source = self.lines.of_change(&difference, &pairs);
             let secrets = self.lines.secrets_of(self.secrets, &difference, &pairs);
-            for change in self.changes(&difference, &secrets, phase, cells, &results.consequences) {
+            for change in self.changes(&difference, &secrets, phase, cells, &results.consequences, None) {
                 report.changes.push(Change { source: source.clone(), ..change });
             }
         }
         for (finding, cells) in with_all_their_cells(std::mem::take(&mut report.findings)) {
-            report.findings.extend(self.findings(finding, cells));
+            report.findings.extend(self.findings(finding, cells, String::new()));
         }
         for (finding, is_on_baseline) in results.on_lines {
             report.findings.extend(self.findings_on_line(finding, is_on_baseline));
@@ -86,7 +96,7 @@ impl Finisher<'_, '_> {
             return Vec::new();
         }
         let cells = std::mem::take(&mut finding.cells);
-        self.findings(Finding { source, ..finding }, cells)
+        self.findings(Finding { source, ..finding }, cells, String::new())
     }
 
     fn cells(
@@ -136,12 +146,12 @@ impl Finisher<'_, '_> {
     }
 
     fn add_explored(&mut self, explored: Explored, report: &mut Report) {
-        let Explored { what, mut witness, cell, requests } = explored;
-        self.hide_in_witness(&mut witness);
+        let Explored { what, witness, cell, requests } = explored;
         match what {
             What::Change(difference) => {
-                for change in self.explored_changes(&difference, &requests, cell, &report.findings) {
-                    report.changes.push(Change { witness: Some(witness.clone()), ..change });
+                for change in self.explored_changes(&difference, &requests, cell, &witness, &report.findings)
+                {
+                    report.changes.push(change);
                 }
             }
             What::Finding(finding, resource) => {
@@ -162,20 +172,27 @@ impl Finisher<'_, '_> {
                 };
                 let excerpt = self.excerpt(source.as_ref(), &requests, is_base);
                 let finding = Finding { source, witness: Some(witness), excerpt, ..*finding };
-                report.findings.extend(self.findings(finding, vec![cell]));
+                let decided_by = self.deciders_of_finding(&finding, &requests.head);
+                report.findings.extend(self.findings(finding, vec![cell], decided_by));
             }
         }
     }
 
-    fn hide_in_witness(&self, witness: &mut Witness) {
-        walk_mut(&mut witness.values, &mut FieldPath::default(), &mut |path, value| {
-            if let Value::String(text) = value {
-                let is_secret = is_secret_name(path.last_key())
-                    && self.to_hide.is_some_and(|secrets| secrets.is_suspect(text));
-                *text = if is_secret { REDACTED.to_owned() } else { self.hidden(text) };
-            }
-            true
-        });
+    fn deciders_of_finding(&self, finding: &Finding, head: &Request) -> String {
+        let traced = self.lines.traces.of(head);
+        match traced
+            .as_ref()
+            .and_then(|traced| Some((traced, traced.trace.stop.as_ref()?.0?, traced.trace.templates.last()?)))
+        {
+            Some((traced, line, template)) => deciders::of_line(&traced.program, template.file, line),
+            None => self.deciders_of_field(&finding.template, &finding.path.parse().unwrap_or_default()),
+        }
+    }
+
+    fn deciders_of_field(&self, template: &str, field: &FieldPath) -> String {
+        let Some(program) = &self.program else { return String::new() };
+        let key = (template.to_owned(), field.keys().into_iter().map(str::to_owned).collect());
+        self.decided_by.get(key, || deciders::of_field(program, template, field))
     }
 
     fn explored_changes(
@@ -183,25 +200,33 @@ impl Finisher<'_, '_> {
         difference: &Difference,
         requests: &Pair<Request>,
         cell: String,
+        witness: &Witness,
         findings: &[Finding],
     ) -> Vec<Change> {
         let source = self.lines.of_difference(difference, requests);
         let excerpt = self.excerpt(source.as_ref(), requests, difference.edit.after.is_none());
         let secrets = self.lines.secrets_of(self.secrets, difference, std::slice::from_ref(requests));
+        let secrets =
+            secrets.with_named(difference.base.iter().chain(&difference.head).map(|side| &side.body));
         let resource = difference.resource().label();
         let path = difference.edit.path.to_string();
-        // An entry that accepts the `lost-wiring` finding was written for this very change.
-        let changes = match findings.iter().find(|one| one.accepted && one.is_lost_wire_of(&resource, &path))
-        {
+        let lost = findings.iter().find(|one| one.accepted && one.is_lost_wire_of(&resource, &path));
+        let changes = match lost.filter(|_| self.accepted.has_lost_wire_of_format_1()) {
             Some(lost) => vec![Change {
                 accepted: true,
                 reason: lost.reason.clone(),
                 cells: vec![cell],
                 ..self.change(difference, &secrets, requests.head.phase)
             }],
-            None => self.changes(difference, &secrets, requests.head.phase, vec![cell], &[]),
+            None => self.changes(difference, &secrets, requests.head.phase, vec![cell], &[], Some(witness)),
         };
-        let located = |change| Change { source: source.clone(), excerpt: excerpt.clone(), ..change };
+        let witness = Some(without_secrets(witness, self.to_hide));
+        let located = |change| Change {
+            witness: witness.clone(),
+            source: source.clone(),
+            excerpt: excerpt.clone(),
+            ..change
+        };
         changes.into_iter().map(located).collect()
     }
 
@@ -244,6 +269,7 @@ impl Finisher<'_, '_> {
         phase: Phase,
         cells: Vec<String>,
         consequences: &[Consequence],
+        witness: Option<&Witness>,
     ) -> Vec<Change> {
         let mut change = self.change(difference, secrets, phase);
         if change.class == Class::Scheduling {
@@ -253,10 +279,13 @@ impl Finisher<'_, '_> {
             change.consequences = consequences.iter().filter(applies).map(|one| one.text.clone()).collect();
         }
         let subject = change.gated.then(|| {
-            Subject::of_change(Change {
+            let mut subject = Subject::of_change(Change {
                 upgrade: change.upgrade,
-                ..difference.change_with(&self.matrix.namespace, Some(secrets), &digested)
-            })
+                witness: witness.map(|witness| without_secrets(witness, Some(self.secrets))),
+                ..difference.change_with(&self.matrix.namespace, Some(secrets), self.stored_secret)
+            });
+            subject.decided_by = self.deciders_of_field(&change.template, &difference.edit.path);
+            subject
         });
         let parts = self.accepted.split(subject, cells, secrets).into_iter();
         parts
@@ -265,12 +294,32 @@ impl Finisher<'_, '_> {
     }
 
     /// The same for a finding; none if the matrix switches it off.
-    fn findings(&mut self, finding: Finding, cells: Vec<String>) -> Vec<Finding> {
+    fn findings(&mut self, finding: Finding, cells: Vec<String>, decided_by: String) -> Vec<Finding> {
         let Some(mut finding) = self.matrix.severities.grade(finding) else { return Vec::new() };
-        let message = self.secrets.hide_in_message(&finding.message);
-        let subject =
-            finding.is_acceptable().then(|| Subject::of_finding(&Finding { message, ..finding.clone() }));
-        finding.message = self.hidden(&finding.message);
+        // Nobody asked for such a case, so it cannot fail a change for what was wrong before.
+        if finding.preexisting && !cells.is_empty() && cells.iter().all(|id| self.guessed_cells.contains(id))
+        {
+            finding.severity = finding.severity.max(Severity::Warning);
+        }
+        let message = match finding.rule {
+            Rule::Render
+            | Rule::Lint
+            | Rule::ReuseValues
+            | Rule::LostWiring
+            | Rule::RefusedMarker
+            | Rule::UnrenderedRelease => self.secrets.hide_in_error(&finding.message),
+            _ => self.secrets.hide_in_message(&finding.message),
+        };
+        let witness = finding.witness.as_ref().map(|witness| without_secrets(witness, Some(self.secrets)));
+        let hidden = Finding { message, witness, ..finding.clone() };
+        let subject = finding.is_acceptable().then(|| {
+            let mut subject = Subject::of_finding(&hidden);
+            subject.decided_by = decided_by;
+            subject
+        });
+        if self.to_hide.is_some() {
+            finding = hidden;
+        }
         let (file, line) = self.lines.locators.head.find(&finding.template, &finding.resource, &finding.path);
         let line = finding.line.or(line_in_message(&finding.message, &finding.template)).or(line);
         finding.line = line.filter(|_| file.is_some());
@@ -287,6 +336,19 @@ impl Finisher<'_, '_> {
             .map(|(reason, cells)| Finding { accepted: reason.is_some(), reason, cells, ..finding.clone() })
             .collect()
     }
+}
+
+fn without_secrets(witness: &Witness, secrets: Option<&Secrets>) -> Witness {
+    let mut witness = witness.clone();
+    let Some(secrets) = secrets else { return witness };
+    walk_mut(&mut witness.values, &mut FieldPath::default(), &mut |path, value| {
+        if let Value::String(text) = value {
+            let is_secret = is_secret_name(path.last_key()) && secrets.is_suspect(text);
+            *text = if is_secret { REDACTED.to_owned() } else { secrets.hide_in_message(text) };
+        }
+        true
+    });
+    witness
 }
 
 /// Each distinct finding once, with the cells of all its copies.

@@ -40,12 +40,13 @@ use rayon::prelude::*;
 use tracing::debug;
 
 use crate::config::{Command, Matrix, Selection};
-use crate::model::{ChartRecord, Rule, Severity};
+use crate::model::{ChartRecord, Finding, Severity};
 use crate::noise::Secrets;
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Trust};
 use crate::support::Cache;
 use crate::template::ChangedLines;
 pub use accepted::AcceptedChanges;
+pub use accepted::file::Subject;
 use driver::{Check, Renders};
 pub use finish::Finisher;
 pub use hazards::Installer;
@@ -108,7 +109,7 @@ const SNAPSHOTS: &[Command] = &[Command::Check, Command::SnapshotCheck, Command:
 #[rustfmt::skip]
 const TABLE: &[(&str, &[Command], Shape)] = &[
     ("gaps", ALL, Shape::Comparison(|i, groups| {
-        gaps::record(groups, &i.plan.releases, i.record, &i.plan.left_out.new_files)
+        gaps::record(groups, i.plan, i.record)
     })),
     ("lint", GATE, Shape::Probe(|i, groups, renderer| lint::check(groups, renderer, i.matrix().lint))),
     ("render failures", ALL, Shape::Comparison(|i, groups| {
@@ -169,6 +170,13 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     })),
 ];
 
+/// The rows that a witness gets too, as if it were a cell. The others are about the chart or the matrix.
+#[rustfmt::skip]
+const FOR_WITNESSES: [&str; 11] = [
+    "immutable fields", "upgrade hazards", "lookups", "host and node ports", "repeats in containers", "release size",
+    "duplicates", "idle selectors", "validation", "expectations", "placement",
+];
+
 impl<'a> Inputs<'a> {
     fn matrix(&self) -> &'a Matrix {
         &self.plan.target.matrix
@@ -198,11 +206,26 @@ impl<'a> Inputs<'a> {
             validation: &self.validation()?,
             progress: self.progress,
             turn: self.plan.turn,
-            accepts_wires: AcceptedChanges::open(target)?.has(Rule::LostWiring),
+            accepts_wires: AcceptedChanges::open(target)?.has_lost_wire_of_format_1(),
+            every_rule: &|group, has_made_up_nodes| self.on_witness(group, renderer, has_made_up_nodes),
             installer: self.installer,
             secrets: self.secrets,
         }
         .explore(groups, renderer)
+    }
+
+    fn on_witness(
+        &self,
+        group: &RenderedGroup,
+        renderer: &Renderer,
+        has_made_up_nodes: bool,
+    ) -> Result<Vec<Finding>> {
+        // No cluster has those nodes, and no expectation is about them.
+        let applies = |name: &str| {
+            FOR_WITNESSES.contains(&name)
+                && !(has_made_up_nodes && matches!(name, "placement" | "expectations"))
+        };
+        Ok(run_rows(self, std::slice::from_ref(group), renderer, &applies)?.report.findings)
     }
 
     /// For a check of the chart as a whole, which only one of the shards runs.
@@ -212,7 +235,12 @@ impl<'a> Inputs<'a> {
 }
 
 /// Runs the command's rows side by side. Their results and errors come in the table's order.
-pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Result<Results> {
+fn run_rows(
+    inputs: &Inputs,
+    groups: &[RenderedGroup],
+    renderer: &Renderer,
+    applies: &(dyn Fn(&str) -> bool + Sync),
+) -> Result<Results> {
     let for_driver = |group| {
         let head = RenderedGroup::head(group)?;
         let cells = group.cells.selected().map(|planned| &planned.cell).collect();
@@ -231,11 +259,19 @@ pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Re
         debug!("checked {name} of {} in {} ms", inputs.record.name, started.elapsed().as_millis());
         results
     };
-    let rows = TABLE.par_iter().with_max_len(1).filter(|(_, commands, _)| commands.contains(&inputs.command));
+    let rows = TABLE
+        .par_iter()
+        .with_max_len(1)
+        .filter(|(name, commands, _)| commands.contains(&inputs.command) && applies(name));
     let mut all = Results::default();
     for results in rows.map(run_row).collect::<Vec<_>>() {
         all.merge(results?);
     }
+    Ok(all)
+}
+
+pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Result<Results> {
+    let mut all = run_rows(inputs, groups, renderer, &|_| true)?;
     deployed::revise(&mut all, groups, &inputs.plan.target, &inputs.plan.releases);
     ignored_values::say_once(&mut all.on_lines);
     if renderer.trust == Trust::Lost {

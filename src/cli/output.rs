@@ -43,7 +43,9 @@ impl Output {
             file.is_file() && !file.starts_with("/dev") && file != Path::new("-") && !is_input(file)
         };
         for (_, file) in self.destinations.iter().filter(|(_, file)| is_old_report(file)) {
-            std::fs::remove_file(file).with_context(|| format!("cannot replace {}", file.display()))?;
+            let removed =
+                if file.is_symlink() { std::fs::write(file, "") } else { std::fs::remove_file(file) };
+            removed.with_context(|| format!("cannot replace {}", file.display()))?;
         }
         Ok(())
     }
@@ -76,8 +78,8 @@ fn write_file(file: &Path, content: &str) -> Result<()> {
     if file == Path::new("-") {
         return print(content);
     }
-    // A device or a pipe cannot be replaced, and must not be.
-    if file.starts_with("/dev") || file.metadata().is_ok_and(|found| !found.is_file()) {
+    // A symlink, a device or a pipe is written through, and not replaced.
+    if file.starts_with("/dev") || file.is_symlink() || file.metadata().is_ok_and(|found| !found.is_file()) {
         return std::fs::write(file, content).with_context(|| format!("cannot write {}", file.display()));
     }
     write_atomically(file, content.as_bytes())

@@ -9,11 +9,11 @@ use regex::Regex;
 
 use super::file::{AxisOption, Case};
 use super::files::Files;
-use super::matrix::{CI_VALUES, Matrix};
+use super::matrix::{CI_VALUES, Matrix, OTHER_VALUES};
 use super::shorthand::Checked;
 use super::values::{Layer, Role, Set, Setting};
 use crate::manifest::KubeVersion;
-use crate::support::{Pattern, limits, suggestion};
+use crate::support::{Pattern, limits, seen_from, suggestion};
 
 /// A case with one option of each of its axes.
 #[derive(Clone, Debug)]
@@ -25,6 +25,8 @@ pub struct ExpandedCase {
     pub layers: Vec<Layer>,
     pub compare: bool,
     pub fails: Option<Regex>,
+    /// Whether its file is taken for values by its name alone, and may be something else.
+    pub is_guessed: bool,
 }
 
 /// A case at one Kubernetes version.
@@ -47,6 +49,7 @@ pub struct NamedCase<'a> {
     /// The file that `each` named it after.
     pub file: Option<PathBuf>,
     pub entry: Option<&'a Case>,
+    pub is_guessed: bool,
 }
 
 impl Matrix {
@@ -56,6 +59,7 @@ impl Matrix {
             name: file.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             file: Some(file),
             entry,
+            is_guessed: false,
         };
         let mut cases = Vec::new();
         if let (Some(chart), None) = (chart, &self.path) {
@@ -68,6 +72,7 @@ impl Matrix {
                     name: checked_name(name)?.to_owned(),
                     file: None,
                     entry: Some(entry),
+                    is_guessed: false,
                 });
             }
             for pattern in entry.each.iter() {
@@ -81,7 +86,22 @@ impl Matrix {
         let skipped: HashSet<String> =
             cases.iter().filter(|case| is_skip(case)).map(|case| case.name.clone()).collect();
         if !cases.iter().any(|case| case.name == "default") {
-            cases.insert(0, NamedCase { name: "default".into(), file: None, entry: None });
+            cases.insert(0, NamedCase { name: "default".into(), file: None, entry: None, is_guessed: false });
+        }
+        if let Some(chart) = chart.filter(|_| self.path.is_none() || self.is_for_many()) {
+            for file in self.other_values(files, chart)? {
+                let name = seen_from(chart, &file.with_extension(""));
+                let name = name.trim_start_matches("ci/").replace(['@', '+', '/', '\\'], "-");
+                if cases.iter().all(|case| case.file.as_ref() != Some(&file)) {
+                    let is_taken = cases.iter().any(|case| case.name == name && !is_skip(case));
+                    let name = if is_taken {
+                        seen_from(chart, &file).replace(['@', '+', '/', '\\'], "-")
+                    } else {
+                        name
+                    };
+                    cases.push(NamedCase { name, file: Some(file), entry: None, is_guessed: true });
+                }
+            }
         }
         cases.retain(|case| !(is_skip(case) || case.file.is_some() && skipped.contains(&case.name)));
         let mut seen = HashSet::new();
@@ -93,6 +113,18 @@ impl Matrix {
             );
         }
         Ok(cases)
+    }
+
+    /// The files beside a chart that seem to hold values, and that nothing else gives it.
+    fn other_values(&self, files: &dyn Files, chart: &Path) -> Result<Vec<PathBuf>> {
+        // They are no part of what was asked for, so a folder that cannot be read is no error.
+        let mut found = OTHER_VALUES.map(|pattern| files.glob(chart, pattern).unwrap_or_default()).concat();
+        let common = self.layer(files, &self.file.values, None, Role::Common)?.files;
+        found.retain(|file| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            !name.contains(".schema.") && !common.contains(file) && !self.caller.values.files.contains(file)
+        });
+        Ok(found)
     }
 
     /// Every cell, in the order of the file. `chart` is `None` for a source that takes no values.
@@ -155,6 +187,7 @@ impl Matrix {
             layers: vec![first.clone()],
             compare: true,
             fails: None,
+            is_guessed: case.is_guessed,
         };
         if let Some(entry) = case.entry {
             let role = if case.file.is_some() { Role::Common } else { Role::Own };
@@ -198,6 +231,7 @@ impl Matrix {
                     plain_name: expanded.plain_name.clone(),
                     layers: [&expanded.layers[..], std::slice::from_ref(layer)].concat(),
                     compare: expanded.compare && option.compare.unwrap_or(true),
+                    is_guessed: expanded.is_guessed,
                     fails: expanded.fails.clone().or(option.fails.clone().map(|pattern| pattern.0)),
                 }
             };

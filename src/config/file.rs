@@ -87,7 +87,7 @@ pub struct MatrixFile {
     pub post_renderer: List<String>,
     /// What scheduling values must reach; `false` turns probing off.
     pub wiring: Option<Short<WiringSection>>,
-    /// Whether to look for values under which the change does more than in the cells. By default, as `wiring`.
+    /// Whether to look for values under which the change does more than in the cells.
     pub explore: Option<Checked<Switch>>,
     /// Makes `check` look at coverage.
     pub coverage: Option<CoverageSection>,
@@ -307,7 +307,7 @@ pub struct RuleEntry {
 }
 
 /// A severity, or `off` to drop the finding.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     Error,

@@ -19,6 +19,13 @@ use crate::support::{Digest, absolute, shown};
 /// The cases of a chart that has no matrix file, as chart-testing finds them.
 pub const CI_VALUES: &str = "ci/*-values.yaml";
 
+/// Where else values files lie beside a chart. Each is a case too, unless it does not render.
+pub const OTHER_VALUES: [&str; 3] = [
+    "ci/*.{yaml,yml}",
+    "{values[-._]*,*[-._]values}.{yaml,yml}",
+    "{env,envs,environments,values}/*.{yaml,yml}",
+];
+
 /// The folder among the snapshots that has one for each release.
 pub const RELEASE_SNAPSHOTS: &str = "releases";
 

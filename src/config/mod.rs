@@ -6,6 +6,7 @@ mod command;
 mod file;
 mod files;
 mod flags;
+mod gate;
 mod many;
 mod matrix;
 mod noise;
@@ -19,10 +20,14 @@ mod values;
 pub use cells::{Cell, ExpandedCase};
 pub use clusters::{PlacementRule, Pool};
 pub use command::Command;
-pub use file::{BaselineValues, CoverageSection, Expectation, Lint, MatrixFile, WiringSection};
+pub use file::{
+    BaselineSection, BaselineValues, CoverageSection, Expectation, Lint, MatrixFile, WiringSection,
+};
 pub use files::Files;
 pub use flags::{Flags, ShardOption, ValidatorChoice};
+pub use gate::is_held_by_old_gate;
 pub use matrix::{Matrix, NamedProgram, RELEASE_SNAPSHOTS};
 pub use noise::{NoiseRule, NoiseRules};
 pub use settings::{BaselineNeed, Operand, Selection, Settings};
+pub use severities::Severities;
 pub use values::{Layer, Role, Setting};

@@ -10,6 +10,7 @@ use super::flags::{Flags, ShardOption, ValidatorChoice};
 use super::matrix::Matrix;
 use crate::support::{Pair, Pattern, absolute};
 
+#[derive(Clone)]
 pub struct Settings {
     pub command: Command,
     pub paths: Vec<PathBuf>,
@@ -30,11 +31,16 @@ pub struct Settings {
     pub validator: ValidatorChoice,
     /// The flags that can change an answer, as they would be typed.
     pub flags_to_repeat: Vec<String>,
+    /// Whether this is the second look at the targets whose gate the change loosens, with the baseline's.
+    pub keeps_old_gate: bool,
+    /// Whether it checks one step of a longer range of commits.
+    pub is_a_step: bool,
     /// Those that override a matrix file's keys are settled with each file.
     flags: Flags,
 }
 
 /// One side of `diff --from --to`.
+#[derive(Clone)]
 pub struct Operand {
     /// It may name a published chart instead.
     pub path: PathBuf,
@@ -42,6 +48,7 @@ pub struct Operand {
 }
 
 /// Which cells the run is about.
+#[derive(Clone)]
 pub struct Selection {
     pub patterns: Vec<Pattern>,
     /// Those of `--only-release`.
@@ -111,8 +118,25 @@ impl Settings {
             helm: flags.helm.clone(),
             validator: flags.validator,
             flags_to_repeat: flags.that_change_answers(),
+            keeps_old_gate: false,
+            is_a_step: false,
             flags,
         })
+    }
+
+    pub fn with_old_gate(&self) -> Self {
+        Self { keeps_old_gate: true, ..self.clone() }
+    }
+
+    /// The same for what changed from one commit to another, or to the working tree.
+    pub fn for_step(&self, base: &str, head: Option<String>) -> Self {
+        Self {
+            selection: Selection { only_changed: true, shard: None, ..self.selection.clone() },
+            flags: Flags { base: Some(base.to_owned()), ..self.flags.clone() },
+            head,
+            is_a_step: true,
+            ..self.clone()
+        }
     }
 
     /// Whether it is for this run to find the snapshots that nothing uses.

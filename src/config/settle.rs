@@ -54,7 +54,7 @@ impl Matrix {
             severities: Severities::read(&file.rules)?,
             upgrades: file.upgrade.as_ref().is_none_or(|Checked(Switch(is_on))| *is_on),
             lint: file.lint.as_ref().map_or(Lint::First, |Checked(mode)| *mode),
-            explore: file.explore.as_ref().map_or(!wiring.is_off, |Checked(Switch(is_on))| *is_on),
+            explore: file.explore.as_ref().is_none_or(|Checked(Switch(is_on))| *is_on),
             wiring,
             coverage: file.coverage.clone(),
             snapshots: file.snapshots.clone(),

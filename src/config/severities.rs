@@ -15,15 +15,33 @@ pub struct Severities(Vec<(Rule, Option<Pattern>, Level)>);
 
 impl Severities {
     /// The finding with the severity that it is given; `None` if it is switched off.
-    pub fn grade(&self, mut finding: Finding) -> Option<Finding> {
+    pub fn grade(&self, finding: Finding) -> Option<Finding> {
+        Self::strictest([self], finding)
+    }
+
+    /// The same for a finding that belongs to none of several matrices: the strictest that speaks of it decides.
+    pub fn strictest<'a>(all: impl IntoIterator<Item = &'a Self>, mut finding: Finding) -> Option<Finding> {
         let applies = |(rule, resource, _): &&(Rule, Option<Pattern>, Level)| {
             *rule == finding.rule
                 && resource.as_ref().is_none_or(|pattern| pattern.matches_tail(&finding.resource))
         };
-        if let Some((_, _, level)) = self.0.iter().rfind(applies) {
+        if let Some(level) = all.into_iter().filter_map(|own| Some(own.0.iter().rfind(applies)?.2)).min() {
             finding.severity = level.severity()?;
         }
         Some(finding)
+    }
+
+    /// Drops the entries that newly lower one of some rules, and says whether there was any.
+    pub(super) fn take_back(&mut self, old: &Self, is_held: fn(Rule) -> bool) -> bool {
+        let all = self.0.len();
+        self.0.retain(|(rule, resource, level)| {
+            let is_same = |(old_rule, old_resource, old_level): &(Rule, Option<Pattern>, Level)| {
+                (old_rule, old_resource.as_ref().map(Pattern::text), old_level)
+                    == (rule, resource.as_ref().map(Pattern::text), level)
+            };
+            !is_held(*rule) || *level == Level::Error || old.0.iter().any(is_same)
+        });
+        self.0.len() < all
     }
 
     pub fn read(entries: &[RuleEntry]) -> Result<Self> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Lenient, walk};
+use crate::manifest::{FieldPath, Lenient, POD_FIELDS, is_set, walk};
 use crate::noise::MaskedResource;
 
 /// A resource on each side, or on only one.
@@ -62,10 +62,21 @@ pub fn pair<'a>(
     };
     pairing.round(images, |old, _, likeness| old.is_workload() && likeness() >= LIKENESS_ACROSS_TEMPLATES);
 
+    // Whatever takes the place of a pinned workload may be that one, rewritten.
+    pairing.round(
+        |resource| (resource.is_workload(), resource.is_hook(), resource.runs_once()),
+        |old, new, _| old.is_workload() && !placing_fields(old).is_subset(&placing_fields(new)),
+    );
     let Pairing { base, head, mut pairs, .. } = pairing;
     pairs.extend(base.into_iter().map(|old| (Some(old), None)));
     pairs.extend(head.into_iter().map(|new| (None, Some(new))));
     pairs
+}
+
+/// The fields of its pods' spec that say where they run.
+fn placing_fields(resource: &MaskedResource) -> HashSet<&'static str> {
+    let is_given = |field: &&str| resource.pod().is_some_and(|pod| is_set(&pod.spec[*field]));
+    POD_FIELDS.into_iter().filter(is_given).collect()
 }
 
 /// Kinds that can become one another.

@@ -17,7 +17,7 @@ struct Line<'a> {
 
 /// Unified diff text; empty when the two are the same to the byte.
 pub fn diff(base: &MaskedRender, head: &MaskedRender, secrets: Option<&Secrets>) -> String {
-    let sides = [base, head].map(|render| lines(render, secrets.is_some()));
+    let sides = [base, head].map(|render| lines(render, secrets));
     let [old, new] =
         [&sides[0], &sides[1]].map(|lines| lines.iter().map(|line| line.real.as_str()).collect::<Vec<_>>());
     let mut out = String::new();
@@ -39,7 +39,7 @@ pub fn diff(base: &MaskedRender, head: &MaskedRender, secrets: Option<&Secrets>)
     out
 }
 
-fn lines(render: &MaskedRender, hide_secrets: bool) -> Vec<Line<'_>> {
+fn lines<'a>(render: &'a MaskedRender, secrets: Option<&Secrets>) -> Vec<Line<'a>> {
     let mut variants: HashMap<(&str, usize), Vec<&str>> = HashMap::new();
     let mut order = Vec::new();
     for (number, repeat) in render.repeats.iter().enumerate() {
@@ -58,9 +58,18 @@ fn lines(render: &MaskedRender, hide_secrets: bool) -> Vec<Line<'_>> {
         let may_hold_secret =
             chunk.resources.iter().any(|resource| resource.is("Secret")) || chunk.problem.is_some();
         let mut in_public_section = true;
+        // A private key, or a flag with its argument, takes several lines. Those stay as many.
+        let line_by_line = |secret: &str| Vec::from_iter(secret.split('\n').map(|_| REDACTED)).join("\n");
+        let hidden = secrets.map(|secrets| secrets.hide_in_text(&masked, &line_by_line)).unwrap_or_default();
+        let mut hidden = hidden.split_inclusive('\n');
         for real in masked.split_inclusive('\n') {
-            let shown =
-                (hide_secrets && may_hold_secret).then(|| secret_line(real, chunk, &mut in_public_section));
+            let shown = hidden.next().map(|hidden| {
+                if may_hold_secret {
+                    secret_line(real, chunk, &mut in_public_section)
+                } else {
+                    hidden.to_owned()
+                }
+            });
             lines.push(Line { real: real.to_owned(), shown, template: &chunk.template });
         }
     }

@@ -77,6 +77,31 @@ fn fold_findings(findings: &mut Vec<Finding>, order: &CellOrder) {
         let details = (f.message.clone(), f.preexisting, f.line, f.source.clone());
         (kind, place, order.first(&f.chart, &f.cells), details)
     });
+    // Several witnesses may show one fault. The shortest stays.
+    let fault = |f: &Finding| {
+        let kind = f.resource.split('/').next().map(str::to_owned);
+        (
+            f.chart.clone(),
+            f.rule,
+            f.severity,
+            f.accepted,
+            f.template.clone(),
+            kind,
+            f.path.clone(),
+            f.value.clone(),
+        )
+    };
+    let size = |f: &Finding| {
+        f.witness.as_ref().map(|witness| witness.values.to_string()).map(|text| (text.len(), text))
+    };
+    let mut least = HashMap::new();
+    for (finding, own) in findings.iter().filter_map(|f| Some((f, size(f)?))) {
+        least
+            .entry(fault(finding))
+            .and_modify(|known: &mut (usize, String)| *known = own.clone().min(known.clone()))
+            .or_insert(own);
+    }
+    findings.retain(|f| size(f).is_none_or(|own| least[&fault(f)] == own));
 }
 
 fn fold_placements(placements: &mut Vec<Placement>, order: &CellOrder) {

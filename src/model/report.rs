@@ -179,7 +179,7 @@ pub enum Comparison {
     Compared,
     #[default]
     NoBaseline,
-    /// The matrix says `compare: false`.
+    /// The matrix says `compare: false`, or a file that was only taken for values does not render.
     Excluded,
     /// The matrix says that helm must refuse it.
     MustFail,
@@ -210,6 +210,17 @@ impl Gap {
     /// With this one a pass may mean nothing, so it is never only counted.
     pub const OWN_COMMIT: &str =
         "the baseline is the head's own commit, so only edits that are not committed were compared";
+    /// Nor is this one, since a push may have several commits.
+    pub const LAST_COMMIT: &str =
+        "only the last commit was compared, since the CI system does not say where the push began";
+
+    /// Nor is this, since it holds for all later changes.
+    pub const LOOSENED: &str = "this change loosens the gate, which holds it to the baseline's settings all the same; \
+        later changes get the new ones";
+
+    pub fn is_always_shown(&self) -> bool {
+        [Self::OWN_COMMIT, Self::LAST_COMMIT, Self::LOOSENED].contains(&self.message.as_str())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

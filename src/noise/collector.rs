@@ -7,11 +7,12 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::MaskedResource;
-use super::secret_names::{SHORTEST, is_secret_name, named_secrets};
+use super::in_text::secrets_in;
+use super::secret_names::{SHORTEST, is_secret_name, may_hold_contents, named_secrets};
 use super::secrets::Secrets;
 use super::spellings;
 use super::text::{RANDOM, decoded};
-use crate::manifest::{FieldPath, Lenient, Resource};
+use crate::manifest::{FieldPath, Lenient, Resource, walk};
 
 /// A shorter secret may be an ordinary word, so it is hidden only inside its Secret.
 const SHORTEST_RECURRENCE: usize = 12;
@@ -86,6 +87,24 @@ impl SecretCollector {
     fn add_named(&mut self, tree: &Value, counts: impl Fn(&str) -> bool) {
         let found = named_secrets(&FieldPath::default(), tree).into_iter();
         self.suspects.extend(found.filter(|(key, _)| counts(key)).map(|(_, text)| text));
+        walk(tree, &mut FieldPath::default(), &mut |_, node| {
+            let inside = secrets_in(node.text()).into_iter().map(|range| &node.text()[range]);
+            self.suspects.extend(inside.filter(|text| text.len() >= SHORTEST).map(str::to_owned));
+            true
+        });
+    }
+
+    /// What the command line sets, and a Secret that was added before has in it.
+    pub fn add_setting(&mut self, values: &Value) {
+        walk(values, &mut FieldPath::default(), &mut |_, node| {
+            let text = if node.is_string() || node.is_number() { node.printed() } else { return true };
+            let holds_it =
+                |secret: &String| *secret == text || text.len() >= SHORTEST && secret.contains(&text);
+            if !text.is_empty() && self.secrets.iter().any(holds_it) {
+                self.suspects.insert(text);
+            }
+            true
+        });
     }
 
     pub fn finish(self) -> Secrets {
@@ -115,11 +134,4 @@ impl SecretCollector {
         let suspects = self.suspects.into_iter().filter(|suspect| !names.contains(suspect)).collect();
         Secrets::new(forms, suspects)
     }
-}
-
-/// In a manifest, a key that ends in `secret` far more often has the name of a Secret than its contents.
-fn may_hold_contents(key: &str) -> bool {
-    let is_variable = !key.contains(char::is_lowercase);
-    let key = key.to_lowercase().replace(['-', '_'], "");
-    is_variable || key.ends_with("clientsecret") || !key.ends_with("secret") && !key.ends_with("secretkey")
 }

@@ -1,6 +1,7 @@
 //! Finds random values by comparing renders of the same input, and keeps secrets out of reports.
 
 mod collector;
+mod in_text;
 mod merge;
 mod recipes;
 mod rules;
@@ -24,7 +25,7 @@ use crate::support::{Digest, Memo};
 pub use collector::SecretCollector;
 pub use recipes::recipe_in;
 pub use secret_names::{is_secret_name, named_secrets};
-pub use secrets::{REDACTED, Replacement, Secrets, digested, redacted};
+pub use secrets::{REDACTED, Replacement, Secrets, digested, is_same_but_for_digests, redacted, undigested};
 pub use text::{RANDOM, decoded, in_base64, is_masked};
 
 /// A resource in canonical form, with whatever varies between renders masked.

@@ -7,7 +7,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use regex::Regex;
 use serde_json::Value;
 
-use super::secret_names::is_secret_name;
+use super::in_text::secrets_in;
+use super::secret_names::{is_secret_name, may_hold_contents, named_secrets};
 use super::spellings;
 use super::text::{RANDOM, decoded};
 use crate::manifest::{FieldPath, Layout, Lenient, walk_mut};
@@ -15,6 +16,8 @@ use crate::support::Digest;
 
 /// What a report shows in place of a secret.
 pub const REDACTED: &str = "<redacted>";
+const UNDIGESTED: &str = "<secret>";
+static DIGEST: LazyLock<Regex> = LazyLock::new(|| Regex::new("<secret [0-9a-f]+>").expect("a valid pattern"));
 
 /// In helm's errors, what is in quotes, or after a key or an `=`, may be a piece of a value.
 static PIECE: LazyLock<Regex> = LazyLock::new(|| {
@@ -54,6 +57,30 @@ pub fn digested(secret: &str) -> String {
     format!("<secret {}>", Digest::of(["secret", secret]).short())
 }
 
+/// For a secret that git does not have. A digest of a short one can be guessed.
+pub fn undigested(_secret: &str) -> String {
+    UNDIGESTED.to_owned()
+}
+
+/// Whether two stored values are the same, where one may have digests that the other was denied.
+pub fn is_same_but_for_digests(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::String(a), Value::String(b)) if a.contains(UNDIGESTED) || b.contains(UNDIGESTED) => {
+            a == UNDIGESTED
+                || b == UNDIGESTED
+                || DIGEST.replace_all(a, UNDIGESTED) == DIGEST.replace_all(b, UNDIGESTED)
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same_but_for_digests(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len()
+                && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| is_same_but_for_digests(a, b)))
+        }
+        _ => a == b,
+    }
+}
+
 impl Secrets {
     pub(super) fn new(spellings: BTreeSet<String>, suspects: BTreeSet<String>) -> Self {
         Self { finder: finder(spellings), suspects: Arc::new(suspects), nearby: None }
@@ -81,6 +108,31 @@ impl Secrets {
         if self.suspects.is_empty() { text } else { PIECE.replace_all(&text, piece).into_owned() }
     }
 
+    /// The same for helm's errors, where a chart may put a password among any other words.
+    pub fn hide_in_error(&self, text: &str) -> String {
+        let text = self.hide_in_message(text);
+        let is_glue = |c: char| c.is_alphanumeric() || "<_/".contains(c);
+        let mut out = String::new();
+        let suspects = self.suspects.iter().filter(|one| !is_secret_name(one) && text.contains(*one));
+        finder(suspects.cloned()).replace_all_with(&text, &mut out, |found, secret, out| {
+            let is_inside =
+                text[..found.start()].ends_with(is_glue) || text[found.end()..].starts_with(is_glue);
+            out.push_str(if is_inside { secret } else { REDACTED });
+            true
+        });
+        out
+    }
+
+    /// With the values under keys such as `password` in resources that no cell renders.
+    pub fn with_named<'a>(&self, bodies: impl Iterator<Item = &'a Value>) -> Self {
+        let named = bodies.flat_map(|body| named_secrets(&FieldPath::default(), body));
+        let mut all = self.clone();
+        for (_, text) in named.filter(|(key, text)| may_hold_contents(key) && !self.is_suspect(text)) {
+            Arc::make_mut(&mut all.suspects).insert(text);
+        }
+        all
+    }
+
     pub fn is_suspect(&self, text: &str) -> bool {
         self.suspects.contains(text)
     }
@@ -98,6 +150,17 @@ impl Secrets {
     }
 
     pub fn hide_in_text(&self, text: &str, cover: Replacement) -> String {
+        let text = self.hide_known(text, cover);
+        let (mut out, mut done) = (String::new(), 0);
+        for range in secrets_in(&text) {
+            out += &text[done..range.start];
+            done = range.end;
+            out += &cover(&text[range]);
+        }
+        out + &text[done..]
+    }
+
+    fn hide_known(&self, text: &str, cover: Replacement) -> String {
         let text = replace(&self.finder, text, cover);
         let Some(nearby) = &self.nearby else { return text };
         // Such a secret may be short, so it is not looked for inside words, nor in what stands for another.
@@ -164,7 +227,11 @@ impl Secrets {
             if !is_reference || !self.is_suspect(value.text()) {
                 self.hide_scalar(value, cover);
             }
-            if !keys.is_empty() && is_secret_name(path.last_key()) && self.is_suspect(&value.printed()) {
+            // An argument follows its flag, and a variable's value its name.
+            let is_named = is_secret_name(path.last_key())
+                || keys.iter().any(|key| matches!(*key, "args" | "command"))
+                || keys.ends_with(&["env", "value"]);
+            if is_named && (value.is_string() || value.is_number()) && self.is_suspect(&value.printed()) {
                 *value = cover(&value.printed()).into();
             }
             true

@@ -46,7 +46,10 @@ fn a_secret_is_told_by_its_key_and_not_where_it_only_refers_to_one() {
         ("{existingSecret: abcd, imagePullSecret: abcd}", ""),
         ("{env: [{name: DB_PASS, value: abcd}], token: {value: efgh}}", "DB_PASS=abcd token=efgh"),
         ("{passwords: {admin: abcd, secretName: efgh}}", "passwords=abcd"),
-        ("{args: ['run --db-password=abcd --mode=fast']}", "db-password=abcd"),
+        (
+            "{args: [--db-password, abcd, --mode, fast], passwordAdmin: efgh, passwordKey: ijkl}",
+            "db-password=abcd passwordAdmin=efgh",
+        ),
         ("{password: /run/secrets/db, token: $(TOKEN), secret: '{{ .a }}', apiKey: 'true'}", ""),
         ("{password: /abcd, token: /aB/cd, secret: ab/cd}", "password=/abcd secret=ab/cd token=/aB/cd"),
     ] {
@@ -172,4 +175,33 @@ fn a_resource_keeps_its_names_its_references_and_where_it_runs() {
     }
     assert_eq!(secrets.hide_throughout(&json!([LONG, 1]), &redacted), json!([REDACTED, 1]));
     assert!(digested("a") != digested("b") && digested("a").starts_with("<secret "));
+}
+
+#[test]
+fn a_text_loses_what_stands_where_a_secret_would() {
+    let none = collected(|_| ());
+    for marked in [
+        "amqp://user:#@host:5672/a, redis://:#@host",
+        "app:#@tcp(db:3306)/app",
+        "curl -H \"Authorization: Basic #\" -H 'X: Bearer #'",
+        "run --verbose --password # --token '#' -user a",
+        "[\"--api-key\", \"#\", \"--port\", \"80\"]",
+        "[db]\nuser = a\npassword = #\nsmtp_password: #\nrequirepass #\n",
+        "{\"user\":\"a\",\"adminPassword\":\"#\"} JAVA_OPTS=-Ddb.password=# next",
+        "<user>a</user><password>#</password>",
+        "-----BEGIN EC PRIVATE KEY-----\n#\n-----END EC PRIVATE KEY-----",
+    ] {
+        let hidden = none.hide_in_text(&marked.replace('#', "s3cr3t"), &redacted);
+        assert_eq!(hidden, marked.replace('#', "<redacted>"));
+        assert_eq!(none.hide_in_text(&hidden, &|_| "again".into()), hidden);
+    }
+    for harmless in [
+        "https://host:8080/a@b and git@host:a/b",
+        "--password-file /run/secrets/a --password $PASSWORD --token $(TOKEN) --password --next",
+        "passwordKey: admin\ntokenTTL = 10m\nsecret: tls\npassword: {{ .a }}\npassword: |",
+        "the password is too short, and a bearer token is needed",
+        "-----BEGIN CERTIFICATE-----\nabc\n-----END CERTIFICATE-----",
+    ] {
+        assert_eq!(none.hide_in_text(harmless, &redacted), harmless);
+    }
 }

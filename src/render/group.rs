@@ -61,8 +61,19 @@ impl<'a> RenderedGroup<'a> {
         self.compared().into_iter().flat_map(Phases::each)
     }
 
+    /// Whether its values file was taken for a case by its name, and renders on neither side.
+    pub fn is_left_out(&self) -> bool {
+        let is_refused = self.own.install.as_ref().is_err_and(|failure| !failure.is_fault());
+        let on_baseline =
+            self.both.as_ref().is_some_and(|both| !matches!(both.install, Err(Pair { base: Some(_), .. })));
+        self.cells.first().cell.case.is_guessed && is_refused && !on_baseline
+    }
+
     /// Whether the cells were compared with the baseline, or why not.
     pub fn comparison(&self) -> Comparison {
+        if self.is_left_out() {
+            return Comparison::Excluded;
+        }
         match (self.both.as_ref().map(|both| &both.install), self.cells.first().comparison) {
             (Some(Err(Pair { base: Some(_), .. })), _) => Comparison::BaselineFails,
             (Some(Err(_)), _) => Comparison::HeadFails,

@@ -212,6 +212,10 @@ impl Plan {
                 collector.add_unreadable(&text);
             }
         }
+        let settings = self.target.matrix.caller.values.settings.iter();
+        for setting in settings.chain(&self.target.matrix.caller.release_values.settings) {
+            collector.add_setting(&setting.as_values());
+        }
         collector.finish()
     }
 }
@@ -235,6 +239,7 @@ fn grouped(cells: Vec<PlannedCell>, runs: &HelmRuns, share: bool) -> Vec<CellGro
             pair.as_ref().map(|pair| pair.map(keys)),
             *comparison,
             must_fail,
+            cell.case.is_guessed,
             refusal.as_ref().map(Failure::to_string),
         )
     };

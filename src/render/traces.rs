@@ -15,9 +15,6 @@ const SEEDS: u32 = 6;
 /// The same where each of a few outcomes should come up.
 const SEEDS_FOR_FEW: u32 = 32;
 
-/// Beyond this many, the templates that change shared maps are left out of a trace of some templates.
-const MOST_SHARERS: usize = 4;
-
 pub struct Traces {
     helm: Arc<Helm>,
     tracer: Memo<(), Arc<Tracer>>,
@@ -133,10 +130,9 @@ impl Traced {
 
     /// Some templates of the same chart, traced for a request that is not likely to come again.
     pub fn varied(&self, request: Request, wanted: impl Fn(u32) -> bool, detailed: bool) -> Self {
-        let sharers =
-            self.trace.templates.iter().filter(|template| template.depends.contains(Depends::SHARES));
-        let sharers = Vec::from_iter(sharers.map(|template| template.file));
-        let wanted = |file| wanted(file) || sharers.len() <= MOST_SHARERS && sharers.contains(&file);
+        // What an earlier template writes to a shared map, a later one reads.
+        let last = self.program.files().filter(|(file, _)| wanted(*file)).map(|(file, _)| file).max();
+        let wanted = |file| wanted(file) || Some(file) < last && self.trace.shares(file);
         let own = self.apis.iter().filter(|_| request.version == self.request.version);
         let mut given: BTreeSet<String> = own.chain(&request.input.release.api_versions).cloned().collect();
         let mut varied =

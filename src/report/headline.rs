@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::{
-    BaselineState, Class, Comparison, Coverage, LineCoverage, Op, Report, Revision, Severity, Verdict,
+    BaselineState, Class, Comparison, Coverage, LineCoverage, Op, Report, Revision, Rule, Severity, Verdict,
 };
 use crate::support::{count, some_of};
 
@@ -148,6 +148,9 @@ fn without_comparison(report: &Report) -> String {
     let any_cell = |state: Comparison| report.cells.iter().any(|cell| cell.comparison == state);
     let any_chart = |state: BaselineState| report.charts.iter().any(|chart| chart.baseline == state);
     match report.command.as_str() {
+        _ if report.charts.is_empty() && report.findings.iter().any(|one| one.rule == Rule::DeletedChart) => {
+            "no chart is left to check".to_owned()
+        }
         _ if report.charts.is_empty() => {
             "no chart changed, and no release, so nothing was checked".to_owned()
         }

@@ -96,9 +96,12 @@ pub fn of(report: &Report, detail: Detail) -> Outline<'_> {
     sections.push(Section::list("Chart version", wording::bumps(report)));
     let mut left_out = None;
     if detail == Detail::Brief {
-        let is_idle =
-            report.changes.is_empty() && report.not_covered.iter().any(|gap| gap.message == Gap::OWN_COMMIT);
-        sections.extend(is_idle.then(|| Section::list("Not covered", vec![Gap::OWN_COMMIT.into()])));
+        let shown = report.not_covered.iter().filter(|gap| gap.is_always_shown());
+        let shown = shown.filter(|gap| report.changes.is_empty() || gap.message != Gap::OWN_COMMIT);
+        let shown = IndexSet::<String>::from_iter(shown.map(|gap| {
+            if gap.subjects.is_empty() { gap.message.clone() } else { wording::gap(report, gap, true) }
+        }));
+        sections.push(Section::list("Not covered", Vec::from_iter(shown)));
         left_out = say_left_out(report, &preexisting.1, versions.0.len());
     } else {
         sections.push(Section::list("Masked", wording::masked_lines(report)));
@@ -191,7 +194,7 @@ fn say_left_out(report: &Report, preexisting: &[&Finding], versions: usize) -> O
         (versions, "version label"),
         (errors, "preexisting error"),
         (preexisting.len() - errors, "preexisting warning"),
-        (report.not_covered.iter().filter(|gap| gap.message != Gap::OWN_COMMIT).count(), "gap"),
+        (report.not_covered.iter().filter(|gap| !gap.is_always_shown()).count(), "gap"),
         (report.masked.len(), "masked field"),
     ];
     let parts = numbers.into_iter().filter(|(number, _)| *number > 0);

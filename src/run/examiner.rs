@@ -1,5 +1,6 @@
 //! The second half of a run: renders one target, runs the checks on it, and makes its part of the report.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,6 +11,7 @@ use super::tools::Tools;
 use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Installer, SourceLines};
 use crate::config::{Command, Settings};
 use crate::model::Report;
+use crate::noise::{digested, undigested};
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
 use crate::sources::gitops::Causes;
 use crate::sources::{Controller, Ending, Locator, Releases, record};
@@ -105,6 +107,19 @@ impl Examiner<'_> {
             },
             causes: Causes::of(target, releases),
             accepted: &mut accepted,
+            stored_secret: if settings.command == Command::Accept && has_private_inputs(plan)? {
+                &undigested
+            } else {
+                &digested
+            },
+            program: releases.head.content.chart().map(|chart| tools.runs.traces.program(chart)),
+            decided_by: Default::default(),
+            guessed_cells: target
+                .cells
+                .iter()
+                .filter(|cell| cell.case.is_guessed)
+                .map(|cell| &cell.id)
+                .collect(),
         };
         Ok(Some((finisher.report(results, record, &groups), accepted)))
     }
@@ -128,6 +143,17 @@ impl Examiner<'_> {
         let prunes = delivery.prunes || delivery.ending == Ending::Deleted;
         Ok(Installer { namespace: &plan.target.matrix.namespace, helm, prunes })
     }
+}
+
+fn has_private_inputs(plan: &Plan) -> Result<bool> {
+    let mut seen = HashSet::new();
+    let cells = plan.groups.iter().flat_map(|group| &group.cells);
+    for planned in cells.filter(|planned| seen.insert(planned.head.input.values.digest())) {
+        if !plan.target.private_values(&planned.head.input.values)?.is_empty() {
+            return Ok(true);
+        }
+    }
+    plan.target.is_built_from_private_file()
 }
 
 fn has_chart(releases: &Releases) -> bool {

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::tools::Tools;
 use crate::checks;
-use crate::config::{Command, Settings};
-use crate::model::Report;
+use crate::config::{Command, Settings, Severities};
+use crate::model::{Finding, Gap, Report};
 use crate::render::{self, Plan};
 use crate::sources::gitops::Followed;
 use crate::sources::{Releases, Target, left_out, select};
@@ -23,18 +23,36 @@ pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
 fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
     let (targets, unchecked) = select::targets(settings, &tools.loader)?;
     let load = |target| Releases::load(&target, &tools.loader, true).map(|releases| (target, releases));
-    let sources = plan_each(targets.into_par_iter().map(load).collect::<Result<_>>()?, settings, tools)?;
-
-    let loaded = Vec::from_iter(sources.iter().map(|plan| (&plan.target, &plan.releases)));
+    let mut sources: Vec<_> = targets.into_par_iter().map(load).collect::<Result<_>>()?;
+    let loaded = Vec::from_iter(sources.iter().map(|(target, releases)| (target, releases)));
     let findings = left_out::findings(unchecked, &loaded, !settings.selection.only_changed);
-    let mut report = Report { findings, ..Report::default() };
-    let severities = sources.first().map(|first| first.target.matrix.severities.clone());
-
+    let grade = |finding: Finding| {
+        let own = loaded.iter().find(|(target, _)| target.name == finding.chart && !target.is_unlisted);
+        let deciding = own.map_or(&loaded[..], std::slice::from_ref);
+        Severities::strictest(deciding.iter().map(|(target, _)| &target.matrix.severities), finding)
+    };
+    let mut report =
+        Report { findings: findings.into_iter().filter_map(grade).collect(), ..Report::default() };
+    let is_part =
+        |target: &Target| target.is_unlisted && left_out::is_part_of_another(&target.source, &loaded);
+    let parts = Vec::from_iter(
+        loaded.iter().filter(|(target, _)| is_part(target)).map(|(target, _)| target.name.clone()),
+    );
+    sources.retain(|(target, _)| !parts.contains(&target.name));
+    let sources = plan_each(sources, settings, tools)?;
     let mut plans: Vec<Plan> = Vec::new();
     for mut source in sources {
-        let mut followed = follow(&source, settings, tools, &mut report)?;
+        let mut followed = follow(&source, settings, tools)?;
         followed.set_apart_from(&Vec::from_iter(plans.iter().map(|plan| &plan.target)));
         source.target.rendered_below = followed.rendered;
+        if !source.target.loosened.is_empty() {
+            let Target { name, loosened, .. } = &source.target;
+            report.not_covered.push(Gap {
+                chart: name.clone(),
+                message: Gap::LOOSENED.into(),
+                subjects: loosened.clone(),
+            });
+        }
         if source.target.is_wanted {
             plans.push(source);
         }
@@ -45,9 +63,7 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
         settings.selection.releases.is_empty() || !plans.is_empty(),
         "--only-release matches no release; `list --only-release '*'` names them"
     );
-    if let Some(severities) = severities {
-        report.findings = report.findings.into_iter().filter_map(|one| severities.grade(one)).collect();
-    }
+
     Plan::number_cells(&mut plans);
     Ok((plans, report))
 }
@@ -59,17 +75,19 @@ fn plan_each(loaded: Vec<(Target, Releases)>, settings: &Settings, tools: &Tools
         .collect()
 }
 
-/// The releases that a source deploys. The report is told of the snapshots of those that are gone.
-fn follow(source: &Plan, settings: &Settings, tools: &Tools, report: &mut Report) -> Result<Followed> {
+/// The releases that a source deploys, and the findings about those that are gone or cannot be had.
+fn follow(source: &Plan, settings: &Settings, tools: &Tools) -> Result<Followed> {
     let target = &source.target;
-    let followed = if target.follows(settings) {
+    let mut followed = if target.follows(settings) {
         render::follow(source, &tools.runs, &tools.loader, settings)?
     } else {
         Followed::default()
     };
     if target.matrix.keeps_snapshots_of_releases() && settings.sees_all_snapshots() && followed.is_complete {
         let releases = Vec::from_iter(followed.targets.iter().map(|(release, _)| release));
-        report.findings.extend(checks::of_removed_releases(target, &releases, settings.command)?);
+        followed.report.findings.extend(checks::of_removed_releases(target, &releases, settings.command)?);
     }
+    let findings = std::mem::take(&mut followed.report.findings).into_iter();
+    followed.report.findings.extend(findings.filter_map(|finding| target.matrix.severities.grade(finding)));
     Ok(followed)
 }

@@ -1,13 +1,11 @@
-//! Finds the commit to compare with, and where the head's files were in it.
+//! Finds the commit to compare with.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::ci::{self, MergeTarget, Push, in_ci};
-use super::package::chart_name;
+use super::ci::{self, MergeTarget, in_ci};
 use super::tree::Tree;
 use crate::support::Memo;
 use crate::tools::{Changes, Repository};
@@ -16,14 +14,16 @@ pub struct Baseline {
     pub tree: Arc<Tree>,
     /// The ref as the user or the CI system named it.
     pub name: String,
-    head: Arc<Tree>,
+    /// Whether it is the head's parent, taken because nothing says where the push began.
+    pub is_parent: bool,
+    pub(super) head: Arc<Tree>,
     changes: Memo<(), Arc<Changes>>,
 }
 
 impl Baseline {
     /// A baseline that is another path, and not another commit.
     pub fn beside(name: String, tree: Arc<Tree>, head: Arc<Tree>) -> Self {
-        Self { tree, name, head, changes: Memo::default() }
+        Self { tree, name, is_parent: false, head, changes: Memo::default() }
     }
 
     /// The merge base of the head and the ref. `None` if there is no history.
@@ -56,12 +56,23 @@ impl Baseline {
             |branch: &str| name == branch || name.split_once('/').is_some_and(|(_, rest)| rest == branch);
         if let Some(target) = target.as_ref().filter(|target| is_named(&target.branch)) {
             merge_base = nearest_base(repository, target, &head_commit, merge_base)?;
-        } else if let Some(push) = ci::push().filter(|push| target.is_none() && is_named(&push.branch))
+        }
+        let mut is_parent = false;
+        // A new branch that has no commit of its own is not to blame for the baseline's last.
+        let is_new_branch = || ci::push().new_branch.is_some_and(|branch| !is_named(&branch));
+        if in_ci()
             && merge_base.as_ref() == Some(&head_commit)
+            && !is_new_branch()
             && (head.commit.is_some() || repository.is_clean(&repository.root.join(".git"))?)
-            && let Some(before) = before_push(repository, push, &head_commit)?
         {
-            (name, merge_base) = (format!("{name} before this push"), Some(before));
+            if let Some(before) = before_push(repository, &head_commit)? {
+                (name, merge_base) = (format!("{name} before this push"), Some(before));
+            } else if let Some(parent) = repository.commit(&format!("{head_commit}^"))? {
+                (name, merge_base, is_parent) =
+                    (format!("{name} before its last commit"), Some(parent), true);
+            } else if repository.is_shallow()? {
+                merge_base = None;
+            }
         }
         // A clone of one commit may take its own branch for the default one.
         let is_guess = reference.is_none() && merge_base.as_ref() == Some(&head_commit);
@@ -79,7 +90,7 @@ impl Baseline {
             bail!("`{name}` and the head have no commit in common; name another with --base")
         };
         let tree = Arc::new(Tree::new(Some(repository.clone()), Some(commit), allow_outside));
-        Ok(Some(Self::beside(name, tree, Arc::clone(head))))
+        Ok(Some(Self { is_parent, ..Self::beside(name, tree, Arc::clone(head)) }))
     }
 
     pub fn changes(&self) -> Result<Arc<Changes>> {
@@ -93,95 +104,6 @@ impl Baseline {
 
     pub fn root(&self) -> &Path {
         self.tree.repository.as_ref().map_or(Path::new(""), |repository| &repository.root)
-    }
-
-    /// The path that a file of the head had, if the baseline has it.
-    pub fn file_before(&self, path: &Path) -> Result<Option<PathBuf>> {
-        if self.tree.is_file(path)? {
-            return Ok(Some(path.to_owned()));
-        }
-        let changes = self.changes()?;
-        let renamed = self.tree.relative(path).and_then(|relative| changes.renamed_from.get(relative));
-        if let Some(old) = renamed {
-            return Ok(Some(self.root().join(old)));
-        }
-        // git sees no rename until the new name is staged.
-        let text = self.head.read(path)?;
-        let deleted = changes.deleted.iter();
-        for old in deleted.filter(|old| old.extension() == path.extension()).map(|old| self.root().join(old))
-        {
-            if self.tree.read(&old).ok().flatten() == text {
-                return Ok(Some(old));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The path that a chart's or kustomization's folder had. `markers` are the files that make one.
-    pub fn folder_before(&self, folder: &Path, markers: &[&str]) -> Result<Option<PathBuf>> {
-        let is_source = |folder: &Path| -> Result<bool> {
-            let real = self.tree.locate(folder)?;
-            Ok(markers.iter().any(|marker| real.join(marker).is_file()))
-        };
-        if is_source(folder)? {
-            return Ok(Some(folder.to_owned()));
-        }
-        let mut candidates: Vec<(PathBuf, usize)> =
-            self.votes_for_old_folder(folder, markers)?.into_iter().collect();
-        candidates.sort_by_key(|(_, votes)| std::cmp::Reverse(*votes));
-        for (old, _) in candidates {
-            let head_keeps_it =
-                markers.iter().any(|marker| self.head.is_file(&old.join(marker)).unwrap_or(false));
-            if is_source(&old)? && !head_keeps_it {
-                return Ok(Some(old));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The folders that one may have been moved from, each with how many files speak for it.
-    fn votes_for_old_folder(&self, folder: &Path, markers: &[&str]) -> Result<BTreeMap<PathBuf, usize>> {
-        let changes = self.changes()?;
-        let mut votes: BTreeMap<PathBuf, usize> = BTreeMap::new();
-        for (new, old) in &changes.renamed_from {
-            if let Ok(inside) = self.root().join(new).strip_prefix(folder)
-                && old.ends_with(inside)
-            {
-                *votes
-                    .entry(self.root().join(old.ancestors().nth(inside.iter().count()).unwrap_or(old)))
-                    .or_default() += 1;
-            }
-        }
-        // A move that is not staged shows as a deleted chart with the same name, or the same files.
-        let name = self.head.read(&folder.join("Chart.yaml"))?.and_then(|text| chart_name(&text));
-        for marker in
-            changes.deleted.iter().filter(|path| markers.iter().any(|marker| path.ends_with(marker)))
-        {
-            let old = self.root().join(marker).with_file_name("").components().collect::<PathBuf>();
-            let same_name = name.is_some()
-                && self.tree.read(&self.root().join(marker))?.and_then(|text| chart_name(&text)) == name;
-            let deleted = changes.deleted.iter();
-            let files: Vec<PathBuf> = deleted
-                .filter_map(|path| Some(self.root().join(path).strip_prefix(&old).ok()?.to_owned()))
-                .collect();
-            let is_kept = |file: &&PathBuf| {
-                self.head.read(&folder.join(file)).ok() == self.tree.read(&old.join(file)).ok()
-            };
-            if same_name || 2 * files.iter().filter(is_kept).count() > files.len() {
-                *votes.entry(old).or_default() += files.len();
-            }
-        }
-        // A submodule moves as one entry.
-        if let Some(submodule) = Repository::nearest(folder).filter(|near| near.root != self.root()) {
-            for gone in changes.deleted.iter().chain(changes.renamed_from.values()) {
-                let old: PathBuf =
-                    self.root().join(gone).join(folder.strip_prefix(&submodule.root)?).components().collect();
-                if self.tree.locate(&self.root().join(gone))?.is_dir() {
-                    *votes.entry(old).or_default() += 1;
-                }
-            }
-        }
-        Ok(votes)
     }
 }
 
@@ -212,19 +134,13 @@ fn nearest_base(
     Ok(nearest)
 }
 
-/// What the branch was until the push; after a forced one, or where that is not said, the head's parent.
-fn before_push(repository: &Repository, push: Push, head: &str) -> Result<Option<String>> {
-    if let Some(before) = push.before.filter(|before| before != head) {
-        let known = if repository.is_shallow()? {
-            Some(repository.require_commit(&before)?)
-        } else {
-            repository.commit(&before)?
-        };
-        if known.is_some() {
-            return Ok(known);
-        }
+/// What the branch was until the push, if the system says so, and a forced push has not taken it away.
+fn before_push(repository: &Repository, head: &str) -> Result<Option<String>> {
+    match ci::push().before.filter(|before| before != head) {
+        Some(before) if repository.is_shallow()? => repository.require_commit(&before).map(Some),
+        Some(before) => repository.commit(&before),
+        None => Ok(None),
     }
-    repository.commit(&format!("{head}^"))
 }
 
 /// The first ref that git knows, with its commit.

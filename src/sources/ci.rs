@@ -22,22 +22,41 @@ const TARGET_COMMIT: [&str; 3] = [
     "BITBUCKET_PR_DESTINATION_COMMIT",
 ];
 
+/// The commit before a push: GitLab, Drone, Woodpecker and Jenkins. GitHub has it in its event.
+const BEFORE_PUSH: [&str; 5] = [
+    "CI_COMMIT_BEFORE_SHA",
+    "DRONE_COMMIT_BEFORE",
+    "CI_PREV_COMMIT_SHA",
+    "GIT_PREVIOUS_SUCCESSFUL_COMMIT",
+    "GIT_PREVIOUS_COMMIT",
+];
+
+/// Most systems set `CI`. The others are for those that do not, or not in a container that they start.
+#[rustfmt::skip]
+const SIGNS_OF_CI: [&str; 16] = [
+    "CI", "GITHUB_ACTIONS", "GITHUB_EVENT_NAME", "GITLAB_CI", "CI_PIPELINE_SOURCE", "TF_BUILD", "BUILD_REASON",
+    "BUILDKITE_SOURCE", "BITBUCKET_BRANCH", "JENKINS_URL", "GIT_BRANCH", "BRANCH_NAME", "TEAMCITY_VERSION",
+    "CODEBUILD_BUILD_ID", "GO_PIPELINE_NAME", "bamboo_buildKey",
+];
+
 /// What a pull request or a merge queue will merge into.
 pub struct MergeTarget {
     pub branch: String,
     pub commits: Vec<String>,
 }
 
+/// What the system says about the push that it builds.
 pub struct Push {
-    pub branch: String,
-    /// The branch's commit until this push, if the system says.
+    /// The branch's commit until this push.
     pub before: Option<String>,
+    /// The branch, if this push makes it.
+    pub new_branch: Option<String>,
 }
 
 /// Whether a CI system runs us. There, having no baseline must not pass.
 pub fn in_ci() -> bool {
     let is_on = |name: &&str| variable(name).is_some_and(|value| boolean(&value).unwrap_or(value != "0"));
-    ["CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD"].iter().any(is_on)
+    SIGNS_OF_CI.iter().any(is_on)
 }
 
 pub fn merge_target() -> Option<MergeTarget> {
@@ -51,21 +70,12 @@ pub fn merge_target() -> Option<MergeTarget> {
     })
 }
 
-pub fn push() -> Option<Push> {
-    let is = |name: &str, values: &[&str]| variable(name).is_some_and(|value| values.contains(&&*value));
-    let (branch, before) = if is("GITHUB_EVENT_NAME", &["push"]) {
-        (variable("GITHUB_REF"), text(&github_event()["before"]))
-    } else if is("CI_PIPELINE_SOURCE", &["push"]) {
-        (variable("CI_COMMIT_BRANCH"), variable("CI_COMMIT_BEFORE_SHA"))
-    } else if is("BUILD_REASON", &["IndividualCI", "BatchedCI"]) {
-        (variable("BUILD_SOURCEBRANCH"), None)
-    } else if is("BUILDKITE_SOURCE", &["webhook"]) {
-        (variable("BUILDKITE_BRANCH"), None)
-    } else {
-        (variable("BITBUCKET_BRANCH").or(variable("BRANCH_NAME")), variable("GIT_PREVIOUS_COMMIT"))
-    };
-    // A branch's first push comes after a commit of zeros.
-    Some(Push { branch: short(branch?), before: before.filter(|commit| commit.contains(|c| c != '0')) })
+pub fn push() -> Push {
+    let before = text(&github_event()["before"]).or(BEFORE_PUSH.into_iter().find_map(variable));
+    // A branch's first push comes after a commit of zeros, and so does a pipeline that no push started.
+    let is_zeros = before.as_ref().is_some_and(|commit| commit.chars().all(|c| c == '0'));
+    let branch = ["GITHUB_REF", "CI_COMMIT_BRANCH"].into_iter().find_map(variable).map(short);
+    Push { before: before.filter(|_| !is_zeros), new_branch: branch.filter(|_| is_zeros) }
 }
 
 fn variable(name: &str) -> Option<String> {

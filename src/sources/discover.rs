@@ -8,7 +8,7 @@ use super::bundle::MARKERS;
 use super::gitops;
 use super::loader::Loader;
 use super::matrix_files::{self, DEFAULT_MATRIX, MATRIX_NAMES, MatrixLoader, Subject};
-use super::paths::{charts_below, sources_at};
+use super::paths::{Missing, charts_below, sources_at};
 use super::source::Source;
 use super::workspace::Workspace;
 use crate::config::{Command, Files, Matrix, Settings};
@@ -46,7 +46,7 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
 }
 
 /// The matrices that are for the source, among the files and in its own folder; or else one with no file.
-fn of_source(
+pub fn of_source(
     source: Source,
     files: &[(Subject, PathBuf)],
     loader: &MatrixLoader,
@@ -113,7 +113,9 @@ pub fn add_repositories(
     }
     ensure!(
         !found.is_empty(),
-        "there is no {DEFAULT_MATRIX}, no matrix/*.yaml and no chart below this folder; name a chart or a matrix"
+        Missing(format!(
+            "there is no {DEFAULT_MATRIX}, no matrix/*.yaml and no chart below this folder; name a chart or a matrix"
+        ))
     );
     Ok(())
 }

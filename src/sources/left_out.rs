@@ -3,12 +3,14 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::baseline::Baseline;
 use super::discover;
-use super::matrix_files::MATRIX_NAMES;
+use super::matrix_files::{MATRIX_NAMES, MatrixLoader};
+use super::named::with_baseline;
 use super::package::Package;
 use super::paths::charts_below;
 use super::release::Releases;
@@ -16,7 +18,7 @@ use super::source::Source;
 use super::target::Target;
 use super::tree::Tree;
 use super::workspace::Workspace;
-use crate::config::Settings;
+use crate::config::{BaselineSection, Settings};
 use crate::manifest::Lenient;
 use crate::model::{Finding, Rule};
 use crate::support::{absolute, current_folder, slashed, suggestion};
@@ -27,13 +29,40 @@ pub struct Unchecked {
     finding: Finding,
 }
 
+impl Unchecked {
+    fn new(head: &Tree, source: Source, rule: Rule, message: &str) -> Self {
+        let name = head.relative(&source.location()).map(slashed).unwrap_or_default();
+        let finding = Finding { chart: name.clone(), ..Finding::warning(rule, format!("{name} {message}")) };
+        Self { source, finding }
+    }
+
+    fn deleted(head: &Tree, source: Source) -> Self {
+        Self::new(head, source, Rule::DeletedChart, "is deleted, so those who run it get no more upgrades")
+    }
+}
+
+/// All that the run would have checked on the baseline, if the head has deleted it and has no other chart.
+pub(super) fn all_deleted(workspace: &Workspace, settings: &Settings) -> Option<Vec<Unchecked>> {
+    let here = current_folder();
+    let head = workspace.head_of_source(&here).ok().filter(|_| settings.command.compares())?;
+    let reference = settings.implicit_matrix(here.clone()).ok()?.baseline.reference;
+    let baseline = workspace.baseline(&head, reference.as_deref()).ok()??;
+    let before = discover::matrices(&workspace.at(&baseline.tree), settings).ok()?;
+    let is_gone = |(source, _): &(Source, _)| source.must_exist(&head).is_err();
+    let is_all =
+        !before.is_empty() && before.iter().all(is_gone) && charts_below(&head, &here).ok()?.is_empty();
+    is_all.then(|| before.into_iter().map(|(source, _)| Unchecked::deleted(&head, source)).collect())
+}
+
+/// Also adds a target for each chart that changed, and that no matrix file takes in.
 pub(super) fn sources(
     workspace: &Workspace,
     settings: &Settings,
-    targets: &[Target],
+    targets: &mut Vec<Target>,
 ) -> Result<Vec<Unchecked>> {
     let first = targets.first().filter(|_| settings.command.compares() && settings.between.is_none());
-    let Some((head, baseline)) = first.and_then(|first| Some((&first.tree, first.before.baseline.as_ref()?)))
+    let Some((head, baseline)) =
+        first.and_then(|first| Some((Arc::clone(&first.tree), first.before.baseline.clone()?)))
     else {
         return Ok(Vec::new());
     };
@@ -44,47 +73,46 @@ pub(super) fn sources(
     if !is_by_default && settings.paths.iter().chain(&settings.matrix_files).all(names_each) {
         return Ok(Vec::new());
     }
+    let mut checked_before = Vec::new();
+    if baseline.changes()?.touched.iter().any(|path| decides_what_is_checked(path, &baseline)) {
+        let found = discover::matrices(&workspace.at(&baseline.tree), settings).unwrap_or_default();
+        checked_before.extend(found.into_iter().map(|(source, _)| source));
+    }
     let mut found: Vec<Unchecked> = Vec::new();
-    let mut add = |source: Source, rule, message: &str| {
-        let is_checked = |target: &Target| {
-            target.source == source
-                || target.before.source.as_ref() == Some(&source) && rule == Rule::DeletedChart
-        };
-        if !targets.iter().any(is_checked)
-            && !found.iter().any(|known| known.source == source)
-            && !source.is_plain_files()
-            && source.has_own_manifests()
-        {
-            let name = head.relative(&source.location()).map(slashed).unwrap_or_default();
-            found.push(Unchecked {
-                finding: Finding {
-                    chart: name.clone(),
-                    ..Finding::warning(rule, format!("{name} {message}"))
-                },
-                source,
-            });
-        }
-    };
-    let touched = &baseline.changes()?.touched;
-    if touched.iter().any(|path| decides_what_is_checked(path, baseline)) {
-        for (source, _) in discover::matrices(&workspace.at(&baseline.tree), settings).unwrap_or_default() {
-            match source.must_exist(head) {
-                Ok(()) => add(
-                    source,
-                    Rule::UncheckedChart,
-                    "was checked on the baseline, and is left out now; give it a matrix file",
-                ),
-                Err(_) => {
-                    add(source, Rule::DeletedChart, "is deleted, so those who run it get no more upgrades")
+    if is_by_default && targets.iter().any(|target| target.matrix.path.is_some()) {
+        for source in changed_without_target(&head, &baseline, targets)? {
+            let is_excluded = targets.iter().any(|target| target.matrix.excludes(&source.location()));
+            let message = if is_excluded && !checked_before.contains(&source) {
+                "has changed, and the matrix excludes it, so it was not checked"
+            } else {
+                let loader = MatrixLoader { workspace, settings, is_explicit: false };
+                for (source, mut matrix) in discover::of_source(source.clone(), &[], &loader)? {
+                    // Nobody has asked for it to be sound, but the change must not make it worse.
+                    matrix.baseline =
+                        BaselineSection { new_only: true, ..targets[0].matrix.baseline.clone() };
+                    targets.push(Target {
+                        is_unlisted: true,
+                        ..with_baseline(workspace, settings, source, matrix)?
+                    });
                 }
-            }
+                "has changed, and no matrix file takes it in, so it was checked by itself; add it to one"
+            };
+            found.push(Unchecked::new(&head, source, Rule::UncheckedChart, message));
         }
     }
-    if is_by_default && targets.iter().any(|target| target.matrix.path.is_some()) {
-        for source in changed_without_target(head, baseline, targets)? {
-            let message =
-                "has changed, and no matrix file takes it in; add it to one, or name it on the command line";
-            add(source, Rule::UncheckedChart, message);
+    for source in
+        checked_before.into_iter().filter(|source| !source.is_plain_files() && source.has_own_manifests())
+    {
+        let is_deleted = source.must_exist(&head).is_err();
+        let is_checked = |target: &Target| {
+            target.source == source || is_deleted && target.before.source.as_ref() == Some(&source)
+        };
+        if !targets.iter().any(is_checked) && !found.iter().any(|known| known.source == source) {
+            let message = "was checked on the baseline, and is left out now; give it a matrix file";
+            found.push(match is_deleted {
+                true => Unchecked::deleted(&head, source),
+                false => Unchecked::new(&head, source, Rule::UncheckedChart, message),
+            });
         }
     }
     Ok(found)
@@ -116,17 +144,23 @@ fn decides_what_is_checked(path: &Path, baseline: &Baseline) -> bool {
         || path.ends_with("Chart.yaml") && is_gone()
 }
 
+/// Whether it is a local dependency of a chart that is listed, and so checked as a part of that.
+pub fn is_part_of_another(source: &Source, loaded: &[(&Target, &Releases)]) -> bool {
+    let mut listed = loaded.iter().filter(|(target, _)| !target.is_unlisted);
+    listed.clone().all(|(target, _)| target.before.source.as_ref() != Some(source))
+        && listed.any(|(_, releases)| {
+            releases
+                .charts()
+                .flat_map(|chart| chart.resolution.folders.values())
+                .any(|one| *one == source.location())
+        })
+}
+
 /// `sees_all` is false where `--changed` may have left out the chart that a name is for.
 pub fn findings(unchecked: Vec<Unchecked>, loaded: &[(&Target, &Releases)], sees_all: bool) -> Vec<Finding> {
     let charts = || loaded.iter().flat_map(|(_, releases)| releases.charts());
-    // A local dependency is checked as a part of the chart that has it.
-    let is_part = |one: &Unchecked| {
-        one.finding.rule == Rule::UncheckedChart
-            && charts().flat_map(|chart| chart.resolution.folders.values()).any(|folder| {
-                *folder == one.source.location()
-                    && loaded.iter().all(|(target, _)| target.before.source.as_ref() != Some(&one.source))
-            })
-    };
+    let is_part =
+        |one: &Unchecked| one.finding.rule == Rule::UncheckedChart && is_part_of_another(&one.source, loaded);
     let mut findings =
         Vec::from_iter(unchecked.into_iter().filter(|one| !is_part(one)).map(|one| one.finding));
     let mut said = BTreeSet::from_iter(charts().flat_map(|chart| &chart.resolution.omitted));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
 
-use super::paths::charts_below;
+use super::paths::{Missing, charts_below};
 use super::source::Source;
 use super::tree::Tree;
 use super::workspace::Workspace;
@@ -16,7 +16,7 @@ use crate::tools::Repository;
 
 pub const DEFAULT_MATRIX: &str = "chartproof.yaml";
 /// What a matrix file is found by, in a folder or beside its chart.
-pub const MATRIX_NAMES: [&str; 2] = [DEFAULT_MATRIX, "chartproof.yml"];
+pub const MATRIX_NAMES: [&str; 4] = [DEFAULT_MATRIX, "chartproof.yml", ".chartproof.yaml", ".chartproof.yml"];
 /// Keys that tell a matrix file from the values files that may lie beside it.
 const MATRIX_KEYS: [&str; 8] =
     ["chart", "kustomize", "manifests", "helmfile", "kube_versions", "cases", "fail_on", "omit_dependencies"];
@@ -146,7 +146,10 @@ impl MatrixLoader<'_> {
             charts.extend(charts_below(&*self.workspace.head_of_source(folder)?, folder)?);
         }
         // One folder may well be empty, when its last chart has moved on.
-        ensure!(!charts.is_empty(), "{}: there is no chart below {}", shown(file), shown(&folders[0]));
+        ensure!(
+            !charts.is_empty(),
+            Missing(format!("{}: there is no chart below {}", shown(file), shown(&folders[0])))
+        );
         let kept = charts.into_iter().filter(|chart| !matrix.excludes(&chart.location()));
         Ok(kept.map(|chart| self.one_of_many(chart, &matrix, file)).collect::<Result<Vec<_>>>()?.concat())
     }

@@ -29,17 +29,12 @@ pub fn targets(workspace: &Workspace, settings: &Settings, loader: &Loader) -> R
     } else if settings.command == Command::Validate {
         vec![files_to_validate(workspace, settings)?]
     } else {
-        let with_baseline = |(source, matrix): (Source, Matrix)| {
-            let tree = workspace.head_of_source(&source.location())?;
-            let target = Target::new(workspace, settings, source, matrix, tree)?;
-            Ok(Target {
-                before: Before::find(workspace, settings, &target.source, &target.matrix, &target.tree)?,
-                ..target
-            })
-        };
         let mut found = discover::matrices(workspace, settings)?;
         discover::add_repositories(workspace, settings, loader, &mut found)?;
-        found.into_iter().map(with_baseline).collect::<Result<_>>()?
+        found
+            .into_iter()
+            .map(|(source, matrix)| with_baseline(workspace, settings, source, matrix))
+            .collect::<Result<_>>()?
     };
     let mut seen = Vec::new();
     targets.retain(|target| {
@@ -58,6 +53,36 @@ pub fn targets(workspace: &Workspace, settings: &Settings, loader: &Loader) -> R
         }
     }
     Ok(targets)
+}
+
+pub(super) fn with_baseline(
+    workspace: &Workspace,
+    settings: &Settings,
+    source: Source,
+    matrix: Matrix,
+) -> Result<Target> {
+    let tree = workspace.head_of_source(&source.location())?;
+    let mut target = Target::new(workspace, settings, source, matrix.clone(), Arc::clone(&tree))?;
+    let before = Before::find(workspace, settings, &target.source, &target.matrix, &tree)?;
+    // A matrix file is no part of the change if the head lacks it, or if it is the caller's own.
+    let is_callers = |file: &PathBuf| {
+        settings.matrix_files.iter().chain(&settings.paths).any(|named| absolute(named) == *file)
+            && tree.is_tracked(file).is_ok_and(|is_tracked| !is_tracked)
+    };
+    let is_in_head = matrix
+        .path
+        .as_ref()
+        .is_some_and(|file| tree.relative(file).is_some() && tree.has(file) && !is_callers(file));
+    if let Some((files, old_source)) = before.side().filter(|_| is_in_head && settings.command.compares()) {
+        let implicit = settings.implicit_matrix(old_source.location())?;
+        let old = before.matrix.as_ref().map_or(&implicit, |(_, old)| old);
+        let (strict, loosened) = matrix.with_gate_of(old, files, old_source.chart());
+        if settings.keeps_old_gate {
+            target = Target::new(workspace, settings, target.source, strict, tree)?;
+        }
+        target.loosened = loosened;
+    }
+    Ok(Target { before, ..target })
 }
 
 fn files_to_validate(workspace: &Workspace, settings: &Settings) -> Result<Target> {

@@ -52,6 +52,8 @@ impl Target {
             reader: Arc::clone(&self.reader),
             own_values: Pair::default(),
             is_wanted: true,
+            is_unlisted: false,
+            loosened: self.loosened.clone(),
             rendered_below: Arc::default(),
             name,
             source,

@@ -10,11 +10,21 @@ use super::source::Source;
 use super::tree::Tree;
 use crate::support::{absolute, has_extension, shown};
 
+/// The error that there is nothing to check at some place. The change may have deleted it.
+#[derive(Debug)]
+pub struct Missing(pub String);
+
+impl std::fmt::Display for Missing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 /// What a path is; a folder of charts gives each of them.
 pub fn sources_at(tree: &Tree, path: &Path) -> Result<Vec<Source>> {
     let real = tree.locate(path)?;
     let place = if tree.commit.is_some() { " at the head" } else { "" };
-    ensure!(real.exists(), "{} does not exist{place}", shown(path));
+    ensure!(real.exists(), Missing(format!("{} does not exist{place}", shown(path))));
     let (folder, name) =
         (path.parent().unwrap_or(path).to_owned(), path.file_name().unwrap_or_default().to_string_lossy());
     Ok(vec![if real.join("Chart.yaml").is_file() || has_extension(path, &["tgz"]) {
@@ -47,13 +57,19 @@ pub fn charts_below(tree: &Tree, folder: &Path) -> Result<Vec<Source>> {
             continue;
         };
         let name = entry.file_name().to_string_lossy();
+        let path = absolute(&folder.join(entry.path().strip_prefix(&real)?));
+        // `.helm` may hold a chart. Tools keep their downloads and other checkouts in such folders too.
+        let is_a_tools =
+            || anyhow::Ok(name == ".git" || entry.path().join(".git").exists() || tree.is_ignored(&path)?);
         if entry.depth() > 0
-            && (name.starts_with('.') || name == "node_modules" || entry.path().join("CACHEDIR.TAG").exists())
+            && (name == "node_modules"
+                || entry.path().join("CACHEDIR.TAG").exists()
+                || name.starts_with('.') && is_a_tools()?)
         {
             entries.skip_current_dir();
         } else if entry.path().join("Chart.yaml").is_file() {
             entries.skip_current_dir();
-            let chart = absolute(&folder.join(entry.path().strip_prefix(&real)?));
+            let chart = path;
             let metadata = tree.yaml(&chart.join("Chart.yaml"))?;
             let is_ignored = entry.depth() > 0 && tree.is_ignored(&chart.join("Chart.yaml"))?;
             if metadata["type"] != "library" && !is_ignored {

@@ -9,6 +9,7 @@ use super::gitops;
 use super::left_out::{self, Unchecked};
 use super::loader::Loader;
 use super::named;
+use super::paths::Missing;
 use super::release::{Release, Releases};
 use super::source::Source;
 use super::target::Target;
@@ -21,7 +22,13 @@ pub fn targets(settings: &Settings, loader: &Loader) -> Result<(Vec<Target>, Vec
     let workspace =
         &Workspace::new(settings.head.clone(), settings.allow_outside, Arc::clone(&loader.reader));
     let selection = &settings.selection;
-    let mut targets = named::targets(workspace, settings, loader)?;
+    let mut targets = match named::targets(workspace, settings, loader) {
+        Err(error) if error.is::<Missing>() => {
+            return Ok((Vec::new(), left_out::all_deleted(workspace, settings).ok_or(error)?));
+        }
+        targets => targets?,
+    };
+    let unchecked = left_out::sources(workspace, settings, &mut targets)?;
     let cells = || targets.iter().flat_map(|target| &target.cells);
     ensure!(
         cells().next().is_some(),
@@ -33,7 +40,7 @@ pub fn targets(settings: &Settings, loader: &Loader) -> Result<(Vec<Target>, Vec
         let (text, ids) = (pattern.text(), some_of(&ids, 5));
         ensure!(cells().any(|cell| cell.matches(pattern)), "--cell {text} matches no cell of {ids}{hint}");
     }
-    let unchecked = left_out::sources(workspace, settings, &targets)?;
+    targets.retain(|target| !settings.keeps_old_gate || !target.loosened.is_empty());
     targets.retain(|target| target.cells.iter().any(|cell| selection.has(cell)));
     if settings.command.is_about_snapshots() {
         targets.retain(|target| target.matrix.snapshots.is_some());

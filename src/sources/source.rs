@@ -20,6 +20,12 @@ pub const ACCEPTED_SUFFIX: &str = ".accepted.yaml";
 /// How a snapshot begins. It holds manifests that nothing deploys.
 pub const SNAPSHOT_START: &str = "# chartproof snapshot";
 
+/// The one file of format 1, which lies beside the folder, and the files in the folder.
+pub fn accepted_files(side: &dyn Files, folder: &Path) -> Result<Vec<PathBuf>> {
+    let single = folder.with_extension(ACCEPTED_SUFFIX.trim_start_matches('.'));
+    Ok([vec![single], side.glob(folder, &format!("*{ACCEPTED_SUFFIX}"))?].concat())
+}
+
 /// What is rendered. Paths are absolute, as they would be in the working tree.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
@@ -95,15 +101,10 @@ impl Source {
     }
 
     /// Where its accepted changes are kept, given its matrix.
-    pub fn accepted_file(&self, matrix: &Matrix) -> PathBuf {
+    pub fn accepted_folder(&self, matrix: &Matrix) -> PathBuf {
         let own = matrix.path.clone().filter(|_| !matrix.is_for_many());
-        match own.or_else(|| self.is_plain_files().then(|| self.location())) {
-            Some(path) => path.with_file_name(format!(
-                "{}{ACCEPTED_SUFFIX}",
-                path.file_stem().unwrap_or_default().to_string_lossy()
-            )),
-            None => self.location().join(format!("chartproof{ACCEPTED_SUFFIX}")),
-        }
+        let named = own.or_else(|| self.is_plain_files().then(|| self.location()));
+        named.unwrap_or_else(|| self.location().join("chartproof")).with_extension("accepted")
     }
 
     /// The program that renders it, and its version.

@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use super::before::Before;
 use super::gitops::Deployment;
 use super::head_files::HeadFiles;
-use super::source::Source;
+use super::source::{Source, accepted_files};
 use super::tree::Tree;
 use super::values::Values;
 use super::versions;
@@ -43,6 +43,10 @@ pub struct Target {
     pub rendered_below: Arc<BTreeSet<String>>,
     /// If not, it is here only for the releases that it leads to.
     pub is_wanted: bool,
+    /// Whether it is here only because it changed, although no matrix file takes it in.
+    pub is_unlisted: bool,
+    /// The ways in which its matrix lets more through than the baseline's.
+    pub loosened: Vec<String>,
 }
 
 pub struct PartOf {
@@ -89,6 +93,8 @@ impl Target {
             own_values: Pair::default(),
             part_of: None,
             is_among_flux: false,
+            is_unlisted: false,
+            loosened: Vec::new(),
             rendered_below: Arc::default(),
         })
     }
@@ -105,12 +111,12 @@ impl Target {
     }
 
     /// Where its accepted changes are kept. Those of a release must not lie where a controller would apply them.
-    pub fn accepted_file(&self) -> PathBuf {
+    pub fn accepted_folder(&self) -> PathBuf {
         match (&self.part_of, &self.tree.repository, &self.matrix.path) {
             (Some(_), Some(repository), None) => {
-                Source::Repository(repository.root.clone()).accepted_file(&self.matrix)
+                Source::Repository(repository.root.clone()).accepted_folder(&self.matrix)
             }
-            _ => self.source.accepted_file(&self.matrix),
+            _ => self.source.accepted_folder(&self.matrix),
         }
     }
 
@@ -123,7 +129,8 @@ impl Target {
         let (matrix, caller) = (&self.matrix, &self.matrix.caller);
         let layers = || self.cells.iter().flat_map(|cell| &cell.case.layers);
         let mut files = BTreeSet::from_iter(layers().flat_map(|layer| layer.files.clone()));
-        files.extend(matrix.path.iter().cloned().chain([self.accepted_file()]));
+        let accepted = self.accepted_folder();
+        files.extend(matrix.path.iter().cloned().chain(accepted_files(tree, &accepted)?));
         let mut own = schema_folders(&matrix.schema_locations);
         own.extend(matrix.patterns().into_iter().map(str::to_owned));
         own.extend(layers().flat_map(|layer| layer.patterns.clone()));

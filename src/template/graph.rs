@@ -136,6 +136,12 @@ impl<'a> Graph<'a> {
         self.prints(file, &["containers:"])
     }
 
+    /// All of the helpers that the statements call.
+    pub fn called_by(&self, statements: &HashSet<u32>) -> HashSet<u32> {
+        let names = statements.iter().filter_map(|statement| self.callees.get(statement)).flatten();
+        self.below(names.flat_map(|name| &self.bodies[name]).copied().collect())
+    }
+
     /// The statements, with all that they enclose and call.
     pub fn below(&self, mut all: HashSet<u32>) -> HashSet<u32> {
         let mut pending = Vec::from_iter(all.iter().copied());

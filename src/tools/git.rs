@@ -110,6 +110,24 @@ impl Repository {
             .and_then(|(details, _)| Some(details.split(' ').next()?.to_owned())))
     }
 
+    /// Every file in the index, by its whole path.
+    pub fn tracked(&self) -> Result<BTreeSet<PathBuf>> {
+        let listed = self.git().args(["ls-files", "-z"]).read()?;
+        Ok(listed.split_terminator('\0').map(|name| self.root.join(name)).collect())
+    }
+
+    /// The commits on the way from one to another that touch the paths, oldest first. A merge counts as one.
+    pub fn commits_touching(&self, from: &str, to: &str, paths: &[PathBuf]) -> Result<Vec<String>> {
+        let inside = paths.iter().filter_map(|path| path.strip_prefix(&self.root).ok());
+        let paths = Vec::from_iter(inside.map(|path| format!(":(literal){}", slashed(path))));
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let list =
+            self.git().args(["rev-list", "--first-parent", "--reverse", &format!("{from}..{to}"), "--"]);
+        Ok(list.args(paths).read()?.lines().map(str::to_owned).collect())
+    }
+
     /// Where git keeps a submodule that has been checked out once, and is not now.
     pub fn stored_submodule(&self, commit: &str, path: &Path) -> Result<Option<Self>> {
         let blob = format!("--blob={commit}:.gitmodules");

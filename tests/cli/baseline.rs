@@ -157,7 +157,7 @@ fn the_head_is_never_taken_for_its_own_baseline_in_silence() {
     repo.edit(VALUES, "nodeSelector: {}", "nodeSelector: {a: b}").commit();
     repo.sh("git clone -q --depth 1 \"file://$PWD\" ../shallow && git clone -q . ../full");
     repo.attempt("cd ../shallow && echo >>chart/values.yaml && CI=true chartproof diff").expect(2, "shallow");
-    repo.attempt("cd ../full && CI=true chartproof diff").expect(0, "the baseline is the head's own commit");
+    repo.attempt("cd ../full && CI=true chartproof diff").expect(1, "only the last commit was compared");
     repo.attempt("git tag main && chartproof diff").expect(2, "`main` is ambiguous");
 }
 

@@ -46,7 +46,7 @@ fn a_push_that_names_no_earlier_commit_is_compared_with_its_parent() {
             "0".repeat(40)
         ))
     };
-    push("main").expect(1, "before this push");
+    push("main").expect(1, "before its last commit");
     // A new branch that has nothing of its own yet is not to blame for that commit.
     push("feature").expect(0, "the baseline is the head's own commit");
 }
@@ -56,4 +56,23 @@ fn a_target_that_has_moved_on_is_not_taken_as_the_event_had_it() {
     let (repo, before) = ahead();
     repo.commit().write("../event.json", json!({"pull_request": {"base": {"sha": before}}}).to_string());
     repo.attempt("GITHUB_BASE_REF=main chartproof diff").expect(0, "PASS");
+}
+
+#[test]
+fn in_any_system_a_head_that_is_its_baseline_is_compared_with_what_came_before() {
+    let repo = Repo::hello();
+    let before = repo.sh("git rev-parse HEAD");
+    repo.append(DEPLOYMENT, PIN).commit();
+    for variables in [
+        "CI=true",
+        "CI_PIPELINE_SOURCE=parent_pipeline CI_COMMIT_BRANCH=main",
+        "BUILDKITE_SOURCE=trigger_job",
+        "BUILD_REASON=BatchedCI",
+        "GIT_BRANCH=origin/main",
+    ] {
+        repo.attempt(&format!("{variables} chartproof diff")).expect(1, "only the last commit was compared");
+    }
+    repo.run("diff").expect(0, "PASS");
+    let known = format!("GIT_BRANCH=origin/main GIT_PREVIOUS_COMMIT={} chartproof diff", before.trim());
+    assert!(!repo.commit().attempt(&known).expect(1, "before this push").stdout.contains("only the last"));
 }

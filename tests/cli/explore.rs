@@ -103,7 +103,7 @@ fn values_that_are_invalid_together_neither_hide_a_change_nor_make_one() {
 fn upgrades_are_not_explored_where_the_matrix_turns_them_off() {
     let repo = edited("{}", "", &only_when(".Release.IsUpgrade", "schedulerName: other"));
     repo.run("check").expect(1, "on upgrade");
-    repo.write("chartproof.yaml", "{chart: chart, upgrade: false}").run("check").expect(0, "PASS");
+    repo.write("m.yaml", "{chart: chart, upgrade: false}").run("check m.yaml").expect(0, "PASS");
 }
 
 #[test]
@@ -141,9 +141,9 @@ fn a_witness_is_small_and_its_command_shows_it() {
     repo.write("m.yaml", format!("chart: chart\ncases:\n{case}"))
         .run("diff --matrix m.yaml")
         .expect(1, "loses its tolerations");
-    for off in ["explore: false", "wiring: false"] {
-        repo.write("m.yaml", format!("chart: chart\n{off}")).run("check --matrix m.yaml").expect(0, "");
-    }
+    repo.write("m.yaml", "chart: chart\nwiring: false\nexplore: false")
+        .run("check --matrix m.yaml")
+        .expect(0, "PASS");
     repo.write("m.yaml", "chart: chart\nwiring: false\nexplore: true")
         .run("check --matrix m.yaml")
         .expect(1, "");

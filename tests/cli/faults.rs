@@ -161,7 +161,7 @@ fn a_kill_or_a_full_disk_in_the_middle_of_a_write_leaves_the_old_file() {
     };
     repo.write("chartproof.yaml", "{manifests: a.yaml, snapshots: snaps}").write("a.yaml", pod("a")).commit();
     repo.write("a.yaml", pod("b")).sh("chartproof snapshot update && chartproof accept --reason first");
-    let stored = || repo.sh("cat snaps/*.yaml chartproof.accepted.yaml");
+    let stored = || repo.sh("cat snaps/*.yaml chartproof.accepted/*");
     let before = stored();
     repo.write("a.yaml", pod(&"z".repeat(30_000)));
     for command in ["snapshot update", "accept --reason $(printf %030000d 0)"] {

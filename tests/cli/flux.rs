@@ -278,7 +278,7 @@ fn what_is_accepted_for_one_release_is_not_for_another() {
     assert_eq!(check(&repo, "").status, 1);
     accept();
     assert_eq!(
-        (check(&repo, "").status, repo.read("chartproof.accepted.yaml").matches("- release: ").count()),
+        (check(&repo, "").status, repo.sh("cat chartproof.accepted/*").matches("- release: ").count()),
         (0, 2)
     );
 }

@@ -71,7 +71,7 @@ fn a_change_that_only_an_upgrade_shows_is_found() {
         "      {{- if .Release.IsUpgrade }}\n      nodeSelector: {a: b}\n      {{- end }}",
     );
     repo.report("diff").expect(1, &[SELECTOR], &[]).mentions(r#""upgrade":true"#);
-    repo.write("chartproof.yaml", "{chart: chart, upgrade: false}").report("diff").expect(0, &[], &[]);
+    repo.write("m.yaml", "{chart: chart, upgrade: false}").report("diff m.yaml").expect(0, &[], &[]);
 }
 
 #[test]

@@ -245,7 +245,7 @@ fn a_renamed_value_is_a_warning_with_its_new_name_and_an_error_while_a_case_sets
         said(&repo, "check", "ignored-value"),
         [format!("error chart/ci/log-values.yaml still sets it: {message}")]
     );
-    repo.sh("chartproof accept --reason renamed && chartproof check && rm chart*.accepted.yaml -f");
+    repo.sh("chartproof accept --reason renamed && chartproof check && rm -rf chart*.accepted");
     repo.edit("chart/ci/log-values.yaml", "level", "verbosity");
     assert_eq!(said(&repo, "diff", "ignored-value"), [format!("warning {message}")]);
 }

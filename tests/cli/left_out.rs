@@ -20,7 +20,9 @@ fn a_chart_that_is_left_out_or_deleted_is_named() {
     repo.run("diff").expect(0, "other was checked on the baseline");
     repo.commit().report("diff").expect(0, &[], &[]);
     repo.append("other/templates/deployment.yaml", PIN);
-    repo.report("diff --changed").expect(0, &[], &["warning unchecked-chart"]).mentions("other has changed");
+    repo.report("diff --changed")
+        .expect(1, &[PINNED], &["warning unchecked-chart"])
+        .mentions("other has changed");
     repo.report("diff chart").expect(0, &[], &[]);
 
     let repo = two_charts();
@@ -104,6 +106,7 @@ fn changed_follows_every_input() {
         "nodes.yaml",
         "crds/a.yaml",
         "m.accepted.yaml",
+        "m.accepted/a.accepted.yaml",
     ];
     inputs.iter().fold(&repo, |repo, file| repo.write(file, "{}")).commit();
     let listed =
@@ -151,4 +154,93 @@ fn a_null_selector_ignores_nothing_and_is_no_error_elsewhere() {
     let rule = "{select: null, never_on: {a: b}}";
     repo.write("m.yaml", format!("chart: chart\nclusters: {{a: {{pools: {{name: a, count: 3}}, rules: [{rule}]}}}}\nexpect: [{{select: {{labels: null}}, has: kind}}]"));
     repo.run("check m.yaml").expect(0, "PASS");
+}
+
+#[test]
+fn deleting_the_only_chart_is_a_warning() {
+    let repo = Repo::hello();
+    repo.sh("rm -r chart");
+    for args in ["check", "check chart"] {
+        repo.report(args).expect(0, &[], &["warning deleted-chart"]);
+    }
+    repo.run("check mistyped").expect(2, "does not exist");
+    repo.commit().run("check").expect(2, "no chart below");
+}
+
+#[test]
+fn a_chart_is_found_in_a_hidden_folder_unless_git_ignores_that() {
+    let repo = Repo::hello();
+    repo.write(".gitignore", ".cache/").sh("cp -R chart .helm && mkdir .cache && cp -R chart .cache/a");
+    repo.commit().append(".helm/templates/deployment.yaml", PIN);
+    assert_eq!(repo.report("diff").moves(1, &[".helm Deployment/test-hello"]).count("cells"), 2);
+}
+
+#[test]
+fn a_matrix_file_may_be_hidden() {
+    let repo = Repo::hello();
+    repo.write(".chartproof.yaml", "chart: chart\ncases: [{name: b, set: {b: 1}}]")
+        .run("list")
+        .expect(0, "b@");
+}
+
+#[test]
+fn a_source_that_is_moved_renamed_and_edited_is_followed_by_its_content() {
+    for stage in ["true", "git add -A"] {
+        let repo = Repo::hello();
+        repo.sh("mkdir charts && mv chart charts/greeter && sed -i.old s/hello/greeter/ charts/greeter/*.yaml charts/greeter/*/*.yaml");
+        repo.append("charts/greeter/templates/deployment.yaml", PIN)
+            .sh(&format!("find . -name '*.old' -delete && {stage}"));
+        repo.report("diff").moves(1, &["charts/greeter Deployment/test-greeter"]);
+    }
+    let repo = Repo::hello().with_tool("kustomize");
+    let overlay = |folder: &str, up: &str, node: &str| {
+        let patch =
+            format!(r#"[{{"op": "add", "path": "/spec/template/spec/nodeName", "value": "{node}"}}]"#);
+        let text = format!(
+            "namespace: a\nresources:\n- {up}base\npatches:\n- target: {{kind: Deployment}}\n  patch: '{patch}'"
+        );
+        repo.write(&format!("{folder}/kustomization.yaml"), text)
+    };
+    repo.write("base/kustomization.yaml", "resources: [all.yaml]")
+        .sh("helm template test chart >base/all.yaml");
+    overlay("prod", "../", "a").commit().sh("rm -r prod");
+    overlay("envs/live", "../../", "b")
+        .report("diff envs/live")
+        .moves(1, &["envs/live Deployment/test-hello"]);
+}
+
+#[test]
+fn a_chart_that_only_takes_the_place_of_another_is_new() {
+    let repo = Repo::hello();
+    repo.sh("rm -r chart");
+    repo.write("jobs/Chart.yaml", "{apiVersion: v2, name: jobs, version: 1.0.0}");
+    repo.write("jobs/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
+    repo.report("diff").expect(0, &[], &["warning deleted-chart", "note new-chart"]);
+}
+
+#[test]
+fn a_values_file_beside_a_chart_is_a_case_unless_it_does_not_render() {
+    let repo = Repo::hello();
+    repo.write("chart/values-prod.yaml", "greeting: a")
+        .write("chart/values-notes.yaml", "- no values")
+        .commit();
+    repo.report("check").expect(0, &[], &["note render"]).mentions("the case values-notes is left out");
+    repo.append(DEPLOYMENT, "      nodeName: {{ .Values.greeting | replace \"Hello\" \"\" }}");
+    let report = repo.report("diff");
+    assert_eq!(
+        (report.status, report.rows("changes", &["cells"])),
+        (1, vec![r#"["values-prod@1.37"]"#.to_owned()])
+    );
+    repo.append(DEPLOYMENT, "{{ if eq .Values.greeting \"a\" }}{{ fail \"no zones\" }}{{ end }}")
+        .run("diff")
+        .expect(1, "no zones");
+}
+
+#[test]
+fn a_report_is_written_through_a_symlink() {
+    let repo = Repo::hello();
+    repo.sh(
+        "echo old >../real && ln -s real ../link && chartproof diff --output text=../link && test -L ../link",
+    );
+    assert!(repo.read("../real").starts_with("PASS"));
 }

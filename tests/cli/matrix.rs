@@ -26,7 +26,7 @@ fn charts_are_found_with_no_matrix_file() {
         .write("chart/ci/notes.yaml", "");
     repo.write("lib/Chart.yaml", "{name: lib, type: library}")
         .write("chart/charts/sub/Chart.yaml", "name: sub");
-    assert_eq!(repo.sh("chartproof list"), "default@1.30\nha-values@1.30\n");
+    assert_eq!(repo.sh("chartproof list"), "default@1.30\nha-values@1.30\nnotes@1.30\n");
 }
 
 #[test]

@@ -50,7 +50,10 @@ fn a_hook_that_cannot_run_beside_the_release_hangs_the_upgrade() {
         ".Values.coordinator",
     );
     let on = |clusters: &str| {
-        repo.write("m.yaml", format!("{{chart: examples/streamer, wiring: false, clusters: {{{clusters}}}}}"))
+        repo.write(
+            "m.yaml",
+            format!("{{chart: examples/streamer, wiring: false, explore: false, clusters: {{{clusters}}}}}"),
+        )
     };
     insta::assert_snapshot!(
         on("three: {pools: {name: general, count: 3}}").run("check m.yaml").expect(1, "").stable()

@@ -65,7 +65,7 @@ fn a_password_that_reaches_no_secret_is_hidden_even_if_it_is_short() {
     assert_hidden(&repo, "diff --fail-on any --set db.password=zz91y", "zz91y");
     repo.run("diff").expect(0, "plainly");
     repo.sh("chartproof accept --no-explore --fail-on any --reason new && chartproof diff --fail-on any");
-    assert!(!repo.read("chart/chartproof.accepted.yaml").contains("pw77x"));
+    assert!(!repo.sh("cat chart/chartproof.accepted/*").contains("pw77x"));
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn what_was_stored_with_a_password_in_plain_still_matches() {
         .commit();
     repo.data("ConfigMap", "a: {{ .Values.password }}")
         .sh("chartproof snapshot update && chartproof accept --reason new");
-    repo.sh("! grep -r canary snaps chartproof.accepted.yaml && grep -rl '<secret' snaps chartproof.accepted.yaml >../stored");
+    repo.sh("! grep -r canary snaps chartproof.accepted && grep -rl '<secret' snaps chartproof.accepted >../stored");
     assert_eq!(repo.read("../stored").lines().count(), 2);
     repo.sh("xargs sed -i.old 's/<secret [0-9a-f]*>/long-canary-password/' <../stored && find . -name '*.old' -delete");
     repo.run("check").expect(0, "accepted");
@@ -103,4 +103,62 @@ fn a_password_is_hidden_in_a_whole_map_in_base64_and_in_a_flag() {
     for secret in ["wordy", "Canary77", "dXNlcjp3b3JkeQ", "Canary88"] {
         assert_hidden(&repo, "diff", secret);
     }
+}
+
+#[test]
+fn a_secret_is_told_by_its_place_in_a_text() {
+    let repo = Repo::hello();
+    let lines = [
+        "url: postgres://app:Canary1@db/app",
+        "header: 'Authorization: Bearer Canary2'",
+        "script: login --user a --password Canary3 --fast",
+        "pem: |\n  -----BEGIN RSA PRIVATE KEY-----\n  Canary4\n  -----END RSA PRIVATE KEY-----",
+        "ini: |\n  user = a\n  password = long Canary5",
+        "passwordAdmin: Canary6",
+    ];
+    repo.data("ConfigMap", &lines.join("\n").replace("Canary", "Canary-"));
+    repo.edit(
+        DEPLOYMENT,
+        "          env:",
+        "          args:\n            - --password\n            - wordy\n          env:",
+    );
+    for args in ["diff --details", "diff --raw"] {
+        assert_hidden(&repo, args, "Canary");
+        assert_hidden(&repo, args, "wordy");
+    }
+    repo.run("render").expect(0, "postgres://app:<redacted>@db/app");
+}
+
+#[test]
+fn a_short_password_is_hidden_in_an_error_and_a_setting_in_a_command() {
+    let repo = Repo::hello();
+    repo.data("Secret", "a: {{ printf \"app:%s\" .Values.login | b64enc }}")
+        .append(VALUES, "password: tiger")
+        .commit();
+    repo.append(DEPLOYMENT, "      nodeName: a");
+    assert_hidden(&repo, "diff --set login=wordy", "wordy");
+    repo.append(DEPLOYMENT, "{{ fail (printf \"the password %s is too short\" .Values.password) }}");
+    assert_hidden(&repo, "diff", "tiger");
+}
+
+#[test]
+fn a_secret_that_git_does_not_have_leaves_no_digest_in_a_snapshot() {
+    let repo = Repo::hello();
+    repo.data("Secret", "own: b3du\npin: {{ toString .Values.pin | b64enc }}");
+    let checksum =
+        "annotations: {sum: {{ include (print .Template.BasePath \"/Secret.yaml\") . | sha256sum | quote }}}";
+    repo.edit(DEPLOYMENT, "-hello\n  labels:", &format!("-hello\n  {checksum}\n  labels:"));
+    let matrix = "chart: chart\nsnapshots: snaps\nvalues: pin.yaml";
+    repo.write("chartproof.yaml", matrix).write(".gitignore", "pin.yaml").commit();
+    let stored = |pin: &str, flags: &str| {
+        repo.write("pin.yaml", format!("pin: {pin}"))
+            .sh(&format!("chartproof snapshot update {flags} >&2 && cat snaps/*"))
+    };
+    let first = stored("4711", "");
+    assert!(first.contains("own: <secret ") && first.contains("pin: <secret>"), "{first}");
+    assert_eq!(stored("1234", ""), first);
+    // It still fits once the file is committed.
+    repo.sh("git add -f pin.yaml && chartproof snapshot check");
+    assert_eq!(stored("1234", "--set pin=9999"), first);
+    assert_ne!(stored("1234", ""), first);
 }

@@ -62,9 +62,7 @@ fn init_writes_one_file_for_many_charts_after_those_of_chart_testing() {
     let command = |start: &str| printed.lines().find(|line| line.starts_with(start)).unwrap();
     repo.attempt(command("  chartproof check")).expect(1, "gains nodeName");
     repo.sh(command("  chartproof accept"));
-    repo.sh(
-        "chartproof check && chartproof check stable/zoned && test -f stable/zoned/chartproof.accepted.yaml",
-    );
+    repo.sh("chartproof check && chartproof check stable/zoned && test -d stable/zoned/chartproof.accepted");
     repo.append("stable/web/templates/deployment.yaml", PIN).run("check").expect(1, "[stable/web]");
 }
 

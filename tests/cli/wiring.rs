@@ -52,10 +52,8 @@ fn a_dropped_field_fails_check_although_the_render_is_the_same() {
         repo.report("check --no-explore").expect(1, &[], &findings).rows("findings", &["value", "field"])[0],
         "tolerations tolerations"
     );
-    repo.sh(
-        "chartproof accept --no-explore --reason renamed && chartproof check && rm chart/*.accepted.yaml",
-    );
-    repo.write("chartproof.yaml", "{chart: chart, wiring: false}").report("check --no-explore").expect(
+    repo.sh("chartproof accept --reason renamed && chartproof check && rm -r chart/*.accepted");
+    repo.write("m.yaml", "{chart: chart, wiring: false}").report("check m.yaml --no-explore").expect(
         0,
         &[],
         &[],

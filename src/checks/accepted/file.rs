@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::Cell;
-use crate::manifest::{emit, yaml};
-use crate::model::{Change, Finding};
-use crate::noise::{Secrets, digested};
+use crate::manifest::{FieldPath, POD_FIELDS, emit, yaml};
+use crate::model::{Change, Finding, Witness};
+use crate::noise::{Secrets, digested, is_same_but_for_digests};
 
 /// The version of the file format.
-const FORMAT: u32 = 1;
-const HEADER: &str = "# Written by `chartproof accept`. Each entry lets exactly one change through the gate.\n\
-                      # Once the baseline has an entry it accepts nothing, and the next `accept` removes it.\n";
+const FORMAT: u32 = 2;
+const HEADER: &str = "# Written by `chartproof accept`. Each entry lets one change through the gate, as it stood.\n\
+                      # Once the baseline has this file it accepts nothing, and may be deleted.\n";
 
 /// What is accepted: a change, or a finding that compares the two sides.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -34,14 +34,20 @@ pub struct Subject {
     /// Whether it is accepted for upgrades only.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     upgrade: bool,
+    /// The values under which it shows, if no cell shows it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    witness: Option<Witness>,
+    /// A digest of the template lines that decide the field, so that an edit to those is another change.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub decided_by: String,
 }
 
 impl Subject {
     /// The change's secrets must be digests, so that another secret is another change.
     pub fn of_change(change: Change) -> Self {
-        let Change { resource, namespace, path, before, after, upgrade, .. } = change;
+        let Change { resource, namespace, path, before, after, upgrade, witness, .. } = change;
         let what = format!("{} {}", change.class, change.op);
-        Self { what, resource, namespace, path, message: String::new(), before, after, upgrade }
+        Self { what, resource, namespace, path, before, after, upgrade, witness, ..Self::default() }
     }
 
     pub fn of_finding(finding: &Finding) -> Self {
@@ -51,7 +57,6 @@ impl Subject {
         Self {
             what: finding.rule.to_string(),
             resource: finding.resource.clone(),
-            namespace: String::new(),
             path: finding.path.clone(),
             // Why a chart cannot be had is said in other words on another machine.
             message: if finding.inputs.is_some() { String::new() } else { finding.message.clone() },
@@ -59,22 +64,38 @@ impl Subject {
             after: side(|change| &change.after)
                 .or(finding.inputs.clone().map(Value::from))
                 .unwrap_or_default(),
-            upgrade: false,
+            witness: finding.witness.clone(),
+            ..Self::default()
         }
     }
 
     /// A later release may put the same edit in another class, or know more of its secrets.
-    pub fn covers(&self, other: &Self, secrets: &Secrets) -> bool {
+    pub fn has_effect_of(&self, other: &Self, secrets: &Secrets) -> bool {
         let is_same = |own: &Value, theirs: &Value| {
-            own == theirs
-                || secrets.hide_throughout(own, &digested) == secrets.hide_throughout(theirs, &digested)
+            let [own, theirs] = [own, theirs].map(|value| secrets.hide_throughout(value, &digested));
+            is_same_but_for_digests(&own, &theirs)
         };
         (&self.resource, &self.namespace, &self.path) == (&other.resource, &other.namespace, &other.path)
             && self.what.rsplit(' ').next() == other.what.rsplit(' ').next()
             && (other.upgrade || !self.upgrade)
-            && (self.message == other.message || secrets.hide_in_message(&self.message) == other.message)
+            && (self.message == other.message
+                || secrets.hide_in_error(&self.message) == secrets.hide_in_error(&other.message))
             && is_same(&self.before, &other.before)
             && is_same(&self.after, &other.after)
+    }
+
+    /// Whether the two are of one sort and about one field, so that one may be a step towards the other.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let paths = [self, other].map(|subject| subject.path.parse::<FieldPath>().unwrap_or_default());
+        let [own, theirs] = [0, 1].map(|at| {
+            let mut keys = paths[at].keys();
+            keys.truncate(
+                keys.iter().position(|key| POD_FIELDS.contains(key)).map_or(keys.len(), |at| at + 1),
+            );
+            keys
+        });
+        self.what.split(' ').next() == other.what.split(' ').next()
+            && (own.starts_with(&theirs) || theirs.starts_with(&own))
     }
 }
 
@@ -94,9 +115,18 @@ pub struct Entry {
     pub kube_versions: Vec<String>,
     #[serde(flatten)]
     pub subject: Subject,
+    /// Format 1 has neither witnesses nor what decides a field, so its entries hold whatever those are.
+    #[serde(skip)]
+    pub is_of_format_1: bool,
 }
 
 impl Entry {
+    /// Whether a change with the same effect also comes about in the same way.
+    pub fn has_cause_of(&self, other: &Subject) -> bool {
+        self.is_of_format_1
+            || (&self.subject.witness, &self.subject.decided_by) == (&other.witness, &other.decided_by)
+    }
+
     pub fn applies_to(&self, cell: &Cell) -> bool {
         let has = |names: &[String], name: &String| names.is_empty() || names.contains(name);
         has(&self.cases, &cell.case.name) && has(&self.kube_versions, &cell.version.to_string())
@@ -114,18 +144,22 @@ pub fn parse(text: &str) -> Result<Vec<Entry>> {
     if value.is_null() {
         return Ok(Vec::new());
     }
-    let format = &value["format"];
-    ensure!(*format == FORMAT, "it has format {format}, and this chartproof reads format {FORMAT}");
+    let format = value["format"].clone();
+    ensure!(
+        (1..=FORMAT).any(|known| format == known),
+        "it has format {format}, and this chartproof reads formats 1 to {FORMAT}"
+    );
     let entries = serde_json::from_value::<File>(value)?.accepted.into_iter().flatten().enumerate();
     entries
         .map(|(index, entry)| {
-            serde_json::from_value(entry).with_context(|| format!("in entry {}", index + 1))
+            let entry = serde_json::from_value(entry).with_context(|| format!("in entry {}", index + 1))?;
+            Ok(Entry { is_of_format_1: format == 1, ..entry })
         })
         .collect()
 }
 
 pub fn to_text(entries: &[Entry]) -> Result<String> {
-    const ORDER: [&str; 13] = [
+    const ORDER: [&str; 15] = [
         "release",
         "resource",
         "namespace",
@@ -136,8 +170,10 @@ pub fn to_text(entries: &[Entry]) -> Result<String> {
         "reason",
         "before",
         "after",
+        "witness",
         "cases",
         "kube_versions",
+        "decided_by",
         "baseline",
     ];
     let mut text = format!("{HEADER}format: {FORMAT}\naccepted:\n");

@@ -1,9 +1,10 @@
 //! Matches a run's gated changes against the accepted ones, and records new ones.
 
+pub mod deciders;
 pub mod file;
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use indexmap::{IndexMap, IndexSet};
@@ -11,55 +12,56 @@ use indexmap::{IndexMap, IndexSet};
 use crate::config::Cell;
 use crate::model::Rule;
 use crate::noise::Secrets;
-use crate::sources::Target;
-use crate::support::{count, shown, write_atomically};
+use crate::sources::{ACCEPTED_SUFFIX, Target, Tree, accepted_files};
+use crate::support::{Digest, count, shown, write_atomically};
 use file::{Entry, Subject};
+
+/// How much of the reason goes into a file's name.
+const LONGEST_NAME: usize = 40;
 
 pub struct AcceptedChanges<'a> {
     target: &'a Target,
     cells: HashMap<&'a str, &'a Cell>,
     /// The head's entries that the baseline does not have.
     live: Vec<Entry>,
-    /// The same for the other releases that share the file.
-    of_others: Vec<Entry>,
-    /// How many entries the baseline has too. Those accept nothing.
-    spent: usize,
-    /// The live entries that accepted something.
-    used: HashSet<usize>,
     /// What no entry accepts, with its cells.
     pending: IndexMap<Subject, Vec<String>>,
+    /// Whether one of those has an entry for the same effect with another cause.
+    has_outdated: bool,
 }
 
 impl<'a> AcceptedChanges<'a> {
     pub fn open(target: &'a Target) -> Result<Self> {
-        let file = target.accepted_file();
-        let (mut live, mut before) = (Vec::new(), Vec::new());
-        if let Some(baseline) = &target.before.baseline
-            && let Some(text) = target.files().find(&file)?
-        {
-            live = file::parse(&text).with_context(|| format!("cannot read {}", shown(&file)))?;
-            // The file moves with its matrix, whether or not git sees a rename.
-            let places = [
-                target.file_before(&file)?,
-                target.before.matrix.as_ref().map(|(source, matrix)| source.accepted_file(matrix)),
-            ];
-            let is_in_baseline =
-                |old: &PathBuf| baseline.tree.commit.is_some() && baseline.tree.relative(old).is_some();
-            for old in places.into_iter().flatten().filter(|old| is_in_baseline(old) || *old != file) {
-                let text = baseline.tree.read(&old)?.unwrap_or_default();
-                before.extend(file::parse(&text).unwrap_or_default());
+        let mut live = Vec::new();
+        if let Some(baseline) = &target.before.baseline {
+            let folder = target.accepted_folder();
+            let mut before = Vec::new();
+            for path in accepted_files(&target.files(), &folder)? {
+                let Some(text) = target.files().find(&path)? else { continue };
+                live.extend(file::parse(&text).with_context(|| format!("cannot read {}", shown(&path)))?);
+                // A file that has moved is no newer for that.
+                if let Some(old) = target.file_before(&path)?.filter(|old| *old != path) {
+                    before.extend(
+                        file::parse(&baseline.tree.read(&old)?.unwrap_or_default()).unwrap_or_default(),
+                    );
+                }
             }
+            for old in folders(target).iter().filter(|_| !live.is_empty() && baseline.tree.commit.is_some()) {
+                if baseline.tree.relative(old).is_some() {
+                    before.extend(entries_in(&baseline.tree, old)?);
+                }
+            }
+            live.retain(|entry| !before.contains(entry) && entry.release == release_of(target));
         }
-        let all = live.len();
-        live.retain(|entry| !before.contains(entry));
         let cells = target.cells.iter().map(|cell| (cell.id.as_str(), cell)).collect();
-        let spent = all - live.len();
-        let (live, of_others) = live.into_iter().partition(|entry| entry.release == release_of(target));
-        Ok(Self { target, cells, spent, live, of_others, used: HashSet::new(), pending: IndexMap::new() })
+        Ok(Self { target, cells, live, pending: IndexMap::new(), has_outdated: false })
     }
 
-    pub fn has(&self, rule: Rule) -> bool {
-        self.live.iter().any(|entry| entry.subject.what == rule.to_string())
+    /// In format 1, an entry for a lost wire also accepts the change that a witness shows of it.
+    pub fn has_lost_wire_of_format_1(&self) -> bool {
+        self.live
+            .iter()
+            .any(|entry| entry.is_of_format_1 && entry.subject.what == Rule::LostWiring.to_string())
     }
 
     /// Splits cells by the reason for which the subject is accepted in them, if it is.
@@ -71,16 +73,15 @@ impl<'a> AcceptedChanges<'a> {
         secrets: &Secrets,
     ) -> Vec<(Option<String>, Vec<String>)> {
         let Some(subject) = subject else { return vec![(None, ids)] };
-        let covers = |index: &usize| self.live[*index].subject.covers(&subject, secrets);
-        let matching = Vec::from_iter((0..self.live.len()).filter(covers));
-        let mut reason_in = |id: Option<&String>| {
+        let (matching, outdated): (Vec<&Entry>, Vec<&Entry>) = self
+            .live
+            .iter()
+            .filter(|entry| entry.subject.has_effect_of(&subject, secrets))
+            .partition(|entry| entry.has_cause_of(&subject));
+        let reason_in = |id: Option<&String>| {
             let cell = id.and_then(|id| self.cells.get(id.as_str()).copied());
-            let found = matching
-                .iter()
-                .copied()
-                .find(|&index| cell.is_none_or(|cell| self.live[index].applies_to(cell)));
-            self.used.extend(found);
-            found.map(|index| self.live[index].reason.clone())
+            let found = matching.iter().find(|entry| cell.is_none_or(|cell| entry.applies_to(cell)));
+            found.map(|entry| entry.reason.clone())
         };
         let mut groups: IndexMap<Option<String>, Vec<String>> = IndexMap::new();
         if ids.is_empty() {
@@ -90,21 +91,57 @@ impl<'a> AcceptedChanges<'a> {
             groups.entry(reason_in(Some(&id))).or_default().push(id);
         }
         if let Some(open) = groups.get(&None) {
+            self.has_outdated |= !outdated.is_empty();
             self.pending.entry(subject).or_default().extend_from_slice(open);
         }
         groups.into_iter().collect()
     }
 
-    /// Writes the file, and says what it did. Entries that accepted nothing are dropped only if
-    /// the run `saw_all` that they could apply to.
-    pub fn record(self, reason: &str, saw_all: bool) -> Result<String> {
-        let file = self.target.accepted_file();
-        let kept = self.live.iter().enumerate().filter(|(index, _)| !saw_all || self.used.contains(index));
-        let mut entries: Vec<Entry> = kept.map(|(_, entry)| entry.clone()).collect();
-        let pruned = self.spent + self.live.len() - entries.len();
-        entries.splice(..0, self.of_others);
+    /// The commits since the baseline that accepted a step towards what no entry accepts whole, oldest first.
+    pub fn commits_with_steps(&self) -> Result<Vec<String>> {
+        let Target { tree, before, .. } = self.target;
+        let (Some(repository), Some(base), false) =
+            (&tree.repository, before.commit(), self.pending.is_empty())
+        else {
+            return Ok(Vec::new());
+        };
+        let head = tree.head_commit()?.unwrap_or_default();
+        let folders = folders(self.target);
+        let places = Vec::from_iter(
+            folders.iter().flat_map(|folder| [folder.clone(), folder.with_extension("accepted.yaml")]),
+        );
+        let (mut commits, mut known) = (Vec::new(), Vec::new());
+        for commit in repository.commits_touching(base, &head, &places)? {
+            let then = Tree::new(Some(repository.clone()), Some(commit.clone()), false);
+            let all =
+                folders.iter().map(|folder| entries_in(&then, folder)).collect::<Result<Vec<_>>>()?.concat();
+            let mut new = all
+                .iter()
+                .filter(|entry| !known.contains(*entry) && entry.release == release_of(self.target));
+            if new.any(|entry| self.pending.keys().any(|subject| entry.subject.overlaps(subject))) {
+                commits.push(commit);
+            }
+            known = all;
+        }
+        // Until an entry is merged, any edit to what it accepted needs a new one. After that, each edit
+        // had a gate of its own.
+        if let Some(last) = commits.last().filter(|_| self.has_outdated) {
+            let merged = repository.default_branch()?.map(|branch| repository.merge_base(&branch, last));
+            if merged.transpose()?.flatten().as_ref() != Some(last) {
+                commits.clear();
+            }
+        }
+        Ok(commits)
+    }
+
+    /// Writes a new file, and says what it did. It touches no other, so that any two branches merge: git
+    /// would even take a file that both remove for one that each renamed to its own.
+    pub fn record(self, reason: &str) -> Result<Option<String>> {
+        if self.pending.is_empty() {
+            return Ok(None);
+        }
         let commit = self.target.before.commit();
-        let mut said = String::new();
+        let (mut said, mut entries) = (String::new(), Vec::new());
         for (subject, ids) in &self.pending {
             let ids: HashSet<&String> = ids.iter().collect();
             let cells = || self.target.cells.iter().filter(|cell| ids.contains(&cell.id));
@@ -118,19 +155,36 @@ impl<'a> AcceptedChanges<'a> {
                     cells().map(|cell| cell.version.to_string()).collect::<IndexSet<_>>(),
                 ),
                 subject: subject.clone(),
+                is_of_format_1: false,
             });
         }
-        if self.pending.is_empty() && pruned == 0 {
-            return Ok(format!("{}: there is nothing to accept\n", self.target.name));
-        }
-        if entries.is_empty() {
-            std::fs::remove_file(&file).with_context(|| format!("cannot remove {}", shown(&file)))?;
-        } else {
-            write_atomically(&file, file::to_text(&entries)?.as_bytes())?;
-        }
-        let (file, recorded) = (shown(&file), count(self.pending.len(), "change"));
-        Ok(format!("{said}{file}: recorded {recorded} and pruned {pruned}; commit it with the change\n"))
+        let text = file::to_text(&entries)?;
+        let path = self.target.accepted_folder().join(file_name(reason, &text));
+        // A symlink must not lead the write astray.
+        path.ancestors().try_for_each(|above| self.target.tree.guard(above, above))?;
+        write_atomically(&path, text.as_bytes())?;
+        let (path, recorded) = (shown(&path), count(entries.len(), "change"));
+        Ok(Some(format!("{said}{path}: recorded {recorded}; commit it with the change\n")))
     }
+}
+
+fn file_name(reason: &str, text: &str) -> String {
+    let words = reason.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut name: String = words.map(|word| word.to_ascii_lowercase() + "-").collect();
+    name.truncate(name[..name.len().min(LONGEST_NAME)].rfind('-').map_or(0, |at| at + 1));
+    format!("{name}{}{ACCEPTED_SUFFIX}", &Digest::of([text]).short()[..8])
+}
+
+/// Where the head keeps its accepted changes, and where the baseline did if that is elsewhere.
+fn folders(target: &Target) -> IndexSet<PathBuf> {
+    let before = target.before.matrix.as_ref().map(|(source, matrix)| source.accepted_folder(matrix));
+    [target.accepted_folder()].into_iter().chain(before).collect()
+}
+
+/// What an earlier commit has. A file that cannot be read there accepted nothing.
+fn entries_in(tree: &Tree, folder: &Path) -> Result<Vec<Entry>> {
+    let entries = |path: &PathBuf| Ok(file::parse(&tree.read(path)?.unwrap_or_default()).unwrap_or_default());
+    Ok(accepted_files(tree, folder)?.iter().map(entries).collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn release_of(target: &Target) -> &str {

@@ -53,7 +53,8 @@ fn drive_with(
     base: Option<Phases<MaskedRender>>,
 ) -> (Vec<String>, usize) {
     let (name, plain_name, layers) = Default::default();
-    let case = Arc::new(ExpandedCase { name, plain_name, layers, compare: true, fails: None });
+    let case =
+        Arc::new(ExpandedCase { name, plain_name, layers, compare: true, fails: None, is_guessed: false });
     let cells = [30, 31, 32].map(|minor| Cell {
         id: minor.to_string(),
         case: Arc::clone(&case),

@@ -1,12 +1,13 @@
 //! Holds what every part of exploration needs, and runs an input through the tracer on both sides.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use serde_json::Value;
 
 use super::aim::{Aim, Target};
+use super::effect::Effect;
 use super::goals::short_name;
 use super::input::Input;
 use super::offers::Offers;
@@ -17,9 +18,9 @@ use crate::checks::validation::Validation;
 use crate::checks::wiring::cases::newest_cells;
 use crate::checks::wiring::comments::commented_keys;
 use crate::manifest::{FieldPath, Reader, Resource};
-use crate::model::Witness;
+use crate::model::{Finding, Witness};
 use crate::noise::MaskedRender;
-use crate::render::{CellGroup, PlannedCell, Renderer, Request, Traced, traced_manifests};
+use crate::render::{CellGroup, PlannedCell, RenderedGroup, Renderer, Request, Traced, traced_manifests};
 use crate::sources::{Chart, Release, ValuesFile};
 use crate::support::{Pair, Phase};
 use crate::template::{Depends, Inputs, TemplateTrace, Trace};
@@ -44,7 +45,12 @@ pub struct Bench<'a> {
     pub offers: Offers,
     /// What the baseline declares besides its defaults, and what it reads in the first cell.
     pub known: HashSet<FieldPath>,
+    pub effects_of_cells: OnceLock<HashMap<String, Effect>>,
+    pub every_rule: EveryRule<'a>,
 }
+
+/// Runs the checks of a cell, and gives what they find. The flag says whether its pods ask for nodes that we made up.
+pub type EveryRule<'a> = &'a (dyn Fn(&RenderedGroup, bool) -> Result<Vec<Finding>> + Sync);
 
 /// The templates to run: those of one target, or all.
 pub type Scope<'a> = Option<&'a Target>;

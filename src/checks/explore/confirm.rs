@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::bench::Bench;
 use super::input::Input;
-use super::shown::{HAZARD, LOSS, NEW, NEW_IDLE, Shown, refusal, template_in};
+use super::shown::{AS_IN_CELLS, HAZARD, LOSS, NEW, NEW_IDLE, Shown, refusal, template_in};
 use super::upgrades;
 use crate::checks::render_failures::failure_finding;
 use crate::checks::results::Results;
@@ -43,7 +43,8 @@ pub fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<
         }
         Err(_) => Vec::new(),
     };
-    if keys.iter().any(|key| key.starts_with(HAZARD)) {
+    let is_listed = |key: &String| key.starts_with(HAZARD) || shown.iter().any(|shown| shown.key == *key);
+    if keys.iter().any(is_listed) && !input.is_new() {
         shown.extend(upgrades::by_helm(bench, input)?);
     }
     let mut results = Results::default();
@@ -57,10 +58,13 @@ pub fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<
     let is_missed = |shown: &Shown| {
         keys.is_empty()
             && !shown.key.starts_with(LOSS)
+            && !shown.key.ends_with(AS_IN_CELLS)
             && renderer.trust == Trust::Lost
             && !of_cell.contains(&shown.key)
     };
-    let kept = shown.into_iter().filter(|shown| keys.contains(&shown.key) || is_missed(shown));
+    let kept = shown
+        .into_iter()
+        .filter(|shown| keys.contains(&shown.key) || shown.key.starts_with(HAZARD) || is_missed(shown));
     results.explored = kept.map(|shown| bench.explored(input, shown.what)).collect();
     Ok(results)
 }

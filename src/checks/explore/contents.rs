@@ -26,6 +26,8 @@ pub struct Subject<'a> {
     /// What it is now, and in the cell.
     pub current: &'a Value,
     pub default: &'a Value,
+    /// The chart's own, which the cell may override.
+    pub chart_default: &'a Value,
     pub facts: &'a Facts,
     pub offered: &'a [Value],
     pub is_new: bool,
@@ -78,12 +80,19 @@ impl Subject<'_> {
             }
         };
         let mut all: Vec<Setting> = Vec::new();
-        for one in own.into_iter().chain(self.emptied(field)).map(setting) {
+        for one in own.into_iter().chain(self.emptied(field)).chain(self.left_alone()).map(setting) {
             if one.value != *self.current && !all.iter().any(|known| known.value == one.value) {
                 all.push(one);
             }
         }
         all
+    }
+
+    /// What users have who do not set it as the cell does. A map cannot be taken back.
+    fn left_alone(&self) -> Option<Contents> {
+        let is_set_by_cell = self.chart_default != self.default && !self.default.is_object();
+        (self.is_changed && is_set_by_cell && !self.is_new && self.path.is_of_keys())
+            .then(|| (self.chart_default.clone(), Doubt::Word))
     }
 
     /// Whether the head adds it to the words that the baseline knows for the value.

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 
 use super::bench::{Bench, Scope, both_render};
 use super::input::{Doubt, Input, Setting};
-use super::shown::key_of;
+
 use crate::manifest::FieldPath;
 use crate::model::Class;
 use crate::noise::MaskedRender;
@@ -83,7 +83,10 @@ impl Bench<'_> {
         let crds = &self.starts[input.start].crds;
         let differences = self.renderer.differ.compare_once(&base.resources, &head.resources, crds);
         let judged = self.judge(input, Pair { base, head }, &differences).into_iter().map(|shown| shown.key);
-        let plain = differences.iter().filter(|one| one.class != Class::Version).map(|one| key_of(one));
+        let plain = differences
+            .iter()
+            .filter(|one| one.class != Class::Version)
+            .map(|one| self.key_of_change(input, one));
         Some(plain.chain(judged).filter(|key| !usual.keys.contains(key)).collect())
     }
 }

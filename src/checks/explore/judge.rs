@@ -4,11 +4,14 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::bench::{Bench, Scope};
+use serde_json::Value;
+
+use super::bench::{Bench, Scope, both_render};
+use super::effect::Effect;
 use super::goals::short_name;
 use super::input::{Doubt, Input, Setting};
 use super::samples::TEMPLATE_TEXT;
-use super::shown::{LOSS, NEW, Shown, about, field_of, key_of, place_of, refusal};
+use super::shown::{AS_IN_CELLS, LOSS, NEW, Shown, VARIANT, about, field_of, key_of, place_of, refusal};
 use super::validity::is_invalid_at;
 use super::wires::lost_wire;
 use crate::checks::hazards;
@@ -125,9 +128,75 @@ impl Bench<'_> {
         if let Some(notes) = self.new_wires(input, difference) {
             return notes;
         }
-        let change = || Shown { key: key_of(difference), what: What::Change(Arc::clone(difference)) };
+        let change = || Shown {
+            key: self.key_of_change(input, difference),
+            what: What::Change(Arc::clone(difference)),
+        };
         vec![lost_wire(input, renders, difference).unwrap_or_else(change)]
     }
+
+    /// A change to a scheduling field has a key for each effect that the cells do not show.
+    pub fn key_of_change(&self, input: &Input, difference: &Difference) -> String {
+        let (key, given) = (key_of(difference), self.values(input));
+        let Some(whole) =
+            effect_on_field(difference, &given).filter(|_| input.size() > usize::from(input.is_upgrade))
+        else {
+            return key;
+        };
+        let known = self.effects_of_cells().get(&whole_field(difference)).cloned().unwrap_or_default();
+        let edit = &difference.edit;
+        let own = Effect::new(&edit.path, [edit.before.as_ref(), edit.after.as_ref()], &given);
+        if !known.is_empty() && own.beyond(&known).is_empty() {
+            format!("{key}{AS_IN_CELLS}")
+        } else {
+            format!("{key}{VARIANT}{:x}", whole.beyond(&known).name())
+        }
+    }
+
+    /// What the cells do to each scheduling field.
+    fn effects_of_cells(&self) -> &HashMap<String, Effect> {
+        self.effects_of_cells.get_or_init(|| {
+            let mut all: HashMap<String, Effect> = HashMap::new();
+            for (start, cell) in self.starts.iter().enumerate() {
+                let upgrades = self.renderer.wants_upgrade(&cell.traced.head.request);
+                for is_upgrade in [false].into_iter().chain(upgrades.then_some(true)) {
+                    let traced = self.run(&Input { start, is_upgrade, ..Input::default() }, None, false);
+                    if !both_render(&traced) {
+                        continue;
+                    }
+                    let Pair { base, head } = self.differing_renders(&traced, None);
+                    let given = Value::from([cell.values.base.clone(), cell.values.head.clone()].to_vec());
+                    for one in self.renderer.differ.compare_once(&base.resources, &head.resources, &cell.crds)
+                    {
+                        if let Some(effect) = effect_on_field(&one, &given) {
+                            all.entry(whole_field(&one)).or_default().add(effect);
+                        }
+                    }
+                }
+            }
+            all
+        })
+    }
+}
+
+/// The template, the kind and the scheduling field, with all of `affinity` as one.
+fn whole_field(difference: &Difference) -> String {
+    let field = difference.resource().layout().scheduling_field(&difference.edit.path).map(str::to_owned);
+    format!("{} {}", place_of(difference.resource()), field.unwrap_or_default())
+}
+
+/// `None` unless the difference is in a scheduling field.
+pub fn effect_on_field(difference: &Difference, given: &Value) -> Option<Effect> {
+    let field = field_of(difference);
+    let is_scheduling = difference.class == Class::Scheduling
+        && difference.resource().layout().scheduling_field(&field).is_some();
+    is_scheduling.then(|| {
+        Effect::new(
+            &field,
+            [&difference.base, &difference.head].map(|side| field.get(&side.as_ref()?.body)),
+            given,
+        )
+    })
 }
 
 /// One side's trace, without the templates that the other side prints alike.

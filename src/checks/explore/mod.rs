@@ -8,6 +8,7 @@ mod confirm;
 mod contents;
 mod crowd;
 mod dropped;
+mod effect;
 mod facts;
 mod found;
 mod goals;
@@ -46,7 +47,7 @@ use crate::render::{CellGroup, Renderer, Trust, Turn};
 use crate::sources::{Chart, Releases, Target};
 use crate::support::{Digest, cache, count};
 use crate::template::ChangedLines;
-use bench::{Bench, known_values, starts};
+use bench::{Bench, EveryRule, known_values, starts};
 use confirm::confirm;
 use found::Found;
 use input::Input;
@@ -68,7 +69,8 @@ pub struct Explorer<'a> {
     pub turn: Turn,
     pub installer: Installer<'a>,
     pub secrets: &'a Secrets,
-    /// Whether a lost wire is accepted, which also accepts the change that a witness shows of it.
+    pub every_rule: EveryRule<'a>,
+    /// Whether a lost wire is accepted in format 1, which also accepts the change that a witness shows of it.
     pub accepts_wires: bool,
 }
 
@@ -99,6 +101,8 @@ impl Explorer<'_> {
                 aims,
                 offers,
                 known,
+                effects_of_cells: Default::default(),
+                every_rule: self.every_rule,
             };
             let reused = Reused::new(self.releases, self.validation);
             let proposed = self.proposed(&bench, &targets, charts.head, &reused)?;

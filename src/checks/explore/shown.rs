@@ -21,6 +21,12 @@ pub const NEW: &str = "new ";
 /// How the key begins of a new value that works only while something unrelated is set.
 pub const NEW_IDLE: &str = "new idle ";
 
+/// Parts the key of a scheduling field from the name of one effect on it.
+pub const VARIANT: &str = " #";
+
+/// Follows the key of a change whose effect some cell has too.
+pub const AS_IN_CELLS: &str = " as in the cells";
+
 /// One thing that an input shows.
 #[derive(Clone)]
 pub struct Shown {
@@ -88,4 +94,14 @@ pub fn field_of(difference: &Difference) -> FieldPath {
 /// The template in a key, for the report.
 pub fn template_in(key: &str) -> String {
     key.trim_start_matches(NEW).split(' ').nth(1).unwrap_or(key).to_owned()
+}
+
+/// The key without the name of an effect.
+pub fn field_in(key: &str) -> &str {
+    key.split(VARIANT).next().unwrap_or(key)
+}
+
+/// Whether two keys are the same but for the name of an effect.
+pub fn is_alike(a: &str, b: &str) -> bool {
+    field_in(a) == field_in(b) && a.contains(VARIANT) == b.contains(VARIANT)
 }

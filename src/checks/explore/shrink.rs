@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::bench::{Bench, Scope};
 use super::input::Input;
+use super::shown::is_alike;
 use super::variations::{Distance, Variations};
 use crate::manifest::{FieldPath, walk};
 
@@ -31,6 +32,7 @@ impl Bench<'_> {
         if key.contains("invalid ") || input.is_new() {
             return input;
         }
+        let shows = |input: &Input| self.keys(input, scope).iter().any(|own| is_alike(own, key));
         let mut tries = 0..PRUNINGS;
         let is_sound =
             |input: &Input| self.is_sound(input, &self.masked_whole(&self.run(input, scope, false).base));

@@ -16,9 +16,9 @@ use super::shown::{HAZARD, LOSS, Shown, about, place_of};
 use crate::checks::immutable::Revisions;
 use crate::checks::{conflicts, hazards, lookups};
 use crate::manifest::{FieldPath, Reader};
-use crate::model::Finding;
+use crate::model::{Finding, Rule, Severity};
 use crate::noise::{MaskedRender, MaskedResource};
-use crate::render::Traced;
+use crate::render::{CellGroup, PlannedCell, RenderedGroup, Traced};
 use crate::support::{Pair, Phases};
 use crate::template::{Depends, TemplateTrace};
 
@@ -154,23 +154,34 @@ fn by_tracer(bench: &Bench, input: &Input, reader: &Reader) -> Vec<Shown> {
     hazards_in(bench, input, renders.map(|pair| pair.map(|render| render)), traced.install.map(|side| side))
 }
 
+/// What every rule finds in helm's renders of the input, and not in the cells.
 pub fn by_helm(bench: &Bench, input: &Input) -> Result<Vec<Shown>> {
-    let (requests, renderer) = (bench.requests(input), bench.renderer);
-    let (Ok(install), Some(base), Some(head)) =
-        (renderer.compare(&requests)?, renderer.traced(&requests.base), renderer.traced(&requests.head))
-    else {
-        return Ok(Vec::new());
-    };
-    let differs = requests.any(|request| renderer.upgrade_differs(request));
-    let upgrade =
-        differs.then(|| renderer.compare(&requests.map(|request| request.as_upgrade()))).transpose()?;
-    let compared = Phases { install, upgrade: upgrade.and_then(Result::ok) };
-    Ok(hazards_in(
-        bench,
-        input,
-        compared.map(|one| Pair { base: &one.base, head: &one.head }),
-        Pair { base: &base, head: &head },
-    ))
+    let mut shown = as_a_cell(bench, input)?;
+    if !shown.is_empty() {
+        let mut known = as_a_cell(bench, &Input { start: input.start, ..Input::default() })?;
+        for start in (0..bench.starts.len()).filter(|start| *start != input.start) {
+            known.extend(by_tracer(bench, &Input { start, ..Input::default() }, &Reader::default()));
+        }
+        shown.retain(|one| known.iter().all(|known| known.key != one.key));
+    }
+    Ok(shown)
+}
+
+fn as_a_cell(bench: &Bench, input: &Input) -> Result<Vec<Shown>> {
+    let requests = bench.requests(&Input { is_upgrade: false, ..input.clone() });
+    let mut planned = bench.starts[input.start].planned.clone();
+    planned.cell.version = requests.head.version.clone();
+    let planned =
+        PlannedCell { head: requests.head.clone(), pair: Some(requests), selected: true, ..planned };
+    let cells = CellGroup { cells: vec![planned] };
+    let group = RenderedGroup::render(bench.renderer, &cells, true)?;
+    let Some(compared) = group.compared() else { return Ok(Vec::new()) };
+    let mut findings = (bench.every_rule)(&group, input.has_marks())?;
+    // Whether a manifest is valid has been judged already, by how likely the input is.
+    let is_validity =
+        |rule| matches!(rule, Rule::Schema | Rule::Admission | Rule::MissingSchema | Rule::DuplicateKey);
+    findings.retain(|one| !one.preexisting && one.severity != Severity::Note && !is_validity(one.rule));
+    Ok(as_shown(bench, input, compared.map(|one| Pair { base: &one.base, head: &one.head }), findings))
 }
 
 fn hazards_in(
@@ -192,19 +203,33 @@ fn hazards_in(
     findings.extend(lookups::between(install, traced, installer.namespace));
     let conflicts =
         install.map(|render| [conflicts::ports(render), conflicts::Repeats(installer).find(render)].concat());
-    // Two names or numbers that we made up may well be the same.
-    let is_made_up = input.settings.iter().any(|one| !one.value.is_boolean() && !one.value.is_string());
     findings.extend(
-        conflicts
-            .head
-            .into_iter()
-            .filter(|one| !is_made_up && !conflicts.base.iter().any(|known| one.recurs_as(known))),
+        conflicts.head.into_iter().filter(|one| !conflicts.base.iter().any(|known| one.recurs_as(known))),
     );
+    as_shown(bench, input, renders, findings)
+}
+
+/// Leaves out the findings that come of the input's being made up.
+fn as_shown(
+    bench: &Bench,
+    input: &Input,
+    renders: Phases<Pair<&MaskedRender>>,
+    mut findings: Vec<Finding>,
+) -> Vec<Shown> {
+    let install = renders.install;
+    // Two names or numbers that we made up may well be the same.
+    if input.settings.iter().any(|one| !one.value.is_boolean() && !one.value.is_string()) {
+        let made_up =
+            [conflicts::ports(install.head), conflicts::Repeats(bench.installer).find(install.head)].concat();
+        findings.retain(|one| {
+            !made_up.iter().any(|other| (other.rule, &other.message) == (one.rule, &one.message))
+        });
+    }
     let shown = |finding: Finding| {
         let is_it =
             |one: &&Arc<MaskedResource>| one.label() == finding.resource && one.template == finding.template;
         let resource =
-            sides.head.each().flat_map(|(_, head)| head.all()).chain(install.base.all()).find(is_it)?;
+            renders.each().flat_map(|(_, pair)| pair.head.all()).chain(install.base.all()).find(is_it)?;
         // The traces have no `crds/`, and the cells show what happens there.
         let is_real = !resource.is_from_crds_folder()
             && install.base.all().filter(is_it).all(|old| bench.is_valid(input, old));

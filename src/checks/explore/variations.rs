@@ -98,7 +98,18 @@ impl<'a> Variations<'a> {
             let current = path.get(&given).unwrap_or(default);
             let offered = self.bench.offers.at(path);
             let is_changed = *distance <= Distance::Changed;
-            let subject = Subject { path, current, default, facts, offered, is_new: !is_known, is_changed };
+            let chart = self.bench.starts[input.start].traced.base.request.chart();
+            let chart_default = chart.and_then(|chart| path.get(chart.defaults())).unwrap_or(default);
+            let subject = Subject {
+                path,
+                current,
+                default,
+                chart_default,
+                facts,
+                offered,
+                is_new: !is_known,
+                is_changed,
+            };
             let distance = match (subject.field(), *distance) {
                 (Some(_), Distance::Near) => Distance::Changed,
                 (Some(_), Distance::Far) => Distance::Scheduling,

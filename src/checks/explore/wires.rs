@@ -26,7 +26,13 @@ impl Bench<'_> {
         let was_set = difference.base.as_ref().and_then(|base| field.get(&base.body)).is_some_and(is_set);
         let arrived = Vec::from_iter(input.settings.iter().filter(|setting| holds(after, setting)));
         let is_welcome = |setting: &&Setting| {
-            self.is_meant_for(input, setting, head) && !self.was_kept_off(input, setting, head)
+            // A DaemonSet that runs on every node is meant to, whatever suits the other pods.
+            let confines = head.is("DaemonSet")
+                && field.keys().iter().any(|key| matches!(*key, "nodeSelector" | "affinity"));
+            !(confines && is_general(&setting.path) && difference.base.is_some())
+                && self.is_meant_for(input, setting, head)
+                && !self.was_kept_off(input, setting, head)
+                && !self.is_for_another_entry(input, setting, head)
         };
         if was_set || arrived.is_empty() || !arrived.iter().all(is_welcome) {
             return None;
@@ -51,6 +57,22 @@ impl Bench<'_> {
             let text = baseline.template(&workload.template).map_or("", |template| &template.text);
             setting.mark.as_ref().is_some_and(|mark| text.contains(mark))
         }
+    }
+
+    /// Whether the value is in one entry of a list or a map that the baseline goes through, and reached the
+    /// workload of that entry already.
+    fn is_for_another_entry(&self, input: &Input, setting: &Setting, workload: &Resource) -> bool {
+        if is_general(&setting.path) {
+            return false;
+        }
+        let cell = &self.starts[input.start].traced.base;
+        let is_own = |file| cell.program.file(file).name == workload.template;
+        let baseline = cell.varied(self.requests(input).base, is_own, true);
+        baseline.template(&workload.template).is_some_and(|template| {
+            let mut ranged = template.log.uses.iter().filter(|used| used.by == "range");
+            setting.mark.as_ref().is_some_and(|mark| template.text.contains(mark))
+                && ranged.any(|used| setting.path.parent().starts_with(&used.path))
+        })
     }
 
     /// Whether a value is a general one, or belongs to the workload's own component.

@@ -7,10 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::aim::Target;
 use super::bench::{Bench, Scope, both_render};
+use super::effect::Effect;
 use super::found::Found;
-use super::input::Input;
-use super::shown::{LOSS, NEW};
+use super::input::{Doubt, Input};
+use super::judge::effect_on_field;
+use super::shown::{AS_IN_CELLS, LOSS, NEW, VARIANT, field_in, is_alike};
 use super::upgrades;
+use crate::checks::results::What;
 use crate::checks::reuse_values::Reused;
 use crate::model::{Class, Finding};
 use crate::support::Digest;
@@ -18,6 +21,8 @@ use crate::support::Digest;
 /// How many inputs helm gets for what fails no run: changes of other classes, warnings and notes.
 const MOST_FOR_WARNINGS: usize = 3;
 const MOST_FOR_OTHERS: usize = 2;
+/// How many effects on one scheduling field are looked into.
+const MOST_EFFECTS: usize = 5;
 /// The samples of many templates are merged into at most this many inputs.
 const MOST_SAMPLES: usize = 3;
 
@@ -60,18 +65,25 @@ pub fn propose(
         ["render", "invalid", "lost-wiring", "scheduling"].contains(&word)
             || gated.iter().any(|class| class.to_string() == word)
     };
-    let (failing, harmless): (Vec<_>, Vec<_>) =
+    let (mut failing, harmless): (Vec<_>, Vec<_>) =
         candidates(found, known).into_iter().partition(|(key, _)| fails(key));
+    failing.sort_by_key(|(key, inputs)| (field_in(key), inputs[0].0.doubt(), inputs[0].0.size()));
+    let failing = Vec::from_iter(failing.chunk_by(|a, b| field_in(a.0) == field_in(b.0)));
 
     let (witnesses, hazards) = rayon::join(
-        || failing.par_iter().map(|(key, inputs)| (*key, witness(bench, key, inputs))).collect::<Vec<_>>(),
+        || {
+            failing
+                .par_iter()
+                .flat_map_iter(|variants| distinct_witnesses(bench, variants))
+                .collect::<Vec<_>>()
+        },
         || upgrades::propose(bench, found),
     );
     for (key, witness) in witnesses {
         match witness {
-            Some(input) => proposed.add(input, key),
+            Some(input) => proposed.add(input, &key),
             None => {
-                proposed.refused.insert(key.clone());
+                proposed.refused.insert(key);
             }
         }
     }
@@ -97,6 +109,37 @@ pub fn propose(
     proposed
 }
 
+/// A witness for each effect on one field that those before it do not show. If there is none, the first key.
+fn distinct_witnesses(bench: &Bench, variants: &[(&String, Candidates)]) -> Vec<(String, Option<Input>)> {
+    let (mut witnesses, mut known) = (Vec::new(), Effect::default());
+    for (key, inputs) in variants.iter().take(MOST_EFFECTS) {
+        let Some(input) = witness(bench, key, inputs) else { continue };
+        if !key.contains(VARIANT) {
+            return vec![((*key).clone(), Some(input))];
+        }
+        // With fewer contents the effect may go by another name.
+        let (mut effect, mut key) = (Effect::default(), (*key).clone());
+        for shown in bench.shown(&input, &bench.run(&input, None, false), None) {
+            if let (What::Change(difference), true) = (&shown.what, is_alike(&shown.key, &key)) {
+                effect.add(effect_on_field(difference, &bench.values(&input)).unwrap_or_default());
+                key = shown.key;
+            }
+        }
+        // Other contents for the same values, or such as few would write, add nothing to a change that is shown.
+        let sets_the_same = |(_, other): &(String, Option<Input>)| {
+            other.as_ref().is_some_and(|other| {
+                input.has_marks() && input.settings.iter().all(|one| other.sets(&one.path))
+            })
+        };
+        let is_another = input.doubt() <= Doubt::Word && !witnesses.iter().any(sets_the_same);
+        if witnesses.is_empty() || is_another && !effect.clone().beyond(&known).is_empty() {
+            witnesses.push((key, Some(input)));
+            known.add(effect);
+        }
+    }
+    if witnesses.is_empty() { vec![(variants[0].0.clone(), None)] } else { witnesses }
+}
+
 fn first_word(key: &str) -> &str {
     key.split(' ').next().unwrap_or_default()
 }
@@ -109,7 +152,10 @@ fn candidates<'a>(
     let mut all: BTreeMap<&String, Candidates> = BTreeMap::new();
     for (target, found) in found {
         for (key, inputs) in &found.candidates {
-            if known.contains(key.trim_start_matches(NEW)) || key.starts_with(LOSS) {
+            if known.contains(key.trim_start_matches(NEW))
+                || key.starts_with(LOSS)
+                || key.ends_with(AS_IN_CELLS)
+            {
                 continue;
             }
             let scoped = inputs.iter().map(|one| (&one.input, (!one.needs_whole_chart).then_some(*target)));
@@ -185,7 +231,9 @@ fn witness(bench: &Bench, key: &String, candidates: &Candidates) -> Option<Input
         let small = bench.shrunk(Input::clone(input), key, *scope);
         // That the head fails is what is to be shown, and nothing to repair.
         let whole = if key.starts_with("new render") { Some(small) } else { bench.repaired(small) };
-        whole.filter(|input| bench.fits_schemas(input) && bench.keys(input, None).contains(key))
+        whole.filter(|input| {
+            bench.fits_schemas(input) && bench.keys(input, None).iter().any(|own| is_alike(own, key))
+        })
     })
 }
 

@@ -1,6 +1,6 @@
 //! Records what was masked, and what the renders cannot show.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use crate::checks::results::Results;
 use crate::manifest::{Lenient, walk};
 use crate::model::{BaselineState, ChartRecord, Gap, Masked};
 use crate::noise::MaskedResource;
-use crate::render::{RenderedGroup, Traced};
+use crate::render::{Plan, RenderedGroup, Traced};
 use crate::sources::{Controller, Releases, in_ci};
 use crate::support::Phases;
 use crate::template::Place;
@@ -20,12 +20,8 @@ static POD_FIELD_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r#"(?m)(^|[\s{{,])"?({fields})"?:"#)).expect("a valid pattern")
 });
 
-pub fn record(
-    groups: &[RenderedGroup],
-    releases: &Releases,
-    record: &ChartRecord,
-    left_out: &BTreeSet<String>,
-) -> Result<Results> {
+pub fn record(groups: &[RenderedGroup], plan: &Plan, record: &ChartRecord) -> Result<Results> {
+    let Plan { target, releases, left_out, .. } = plan;
     let mut results = Results::default();
 
     let renders = groups.iter().map(RenderedGroup::renders).collect::<Result<Vec<_>>>()?.concat();
@@ -56,8 +52,12 @@ pub fn record(
     if base.is_some() && base == head && in_ci() {
         results.gap(Gap::OWN_COMMIT);
     }
+    if target.before.baseline.as_ref().is_some_and(|baseline| baseline.is_parent) {
+        results.gap(Gap::LAST_COMMIT);
+    }
+
     let message = "values files that the baseline lacks, which the comparison leaves out on both sides";
-    results.gap_about(message, left_out.clone());
+    results.gap_about(message, left_out.new_files.clone());
     for planned in groups.iter().flat_map(|group| group.cells.selected()) {
         let other =
             planned.compared().map(|pair| &pair.base.version).filter(|other| **other != planned.cell.version);

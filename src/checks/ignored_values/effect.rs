@@ -127,7 +127,7 @@ impl Trial<'_> {
 
     /// A finding if it has lost its effect although the head still reads it.
     pub fn overruled(self, sides: Pair<&Traced>) -> Option<Finding> {
-        let effect = self.lost_effect(sides)?;
+        let effect = self.lost_effect(sides).filter(|_| !self.has_another_threshold(sides.head))?;
         // The head may now do by itself what the value asked for.
         let printed: HashSet<String> =
             sides.head.manifests().flat_map(|one| lines_in_place(&one.text)).collect();
@@ -145,6 +145,21 @@ impl Trial<'_> {
              heed it again, or tell them"
         );
         Some(self.finding(sides.base, self.path, message))
+    }
+
+    /// Whether the head compares it by size, and does something on the other side of the limit.
+    fn has_another_threshold(self, head: &Traced) -> bool {
+        let uses = head.trace.logs().flat_map(|log| &log.uses);
+        let mut limits = uses
+            .filter(|used| *used.path == *self.path && matches!(used.by, "lt" | "le" | "gt" | "ge"))
+            .flat_map(|used| &used.literals)
+            .filter_map(|literal| literal.parse::<f64>().ok());
+        limits.any(|limit| {
+            let has_effect =
+                |value: f64| Trial { value: &value.into(), ..self }.effect_on_readers(head).is_some();
+            // The size of a list, a map or a text is not simply set.
+            !self.value.is_number() || has_effect(limit + 1.0) || has_effect(limit - 1.0)
+        })
     }
 
     fn finding(self, baseline: &Traced, value: &FieldPath, message: String) -> Finding {

@@ -16,6 +16,12 @@ pub fn check(groups: &[RenderedGroup], before: &Before) -> Result<Results> {
     let on_baseline = if before.commit().is_some() { Severity::Note } else { Severity::Error };
     let mut results = Results::default();
     for group in groups {
+        if let (true, Err(failure)) = (group.is_left_out(), &group.own.install) {
+            let name = &group.cells.first().cell.case.plain_name;
+            let message = format!("the case {name} is left out, since it renders on neither side: {failure}");
+            results.add([Finding::note(Rule::Render, message)], &group.cells.ids());
+            continue;
+        }
         let unread =
             group.each_compared().flat_map(|(_, compared)| unreadable(&compared.base)).map(|found| Finding {
                 severity: on_baseline,

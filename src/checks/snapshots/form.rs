@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::private::Private;
 use crate::diff::replace_version;
 use crate::manifest::{FieldPath, emit, walk, walk_mut};
-use crate::noise::{MaskedRender, MaskedResource, Secrets, digested};
+use crate::noise::{MaskedRender, MaskedResource, Secrets, digested, undigested};
 
 const VERSION: &str = "<version>";
 const VERSIONED_CHECKSUM: &str = "<checksum that covers the version>";
@@ -19,6 +20,26 @@ pub struct Versioning<'a> {
     pub versions: Vec<String>,
     /// The same render with other versions, which shows the checksums that cover them.
     pub bumped: Option<&'a MaskedRender>,
+}
+
+/// The resources of a render that differs in little from the one that is stored.
+struct Twins<'a> {
+    all: &'a [Arc<MaskedResource>],
+    by_name: HashMap<String, &'a Arc<MaskedResource>>,
+}
+
+impl<'a> Twins<'a> {
+    fn new(render: Option<&'a MaskedRender>) -> Self {
+        let all = render.map_or(&[][..], |render| &render.resources);
+        // In reverse, so that the first of each name is kept.
+        Self { all, by_name: all.iter().rev().map(|one| (format!("{:?}", one.identity("")), one)).collect() }
+    }
+
+    /// A resource whose name is random is found by its position.
+    fn of(&self, position: usize, resource: &MaskedResource) -> Option<&'a Arc<MaskedResource>> {
+        let by_position = self.all.get(position).filter(|other| other.template == resource.template);
+        self.by_name.get(&format!("{:?}", resource.identity(""))).copied().or(by_position)
+    }
 }
 
 fn is_checksum(path: &FieldPath, value: &Value) -> bool {
@@ -44,22 +65,20 @@ pub fn text(
     render: &MaskedRender,
     secrets: &Secrets,
     versioning: &Versioning,
+    private: &Private,
     source: impl Fn(&str) -> String,
 ) -> String {
     let mut versions = versioning.versions.clone();
     versions.extend(versioning.versions.iter().map(|version| version.replace('+', "_")));
     versions.sort_by_key(|version| std::cmp::Reverse(version.len()));
 
-    let all_bumped = versioning.bumped.map_or(&[][..], |render| &render.resources);
-    // In reverse, so that the first of each name is kept.
-    let by_name: HashMap<_, _> = all_bumped.iter().rev().map(|one| (one.identity(""), one)).collect();
+    let bumped = Twins::new(versioning.bumped);
+    let varied = Twins::new(if let Private::WhatDiffersIn(render) = private { Some(render) } else { None });
 
     let document = |(position, resource): (usize, &Arc<MaskedResource>)| {
         let layout = resource.layout();
         let mut body = resource.body.clone();
-        // A resource whose name is random is found by its position.
-        let by_position = all_bumped.get(position).filter(|other| other.template == resource.template);
-        let bumped = by_name.get(&resource.identity("")).copied().or(by_position);
+        let bumped = bumped.of(position, resource);
         walk_mut(&mut body, &mut FieldPath::default(), &mut |path, value| {
             if is_checksum(path, value)
                 && bumped.and_then(|twin| path.get(&twin.body)).is_some_and(|other| other != value)
@@ -73,7 +92,22 @@ pub fn text(
             }
             true
         });
+        let mut withheld = body.clone();
         secrets.hide(&layout, &FieldPath::default(), &mut body, &digested);
+        if !matches!(private, Private::Nothing) {
+            secrets.hide(&layout, &FieldPath::default(), &mut withheld, &undigested);
+            let twin = varied.of(position, resource);
+            walk_mut(&mut body, &mut FieldPath::default(), &mut |path, value| {
+                if value.is_string()
+                    && twin.is_none_or(|twin| path.get(&twin.body) != path.get(&resource.body))
+                {
+                    // A checksum of a Secret is a digest too.
+                    let checksum = is_checksum(path, value).then(|| undigested("").into());
+                    *value = checksum.or(path.get(&withheld).cloned()).unwrap_or_default();
+                }
+                true
+            });
+        }
         (source(&resource.template), resource.label(), emit::to_yaml(&body))
     };
     let mut documents: Vec<_> = render.resources.iter().enumerate().map(document).collect();

@@ -1,6 +1,7 @@
 //! Compares cells with their snapshots, and replaces those that the author wants replaced.
 
 mod form;
+mod private;
 pub mod store;
 mod take;
 
@@ -15,7 +16,7 @@ use crate::checks::results::Results;
 use crate::config::{Command, Files, RELEASE_SNAPSHOTS};
 use crate::diff::{Differ, Versions};
 use crate::model::{Change, Finding, Rule};
-use crate::noise::{Masker, Secrets, digested};
+use crate::noise::{Masker, Secrets, digested, is_same_but_for_digests};
 use crate::render::{CellGroup, PlannedCell, Renderer};
 use crate::sources::Target;
 use crate::support::{count, shown};
@@ -88,6 +89,7 @@ impl<'a> Snapshots<'a> {
         folder
             .ancestors()
             .take_while(|above| target.tree.relative(above).is_some())
+            .filter(|_| target.tree.commit.is_none())
             .try_for_each(|above| target.tree.guard(above, above))?;
         ensure!(!folder.iter().any(|part| part == ".git"), "snapshots cannot be kept in .git");
         let store = Store::open(&target.tree, &folder, file)?;
@@ -98,8 +100,9 @@ impl<'a> Snapshots<'a> {
             let PlannedCell { head, cell, .. } = CellGroup::first(group);
             let is_readable = group.is_selected()
                 && cell.case.fails.is_none()
+                && !cell.case.is_guessed
                 && renderer.render(head)?.is_ok_and(|render| render.repeats[0].problems().next().is_none());
-            is_readable.then(|| take::snapshot(renderer, &matrix.folder, head, bumped.as_ref())).transpose()
+            is_readable.then(|| take::snapshot(renderer, target, head, bumped.as_ref())).transpose()
         };
         let taken: Vec<_> = groups.par_iter().map(take).collect::<Result<_>>()?;
         let mut proposals: IndexMap<ProposalKind, Vec<String>> = IndexMap::new();
@@ -136,7 +139,8 @@ impl<'a> Snapshots<'a> {
 
     /// The stored cells that the matrix no longer has, and the files that serve no cell.
     fn orphans(&self) -> Vec<String> {
-        let cells = self.target.cells.iter().filter(|cell| cell.case.fails.is_none());
+        let cells =
+            self.target.cells.iter().filter(|cell| cell.case.fails.is_none() && !cell.case.is_guessed);
         let known: HashSet<&String> = cells.map(|cell| &cell.id).collect();
         let unknown = self.store.cells.keys().filter(|id| !known.contains(id)).cloned();
         unknown.chain(self.store.unused_files().map(|file| shown(file))).collect()
@@ -164,7 +168,9 @@ impl<'a> Snapshots<'a> {
             {
                 secrets.hide(&found.resource().layout(), &found.edit.path, value, &digested);
             }
-            stored != found.edit.after
+            !stored
+                .zip(found.edit.after.as_ref())
+                .is_some_and(|(old, new)| is_same_but_for_digests(&old, new))
         });
         let mut changes: Vec<Change> =
             differences.iter().map(|found| found.change(&self.target.matrix.namespace, None)).collect();

@@ -7,13 +7,14 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 
 use super::form::{self, Versioning};
+use super::private;
 use super::store::Snapshot;
 use crate::checks::render_failures::failure_finding;
 use crate::manifest::{Lenient, walk};
 use crate::model::{Finding, Rule, Severity};
 use crate::noise::{MaskedRender, RANDOM, SecretCollector, Secrets, decoded, is_masked};
 use crate::render::{Renderer, Request};
-use crate::sources::{Chart, Content, Release};
+use crate::sources::{Chart, Content, Release, Target};
 use crate::support::{absolute, shell_line, slashed};
 use crate::template::Depends;
 
@@ -25,7 +26,7 @@ type Taken = (Snapshot, Secrets);
 /// A request's snapshot, and what may keep it from staying the same.
 pub fn snapshot(
     renderer: &Renderer,
-    matrix_folder: &Path,
+    target: &Target,
     request: &Request,
     bumped: Option<&Arc<Release>>,
 ) -> Result<(Option<Taken>, Vec<Finding>)> {
@@ -44,7 +45,7 @@ pub fn snapshot(
         bumped: bumped.as_ref(),
     };
     let from_matrix = |file: &str| {
-        slashed(&pathdiff::diff_paths(absolute(Path::new(file)), matrix_folder).unwrap_or_default())
+        slashed(&pathdiff::diff_paths(absolute(Path::new(file)), &target.matrix.folder).unwrap_or_default())
     };
     // Only this cell's, so that a snapshot does not depend on which others are selected.
     let mut collector = SecretCollector::default();
@@ -52,8 +53,12 @@ pub fn snapshot(
     if let Some(chart) = request.chart() {
         collector.add_values(&request.input.values.over(chart.defaults()));
     }
+    for setting in &target.matrix.caller.values.settings {
+        collector.add_setting(&setting.as_values());
+    }
     let secrets = collector.finish();
-    let body = form::text(&render, &secrets, &versioning, |template| {
+    let private = private::find(target, renderer, request)?;
+    let body = form::text(&render, &secrets, &versioning, &private, |template| {
         if request.chart().is_some() { template.to_owned() } else { from_matrix(template) }
     });
     let helm = request.chart().map(|_| renderer.runs.helm.installed()).transpose()?.map(|helm| helm.major);
