@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::checks::Decide;
 use crate::config::{Settings, is_held_by_old_gate};
-use crate::model::{Class, Report};
+use crate::model::{Class, Gap, Report};
 use crate::render::{Plan, shards};
 use crate::support::count;
 use examiner::Examiner;
@@ -51,15 +51,15 @@ fn examine(settings: &Settings, tools: &Tools, decide: Option<Decide>) -> Result
         steps.accept_what_they_accepted(&mut part, &plan.target, &commits)?;
         report.absorb(part);
     }
-    if let Some(strict) = with_old_gate(settings, &plans) {
+    if let Some(strict) = with_old_gate(settings, &report) {
         hold_to(&mut report, examine(&strict, tools, None).context("with the baseline's settings")?);
     }
     Ok(report)
 }
 
 /// The settings for a second look, if the change loosens the gate of any target.
-fn with_old_gate(settings: &Settings, plans: &[Plan]) -> Option<Settings> {
-    let is_loosened = plans.iter().any(|plan| !plan.target.loosened.is_empty());
+fn with_old_gate(settings: &Settings, report: &Report) -> Option<Settings> {
+    let is_loosened = report.not_covered.iter().any(|gap| gap.message == Gap::LOOSENED);
     (is_loosened && !settings.keeps_old_gate).then(|| settings.with_old_gate())
 }
 
@@ -72,6 +72,7 @@ fn hold_to(report: &mut Report, strict: Report) {
     report.findings.extend(strict.findings.into_iter().filter(|finding| is_held_by_old_gate(finding.rule)));
     for chart in strict.charts {
         if report.chart(&chart.name).is_none() {
+            report.cells.extend(strict.cells.iter().filter(|cell| cell.chart == chart.name).cloned());
             report.charts.push(chart);
         }
     }
@@ -80,12 +81,13 @@ fn hold_to(report: &mut Report, strict: Report) {
 /// Records the present gated changes as intended, and says what it did.
 pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
     let tools = Tools::new(settings);
-    let (plans, _) = plan(settings, &tools)?;
-    if plans.is_empty() {
+    let (plans, left_out) = plan(settings, &tools)?;
+    let strict = with_old_gate(settings, &left_out);
+    if plans.is_empty() && strict.is_none() {
         return Ok("no release has changed, so there is nothing to accept\n".into());
     }
     let (mut said, mut left) = (String::new(), 0);
-    let strict = with_old_gate(settings, &plans);
+
     let second = strict.as_ref().map(|strict| anyhow::Ok((strict, plan(strict, &tools)?.0))).transpose()?;
     for (settings, plans) in [(settings, plans)].into_iter().chain(second) {
         let progress = progress_bar(&plans);

@@ -15,6 +15,12 @@ pub fn is_held_by_old_gate(rule: Rule) -> bool {
 }
 
 impl Matrix {
+    /// Whether it is the file that says what to compare with.
+    pub fn names_baseline(&self) -> bool {
+        let own = self.file.baseline.as_ref().and_then(|baseline| baseline.reference.as_ref());
+        own.is_some() && own == self.baseline.reference.as_ref()
+    }
+
     /// This matrix, made as strict about scheduling as the baseline's, and the keys that had to be taken back.
     /// `files` and `chart` are the baseline's.
     pub fn with_gate_of(&self, old: &Self, files: &dyn Files, chart: Option<&Path>) -> (Self, Vec<String>) {
@@ -38,7 +44,30 @@ impl Matrix {
             strict.releases = old.releases;
         }
         takes_back("cases", strict.compare_again(old, files, chart));
+        takes_back("axes", strict.compare_options_again(old));
+        // What every case sets hides a change to its default.
+        if takes_back("set", self.file.set.is_some() && self.file.set != old.file.set) {
+            strict.file.set.clone_from(&old.file.set);
+        }
         (strict, loosened)
+    }
+
+    /// Whether an option of an axis was compared on the baseline, and is not now.
+    fn compare_options_again(&mut self, old: &Self) -> bool {
+        let mut any = false;
+        for (axis, options) in self.file.axes.iter_mut().flatten() {
+            for (name, option) in
+                options.iter_mut().filter_map(|(name, option)| Some((name, option.as_mut()?)))
+            {
+                let before = old.file.axes.as_ref().and_then(|axes| axes.get(axis)?.get(name));
+                if before
+                    .is_some_and(|before| before.as_ref().is_none_or(|before| before.compare != Some(false)))
+                {
+                    any |= option.compare.take() == Some(false);
+                }
+            }
+        }
+        any
     }
 
     /// Brings back the cases that the baseline compares, and that are now skipped or not compared.

@@ -64,7 +64,9 @@ pub fn pair<'a>(
 
     // Whatever takes the place of a pinned workload may be that one, rewritten.
     pairing.round(
-        |resource| (resource.is_workload(), resource.is_hook(), resource.runs_once()),
+        |resource| {
+            (resource.is_workload(), resource.is_hook(), resource.runs_once(), resource.is("DaemonSet"))
+        },
         |old, new, _| old.is_workload() && !placing_fields(old).is_subset(&placing_fields(new)),
     );
     let Pairing { base, head, mut pairs, .. } = pairing;
@@ -73,10 +75,19 @@ pub fn pair<'a>(
     pairs
 }
 
-/// The fields of its pods' spec that say where they run.
-fn placing_fields(resource: &MaskedResource) -> HashSet<&'static str> {
-    let is_given = |field: &&str| resource.pod().is_some_and(|pod| is_set(&pod.spec[*field]));
-    POD_FIELDS.into_iter().filter(is_given).collect()
+/// The fields of its pods' spec that say where they run. A rule about pods names them, so only that it is there counts.
+fn placing_fields(resource: &MaskedResource) -> HashSet<String> {
+    let spec = resource.pod().map_or(&Value::Null, |pod| pod.spec);
+    let described = |field: &str| match field {
+        "affinity" => format!(
+            "{:?}{}",
+            Vec::from_iter(spec[field].entries().map(|(key, _)| key)),
+            spec[field]["nodeAffinity"]
+        ),
+        "topologySpreadConstraints" => field.to_owned(),
+        _ => format!("{field}{}", spec[field]),
+    };
+    POD_FIELDS.into_iter().filter(|field| is_set(&spec[*field])).map(described).collect()
 }
 
 /// Kinds that can become one another.

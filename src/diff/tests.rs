@@ -445,7 +445,7 @@ fn a_component_is_followed_when_it_is_renamed_throughout() {
     let lost = "scheduling removed nodeSelector".to_owned();
     assert!(changes_between(&old, &component("processor", "app-processor", "")).contains(&lost));
     assert_eq!(
-        changes_between(&old, &component("cache", "redis", "nodeSelector: {c: d}")),
+        changes_between(&old, &component("cache", "redis", "nodeSelector: {a: b}")),
         ["workload removed", "workload added"]
     );
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::MaskedResource;
 use super::in_text::secrets_in;
-use super::secret_names::{SHORTEST, is_secret_name, may_hold_contents, named_secrets};
+use super::secret_names::{SHORTEST, is_secret_name, may_hold_contents, named_of_any_length, named_secrets};
 use super::secrets::Secrets;
 use super::spellings;
 use super::text::{RANDOM, decoded};
@@ -30,6 +30,8 @@ pub struct SecretCollector {
     secrets: BTreeSet<String>,
     /// The values under keys such as `password`.
     suspects: BTreeSet<String>,
+    /// The same, too short to be told from a word anywhere but in an error.
+    very_short: BTreeSet<String>,
     /// Resources and templates, which a report must be able to name even if a secret is the same text.
     names: BTreeSet<String>,
 }
@@ -76,6 +78,9 @@ impl SecretCollector {
     /// Values under keys such as `password`, which need not reach any Secret.
     pub fn add_values(&mut self, values: &Value) {
         self.add_named(values, |_| true);
+        let all = named_of_any_length(&FieldPath::default(), values).into_iter().map(|(_, text)| text);
+        self.very_short
+            .extend(all.filter(|text| (2..SHORTEST).contains(&text.len()) && text.parse::<u8>().is_err()));
     }
 
     /// The same in a file that is not YAML, and that helm's error may quote.
@@ -132,6 +137,6 @@ impl SecretCollector {
         }
         forms.retain(|form| !names.contains(form));
         let suspects = self.suspects.into_iter().filter(|suspect| !names.contains(suspect)).collect();
-        Secrets::new(forms, suspects)
+        Secrets::new(forms, suspects, self.very_short)
     }
 }

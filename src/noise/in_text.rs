@@ -11,17 +11,25 @@ use super::secret_names::{is_reference, is_secret_name, may_hold_contents};
 const VALUE: &str = r#"(?:\\?"(?<double>[^"\n]*[^"\\\n])\\?"|'(?<single>[^'\n]+)'|(?<secret>[^\s"'`\\]+))"#;
 
 /// Where a pattern has the group `name`, that must be a name such as `password`.
-static PATTERNS: LazyLock<[Regex; 8]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[Regex; 14]> = LazyLock::new(|| {
     [
         r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----\s*(?<secret>(?s:.+?))\s*(?:-----END|\z)".to_owned(),
-        r#"://[^\s/:@"']*:(?<secret>[^\s/"']+)@"#.into(),
+        // Digits and a slash after the colon are a port and a path.
+        r#"://[^\s/:@"']*:(?<secret>[^\s/"']+|[0-9]*[^\s0-9/"'][^\s"'@]*)@"#.into(),
+        r"://(?<secret>[\w-]{16,})@".into(),
+        r#"(?:^|\s)(?:-u|--user)[ =]["']?[^\s:"']+:(?<secret>[^\s"']*[^\s0-9"'][^\s"']*)"#.into(),
+        r"(?:PASSWORD|IDENTIFIED BY) +'(?<secret>[^'\n]+)'".into(),
+        r#"(?:name|key)="(?<name>[\w.-]+)" +value="(?<secret>[^"\n]+)""#.into(),
+        // In a header, or in YAML's flow style; and in a block of YAML.
+        r#"(?:["{]|, )(?<name>[\w.-]+): +(?<secret>[^\s"',}]+)["',}]"#.into(),
+        r"(?<name>[\w.-]+): [|>][-+]?\r?\n[ \t]+(?<secret>\S[^\r\n]*)".into(),
         // Go's address of a database has no scheme.
         r#"\b\w+:(?<secret>[^\s/"':]+)@(?:tcp|unix)\("#.into(),
         r#"(?i:authorization\W{1,6}(?:basic|token|bearer)|(?-i:Bearer))[ ]+(?<secret>[\w.~+/=-]{6,})"#.into(),
         // In a command, or as the next item of a list.
-        format!(r#"(?:^|[\s"'\[,])--?(?<name>\w[\w.-]*)(?:["']?,\s*|["']?\r?\n\s*- +| +){VALUE}"#),
+        format!(r#"(?:^|[\s"'\[,])--?(?<name>\w[\w.-]*)(?:["']?,\s*|["']?\r?\n\s*- +| +\\\r?\n\s*| +){VALUE}"#),
         // A line of a configuration file, whose value may have spaces.
-        r#"(?m)^[ \t]*(?:export )?(?<name>[\w.-]+)(?:[ \t]*=|:[ \t])[ \t]*(?<secret>[^\s"'][^\r\n]*?)\s*$"#
+        r#"(?m)^[ \t]*(?:export |- )?(?<name>[\w.-]+)(?:[ \t]*=|:[ \t])[ \t]*(?<secret>[^\s"'][^\r\n]*?)\s*$"#
             .into(),
         format!(r"(?m)^[ \t]*(?<name>requirepass|masterauth|\w*(?i:password|passwd))[ \t]+{VALUE}[ \t;\r]*$"),
         r"<(?<name>[\w.-]+)>(?<secret>[^<\n]+)</".into(),

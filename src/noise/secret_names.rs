@@ -12,7 +12,7 @@ pub const SHORTEST: usize = 4;
 
 static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
-        "(?i)(passwords?|passwd|passphrase|requirepass|masterauth|(^|[_.-])pass|(?-i:[a-z]Pass)|pwd|tokens?|secret|credentials?",
+        "(?i)(passwords?|passwd|passphrase|requirepass|masterauth|(^|[_.-])pass|(?-i:[a-z]Pass)|pwd|bindpw|rootpw|tokens?|secret|credentials?",
         "|(api|secret|private|access|license|encryption|auth|signing|master)[_.-]?keys?)",
         "([_.-]?(hash|base|value))?$"
     ))
@@ -22,21 +22,26 @@ static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| {
 static QUALIFIED_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
         "(?i:password|passwd|passphrase|token|(?:api|secret|private|access)[_-]?key|client[_-]?secret)",
-        "((?:[_-]|[A-Z][a-z]|[0-9])[A-Za-z0-9_-]*)$"
+        "((?:[_.-]|[A-Z][a-z]|[0-9])[A-Za-z0-9_-]*)$"
     ))
     .expect("a valid pattern")
 });
 
 /// After the telling word, one that begins so says that the value is about a secret, and is none itself.
 const ABOUT_A_SECRET: &str = "name key secret ref file path dir uri url endpoint env var from source field header param \
-    attr prop id length size min max polic enable disable auth login type mode method algo format encr encod expir ttl \
+    attr property id length size min max polic enable disable auth authentication login type mode method algo format encry encod expir ttl \
     time valid age period interval duration seconds reset rotat cache limit count audience scope issuer request review \
     volume mount command cmd provider store prefix pattern regex stdin change";
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Z]?[a-z]+|[A-Z]+").expect("a valid pattern"));
 
 pub fn is_secret_name(key: &str) -> bool {
     let is_about = |word: regex::Match| {
-        ABOUT_A_SECRET.split(' ').any(|start| word.as_str().to_lowercase().starts_with(start))
+        let word = word.as_str().to_lowercase();
+        // `min` is one, and `minio` is not.
+        let fits = |start: &str| {
+            word.strip_prefix(start).is_some_and(|rest| start.len() > 4 || matches!(rest, "" | "s"))
+        };
+        ABOUT_A_SECRET.split(' ').any(fits)
     };
     let is_qualified =
         || QUALIFIED_KEY.captures(key).is_some_and(|found| !WORD.find_iter(&found[1]).any(is_about));
@@ -47,8 +52,13 @@ pub fn is_secret_name(key: &str) -> bool {
 /// In a manifest, a key that ends in `secret` far more often has the name of a Secret than its contents.
 pub fn may_hold_contents(key: &str) -> bool {
     let is_variable = !key.contains(char::is_lowercase);
+    // Configuration files spell their settings with underscores, and Kubernetes never does.
+    let is_setting = key.contains('_') && key.ends_with("key");
     let key = key.to_lowercase().replace(['-', '_'], "");
-    is_variable || key.ends_with("clientsecret") || !key.ends_with("secret") && !key.ends_with("secretkey")
+    is_variable
+        || is_setting
+        || key.ends_with("clientsecret")
+        || !key.ends_with("secret") && !key.ends_with("secretkey")
 }
 
 /// Whether the text says where a secret is, or whether there is one.
@@ -64,11 +74,17 @@ pub fn is_reference(text: &str) -> bool {
 
 /// The values in a tree that stand under a key such as `password`, each with that key. `at` is where the tree is.
 pub fn named_secrets(at: &FieldPath, tree: &Value) -> Vec<(String, String)> {
+    let mut found = named_of_any_length(at, tree);
+    found.retain(|(_, text)| text.len() >= SHORTEST);
+    found
+}
+
+pub fn named_of_any_length(at: &FieldPath, tree: &Value) -> Vec<(String, String)> {
     let mut found = Vec::new();
     let mut add = |key: &str, value: &Value| {
         if (value.is_string() || value.is_number()) && is_secret_name(key) {
             let text = value.printed();
-            if text.len() >= SHORTEST && !is_reference(&text) {
+            if !is_reference(&text) {
                 found.push((key.to_owned(), text));
             }
         }
@@ -86,6 +102,7 @@ pub fn named_secrets(at: &FieldPath, tree: &Value) -> Vec<(String, String)> {
         let key = name.unwrap_or_else(|| match path.keys()[..] {
             [.., outer, "value" | "plain"] => outer,
             [.., outer @ ("passwords" | "tokens"), inner] if !inner.to_lowercase().contains("name") => outer,
+            [.., outer @ "password", inner] if is_secret_name(&format!("{outer}.{inner}")) => outer,
             _ => path.last_key(),
         });
         add(key, value.unwrap_or(node));

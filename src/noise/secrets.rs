@@ -41,6 +41,7 @@ pub struct Secrets {
     finder: AhoCorasick,
     /// The values under keys such as `password`, of any length.
     suspects: Arc<BTreeSet<String>>,
+    very_short: BTreeSet<String>,
     /// What the trace shows such values to have become in one template.
     nearby: Option<AhoCorasick>,
 }
@@ -82,8 +83,12 @@ pub fn is_same_but_for_digests(a: &Value, b: &Value) -> bool {
 }
 
 impl Secrets {
-    pub(super) fn new(spellings: BTreeSet<String>, suspects: BTreeSet<String>) -> Self {
-        Self { finder: finder(spellings), suspects: Arc::new(suspects), nearby: None }
+    pub(super) fn new(
+        spellings: BTreeSet<String>,
+        suspects: BTreeSet<String>,
+        very_short: BTreeSet<String>,
+    ) -> Self {
+        Self { finder: finder(spellings), suspects: Arc::new(suspects), very_short, nearby: None }
     }
 
     /// Hides secrets in a message or a command line.
@@ -113,7 +118,11 @@ impl Secrets {
         let text = self.hide_in_message(text);
         let is_glue = |c: char| c.is_alphanumeric() || "<_/".contains(c);
         let mut out = String::new();
-        let suspects = self.suspects.iter().filter(|one| !is_secret_name(one) && text.contains(*one));
+        let suspects = self
+            .suspects
+            .iter()
+            .chain(&self.very_short)
+            .filter(|one| !is_secret_name(one) && text.contains(*one));
         finder(suspects.cloned()).replace_all_with(&text, &mut out, |found, secret, out| {
             let is_inside =
                 text[..found.start()].ends_with(is_glue) || text[found.end()..].starts_with(is_glue);

@@ -189,6 +189,9 @@ fn a_text_loses_what_stands_where_a_secret_would() {
         "[db]\nuser = a\npassword = #\nsmtp_password: #\nrequirepass #\n",
         "{\"user\":\"a\",\"adminPassword\":\"#\"} JAVA_OPTS=-Ddb.password=# next",
         "<user>a</user><password>#</password>",
+        "- password: #\nbindPW: #\nsecret_key = #\npassword.admin=#\nPASSWORD_MINIO=#\npassword: |\n  #\n",
+        "{user: a, password: #} -H \"X-Api-Key: #\" -u admin:# --password \\\n  # PASSWORD '#'",
+        "<property name=\"password\" value=\"#\"/>",
         "-----BEGIN EC PRIVATE KEY-----\n#\n-----END EC PRIVATE KEY-----",
     ] {
         let hidden = none.hide_in_text(&marked.replace('#', "s3cr3t"), &redacted);

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::tools::Tools;
 use crate::checks;
 use crate::config::{Command, Settings, Severities};
-use crate::model::{Finding, Gap, Report};
+use crate::model::{Finding, Report};
 use crate::render::{self, Plan};
 use crate::sources::gitops::Followed;
 use crate::sources::{Releases, Target, left_out, select};
@@ -21,7 +21,7 @@ pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
 }
 
 fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
-    let (targets, unchecked) = select::targets(settings, &tools.loader)?;
+    let select::Selected { targets, unchecked, loosened } = select::targets(settings, &tools.loader)?;
     let load = |target| Releases::load(&target, &tools.loader, true).map(|releases| (target, releases));
     let mut sources: Vec<_> = targets.into_par_iter().map(load).collect::<Result<_>>()?;
     let loaded = Vec::from_iter(sources.iter().map(|(target, releases)| (target, releases)));
@@ -31,8 +31,8 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
         let deciding = own.map_or(&loaded[..], std::slice::from_ref);
         Severities::strictest(deciding.iter().map(|(target, _)| &target.matrix.severities), finding)
     };
-    let mut report =
-        Report { findings: findings.into_iter().filter_map(grade).collect(), ..Report::default() };
+    let findings = findings.into_iter().filter_map(grade).collect();
+    let mut report = Report { findings, not_covered: loosened, ..Report::default() };
     let is_part =
         |target: &Target| target.is_unlisted && left_out::is_part_of_another(&target.source, &loaded);
     let parts = Vec::from_iter(
@@ -45,14 +45,7 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
         let mut followed = follow(&source, settings, tools)?;
         followed.set_apart_from(&Vec::from_iter(plans.iter().map(|plan| &plan.target)));
         source.target.rendered_below = followed.rendered;
-        if !source.target.loosened.is_empty() {
-            let Target { name, loosened, .. } = &source.target;
-            report.not_covered.push(Gap {
-                chart: name.clone(),
-                message: Gap::LOOSENED.into(),
-                subjects: loosened.clone(),
-            });
-        }
+
         if source.target.is_wanted {
             plans.push(source);
         }

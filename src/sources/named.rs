@@ -8,7 +8,6 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::baseline::Baseline;
 use super::before::Before;
-use super::discover;
 use super::loader::Loader;
 use super::matrix_files::MatrixLoader;
 use super::paths::sources_at;
@@ -18,6 +17,7 @@ use super::target::Target;
 use super::tree::Tree;
 use super::values::{Values, ValuesFile};
 use super::workspace::Workspace;
+use super::{ci, discover};
 use crate::config::{Command, Matrix, Operand, Settings};
 use crate::model::BaselineState;
 use crate::support::{Pair, absolute, current_folder, read_text, shown, slashed, some_of};
@@ -63,7 +63,7 @@ pub(super) fn with_baseline(
 ) -> Result<Target> {
     let tree = workspace.head_of_source(&source.location())?;
     let mut target = Target::new(workspace, settings, source, matrix.clone(), Arc::clone(&tree))?;
-    let before = Before::find(workspace, settings, &target.source, &target.matrix, &tree)?;
+    let mut before = Before::find(workspace, settings, &target.source, &target.matrix, &tree)?;
     // A matrix file is no part of the change if the head lacks it, or if it is the caller's own.
     let is_callers = |file: &PathBuf| {
         settings.matrix_files.iter().chain(&settings.paths).any(|named| absolute(named) == *file)
@@ -73,16 +73,32 @@ pub(super) fn with_baseline(
         .path
         .as_ref()
         .is_some_and(|file| tree.relative(file).is_some() && tree.has(file) && !is_callers(file));
+    // Nor may a pull request choose what it is compared with.
+    let mut loosened = Vec::new();
+    if is_in_head && matrix.names_baseline() && ci::merge_target().is_some() {
+        let find = |reference: Option<String>| {
+            let mut matrix = matrix.clone();
+            matrix.baseline.reference = reference;
+            Before::find(workspace, settings, &target.source, &matrix, &tree)
+        };
+        let named = find(None).ok().map(|target| target.matrix.and_then(|(_, old)| old.baseline.reference));
+        let old =
+            named.filter(|named| *named != matrix.baseline.reference).and_then(|named| find(named).ok());
+        if let Some(old) = old.filter(|old| old.commit() != before.commit()) {
+            loosened.push("baseline.ref".to_owned());
+            before = old;
+        }
+    }
     if let Some((files, old_source)) = before.side().filter(|_| is_in_head && settings.command.compares()) {
         let implicit = settings.implicit_matrix(old_source.location())?;
         let old = before.matrix.as_ref().map_or(&implicit, |(_, old)| old);
-        let (strict, loosened) = matrix.with_gate_of(old, files, old_source.chart());
+        let (strict, keys) = matrix.with_gate_of(old, files, old_source.chart());
+        loosened.extend(keys);
         if settings.keeps_old_gate {
             target = Target::new(workspace, settings, target.source, strict, tree)?;
         }
-        target.loosened = loosened;
     }
-    Ok(Target { before, ..target })
+    Ok(Target { before, loosened, ..target })
 }
 
 fn files_to_validate(workspace: &Workspace, settings: &Settings) -> Result<Target> {

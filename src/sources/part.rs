@@ -53,7 +53,7 @@ impl Target {
             own_values: Pair::default(),
             is_wanted: true,
             is_unlisted: false,
-            loosened: self.loosened.clone(),
+            loosened: Vec::new(),
             rendered_below: Arc::default(),
             name,
             source,

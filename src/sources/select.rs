@@ -15,16 +15,27 @@ use super::source::Source;
 use super::target::Target;
 use super::workspace::Workspace;
 use crate::config::{Command, Settings};
+use crate::model::Gap;
 use crate::support::{some_of, suggestion};
 
-/// The targets that the flags leave, and the sources that have none.
-pub fn targets(settings: &Settings, loader: &Loader) -> Result<(Vec<Target>, Vec<Unchecked>)> {
+#[derive(Default)]
+pub struct Selected {
+    pub targets: Vec<Target>,
+    /// The sources that have no target.
+    pub unchecked: Vec<Unchecked>,
+    /// One for each source whose gate the change loosens, even if that leaves it no cell.
+    pub loosened: Vec<Gap>,
+}
+
+/// The targets that the flags leave.
+pub fn targets(settings: &Settings, loader: &Loader) -> Result<Selected> {
     let workspace =
         &Workspace::new(settings.head.clone(), settings.allow_outside, Arc::clone(&loader.reader));
     let selection = &settings.selection;
     let mut targets = match named::targets(workspace, settings, loader) {
         Err(error) if error.is::<Missing>() => {
-            return Ok((Vec::new(), left_out::all_deleted(workspace, settings).ok_or(error)?));
+            let unchecked = left_out::all_deleted(workspace, settings).ok_or(error)?;
+            return Ok(Selected { unchecked, ..Selected::default() });
         }
         targets => targets?,
     };
@@ -40,6 +51,12 @@ pub fn targets(settings: &Settings, loader: &Loader) -> Result<(Vec<Target>, Vec
         let (text, ids) = (pattern.text(), some_of(&ids, 5));
         ensure!(cells().any(|cell| cell.matches(pattern)), "--cell {text} matches no cell of {ids}{hint}");
     }
+    let gap = |target: &Target| Gap {
+        chart: target.name.clone(),
+        message: Gap::LOOSENED.into(),
+        subjects: target.loosened.clone(),
+    };
+    let loosened = targets.iter().filter(|target| !target.loosened.is_empty()).map(gap).collect();
     targets.retain(|target| !settings.keeps_old_gate || !target.loosened.is_empty());
     targets.retain(|target| target.cells.iter().any(|cell| selection.has(cell)));
     if settings.command.is_about_snapshots() {
@@ -66,7 +83,7 @@ pub fn targets(settings: &Settings, loader: &Loader) -> Result<(Vec<Target>, Vec
         })?;
     }
     targets.retain(|target| target.is_wanted || target.follows(settings));
-    Ok((targets, unchecked))
+    Ok(Selected { targets, unchecked, loosened })
 }
 
 /// Whether anything that the target is made from differs from the baseline.

@@ -75,6 +75,12 @@ fn an_entry_is_bound_to_the_helpers_and_variables_that_decide_the_field() {
     helper("{{ if or .Values.debug .Values.spot }}1{{ end }}")
         .run("check")
         .expect(1, "loses its node selector");
+
+    // So it is to the defaults that they compare with.
+    helper("{{ if or .Values.debug (eq .Values.greeting .Values.rare) }}1{{ end }}")
+        .append(VALUES, "rare: a");
+    repo.sh("chartproof accept --reason rare && chartproof check");
+    repo.edit(VALUES, "rare: a", "rare: b").run("check").expect(1, "loses its node selector");
 }
 
 #[test]

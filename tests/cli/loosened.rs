@@ -11,6 +11,7 @@ fn a_scheduling_change_fails_by_the_baselines_settings() {
         "ignore: [pod.nodeSelector]",
         "ignore: [{select: {kind: Deployment}}]",
         "mask: [pod.nodeSelector.pool]",
+        "set: {nodeSelector.pool: a}",
     ] {
         let repo = Repo::hello();
         repo.edit(VALUES, "nodeSelector: {}", "nodeSelector: {pool: a}").commit();
@@ -68,4 +69,22 @@ fn the_strictest_matrix_grades_what_belongs_to_none() {
             .commit();
         repo.edit("third/values.yaml", "Hello", "Hi").run("diff").expect(1, "unchecked-chart");
     }
+}
+
+#[test]
+fn a_chart_is_not_left_out_by_the_change_that_moves_its_pods() {
+    let repo = Repo::hello();
+    repo.write("chartproof.yaml", "charts: .\naxes: {a: {b: {}}}").sh("cp -R chart other");
+    repo.commit().append(DEPLOYMENT, PIN);
+    for matrix in ["axes: {a: {b: {}}}\nskip_cases: {chart: [default]}", "axes: {a: {b: {compare: false}}}"] {
+        repo.write("chartproof.yaml", format!("charts: .\n{matrix}")).run("check").expect(1, "nodeName");
+    }
+}
+
+#[test]
+fn a_pull_request_does_not_choose_its_baseline() {
+    let repo = Repo::hello();
+    repo.sh("git checkout -q -b topic");
+    repo.append(DEPLOYMENT, PIN).write("chartproof.yaml", "chart: chart\nbaseline: topic").commit().commit();
+    repo.attempt("GITHUB_BASE_REF=main chartproof check").expect(1, "baseline.ref");
 }

@@ -139,6 +139,7 @@ fn a_short_password_is_hidden_in_an_error_and_a_setting_in_a_command() {
     assert_hidden(&repo, "diff --set login=wordy", "wordy");
     repo.append(DEPLOYMENT, "{{ fail (printf \"the password %s is too short\" .Values.password) }}");
     assert_hidden(&repo, "diff", "tiger");
+    assert_hidden(&repo, "diff --set password=Zq7", "Zq7");
 }
 
 #[test]

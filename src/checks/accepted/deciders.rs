@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::manifest::{FieldPath, POD_FIELDS};
+use crate::manifest::{FieldPath, POD_FIELDS, is_set, lookup};
 use crate::support::Digest;
 use crate::template::{Graph, Place, Program};
 
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$[A-Za-z]\w*").expect("a valid pattern"));
+static VALUE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\.Values\.([\w.]+)").expect("a valid pattern"));
 static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^\s*\{\{-?\s*(if|else|end|with|range|/\*|\$\w+ :?=)").expect("a valid pattern")
 });
@@ -105,5 +106,18 @@ fn digest(graph: &Graph, reached: &HashSet<u32>, mut lines: BTreeSet<Place>) -> 
         described.extend(own.map(|place| format!("{guards:?}{}", graph.text_at(place).trim())));
     }
     described.dedup();
+    // A guard may compare with a default. What a map holds shows in the change itself.
+    for place in &lines {
+        let part = &graph.program.parts[graph.program.file(place.file).part];
+        for found in VALUE.captures_iter(graph.text_at(*place)) {
+            let keys = Vec::from_iter(found[1].split('.').map(str::to_owned));
+            let from_top = lookup(lookup(&graph.program.parts[0].values, &part.scope), &keys);
+            let defaults =
+                [lookup(&part.values, &keys), from_top].into_iter().filter(|value| !value.is_object());
+            described.extend(
+                defaults.filter(|value| !value[0].is_object() && is_set(value)).map(ToString::to_string),
+            );
+        }
+    }
     if described.is_empty() { String::new() } else { Digest::of(described).short()[..12].to_owned() }
 }
