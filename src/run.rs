@@ -12,7 +12,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::checks::Decide;
-use crate::config::{Settings, is_held_by_old_gate};
+use crate::config::Settings;
 use crate::model::{Class, Gap, Report};
 use crate::render::{Plan, shards};
 use crate::support::count;
@@ -68,8 +68,8 @@ fn hold_to(report: &mut Report, strict: Report) {
     let charts: HashSet<String> = strict.charts.iter().map(|chart| chart.name.clone()).collect();
     report.changes.retain(|change| change.class != Class::Scheduling || !charts.contains(&change.chart));
     report.changes.extend(strict.changes.into_iter().filter(|change| change.class == Class::Scheduling));
-    report.findings.retain(|finding| !is_held_by_old_gate(finding.rule) || !charts.contains(&finding.chart));
-    report.findings.extend(strict.findings.into_iter().filter(|finding| is_held_by_old_gate(finding.rule)));
+    report.findings.retain(|finding| !finding.rule.record().guards_pods || !charts.contains(&finding.chart));
+    report.findings.extend(strict.findings.into_iter().filter(|finding| finding.rule.record().guards_pods));
     for chart in strict.charts {
         if report.chart(&chart.name).is_none() {
             report.cells.extend(strict.cells.iter().filter(|cell| cell.chart == chart.name).cloned());

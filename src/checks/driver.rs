@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::results::Results;
 use crate::config::Cell;
-use crate::model::{Finding, Severity};
+use crate::model::{Circumstance, Finding};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::support::{Phase, Phases};
 
@@ -124,7 +124,7 @@ fn compare_with_baselines(
         let findings = &mut found[at].report.findings;
         mark_preexisting(findings, || Ok(known.report.findings))?;
         for old in findings.iter_mut().filter(|one| one.preexisting && check.is_mild_if_preexisting()) {
-            old.severity = old.severity.max(Severity::Warning);
+            old.circumstances.push(Circumstance::Tolerable);
         }
     }
     Ok(())

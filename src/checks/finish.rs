@@ -14,7 +14,7 @@ use crate::config::Matrix;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, walk_mut};
 use crate::model::{
-    CellRecord, Change, ChartRecord, Class, Finding, Report, Rule, Severity, SourceLine, TemplateLine,
+    CellRecord, Change, ChartRecord, Circumstance, Class, Finding, Report, Rule, SourceLine, TemplateLine,
     Witness,
 };
 use crate::noise::{REDACTED, Replacement, Secrets, is_secret_name, redacted};
@@ -295,23 +295,17 @@ impl Finisher<'_, '_> {
 
     /// The same for a finding; none if the matrix switches it off.
     fn findings(&mut self, finding: Finding, cells: Vec<String>, decided_by: String) -> Vec<Finding> {
-        let Some(mut finding) = self.matrix.severities.grade(finding) else { return Vec::new() };
         // Nobody asked for such a case, so it cannot fail a change for what was wrong before.
-        if finding.preexisting && !cells.is_empty() && cells.iter().all(|id| self.guessed_cells.contains(id))
-        {
-            finding.severity = finding.severity.max(Severity::Warning);
-        }
-        let message = match finding.rule {
-            Rule::Render
-            | Rule::Lint
-            | Rule::ReuseValues
-            | Rule::LostWiring
-            | Rule::RefusedMarker
-            | Rule::UnrenderedRelease => self.secrets.hide_in_error(&finding.message),
-            _ => self.secrets.hide_in_message(&finding.message),
-        };
+        let is_unasked = finding.preexisting
+            && !cells.is_empty()
+            && cells.iter().all(|id| self.guessed_cells.contains(id));
+        let finding = finding.given(is_unasked.then_some(Circumstance::Tolerable));
+        let Some(mut finding) = self.matrix.severities.grade(finding) else { return Vec::new() };
+        let hide =
+            if finding.rule.record().quotes_helm { Secrets::hide_in_error } else { Secrets::hide_in_message };
+        let [message, cause] = [&finding.message, &finding.cause].map(|text| hide(self.secrets, text));
         let witness = finding.witness.as_ref().map(|witness| without_secrets(witness, Some(self.secrets)));
-        let hidden = Finding { message, witness, ..finding.clone() };
+        let hidden = Finding { message, cause, witness, ..finding.clone() };
         let subject = finding.is_acceptable().then(|| {
             let mut subject = Subject::of_finding(&hidden);
             subject.decided_by = decided_by;
@@ -321,9 +315,11 @@ impl Finisher<'_, '_> {
             finding = hidden;
         }
         let (file, line) = self.lines.locators.head.find(&finding.template, &finding.resource, &finding.path);
-        let line = finding.line.or(line_in_message(&finding.message, &finding.template)).or(line);
+        let line = finding.line.or(line_in_message(&finding.cause, &finding.template)).or(line);
         finding.line = line.filter(|_| file.is_some());
         finding.file = file;
+        // No report has it, and it must not keep apart what a report shows alike.
+        finding.cause.clear();
         let in_template =
             finding.file.clone().map(|file| SourceLine { file, line: finding.line.unwrap_or(1) });
         finding.source = finding

@@ -11,6 +11,7 @@ mod driver;
 mod duplicates;
 mod expectations;
 mod explore;
+mod failures;
 mod finish;
 mod gaps;
 mod hazards;
@@ -40,7 +41,7 @@ use rayon::prelude::*;
 use tracing::debug;
 
 use crate::config::{Command, Matrix, Selection};
-use crate::model::{ChartRecord, Finding, Severity};
+use crate::model::{ChartRecord, Finding};
 use crate::noise::Secrets;
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Trust};
 use crate::support::Cache;
@@ -48,9 +49,9 @@ use crate::template::ChangedLines;
 pub use accepted::AcceptedChanges;
 pub use accepted::file::Subject;
 use driver::{Check, Renders};
+use failures::failure_finding;
 pub use finish::Finisher;
 pub use hazards::Installer;
-use render_failures::failure_finding;
 use results::Results;
 use reuse_values::Reused;
 pub use snapshots::{Decide, Proposal, ProposalKind, of_removed_releases};
@@ -254,7 +255,7 @@ fn run_rows(
             Shape::Comparison(compare) => compare(inputs, groups),
             // A fault of helm's in the middle of a probe fails the run, and lets the other checks go on.
             Shape::Probe(probe) => probe(inputs, inputs.cells, renderer)
-                .or_else(|error| Ok(vec![failure_finding(Severity::Error, "", &error.downcast()?)].into())),
+                .or_else(|error| Ok(vec![failure_finding(&error.downcast()?)].into())),
         };
         debug!("checked {name} of {} in {} ms", inputs.record.name, started.elapsed().as_millis());
         results

@@ -98,6 +98,8 @@ pub enum Action {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+    /// Print what each rule finds, with an example
+    Rules,
     /// Print the JSON Schema of the matrix file or of the JSON report
     Schema { of: Schema },
     /// Show or clear the cache

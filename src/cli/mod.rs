@@ -107,6 +107,7 @@ fn execute(command: Action) -> Result<Status> {
             clap_complete::generate(shell, &mut Cli::command(), "chartproof", &mut script);
             show(&String::from_utf8(script)?)
         }
+        Action::Rules => show(&crate::report::rules::manual()),
         Action::Man => show(&man_page()?),
         Action::Schema { of: Schema::Matrix } => show(&json(&schemars::schema_for!(MatrixFile))?),
         Action::Schema { of: Schema::Report } => show(&json(&schemars::schema_for!(Report))?),

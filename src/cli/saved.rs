@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::model::{Refused, Report, Rule, SCHEMA};
+use crate::model::{Detail, Refused, Report, Rule, SCHEMA};
 use crate::support::{decode, read_limited, read_text};
 
 pub fn read(file: &Path) -> Result<Report> {
@@ -28,6 +28,14 @@ pub fn read(file: &Path) -> Result<Report> {
         let is_said = |refused: &Refused| finding.message.starts_with(refused.lead());
         finding.refuses =
             finding.refuses.or([Refused::OldValues, Refused::Upgrade].into_iter().find(is_said));
+    }
+    // So do those from before the field `detail`.
+    for finding in report.findings.iter_mut().filter(|finding| finding.detail.is_none()) {
+        finding.detail = match finding.rule {
+            Rule::IgnoredValue if finding.message.contains("had an effect") => Some(Detail::HadEffect),
+            Rule::UncoveredTemplate if finding.message.contains("pod template") => Some(Detail::MakesPods),
+            _ => None,
+        };
     }
     Ok(report)
 }

@@ -7,12 +7,7 @@ use super::file::Case;
 use super::files::Files;
 use super::matrix::Matrix;
 use super::noise::NoiseRule;
-use crate::model::{Class, Rule};
-
-/// Whether it says that pods move or data goes, so that its severity on the baseline holds for one more change.
-pub fn is_held_by_old_gate(rule: Rule) -> bool {
-    matches!(rule, Rule::LostWiring | Rule::DataLoss)
-}
+use crate::model::Class;
 
 impl Matrix {
     /// Whether it is the file that says what to compare with.
@@ -36,7 +31,7 @@ impl Matrix {
         }
         takes_back("ignore", drop_new(&mut strict.noise.ignore, &old.noise.ignore));
         takes_back("mask", drop_new(&mut strict.noise.mask, &old.noise.mask));
-        takes_back("rules", strict.severities.take_back(&old.severities, is_held_by_old_gate));
+        takes_back("rules", strict.severities.take_back(&old.severities));
         strict.explore |= takes_back("explore", old.explore && !self.explore);
         strict.upgrades |= takes_back("upgrade", old.upgrades && !self.upgrades);
         strict.wiring.is_off &= !takes_back("wiring", !old.wiring.is_off && self.wiring.is_off);

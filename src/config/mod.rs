@@ -25,7 +25,7 @@ pub use file::{
 };
 pub use files::Files;
 pub use flags::{Flags, ShardOption, ValidatorChoice};
-pub use gate::is_held_by_old_gate;
+
 pub use matrix::{Matrix, NamedProgram, RELEASE_SNAPSHOTS};
 pub use noise::{NoiseRule, NoiseRules};
 pub use settings::{BaselineNeed, Operand, Selection, Settings};

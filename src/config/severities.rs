@@ -20,26 +20,24 @@ impl Severities {
     }
 
     /// The same for a finding that belongs to none of several matrices: the strictest that speaks of it decides.
-    pub fn strictest<'a>(all: impl IntoIterator<Item = &'a Self>, mut finding: Finding) -> Option<Finding> {
+    pub fn strictest<'a>(all: impl IntoIterator<Item = &'a Self>, finding: Finding) -> Option<Finding> {
         let applies = |(rule, resource, _): &&(Rule, Option<Pattern>, Level)| {
             *rule == finding.rule
                 && resource.as_ref().is_none_or(|pattern| pattern.matches_tail(&finding.resource))
         };
-        if let Some(level) = all.into_iter().filter_map(|own| Some(own.0.iter().rfind(applies)?.2)).min() {
-            finding.severity = level.severity()?;
-        }
-        Some(finding)
+        let level = all.into_iter().filter_map(|own| Some(own.0.iter().rfind(applies)?.2)).min();
+        finding.graded(level.map(Level::severity))
     }
 
-    /// Drops the entries that newly lower one of some rules, and says whether there was any.
-    pub(super) fn take_back(&mut self, old: &Self, is_held: fn(Rule) -> bool) -> bool {
+    /// Drops the entries that newly lower a rule that guards pods, and says whether there was any.
+    pub(super) fn take_back(&mut self, old: &Self) -> bool {
         let all = self.0.len();
         self.0.retain(|(rule, resource, level)| {
             let is_same = |(old_rule, old_resource, old_level): &(Rule, Option<Pattern>, Level)| {
                 (old_rule, old_resource.as_ref().map(Pattern::text), old_level)
                     == (rule, resource.as_ref().map(Pattern::text), level)
             };
-            !is_held(*rule) || *level == Level::Error || old.0.iter().any(is_same)
+            !rule.record().guards_pods || *level == Level::Error || old.0.iter().any(is_same)
         });
         self.0.len() < all
     }

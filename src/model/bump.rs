@@ -1,29 +1,7 @@
 //! Whether a chart's version has risen enough for what changed. It is advice, and fails nothing.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{Change, ChartRecord, Class, Finding, Op, Report, Rule, Severity};
+use super::{Bump, Change, ChartRecord, Class, Detail, Finding, Op, Report, Severity, VersionBump};
 use crate::support::parse_version;
-
-/// Which part of a version rises.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Bump {
-    None,
-    Patch,
-    Minor,
-    Major,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct VersionBump {
-    pub made: Bump,
-    /// Below 1.0.0, a minor bump stands for a major one and a patch for a minor one.
-    pub needed: Bump,
-    /// The gravest thing that changed.
-    pub because: String,
-}
 
 impl Report {
     /// `None` for a release, whose values may be the cause, and where the version is set only when publishing.
@@ -60,16 +38,14 @@ impl Report {
 /// Those who upgrade have to act.
 fn of_finding(finding: &Finding) -> Option<(Bump, String)> {
     let Finding { rule, resource, value, .. } = finding;
-    let because = match rule {
+    let because = match rule.record().breaks {
         _ if finding.preexisting => return None,
-        Rule::IgnoredValue if finding.message.contains("had an effect") => {
+        _ if finding.detail == Some(Detail::HadEffect) => {
             format!("the value {} no longer has an effect", value.as_ref()?)
         }
         _ if finding.severity != Severity::Error => return None,
-        Rule::DataLoss => format!("the data of {resource} is lost"),
-        Rule::Immutable | Rule::Ownership => format!("the upgrade of {resource} is refused"),
-        _ if finding.refuses.is_some() => "an upgrade with the old values fails".into(),
-        _ => return None,
+        Some(because) => because.replace("{}", resource),
+        None => finding.refuses.map(|_| "an upgrade with the old values fails".to_owned())?,
     };
     Some((Bump::Major, because))
 }

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::change::{Change, Class};
-use super::finding::{Finding, Rule, Severity};
 use super::report::{
     BaselineState, CellRecord, ChartRecord, Comparison, Report, SCHEMA, Summary, TextDiff, Verdict,
 };
+use super::{Finding, Rule, Severity};
 
 impl Report {
     pub fn chart(&self, name: &str) -> Option<&ChartRecord> {

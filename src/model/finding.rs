@@ -3,86 +3,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, SourceLine, TemplateLine, Witness};
+use super::grade::Circumstance;
+use super::{Change, Rule, Severity, SourceLine, TemplateLine, Witness};
 use crate::manifest::Resource;
 
-/// The kind of a finding. `docs/rules.md` explains each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+/// What a finding is about, where its rule does not say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Rule {
-    Render,
-    Lint,
-    Schema,
-    MissingSchema,
-    DeprecatedApi,
-    DuplicateKey,
-    DuplicateResource,
-    Admission,
-    IdleSelector,
-    Immutable,
-    Unstable,
-    Snapshot,
-    Expect,
-    LostWiring,
-    NewWiring,
-    UnreachedWorkload,
-    DeadValue,
-    CrossedValue,
-    RefusedMarker,
-    UncoveredTemplate,
-    UnexercisedValue,
-    Unschedulable,
-    NeedsMoreNodes,
-    StuckRollout,
-    Placement,
-    Policy,
-    NewChart,
-    NewCase,
-    DeletedCase,
-    UnexercisedChange,
-    NotCompared,
-    UncheckedChart,
-    DeletedChart,
-    DataLoss,
-    Ownership,
-    BrokenReference,
-    BlockedDrain,
-    RotatedSecret,
-    ReuseValues,
-    NotApplied,
-    IgnoredValue,
-    UnrenderedRelease,
-}
-
-impl Rule {
-    /// Whether it says what an upgrade from the baseline will do, and nothing of the head alone.
-    fn compares(self) -> bool {
-        use Rule::*;
-        matches!(
-            self,
-            Immutable
-                | LostWiring
-                | NeedsMoreNodes
-                | DataLoss
-                | Ownership
-                | BrokenReference
-                | BlockedDrain
-                | RotatedSecret
-                | ReuseValues
-                | NotApplied
-                | IgnoredValue
-                | UnrenderedRelease
-        )
-    }
-}
-
-/// Only an error fails a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Note,
+pub enum Detail {
+    /// The ignored value had an effect on the baseline.
+    HadEffect,
+    /// The uncovered template makes pods.
+    MakesPods,
 }
 
 /// What those who already run a chart will find refused.
@@ -135,6 +67,8 @@ pub struct Finding {
     /// What is refused, although a new install of the head with its own values is not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refuses: Option<Refused>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Detail>,
     /// How the render differs from its snapshot, or what an upgrade may not change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
@@ -152,6 +86,14 @@ pub struct Finding {
     /// With a witness: the lines around `source`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excerpt: Vec<TemplateLine>,
+    /// What tells it from other findings of its rule in the same place: a tool's own words, or the names
+    /// of what is missing. The message is only for people.
+    #[serde(skip)]
+    pub cause: String,
+    /// Empty once it is graded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub circumstances: Vec<Circumstance>,
     /// How many pods it leaves without a node, and how many it leaves with one.
     #[serde(skip)]
     pub pods: (usize, usize),
@@ -162,11 +104,14 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(rule: Rule, severity: Severity, message: impl Into<String>) -> Self {
+    pub fn new(rule: Rule, message: impl Into<String>) -> Self {
         Self {
             chart: String::new(),
             rule,
-            severity,
+            severity: rule.record().severity,
+            detail: None,
+            cause: String::new(),
+            circumstances: Vec::new(),
             resource: String::new(),
             template: String::new(),
             path: String::new(),
@@ -190,16 +135,19 @@ impl Finding {
         }
     }
 
-    pub fn error(rule: Rule, message: impl Into<String>) -> Self {
-        Self::new(rule, Severity::Error, message)
+    /// One whose message is its cause too, since it is a tool's or a table's own text.
+    pub fn quoting(rule: Rule, text: impl Into<String>) -> Self {
+        let finding = Self::new(rule, text);
+        Self { cause: finding.message.clone(), ..finding }
     }
 
-    pub fn warning(rule: Rule, message: impl Into<String>) -> Self {
-        Self::new(rule, Severity::Warning, message)
+    pub fn because(self, cause: impl ToString) -> Self {
+        Self { cause: cause.to_string(), ..self }
     }
 
-    pub fn note(rule: Rule, message: impl Into<String>) -> Self {
-        Self::new(rule, Severity::Note, message)
+    pub fn given(mut self, circumstance: impl Into<Option<Circumstance>>) -> Self {
+        self.circumstances.extend(circumstance.into());
+        self
     }
 
     pub fn about(self, resource: &Resource) -> Self {
@@ -214,13 +162,10 @@ impl Finding {
         Self { path: path.to_string(), ..self }
     }
 
-    /// What a message calls an uncovered template that makes pods. Those are listed first.
-    pub const POD_TEMPLATE: &str = "pod template";
-
     /// Whether it is an error that compares the two sides, which an author may intend.
     pub fn is_acceptable(&self) -> bool {
         self.severity == Severity::Error
-            && (self.refuses.is_some() || self.witness.is_some() || self.rule.compares())
+            && (self.refuses.is_some() || self.witness.is_some() || self.rule.record().compares)
     }
 
     /// Whether it is a `lost-wiring` finding with the same cause as a change at that path.
@@ -234,16 +179,16 @@ impl Finding {
     /// Whether this is the baseline's finding, and no worse. Lines and list positions may have moved.
     pub fn recurs_as(&self, other: &Self) -> bool {
         let without_numbers = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-        let is_worse =
-            self.severity < other.severity || self.pods.0 > other.pods.0 || self.pods.1 < other.pods.1;
-        let same_message = match self.rule {
-            Rule::DuplicateKey | Rule::Unschedulable | Rule::StuckRollout => true,
-            Rule::Render | Rule::Lint => without_numbers(&self.message) == without_numbers(&other.message),
-            _ => self.message == other.message,
+        let is_worse = self.own_severity() < other.own_severity()
+            || self.pods.0 > other.pods.0
+            || self.pods.1 < other.pods.1;
+        let same_cause = match self.rule {
+            Rule::Render | Rule::Lint => without_numbers(&self.cause) == without_numbers(&other.cause),
+            _ => self.cause == other.cause,
         };
         (self.rule, &self.resource, &self.value, &self.field, &self.cluster)
             == (other.rule, &other.resource, &other.value, &other.field, &other.cluster)
-            && same_message
+            && same_cause
             && !is_worse
             && without_numbers(&self.path) == without_numbers(&other.path)
     }

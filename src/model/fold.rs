@@ -6,7 +6,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 
 use super::change::{Change, Class, SourceLine};
-use super::finding::Finding;
+use super::finding::{Detail, Finding};
 use super::report::{Gap, Placement, Report, TextDiff};
 
 impl Report {
@@ -72,7 +72,7 @@ fn fold_findings(findings: &mut Vec<Finding>, order: &CellOrder) {
     join(findings, |finding| (&mut finding.cells, Some(&mut finding.source)));
     findings.iter_mut().for_each(|finding| order.sort(&finding.chart, &mut finding.cells));
     findings.sort_by_cached_key(|f| {
-        let kind = (f.severity, f.chart.clone(), f.rule, !f.message.contains(Finding::POD_TEMPLATE));
+        let kind = (f.severity, f.chart.clone(), f.rule, f.detail != Some(Detail::MakesPods));
         let place = (f.resource.clone(), f.template.clone(), f.path.clone());
         let details = (f.message.clone(), f.preexisting, f.line, f.source.clone());
         (kind, place, order.first(&f.chart, &f.cells), details)

@@ -6,16 +6,21 @@ mod conclude;
 mod coverage;
 mod finding;
 mod fold;
+mod grade;
 mod merge;
+mod record;
 mod report;
+mod rules;
 #[cfg(test)]
 mod tests;
 
-pub use bump::{Bump, VersionBump};
 pub use change::{Change, Class, Op, SourceLine, TemplateLine, Witness};
 pub use coverage::*;
-pub use finding::{Finding, Refused, Rule, Severity};
+pub use finding::{Detail, Finding, Refused};
+pub use grade::Circumstance;
+pub use record::{Risk, Severity};
 pub use report::*;
+pub use rules::Rule;
 
 /// The name that JSON gives a unit variant, which text reports use too.
 fn json_name(variant: &impl serde::Serialize) -> String {

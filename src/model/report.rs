@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Class, Coverage, Finding, VersionBump};
+use super::{Change, Class, Coverage, Finding};
 use crate::support::without_flag;
 
 /// The version of the JSON format.
@@ -270,4 +270,23 @@ pub struct Shard {
     pub count: usize,
     /// The same in all shards of one run.
     pub plan: String,
+}
+
+/// Which part of a version rises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Bump {
+    None,
+    Patch,
+    Minor,
+    Major,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct VersionBump {
+    pub made: Bump,
+    /// Below 1.0.0, a minor bump stands for a major one and a patch for a minor one.
+    pub needed: Bump,
+    /// The gravest thing that changed.
+    pub because: String,
 }

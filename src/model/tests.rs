@@ -38,7 +38,7 @@ fn moved() -> Change {
 }
 
 fn error(rule: Rule) -> Finding {
-    Finding { chart: "a".into(), ..Finding::error(rule, "wrong") }
+    Finding { chart: "a".into(), ..Finding::new(rule, "wrong") }
 }
 
 #[test]
@@ -128,8 +128,11 @@ fn the_summary_counts_each_kind() {
         report.changes = [Class::Scheduling, Class::Other, Class::Capacity]
             .map(|class| Change { class, ..moved() })
             .into();
-        report.findings =
-            vec![error(Rule::Schema), Finding::warning(Rule::Lint, "a"), Finding::warning(Rule::Lint, "b")];
+        report.findings = vec![
+            error(Rule::Schema),
+            Finding::new(Rule::Lint, "a").given(Circumstance::Tolerable),
+            Finding::new(Rule::Lint, "b").given(Circumstance::Tolerable),
+        ];
     });
     let Summary { cells, compared, changes, scheduling_changes, errors, warnings, validated, .. } =
         report.summary;

@@ -11,6 +11,7 @@ mod items;
 mod junit;
 mod markdown;
 mod outline;
+pub mod rules;
 pub mod safe;
 mod sarif;
 mod short;

@@ -6,22 +6,25 @@ use serde_json::{Value, json};
 
 use super::entries::{self, Entry};
 use super::topics::Topic;
-use crate::model::Report;
+use crate::model::{Report, Rule};
 use crate::support::{Digest, NOT_IN_A_URL};
 
 const ESCAPED_IN_A_PATH: &AsciiSet = &NOT_IN_A_URL.remove(b'/');
 
 fn rule(id: &str) -> Value {
-    let description = match id.strip_suffix("-change") {
-        Some(class) => format!("The render differs from the baseline's, by a change of the class {class}."),
-        None => format!("chartproof's rule {id} found something in the chart."),
+    let page = match Rule::ALL.iter().find(|rule| rule.to_string() == id) {
+        Some(rule) => rule.page(),
+        None => format!(
+            "The render differs from the baseline's, by a change of the class `{}`.\n\n\
+             If that is intended, record it with `chartproof accept`.",
+            id.trim_end_matches("-change")
+        ),
     };
     json!({
         "id": id,
         "shortDescription": {"text": id.replace('-', " ")},
-        "fullDescription": {"text": description},
-        "help": {"text": "docs/rules.md and docs/proof.md of chartproof explain each rule and class, \
-         with its remedy."},
+        "fullDescription": {"text": page.split("\n\n").next().unwrap_or_default().replace('\n', " ")},
+        "help": {"text": page, "markdown": page},
     })
 }
 

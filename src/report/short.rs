@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::manifest::emit;
-use crate::model::Change;
+use crate::manifest::{POD_FIELDS, emit};
+use crate::model::{Change, Op};
 
 const LINES_OF_A_VALUE: usize = 8;
 const LONGEST_LINE: usize = 120;
@@ -56,10 +56,11 @@ pub fn in_a_title(change: &Change) -> Option<String> {
         Value::Null => String::new(),
         other => emit::inline(other),
     });
+    let is_inside_a_field = change.field().parent().keys().iter().any(|key| POD_FIELDS.contains(key));
     let text = match (before.as_str(), after.as_str()) {
         _ if !sides.iter().all(is_simple) || before == after => return None,
         // It would not say whether that comes or goes.
-        ("", _) | (_, "") if change.summary.starts_with("changes") => return None,
+        ("", _) | (_, "") if change.op == Op::Modified || is_inside_a_field => return None,
         ("", only) | (only, "") => only.to_owned(),
         _ if before.len() + after.len() <= LONGEST_IN_A_TITLE => format!("{before} -> {after}"),
         _ => abridged(&before, &after).join(" -> "),

@@ -1,7 +1,7 @@
 //! Sorts changes and findings by what is at risk.
 
 use crate::manifest::FieldPath;
-use crate::model::{Change, Class, Finding, Op, Report, Rule, Severity};
+use crate::model::{Change, Class, Finding, Op, Report, Risk, Severity};
 
 /// The sections of a report, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -99,16 +99,14 @@ impl Topic {
     }
 
     pub fn of_finding(report: &Report, finding: &Finding) -> Self {
-        match finding.rule {
+        match finding.rule.record().risk {
             _ if report.fails(finding) => Self::Errors,
             _ if finding.accepted => Self::Accepted,
             _ if finding.preexisting => Self::Preexisting,
             _ if finding.severity == Severity::Note => Self::Notes,
-            Rule::DataLoss | Rule::RotatedSecret => Self::Data,
-            Rule::BlockedDrain | Rule::NeedsMoreNodes | Rule::StuckRollout | Rule::Unschedulable => {
-                Self::Capacity
-            }
-            _ => Self::Warnings,
+            Risk::Data => Self::Data,
+            Risk::Capacity => Self::Capacity,
+            Risk::Other => Self::Warnings,
         }
     }
 

@@ -20,7 +20,7 @@ use super::tree::Tree;
 use super::workspace::Workspace;
 use crate::config::{BaselineSection, Settings};
 use crate::manifest::Lenient;
-use crate::model::{Finding, Rule};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::support::{absolute, current_folder, slashed, suggestion};
 
 /// A source that no target is for.
@@ -32,7 +32,7 @@ pub struct Unchecked {
 impl Unchecked {
     fn new(head: &Tree, source: Source, rule: Rule, message: &str) -> Self {
         let name = head.relative(&source.location()).map(slashed).unwrap_or_default();
-        let finding = Finding { chart: name.clone(), ..Finding::warning(rule, format!("{name} {message}")) };
+        let finding = Finding { chart: name.clone(), ..Finding::new(rule, format!("{name} {message}")) };
         Self { source, finding }
     }
 
@@ -174,7 +174,10 @@ pub fn findings(unchecked: Vec<Unchecked>, loaded: &[(&Target, &Releases)], sees
         for name in target.matrix.omit_dependencies.iter().filter(|name| said.insert(name)) {
             let message =
                 format!("there is no dependency {name} to omit{}", suggestion(name, declared.clone()));
-            findings.push(Finding { chart: target.name.clone(), ..Finding::warning(Rule::Lint, message) });
+            findings.push(Finding {
+                chart: target.name.clone(),
+                ..Finding::new(Rule::Lint, message).given(Circumstance::Tolerable)
+            });
         }
     }
     findings

@@ -35,6 +35,7 @@ mod properties;
 mod published;
 mod registry;
 mod reports;
+mod rules;
 mod secrets;
 mod server;
 mod setup;

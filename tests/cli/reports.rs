@@ -20,9 +20,9 @@ fn hostile() -> Repo {
         "0.1.0",
         "0.2.0",
     );
-    repo.write("chartproof.yaml", "{chart: chart, wiring: false}");
+    repo.write("m.yaml", "{chart: chart, wiring: false, explore: false}");
     repo.run(&format!(
-        "check --fail-on any {}",
+        "check m.yaml --fail-on any {}",
         FORMATS.map(|format| format!("--output {format}=../out/{format}")).join(" ")
     ))
     .expect(1, "");

@@ -8,6 +8,7 @@ use crate::config::Cell;
 use crate::manifest::{FieldPath, POD_FIELDS, emit, yaml};
 use crate::model::{Change, Finding, Witness};
 use crate::noise::{Secrets, digested, is_same_but_for_digests};
+use crate::support::Digest;
 
 /// The version of the file format.
 const FORMAT: u32 = 2;
@@ -27,6 +28,9 @@ pub struct Subject {
     pub path: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     message: String,
+    /// The value that a finding is about, and a digest of its cause.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    cause: String,
     #[serde(skip_serializing_if = "Value::is_null")]
     before: Value,
     #[serde(skip_serializing_if = "Value::is_null")]
@@ -60,6 +64,15 @@ impl Subject {
             path: finding.path.clone(),
             // Why a chart cannot be had is said in other words on another machine.
             message: if finding.inputs.is_some() { String::new() } else { finding.message.clone() },
+            cause: [
+                finding.value.clone(),
+                (!finding.cause.is_empty() && finding.inputs.is_none())
+                    .then(|| Digest::of([&finding.cause]).short()),
+            ]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" "),
             before: side(|change| &change.before).unwrap_or_default(),
             after: side(|change| &change.after)
                 .or(finding.inputs.clone().map(Value::from))
@@ -78,8 +91,6 @@ impl Subject {
         (&self.resource, &self.namespace, &self.path) == (&other.resource, &other.namespace, &other.path)
             && self.what.rsplit(' ').next() == other.what.rsplit(' ').next()
             && (other.upgrade || !self.upgrade)
-            && (self.message == other.message
-                || secrets.hide_in_error(&self.message) == secrets.hide_in_error(&other.message))
             && is_same(&self.before, &other.before)
             && is_same(&self.after, &other.after)
     }
@@ -122,9 +133,16 @@ pub struct Entry {
 
 impl Entry {
     /// Whether a change with the same effect also comes about in the same way.
-    pub fn has_cause_of(&self, other: &Subject) -> bool {
-        self.is_of_format_1
-            || (&self.subject.witness, &self.subject.decided_by) == (&other.witness, &other.decided_by)
+    pub fn has_cause_of(&self, other: &Subject, secrets: &Secrets) -> bool {
+        let own = &self.subject;
+        match self.is_of_format_1 {
+            // It has only the message to go by.
+            true => secrets.hide_in_error(&own.message) == secrets.hide_in_error(&other.message),
+            false => {
+                (&own.cause, &own.witness, &own.decided_by)
+                    == (&other.cause, &other.witness, &other.decided_by)
+            }
+        }
     }
 
     pub fn applies_to(&self, cell: &Cell) -> bool {
@@ -159,7 +177,7 @@ pub fn parse(text: &str) -> Result<Vec<Entry>> {
 }
 
 pub fn to_text(entries: &[Entry]) -> Result<String> {
-    const ORDER: [&str; 15] = [
+    const ORDER: [&str; 16] = [
         "release",
         "resource",
         "namespace",
@@ -173,6 +191,7 @@ pub fn to_text(entries: &[Entry]) -> Result<String> {
         "witness",
         "cases",
         "kube_versions",
+        "cause",
         "decided_by",
         "baseline",
     ];

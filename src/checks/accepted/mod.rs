@@ -77,7 +77,7 @@ impl<'a> AcceptedChanges<'a> {
             .live
             .iter()
             .filter(|entry| entry.subject.has_effect_of(&subject, secrets))
-            .partition(|entry| entry.has_cause_of(&subject));
+            .partition(|entry| entry.has_cause_of(&subject, secrets));
         let reason_in = |id: Option<&String>| {
             let cell = id.and_then(|id| self.cells.get(id.as_str()).copied());
             let found = matching.iter().find(|entry| cell.is_none_or(|cell| entry.applies_to(cell)));

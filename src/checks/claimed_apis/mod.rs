@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::manifest::canonical::canonical;
 use crate::manifest::{FieldPath, Reader, Render, Resource};
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Circumstance, Finding, Rule, Severity};
 use crate::noise::MaskedResource;
 use crate::render::{RenderedGroup, Request, Traced, Traces, traced_manifests};
 use crate::support::{Phase, some_of};
@@ -22,7 +22,7 @@ const RULES: [Rule; 6] = [
 /// Makes a note of each such error, for the cells in which a real cluster would not get it.
 pub fn excuse(findings: &mut Vec<Finding>, groups: &[RenderedGroup], traces: &Traces, reader: &Reader) {
     let is_candidate =
-        |finding: &Finding| finding.severity == Severity::Error && RULES.contains(&finding.rule);
+        |finding: &Finding| finding.own_severity() == Severity::Error && RULES.contains(&finding.rule);
     let mut excused = Vec::new();
     for group in groups {
         for planned in group.cells.selected() {
@@ -41,7 +41,7 @@ pub fn excuse(findings: &mut Vec<Finding>, groups: &[RenderedGroup], traces: &Tr
                     some_of(&real.wrongly_claimed, 3)
                 );
                 let cells = vec![id.clone()];
-                excused.push(Finding { severity: Severity::Note, message, cells, ..finding.clone() });
+                excused.push(Finding { message, cells, ..finding.clone().given(Circumstance::Informative) });
             }
         }
     }

@@ -66,7 +66,12 @@ fn node_ports(render: &MaskedRender) -> Vec<Finding> {
                     "{} has the node port {port} too, so the second of them will be refused; give each its own",
                     first.label()
                 );
-                findings.push(Finding::error(Rule::Admission, message).about(service).at(path));
+                findings.push(
+                    Finding::new(Rule::Admission, message)
+                        .because(format!("{} {port}", first.label()))
+                        .about(service)
+                        .at(path),
+                );
             }
         }
     }
@@ -87,7 +92,7 @@ fn surge_onto_own_port(resource: &Resource) -> Option<Finding> {
             "a rolling update will hang: the surge pod needs the host port {port}, which the old pod \
              holds until the new one is ready; set `maxSurge: 0` and `maxUnavailable: 1`"
         );
-        Finding::warning(Rule::StuckRollout, message).at("spec.updateStrategy.rollingUpdate.maxSurge")
+        Finding::new(Rule::StuckRollout, message).at("spec.updateStrategy.rollingUpdate.maxSurge")
     };
     ports.find(|port| *port > 0).map(finding)
 }
@@ -119,7 +124,12 @@ fn repeats(resource: &Resource, installer: Installer) -> Vec<Finding> {
                     name(list, item)
                 );
                 let path: FieldPath = pod.path.join(group).join(number).join(list).join(at);
-                findings.push(Finding::new(Rule::Admission, installer.on_the_server(), message).at(path));
+                findings.push(
+                    Finding::new(Rule::Admission, message)
+                        .because(name(list, item))
+                        .given(installer.on_the_server())
+                        .at(path),
+                );
             }
         }
     }

@@ -9,14 +9,14 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::checks::render_failures::failure_finding;
+use crate::checks::failures::failure_finding;
 use crate::checks::results::Results;
 use crate::checks::wiring::case::Case;
 use crate::checks::wiring::chart::WiredChart;
 use crate::checks::wiring::judge::finding;
 use crate::config::CoverageSection;
 use crate::manifest::{Reader, is_set};
-use crate::model::{Coverage, Finding, Rule, Severity};
+use crate::model::{Circumstance, Coverage, Finding, Rule};
 use crate::noise::MaskedRender;
 use crate::render::{CellGroup, Renderer};
 use crate::sources::{Locator, Releases, Target};
@@ -59,7 +59,7 @@ pub fn check(
     let idle = match unexercised(&chart, groups) {
         Ok(findings) => findings,
         // A fault of helm's is a finding. Any other error is our own.
-        Err(error) => vec![failure_finding(Severity::Error, "", &error.downcast()?)],
+        Err(error) => vec![failure_finding(&error.downcast()?)],
     };
     results.add(idle, &[]);
     Ok(results)
@@ -91,7 +91,7 @@ fn enforce(least: &CoverageSection, coverage: &Coverage, findings: &mut Vec<Find
         shortfall(least.templates, (coverage.rendered, coverage.templates), "render", "templates")
     {
         for finding in findings.iter_mut() {
-            finding.severity = Severity::Error;
+            finding.circumstances.push(Circumstance::Demanded);
             finding.message += &format!(" ({shortfall})");
         }
     }
@@ -99,8 +99,12 @@ fn enforce(least: &CoverageSection, coverage: &Coverage, findings: &mut Vec<Find
         shortfall(least.lines, coverage.lines(), "run", "lines"),
         shortfall(least.branches, coverage.branches(), "take", "branches"),
     ];
-    findings
-        .extend(others.into_iter().flatten().map(|message| Finding::error(Rule::UncoveredTemplate, message)));
+    findings.extend(
+        others
+            .into_iter()
+            .flatten()
+            .map(|message| Finding::new(Rule::UncoveredTemplate, message).given(Circumstance::Demanded)),
+    );
 }
 
 /// Scheduling values that some case sets, and that show in none of the cells that set them.
@@ -134,7 +138,7 @@ fn unexercised(chart: &WiredChart, groups: &[CellGroup]) -> Result<Vec<Finding>>
                 "{name} is set in the case {}, but takes effect in no cell",
                 some_of(&Vec::from_iter(cases), 4)
             );
-            finding(Rule::UnexercisedValue, Severity::Warning, None, Some(&name), field, message)
+            finding(Rule::UnexercisedValue, None, Some(&name), field, message)
         });
     Ok(unexercised.collect())
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use crate::manifest::{FieldPath, is_set};
-use crate::model::{Finding, Rule};
+use crate::model::{Detail, Finding, Rule};
 use crate::render::Traced;
 use crate::sources::Chart;
 use crate::support::some_of;
@@ -41,9 +41,10 @@ pub fn uncovered(
         } else {
             format!("; it seems to be guarded by {}", some_of(&names, 4))
         };
-        let what = if graph.has_pod(*number) { Finding::POD_TEMPLATE } else { "template" };
-        let finding = Finding::warning(Rule::UncoveredTemplate, format!("no cell renders this {what}{hint}"));
-        Finding { value: names.first().cloned(), ..finding.in_template(&file.name) }
+        let detail = graph.has_pod(*number).then_some(Detail::MakesPods);
+        let what = if detail.is_some() { "pod template" } else { "template" };
+        let finding = Finding::new(Rule::UncoveredTemplate, format!("no cell renders this {what}{hint}"));
+        Finding { detail, value: names.first().cloned(), ..finding.in_template(&file.name) }
     };
     (counted.len(), counted.iter().filter(|(_, file)| !rendered.contains(&*file.name)).map(finding).collect())
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::checks::hazards::{held_by, is_kept, is_managed, is_spared};
 use crate::checks::results::Results;
 use crate::manifest::Resource;
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::render::RenderedGroup;
 use crate::sources::{Controller, Ending, Releases, Target};
 
@@ -16,7 +16,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
         Ending::Updated | Ending::Deleted => {}
         Ending::Abandoned => {
             for finding in findings.iter_mut().filter(|one| one.rule == Rule::DataLoss) {
-                finding.severity = Severity::Warning;
+                finding.circumstances.push(Circumstance::Tolerable);
                 finding.message = "its release is removed but not uninstalled, \
                                    so it stays behind with its data, and nothing manages it"
                     .into();
@@ -25,8 +25,8 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
         Ending::Reinstalled(cause) => {
             // Flux leaves what a Kustomization has lost to another, if that other comes first.
             let is_a_race = base.delivery.by == Controller::Flux && base.content.chart().is_none();
-            let (severity, verb) =
-                if is_a_race { (Severity::Warning, "may be") } else { (Severity::Error, "is") };
+            let (circumstance, verb) =
+                if is_a_race { (Some(Circumstance::Uncertain), "may be") } else { (None, "is") };
             findings.retain(|one| is_a_race || one.rule != Rule::Immutable);
             let said = HashSet::<_>::from_iter(
                 findings.iter().filter(|one| one.rule == Rule::DataLoss).map(|one| one.resource.clone()),
@@ -34,7 +34,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
             let message =
                 format!("{cause}, so all that it deploys {verb} deleted and made anew, and its pods stop");
             let cells = Vec::from_iter(target.cells.iter().map(|cell| cell.id.clone()));
-            results.add([Finding::warning(Rule::NotApplied, message)], &cells);
+            results.add([Finding::new(Rule::NotApplied, message)], &cells);
             for (group, compared) in groups.iter().filter_map(|group| Some((group, group.compared()?))) {
                 let all = compared.install.base.all().filter(|one| !said.contains(&one.label()));
                 let lost = all.filter_map(|one| {
@@ -43,7 +43,12 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
                          undo that, or mark it to be kept first",
                         lost_with(one)?
                     );
-                    Some(Finding::new(Rule::DataLoss, severity, message).about(one))
+                    Some(
+                        Finding::new(Rule::DataLoss, message)
+                            .because("reinstalled")
+                            .given(circumstance)
+                            .about(one),
+                    )
                 });
                 results.add(lost, &group.cells.ids());
             }

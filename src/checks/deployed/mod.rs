@@ -6,7 +6,7 @@ mod unrendered;
 
 use crate::checks::results::Results;
 use crate::manifest::Resource;
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::render::RenderedGroup;
 use crate::sources::gitops::Kind;
 use crate::sources::{Releases, Target};
@@ -30,7 +30,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
     for finding in findings.iter_mut().filter(|one| one.rule == Rule::Immutable) {
         if delivery.recreates || resources.iter().any(|one| one.label() == finding.resource && is_forced(one))
         {
-            finding.severity = Severity::Warning;
+            finding.circumstances.push(Circumstance::Tolerable);
             finding.message += "; here the resource is deleted and made anew";
         }
     }
@@ -57,5 +57,5 @@ fn waits_for_version(target: &Target, releases: &Releases) -> Option<Finding> {
     let message = "Flux takes an edit to this chart only with a new `version`; \
                    raise that, or set `reconcileStrategy: Revision`";
     (is_edited && old.field("version") == new.field("version"))
-        .then(|| Finding::warning(Rule::NotApplied, message))
+        .then(|| Finding::new(Rule::NotApplied, message))
 }

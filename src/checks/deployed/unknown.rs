@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::checks::results::Results;
 use crate::manifest::{FieldPath, Resource, walk};
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::sources::Releases;
 use crate::sources::gitops::{HASH, is_encrypted};
 
@@ -35,7 +35,7 @@ pub fn revise(results: &mut Results, resources: &[&Resource], releases: &Release
         if finding.rule == Rule::Admission
             && is_about(finding, resource, &|text| text.contains(&format!("+{HASH}")))
         {
-            finding.severity = Severity::Warning;
+            finding.circumstances.push(Circumstance::Uncertain);
             finding.message.insert_str(0, HASH_IN_LABEL);
         }
         true
@@ -57,7 +57,7 @@ fn is_about(finding: &Finding, resource: Option<&Resource>, test: &dyn Fn(&str) 
     let field = resource.and_then(|one| path.get(&one.body)).filter(|field| {
         field.is_string() || path.0.len() > 2 || path.0.len() == 2 && path.keys()[0] == "metadata"
     });
-    let mut found = test(&finding.message);
+    let mut found = test(&finding.cause) || test(&finding.path);
     if let Some(field) = field {
         walk(field, &mut FieldPath::default(), &mut |inside, value| {
             found |= value.as_str().is_some_and(test);

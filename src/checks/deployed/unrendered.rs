@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::checks::results::Results;
-use crate::model::{BaselineState, Finding, Rule, Severity};
+use crate::model::{BaselineState, Circumstance, Finding, Rule, Severity};
 use crate::render::RenderedGroup;
 use crate::sources::{Releases, Target};
 use crate::support::some_of;
@@ -17,7 +17,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
         let needed = some_of(&addresses, 2);
         let message =
             format!("its kustomization has changed, and needs {needed}; --offline allows no request");
-        results.report.findings.push(Finding::error(Rule::UnrenderedRelease, message));
+        results.report.findings.push(Finding::new(Rule::UnrenderedRelease, message));
     }
     results.gap_about("remote bases, which --offline left out", addresses);
 
@@ -28,7 +28,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
     let unknown = Vec::from_iter(releases.head.unknown.keys());
     let is_changed = target.before.state == BaselineState::Present && part.has_changed;
     for finding in &mut results.report.findings {
-        if has_failed && finding.rule == Rule::Render && finding.severity == Severity::Error {
+        if has_failed && finding.rule == Rule::Render && finding.own_severity() == Severity::Error {
             if !head_fails {
                 finding.message.insert_str(0, "on the baseline: ");
             }
@@ -37,7 +37,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
             }
             // It is here because it has changed, so an old failure is no excuse.
             (finding.rule, finding.preexisting) = (Rule::UnrenderedRelease, false);
-            finding.severity = if is_changed { Severity::Error } else { Severity::Warning };
+            finding.circumstances.extend((!is_changed).then_some(Circumstance::Tolerable));
         }
         if finding.rule == Rule::UnrenderedRelease {
             // What is accepted must be this very change.

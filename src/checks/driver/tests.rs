@@ -28,7 +28,7 @@ impl Check for BadNames {
         let check = |one: &CellRender| {
             let applies = !self.per_cell || one.cell.version.minor() >= 31;
             let bad = one.of_interest.iter().filter(|resource| applies && resource.name().starts_with("bad"));
-            bad.map(|resource| Finding::error(Rule::Schema, "bad").about(resource)).collect::<Vec<_>>().into()
+            bad.map(|resource| Finding::new(Rule::Schema, "bad").about(resource)).collect::<Vec<_>>().into()
         };
         Ok(renders.iter().map(check).collect())
     }
@@ -116,7 +116,7 @@ fn cells_that_share_a_render_can_differ_and_share_a_baseline() {
 fn an_upgrade_that_repeats_a_known_mistake_in_another_place_is_new() {
     let places = |render: &MaskedRender| -> Vec<Finding> {
         (0..render.all().count())
-            .map(|index| Finding::error(Rule::Schema, "bad").at(format!("items[{index}]")))
+            .map(|index| Finding::new(Rule::Schema, "bad").at(format!("items[{index}]")))
             .collect()
     };
     let (found, _) = drive_with(&places, phases("a", Some("a b")), Some(phases("a", None)));

@@ -22,7 +22,7 @@ fn find(render: &MaskedRender, namespace: &str, in_files: bool) -> Vec<Finding> 
             let message = format!(
                 "the key `{key}` is given twice, on lines {first} and {second}{place}; the last one wins"
             );
-            let finding = Finding::error(Rule::DuplicateKey, message).about(resource).at(&duplicate.path);
+            let finding = Finding::new(Rule::DuplicateKey, message).about(resource).at(&duplicate.path);
             findings.push(Finding { line: in_files.then_some(second), ..finding });
         }
         if resource.source.has_generated_name() {
@@ -31,7 +31,9 @@ fn find(render: &MaskedRender, namespace: &str, in_files: bool) -> Vec<Finding> 
         let earlier = seen.entry(resource.source.identity(namespace)).or_default();
         if let Some(other) = earlier.iter().find(|other| coexist(other, resource)) {
             let message = format!("it is defined twice, here and in {}", other.template);
-            findings.push(Finding::error(Rule::DuplicateResource, message).about(resource));
+            findings.push(
+                Finding::new(Rule::DuplicateResource, message).because(&other.template).about(resource),
+            );
         }
         earlier.push(resource);
     }

@@ -18,10 +18,8 @@ impl Expectation {
     }
 
     pub fn failure(&self, problem: &str) -> Finding {
-        Finding::error(
-            Rule::Expect,
-            format!("{}: {problem}", self.name.as_deref().unwrap_or("an expectation")),
-        )
+        Finding::new(Rule::Expect, format!("{}: {problem}", self.name.as_deref().unwrap_or("an expectation")))
+            .because(format!("{:?} {problem}", self.name))
     }
 
     /// The resources that it speaks of.

@@ -56,7 +56,7 @@ pub fn must_fail(groups: &[RenderedGroup]) -> Results {
         };
         let message =
             format!("helm must refuse this case with a message that matches /{pattern}/, but {instead}");
-        results.add([Finding::error(Rule::Expect, message)], &group.cells.ids());
+        results.add([Finding::new(Rule::Expect, message)], &group.cells.ids());
     }
     results
 }

@@ -9,9 +9,8 @@ use super::bench::Bench;
 use super::input::Input;
 use super::shown::{AS_IN_CELLS, HAZARD, LOSS, NEW, NEW_IDLE, Shown, refusal, template_in};
 use super::upgrades;
-use crate::checks::render_failures::failure_finding;
+use crate::checks::failures::failure_finding;
 use crate::checks::results::Results;
-use crate::model::Severity;
 use crate::render::Trust;
 use crate::support::Pair;
 use crate::tools::Failure;
@@ -33,10 +32,10 @@ pub fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<
         }
         Err(Pair { base, head }) if base.iter().chain(&head).any(Failure::is_fault) => {
             let faults = base.iter().chain(&head).filter(|one| one.is_fault());
-            return Ok(Vec::from_iter(faults.map(|fault| failure_finding(Severity::Error, "", fault))).into());
+            return Ok(Vec::from_iter(faults.map(|fault| failure_finding(fault))).into());
         }
         Err(Pair { base, head: Some(failure) }) if base.is_none() || input.is_new() => {
-            let template = failure_finding(Severity::Error, "", &failure).template;
+            let template = failure_finding(&failure).template;
             let key = keys.iter().find(|key| key.trim_start_matches(NEW).starts_with("render "));
             let own = refusal(input, &template, failure.message());
             vec![Shown { key: key.cloned().unwrap_or(own.key), ..own }]

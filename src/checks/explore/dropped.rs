@@ -13,7 +13,7 @@ use super::variations::Variations;
 use crate::checks::ignored_values::{Trial, Unread, other_than};
 use crate::checks::wiring::reads::Reads;
 use crate::manifest::{FieldPath, is_set};
-use crate::model::{Finding, Severity};
+use crate::model::{Circumstance, Finding};
 use crate::render::Traced;
 use crate::sources::Chart;
 use crate::support::{Digest, Memo, Pair};
@@ -52,7 +52,7 @@ pub fn find(
         let is_subcharts = chart.parts[1..].iter().any(|part| path.starts_with(&FieldPath::of(&part.scope)));
         if is_subcharts && path.get(&chart.parts[0].values).is_some() && finding.template.contains("/charts/")
         {
-            finding.severity = Severity::Error;
+            finding.circumstances.push(Circumstance::Demanded);
             finding.message.insert_str(0, "the chart's values.yaml still sets it: ");
         }
     }

@@ -18,7 +18,7 @@ use crate::checks::hazards;
 use crate::checks::results::What;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, Reader};
-use crate::model::{Class, Finding, Severity};
+use crate::model::{Circumstance, Class, Finding};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::render::Traced;
 use crate::support::Pair;
@@ -220,8 +220,8 @@ fn was_template_text(difference: &Difference) -> bool {
 }
 
 fn newly_invalid(input: &Input, error: Finding, path: &FieldPath, head: &Arc<MaskedResource>) -> Shown {
-    let (severity, lead) = if input.is_new() { (Severity::Warning, NEW) } else { (Severity::Error, "") };
+    let (circumstance, lead) = if input.is_new() { (Some(Circumstance::Tolerable), NEW) } else { (None, "") };
     let mut keys = path.keys();
     keys.truncate(4);
-    about(format!("{lead}invalid {} {}", place_of(head), keys.join(".")), Finding { severity, ..error }, head)
+    about(format!("{lead}invalid {} {}", place_of(head), keys.join(".")), error.given(circumstance), head)
 }

@@ -50,7 +50,7 @@ impl Bench<'_> {
                     let finding = Finding {
                         value: Some(value.path.to_string()),
                         field,
-                        ..Finding::warning(Rule::DeadValue, message)
+                        ..Finding::new(Rule::DeadValue, message)
                     };
                     shown.push(about(
                         format!("{NEW_IDLE}{} {}", place_of(resource), value.path),

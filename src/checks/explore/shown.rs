@@ -10,7 +10,7 @@ use super::input::Input;
 use crate::checks::results::What;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, Resource, is_string_map};
-use crate::model::{Class, Finding, Op, Rule, Severity};
+use crate::model::{Circumstance, Class, Finding, Op, Rule};
 use crate::noise::MaskedResource;
 
 /// How the keys of lost data, and of other upgrade hazards, begin.
@@ -54,8 +54,8 @@ impl Shown {
 
 /// The head does not render. `message` is helm's, once there is one.
 pub fn refusal(input: &Input, template: &str, message: &str) -> Shown {
-    let (severity, lead) = if input.is_new() { (Severity::Warning, NEW) } else { (Severity::Error, "") };
-    let finding = Finding::new(Rule::Render, severity, message).in_template(template);
+    let (circumstance, lead) = if input.is_new() { (Some(Circumstance::Tolerable), NEW) } else { (None, "") };
+    let finding = Finding::quoting(Rule::Render, message).given(circumstance).in_template(template);
     Shown {
         key: format!("{lead}render {}", without_chart(template)),
         what: What::Finding(finding.into(), None),

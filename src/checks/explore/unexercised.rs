@@ -23,7 +23,7 @@ pub fn finding(line: &ChangedLine, programs: Pair<&Program>, ran: &Pair<HashSet<
     let what =
         if line.is_removed { "removed line never ran on the baseline" } else { "changed line never ran" };
     let finding =
-        Finding::warning(Rule::UnexercisedChange, format!("this {what}: {reason}")).in_template(&file.name);
+        Finding::new(Rule::UnexercisedChange, format!("this {what}: {reason}")).in_template(&file.name);
     Finding { line: Some(line.place.line as usize), ..finding }
 }
 

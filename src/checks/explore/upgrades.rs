@@ -180,7 +180,7 @@ fn as_a_cell(bench: &Bench, input: &Input) -> Result<Vec<Shown>> {
     // Whether a manifest is valid has been judged already, by how likely the input is.
     let is_validity =
         |rule| matches!(rule, Rule::Schema | Rule::Admission | Rule::MissingSchema | Rule::DuplicateKey);
-    findings.retain(|one| !one.preexisting && one.severity != Severity::Note && !is_validity(one.rule));
+    findings.retain(|one| !one.preexisting && one.own_severity() != Severity::Note && !is_validity(one.rule));
     Ok(as_shown(bench, input, compared.map(|one| Pair { base: &one.base, head: &one.head }), findings))
 }
 
@@ -221,9 +221,7 @@ fn as_shown(
     if input.settings.iter().any(|one| !one.value.is_boolean() && !one.value.is_string()) {
         let made_up =
             [conflicts::ports(install.head), conflicts::Repeats(bench.installer).find(install.head)].concat();
-        findings.retain(|one| {
-            !made_up.iter().any(|other| (other.rule, &other.message) == (one.rule, &one.message))
-        });
+        findings.retain(|one| !made_up.iter().any(|other| one.recurs_as(other)));
     }
     let shown = |finding: Finding| {
         let is_it =

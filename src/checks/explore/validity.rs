@@ -2,6 +2,7 @@
 
 use super::bench::Bench;
 use super::input::Input;
+use crate::checks::validation::unknown_field;
 use crate::checks::wiring::field::{is_name, named_by};
 use crate::manifest::{FieldPath, Reader};
 use crate::model::{Finding, Rule};
@@ -21,7 +22,7 @@ impl Bench<'_> {
             let is_text = named_by(path.last_key())
                 .is_some_and(|(field, is_own)| is_own && value.is_string() && !is_name(field));
             if is_text || value.to_string().contains("{{") {
-                errors.push(Finding::error(Rule::Schema, "this is text").at(path));
+                errors.push(Finding::quoting(Rule::Schema, "this is text").at(path));
             }
         }
         errors
@@ -54,7 +55,7 @@ pub fn is_invalid_at(errors: &[Finding], path: &FieldPath, input: &Input) -> boo
         // A field that slipped out of its place may be what is missing elsewhere.
         let has_slipped = || {
             let key = format!("\"{}\"", at.last_key());
-            error.message.contains("unknown field")
+            error.cause == unknown_field(at.last_key())
                 && theirs.len() <= 4
                 && theirs.last() != Some(&"")
                 && input.settings.iter().any(|setting| setting.value.to_string().contains(&key))

@@ -11,7 +11,7 @@ use super::shown::{Shown, about, field_of, place_of};
 use crate::checks::wiring::field::{component, is_general, named_by, squashed};
 use crate::diff::Difference;
 use crate::manifest::{Lenient, Resource, is_set};
-use crate::model::{Class, Finding, Op, Rule, Severity};
+use crate::model::{Class, Finding, Op, Rule};
 use crate::noise::{MaskedRender, MaskedResource, decoded};
 use crate::support::Pair;
 
@@ -42,7 +42,7 @@ impl Bench<'_> {
         }
         let note = |setting: &Setting| {
             let message = format!("{} now sets its {}", setting.path, field.last_key());
-            let finding = Finding::new(Rule::NewWiring, Severity::Note, message);
+            let finding = Finding::new(Rule::NewWiring, message);
             wire(finding, setting, field.last_key(), difference, head)
         };
         Some(arrived.into_iter().map(note).collect())
@@ -133,7 +133,7 @@ pub fn lost_wire(input: &Input, renders: Pair<&MaskedRender>, difference: &Diffe
     };
     let setting = input.settings.iter().find(is_lost)?;
     let message = format!("{} reached `{}` on the baseline; now it does not", setting.path, path.last_key());
-    let finding = Finding::error(Rule::LostWiring, message);
+    let finding = Finding::new(Rule::LostWiring, message);
     Some(wire(finding, setting, setting.path.last_key(), difference, head))
 }
 

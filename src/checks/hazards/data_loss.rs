@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::hooks::{is_deleted_when_done, is_kept, is_left_behind, is_managed, lasts, replaces, runs_in};
 use super::upgrade::Upgrade;
 use crate::manifest::{Lenient, Resource, holds};
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::support::Phase;
 
 /// The kinds that hold data, with what is lost along with each.
@@ -25,7 +25,7 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
     findings.extend(unmounted(upgrade));
     for finding in &mut findings {
         if upgrade.installer.helm.is_none() && !is_pruned(upgrade, &finding.resource) {
-            finding.severity = Severity::Warning;
+            finding.circumstances.push(Circumstance::Uncertain);
             finding.message = format!("where resources are pruned, {}", finding.message);
         }
     }
@@ -71,7 +71,7 @@ fn remade_by_each_upgrade<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Opti
         "it is an upgrade hook, so every upgrade deletes it with {contents}; \
          make it an ordinary resource, or a hook only on install"
     );
-    is_in_use.then(|| Finding::error(Rule::DataLoss, message).about(hook))
+    is_in_use.then(|| Finding::new(Rule::DataLoss, message).because("remade").about(hook))
 }
 
 fn no_longer_managed<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &str) -> Option<Finding> {
@@ -97,7 +97,7 @@ fn no_longer_managed<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &st
             "{cause}, so the upgrade leaves it behind with {contents}, outside the release; \
              tell users what to do with it"
         );
-        Finding::warning(Rule::DataLoss, message)
+        Finding::new(Rule::DataLoss, message).given(Circumstance::Tolerable)
     } else {
         let safeguard = if upgrade.installer.helm.is_none() {
             "mark it as not to be pruned first"
@@ -105,7 +105,7 @@ fn no_longer_managed<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &st
             "release it with `helm.sh/resource-policy: keep` first"
         };
         let message = format!("{cause}, so the upgrade deletes it with {contents}; {remedy}, or {safeguard}");
-        Finding::error(Rule::DataLoss, message)
+        Finding::new(Rule::DataLoss, message)
     };
     Some(finding.about(old))
 }
@@ -137,7 +137,7 @@ fn unmounted(upgrade: &Upgrade) -> Vec<Finding> {
              mount it again, or tell users how to move the data",
             user.label()
         );
-        findings.push(Finding::error(Rule::DataLoss, message).about(claim));
+        findings.push(Finding::new(Rule::DataLoss, message).because("unmounted").about(claim));
     }
     findings
 }
@@ -195,7 +195,7 @@ fn scaled_down(old: &Resource, new: &Resource, claim: &str) -> Option<Finding> {
          so the upgrade deletes the last claims {claim}-{}-N; keep the number, or retain them",
         old.name()
     );
-    Some(Finding::error(Rule::DataLoss, message))
+    Some(Finding::new(Rule::DataLoss, message))
 }
 
 /// The claims are named `CLAIM-SET-ORDINAL`, and a later set takes them over by that name alone.
@@ -220,23 +220,19 @@ fn claims_abandoned<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, claim: &str) -
         Some(new) => (format!("it becomes {}", new_name(upgrade, old, new)), "keep its name and kind"),
         None => ("the head lacks it".to_owned(), "go on rendering it"),
     };
-    let (severity, fate) = match successor {
-        _ if is_deleted => (
-            Severity::Error,
-            format!("the upgrade deletes its claims {prefix}-N, as its retention policy says"),
-        ),
-        _ if is_kept(old) && updated.is_none() => {
-            (Severity::Warning, format!("it stays behind with its claims {prefix}-N, outside the release"))
+    let (circumstance, fate) = match successor {
+        _ if is_deleted => {
+            (None, format!("the upgrade deletes its claims {prefix}-N, as its retention policy says"))
         }
-        Some(_) => (
-            Severity::Error,
-            format!("its pods start without their data, which is orphaned in the claims {prefix}-N"),
+        _ if is_kept(old) && updated.is_none() => (
+            Some(Circumstance::Uncertain),
+            format!("it stays behind with its claims {prefix}-N, outside the release"),
         ),
-        None => (
-            Severity::Error,
-            format!("the upgrade deletes it, and orphans its data in the claims {prefix}-N"),
-        ),
+        Some(_) => {
+            (None, format!("its pods start without their data, which is orphaned in the claims {prefix}-N"))
+        }
+        None => (None, format!("the upgrade deletes it, and orphans its data in the claims {prefix}-N")),
     };
     let message = format!("{cause}, so {fate}; {remedy}, or tell users how to move the data");
-    Some(Finding::new(Rule::DataLoss, severity, message))
+    Some(Finding::new(Rule::DataLoss, message).given(circumstance))
 }

@@ -30,7 +30,7 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
     for (budget, Blockage { cause, remedy }) in now {
         if upgrade.predecessor(budget).is_none_or(|old| !before.contains(&old.digest)) {
             let message = format!("{cause}, so no node with one of its pods can be drained; {remedy}");
-            findings.push(Finding::warning(Rule::BlockedDrain, message).about(budget).at("spec"));
+            findings.push(Finding::new(Rule::BlockedDrain, message).about(budget).at("spec"));
         }
     }
     findings

@@ -36,7 +36,7 @@ pub fn find(upgrade: &Upgrade, phase: Phase) -> Vec<Finding> {
                         "this {event} hook needs {missing}, which is not there when it runs, \
                          so helm waits until it times out; make that a {event} hook of a lower weight"
                     );
-                    let finding = Finding::error(Rule::BrokenReference, message);
+                    let finding = Finding::new(Rule::BrokenReference, message);
                     findings.push(finding.about(hook).at(&reference.path));
                 }
             }

@@ -29,7 +29,7 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
 }
 
 fn warning(message: impl Into<String>) -> Finding {
-    Finding::warning(Rule::NotApplied, message)
+    Finding::new(Rule::NotApplied, message)
 }
 
 fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Finding> {
@@ -110,7 +110,7 @@ fn lingering_account(upgrade: &Upgrade, old: &Pod, new: &Pod) -> Option<Finding>
     let remedy = "write `serviceAccountName: default`";
     let finding = if is_deleted {
         let message = format!("{lead}, and deletes that, so no new pod will start; {remedy}");
-        Finding::error(Rule::BrokenReference, message)
+        Finding::new(Rule::BrokenReference, message)
     } else {
         warning(format!("{lead}; {remedy}"))
     };

@@ -4,7 +4,7 @@ use super::hooks::{is_kept, is_managed, lasts, lasts_after, replaces, runs_in, r
 use super::upgrade::Upgrade;
 use crate::checks::immutable::Revisions;
 use crate::manifest::{Lenient, Resource};
-use crate::model::{Finding, Refused, Rule, Severity};
+use crate::model::{Circumstance, Finding, Refused, Rule};
 use crate::noise::MaskedResource;
 use crate::support::Phase;
 
@@ -47,7 +47,7 @@ fn node_port_held<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Findin
     );
     Some(Finding {
         refuses: Some(Refused::Upgrade),
-        ..Finding::error(Rule::Admission, message).about(new).at("spec.ports")
+        ..Finding::new(Rule::Admission, message).about(new).at("spec.ports")
     })
 }
 
@@ -59,8 +59,7 @@ fn not_adopted<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Finding> 
         "{was}, so the live one is not helm's own and the upgrade will be refused; \
          leave it as it was, or tell users to upgrade with `--take-ownership`"
     );
-    (!namesakes.iter().any(|old| is_managed(old)))
-        .then(|| Finding::error(Rule::Ownership, message).about(new))
+    (!namesakes.iter().any(|old| is_managed(old))).then(|| Finding::new(Rule::Ownership, message).about(new))
 }
 
 /// Helm adds these marks only to ordinary resources, but a chart may write them itself.
@@ -80,10 +79,10 @@ fn hook_collides<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Option<Findin
         if is_managed(old) { is_kept(old) || runs_on(hook, "pre-upgrade") } else { lasts(old) }
     };
     // The next upgrade may give it another name, as after the version.
-    let (severity, when) = if upgrade.old_named(hook).iter().any(|old| is_in_the_way(old)) {
-        (Severity::Error, "the upgrade")
+    let (circumstance, when) = if upgrade.old_named(hook).iter().any(|old| is_in_the_way(old)) {
+        (None, "the upgrade")
     } else if lasts_after(hook, Phase::Upgrade) {
-        (Severity::Warning, "another upgrade to this version")
+        (Some(Circumstance::Uncertain), "another upgrade to this version")
     } else {
         return None;
     };
@@ -96,5 +95,5 @@ fn hook_collides<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Option<Findin
         "this hook will exist already, so {when} fails with helm 3, \
          and with helm 4 for a release that helm 3 installed; {remedy}"
     );
-    Some(Finding::new(Rule::Ownership, severity, message).about(hook).at("metadata.annotations"))
+    Some(Finding::new(Rule::Ownership, message).given(circumstance).about(hook).at("metadata.annotations"))
 }

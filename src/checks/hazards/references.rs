@@ -47,8 +47,12 @@ pub fn find(upgrade: &Upgrade, phase: Phase, installed: &MaskedRender, values: &
                     "it needs {missing}, which is not there {when}, so {harm}; \
                      render that, or mend the reference"
                 );
-                findings
-                    .push(Finding::error(Rule::BrokenReference, message).about(resource).at(&reference.path));
+                findings.push(
+                    Finding::new(Rule::BrokenReference, message)
+                        .because(missing)
+                        .about(resource)
+                        .at(&reference.path),
+                );
             }
         }
     }

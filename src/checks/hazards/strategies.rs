@@ -1,7 +1,7 @@
 //! Finds moves away from a rolling update that the settings which the server filled in will block.
 
 use super::upgrade::Upgrade;
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Finding, Rule};
 use crate::noise::MaskedResource;
 use crate::support::Pair;
 
@@ -22,7 +22,7 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
             return None;
         }
         // A patch clears a Deployment's by itself, and a StatefulSet's when it is told to.
-        let (severity, who, remedy) = if kind == "Deployment" || new.get("rollingUpdate").is_some() {
+        let (circumstance, who, remedy) = if kind == "Deployment" || new.get("rollingUpdate").is_some() {
             (
                 upgrade.installer.on_the_server(),
                 "helm 4, which applies on the server,",
@@ -30,7 +30,7 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
             )
         } else {
             (
-                Severity::Error,
+                None,
                 "helm 3 and 4",
                 "write `rollingUpdate: null`, and tell users of helm 4 to pass `--server-side=false`",
             )
@@ -39,7 +39,12 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
             "the live one keeps the `rollingUpdate` that the server gave it, \
              so {who} will refuse the move to `{wanted}`; {remedy}"
         );
-        Some(Finding::new(Rule::Immutable, severity, message).about(head).at(format!("spec.{field}")))
+        Some(
+            Finding::new(Rule::Immutable, message)
+                .given(circumstance)
+                .about(head)
+                .at(format!("spec.{field}")),
+        )
     };
     upgrade.updates().filter_map(judge).collect()
 }

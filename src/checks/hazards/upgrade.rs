@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::hooks::is_managed;
 use crate::diff::pair::pair;
 use crate::manifest::{Identity, Resource};
-use crate::model::Severity;
+use crate::model::Circumstance;
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::support::{Digest, Pair};
 
@@ -23,8 +23,8 @@ pub struct Installer<'a> {
 
 impl Installer<'_> {
     /// For what only server-side apply refuses, which is helm 4's default.
-    pub fn on_the_server(self) -> Severity {
-        if self.helm >= Some(4) { Severity::Error } else { Severity::Warning }
+    pub fn on_the_server(self) -> Option<Circumstance> {
+        (self.helm < Some(4)).then_some(Circumstance::Uncertain)
     }
 }
 

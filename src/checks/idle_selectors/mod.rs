@@ -24,7 +24,7 @@ pub fn check(render: &MaskedRender) -> Vec<Finding> {
                 let message =
                     "this selector matches no rendered pod, so the rule has no effect within the release";
                 let path = pod.path.extended(&rule.path.0).join("labelSelector");
-                findings.push(Finding::warning(Rule::IdleSelector, message).about(resource).at(path));
+                findings.push(Finding::new(Rule::IdleSelector, message).about(resource).at(path));
             }
         }
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::effect::{Dropped, Trial, other_than};
 use super::unread::Unread;
 use crate::manifest::{FieldPath, walk};
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::render::{PlannedCell, Renderer, Traced};
 use crate::support::{Memo, Pair, shown, suggestion};
 
@@ -89,7 +89,7 @@ impl<'a> Case<'a> {
         // This is an error, so helm renders the trial too, which checks the tracer.
         sides.try_map(|side| self.renderer.once(&trial.on(&side.request)))?;
         let message = format!("{} still sets it: {}", self.giver(key), finding.message);
-        Ok(Some(Finding { severity: Severity::Error, message, ..finding }))
+        Ok(Some(Finding { message, ..finding.given(Circumstance::Demanded) }))
     }
 
     fn on_baseline(&self) -> Option<Traced> {
@@ -125,7 +125,7 @@ impl<'a> Case<'a> {
         Some(Finding {
             value: Some(key.to_string()),
             preexisting: was_set,
-            ..Finding::warning(Rule::IgnoredValue, message)
+            ..Finding::new(Rule::IgnoredValue, message)
         })
     }
 }

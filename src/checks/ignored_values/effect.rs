@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 
 use crate::manifest::{FieldPath, values};
-use crate::model::{Finding, Rule};
+use crate::model::{Detail, Finding, Rule};
 use crate::render::{Request, Traced};
 use crate::support::Pair;
 use crate::template::{Place, TemplateTrace, ValuePath};
@@ -167,8 +167,9 @@ impl Trial<'_> {
         let template = place.map_or(format!("{}/Chart.yaml", baseline.program.parts[0].prefix), |place| {
             baseline.program.file(place.file).name.clone()
         });
-        let finding = Finding::warning(Rule::IgnoredValue, message).in_template(&template);
+        let finding = Finding::new(Rule::IgnoredValue, message).in_template(&template);
         Finding {
+            detail: Some(Detail::HadEffect),
             value: Some(value.to_string()),
             line: Some(place.map_or(1, |place| place.line as usize)),
             ..finding

@@ -93,7 +93,7 @@ fn cache_key(cases: &[Given], renderer: &Renderer) -> Result<Digest> {
 /// Of the findings about one value, only those that say the most stay.
 pub fn say_once(findings: &mut Vec<(Finding, bool)>) {
     // An error before a warning, a dropped value before a stray key, and a case's before an explored one.
-    let rank = |one: &Finding| (one.severity, one.line.is_none(), one.cells.is_empty());
+    let rank = |one: &Finding| (one.own_severity(), one.line.is_none(), one.cells.is_empty());
     let mut best = HashMap::new();
     for (one, _) in findings.iter() {
         if let Some(value) = &one.value {
@@ -146,17 +146,17 @@ fn find(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Rule;
+    use crate::model::{Circumstance, Rule};
 
     #[test]
     fn an_error_silences_only_the_warnings_about_its_value() {
         let about =
             |value: Option<&str>, finding| (Finding { value: value.map(str::to_owned), ..finding }, true);
         let mut findings = vec![
-            about(Some("a"), Finding::warning(Rule::IgnoredValue, "silenced")),
-            about(Some("a"), Finding::error(Rule::IgnoredValue, "error")),
-            about(Some("b"), Finding::warning(Rule::IgnoredValue, "another value")),
-            about(None, Finding::warning(Rule::UnexercisedChange, "no value")),
+            about(Some("a"), Finding::new(Rule::IgnoredValue, "silenced")),
+            about(Some("a"), Finding::new(Rule::IgnoredValue, "error").given(Circumstance::Demanded)),
+            about(Some("b"), Finding::new(Rule::IgnoredValue, "another value")),
+            about(None, Finding::new(Rule::UnexercisedChange, "no value")),
         ];
         say_once(&mut findings);
         let messages = Vec::from_iter(findings.iter().map(|(one, _)| one.message.as_str()));

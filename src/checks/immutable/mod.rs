@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::checks::results::Results;
-use crate::model::{Finding, Severity};
+use crate::model::{Circumstance, Finding};
 use crate::noise::{MaskedRender, Secrets};
 use crate::render::{PlannedCell, RenderedGroup};
 use crate::sources::Release;
@@ -72,8 +72,8 @@ impl<'a> Updates<'a> {
         for (old, new) in pairs.filter(|(old, new)| old.digest != new.digest) {
             let judge = || refusals::check(old, new, minor, self.secrets);
             for mut finding in self.judged.get((old.digest, new.digest, minor), judge) {
-                if finding.severity == Severity::Error && revisions.may_be_in_name(old) {
-                    finding.severity = Severity::Warning;
+                if finding.circumstances.is_empty() && revisions.may_be_in_name(old) {
+                    finding.circumstances.push(Circumstance::Uncertain);
                     finding.message += " unless the 1 in its name is the revision";
                 }
                 all.push(finding);

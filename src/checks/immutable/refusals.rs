@@ -11,7 +11,7 @@ use super::defaults;
 use super::fields::{FIXED, Fate, Fixed, Update};
 use crate::diff::{Difference, Edit, edits};
 use crate::manifest::FieldPath;
-use crate::model::{Class, Finding, Rule, Severity};
+use crate::model::{Circumstance, Class, Finding, Rule};
 use crate::noise::{MaskedResource, Secrets, digested};
 
 /// The findings for one resource that both releases have under one name.
@@ -26,9 +26,9 @@ pub fn check(
     }
     let finding = |(fixed, path, mut refused): Refusals| {
         refused.sort_by_key(|(fate, _)| *fate);
-        let (severity, condition) = match refused[0].0 {
-            Fate::Unless(condition) => (Severity::Warning, format!(" unless {condition}")),
-            _ => (Severity::Error, String::new()),
+        let (circumstance, condition) = match refused[0].0 {
+            Fate::Unless(condition) => (Some(Circumstance::Uncertain), format!(" unless {condition}")),
+            _ => (None, String::new()),
         };
         let (limit, kind) = (&fixed.limit, head.kind());
         let message =
@@ -39,7 +39,7 @@ pub fn check(
         };
         Finding {
             changes: refused.into_iter().map(change).collect(),
-            ..Finding::new(Rule::Immutable, severity, message).about(head).at(path)
+            ..Finding::new(Rule::Immutable, message).given(circumstance).about(head).at(path)
         }
     };
     refusals(base, head, minor).into_iter().map(finding).collect()

@@ -4,10 +4,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::checks::driver::mark_preexisting;
-use crate::checks::render_failures::failure_finding;
+use crate::checks::failures::failure_finding;
 use crate::checks::results::Results;
 use crate::config::Lint;
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::render::{CellGroup, PlannedCell, Renderer, Request};
 use crate::support::shown;
 use crate::tools::LintMessage;
@@ -43,17 +43,17 @@ fn lint(renderer: &Renderer, request: &Request) -> Result<Vec<Finding>> {
     let messages = match renderer.runs.lint(request)? {
         Ok(messages) => messages,
         Err(failure) if failure.is_fault() => {
-            return Ok(vec![failure_finding(Severity::Error, "helm lint: ", &failure)]);
+            return Ok(vec![failure_finding(&failure)]);
         }
-        Err(failure) => return Ok(vec![Finding::error(Rule::Lint, failure.message())]),
+        Err(failure) => return Ok(vec![Finding::quoting(Rule::Lint, failure.message())]),
     };
     let name = request.chart().map_or("", |chart| chart.name());
     let finding = |message: LintMessage| {
-        let severity = if message.is_error { Severity::Error } else { Severity::Warning };
+        let circumstance = (!message.is_error).then_some(Circumstance::Tolerable);
         let is_inside = !message.file.is_empty()
             && request.chart().is_some_and(|chart| message.file != shown(&chart.folder));
         let template = if is_inside { format!("{name}/{}", message.file) } else { String::new() };
-        Finding::new(Rule::Lint, severity, message.text).in_template(&template)
+        Finding::quoting(Rule::Lint, message.text).given(circumstance).in_template(&template)
     };
     Ok(messages.into_iter().map(finding).collect())
 }

@@ -134,11 +134,11 @@ fn left_out(resource: &Resource) -> Finding {
     let lead = "once `lookup` finds the release it is not rendered, so the upgrade deletes it";
     let remedy = "render it always, from what `lookup` finds";
     let finding = match held_by(resource) {
-        Some(contents) => Finding::error(Rule::DataLoss, format!("{lead} with {contents}; {remedy}")),
+        Some(contents) => Finding::new(Rule::DataLoss, format!("{lead} with {contents}; {remedy}")),
         None if resource.is("Secret") => {
-            Finding::warning(Rule::RotatedSecret, format!("{lead}, and the next makes it anew; {remedy}"))
+            Finding::new(Rule::RotatedSecret, format!("{lead}, and the next makes it anew; {remedy}"))
         }
-        None => Finding::warning(Rule::NotApplied, format!("{lead}; {remedy}")),
+        None => Finding::new(Rule::NotApplied, format!("{lead}; {remedy}")),
     };
     finding.about(resource)
 }

@@ -42,7 +42,7 @@ pub fn rotated(
         some_of(&keys, 3)
     );
     let path = FieldPath::of([field, keys[0]]);
-    Some(Finding::warning(Rule::RotatedSecret, message).about(secrets.head).at(path))
+    Some(Finding::new(Rule::RotatedSecret, message).about(secrets.head).at(path))
 }
 
 fn contents(secret: &Resource) -> BTreeMap<String, String> {

@@ -27,7 +27,7 @@ pub fn check(
         let source = file
             .and_then(|file| target.tree.relative(file))
             .map(|file| SourceLine { file: slashed(file), line: 1 });
-        findings.push(Finding { source, ..Finding::warning(Rule::NotCompared, message) });
+        findings.push(Finding { source, ..Finding::new(Rule::NotCompared, message) });
     };
     for file in &left_out.edited_files {
         let remedy =

@@ -19,12 +19,12 @@ pub fn check(groups: &[RenderedGroup], target: &Target) -> Result<Results> {
             "the case {} is new: the baseline lacks its values, so it was not compared",
             planned.cell.case.plain_name
         );
-        results.add([Finding::note(Rule::NewCase, message)], std::slice::from_ref(&planned.cell.id));
+        results.add([Finding::new(Rule::NewCase, message)], std::slice::from_ref(&planned.cell.id));
     }
     if target.before.state == BaselineState::NewChart {
         let message =
             format!("{} is new: the baseline does not have it, so nothing was compared", target.name);
-        results.add([Finding::note(Rule::NewChart, message)], &[]);
+        results.add([Finding::new(Rule::NewChart, message)], &[]);
     }
     let Some((tree, source)) = target.before.side().filter(|_| target.part_of.is_none()) else {
         return Ok(results);
@@ -41,7 +41,7 @@ pub fn check(groups: &[RenderedGroup], target: &Target) -> Result<Results> {
                 "the case {} was deleted: only the baseline has it, so it was not compared",
                 case.name
             );
-            results.add([Finding::note(Rule::DeletedCase, message)], &[]);
+            results.add([Finding::new(Rule::DeletedCase, message)], &[]);
         }
     }
     Ok(results)

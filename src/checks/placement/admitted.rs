@@ -81,7 +81,7 @@ impl<'a> AdmittedPods<'a> {
             let refusals = outcome.refusals.iter().map(|said| format!("its pod is refused by {said}"));
             let errors = outcome.errors.iter().map(|said| format!("a policy could not be evaluated: {said}"));
             for message in refusals.chain(errors) {
-                findings.push(Finding::error(Rule::Policy, message).about(member.resource));
+                findings.push(Finding::quoting(Rule::Policy, message).about(member.resource));
             }
             let mut workload = Workload::new(member.resource, &outcome.pod, &others, namespace);
             if member.comes_after_install && workload.timing.is_resident() {

@@ -10,7 +10,7 @@ use super::scheduler::workload::Timing;
 use super::scheduler::{Answer, place, pools};
 use crate::config::PlacementRule;
 use crate::manifest::{Labels, Render, Resource};
-use crate::model::{Finding, Placement, Rule};
+use crate::model::{Circumstance, Finding, Placement, Rule};
 use crate::sources::Target;
 use crate::support::{Digest, Memo, count, read_text, shown, some_of};
 
@@ -61,12 +61,13 @@ impl DescribedCluster<'_> {
             match answer.fits {
                 Some(false) => add(Finding {
                     pods: answer.pods,
-                    ..Finding::error(Rule::Unschedulable, format!("on {name}, {}", answer.reason))
+                    ..Finding::new(Rule::Unschedulable, format!("on {name}, {}", answer.reason))
                 }),
-                None => add(Finding::note(
+                None => add(Finding::new(
                     Rule::Placement,
                     format!("on {name}, whether it fits cannot be decided: {}", answer.reason),
-                )),
+                )
+                .given(Circumstance::Informative)),
                 Some(true) => {}
             }
             if let Some(reason) = &answer.stuck_rollout {
@@ -74,7 +75,7 @@ impl DescribedCluster<'_> {
                     "on {name}, a rolling update would hang: no pod may be unavailable, \
                      and as for the surge, {reason}"
                 );
-                add(Finding::warning(Rule::StuckRollout, message));
+                add(Finding::new(Rule::StuckRollout, message));
             }
             for rule in self.rules.iter().filter(|rule| rule.select.matches(resource)) {
                 let never_on = self.against_rule(answer, "never_on", &rule.never_on, false);
@@ -101,7 +102,7 @@ impl DescribedCluster<'_> {
             some_of(&wrong, 4),
             pairs.join(",")
         );
-        Some(Finding::error(Rule::Placement, message))
+        Some(Finding::new(Rule::Placement, message).because(format!("{rule} {pairs:?} {wrong:?}")))
     }
 
     /// The answer as the report has it.

@@ -103,7 +103,7 @@ fn idle_rules(described: &DescribedCluster, pods: &[GroupPods]) -> Vec<Finding> 
     };
     let message =
         format!("a rule of the cluster {} selects no workload or sample pod", described.cluster.name);
-    described.rules.iter().filter(is_idle).map(|_| Finding::error(Rule::Placement, &message)).collect()
+    described.rules.iter().filter(is_idle).map(|_| Finding::new(Rule::Placement, &message)).collect()
 }
 
 /// Whether the pods are admitted and fit each cluster.
@@ -154,7 +154,7 @@ fn consequences(pods: &GroupPods, clusters: &[DescribedCluster], namespace: &str
         };
         let consequence = |text| Consequence { resource: workload.label.clone(), text, cells: cells.clone() };
         for message in greater_needs(&neighbours, Pair { base: old, head: index }) {
-            let finding = Finding::warning(Rule::NeedsMoreNodes, &message).about(head.resources[index]);
+            let finding = Finding::new(Rule::NeedsMoreNodes, &message).about(head.resources[index]);
             results.add([finding], &cells);
             results.consequences.push(consequence(message));
         }

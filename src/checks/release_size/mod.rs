@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::checks::driver::mark_preexisting;
 use crate::checks::hazards::Installer;
 use crate::checks::results::Results;
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::noise::MaskedRender;
 use crate::render::{RenderedGroup, Request};
 use crate::sources::Chart;
@@ -58,16 +58,16 @@ impl Sizes<'_> {
         if own + texts.iter().map(|text| text.len()).sum::<usize>() * 4 / 3 < LIMIT - MARGIN {
             return Vec::new();
         }
-        let (severity, outcome) = match own + self.stored(Digest::of(&texts), || texts.concat().into()) {
-            size if size > LIMIT + MARGIN => (Severity::Error, "so every install and upgrade fails"),
-            size if size > LIMIT - MARGIN => (Severity::Warning, "or all but"),
+        let (circumstance, outcome) = match own + self.stored(Digest::of(&texts), || texts.concat().into()) {
+            size if size > LIMIT + MARGIN => (None, "so every install and upgrade fails"),
+            size if size > LIMIT - MARGIN => (Some(Circumstance::Uncertain), "or all but"),
             _ => return Vec::new(),
         };
         let message = format!(
             "the Secret in which helm stores the release will pass 1 MiB, {outcome}; \
              move large files and CRDs to a subchart, whose files are not stored, or list them in `.helmignore`"
         );
-        let finding = Finding::new(Rule::Admission, severity, message);
+        let finding = Finding::new(Rule::Admission, message).given(circumstance);
         vec![finding.in_template(&format!("{}/Chart.yaml", chart.name()))]
     }
 

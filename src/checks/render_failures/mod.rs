@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use crate::checks::driver::mark_preexisting;
+use crate::checks::failures::{failure_after, failure_finding};
 use crate::checks::results::Results;
-use crate::model::{Comparison, Finding, Refused, Rule, Severity};
+use crate::model::{Circumstance, Comparison, Finding, Refused, Rule};
 use crate::noise::MaskedRender;
 use crate::render::RenderedGroup;
 use crate::sources::Before;
@@ -13,20 +14,22 @@ use crate::tools::Failure;
 
 pub fn check(groups: &[RenderedGroup], before: &Before) -> Result<Results> {
     // Without a commit the user chose the baseline too, and comparing with a part of it proves nothing.
-    let on_baseline = if before.commit().is_some() { Severity::Note } else { Severity::Error };
+    let on_baseline = before.commit().map(|_| Circumstance::Informative);
     let mut results = Results::default();
     for group in groups {
         if let (true, Err(failure)) = (group.is_left_out(), &group.own.install) {
             let name = &group.cells.first().cell.case.plain_name;
             let message = format!("the case {name} is left out, since it renders on neither side: {failure}");
-            results.add([Finding::note(Rule::Render, message)], &group.cells.ids());
+            results.add(
+                [Finding::new(Rule::Render, message).given(Circumstance::Informative)],
+                &group.cells.ids(),
+            );
             continue;
         }
         let unread =
             group.each_compared().flat_map(|(_, compared)| unreadable(&compared.base)).map(|found| Finding {
-                severity: on_baseline,
                 message: format!("on the baseline: {}", found.message),
-                ..found
+                ..found.given(on_baseline)
             });
         let refused = group.cells.first().refusal.iter().filter(|_| group.both.is_some());
         let unread = unread.chain(refused.map(|failure| refusal(Refused::OldValues, failure)));
@@ -39,11 +42,13 @@ pub fn check(groups: &[RenderedGroup], before: &Before) -> Result<Results> {
 
 pub fn unreadable(render: &MaskedRender) -> Vec<Finding> {
     let problems = render.repeats.iter().take(1).flat_map(|render| render.problems());
-    problems.map(|(template, problem)| Finding::error(Rule::Render, problem).in_template(template)).collect()
+    problems
+        .map(|(template, problem)| Finding::quoting(Rule::Render, problem).in_template(template))
+        .collect()
 }
 
 fn own_failure(group: &RenderedGroup) -> Result<Vec<Finding>> {
-    let error = |failure: &Failure| failure_finding(Severity::Error, "", failure);
+    let error = failure_finding;
     match &group.own.install {
         Err(fault @ Failure::Fault(_)) => Ok(vec![error(fault)]),
         Err(refusal) if group.comparison() != Comparison::MustFail => {
@@ -64,7 +69,7 @@ fn comparison_failures(group: &RenderedGroup) -> Vec<Finding> {
     // With its own values the head's failure is reported already.
     let head =
         head.iter().filter(|failure| group.own.install.is_ok() && (base.is_none() || failure.is_fault()));
-    let notes = base.iter().map(|failure| failure_finding(Severity::Note, lead, failure));
+    let notes = base.iter().map(|failure| failure_after(lead, Some(Circumstance::Informative), failure));
     notes.chain(head.map(|failure| refusal(Refused::OldValues, failure))).collect()
 }
 
@@ -73,25 +78,21 @@ fn upgrade_failure(group: &RenderedGroup) -> Option<Finding> {
     Some(match group.both.as_ref().and_then(|both| both.upgrade.as_ref()) {
         Some(Ok(_)) => refusal(Refused::Upgrade, own?),
         Some(Err(Pair { base: None, head })) => refusal(Refused::Upgrade, head.as_ref()?),
-        Some(Err(Pair { base: Some(base), .. })) => failure_finding(
-            Severity::Note,
+        Some(Err(Pair { base: Some(base), .. })) => failure_after(
             "upgrades were not compared, since the baseline's fails to render: ",
+            Some(Circumstance::Informative),
             base,
         ),
         // Without a cluster, a chart that looks its old passwords up refuses every upgrade.
-        None => failure_finding(Severity::Warning, "an upgrade fails to render without a cluster: ", own?),
+        None => failure_after(
+            "an upgrade fails to render without a cluster: ",
+            Some(Circumstance::Uncertain),
+            own?,
+        ),
     })
 }
 
 fn refusal(refused: Refused, failure: &Failure) -> Finding {
     let refuses = Some(refused).filter(|_| !failure.is_fault());
-    Finding { refuses, ..failure_finding(Severity::Error, refused.lead(), failure) }
-}
-
-/// A fault is always an error: it says nothing about the chart, so nothing can rest on it.
-pub fn failure_finding(severity: Severity, lead: &str, failure: &Failure) -> Finding {
-    let (severity, lead) = if failure.is_fault() { (Severity::Error, "") } else { (severity, lead) };
-    let template =
-        failure.message().split([' ', '(', '"', ':', '\n']).find(|word| word.contains("/templates/"));
-    Finding::new(Rule::Render, severity, format!("{lead}{failure}")).in_template(template.unwrap_or_default())
+    Finding { refuses, ..failure_after(refused.lead(), None, failure) }
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::checks::render_failures::failure_finding;
+use crate::checks::failures::failure_finding;
 use crate::checks::results::Results;
 use crate::checks::validation::Validation;
 use crate::checks::wiring::cases::newest_cells;
 use crate::manifest::{KubeVersion, Reader, Render, Resource};
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Finding, Rule};
 use crate::render::{CellGroup, Renderer, Request, Traced, traced_manifests};
 use crate::sources::{Chart, Content, Release, Releases};
 use crate::support::Pair;
@@ -32,7 +32,7 @@ pub fn check(groups: &[CellGroup], renderer: &Renderer, reused: &Reused) -> Resu
     if let Some((planned, traced)) = failing {
         let finding = match reused.finding(&traced.request, renderer) {
             Ok(finding) => finding,
-            Err(error) => Some(failure_finding(Severity::Error, "", &error.downcast()?)),
+            Err(error) => Some(failure_finding(&error.downcast()?)),
         };
         results.add(finding, std::slice::from_ref(&planned.cell.id));
     }
@@ -112,7 +112,7 @@ impl<'a> Reused<'a> {
         let Some(request) = self.request(head, renderer) else { return Ok(None) };
         let found = match renderer.once(&request)? {
             Err(failure) if failure.is_fault() => return Err(failure.into()),
-            Err(failure) => Some(failure_finding(Severity::Warning, "", &failure)),
+            Err(failure) => Some(failure_finding(&failure)),
             Ok(render) => match renderer.once(head)? {
                 Ok(usual) => self.newly_invalid(&render, &usual, &head.version),
                 Err(failure) if failure.is_fault() => return Err(failure.into()),
@@ -123,7 +123,7 @@ impl<'a> Reused<'a> {
             let it do without the new keys, or tell users to pass `--reset-then-reuse-values`";
         Ok(found.map(|one| Finding {
             rule: Rule::ReuseValues,
-            severity: Severity::Warning,
+
             message: format!("{lead}: {}", one.message),
             ..one
         }))

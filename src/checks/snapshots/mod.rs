@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use crate::checks::results::Results;
 use crate::config::{Command, Files, RELEASE_SNAPSHOTS};
 use crate::diff::{Differ, Versions};
-use crate::model::{Change, Finding, Rule};
+use crate::model::{Change, Circumstance, Finding, Rule};
 use crate::noise::{Masker, Secrets, digested, is_same_but_for_digests};
 use crate::render::{CellGroup, PlannedCell, Renderer};
 use crate::sources::Target;
@@ -209,7 +209,7 @@ impl<'a> Snapshots<'a> {
         cells.sort_by_cached_key(|id, _| order.get_index_of(id).unwrap_or(usize::MAX));
         let (written, removed) = self.store.save(&cells)?;
         let message = format!("wrote {} and removed {removed}", count(written, "file"));
-        results.add([Finding::note(Rule::Snapshot, message)], &[]);
+        results.add([Finding::new(Rule::Snapshot, message).given(Circumstance::Informative)], &[]);
         self.proposals = declined;
         Ok(())
     }
@@ -222,14 +222,14 @@ impl<'a> Snapshots<'a> {
                     results.gap_about("cells from --kube-version, which have no snapshot", cells);
                 }
                 ProposalKind::Missing => {
-                    results.add([Finding::error(Rule::Snapshot, "the snapshot is missing")], &cells)
+                    results.add([Finding::new(Rule::Snapshot, "the snapshot is missing")], &cells)
                 }
                 ProposalKind::Orphaned => {
                     results.add(cells.iter().map(|id| orphan_finding(&self.store, id)), &[]);
                 }
                 ProposalKind::Differs(changes) => {
                     for change in changes {
-                        let finding = Finding::error(Rule::Snapshot, "it differs from its snapshot")
+                        let finding = Finding::new(Rule::Snapshot, "it differs from its snapshot")
                             .in_template(&change.template);
                         let finding = Finding { resource: change.resource.clone(), ..finding };
                         if as_changes {
@@ -255,15 +255,20 @@ impl<'a> Snapshots<'a> {
 fn orphan_finding(store: &Store, id: &str) -> Finding {
     let place = store.cells.get(id).map_or_else(String::new, |(_, file)| format!(", in {},", shown(file)));
     let message = format!("the snapshot {id}{place} is an orphan: it serves no cell of the matrix");
-    Finding::error(Rule::Snapshot, message)
+    Finding::new(Rule::Snapshot, message)
 }
 
 fn helm_mismatch(stored: &Snapshot, current: &Snapshot) -> Option<Finding> {
     let (old, new) = stored.helm.zip(current.helm).filter(|(old, new)| old != new)?;
-    Some(Finding::warning(
-        Rule::Snapshot,
-        format!("the snapshot was made with helm {old} and this is helm {new}, which may render differently"),
-    ))
+    Some(
+        Finding::new(
+            Rule::Snapshot,
+            format!(
+                "the snapshot was made with helm {old} and this is helm {new}, which may render differently"
+            ),
+        )
+        .given(Circumstance::Tolerable),
+    )
 }
 
 /// The snapshots of releases that a source no longer deploys. `snapshot update` removes them.
@@ -290,7 +295,7 @@ pub fn of_removed_releases(source: &Target, releases: &[&Target], command: Comma
                 "{} has the snapshots of a release that is no longer deployed; `snapshot update` removes them",
                 shown(orphan)
             );
-            findings.push(Finding { chart: source.name.clone(), ..Finding::error(Rule::Snapshot, message) });
+            findings.push(Finding { chart: source.name.clone(), ..Finding::new(Rule::Snapshot, message) });
         }
     }
     Ok(findings)

@@ -9,9 +9,9 @@ use anyhow::Result;
 use super::form::{self, Versioning};
 use super::private;
 use super::store::Snapshot;
-use crate::checks::render_failures::failure_finding;
+use crate::checks::failures::failure_finding;
 use crate::manifest::{Lenient, walk};
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::noise::{MaskedRender, RANDOM, SecretCollector, Secrets, decoded, is_masked};
 use crate::render::{Renderer, Request};
 use crate::sources::{Chart, Content, Release, Target};
@@ -33,7 +33,7 @@ pub fn snapshot(
     let render = match renderer.lasting(request)? {
         Ok(render) => render,
         Err(failure) => {
-            return Ok((None, vec![failure_finding(Severity::Error, "", &failure)]));
+            return Ok((None, vec![failure_finding(&failure)]));
         }
     };
     let bumped = bumped
@@ -115,7 +115,12 @@ fn unreliable_values(renderer: &Renderer, request: &Request, render: &MaskedRend
                 let (kind, quoted) = (resource.kind(), shell_line([path.to_string()]));
                 let mask = format!("mask: [{{select: {{kind: {kind}}}, path: {quoted}}}]");
                 let message = format!("this value {cause} add to the matrix: {mask}");
-                findings.push(Finding::warning(Rule::Unstable, message).about(resource).at(path));
+                findings.push(
+                    Finding::new(Rule::Unstable, message)
+                        .given(Circumstance::Tolerable)
+                        .about(resource)
+                        .at(path),
+                );
             }
             true
         });

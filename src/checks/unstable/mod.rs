@@ -9,7 +9,7 @@ use crate::checks::driver::mark_preexisting;
 use crate::checks::results::Results;
 use crate::diff::{Difference, Edit};
 use crate::manifest::{Bearing, FieldPath, Resource};
-use crate::model::{Class, Finding, Rule, Severity};
+use crate::model::{Circumstance, Class, Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource, is_masked};
 use crate::render::{RenderedGroup, Traced};
 use crate::support::Phases;
@@ -22,13 +22,13 @@ pub fn check(render: &MaskedRender) -> Vec<Finding> {
                 "`{}` differs between renders of the same input, so nothing can be proved about it",
                 path.last_key()
             );
-            findings.push(Finding::error(Rule::Unstable, message).about(resource).at(path));
+            findings.push(Finding::new(Rule::Unstable, message).about(resource).at(path));
         }
         if resource.intermittent {
             let bears_on_pods = resource.is_workload() || !resource.scheduling_fields().is_empty();
-            let severity = if bears_on_pods { Severity::Error } else { Severity::Warning };
+            let circumstance = (!bears_on_pods).then_some(Circumstance::Tolerable);
             let message = "only some renders of the same input have this resource";
-            findings.push(Finding::new(Rule::Unstable, severity, message).about(resource));
+            findings.push(Finding::new(Rule::Unstable, message).given(circumstance).about(resource));
         }
     }
     findings
@@ -89,7 +89,7 @@ fn newly_varying(difference: &Difference, traced: Option<&Traced>) -> Vec<Findin
             "`{}` now differs between renders of the same input, so every upgrade {effect}",
             at.last_key()
         );
-        Finding::warning(Rule::Unstable, message).about(head).at(at)
+        Finding::new(Rule::Unstable, message).given(Circumstance::Tolerable).about(head).at(at)
     };
     paths.into_iter().map(finding).collect()
 }

@@ -53,7 +53,7 @@ impl Builtin {
 fn violations(error: &ValidationError, root: &Value) -> Vec<Violation> {
     let path = from_pointer(error.instance_path().as_str(), root);
     let at = |path: &FieldPath, message: String| Violation { path: path.to_string(), message };
-    let unknown = |field: &String| at(&path.join(field.as_str()), format!("unknown field `{field}`"));
+    let unknown = |field: &String| at(&path.join(field.as_str()), unknown_field(field));
     match error.kind() {
         Kind::AdditionalProperties { unexpected } => unexpected.iter().map(unknown).collect(),
         // This is how an object that allows no fields at all is reported.
@@ -103,4 +103,9 @@ fn from_pointer(pointer: &str, root: &Value) -> FieldPath {
         path.push(index.map_or_else(|| Step::Key(token.replace("~1", "/").replace("~0", "~")), Step::Index));
     }
     path
+}
+
+/// The cause of a finding about a field that the schema lacks.
+pub fn unknown_field(field: &str) -> String {
+    format!("unknown field `{field}`")
 }

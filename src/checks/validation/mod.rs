@@ -12,6 +12,8 @@ mod pattern;
 pub mod validator;
 mod verdict;
 
+pub use builtin::unknown_field;
+
 use std::sync::Arc;
 
 use anyhow::Result;

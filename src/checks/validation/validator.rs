@@ -161,13 +161,13 @@ impl Validator {
         let violations = match self.catalog.lookup(resource, version, crds, locations)? {
             Lookup::Found { schema, .. } => self.builtin.check(&schema, resource)?,
             Lookup::Refused(message) => {
-                return Ok(vec![Finding::error(Rule::Schema, message).at("apiVersion")]);
+                return Ok(vec![Finding::quoting(Rule::Schema, message).at("apiVersion")]);
             }
             Lookup::Missing => Vec::new(),
         };
         let errors = violations
             .into_iter()
-            .map(|violation| Finding::error(Rule::Schema, violation.message).at(violation.path));
+            .map(|violation| Finding::quoting(Rule::Schema, violation.message).at(violation.path));
         Ok(errors.chain(self.admission.check(resource, version.minor())).collect())
     }
 
@@ -242,18 +242,17 @@ fn schema_findings(
             let errors = verdict
                 .violations
                 .iter()
-                .map(|violation| Finding::error(Rule::Schema, &violation.message).at(&violation.path));
-            let warnings = deprecation
-                .iter()
-                .map(|message| Finding::warning(Rule::DeprecatedApi, message).at("apiVersion"));
+                .map(|violation| Finding::quoting(Rule::Schema, &violation.message).at(&violation.path));
+            let warnings =
+                deprecation.iter().map(|message| Finding::new(Rule::DeprecatedApi, message).at("apiVersion"));
             errors.chain(warnings).collect()
         }
-        Lookup::Refused(message) => vec![Finding::error(Rule::Schema, message).at("apiVersion")],
+        Lookup::Refused(message) => vec![Finding::quoting(Rule::Schema, message).at("apiVersion")],
         Lookup::Missing => {
             results.gap_about("kinds with no schema", [kind()]);
             let message =
                 format!("no schema for {}, so it was not validated; name its CRD with --crds", kind());
-            vec![Finding::warning(Rule::MissingSchema, message)]
+            vec![Finding::new(Rule::MissingSchema, message)]
         }
     }
 }

@@ -13,7 +13,7 @@ use super::landings::{Flow, Piece, Site};
 use super::reads::Templates;
 use super::scheduling_values::{SchedulingValue, is_settable};
 use crate::diff::pair::pair;
-use crate::model::{Finding, Rule, Severity};
+use crate::model::{Finding, Rule};
 use crate::render::Traced;
 use crate::support::Pair;
 
@@ -79,7 +79,7 @@ impl<'a> Sides<'a> {
                 |refusal| format!("now the chart does not render with it set: {refusal}"),
             );
             let message = format!("{} set its {field} on the baseline; {now}", value.name);
-            finding(Rule::LostWiring, Severity::Error, Some(&site), Some(&value.name), field, message)
+            finding(Rule::LostWiring, Some(&site), Some(&value.name), field, message)
         };
         Ok(self
             .carried(&before)
@@ -132,7 +132,7 @@ impl<'a> Sides<'a> {
         let note = |(site, landed): &(Site, String)| {
             let field = wire_field(value, landed);
             let message = format!("{name} now sets its {field}");
-            finding(Rule::NewWiring, Severity::Note, Some(site), Some(name), field, message)
+            finding(Rule::NewWiring, Some(site), Some(name), field, message)
         };
         let new = after.landings.difference(&before).filter(|(site, _)| remaining.contains(site));
         Ok(new.map(note).collect())
@@ -220,14 +220,7 @@ impl<'a> Sides<'a> {
                          it is rewritten, outranked by another value, or missing from one of its pods",
                         value.name
                     );
-                    findings.push(finding(
-                        Rule::LostWiring,
-                        Severity::Error,
-                        Some(site),
-                        Some(&value.name),
-                        field,
-                        message,
-                    ));
+                    findings.push(finding(Rule::LostWiring, Some(site), Some(&value.name), field, message));
                 }
             }
             Ok(findings)

@@ -12,7 +12,7 @@ use super::scheduling_values::SchedulingValue;
 use super::unread::Spellings;
 use crate::config::WiringSection;
 use crate::manifest::Lenient;
-use crate::model::{Finding, Rule, Severity, Wire};
+use crate::model::{Circumstance, Finding, Rule, Wire};
 use crate::support::some_of;
 use crate::template::Graph;
 
@@ -33,7 +33,7 @@ pub struct Survey<'a> {
 
 pub fn finding(
     rule: Rule,
-    severity: Severity,
+
     site: Option<&Site>,
     value: Option<&str>,
     field: &str,
@@ -46,7 +46,7 @@ pub fn finding(
         template,
         value: value.map(str::to_owned),
         field: Some(field.to_owned()),
-        ..Finding::new(rule, severity, message)
+        ..Finding::new(rule, message)
     }
 }
 
@@ -134,9 +134,7 @@ impl<'a> Survey<'a> {
                 .concat();
         for (value, flow) in self.flows.values().filter(|(value, _)| !is_specified(value)) {
             let name = &value.name;
-            let warning = |rule, site, message| {
-                finding(rule, Severity::Warning, site, Some(&value.name), value.field, message)
-            };
+            let warning = |rule, site, message| finding(rule, site, Some(&value.name), value.field, message);
             if let Some(refusal) =
                 flow.refusal.as_ref().filter(|_| value.is_declared() && !flow.shows_anywhere)
             {
@@ -174,12 +172,9 @@ impl<'a> Survey<'a> {
             .into_iter()
             .filter(is_offered)
             .filter(|field| !required.iter().any(|required| overlap(required, field)));
-        let fields = required
-            .iter()
-            .map(|field| (*field, Severity::Error))
-            .chain(expected.map(|field| (field, Severity::Warning)));
+        let fields = required.iter().map(|field| (*field, true)).chain(expected.map(|field| (field, false)));
         let mut findings = Vec::new();
-        for (field, severity) in fields {
+        for (field, is_required) in fields {
             let reached: BTreeSet<&Site> = self
                 .landings()
                 .filter(|(.., landed)| overlap(landed, field))
@@ -195,16 +190,12 @@ impl<'a> Survey<'a> {
                 let might_be_set = untried.iter().any(|value| {
                     value.readers.iter().any(|file| self.chart.program.file(*file).name == site.template)
                 });
-                if !might_be_set || severity == Severity::Error {
+                if !might_be_set || is_required {
                     let message = format!("no value sets its {field}");
-                    findings.push(finding(
-                        Rule::UnreachedWorkload,
-                        severity,
-                        Some(site),
-                        None,
-                        field,
-                        message,
-                    ));
+                    findings.push(
+                        finding(Rule::UnreachedWorkload, Some(site), None, field, message)
+                            .given(is_required.then_some(Circumstance::Demanded)),
+                    );
                 }
             }
         }
@@ -222,7 +213,7 @@ impl<'a> Survey<'a> {
                 .map(|(value, flow)| (value.field, flow.landings.iter().map(|(site, _)| site).collect()))
                 .unwrap_or_default();
             let mut error = |rule, site, message| {
-                findings.push(finding(rule, Severity::Error, site, Some(&name), field, message))
+                findings.push(finding(rule, site, Some(&name), field, message).given(Circumstance::Demanded))
             };
             let is_meant =
                 |site: &Site| patterns.iter().any(|pattern| pattern.0.matches_tail(&site.template));

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::field::{AFFINITY, is_name, named_by, with_key};
 use super::scheduling_values::{MARKER_PREFIX, SchedulingValue};
 use crate::manifest::{FieldPath, Lenient, Render, Resource, Step, canonical_field, walk};
-use crate::model::{Finding, Rule};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource, decoded};
 
 static MARKERS: LazyLock<Regex> =
@@ -196,7 +196,7 @@ impl Landings {
                 let finding = Finding {
                     value: cause.map(|value| value.name.clone()),
                     field: Some(path.last_key().to_owned()),
-                    ..Finding::warning(rule, message).about(twin).at(path)
+                    ..Finding::new(rule, message).given(Circumstance::Uncertain).about(twin).at(path)
                 };
                 faults.push(finding);
             };

@@ -186,7 +186,7 @@ fn edits_not_deployed(parent: &Target, head: &Side) -> Result<Vec<Finding>> {
         let message =
             format!("the edit to {} took no part: nothing that is deployed includes it", shown(file));
         let source = parent.tree.relative(file).map(|file| SourceLine { file: slashed(file), line: 1 });
-        Finding { source, ..Finding::warning(Rule::NotCompared, message) }
+        Finding { source, ..Finding::new(Rule::NotCompared, message) }
     };
     Ok(clusters.unreached.iter().filter(is_touched).map(finding).collect())
 }

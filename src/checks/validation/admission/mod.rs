@@ -63,7 +63,7 @@ impl Admission {
         let all = self.0.get(resource.digest, || Arc::new(breaches(resource)));
         all.iter()
             .filter(|(constraint, _)| constraint.versions.contains(&minor))
-            .map(|(constraint, place)| Finding::error(Rule::Admission, &constraint.message).at(place))
+            .map(|(constraint, place)| Finding::quoting(Rule::Admission, &constraint.message).at(place))
             .collect()
     }
 }
