@@ -94,7 +94,7 @@ fn trial(plan: &Plan, id: String, request: &Request, tools: &Tools) -> Result<Tr
     let traced = renderer.traced(request);
     let started = Instant::now();
     if let Some(traced) = traced {
-        let _ = traced.with_inputs(|inputs| traced.program.trace(inputs));
+        let _ = traced.varied(Default::default());
     }
     let tracer = started.elapsed();
     Ok(Trial { id, is_refused, disagreements: disagreements.collect(), helm, tracer })

@@ -26,8 +26,8 @@ use crate::template::{ChartPart, Inputs, Program, Tracer};
 use crate::tools::Helm;
 
 /// Each panics if the text breaks one of its properties.
-type Target = fn(&str);
-const TARGETS: [(&str, Target); 9] = [
+type Fuzzed = fn(&str);
+const TARGETS: [(&str, Fuzzed); 9] = [
     ("tracer", tracer),
     ("manifests", manifests),
     ("secrets", secrets),

@@ -3,6 +3,7 @@
 mod examiner;
 mod history;
 mod planning;
+pub mod shards;
 mod tools;
 
 use std::collections::HashSet;
@@ -14,7 +15,7 @@ use rayon::prelude::*;
 use crate::checks::Decide;
 use crate::config::Settings;
 use crate::model::{Class, Gap, Report};
-use crate::render::{Plan, shards};
+use crate::render::Plan;
 use crate::support::count;
 use examiner::Examiner;
 pub use planning::plan;

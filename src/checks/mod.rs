@@ -118,7 +118,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     })),
     ("unreadable documents", ALL, Shape::Check(|_| Ok(Box::new(render_failures::unreadable)))),
     ("changes", COMPARING, Shape::Comparison(|_, groups| Ok(changes::collect(groups)))),
-    ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.changed_lines(groups, renderer))),
+    ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.once(|| i.changed_lines(groups, renderer)))),
     ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| {
         Ok(changes::as_text(groups, i.to_hide))
     })),
@@ -166,7 +166,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
         coverage::check(groups, renderer, &i.plan.target, &i.plan.releases, i.command == Command::Coverage)
     }))),
     ("snapshots", SNAPSHOTS, Shape::Probe(|i, groups, renderer| {
-        let sees_whole_matrix = i.plan.turn.leads() && i.selection.is_whole_matrix;
+        let sees_whole_matrix = i.plan.checks_whole_chart && i.selection.is_whole_matrix;
         snapshots::check(groups, renderer, &i.plan.target, i.command, i.decide, sees_whole_matrix)
     })),
 ];
@@ -196,9 +196,7 @@ impl<'a> Inputs<'a> {
             if target.part_of.is_some() || releases.head.published.is_some() {
                 return Ok(Results::default());
             }
-            return self.once(|| {
-                Ok(changed_lines::count(changed, &changed_lines::ran(groups, &renderer.runs.traces)))
-            });
+            return Ok(changed_lines::count(changed, &changed_lines::ran(groups, &renderer.runs.traces)));
         }
         explore::Explorer {
             target,
@@ -206,8 +204,7 @@ impl<'a> Inputs<'a> {
             changed,
             validation: &self.validation()?,
             progress: self.progress,
-            turn: self.plan.turn,
-            accepts_wires: AcceptedChanges::open(target)?.has_lost_wire_of_format_1(),
+
             every_rule: &|group, has_made_up_nodes| self.on_witness(group, renderer, has_made_up_nodes),
             installer: self.installer,
             secrets: self.secrets,
@@ -229,9 +226,9 @@ impl<'a> Inputs<'a> {
         Ok(run_rows(self, std::slice::from_ref(group), renderer, &applies)?.report.findings)
     }
 
-    /// For a check of the chart as a whole, which only one of the shards runs.
+    /// For a check of the chart as a whole.
     fn once(&self, check: impl FnOnce() -> Result<Results>) -> Result<Results> {
-        if self.plan.turn.leads() { check() } else { Ok(Results::default()) }
+        if self.plan.checks_whole_chart { check() } else { Ok(Results::default()) }
     }
 }
 

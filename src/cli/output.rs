@@ -1,6 +1,6 @@
 //! Where reports go.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -67,11 +67,7 @@ impl Output {
 
 fn width() -> Option<usize> {
     let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-    asked.or_else(|| {
-        terminal_size::terminal_size()
-            .filter(|_| std::io::stdout().is_terminal())
-            .map(|(width, _)| width.0.into())
-    })
+    asked.or_else(|| console::Term::stdout().size_checked().map(|(_, width)| width.into()))
 }
 
 fn write_file(file: &Path, content: &str) -> Result<()> {

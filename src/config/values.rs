@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Lenient};
+use crate::manifest::{FieldPath, Lenient, settings, walk};
 
 /// Values by their path, as in helm's `--set`.
 pub type Set = IndexMap<String, Value>;
@@ -47,20 +47,19 @@ impl Setting {
         settings
     }
 
-    /// What it sets, as far as that can be read without helm.
+    /// What it sets, as far as helm takes it.
     fn assignments(&self) -> Vec<(FieldPath, Value)> {
-        if let Ok(set) = serde_json::from_str::<Set>(&self.assignment) {
-            // Helm merges an object as it does a file, so an empty map in it sets nothing.
-            let settings = Self::from_map(Some(&set));
-            let all = settings.iter().flat_map(Self::assignments);
-            return all.filter(|(_, value)| !value.is_object()).collect();
+        let mut all = Vec::new();
+        for (path, value) in settings::assignments(self.flag, &self.assignment).flatten() {
+            // An object is merged as a file is, so an empty map in it sets nothing.
+            let is_merged = path.0.is_empty();
+            walk(&value, &mut path.clone(), &mut |path, value| {
+                let is_inner = is_merged && value.is_object();
+                all.extend((!is_inner).then(|| (path.clone(), value.clone())));
+                is_inner
+            });
         }
-        let read = |assignment: &str| {
-            let (key, text) = assignment.split_once('=')?;
-            let typed = serde_json::from_str(text).ok().filter(|_| self.flag != "--set-string");
-            Some((key.parse().ok()?, typed.unwrap_or_else(|| text.into())))
-        };
-        split_at_commas(&self.assignment, self.flag == "--set-json").into_iter().filter_map(read).collect()
+        all
     }
 
     /// The setting as a values tree.
@@ -92,24 +91,6 @@ impl Setting {
     }
 }
 
-/// Splits at the commas that are not escaped, nor inside a list or a JSON value.
-fn split_at_commas(text: &str, is_json: bool) -> Vec<&str> {
-    let (mut depth, mut is_quoted, mut is_escaped) = (0, false, false);
-    let is_separator = |c: char| {
-        match c {
-            _ if std::mem::take(&mut is_escaped) => {}
-            '\\' => is_escaped = true,
-            '"' if is_json => is_quoted = !is_quoted,
-            _ if is_quoted => {}
-            '{' | '[' => depth += 1,
-            '}' | ']' => depth -= 1,
-            _ => return c == ',' && depth <= 0,
-        }
-        false
-    };
-    text.split(is_separator).collect()
-}
-
 fn flatten(key: String, value: &Value, settings: &mut Vec<Setting>) {
     if value.entries().next().is_some() {
         for (name, child) in value.entries() {
@@ -132,4 +113,16 @@ fn escaped(key: &str) -> String {
         text.push(c);
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_is_read_as_helm_reads_it() {
+        let setting = Setting { flag: "--set", assignment: r"f=1.5,l={a,2},n=007,t=True,a\.b=c\,d".into() };
+        let read = serde_json::json!({"f": "1.5", "l": ["a", 2], "n": "007", "t": true, "a.b": "c,d"});
+        assert_eq!(setting.as_values(), read);
+    }
 }

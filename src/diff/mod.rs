@@ -5,7 +5,7 @@ mod class;
 mod custom;
 mod describe;
 mod labels;
-pub mod pair;
+mod pair;
 pub mod raw;
 mod tolerations;
 mod walk;
@@ -16,9 +16,10 @@ use serde_json::{Value, json};
 
 use crate::manifest::{FieldPath, Layout, Lenient, Resource, definitions};
 use crate::model::{Change, Class, Op};
-use crate::noise::{MaskedResource, Replacement, Secrets, is_masked, recipe_in, redacted};
+use crate::noise::{MaskedRender, MaskedResource, Replacement, Secrets, is_masked, recipe_in, redacted};
 use crate::support::{Digest, Memo, Pair};
 pub use class::{Versions, replace_version};
+pub use pair::Counterparts;
 pub use walk::{Edit, edits};
 
 /// A classified edit to a resource, still holding the real values.
@@ -113,11 +114,27 @@ pub struct Differ {
     pub definitions: Vec<Arc<Resource>>,
     /// By the two resources and their CRDs.
     done: Memo<[Option<Digest>; 4], Vec<Arc<Difference>>>,
+    /// By all the resources of both sides.
+    paired: Memo<Digest, Arc<Counterparts>>,
 }
 
 impl Differ {
     pub fn new(namespace: &str, versions: Versions) -> Self {
-        Self { namespace: namespace.to_owned(), versions, definitions: Vec::new(), done: Memo::default() }
+        Self {
+            namespace: namespace.to_owned(),
+            versions,
+            definitions: Vec::new(),
+            done: Memo::default(),
+            paired: Memo::default(),
+        }
+    }
+
+    /// Which resource is which, as a comparison of the two has it.
+    pub fn counterparts(&self, sides: Pair<&MaskedRender>) -> Arc<Counterparts> {
+        let (base, head) = (&sides.base.resources, &sides.head.resources);
+        self.paired.get(digest_of(base, head), || {
+            Arc::new(Counterparts::new(&pair::pair(base, head, &self.namespace)))
+        })
     }
 
     /// For renders that will not come again, so that nothing is kept of them.
@@ -137,6 +154,7 @@ impl Differ {
         head: &[Arc<MaskedResource>],
     ) -> Vec<Arc<Difference>> {
         let pairs = pair::pair(base, head, &self.namespace);
+        self.paired.get(digest_of(base, head), || Arc::new(Counterparts::new(&pairs)));
         let mut differences = Vec::new();
         let defined = Pair { base, head }.map(|side| {
             let own = side.iter().filter(|one| one.is("CustomResourceDefinition")).map(|one| &*one.source);
@@ -228,6 +246,10 @@ impl Differ {
             _ => false,
         }
     }
+}
+
+fn digest_of(base: &[Arc<MaskedResource>], head: &[Arc<MaskedResource>]) -> Digest {
+    Digest::of([base, head].map(|side| Digest::of(side.iter().map(|one| one.digest))))
 }
 
 fn definition_of<'a>(resource: Option<&Arc<MaskedResource>>, all: &[&'a Resource]) -> Option<&'a Resource> {

@@ -8,11 +8,39 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Lenient, POD_FIELDS, is_set, walk};
+use crate::manifest::{FieldPath, Lenient, POD_FIELDS, Resource, is_set, walk};
 use crate::noise::MaskedResource;
+use crate::support::{Digest, Pair};
 
 /// A resource on each side, or on only one.
 pub type Match<'a> = (Option<&'a Arc<MaskedResource>>, Option<&'a Arc<MaskedResource>>);
+
+/// The resources that both sides have, perhaps under other names or kinds.
+pub struct Counterparts {
+    pub all: Vec<Pair<Arc<MaskedResource>>>,
+    /// Their positions, by each side's digest.
+    positions: Pair<HashMap<Digest, usize>>,
+}
+
+impl Counterparts {
+    pub(super) fn new(matches: &[Match]) -> Self {
+        let both =
+            |(base, head): &Match| Some(Pair { base: Arc::clone((*base)?), head: Arc::clone((*head)?) });
+        let all = Vec::from_iter(matches.iter().filter_map(both));
+        let (base, head) =
+            all.iter().enumerate().map(|(at, one)| ((one.base.digest, at), (one.head.digest, at))).unzip();
+        Self { all, positions: Pair { base, head } }
+    }
+
+    /// What one of the baseline's resources has become.
+    pub fn successor(&self, old: &Resource) -> Option<&MaskedResource> {
+        Some(&self.all[*self.positions.base.get(&old.digest)?].head)
+    }
+
+    pub fn predecessor(&self, new: &Resource) -> Option<&MaskedResource> {
+        Some(&self.all[*self.positions.head.get(&new.digest)?].base)
+    }
+}
 
 const LIKENESS_IN_ONE_TEMPLATE: f64 = 0.4;
 const LIKENESS_ACROSS_TEMPLATES: f64 = 0.7;

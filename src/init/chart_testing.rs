@@ -28,7 +28,7 @@ pub struct ChartTesting {
 
 /// As it is typed: a branch may be called `1.10`.
 #[derive(Deserialize)]
-struct Target {
+struct TargetBranch {
     #[serde(rename = "target-branch")]
     branch: Option<String>,
 }
@@ -75,7 +75,7 @@ impl ChartTesting {
             excludes_deprecated: keys["exclude-deprecated"] == true,
             repositories: list(&keys["chart-repos"]).iter().filter_map(repository).collect(),
             remote: keys["remote"].as_str().unwrap_or("origin").to_owned(),
-            branch: serde_yaml::from_str::<Target>(&text)
+            branch: serde_yaml::from_str::<TargetBranch>(&text)
                 .map_or_else(|_| keys.get("target-branch").map(Lenient::printed), |target| target.branch)
                 .filter(|branch| !branch.is_empty()),
         })

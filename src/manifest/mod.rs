@@ -7,6 +7,7 @@ pub mod definitions;
 mod dump;
 pub mod emit;
 mod lines;
+mod nesting;
 mod path;
 pub mod pods;
 mod quantity;
@@ -16,7 +17,9 @@ pub mod scalar;
 mod scheduling;
 mod select;
 mod selector;
+pub mod settings;
 pub mod values;
+pub use nesting::Nesting;
 mod version;
 pub mod yaml;
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::BASE64;
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
@@ -52,6 +51,6 @@ pub fn of(secret: &str) -> BTreeSet<String> {
     }
     // Any of those may end up inside JSON.
     let in_json = Vec::from_iter(forms.iter().flat_map(|form| IN_JSON.map(|escape| escape(form))));
-    forms.extend(in_json.into_iter().chain([STANDARD.encode(secret)]));
+    forms.extend(in_json.into_iter().chain([BASE64.encode(secret.as_ref())]));
     forms
 }

@@ -8,8 +8,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::BASE64;
 use regex::Regex;
 
 /// What stands for a value that varies.
@@ -34,12 +33,12 @@ pub fn is_masked(text: &str) -> bool {
 }
 
 pub fn in_base64(text: &str) -> String {
-    STANDARD.encode(text)
+    BASE64.encode(text.as_ref())
 }
 
 /// The text that base64 holds, if it is text.
 pub fn decoded(text: &str) -> Option<String> {
-    let plain = String::from_utf8(STANDARD.decode(text).ok()?).ok()?;
+    let plain = String::from_utf8(BASE64.decode(text.as_ref()).ok()?).ok()?;
     plain.chars().all(|c| !c.is_control() || c.is_ascii_whitespace()).then_some(plain)
 }
 
@@ -233,7 +232,7 @@ mod tests {
     }
 
     fn bytes(rng: &mut fastrand::Rng) -> String {
-        STANDARD.encode((0..48).map(|_| rng.u8(..)).collect::<Vec<_>>())
+        BASE64.encode((0..48).map(|_| rng.u8(..)).collect::<Vec<_>>().as_ref())
     }
 
     #[test]
@@ -248,9 +247,9 @@ mod tests {
 
     #[test]
     fn base64_is_looked_into() {
-        assert_eq!(stable("user:@", letters, |text| STANDARD.encode(text)), "base64(user:<random>)");
-        assert_eq!(stable("@", ascii, |text| STANDARD.encode(text)), RANDOM);
-        let nested = |text: String| format!("{{\"auth\":\"{}\"}}", STANDARD.encode(text));
+        assert_eq!(stable("user:@", letters, |text| BASE64.encode(text.as_ref())), "base64(user:<random>)");
+        assert_eq!(stable("@", ascii, |text| BASE64.encode(text.as_ref())), RANDOM);
+        let nested = |text: String| format!("{{\"auth\":\"{}\"}}", BASE64.encode(text.as_ref()));
         assert_eq!(stable("admin:@", letters, nested), "{\"auth\":\"base64(admin:<random>)\"}");
     }
 

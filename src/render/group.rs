@@ -9,6 +9,7 @@ use super::plan::{CellGroup, PlannedCell};
 use super::renderer::{Compared, MaybeCompared, Renderer};
 use super::request::Request;
 use super::traces::Traced;
+use crate::diff::Differ;
 use crate::model::Comparison;
 use crate::noise::MaskedRender;
 use crate::support::{Pair, Phase, Phases};
@@ -117,6 +118,10 @@ impl<'a> RenderedGroup<'a> {
 
     pub fn traced(&self, request: &Request) -> Option<Arc<Traced>> {
         self.renderer.traced(request)
+    }
+
+    pub fn differ(&self) -> &Differ {
+        &self.renderer.differ
     }
 
     pub fn command_line(&self, request: &Request) -> String {

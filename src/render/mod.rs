@@ -9,15 +9,19 @@ mod plan;
 mod printed;
 mod renderer;
 mod request;
-pub mod shards;
+
 mod traces;
+mod vary;
 
 pub use agreement::traced_manifests;
 pub use group::RenderedGroup;
 pub use helm_runs::HelmRuns;
 pub use outputs::follow;
-pub use plan::{CellGroup, Plan, PlannedCell, Turn};
+pub use plan::{CellGroup, Plan, PlannedCell};
 pub use printed::PrintedBy;
 pub use renderer::{Renderer, Trust};
 pub use request::Request;
+#[cfg(test)]
+pub use traces::of_files;
 pub use traces::{Traced, Traces};
+pub use vary::Varied;

@@ -25,27 +25,8 @@ pub struct Plan {
     pub releases: Releases,
     pub groups: Vec<CellGroup>,
     pub left_out: LeftOut,
-    /// This run's place among the shards that have cells of it.
-    pub turn: Turn,
-}
-
-#[derive(Clone, Copy)]
-pub struct Turn {
-    /// From 0; `None` in a shard that has no cell of the target.
-    pub own: Option<usize>,
-    pub count: usize,
-}
-
-impl Turn {
-    /// Whether this run does the checks that concern the chart as a whole.
-    pub fn leads(self) -> bool {
-        self.own == Some(0)
-    }
-
-    /// Whether a piece of work that all the shards number alike falls to this one.
-    pub fn has(self, number: usize) -> bool {
-        self.own.is_some_and(|own| own == number % self.count)
-    }
+    /// Whether it is for this run to do the checks that concern the chart as a whole.
+    pub checks_whole_chart: bool,
 }
 
 /// Cells whose renders are the same on both sides.
@@ -60,7 +41,7 @@ pub struct PlannedCell {
     pub position: usize,
     /// Whether `--cell` leaves it in.
     pub requested: bool,
-    /// The same, and it is in this shard.
+    /// The same, and it is for this run to check.
     pub selected: bool,
     /// The head with its own values.
     pub head: Request,
@@ -78,7 +59,7 @@ impl PlannedCell {
         self.pair.as_ref().filter(|_| self.comparison == Comparison::Compared)
     }
 
-    /// Whether it is asked for, in any shard, and is meant to render.
+    /// Whether it is asked for, and is meant to render.
     pub fn should_render(&self) -> bool {
         self.requested && self.cell.case.fails.is_none()
     }
@@ -156,7 +137,7 @@ impl Plan {
         }
         let planned = drafts.into_iter().map(|(planned, _)| planned).collect();
         let groups = grouped(planned, runs, !runs.exhaustive);
-        Ok(Self { target, releases, groups, left_out, turn: Turn { own: Some(0), count: 1 } })
+        Ok(Self { target, releases, groups, left_out, checks_whole_chart: true })
     }
 
     /// Makes each cell's position one among all those of the run.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::traces::Traced;
+use super::vary::Varied;
 use crate::manifest::{Documents, FieldPath, Resource, lines_of};
 use crate::noise::named_secrets;
 use crate::support::{Digest, Memo};
@@ -36,7 +37,9 @@ impl PrintedBy {
             Digest::of([template.digest.as_ref(), &template.file.to_le_bytes()]),
         );
         self.detailed.get(key, || {
-            let trace = traced.in_detail(template.file)?;
+            let only = |file| file == template.file;
+            let own = traced.varied(Varied { only: Some(&only), detailed: true, ..Varied::default() });
+            let trace = own.trace.templates.into_iter().find(|one| only(one.file))?;
             let documents = Documents::new(trace.documents());
             Some(Arc::new(Detailed { trace, documents }))
         })
@@ -54,7 +57,7 @@ impl PrintedBy {
         let (Some(detailed), Some(chart)) = (self.detailed(traced, template), traced.request.chart()) else {
             return Vec::new();
         };
-        let values = LazyCell::new(|| traced.request.input.values.over(chart.defaults()));
+        let values = LazyCell::new(|| chart.values(&traced.request.input.values));
         let mut found = Vec::new();
         let mut inside = HashMap::new();
         for (line, text) in detailed.trace.lines.iter().zip(detailed.trace.text.split('\n')) {

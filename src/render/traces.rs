@@ -1,7 +1,7 @@
 //! Traces requests, each once, and tells the templates what the cluster serves.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use super::request::Request;
 use crate::manifest::built_in;
@@ -32,6 +32,8 @@ pub struct Traced {
     pub trace: Trace,
     /// What helm must be told that the cluster serves: the user's APIs, and those that were asked about.
     pub apis: Vec<String>,
+    /// The top keys of the values that each template reads. Few traces are asked.
+    pub(super) keys_read: OnceLock<HashMap<u32, HashSet<String>>>,
 }
 
 impl Traces {
@@ -71,6 +73,7 @@ impl Traces {
                 program: Arc::clone(&install.program),
                 trace: install.trace.clone(),
                 apis: install.apis.clone(),
+                keys_read: OnceLock::new(),
             };
             return upgrade.with_served_apis(chart, Depends::PHASE);
         }
@@ -79,6 +82,7 @@ impl Traces {
             program: self.program(chart),
             trace: Trace::default(),
             apis: request.input.release.api_versions.clone(),
+            keys_read: OnceLock::new(),
         };
         let first = || (request.digest(), Arc::new(plain.with_inputs(|inputs| plain.program.trace(inputs))));
         let (traced_for, first) = self.firsts.get(request.input.digest, first);
@@ -106,7 +110,7 @@ impl Traces {
 }
 
 impl Traced {
-    pub fn with_inputs<T>(&self, work: impl FnOnce(&Inputs) -> T) -> T {
+    pub(super) fn with_inputs<T>(&self, work: impl FnOnce(&Inputs) -> T) -> T {
         let (release, values) = (&self.request.input.release, &self.request.input.values);
         let apis = self.program.tracer.dialect.claimed_apis.iter().chain(&self.apis);
         work(&Inputs {
@@ -126,35 +130,6 @@ impl Traced {
             seed: 0,
             detailed: false,
         })
-    }
-
-    /// Some templates of the same chart, traced for a request that is not likely to come again.
-    pub fn varied(&self, request: Request, wanted: impl Fn(u32) -> bool, detailed: bool) -> Self {
-        // What an earlier template writes to a shared map, a later one reads.
-        let last = self.program.files().filter(|(file, _)| wanted(*file)).map(|(file, _)| file).max();
-        let wanted = |file| wanted(file) || Some(file) < last && self.trace.shares(file);
-        let own = self.apis.iter().filter(|_| request.version == self.request.version);
-        let mut given: BTreeSet<String> = own.chain(&request.input.release.api_versions).cloned().collect();
-        let mut varied =
-            Self { request, program: Arc::clone(&self.program), trace: Trace::default(), apis: Vec::new() };
-        loop {
-            varied.apis = Vec::from_iter(given.clone());
-            varied.trace =
-                varied.with_inputs(|inputs| self.program.trace_only(&Inputs { detailed, ..*inputs }, wanted));
-            let lists = varied.trace.depends().contains(Depends::API_LIST);
-            let is_answered =
-                !lists && varied.trace.logs().flat_map(|log| &log.apis).all(|api| given.contains(api));
-            let served = varied
-                .request
-                .chart()
-                .filter(|_| !is_answered)
-                .map(|chart| varied.served(chart, lists))
-                .unwrap_or_default();
-            if served.is_subset(&given) {
-                return varied;
-            }
-            given.extend(served);
-        }
     }
 
     /// Traces again until each API that is asked about, and that the cluster serves, is in the list.
@@ -291,17 +266,21 @@ impl Traced {
             )
         })
     }
+}
 
-    /// The same trace with its reads, its branches and the origin of each line.
-    pub fn detailed(&self) -> Self {
-        self.varied(self.request.clone(), |_| true, true)
-    }
+/// The trace of a chart with these defaults and templates, made without helm.
+#[cfg(test)]
+pub fn of_files(values: &str, templates: &[(String, String)]) -> Arc<Traced> {
+    use crate::sources::{Content, Package, Release, Source, Values};
 
-    /// One template's trace, with the origin of each line.
-    pub fn in_detail(&self, file: u32) -> Option<Arc<TemplateTrace>> {
-        let is_needed = |other: u32| other == file || other < file && self.trace.shares(other);
-        let trace = self
-            .with_inputs(|inputs| self.program.trace_only(&Inputs { detailed: true, ..*inputs }, is_needed));
-        trace.templates.into_iter().find(|template| template.file == file)
-    }
+    let own = [("Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}"), ("values.yaml", values)];
+    let templates = templates.iter().map(|(name, text)| (format!("templates/{name}"), text.as_str()));
+    let files = own.into_iter().map(|(name, text)| (name.to_owned(), text)).chain(templates);
+    let chart =
+        Chart::new("a".as_ref(), Package(files.map(|(name, text)| (name, text.as_bytes().into())).collect()));
+    let release =
+        Release { content: Content::Chart(Arc::new(chart)), ..Release::empty(Source::Chart("a".into())) };
+    let input = super::request::ReleaseWithValues::new(&Arc::new(release), Values::default());
+    let request = Request::install(&input, &crate::manifest::KubeVersion::of_minor(31));
+    Traces::new(Arc::new(Helm::new(Some("no helm".as_ref())))).of(&request).unwrap()
 }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::tools::Tools;
 use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Installer, SourceLines};
 use crate::config::{Command, Settings};
+use crate::diff::Differ;
 use crate::model::Report;
 use crate::noise::{digested, undigested};
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
@@ -80,7 +81,7 @@ impl Examiner<'_> {
             record: &record,
             selection: &settings.selection,
             validator: &tools.validator,
-            installer: self.installer(plan)?,
+            installer: self.installer(plan, &renderer.differ)?,
             cache: &tools.runs.cache,
             secrets,
             to_hide,
@@ -131,7 +132,7 @@ impl Examiner<'_> {
     }
 
     /// What puts the target into a cluster, which decides what an upgrade does.
-    fn installer<'p>(&self, plan: &'p Plan) -> Result<Installer<'p>> {
+    fn installer<'p>(&self, plan: &'p Plan, differ: &'p Differ) -> Result<Installer<'p>> {
         let delivery = plan.releases.delivery();
         let helm = match delivery.by {
             _ if !has_chart(&plan.releases) => None,
@@ -141,7 +142,7 @@ impl Examiner<'_> {
             _ => None,
         };
         let prunes = delivery.prunes || delivery.ending == Ending::Deleted;
-        Ok(Installer { namespace: &plan.target.matrix.namespace, helm, prunes })
+        Ok(Installer { namespace: &plan.target.matrix.namespace, helm, prunes, differ })
     }
 }
 

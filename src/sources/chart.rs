@@ -13,9 +13,9 @@ use super::package::Package;
 use super::tree::Tree;
 use super::values::Values;
 use super::values_schema;
-use crate::manifest::{FieldPath, Lenient, Reader, values, walk_mut};
+use crate::manifest::{FieldPath, Lenient, Reader, is_set, values};
 use crate::support::{Digest, Memo, has_extension, limits, process, shown};
-use crate::template::ChartPart;
+use crate::template::{ChartPart, Program, Tracer};
 
 pub struct Chart {
     /// Where the user knows it to be.
@@ -33,6 +33,8 @@ pub struct Chart {
     schemas: OnceLock<Vec<(usize, jsonschema::Validator)>>,
     errors_of_defaults: OnceLock<usize>,
     defaults: OnceLock<Value>,
+    /// The chart without its files.
+    of_values: OnceLock<Program>,
 }
 
 impl Chart {
@@ -81,6 +83,7 @@ impl Chart {
             schemas: OnceLock::new(),
             errors_of_defaults: OnceLock::new(),
             defaults: OnceLock::new(),
+            of_values: OnceLock::new(),
             resolution: Resolution::default(),
             schema_references,
         }
@@ -118,23 +121,36 @@ impl Chart {
 
     /// Its default values, with each subchart's in its place.
     pub fn defaults(&self) -> &Value {
-        self.defaults.get_or_init(|| self.merged_defaults())
+        self.defaults.get_or_init(|| self.values(&Values::default()))
     }
 
-    fn merged_defaults(&self) -> Value {
-        let mut all = Value::Null;
+    /// The same with the user's over them. Globals are only at the top, where users set them.
+    pub fn values(&self, given: &Values) -> Value {
+        let program = self.of_values.get_or_init(|| {
+            let bare = |part: &ChartPart| ChartPart {
+                files: Default::default(),
+                values_in_helm_3: None,
+                ..part.clone()
+            };
+            // This helm keeps a null in the defaults, which declares a value.
+            Program::new(Arc::new(Tracer::new("v3.19.0")), self.parts.iter().map(bare).collect())
+        });
+        let files = Vec::from_iter(given.files.iter().map(|file| &file.tree).filter(|tree| tree.is_object()));
+        let mut all = program.values(&files, &given.flags()).unwrap_or_else(|| self.parts[0].values.clone());
+        let mut globals = Value::Null;
         for part in self.parts.iter().rev() {
-            let mut own = part.values.clone();
-            if let Some(global) = own.as_object_mut().and_then(|map| map.remove("global")) {
-                values::overlay(&mut all, &Value::from_iter([("global", global)]));
+            let own = FieldPath::of(&part.scope);
+            if let Some(global) = own.get_mut(&mut all).and_then(|own| own.as_object_mut()?.remove("global"))
+            {
+                if part.scope.is_empty() || is_set(&global) {
+                    values::overlay(&mut globals, &Value::from_iter([("global", global)]));
+                }
             }
-            if own.is_object() {
-                values::overlay(
-                    &mut all,
-                    &part.scope.iter().rev().fold(own, |inner, key| Value::from_iter([(key.clone(), inner)])),
-                );
+            if !part.scope.is_empty() && !part.values.is_object() && !own.get(&all).is_some_and(is_set) {
+                own.remove(&mut all);
             }
         }
+        globals.entries().for_each(|(key, global)| all[key] = global.clone());
         all
     }
 
@@ -164,18 +180,7 @@ impl Chart {
         if self.schemas().is_empty() {
             return 0;
         }
-        let defaults = self.defaults();
-        let mut all = given.over(defaults);
-        // A null takes a default away.
-        walk_mut(&mut all, &mut FieldPath::default(), &mut |path, node| {
-            let is_default_null =
-                |key: &str| path.get(defaults).and_then(|map| map.get(key)).is_some_and(Value::is_null);
-            if let Some(map) = node.as_object_mut() {
-                map.retain(|key, value| !value.is_null() || is_default_null(key));
-            }
-            true
-        });
-        self.refusals(&all).saturating_sub(self.refused_defaults())
+        self.refusals(&self.values(given)).saturating_sub(self.refused_defaults())
     }
 
     /// Each `version` and `appVersion`, by part and field.

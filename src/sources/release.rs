@@ -45,6 +45,25 @@ pub struct Release {
     pub secrets: Vec<String>,
 }
 
+impl Release {
+    /// One that deploys nothing.
+    pub fn empty(source: Source) -> Self {
+        Self {
+            content: Content::rendered(Render::default()),
+            source,
+            name: String::new(),
+            namespace: String::new(),
+            api_versions: Vec::new(),
+            post_renderer: None,
+            values: Values::default(),
+            delivery: Delivery { reuses_values: true, ..Delivery::default() },
+            published: None,
+            unknown: BTreeMap::new(),
+            secrets: Vec::new(),
+        }
+    }
+}
+
 pub struct Releases {
     pub head: Arc<Release>,
     pub base: Option<Arc<Release>>,
@@ -98,17 +117,11 @@ fn load_side(
         if is_head { (&deployments.head, &values.head) } else { (&deployments.base, &values.base) };
     let omit = &matrix.omit_dependencies;
     let mut release = Release {
-        content: Content::rendered(Render::default()),
-        source: source.clone(),
         name: matrix.release.clone(),
         namespace: matrix.namespace.clone(),
         api_versions: matrix.api_versions.clone(),
-        post_renderer: None,
         values: values.clone(),
-        delivery: Delivery { reuses_values: true, ..Delivery::default() },
-        published: None,
-        unknown: BTreeMap::new(),
-        secrets: Vec::new(),
+        ..Release::empty(source.clone())
     };
     match (source, deployment) {
         (Source::Chart(folder), _) => {

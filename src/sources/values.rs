@@ -80,9 +80,9 @@ impl Values {
         Digest::of(self.files.iter().map(|file| file.digest.as_ref()).chain(settings))
     }
 
-    /// `base` with these over it.
-    pub fn over(&self, base: &Value) -> Value {
-        let mut all = base.clone();
+    /// All of them as one tree, without the chart's defaults.
+    pub fn merged(&self) -> Value {
+        let mut all = Value::Null;
         self.trees().filter(Value::is_object).for_each(|tree| values::overlay(&mut all, &tree));
         all
     }

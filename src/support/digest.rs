@@ -34,3 +34,8 @@ impl fmt::Display for Digest {
         f.write_str(&blake3::Hash::from(self.0).to_hex())
     }
 }
+
+/// A quick one that is the same on every machine and in every run, and that is never stored.
+pub fn hash(value: impl std::hash::Hash) -> u64 {
+    std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), value)
+}

@@ -13,7 +13,7 @@ mod words;
 
 pub use cache::Cache;
 pub use constraint::{allows, is_constraint, parse_version, strict_version};
-pub use digest::Digest;
+pub use digest::{Digest, hash};
 pub use files::{
     TEMPORARY_PREFIX, absolute, current_folder, decode, has_extension, read_bytes, read_limited, read_text,
     seen_from, shown, slashed, write_atomically, write_scratch,

@@ -28,8 +28,8 @@ enum Nulls {
 }
 
 impl<'a> ChartValues<'a> {
-    /// Decides which subcharts are on.
-    pub fn new(cx: Cx<'a>, user: &'a Map<'a>) -> Evaluated<Self> {
+    /// Decides which subcharts the user's values switch on. Without any, all are.
+    pub fn new(cx: Cx<'a>, user: Option<&'a Map<'a>>) -> Evaluated<Self> {
         let parts = cx.program.parts.len();
         let mut this = Self {
             cx,
@@ -37,7 +37,7 @@ impl<'a> ChartValues<'a> {
             switches: Vec::new(),
             combined_defaults: vec![None; parts],
         };
-        if (0..parts).any(|part| !this.declared(part).is_empty()) {
+        if let Some(user) = user.filter(|_| (0..parts).any(|part| !this.declared(part).is_empty())) {
             this.switch(0, this.over_defaults(user)?)?;
         }
         for part in (0..parts).rev() {

@@ -154,3 +154,37 @@ impl<'a> Graph<'a> {
         all
     }
 }
+
+impl Program {
+    /// Whether the template can reach a function that changes a map. Text that users give to `tpl` is taken not to.
+    pub fn may_write(&self, file: u32) -> bool {
+        self.writers
+            .get_or_init(|| {
+                let outline = |statement| self.statement(statement).1;
+                let has_write = |text: &str| {
+                    text.contains("{{")
+                        && ["set ", "merge"].iter().any(|word| {
+                            text.split("{{").skip(1).any(|action| {
+                                action.split("}}").next().is_some_and(|action| action.contains(word))
+                            })
+                        })
+                };
+                let in_text = self.parts.iter().any(|part| has_write(&part.values.to_string()))
+                    || self.files().any(|(_, file)| !file.is_template() && has_write(file.text()));
+                if !in_text && !(0..self.statements() as u32).any(|statement| outline(statement).writes) {
+                    return Vec::new();
+                }
+                let graph = Graph::new(self);
+                let writes = |statement| {
+                    let own = outline(statement);
+                    // A helper whose whole name is computed may be any.
+                    own.writes || own.runs_text && in_text || own.includes.iter().any(String::is_empty)
+                };
+                self.files()
+                    .map(|(number, file)| file.is_run() && graph.reached_from(number).into_iter().any(writes))
+                    .collect()
+            })
+            .get(file as usize)
+            == Some(&true)
+    }
+}

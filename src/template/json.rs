@@ -1,7 +1,6 @@
 //! Values as Go's `encoding/json` writes them.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::BASE64;
 
 use super::bytes::{bytes, stray};
 use super::context::{Cx, Evaluated};
@@ -38,7 +37,7 @@ pub fn shape<'a>(cx: Cx<'a>, value: Value<'a>) -> Evaluated<Shape<'a>> {
         }
         Data::Float(_) => return fails("JSON has no such number"),
         Data::Text(text) => Shape::Text(text),
-        Data::Bytes(text) => Shape::Text(cx.bump.alloc_str(&STANDARD.encode(bytes(text)))),
+        Data::Bytes(text) => Shape::Text(cx.bump.alloc_str(&BASE64.encode(bytes(text).as_ref()))),
         Data::Time(time) => Shape::Text(cx.bump.alloc_str(&time::format(time, time::RFC_3339, None))),
         Data::List(..) => Shape::List(value.items(cx).unwrap_or_default()),
         Data::Map(map) => match map.kind.get() {

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use regex::Regex;
 use serde_json::Value as Json;
 
 use super::bytes;
 use super::dialect::Dialect;
-use super::functions::Patterns;
-use super::syntax::{Body, Outline, Parsed, SyntaxError, parse};
+
+use super::syntax::{Body, FindFunction, Outline, Parsed, SyntaxError, parse};
 use super::trace::{Place, Stop};
 use crate::support::{Digest, Memo};
 
@@ -19,18 +20,19 @@ const OWN_FILES: [&str; 4] = ["Chart.yaml", "Chart.lock", "values.yaml", "values
 /// What the traces of a run share: which helm they follow, and what has been parsed.
 pub struct Tracer {
     pub dialect: Dialect,
-    pub(super) patterns: Patterns,
+    find: FindFunction,
+    /// Compiled patterns, by Go's spelling; `None` for one that is not valid.
+    pub(super) patterns: Memo<String, Option<Arc<Regex>>>,
     parsed: Memo<Digest, Result<Arc<Parsed>, SyntaxError>>,
 }
 
 impl Tracer {
-    /// `helm` is what `helm version --short` says.
-    pub fn new(helm: &str) -> Self {
-        Self { dialect: Dialect::new(helm), patterns: Patterns::default(), parsed: Memo::default() }
+    pub(super) fn with_functions(dialect: Dialect, find: FindFunction) -> Self {
+        Self { dialect, find, patterns: Memo::default(), parsed: Memo::default() }
     }
 
     pub(super) fn parse(&self, text: &str) -> Result<Arc<Parsed>, SyntaxError> {
-        self.parsed.get(Digest::of([text]), || parse(text).map(Arc::new))
+        self.parsed.get(Digest::of([text]), || parse(text, self.find).map(Arc::new))
     }
 }
 
@@ -145,6 +147,8 @@ pub struct Program {
     children: Vec<Vec<usize>>,
     /// For each part, the numbers of the files that `.Files` offers.
     plain_files: Vec<Vec<u32>>,
+    /// For each file, whether it can reach a function that changes a map.
+    pub(super) writers: OnceLock<Vec<bool>>,
 }
 
 impl Program {
@@ -200,7 +204,7 @@ impl Program {
         let children_of =
             |parent: &ChartPart| (0..parts.len()).filter(|&child| parts[child].is_child_of(parent)).collect();
         let children = parts.iter().map(children_of).collect();
-        Self { tracer, parts, files, names, children, plain_files }
+        Self { tracer, parts, files, names, children, plain_files, writers: OnceLock::new() }
     }
 
     pub fn file(&self, number: u32) -> &File {

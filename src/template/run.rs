@@ -3,20 +3,30 @@
 use std::sync::Arc;
 
 use bumpalo::Bump;
+use serde_json::Value as Json;
 use typed_arena::Arena;
 
 use super::chart_values::ChartValues;
 use super::context::{Context, Cx, Evaluated, LineOrigin};
+use super::dialect::Dialect;
 use super::eval::Evaluator;
 use super::format::NO_VALUE;
+use super::functions;
 use super::objects::{Inputs, dots};
 use super::output::Output;
-use super::program::Program;
+use super::program::{Program, Tracer};
 use super::settings::user_values;
 use super::trace::{Depends, PrintedLine, TemplateTrace, Trace};
-use super::value::{Map, MapType, fails};
+use super::value::{Map, MapType, Value, fails};
 use crate::manifest::Lenient;
 use crate::support::{Digest, allows};
+
+impl Tracer {
+    /// `helm` is what `helm version --short` says.
+    pub fn new(helm: &str) -> Self {
+        Self::with_functions(Dialect::new(helm), functions::find)
+    }
+}
 
 impl Program {
     pub fn trace(&self, inputs: &Inputs) -> Trace {
@@ -87,6 +97,15 @@ impl Program {
         trace
     }
 
+    /// The user's values over the defaults, as if every subchart were on. `None` if helm refuses them.
+    pub fn values(&self, files: &[&Json], settings: &[(&str, &str)]) -> Option<Json> {
+        let (bump, kept_json, kept_templates) = (Bump::new(), Arena::new(), Arena::new());
+        let cx = &Context::new(&bump, self, &kept_json, &kept_templates, &[], false, 0);
+        let values =
+            ChartValues::new(cx, None).ok()?.over_defaults(user_values(cx, files, settings).ok()?).ok()?;
+        Some(Value::from(values).to_json(cx))
+    }
+
     fn refuses_version(&self, inputs: &Inputs) -> Option<String> {
         let required = self.parts[0].metadata["kubeVersion"].text();
         let semver::Version { major, minor, patch, .. } = inputs.kube_version;
@@ -108,7 +127,7 @@ impl Program {
             return fails(refusal);
         }
         let user = user_values(cx, inputs.values_files, inputs.settings)?;
-        let charts = ChartValues::new(cx, user)?;
+        let charts = ChartValues::new(cx, Some(user))?;
         let dots = dots(cx, inputs, &charts, charts.over_defaults(user)?);
         trace.enabled = charts.enabled;
         trace.switches = charts.switches;

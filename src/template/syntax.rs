@@ -6,8 +6,6 @@ use regex::Regex;
 
 use gotmpl::parse::{self, Expr, Node, Number, Parser, PipeNode, SmolStr};
 
-use super::functions::{Function, find};
-
 pub struct Parsed {
     pub body: Body,
     pub defines: Vec<(SmolStr, Body)>,
@@ -62,7 +60,7 @@ pub enum Term {
     Dot(Vec<SmolStr>),
     Variable(usize, Vec<SmolStr>),
     Group(Pipeline, Vec<SmolStr>),
-    Function(&'static Function),
+    Function(FunctionName),
     Text(Arc<str>),
     Int(i64),
     Float(f64),
@@ -71,6 +69,20 @@ pub enum Term {
     /// A variable that has no value here.
     Unset,
 }
+
+/// A function, as far as the tree knows of it.
+#[derive(Clone, Copy)]
+pub struct FunctionName {
+    /// The first of its names, so `mustToJson` is `toJson`.
+    pub name: &'static str,
+    /// Its place among all functions.
+    pub number: usize,
+    /// The oldest helm that has it.
+    pub since: (u64, u64),
+}
+
+/// Says which function a word names, if any.
+pub type FindFunction = fn(&str) -> Option<FunctionName>;
 
 /// What can be known of a statement without running it.
 pub struct Outline {
@@ -82,6 +94,9 @@ pub struct Outline {
     pub define: Option<SmolStr>,
     /// The helpers that it includes; of a computed name, its constant end.
     pub includes: Vec<String>,
+    /// Whether it calls a function that changes a map, and whether it calls `tpl`.
+    pub writes: bool,
+    pub runs_text: bool,
 }
 
 /// The line, and what helm would refuse there.
@@ -101,7 +116,7 @@ fn without_guards(text: &Arc<str>) -> Arc<str> {
     if text.contains(TRIM_GUARD) { text.replace(TRIM_GUARD, "").into() } else { Arc::clone(text) }
 }
 
-pub fn parse(text: &str) -> Result<Parsed, SyntaxError> {
+pub fn parse(text: &str, find: FindFunction) -> Result<Parsed, SyntaxError> {
     let text = &*TRIMMED_WRONGLY.replace_all(text, format!("{TRIM_GUARD}$0{TRIM_GUARD}"));
     let read = |text: &str| Parser::new(text, "{{", "}}").and_then(Parser::parse);
     let parsed = read(text).or_else(|error| read(&TRAILING_PIPE.replace_all(text, " $1")).map_err(|_| error));
@@ -111,7 +126,7 @@ pub fn parse(text: &str) -> Result<Parsed, SyntaxError> {
         other => (1, other.to_string()),
     })?;
     let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-    let mut compiler = Compiler { text, line_starts, ..Compiler::default() };
+    let mut compiler = Compiler { text, find: Some(find), line_starts, ..Compiler::default() };
     let body = compiler.body(None, &body)?;
     let defines = defines
         .iter()
@@ -127,6 +142,7 @@ pub fn parse(text: &str) -> Result<Parsed, SyntaxError> {
 #[derive(Default)]
 struct Compiler<'t> {
     text: &'t str,
+    find: Option<FindFunction>,
     line_starts: Vec<usize>,
     outline: Vec<Outline>,
     needs: (u64, u64),
@@ -177,6 +193,8 @@ impl Compiler<'_> {
             inside,
             define: self.define.clone(),
             includes: Vec::new(),
+            writes: false,
+            runs_text: false,
         });
         let (offset, kind) = match node {
             Node::Text(text) => return Ok(self.text(id, text)),
@@ -240,7 +258,7 @@ impl Compiler<'_> {
             let terms: Vec<Term> = command.args.iter().map(|arg| self.term(arg)).collect::<Result<_, _>>()?;
             if let ([Term::Function(function), name, ..], Some(outline)) =
                 (&terms[..], self.outline.last_mut())
-                && function.name() == "include"
+                && function.name == "include"
             {
                 outline.includes.push(constant_end(name).to_owned());
             }
@@ -279,8 +297,15 @@ impl Compiler<'_> {
             }
             Expr::Variable(at, name, fields) => Term::Variable(self.slot(name, at.offset)?, fields.clone()),
             Expr::Identifier(_, name) => {
-                let function = find(name).ok_or_else(|| (line, format!("function {name} not defined")))?;
+                let function = self
+                    .find
+                    .and_then(|find| find(name))
+                    .ok_or_else(|| (line, format!("function {name} not defined")))?;
                 self.needs = self.needs.max(function.since);
+                if let Some(outline) = self.outline.last_mut() {
+                    outline.writes |= matches!(function.name, "set" | "unset" | "merge" | "mergeOverwrite");
+                    outline.runs_text |= function.name == "tpl";
+                }
                 Term::Function(function)
             }
             Expr::String(_, text) => Term::Text(without_guards(text)),
@@ -303,8 +328,8 @@ fn constant_end(name: &Term) -> &str {
     match name {
         Term::Text(name) => name,
         Term::Group(inner, _) => match inner.commands.last().map(Vec::as_slice) {
-            Some([Term::Function(print), .., Term::Text(end)]) if print.name() == "print" => end,
-            Some([Term::Function(print), Term::Text(format), ..]) if print.name() == "printf" => {
+            Some([Term::Function(print), .., Term::Text(end)]) if print.name == "print" => end,
+            Some([Term::Function(print), Term::Text(format), ..]) if print.name == "printf" => {
                 format.rsplit_once('%').map_or(format, |(_, rest)| rest.get(1..).unwrap_or_default())
             }
             _ => "",

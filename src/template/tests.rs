@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::functions::{UNREADABLE, find, names};
+use super::functions::{UNREADABLE, find, named, names};
 use super::trace::Use;
 use super::{ChartPart, Depends, Inputs, Program, Stop, Trace, Tracer};
 use crate::manifest::{values, yaml};
@@ -55,7 +55,9 @@ const ODD: [&str; 7] = [
 ];
 const TRIES: usize = 10;
 /// These take helm a good part of a second, so they get fewer.
-const SLOW: [&str; 4] = ["gen", "bcrypt", "htpasswd", "derivePassword"];
+const SLOW: [&str; 3] = ["gen", "bcrypt", "htpasswd"];
+/// The tracer stops at these, and helm alone renders the chart.
+const LEFT_TO_HELM: [&str; 3] = ["encryptAES", "decryptAES", "derivePassword"];
 
 fn trace(tracer: &Arc<Tracer>, template: &str) -> Trace {
     let files = FILES.into_iter().chain([("templates/t.yaml", template)]);
@@ -99,7 +101,7 @@ fn calls() -> Vec<String> {
     let seed = std::env::var("CHARTPROOF_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut chance = fastrand::Rng::with_seed(seed);
     for name in sorted {
-        let takes = find(name).unwrap().takes;
+        let takes = named(find(name).unwrap()).takes;
         for attempt in 0..if SLOW.iter().any(|slow| name.starts_with(slow)) { 1 } else { TRIES } {
             let mut letters: Vec<char> = takes.trim_end_matches('*').chars().collect();
             letters.extend(letters.last().copied().filter(|_| takes.ends_with('*') && attempt % 2 == 0));
@@ -153,6 +155,7 @@ fn each_function_is_like(tool: &str) {
                 succeeding.insert(number, (text, first_line));
             }
             Some((_, Stop::Fails(why))) => failing.push((number, text, why)),
+            Some((_, Stop::Beyond(_))) if LEFT_TO_HELM.iter().any(|name| call.contains(name)) => {}
             Some((_, Stop::Beyond(why))) => {
                 wrong.push(format!("{}: the tracer gives up: {why}", calls[number]))
             }
@@ -226,7 +229,7 @@ fn each_function_that_writes_a_whole_value_counts_as_printing_it() {
             && ["Yaml", "Json", "Toml"].iter().any(|format| name.contains(format))
     };
     for name in names().filter(is_writer) {
-        let by = find(name).unwrap().name();
+        let by = find(name).unwrap().name;
         let used = Use { place: Default::default(), path: Arc::default(), by, literals: Vec::new() };
         assert!(used.is_printing(), "{name}");
     }

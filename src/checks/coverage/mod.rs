@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use rayon::prelude::*;
-use serde_json::Value;
 
 use crate::checks::failures::failure_finding;
 use crate::checks::results::Results;
@@ -114,7 +113,7 @@ fn unexercised(chart: &WiredChart, groups: &[CellGroup]) -> Result<Vec<Finding>>
     for group in groups {
         let request = &group.first().head;
         let Some(case) = Case::new(chart, request)? else { continue };
-        let given = request.input.values.over(&Value::Null);
+        let given = request.input.values.merged();
         let followed = case.follow(&BTreeSet::new(), |value| {
             value.path.get(&given).is_some_and(is_set) && !exercised.contains(&value.name)
         })?;

@@ -12,7 +12,7 @@ use crate::support::Pair;
 use crate::template::{ChangedLines, Graph, Place, Program};
 
 /// Templates that are explored together, by their names without the chart's own.
-pub struct Target {
+pub struct TemplateGroup {
     pub templates: BTreeSet<String>,
     /// Whether a template line changed, and not only a default that they read.
     pub is_edited: bool,
@@ -55,10 +55,10 @@ pub fn aim(
     programs: Pair<&Program>,
     changed: &ChangedLines,
     defaults: Pair<&Value>,
-) -> (Pair<Aim>, Vec<Target>) {
+) -> (Pair<Aim>, Vec<TemplateGroup>) {
     let (base, head) = (Graph::new(programs.base), Graph::new(programs.head));
     let changed_defaults = changed_keys(defaults);
-    let mut reached: BTreeMap<String, Target> = BTreeMap::new();
+    let mut reached: BTreeMap<String, TemplateGroup> = BTreeMap::new();
     let mut aim = |side: &Graph, other: &Graph, places: &HashSet<Place>, defaults: &Value| {
         let edited = edited(side, other, places);
         let including = defaults_that_include(side, &edited, defaults);
@@ -70,7 +70,7 @@ pub fn aim(
         for number in templates {
             let file = side.program.file(number);
             let name = short_name(file).to_owned();
-            let alone = Target { templates: [name.clone()].into(), is_edited: false, has_pod: false };
+            let alone = TemplateGroup { templates: [name.clone()].into(), is_edited: false, has_pod: false };
             let target = reached.entry(name).or_insert(alone);
             target.is_edited |= edited_templates.contains(&number);
             target.has_pod |= side.has_pod(number) || file.text().contains("olerations");
@@ -100,7 +100,7 @@ pub fn aim(
     reached.retain(|name, _| !together.contains(name));
     let mut targets = Vec::from_iter(reached.into_values());
     if !together.is_empty() {
-        targets.push(Target { templates: together, is_edited: true, has_pod: true });
+        targets.push(TemplateGroup { templates: together, is_edited: true, has_pod: true });
     }
     (aims, targets)
 }

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::aim::Aim;
-use super::bench::{Bench, Scope, in_scope};
 use super::input::Input;
+use super::space::{Scope, Space, in_scope};
 use crate::manifest::BUILT_IN;
 use crate::manifest::built_in::is_own_api;
 use crate::render::Traced;
@@ -21,11 +21,11 @@ static MINOR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?:\b1\.|[\s"])([23][0-9])\b"#).expect("a valid pattern"));
 
 /// The input as an upgrade, with other APIs and on other versions, as far as the templates ask about those.
-pub fn variations(bench: &Bench, scope: Scope, input: &Input, traced: &Pair<Traced>) -> Vec<Input> {
+pub fn variations(space: &Space, scope: Scope, input: &Input, traced: &Pair<Traced>) -> Vec<Input> {
     let templates = || in_scope(scope, &traced.base).chain(in_scope(scope, &traced.head));
     let depends: Depends = templates().map(|template| template.depends).collect();
     let mut all = Vec::new();
-    if depends.contains(Depends::PHASE) && !input.is_upgrade && bench.renderer.upgrades {
+    if depends.contains(Depends::PHASE) && !input.is_upgrade && space.upgrades {
         all.push(Input { is_upgrade: true, ..input.clone() });
     }
     let claimed = &traced.head.program.tracer.dialect.claimed_apis;
@@ -37,21 +37,21 @@ pub fn variations(bench: &Bench, scope: Scope, input: &Input, traced: &Pair<Trac
         }
     }
     if depends.contains(Depends::VERSION) && input.version.is_none() {
-        let others = versions(bench, scope, traced).into_iter();
+        let others = versions(space, scope, traced).into_iter();
         all.extend(others.map(|version| Input { version: Some(version), ..input.clone() }));
     }
     all
 }
 
 /// The cell's own with a vendor's suffix, and those that the templates name, if both charts allow them.
-fn versions(bench: &Bench, scope: Scope, traced: &Pair<Traced>) -> Vec<String> {
+fn versions(space: &Space, scope: Scope, traced: &Pair<Traced>) -> Vec<String> {
     let own = &traced.head.request.version.full;
     let mut all = Vec::new();
     if own.pre.is_empty() {
         all.push(format!("{}.{}.{}-{VENDOR_SUFFIX}", own.major, own.minor, own.patch));
     }
-    let mut minors = named_minors(scope, &traced.base, &bench.aims.base);
-    minors.extend(named_minors(scope, &traced.head, &bench.aims.head));
+    let mut minors = named_minors(scope, &traced.base, &space.aims.base);
+    minors.extend(named_minors(scope, &traced.head, &space.aims.head));
     minors.retain(|minor| BUILT_IN.contains(minor) && *minor != own.minor);
     all.extend(minors.iter().map(|minor| format!("1.{minor}")));
     all.retain(|version| {

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::bench::Bench;
+use super::bench::Judge;
 use super::input::Input;
-use super::shown::{AS_IN_CELLS, HAZARD, LOSS, NEW, NEW_IDLE, Shown, refusal, template_in};
+use super::key::{EffectName, Key, Topic};
+use super::observer::Observer;
+use super::shown::{Observation, refusal};
 use super::upgrades;
 use crate::checks::failures::failure_finding;
 use crate::checks::results::Results;
@@ -16,15 +18,15 @@ use crate::support::Pair;
 use crate::tools::Failure;
 
 /// Keeps what helm's renders show of `keys`. A sample has no keys: it tests the tracer.
-pub fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<Results> {
-    let renderer = bench.renderer;
-    let mut shown: Vec<Shown> = match renderer.compare(&bench.requests(input))? {
+pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Results> {
+    let renderer = judge.renderer;
+    let mut shown: Vec<Observation> = match renderer.compare(&judge.requests(input))? {
         Ok(compared) => {
             let renders = Pair { base: &compared.base, head: &compared.head };
-            let mut shown = bench.judge(input, renders, &compared.differences);
-            if keys.iter().any(|key| key.starts_with(NEW_IDLE)) {
-                let render = |other: &Input| renderer.render(&bench.requests(other).head).ok()?.ok();
-                shown.extend(bench.idle_in(input, render));
+            let mut shown = judge.judge(input, renders, &compared.differences);
+            if keys.iter().any(|key| key.topic == Topic::IdleValue) {
+                let render = |other: &Input| renderer.render(&judge.requests(other).head).ok()?.ok();
+                shown.extend(judge.idle_in(input, render));
             }
             let problems = compared.head.repeats[0].problems();
             shown.extend(problems.map(|(template, problem)| refusal(input, template, problem)));
@@ -36,34 +38,35 @@ pub fn confirm(bench: &Bench, input: &Input, keys: &BTreeSet<String>) -> Result<
         }
         Err(Pair { base, head: Some(failure) }) if base.is_none() || input.is_new() => {
             let template = failure_finding(&failure).template;
-            let key = keys.iter().find(|key| key.trim_start_matches(NEW).starts_with("render "));
+            let key = keys.iter().find(|key| key.topic == Topic::Refusal);
             let own = refusal(input, &template, failure.message());
-            vec![Shown { key: key.cloned().unwrap_or(own.key), ..own }]
+            vec![Observation { key: key.cloned().unwrap_or(own.key), ..own }]
         }
         Err(_) => Vec::new(),
     };
-    let is_listed = |key: &String| key.starts_with(HAZARD) || shown.iter().any(|shown| shown.key == *key);
+    let is_listed =
+        |key: &Key| matches!(key.topic, Topic::Hazard(_)) || shown.iter().any(|shown| shown.key == *key);
     if keys.iter().any(is_listed) && !input.is_new() {
-        shown.extend(upgrades::by_helm(bench, input)?);
+        shown.extend(upgrades::by_helm(judge, input)?);
     }
     let mut results = Results::default();
     let unconfirmed = keys.iter().filter(|key| !shown.iter().any(|shown| shown.key == **key));
     results.gap_about(
         "differences that the tracer saw under explored values, and that helm did not confirm",
-        unconfirmed.map(|key| template_in(key)),
+        unconfirmed.map(|key| key.template.clone()),
     );
     // Where the tracer is wrong, a sample may show what it missed.
-    let of_cell = LazyCell::new(|| bench.keys(&Input { start: input.start, ..Input::default() }, None));
-    let is_missed = |shown: &Shown| {
+    let of_cell = LazyCell::new(|| judge.keys(&Input { start: input.start, ..Input::default() }, None));
+    let is_missed = |shown: &Observation| {
         keys.is_empty()
-            && !shown.key.starts_with(LOSS)
-            && !shown.key.ends_with(AS_IN_CELLS)
+            && shown.key.topic != Topic::LostData
+            && shown.key.effect != EffectName::AsInSomeCell
             && renderer.trust == Trust::Lost
             && !of_cell.contains(&shown.key)
     };
-    let kept = shown
-        .into_iter()
-        .filter(|shown| keys.contains(&shown.key) || shown.key.starts_with(HAZARD) || is_missed(shown));
-    results.explored = kept.map(|shown| bench.explored(input, shown.what)).collect();
+    let kept = shown.into_iter().filter(|shown| {
+        keys.contains(&shown.key) || matches!(shown.key.topic, Topic::Hazard(_)) || is_missed(shown)
+    });
+    results.explored = kept.map(|shown| judge.explored(input, shown.what)).collect();
     Ok(results)
 }

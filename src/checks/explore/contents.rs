@@ -4,21 +4,18 @@ use std::mem::discriminant;
 
 use serde_json::{Value, json};
 
+use super::budget::{EXAMPLES_TRIED, LONGEST_LIST};
 use super::facts::Facts;
-use super::input::{Doubt, Setting};
+use super::input::{Plausibility, Setting};
 use super::samples::{self, TEMPLATE_TEXT, ZONE};
 use crate::checks::wiring::field::{is_name, is_standard_key, named_by, squashed};
 use crate::manifest::{FieldPath, Lenient, Step, emit, is_set};
 
 /// The key of the later entry in a map that we make up.
 pub const SECOND: &str = "second";
-/// A list is made as long as a number that its length is compared with, up to this.
-const LONGEST_LIST: i64 = 10;
-/// How many of the repository's own contents are tried.
-const MOST_OFFERED: usize = 3;
 
-/// Contents, with how far we doubt that users write them.
-type Contents = (Value, Doubt);
+/// Contents, with how likely it is that users write them.
+type Contents = (Value, Plausibility);
 
 /// A value to choose contents for.
 pub struct Subject<'a> {
@@ -69,13 +66,13 @@ impl Subject<'_> {
                 compared.chain(self.by_type()).collect()
             }
         };
-        let setting = |(value, doubt): Contents| {
+        let setting = |(value, plausibility): Contents| {
             let mark = mark.clone().filter(|mark| value.to_string().contains(mark));
             Setting {
                 path: self.path.clone(),
                 is_new: self.is_new || self.is_new_word(&value),
                 value,
-                doubt,
+                plausibility,
                 mark,
             }
         };
@@ -92,7 +89,7 @@ impl Subject<'_> {
     fn left_alone(&self) -> Option<Contents> {
         let is_set_by_cell = self.chart_default != self.default && !self.default.is_object();
         (self.is_changed && is_set_by_cell && !self.is_new && self.path.is_of_keys())
-            .then(|| (self.chart_default.clone(), Doubt::Word))
+            .then(|| (self.chart_default.clone(), Plausibility::MadeUpWord))
     }
 
     /// Whether the head adds it to the words that the baseline knows for the value.
@@ -112,31 +109,40 @@ impl Subject<'_> {
 
     fn scheduling(&self, field: &str, mark: &str) -> Vec<Contents> {
         let with = |word: &str| samples::scheduling(field, mark, word).swap_remove(0);
-        let mut all: Vec<_> =
-            samples::scheduling(field, mark, "a").into_iter().map(|value| (value, Doubt::None)).collect();
-        all.insert(1, (with(TEMPLATE_TEXT), Doubt::Odd));
+        let mut all: Vec<_> = samples::scheduling(field, mark, "a")
+            .into_iter()
+            .map(|value| (value, Plausibility::Usual))
+            .collect();
+        all.insert(1, (with(TEMPLATE_TEXT), Plausibility::Odd));
         if is_name(field) {
             return all;
         }
-        all.push((with("true"), Doubt::None));
+        all.push((with("true"), Plausibility::Usual));
         if field == "nodeSelector" {
             // Labels that the chart sets too show which of the two wins.
             let mut clashing =
                 json!({"kubernetes.io/os": "windows", "kubernetes.io/arch": "arm64", mark: "a"});
             self.default.entries().for_each(|(key, _)| clashing[key] = mark.into());
-            all.push((clashing, Doubt::None));
+            all.push((clashing, Plausibility::Usual));
         }
         let as_text = |value: Value| Value::from(emit::to_yaml(&value));
         if self.default.is_string() {
-            all.iter_mut().for_each(|(_, doubt)| *doubt = Doubt::Odd);
-            all.splice(0..0, [(as_text(with("a")), Doubt::None), (as_text(with(TEMPLATE_TEXT)), Doubt::Odd)]);
+            all.iter_mut().for_each(|(_, plausibility)| *plausibility = Plausibility::Odd);
+            all.splice(
+                0..0,
+                [
+                    (as_text(with("a")), Plausibility::Usual),
+                    (as_text(with(TEMPLATE_TEXT)), Plausibility::Odd),
+                ],
+            );
         } else {
             let is_allowed_for = self.facts.is_type_tested() || self.facts.is_given_to(&["tpl"]);
-            let doubt = if self.facts.takes_text { Doubt::None } else { Doubt::Odd };
-            all.insert(if is_allowed_for { 1 } else { all.len() }, (as_text(with("a")), doubt));
+            let plausibility = if self.facts.takes_text { Plausibility::Usual } else { Plausibility::Odd };
+            all.insert(if is_allowed_for { 1 } else { all.len() }, (as_text(with("a")), plausibility));
         }
         if self.facts.has_parts && self.default.is_null() {
-            all.iter_mut().for_each(|(_, doubt)| *doubt = Doubt::Shape.max(*doubt));
+            all.iter_mut()
+                .for_each(|(_, plausibility)| *plausibility = Plausibility::GuessedShape.min(*plausibility));
         }
         all
     }
@@ -147,24 +153,29 @@ impl Subject<'_> {
         if facts.is_given_to(&["semverCompare"]) {
             let from_digit = literal.chars().skip_while(|c| !c.is_ascii_digit());
             let version: String = from_digit.take_while(|c| c.is_ascii_digit() || *c == '.').collect();
-            return [&*version, "0.0.1", "99.0.0"].map(|version| (Value::from(version), Doubt::Word)).into();
+            return [&*version, "0.0.1", "99.0.0"]
+                .map(|version| (Value::from(version), Plausibility::MadeUpWord))
+                .into();
         }
         let is_no_word = literal.is_empty() || literal.contains("{{") || literal == "<nil>";
         match (literal.parse::<i64>(), literal.parse::<bool>()) {
             (Ok(size @ 1..=LONGEST_LIST), _) if facts.is_given_to(&["len"]) && !default.is_string() => {
-                vec![(self.of_size(size + 1), Doubt::Shape), (self.of_size(size), Doubt::Shape)]
+                vec![
+                    (self.of_size(size + 1), Plausibility::GuessedShape),
+                    (self.of_size(size), Plausibility::GuessedShape),
+                ]
             }
             (Ok(number), _) if !default.is_string() && !default.is_array() && !default.is_object() => {
                 let is_ordered = facts.is_given_to(&["lt", "le", "gt", "ge"]);
                 let beside = [number.checked_add(1), number.checked_sub(1)].into_iter().flatten();
                 let beside = beside.filter(|other| is_ordered && *other >= 0);
-                beside.chain([number]).map(|number| (number.into(), Doubt::None)).collect()
+                beside.chain([number]).map(|number| (number.into(), Plausibility::Usual)).collect()
             }
-            (_, Ok(flag)) if !default.is_string() => vec![(flag.into(), Doubt::None)],
-            _ if default.is_array() => vec![(json!([literal]), Doubt::Shape)],
+            (_, Ok(flag)) if !default.is_string() => vec![(flag.into(), Plausibility::Usual)],
+            _ if default.is_array() => vec![(json!([literal]), Plausibility::GuessedShape)],
             _ if is_no_word || default.is_object() || default.is_boolean() => Vec::new(),
-            _ if facts.is_given_to(&["eq", "ne", "has"]) => vec![(literal.into(), Doubt::None)],
-            _ => vec![(literal.into(), Doubt::Word)],
+            _ if facts.is_given_to(&["eq", "ne", "has"]) => vec![(literal.into(), Plausibility::Usual)],
+            _ => vec![(literal.into(), Plausibility::MadeUpWord)],
         }
     }
 
@@ -184,16 +195,16 @@ impl Subject<'_> {
             return Vec::new();
         }
         if let Value::Bool(flag) = self.default {
-            return vec![((!self.current.as_bool().unwrap_or(*flag)).into(), Doubt::None)];
+            return vec![((!self.current.as_bool().unwrap_or(*flag)).into(), Plausibility::Usual)];
         }
         let mut all = Vec::from_iter(self.by_name());
         let is_named = !all.is_empty();
         let offered = self.offered.iter().filter(|value| is_set(value) && self.has_type_of(value));
-        all.extend(offered.take(MOST_OFFERED).map(|value| (value.clone(), Doubt::Word)));
+        all.extend(offered.take(EXAMPLES_TRIED).map(|value| (value.clone(), Plausibility::MadeUpWord)));
         all.extend(self.made_up(is_named));
         if self.facts.is_type_tested() {
             let other = if self.default.is_string() { json!({"first": "a"}) } else { json!("first: a\n") };
-            all.push((other, Doubt::Odd));
+            all.push((other, Plausibility::Odd));
         }
         all
     }
@@ -213,8 +224,9 @@ impl Subject<'_> {
         };
         let value = names.filter_map(sample).find(|value| self.has_type_of(value))?;
         // A mount is valid only beside its volume.
-        let doubt = if value[0].get("mountPath").is_some() { Doubt::Word } else { Doubt::None };
-        Some((value, doubt))
+        let plausibility =
+            if value[0].get("mountPath").is_some() { Plausibility::MadeUpWord } else { Plausibility::Usual };
+        Some((value, plausibility))
     }
 
     /// `is_named` says that its name has given it contents already.
@@ -230,33 +242,44 @@ impl Subject<'_> {
                     Some(number) => number.saturating_add(1),
                     None => 2,
                 };
-                vec![(other.into(), Doubt::Word)]
+                vec![(other.into(), Plausibility::MadeUpWord)]
             }
-            Value::String(text) if text == ZONE => vec![("kubernetes.io/hostname".into(), Doubt::None)],
+            Value::String(text) if text == ZONE => {
+                vec![("kubernetes.io/hostname".into(), Plausibility::Usual)]
+            }
             Value::String(_) if self.facts.is_given_to(&["tpl"]) => {
-                vec![("other".into(), Doubt::Word), (TEMPLATE_TEXT.into(), Doubt::Odd)]
+                vec![("other".into(), Plausibility::MadeUpWord), (TEMPLATE_TEXT.into(), Plausibility::Odd)]
             }
             // Where the chart knows certain words, users keep to those.
             Value::String(_) if self.facts.is_given_to(&["eq", "ne", "has"]) => {
-                vec![("other".into(), Doubt::Shape)]
+                vec![("other".into(), Plausibility::GuessedShape)]
             }
-            Value::String(_) => vec![("other".into(), Doubt::Word)],
-            Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), Doubt::Word)],
+            Value::String(_) => vec![("other".into(), Plausibility::MadeUpWord)],
+            Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), Plausibility::MadeUpWord)],
             _ if is_named && !self.facts.is_given_to(&["range"]) => Vec::new(),
-            Value::Array(_) => vec![(list, Doubt::Shape), (json!(["first", "second"]), Doubt::Shape)],
-            Value::Object(_) => vec![
-                (map, Doubt::Shape),
-                (json!({"first": {"name": "a"}, SECOND: {"name": "b"}}), Doubt::Shape),
+            Value::Array(_) => vec![
+                (list, Plausibility::GuessedShape),
+                (json!(["first", "second"]), Plausibility::GuessedShape),
             ],
-            Value::Null if self.facts.has_parts => vec![(json!({"enabled": true}), Doubt::Shape)],
+            Value::Object(_) => vec![
+                (map, Plausibility::GuessedShape),
+                (json!({"first": {"name": "a"}, SECOND: {"name": "b"}}), Plausibility::GuessedShape),
+            ],
+            Value::Null if self.facts.has_parts => {
+                vec![(json!({"enabled": true}), Plausibility::GuessedShape)]
+            }
             Value::Null if self.facts.is_given_to(&["range", "toYaml"]) => {
-                vec![(map, Doubt::Shape), (list, Doubt::Shape)]
+                vec![(map, Plausibility::GuessedShape), (list, Plausibility::GuessedShape)]
             }
-            Value::Null if self.facts.is_given_to(&["int", "int64"]) => vec![(2.into(), Doubt::Word)],
+            Value::Null if self.facts.is_given_to(&["int", "int64"]) => {
+                vec![(2.into(), Plausibility::MadeUpWord)]
+            }
             Value::Null if self.facts.given_to.iter().all(|by| ["not", "ternary"].contains(by)) => {
-                vec![(true.into(), Doubt::Shape), ("other".into(), Doubt::Shape)]
+                vec![(true.into(), Plausibility::GuessedShape), ("other".into(), Plausibility::GuessedShape)]
             }
-            Value::Null => vec![("other".into(), Doubt::Shape), (true.into(), Doubt::Shape)],
+            Value::Null => {
+                vec![("other".into(), Plausibility::GuessedShape), (true.into(), Plausibility::GuessedShape)]
+            }
         }
     }
 
@@ -281,7 +304,7 @@ impl Subject<'_> {
             (Value::Object(_), _) => Value::Null,
             _ => return None,
         };
-        Some((empty, Doubt::Shape))
+        Some((empty, Plausibility::GuessedShape))
     }
 }
 

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::bench::{Bench, both_render};
+use super::bench::Judge;
 use super::found::Found;
-use super::input::{Doubt, Input, Setting};
+use super::input::{Input, Plausibility, Setting};
+use super::space::both_render;
 use super::variations::Variations;
 use crate::checks::ignored_values::{Trial, Unread, other_than};
 use crate::checks::wiring::reads::Reads;
@@ -19,28 +20,24 @@ use crate::sources::Chart;
 use crate::support::{Digest, Memo, Pair};
 use crate::template::{ChangedLines, Graph};
 
-/// How many dropped keys are looked into, how many values inside each, and how many contents for each value.
-const MOST_KEYS: usize = 80;
-const MOST_INSIDE: usize = 8;
-const MOST_CONTENTS: usize = 3;
-/// How many of the values under which the sides differ are tested for being overruled.
-const MOST_OVERRULED: usize = 12;
-
 /// The findings, and the keys that there was no room for.
 pub fn find(
-    bench: &Bench,
+    judge: &Judge,
     chart: &Chart,
     changed: &ChangedLines,
     found: &[&Found],
 ) -> (Vec<Finding>, Vec<String>) {
-    let finder = Finder { bench, traces: Memo::default() };
-    let mut keys = unread(bench, chart, changed, found);
+    let finder = Finder { judge, traces: Memo::default() };
+    let mut keys = unread(judge, chart, changed, found);
     let mut suspects = suspects(found);
     suspects.retain(|(setting, _)| !keys.iter().any(|(key, _)| setting.path.starts_with(key)));
-    let mut left_out =
-        Vec::from_iter(keys.drain(MOST_KEYS.min(keys.len())..).map(|(key, _)| key.to_string()));
+    let mut left_out = Vec::from_iter(
+        keys.drain(judge.budget.dropped_keys.of(&keys).count()..).map(|(key, _)| key.to_string()),
+    );
     left_out.extend(
-        suspects.drain(MOST_OVERRULED.min(suspects.len())..).map(|(setting, _)| setting.path.to_string()),
+        suspects
+            .drain(judge.budget.overruled_values.of(&suspects).count()..)
+            .map(|(setting, _)| setting.path.to_string()),
     );
     let mut findings: Vec<Finding> =
         keys.into_par_iter().filter_map(|(key, inside)| finder.dropped(&key, inside)).collect();
@@ -64,12 +61,12 @@ type Sightings = Vec<(FieldPath, Input)>;
 
 /// The keys in which the head reads nothing, with what the baseline read in each.
 fn unread(
-    bench: &Bench,
+    judge: &Judge,
     chart: &Chart,
     changed: &ChangedLines,
     found: &[&Found],
 ) -> Vec<(FieldPath, Sightings)> {
-    let first = &bench.starts[0].traced;
+    let first = &judge.starts[0].traced;
     let mut reads = Reads::default();
     let switches = first.base.trace.switches.iter().filter(|path| !first.head.trace.switches.contains(path));
     let mut sightings: Sightings = switches.map(|path| (FieldPath::clone(path), Input::default())).collect();
@@ -100,7 +97,7 @@ fn unread(
 fn suspects<'a>(found: &[&'a Found]) -> Vec<(&'a Setting, &'a Input)> {
     let inputs = found.iter().flat_map(|found| found.candidates.values()).flatten().map(|one| &one.input);
     let mut all = BTreeMap::new();
-    for input in inputs.filter(|input| !input.is_new() && input.doubt() < Doubt::Odd) {
+    for input in inputs.filter(|input| !input.is_new() && input.plausibility() > Plausibility::Odd) {
         for setting in &input.settings {
             let is_beside =
                 |other: &Setting| other.value.is_boolean() || setting.path.starts_with(&other.path);
@@ -115,7 +112,7 @@ fn suspects<'a>(found: &[&'a Found]) -> Vec<(&'a Setting, &'a Input)> {
 }
 
 struct Finder<'a> {
-    bench: &'a Bench<'a>,
+    judge: &'a Judge<'a>,
     traces: Memo<Digest, Arc<Pair<Traced>>>,
 }
 
@@ -123,25 +120,28 @@ impl Finder<'_> {
     /// The input without a value, and its detailed traces, if both sides render it.
     fn without(&self, path: &FieldPath, mut input: Input) -> Option<(Input, Arc<Pair<Traced>>)> {
         input.settings.retain(|one| one.path != *path);
-        let sides = self.traces.get(input.digest(), || self.bench.run(&input, None, true).into());
+        let sides = self.traces.get(input.digest(), || self.judge.run(&input, None, true).into());
         both_render(&sides).then_some((input, sides))
     }
 
     fn dropped(&self, key: &FieldPath, mut inside: Sightings) -> Option<Finding> {
         inside.sort_by_key(|(path, input)| (input.size(), Reverse(path.0.len())));
         inside.dedup();
-        inside.into_iter().take(MOST_INSIDE).find_map(|(path, input)| {
+        self.judge.budget.values_in_a_key.of(inside).find_map(|(path, input)| {
             let (input, sides) = self.without(&path, input)?;
             let settings =
-                Variations::new(self.bench, None).of(&input, &sides).into_iter().flat_map(|one| one.settings);
-            let own = settings
-                .filter(|one| one.path.starts_with(&path) && one.path.is_of_keys() && one.doubt < Doubt::Odd);
+                Variations::new(self.judge, None).of(&input, &sides).into_iter().flat_map(|one| one.settings);
+            let own = settings.filter(|one| {
+                one.path.starts_with(&path) && one.path.is_of_keys() && one.plausibility > Plausibility::Odd
+            });
             // A dependency's switch, and a key of a map that is printed whole, have no read to go by.
             let other = path
-                .get(&self.bench.starts[input.start].values.base)
+                .get(&self.judge.starts[input.start].values.base)
                 .and_then(other_than)
                 .map(|value| (path.clone(), value));
-            let mut contents = Vec::from_iter(own.take(MOST_CONTENTS).map(|one| (one.path, one.value)));
+            let mut contents = Vec::from_iter(
+                self.judge.budget.contents_of_a_value.of(own).map(|one| (one.path, one.value)),
+            );
             contents.extend(other.filter(|other| !contents.contains(other)));
             contents
                 .iter()

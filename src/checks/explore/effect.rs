@@ -81,6 +81,6 @@ impl Effect {
     /// The same for one effect under any given contents.
     pub fn name(&self) -> u64 {
         let name = |step: &'_ Step| (step.direction(), (!step.is_given).then(|| step.clone()));
-        super::found::hash(BTreeSet::from_iter(self.0.iter().map(name)))
+        crate::support::hash(BTreeSet::from_iter(self.0.iter().map(name)))
     }
 }

@@ -1,26 +1,25 @@
 //! Keeps what the search of one target comes across.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, Hash};
+
 use std::ops::Range;
 
 use foldhash::HashSet;
-use foldhash::quality::FixedState;
+
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::aim::{Aim, Target};
-use super::bench::{Bench, both_render, in_scope};
-use super::input::{Doubt, Input};
+use super::aim::{Aim, TemplateGroup};
+use super::input::{Input, Plausibility};
+use super::key::{Key, Topic};
+use super::observer::Observer;
+use super::space::{Space, both_render, in_scope};
 use crate::checks::wiring::reads::Reads;
 use crate::manifest::Lenient;
+use crate::model::Class;
 use crate::render::Traced;
-use crate::support::Pair;
+use crate::support::{Pair, hash};
 use crate::template::{Depends, ValuePath};
-
-/// How many inputs are kept for one change, since the whole chart or helm may refuse the first.
-const SPARES: usize = 3;
-/// A template that changes shared maps has this many of its inputs traced through the whole chart.
-const WHOLE_TRACES: usize = 24;
 
 /// An input that may become a witness.
 pub struct Candidate {
@@ -32,7 +31,7 @@ pub struct Candidate {
 #[derive(Default)]
 pub struct Found {
     /// By the key of what they show, the best first.
-    pub candidates: BTreeMap<String, Vec<Candidate>>,
+    pub candidates: BTreeMap<Key, Vec<Candidate>>,
     pub ran: Pair<HashSet<u32>>,
     /// An input that a user of the baseline could have, and that runs the most of what changed.
     pub sample: Option<Input>,
@@ -40,14 +39,15 @@ pub struct Found {
     pub read_by_baseline: BTreeMap<ValuePath, Vec<Input>>,
     pub read_by_head: Reads,
     /// The keys of the candidates that may be upgrade hazards.
-    pub may_harm: HashSet<String>,
+    pub may_harm: HashSet<Key>,
     /// Inputs under which a changed line calls `lookup`, each for other objects. No render shows the effect.
     pub looking_up: Vec<Input>,
 }
 
 pub struct Recorder<'a> {
-    bench: &'a Bench<'a>,
-    target: &'a Target,
+    space: &'a Space,
+    observer: &'a dyn Observer,
+    target: &'a TemplateGroup,
     /// Hashes of the differences, marks and lookups that have been looked into.
     seen: HashSet<u64>,
     whole_traces: usize,
@@ -58,15 +58,11 @@ pub struct Recorder<'a> {
     pub found: Found,
 }
 
-/// The same on every machine and in every run.
-pub fn hash(value: impl Hash) -> u64 {
-    FixedState::default().hash_one(value)
-}
-
 impl<'a> Recorder<'a> {
-    pub fn new(bench: &'a Bench<'a>, target: &'a Target) -> Self {
+    pub fn new(space: &'a Space, observer: &'a dyn Observer, target: &'a TemplateGroup) -> Self {
         Self {
-            bench,
+            space,
+            observer,
             target,
             seen: HashSet::default(),
             whole_traces: 0,
@@ -84,8 +80,8 @@ impl<'a> Recorder<'a> {
         if both_render(traced) {
             self.note_sample(input, goals);
             if is_progress && input.is_new() && input.has_marks() {
-                for idle in self.bench.idle_new_values(input, Some(self.target)) {
-                    self.keep(idle.key, input, false);
+                for key in self.observer.idle_values(input, Some(self.target)) {
+                    self.keep(key, input, false);
                 }
             }
             self.note_shared_maps(input, traced);
@@ -97,14 +93,22 @@ impl<'a> Recorder<'a> {
     }
 
     /// Whether further inputs that show this would be of no use.
-    pub fn has_enough(&self, key: &str) -> bool {
-        let is_sure = |one: &Candidate| !one.needs_whole_chart && one.input.doubt() <= Doubt::Word;
-        self.found.candidates.get(key).is_some_and(|known| known.len() == SPARES && known.iter().all(is_sure))
+    pub fn has_enough(&self, key: &Key) -> bool {
+        let is_sure =
+            |one: &Candidate| !one.needs_whole_chart && one.input.plausibility() >= Plausibility::MadeUpWord;
+        self.found
+            .candidates
+            .get(key)
+            .is_some_and(|known| known.len() == self.space.budget.spares.most && known.iter().all(is_sure))
     }
 
     fn note_sample(&mut self, input: &Input, goals: usize) {
-        let worth = goals * 4 + 3 - input.doubt() as usize;
-        if goals > 0 && !input.is_new() && input.doubt() <= Doubt::Word && worth > self.sample_worth {
+        let worth = goals * 4 + input.plausibility() as usize;
+        if goals > 0
+            && !input.is_new()
+            && input.plausibility() >= Plausibility::MadeUpWord
+            && worth > self.sample_worth
+        {
             self.sample_worth = worth;
             self.found.sample = Some(input.clone());
         }
@@ -112,31 +116,33 @@ impl<'a> Recorder<'a> {
 
     fn note_differences(&mut self, input: &Input, traced: &Pair<Traced>) {
         let Some(how) = self.how_they_differ(traced) else { return };
-        let difference = hash((how, input.doubt() as u8, input.is_new()));
+        let difference = hash((how, input.plausibility() as u8, input.is_new()));
         if self.seen.contains(&difference) {
             return;
         }
-        let shown = self.bench.shown(input, traced, Some(self.target));
+        let shown = self.observer.observe(input, traced, Some(self.target));
         // Another input may bring the same difference without spoiling the baseline.
-        let is_sound = || self.bench.is_sound(input, &self.bench.masked_whole(&traced.base));
+        let is_sound = || self.observer.could_be_in_use(input, &traced.base);
         if shown.is_empty() && (traced.base.trace.stop.is_some() || !is_sound()) {
             return;
         }
         self.seen.insert(difference);
-        self.found.may_harm.extend(shown.iter().filter(|one| one.may_harm()).map(|one| one.key.clone()));
+        self.found.may_harm.extend(shown.iter().filter(|one| one.may_harm).map(|one| one.key.clone()));
         let keys = Vec::from_iter(shown.into_iter().map(|shown| shown.key));
         // Whether another template's rules select these pods shows only in the whole chart.
-        let is_about_pods =
-            |key: &&String| key.starts_with("workload ") || key.ends_with("template.metadata.labels");
+        let is_about_pods = |key: &&Key| {
+            key.topic == Topic::Change(Class::Workload)
+                || key.field_ends_with(&["template", "metadata", "labels"])
+        };
         if keys.iter().filter(is_about_pods).any(|key| !self.found.candidates.contains_key(key)) {
-            for key in self.bench.keys(input, None) {
-                if key.starts_with("scheduling ") && key.ends_with(".labels") {
+            for key in self.observer.keys(input, None) {
+                if key.is_scheduling() && key.field_ends_with(&["labels"]) {
                     self.keep(key, input, true);
                 }
             }
         }
         for key in keys {
-            self.replaces_stateful_set |= is_set_replaced(&key);
+            self.replaces_stateful_set |= key.may_replace_stateful_set();
             self.keep(key, input, false);
         }
     }
@@ -149,11 +155,11 @@ impl<'a> Recorder<'a> {
         if shares
             && self.target.is_edited
             && !marks.is_empty()
-            && self.whole_traces < WHOLE_TRACES
+            && self.space.budget.whole_traces.allows(self.whole_traces + 1)
             && self.seen.insert(hash(&marks))
         {
             self.whole_traces += 1;
-            for shown in self.bench.shown(input, &self.bench.run(input, None, false), None) {
+            for shown in self.observer.observe(input, &self.space.run(input, None, false), None) {
                 self.keep(shown.key, input, true);
             }
         }
@@ -169,12 +175,12 @@ impl<'a> Recorder<'a> {
             Vec::from_iter(near.map(|(_, asked)| hash(asked)))
         };
         let asked = Pair {
-            base: asked(&traced.base, &self.bench.aims.base),
-            head: asked(&traced.head, &self.bench.aims.head),
+            base: asked(&traced.base, &self.space.aims.base),
+            head: asked(&traced.head, &self.space.aims.head),
         };
         if asked.any(|all| !all.is_empty())
             && !input.is_new()
-            && self.found.looking_up.len() < SPARES
+            && self.found.looking_up.len() < self.space.budget.spares.most
             && self.seen.insert(hash(&asked))
         {
             self.found.looking_up.push(input.clone());
@@ -182,14 +188,14 @@ impl<'a> Recorder<'a> {
     }
 
     fn note_reads(&mut self, input: &Input, traced: &Pair<Traced>) {
-        let near = &self.bench.aims.base.near_lines;
+        let near = &self.space.aims.base.near_lines;
         if near.is_empty() {
             return;
         }
         for template in in_scope(Some(self.target), &traced.head) {
             self.found.read_by_head.add_names(template);
         }
-        if input.is_new() || input.doubt() == Doubt::Odd || !both_render(traced) {
+        if input.is_new() || input.plausibility() == Plausibility::Odd || !both_render(traced) {
             return;
         }
         let logs = || in_scope(Some(self.target), &traced.base).map(|template| &template.log);
@@ -201,7 +207,7 @@ impl<'a> Recorder<'a> {
         let printed = logs()
             .flat_map(|log| &log.uses)
             .filter(|used| near.contains(&used.place) && used.is_printing() && input.apis.is_empty());
-        let defaults = &self.bench.starts[input.start].values.base;
+        let defaults = &self.space.starts[input.start].values.base;
         let read_by_head = &self.found.read_by_head;
         let inside =
             printed.filter(|used| read_by_head.inside(&used.path).next().is_some()).flat_map(|used| {
@@ -220,12 +226,14 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn keep(&mut self, key: String, input: &Input, needs_whole_chart: bool) {
+    fn keep(&mut self, key: Key, input: &Input, needs_whole_chart: bool) {
         let known = self.found.candidates.entry(key).or_default();
         if !known.iter().any(|other| other.input == *input) {
             known.push(Candidate { input: input.clone(), needs_whole_chart });
-            known.sort_by_key(|one| (one.needs_whole_chart, one.input.doubt(), one.input.size()));
-            known.truncate(SPARES);
+            known.sort_by_key(|one| {
+                (one.needs_whole_chart, Reverse(one.input.plausibility()), one.input.size())
+            });
+            known.truncate(self.space.budget.spares.most);
         }
     }
 
@@ -255,9 +263,4 @@ impl<'a> Recorder<'a> {
             && lines.base.iter().any(|line| line.contains("volumeClaimTemplates:"));
         Some(hash((Vec::from_iter(hunks), stores)))
     }
-}
-
-/// Whether the key is that of a workload which goes, or comes under another name or kind.
-fn is_set_replaced(key: &str) -> bool {
-    key.ends_with(" StatefulSet ") || key.ends_with(" StatefulSet metadata.name") || key.ends_with(" kind")
 }

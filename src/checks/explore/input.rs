@@ -6,24 +6,23 @@ use serde_json::Value;
 use crate::manifest::{FieldPath, KubeVersion, values};
 use crate::support::Digest;
 
-/// How sure we are that users write a value like this. The less sure, the fewer failures it may show.
+/// How likely it is that users write a value like this. The less likely, the fewer failures it may show.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Doubt {
-    #[default]
-    None,
-    /// It has the right type, but a word that we made up.
-    Word,
-    /// Its shape is a guess.
-    Shape,
+pub enum Plausibility {
     /// It has another type, or template text, to see whether the chart takes that.
     Odd,
+    GuessedShape,
+    /// It has the right type, but a word that we made up.
+    MadeUpWord,
+    #[default]
+    Usual,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     pub path: FieldPath,
     pub value: Value,
-    pub doubt: Doubt,
+    pub plausibility: Plausibility,
     /// For a scheduling value, the word by which its contents can be known wherever they land.
     pub mark: Option<String>,
     /// Whether the baseline neither reads nor declares it, so that nobody has it yet.
@@ -96,8 +95,8 @@ impl Input {
             + usize::from(self.is_upgrade)
     }
 
-    pub fn doubt(&self) -> Doubt {
-        self.settings.iter().map(|setting| setting.doubt).max().unwrap_or_default()
+    pub fn plausibility(&self) -> Plausibility {
+        self.settings.iter().map(|setting| setting.plausibility).min().unwrap_or_default()
     }
 
     pub fn is_new(&self) -> bool {

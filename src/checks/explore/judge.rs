@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::bench::{Bench, Scope, both_render};
+use super::bench::Judge;
 use super::effect::Effect;
 use super::goals::short_name;
-use super::input::{Doubt, Input, Setting};
+use super::input::{Input, Plausibility, Setting};
+use super::key::{EffectName, Key, Topic};
 use super::samples::TEMPLATE_TEXT;
-use super::shown::{AS_IN_CELLS, LOSS, NEW, Shown, VARIANT, about, field_of, key_of, place_of, refusal};
+use super::shown::{Observation, about, field_of, key_at, key_of, refusal};
+use super::space::{Scope, both_render};
 use super::validity::is_invalid_at;
 use super::wires::lost_wire;
 use crate::checks::hazards;
@@ -24,9 +26,9 @@ use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{Stop, Trace};
 
-impl Bench<'_> {
+impl Judge<'_> {
     /// What the traces show. Only the templates whose text differs are read.
-    pub fn shown(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Vec<Shown> {
+    pub fn shown(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Vec<Observation> {
         if traced.base.trace.stop.is_some() {
             return Vec::new();
         }
@@ -38,11 +40,11 @@ impl Bench<'_> {
             return Vec::new();
         }
         if let Some((template, _)) = head.repeats[0].problems().next() {
-            let most = if input.is_new() { Doubt::Word } else { Doubt::Shape };
-            let counts = input.doubt() <= most && self.is_sound(input, &base);
+            let least = if input.is_new() { Plausibility::MadeUpWord } else { Plausibility::GuessedShape };
+            let counts = input.plausibility() >= least && self.is_sound(input, &base);
             return if counts { vec![refusal(input, template, "")] } else { Vec::new() };
         }
-        let crds = &self.starts[input.start].crds;
+        let crds = &self.crds;
         let differences = self.renderer.differ.compare_once(&base.resources, &head.resources, crds);
         self.judge(input, Pair { base: &base, head: &head }, &differences)
     }
@@ -54,18 +56,18 @@ impl Bench<'_> {
     }
 
     /// The head's failure to render, if users may well have such an input.
-    fn head_failure(&self, input: &Input, traced: &Pair<Traced>) -> Option<Shown> {
+    fn head_failure(&self, input: &Input, traced: &Pair<Traced>) -> Option<Observation> {
         let Some((Some(place), Stop::Fails(_))) = &traced.head.trace.stop else { return None };
         let file = traced.head.program.file(place.file);
         let line = file.line(place.line).unwrap_or_default();
         let is_on_purpose = line.contains("fail ") || line.contains("required ");
-        let most = if is_on_purpose { Doubt::None } else { Doubt::Word };
+        let least = if is_on_purpose { Plausibility::Usual } else { Plausibility::MadeUpWord };
         // A new value may ask for others, or have a format of the chart's own.
         let has_own_format = |one: &Setting| {
             one.is_new && one.mark.is_some() && line.contains(&format!("{}.", one.path.last_key()))
         };
         let is_excused = is_on_purpose && input.is_new() || input.settings.iter().any(has_own_format);
-        if is_excused || input.doubt() > most {
+        if is_excused || input.plausibility() < least {
             return None;
         }
         self.is_sound(input, &self.masked_whole(&traced.base)).then(|| refusal(input, &file.name, ""))
@@ -77,7 +79,7 @@ impl Bench<'_> {
         input: &Input,
         renders: Pair<&MaskedRender>,
         differences: &[Arc<Difference>],
-    ) -> Vec<Shown> {
+    ) -> Vec<Observation> {
         let mut shown = self.losses(input, renders);
         let same_resource =
             |a: &Arc<Difference>, b: &Arc<Difference>| std::ptr::eq(a.resource(), b.resource());
@@ -94,7 +96,7 @@ impl Bench<'_> {
                     shown.extend(self.of_difference(input, renders, difference));
                 }
             }
-            let Some(head) = head.filter(|_| input.doubt() == Doubt::None) else { continue };
+            let Some(head) = head.filter(|_| input.plausibility() == Plausibility::Usual) else { continue };
             for error in self.errors(input, head) {
                 let path: FieldPath = error.path.parse().unwrap_or_default();
                 if !was_invalid(&path) {
@@ -106,15 +108,23 @@ impl Bench<'_> {
     }
 
     /// These only lead the search. They are reported as hazards, once the whole chart shows them.
-    fn losses(&self, input: &Input, renders: Pair<&MaskedRender>) -> Vec<Shown> {
-        if input.is_new() || input.doubt() > Doubt::Word {
+    fn losses(&self, input: &Input, renders: Pair<&MaskedRender>) -> Vec<Observation> {
+        if input.is_new() || input.plausibility() < Plausibility::MadeUpWord {
             return Vec::new();
         }
         let shown = |finding: Finding| {
             let mut all = renders.base.resources.iter().chain(&renders.head.resources);
             let resource =
                 all.find(|one| one.template == finding.template && one.label() == finding.resource)?;
-            Some(about(format!("{LOSS}{} {}", place_of(resource), finding.path), finding, resource))
+            Some(about(
+                key_at(
+                    Topic::LostData,
+                    resource,
+                    &finding.path.parse::<FieldPath>().unwrap_or_default().keys(),
+                ),
+                finding,
+                resource,
+            ))
         };
         hazards::losses(renders, self.installer).into_iter().filter_map(shown).collect()
     }
@@ -124,11 +134,11 @@ impl Bench<'_> {
         input: &Input,
         renders: Pair<&MaskedRender>,
         difference: &Arc<Difference>,
-    ) -> Vec<Shown> {
+    ) -> Vec<Observation> {
         if let Some(notes) = self.new_wires(input, difference) {
             return notes;
         }
-        let change = || Shown {
+        let change = || Observation {
             key: self.key_of_change(input, difference),
             what: What::Change(Arc::clone(difference)),
         };
@@ -136,7 +146,7 @@ impl Bench<'_> {
     }
 
     /// A change to a scheduling field has a key for each effect that the cells do not show.
-    pub fn key_of_change(&self, input: &Input, difference: &Difference) -> String {
+    pub fn key_of_change(&self, input: &Input, difference: &Difference) -> Key {
         let (key, given) = (key_of(difference), self.values(input));
         let Some(whole) =
             effect_on_field(difference, &given).filter(|_| input.size() > usize::from(input.is_upgrade))
@@ -146,17 +156,21 @@ impl Bench<'_> {
         let known = self.effects_of_cells().get(&whole_field(difference)).cloned().unwrap_or_default();
         let edit = &difference.edit;
         let own = Effect::new(&edit.path, [edit.before.as_ref(), edit.after.as_ref()], &given);
-        if !known.is_empty() && own.beyond(&known).is_empty() {
-            format!("{key}{AS_IN_CELLS}")
-        } else {
-            format!("{key}{VARIANT}{:x}", whole.beyond(&known).name())
+        let is_known = !known.is_empty() && own.beyond(&known).is_empty();
+        Key {
+            effect: if is_known {
+                EffectName::AsInSomeCell
+            } else {
+                EffectName::Other(whole.beyond(&known).name())
+            },
+            ..key
         }
     }
 
     /// What the cells do to each scheduling field.
-    fn effects_of_cells(&self) -> &HashMap<String, Effect> {
+    fn effects_of_cells(&self) -> &HashMap<Key, Effect> {
         self.effects_of_cells.get_or_init(|| {
-            let mut all: HashMap<String, Effect> = HashMap::new();
+            let mut all: HashMap<Key, Effect> = HashMap::new();
             for (start, cell) in self.starts.iter().enumerate() {
                 let upgrades = self.renderer.wants_upgrade(&cell.traced.head.request);
                 for is_upgrade in [false].into_iter().chain(upgrades.then_some(true)) {
@@ -166,7 +180,7 @@ impl Bench<'_> {
                     }
                     let Pair { base, head } = self.differing_renders(&traced, None);
                     let given = Value::from([cell.values.base.clone(), cell.values.head.clone()].to_vec());
-                    for one in self.renderer.differ.compare_once(&base.resources, &head.resources, &cell.crds)
+                    for one in self.renderer.differ.compare_once(&base.resources, &head.resources, &self.crds)
                     {
                         if let Some(effect) = effect_on_field(&one, &given) {
                             all.entry(whole_field(&one)).or_default().add(effect);
@@ -180,9 +194,13 @@ impl Bench<'_> {
 }
 
 /// The template, the kind and the scheduling field, with all of `affinity` as one.
-fn whole_field(difference: &Difference) -> String {
-    let field = difference.resource().layout().scheduling_field(&difference.edit.path).map(str::to_owned);
-    format!("{} {}", place_of(difference.resource()), field.unwrap_or_default())
+fn whole_field(difference: &Difference) -> Key {
+    let (resource, layout) = (difference.resource(), difference.resource().layout());
+    key_at(
+        Topic::Change(difference.class),
+        resource,
+        layout.scheduling_field(&difference.edit.path).as_slice(),
+    )
 }
 
 /// `None` unless the difference is in a scheduling field.
@@ -219,9 +237,8 @@ fn was_template_text(difference: &Difference) -> bool {
     difference.edit.before.as_ref().is_some_and(|before| before.to_string().contains(TEMPLATE_TEXT))
 }
 
-fn newly_invalid(input: &Input, error: Finding, path: &FieldPath, head: &Arc<MaskedResource>) -> Shown {
-    let (circumstance, lead) = if input.is_new() { (Some(Circumstance::Tolerable), NEW) } else { (None, "") };
-    let mut keys = path.keys();
-    keys.truncate(4);
-    about(format!("{lead}invalid {} {}", place_of(head), keys.join(".")), error.given(circumstance), head)
+fn newly_invalid(input: &Input, error: Finding, path: &FieldPath, head: &Arc<MaskedResource>) -> Observation {
+    let (is_new, keys) = (input.is_new(), path.keys());
+    let key = Key { is_new, ..key_at(Topic::Invalid, head, &keys[..keys.len().min(4)]) };
+    about(key, error.given(is_new.then_some(Circumstance::Tolerable)), head)
 }

@@ -2,24 +2,29 @@
 //! and nothing is reported until helm has rendered it. `docs/exploration.md` has the rules.
 
 mod aim;
+mod batch;
 mod bench;
+mod budget;
 mod clusters;
 mod confirm;
 mod contents;
-mod crowd;
 mod dropped;
 mod effect;
+mod examples;
 mod facts;
 mod found;
 mod goals;
 mod input;
 mod judge;
+mod key;
 mod new_values;
-mod offers;
+mod observe;
+mod observer;
 mod samples;
 mod search;
 mod shown;
 mod shrink;
+mod space;
 mod unexercised;
 mod upgrades;
 mod validity;
@@ -27,8 +32,8 @@ mod variations;
 mod wires;
 mod witnesses;
 
-use std::collections::{BTreeSet, HashSet};
-use std::ops::RangeInclusive;
+use std::collections::HashSet;
+
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -43,22 +48,21 @@ use crate::checks::results::{Results, What};
 use crate::checks::reuse_values::Reused;
 use crate::checks::validation::Validation;
 use crate::noise::Secrets;
-use crate::render::{CellGroup, Renderer, Trust, Turn};
+use crate::render::{CellGroup, Renderer, Trust};
 use crate::sources::{Chart, Releases, Target};
 use crate::support::{Digest, cache, count};
 use crate::template::ChangedLines;
-use bench::{Bench, EveryRule, known_values, starts};
+use bench::{EveryRule, Judge, starts};
 use confirm::confirm;
+use examples::ExampleValues;
 use found::Found;
 use input::Input;
-use offers::Offers;
-use shown::{NEW_IDLE, template_in};
-use witnesses::Proposed;
+use space::Space;
 
-/// How many inputs are traced for one chart, and at most and at least for one of its templates.
-/// Counting these and not seconds makes the answer the same on every machine.
-const BUDGET: usize = 5000;
-const BUDGET_OF_A_TEMPLATE: RangeInclusive<usize> = 24..=900;
+use budget::LEAST_INPUTS;
+use key::Key;
+use observer::Observer;
+use witnesses::Proposed;
 
 pub struct Explorer<'a> {
     pub target: &'a Target,
@@ -66,21 +70,17 @@ pub struct Explorer<'a> {
     pub changed: &'a ChangedLines,
     pub validation: &'a Validation<'a>,
     pub progress: &'a ProgressBar,
-    pub turn: Turn,
+
     pub installer: Installer<'a>,
     pub secrets: &'a Secrets,
     pub every_rule: EveryRule<'a>,
-    /// Whether a lost wire is accepted in format 1, which also accepts the change that a witness shows of it.
-    pub accepts_wires: bool,
 }
 
 impl Explorer<'_> {
     pub fn explore(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
         let mut results = Results::default();
-        let Some(charts) = self
-            .releases
-            .both_charts()
-            .filter(|charts| charts.base.digest != charts.head.digest && self.turn.own.is_some())
+        let Some(charts) =
+            self.releases.both_charts().filter(|charts| charts.base.digest != charts.head.digest)
         else {
             return Ok(results);
         };
@@ -88,31 +88,27 @@ impl Explorer<'_> {
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let defaults = charts.map(|chart| chart.defaults());
         let (aims, targets) = aim::aim(programs.map(Arc::as_ref), self.changed, defaults);
-        let starts = if targets.is_empty() { Vec::new() } else { starts(groups, renderer, defaults)? };
-        if let (Some(first), Some((tree, _))) = (starts.first(), self.target.before.side()) {
-            let offers = Offers::of(charts.base, tree)?;
-            let known = known_values(charts.base, first, &offers);
-            let bench = Bench {
+        let (cells, traced) = if targets.is_empty() { Default::default() } else { starts(groups, renderer) };
+        if let (Some(first), Some((tree, _))) = (traced.first(), self.target.before.side()) {
+            let render = renderer.once(&first.head.request)?.unwrap_or_default();
+            let judge = Judge {
+                space: Space::new(traced, aims, ExampleValues::of(charts.base, tree)?, renderer.upgrades),
+                cells,
+                crds: render.resources().filter(|one| one.is("CustomResourceDefinition")).cloned().collect(),
                 renderer,
                 validation: self.validation,
                 installer: self.installer,
                 updates: Updates::new(self.secrets),
-                starts,
-                aims,
-                offers,
-                known,
                 effects_of_cells: Default::default(),
                 every_rule: self.every_rule,
             };
             let reused = Reused::new(self.releases, self.validation);
-            let proposed = self.proposed(&bench, &targets, charts.head, &reused)?;
+            let proposed = self.proposed(&judge, &targets, charts.head, &reused)?;
             ran.base.extend(&proposed.ran[0]);
             ran.head.extend(&proposed.ran[1]);
-            results = self.report(&bench, &proposed, &reused)?;
+            results = self.report(&judge, &proposed, &reused)?;
         }
-        if !self.turn.leads() {
-            return Ok(results);
-        }
+
         let idle = changed_lines::idle(self.changed, &ran);
         results.merge(changed_lines::count(self.changed, &ran));
         let was_tried = groups.iter().any(|group| group.first().compared().is_some());
@@ -123,110 +119,108 @@ impl Explorer<'_> {
         Ok(results)
     }
 
-    /// Has helm render this shard's part of the proposal, and names what was left unconfirmed.
-    fn report(&self, bench: &Bench, proposed: &Proposed, reused: &Reused) -> Result<Results> {
-        let renderer = bench.renderer;
-        let numbered = proposed.inputs.par_iter().enumerate();
-        let own = numbered.filter(|(number, (_, keys))| self.falls_to_us(*number, keys));
-        let confirmed: Vec<Results> =
-            own.map(|(_, (input, keys))| confirm(bench, input, keys)).collect::<Result<_>>()?;
+    /// Has helm render the proposal, and names what was left unconfirmed.
+    fn report(&self, judge: &Judge, proposed: &Proposed, reused: &Reused) -> Result<Results> {
+        for limit in &proposed.limits_reached {
+            info!("the search of {} reached its limit of {limit}", self.target.name);
+        }
+        let renderer = judge.renderer;
+        let confirmed: Vec<Results> = proposed
+            .inputs
+            .par_iter()
+            .map(|(input, keys)| confirm(judge, input, keys))
+            .collect::<Result<_>>()?;
         let mut results = Results::default();
         for one in confirmed {
             results.merge(one);
         }
-        if self.turn.leads() && renderer.trust != Trust::Lost {
+        if renderer.trust != Trust::Lost {
             results.on_lines.extend(proposed.dropped.iter().map(|finding| (finding.clone(), true)));
             results
                 .gap_about("further values that the head may no longer read", proposed.more_dropped.clone());
         }
-        if let Some(input) = proposed.breaks_reuse.as_ref().filter(|_| self.turn.leads()) {
-            let finding = reused.finding(&bench.requests(input).head, renderer)?;
+        if let Some(input) = &proposed.breaks_reuse {
+            let finding = reused.finding(&judge.requests(input).head, renderer)?;
             results
                 .explored
-                .extend(finding.map(|finding| bench.explored(input, What::Finding(finding.into(), None))));
+                .extend(finding.map(|finding| judge.explored(input, What::Finding(finding.into(), None))));
         }
         results.gap_about(
             "further differences under explored values, which fail no run and were not put to helm",
-            proposed.left_out.iter().map(|key| template_in(key)),
+            proposed.left_out.iter().map(|key| key.template.clone()),
         );
         results.gap_about(
             "further upgrade hazards under explored values, which were not put to helm",
-            proposed.unconfirmed_hazards.iter().map(|key| template_in(key)),
+            proposed.unconfirmed_hazards.iter().map(|key| key.template.clone()),
         );
         results.gap_about(
             "differences that showed only under values which the rest of the chart refuses",
-            proposed.refused.iter().map(|key| template_in(key)),
+            proposed.refused.iter().map(|key| key.template.clone()),
         );
         Ok(results)
     }
 
-    /// Every shard finds the same inputs, and helm's renders of them are dealt out. What must be held
-    /// against the wiring's findings goes to the shard that has those.
-    fn falls_to_us(&self, number: usize, keys: &BTreeSet<String>) -> bool {
-        let is_wiring =
-            |key: &String| ["lost-wiring", "new-wiring", NEW_IDLE].iter().any(|start| key.starts_with(start));
-        if self.accepts_wires || keys.iter().any(is_wiring) {
-            self.turn.leads()
-        } else {
-            self.turn.has(number)
-        }
-    }
-
     fn proposed(
         &self,
-        bench: &Bench,
-        targets: &[aim::Target],
+        judge: &Judge,
+        targets: &[aim::TemplateGroup],
         head: &Chart,
         reused: &Reused,
     ) -> Result<Proposed> {
-        let runs = bench.renderer.runs;
-        let key = self.cache_key(bench)?;
+        let runs = judge.renderer.runs;
+        let key = self.cache_key(judge)?;
         let entry = runs.cache.get("what exploration proposes", key);
         if let Some(known) = entry.and_then(|entry| serde_json::from_slice(&entry).ok()) {
             return Ok(known);
         }
-        let found = self.search_each(bench, targets);
+        let found = self.search_each(judge, targets);
         let has_candidates = found.iter().any(|(_, found)| !found.candidates.is_empty());
-        let known = if has_candidates { shown_by_cells(bench) } else { HashSet::new() };
+        let known = if has_candidates { shown_by_cells(judge) } else { HashSet::new() };
         let searches = Vec::from_iter(found.iter().map(|(_, found)| found));
         let (mut proposed, dropped) = rayon::join(
-            || witnesses::propose(bench, &found, &known, &self.target.matrix.fail_on),
-            || dropped::find(bench, head, self.changed, &searches),
+            || witnesses::propose(judge, &found, &known, &self.target.matrix.fail_on),
+            || dropped::find(judge, head, self.changed, &searches),
         );
         (proposed.dropped, proposed.more_dropped) = dropped;
-        proposed.breaks_reuse = witnesses::breaking_reuse(bench, &found, reused);
+        proposed.breaks_reuse = witnesses::breaking_reuse(judge, &found, reused);
         info!(
             "explored {}, and has helm render {}",
             count(targets.len(), "template"),
             count(proposed.inputs.len(), "input")
         );
+        proposed.limits_reached = judge.budget.reached();
         runs.cache.put(key, &serde_json::to_vec(&proposed)?);
         Ok(proposed)
     }
 
-    fn cache_key(&self, bench: &Bench) -> Result<Digest> {
+    fn cache_key(&self, judge: &Judge) -> Result<Digest> {
         let matrix = &self.target.matrix;
-        let traces = bench.starts.iter().flat_map(|start| [&start.traced.base, &start.traced.head]);
+        let traces = judge.starts.iter().flat_map(|start| [&start.traced.base, &start.traced.head]);
         let settings = format!("explore {} {} {:?}", cache::build(), matrix.digest(), matrix.fail_on);
         Ok(Digest::of(traces.map(|traced| traced.request.digest()).chain([
             Digest::of([settings]),
-            bench.renderer.runs.helm.installed()?.digest,
-            bench.offers.digest(),
+            judge.renderer.runs.helm.installed()?.digest,
+            judge.examples.digest(),
             self.validation.digest(),
         ])))
     }
 
     /// Divides the budget among the targets, and searches each.
-    fn search_each<'t>(&self, bench: &Bench, targets: &'t [aim::Target]) -> Vec<(&'t aim::Target, Found)> {
+    fn search_each<'t>(
+        &self,
+        judge: &Judge,
+        targets: &'t [aim::TemplateGroup],
+    ) -> Vec<(&'t aim::TemplateGroup, Found)> {
         // Pods are what the gate is about, and an edit can do more than a new default.
         let weight =
-            |target: &aim::Target| if target.has_pod { 4 } else { 1 } * if target.is_edited { 4 } else { 1 };
+            |target: &aim::TemplateGroup| if target.has_pod { 4 } else { 1 } * if target.is_edited { 4 } else { 1 };
         let total: usize = targets.iter().map(weight).sum();
         self.progress.inc_length(targets.len() as u64);
-        let search = |target: &'t aim::Target| {
-            let most = BUDGET_OF_A_TEMPLATE.end() * weight(target) / 16;
-            let budget = (BUDGET * weight(target) / total).min(most).max(*BUDGET_OF_A_TEMPLATE.start());
-            let found = search::search(bench, target, budget);
+        let search = |target: &'t aim::TemplateGroup| {
+            let limits = &judge.budget;
+            let most = limits.inputs_of_a_template.most * weight(target) / 16;
+            let budget = (limits.inputs.most * weight(target) / total).min(most).max(LEAST_INPUTS);
+            let found = search::search(judge, judge, target, budget);
             debug!(
                 "explored {:?} with up to {budget} inputs: {:?}",
                 target.templates,
@@ -240,13 +234,13 @@ impl Explorer<'_> {
 }
 
 /// The keys of what the cells show without any further values.
-fn shown_by_cells(bench: &Bench) -> HashSet<String> {
+fn shown_by_cells(judge: &Judge) -> HashSet<Key> {
     let of_cell = |start: usize| {
-        let mut keys = bench.keys(&Input { start, ..Input::default() }, None);
-        if bench.renderer.wants_upgrade(&bench.starts[start].traced.head.request) {
-            keys.extend(bench.keys(&Input { start, is_upgrade: true, ..Input::default() }, None));
+        let mut keys = judge.keys(&Input { start, ..Input::default() }, None);
+        if judge.renderer.wants_upgrade(&judge.starts[start].traced.head.request) {
+            keys.extend(judge.keys(&Input { start, is_upgrade: true, ..Input::default() }, None));
         }
         keys
     };
-    (0..bench.starts.len()).into_par_iter().flat_map_iter(of_cell).collect()
+    (0..judge.starts.len()).into_par_iter().flat_map_iter(of_cell).collect()
 }

@@ -1,23 +1,21 @@
 //! Finds a new scheduling value that works only while something unrelated is set.
 
-use super::bench::{Bench, Scope};
+use super::bench::Judge;
 use super::input::{Input, Setting};
-use super::shown::{NEW_IDLE, Shown, about, place_of};
+use super::key::{Key, Topic};
+use super::shown::{Observation, about, key_at};
 use super::wires::holds;
 use crate::checks::wiring::field::{named_by, squashed};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 
-impl Bench<'_> {
-    pub fn idle_new_values(&self, input: &Input, scope: Scope) -> Vec<Shown> {
-        self.idle_in(input, |input| {
-            let head = self.run(input, scope, false).head;
-            head.trace.stop.is_none().then(|| self.masked_whole(&head))
-        })
-    }
-
+impl Judge<'_> {
     /// `render` gives the head's render of an input.
-    pub fn idle_in(&self, input: &Input, render: impl Fn(&Input) -> Option<MaskedRender>) -> Vec<Shown> {
+    pub fn idle_in(
+        &self,
+        input: &Input,
+        render: impl Fn(&Input) -> Option<MaskedRender>,
+    ) -> Vec<Observation> {
         let is_unrelated = |other: &&Setting| {
             !other.is_new
                 && !other
@@ -53,7 +51,10 @@ impl Bench<'_> {
                         ..Finding::new(Rule::DeadValue, message)
                     };
                     shown.push(about(
-                        format!("{NEW_IDLE}{} {}", place_of(resource), value.path),
+                        Key {
+                            is_new: true,
+                            ..key_at(Topic::IdleValue, resource, &[&value.path.to_string()])
+                        },
                         finding,
                         resource,
                     ));

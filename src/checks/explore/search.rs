@@ -9,36 +9,29 @@ use std::collections::BinaryHeap;
 use foldhash::{HashMap, HashSet};
 use tracing::debug;
 
-use super::aim::Target;
-use super::bench::{Bench, both_render, in_scope};
+use super::aim::TemplateGroup;
+use super::batch::{Batch, Batches};
 use super::clusters;
-use super::crowd::{Crowd, Crowds, MOST_ALONE};
-use super::found::{Found, Recorder, hash};
+use super::found::{Found, Recorder};
 use super::input::{Input, Setting};
+use super::observer::Observer;
+use super::space::{Space, both_render, in_scope};
 use super::variations::{Distance, Variation, Variations};
 use crate::render::Traced;
-use crate::support::{Digest, Pair};
-
-/// Variations that cost more are not tried, whatever is left of the budget.
-const MOST_COST: usize = 9;
-/// Once a template is seen to move pods the run fails, so it gets only this many inputs to show another way.
-const PATIENCE: usize = 120;
-/// New values can give only warnings, so past this many inputs they are tried only to reach a changed line.
-const NEW_INPUTS: usize = 60;
-/// How many cells a search starts from.
-const MOST_STARTS: usize = 4;
+use crate::support::{Digest, Pair, hash};
 
 /// A variation that waits: its cost, and its place in `attempts`.
 type Waiting = Reverse<(usize, usize)>;
 
 enum Attempt {
     One(Input),
-    Many(Crowd),
+    Many(Batch),
 }
 
 struct Search<'a> {
-    bench: &'a Bench<'a>,
-    target: &'a Target,
+    space: &'a Space,
+    observer: &'a dyn Observer,
+    target: &'a TemplateGroup,
     variations: Variations<'a>,
     waiting: BinaryHeap<Waiting>,
     attempts: Vec<Option<Attempt>>,
@@ -54,11 +47,12 @@ struct Search<'a> {
 }
 
 /// `budget` is the number of inputs that may be traced.
-pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
+pub fn search(space: &Space, observer: &dyn Observer, target: &TemplateGroup, budget: usize) -> Found {
     let mut search = Search {
-        bench,
+        space,
+        observer,
         target,
-        variations: Variations::new(bench, Some(target)),
+        variations: Variations::new(space, Some(target)),
         waiting: BinaryHeap::new(),
         attempts: Vec::new(),
         offered: HashSet::default(),
@@ -67,51 +61,52 @@ pub fn search(bench: &Bench, target: &Target, budget: usize) -> Found {
         new_inputs: 0,
         tries: HashMap::default(),
         seen: HashSet::default(),
-        recorder: Recorder::new(bench, target),
+        recorder: Recorder::new(space, observer, target),
     };
     for start in search.starts() {
         search.offer(0, Input { start, ..Input::default() });
     }
     let (mut moves, mut last_move) = (0, 0);
     while search.spent < budget {
-        let now =
-            search.recorder.found.candidates.keys().filter(|key| key.starts_with("scheduling ")).count();
+        let now = search.recorder.found.candidates.keys().filter(|key| key.is_scheduling()).count();
         if now > moves {
             debug!("{:?} moves pods after {} inputs", target.templates, search.spent);
             (moves, last_move) = (now, search.spent);
-        } else if moves > 0 && search.spent > last_move + PATIENCE {
+        } else if moves > 0 && !space.budget.patience.allows(search.spent - last_move) {
             break;
         }
         let Some(Reverse((cost, number))) = search.waiting.pop() else { break };
         match search.attempts[number].take() {
             Some(Attempt::One(input)) => search.attempt(cost, &input),
-            Some(Attempt::Many(crowd)) => search.screen(cost, &crowd),
+            Some(Attempt::Many(batch)) => search.screen(cost, &batch),
             None => {}
         }
     }
+    if search.spent >= budget && !search.waiting.is_empty() {
+        space.budget.inputs_of_a_template.note_reached();
+    }
     search.recorder.found
 }
-
 impl Search<'_> {
     /// The first cell, and those that run a step to the change that the earlier ones do not.
     fn starts(&self) -> Vec<usize> {
         let mut known = HashSet::default();
         let adds = |start: &usize| {
-            let traced = &self.bench.starts[*start].traced;
+            let traced = &self.space.starts[*start].traced;
             let before = known.len();
             for (is_head, traced, aim) in
-                [(false, &traced.base, &self.bench.aims.base), (true, &traced.head, &self.bench.aims.head)]
+                [(false, &traced.base, &self.space.aims.base), (true, &traced.head, &self.space.aims.head)]
             {
                 let ran = in_scope(Some(self.target), traced).flat_map(|template| &template.log.ran);
                 known.extend(ran.filter(|one| aim.is_goal_or_on_way(**one)).map(|one| (is_head, *one)));
             }
             *start == 0 || known.len() > before
         };
-        (0..self.bench.starts.len()).filter(adds).take(MOST_STARTS).collect()
+        self.space.budget.starts.of((0..self.space.starts.len()).filter(adds)).collect()
     }
 
     fn offer(&mut self, cost: usize, input: Input) {
-        if cost <= MOST_COST && self.offered.insert(input.digest()) {
+        if self.space.budget.cost.allows(cost) && self.offered.insert(input.digest()) {
             self.wait(cost, Attempt::One(input));
         }
     }
@@ -122,20 +117,20 @@ impl Search<'_> {
     }
 
     /// Halves each group that shows something new, down to the settings that are worth trying alone.
-    fn screen(&mut self, cost: usize, crowd: &Crowd) {
+    fn screen(&mut self, cost: usize, batch: &Batch) {
         let scope = Some(self.target);
-        let usual = self.bench.usual(&crowd.rest, scope);
+        let usual = self.observer.usual(&batch.rest, scope);
         let mut tried = HashSet::default();
-        let mut groups = crowd.groups();
+        let mut groups = batch.groups();
         while let Some(mut group) = groups.pop().filter(|_| self.spent < self.budget) {
             group.retain(|at| !tried.contains(at));
-            let input = crowd.input(&group);
+            let input = batch.input(&group);
             if let [alone] = group[..] {
                 tried.insert(alone);
                 self.attempt(cost, &input);
             } else if !group.is_empty() {
                 self.spent += 1;
-                let news = self.bench.news(&input, scope, &usual);
+                let news = self.observer.news(&input, scope, &usual);
                 if news.is_none_or(|keys| keys.iter().any(|key| !self.recorder.has_enough(key))) {
                     groups.extend([group.split_off(group.len() / 2), group]);
                 }
@@ -146,10 +141,10 @@ impl Search<'_> {
     fn attempt(&mut self, cost: usize, input: &Input) {
         self.spent += 1;
         self.new_inputs += usize::from(input.is_new());
-        if input.is_new() && self.new_inputs > NEW_INPUTS && cost > 0 {
+        if input.is_new() && cost > 0 && !self.space.budget.new_inputs.allows(self.new_inputs) {
             return;
         }
-        let traced = self.bench.run(input, Some(self.target), true);
+        let traced = self.space.run(input, Some(self.target), true);
         self.variations.note_reads(&traced.base);
         let (progress, goals) = self.progress(input, &traced);
         self.recorder.record(input, &traced, goals, progress.is_some());
@@ -160,17 +155,22 @@ impl Search<'_> {
         self.vary(input, &traced, base, goals > 0 && both_render(&traced));
     }
 
-    /// Offers each variation of the input, at `base` and its own cost. Until it `reaches` the change, only the nearest.
+    /// ExampleValues each variation of the input, at `base` and its own cost. Until it `reaches` the change, only the nearest.
     fn vary(&mut self, input: &Input, traced: &Pair<Traced>, base: usize, reaches: bool) {
         // All the scheduling values at once show which of them outranks another.
         let mut together = input.clone();
         let mut marked = 0;
         let variations = self.variations.of(input, traced);
         let can_join = |one: &Variation| one.is_plain && one.distance == Distance::Changed;
-        let is_crowded = reaches && variations.iter().filter(|one| can_join(one)).count() > MOST_ALONE;
-        let mut crowds = Crowds::default();
+        let is_batched = reaches
+            && !self
+                .space
+                .budget
+                .values_tried_alone
+                .allows(variations.iter().filter(|one| can_join(one)).count());
+        let mut batches = Batches::default();
         for variation in variations {
-            let joins = is_crowded && can_join(&variation);
+            let joins = is_batched && can_join(&variation);
             let Variation { distance, settings, .. } = variation;
             let own = match distance {
                 Distance::InTheWay => 0,
@@ -191,16 +191,16 @@ impl Search<'_> {
             let most = if distance == Distance::Far { 2 } else { usize::MAX };
             for (rank, setting) in settings.into_iter().enumerate().take(most) {
                 let cost = base + own + rank.div_ceil(2) + self.tried(&setting, distance);
-                if joins { crowds.add(cost, rank, setting) } else { self.offer(cost, input.with(setting)) }
+                if joins { batches.add(cost, rank, setting) } else { self.offer(cost, input.with(setting)) }
             }
         }
-        for (cost, crowd) in crowds.around(input).filter(|(cost, _)| *cost <= MOST_COST) {
-            self.wait(cost, Attempt::Many(crowd));
+        for (cost, batch) in batches.around(input).filter(|(cost, _)| self.space.budget.cost.allows(*cost)) {
+            self.wait(cost, Attempt::Many(batch));
         }
         if marked > 1 {
             self.offer(base + 1, together);
         }
-        for other in clusters::variations(self.bench, Some(self.target), input, traced) {
+        for other in clusters::variations(self.space, Some(self.target), input, traced) {
             self.offer(base + 2, other);
         }
     }
@@ -228,7 +228,7 @@ impl Search<'_> {
         };
         let renders = traced.base.trace.stop.is_none();
         for (is_head, side, aim) in
-            [(false, &traced.base, &self.bench.aims.base), (true, &traced.head, &self.bench.aims.head)]
+            [(false, &traced.base, &self.space.aims.base), (true, &traced.head, &self.space.aims.head)]
         {
             let stop = side.trace.stop.as_ref().map(|(place, _)| *place);
             let is_near = |statement: &u32| {
@@ -261,5 +261,72 @@ impl Search<'_> {
         );
         note(hash((&ran_near, &marks)), if goals > 0 && !marks.is_empty() { 1 } else { 2 });
         (extra, goals)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::super::aim::aim;
+    use super::super::key::{EffectName, Key, Topic};
+    use super::super::observer::{Seen, Usual};
+    use super::super::space::Scope;
+    use super::*;
+    use crate::render::of_files;
+    use crate::template::ChangedLines;
+
+    /// Sees a change wherever the two texts differ.
+    struct ByText;
+
+    impl Observer for ByText {
+        fn observe(&self, _: &Input, traced: &Pair<Traced>, _: Scope) -> Vec<Seen> {
+            let texts = traced.map(|side| &side.trace.templates[0].text);
+            let (template, kind, field) = Default::default();
+            let key =
+                Key { topic: Topic::Invalid, template, kind, field, effect: EffectName::Any, is_new: false };
+            Vec::from_iter((texts.base != texts.head).then_some(Seen { key, may_harm: false }))
+        }
+
+        fn keys(&self, _: &Input, _: Scope) -> Vec<Key> {
+            Vec::new()
+        }
+
+        fn could_be_in_use(&self, _: &Input, _: &Traced) -> bool {
+            true
+        }
+
+        fn idle_values(&self, _: &Input, _: Scope) -> Vec<Key> {
+            Vec::new()
+        }
+
+        fn usual(&self, _: &Input, _: Scope) -> Usual {
+            Usual::default()
+        }
+
+        fn news(&self, _: &Input, _: Scope, _: &Usual) -> Option<Vec<Key>> {
+            None
+        }
+    }
+
+    /// The first input that shows the edit, and the limits that were reached.
+    fn searched(inputs: usize) -> (Option<String>, Vec<String>) {
+        let cell = Pair { base: "a", head: "b" }.map(|word| {
+            let text = format!("{{{{ if .Values.up }}}}\n{{{{ if eq .Values.mode \"x\" }}}}\nk: {word}\n{{{{ end }}}}\n{{{{ end }}}}");
+            of_files("{up: false, mode: w, other: 1}", &[("t.yaml".into(), text)])
+        });
+        let programs = cell.map(|side| Arc::as_ref(&side.program));
+        let defaults = cell.map(|side| side.request.chart().unwrap().defaults());
+        let (aims, groups) = aim(programs, &ChangedLines::between(programs), defaults);
+        let space = Space::new(vec![cell], aims, Default::default(), false);
+        let found = search(&space, &ByText, &groups[0], inputs).candidates;
+        (found.values().next().map(|all| space.values(&all[0].input).to_string()), space.budget.reached())
+    }
+
+    #[test]
+    fn the_values_in_the_way_of_an_edit_are_found_within_the_budget() {
+        assert_eq!(searched(24), (Some(r#"{"mode":"x","up":true}"#.into()), Vec::new()));
+        let (witness, reached) = searched(2);
+        assert!(witness.is_none() && reached[0].contains("inputs for"), "{reached:?}");
     }
 }

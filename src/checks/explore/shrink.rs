@@ -2,40 +2,26 @@
 
 use serde_json::Value;
 
-use super::bench::{Bench, Scope};
+use super::bench::Judge;
 use super::input::Input;
-use super::shown::is_alike;
+use super::key::{Key, Topic};
+use super::observer::Observer;
+use super::space::Scope;
 use super::variations::{Distance, Variations};
 use crate::manifest::{FieldPath, walk};
 
-/// How many parts of its contents an input is tried without.
-const PRUNINGS: usize = 40;
-/// How many demands of the chart are met, and how many settings are tried for each.
-const REPAIRS: usize = 6;
-const TRIES_TO_REPAIR: usize = 24;
-
-impl Bench<'_> {
-    /// The keys of what the input shows.
-    pub fn keys(&self, input: &Input, scope: Scope) -> Vec<String> {
-        let mut shown = self.shown(input, &self.run(input, scope, false), scope);
-        if input.is_new() {
-            shown.extend(self.idle_new_values(input, scope));
-        }
-        shown.into_iter().map(|shown| shown.key).collect()
-    }
-
+impl Judge<'_> {
     /// The input without all that `key` does not need.
-    pub fn shrunk(&self, mut input: Input, key: &String, scope: Scope) -> Input {
+    pub fn shrunk(&self, mut input: Input, key: &Key, scope: Scope) -> Input {
         let shows = |input: &Input| self.keys(input, scope).contains(key);
         input = input.least(shows);
         // Without some of its parts a value may be invalid by itself, which would prove nothing.
-        if key.contains("invalid ") || input.is_new() {
+        if key.topic == Topic::Invalid || input.is_new() {
             return input;
         }
-        let shows = |input: &Input| self.keys(input, scope).iter().any(|own| is_alike(own, key));
-        let mut tries = 0..PRUNINGS;
-        let is_sound =
-            |input: &Input| self.is_sound(input, &self.masked_whole(&self.run(input, scope, false).base));
+        let shows = |input: &Input| self.keys(input, scope).iter().any(|own| own.is_like(key));
+        let mut tries = self.budget.prunings.of(0..);
+        let is_sound = |input: &Input| self.could_be_in_use(input, &self.run(input, scope, false).base);
         for at in 0..input.settings.len() {
             let mut kept = 0;
             while let Some(part) =
@@ -82,7 +68,7 @@ impl Bench<'_> {
             })
         };
         let mut stop = failure(&input);
-        for _ in 0..REPAIRS {
+        for _ in 0..self.budget.repairs.most {
             let Some(reached) = stop else { break };
             let traced = self.run(&input, None, true);
             let mut variations = Variations::new(self, None);
@@ -94,8 +80,10 @@ impl Bench<'_> {
             let settings = causes
                 .flat_map(|one| one.settings.into_iter().take(3))
                 .filter(|one| !input.sets(&one.path) && (input.is_new() || !one.is_new));
-            let tried = settings
-                .take(TRIES_TO_REPAIR)
+            let tried = self
+                .budget
+                .tries_to_repair
+                .of(settings)
                 .map(|setting| input.with(setting))
                 .map(|other| (failure(&other), other));
             let mut best = None;

@@ -8,76 +8,75 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::aim::Target;
-use super::bench::{Bench, both_render};
+use super::aim::TemplateGroup;
+use super::bench::Judge;
 use super::found::Found;
-use super::input::{Doubt, Input, Setting};
-use super::shown::{HAZARD, LOSS, Shown, about, place_of};
+use super::input::{Input, Plausibility, Setting};
+use super::key::{Key, Topic};
+use super::shown::{Observation, about, key_at};
+use super::space::both_render;
 use crate::checks::immutable::Revisions;
 use crate::checks::{conflicts, hazards, lookups};
 use crate::manifest::{FieldPath, Reader};
 use crate::model::{Finding, Rule, Severity};
 use crate::noise::{MaskedRender, MaskedResource};
-use crate::render::{CellGroup, PlannedCell, RenderedGroup, Traced};
+use crate::render::{CellGroup, PlannedCell, RenderedGroup, Traced, Varied};
 use crate::support::{Pair, Phases};
 use crate::template::{Depends, TemplateTrace};
 
-/// How many of the searches' inputs are traced whole, and how many hazards are put to helm.
-const MOST_INPUTS: usize = 12;
-const MOST_HAZARDS: usize = 16;
-/// Switches are looked for behind this many others.
-const ROUNDS: usize = 2;
-
 /// The keys of hazards that no cell shows, each with its witness. Past the limit they have none.
-pub fn propose(bench: &Bench, found: &[(&Target, Found)]) -> Vec<(String, Option<Input>)> {
-    let mut inputs = most_urgent(found);
+pub fn propose(judge: &Judge, found: &[(&TemplateGroup, Found)]) -> Vec<(Key, Option<Input>)> {
+    let mut inputs = Vec::from_iter(judge.budget.inputs_for_hazards.of(most_urgent(found)));
     let Some(first) = inputs.first() else { return Vec::new() };
     let edited =
         found.iter().filter(|(target, _)| target.is_edited).flat_map(|(target, _)| &target.templates);
-    let optional = switched_on(bench, first.clone(), &BTreeSet::new());
-    let with_edited = switched_on(bench, optional.clone(), &edited.collect());
-    inputs.extend([with_edited, renamed(bench, &optional), optional]);
+    let optional = switched_on(judge, first.clone(), &BTreeSet::new());
+    let with_edited = switched_on(judge, optional.clone(), &edited.collect());
+    inputs.extend([with_edited, renamed(judge, &optional), optional]);
 
     let reader = Reader::default();
     let keys =
-        |input: &Input| Vec::from_iter(by_tracer(bench, input, &reader).into_iter().map(|shown| shown.key));
-    let shown: Vec<(Input, Vec<String>)> = inputs
+        |input: &Input| Vec::from_iter(by_tracer(judge, input, &reader).into_iter().map(|shown| shown.key));
+    let shown: Vec<(Input, Vec<Key>)> = inputs
         .into_par_iter()
-        .filter_map(|input| bench.repaired(input))
+        .filter_map(|input| judge.repaired(input))
         .map(|input| (input.clone(), keys(&input)))
         .collect();
     let mut candidates = BTreeMap::new();
     for (input, own) in shown.iter().rev() {
         candidates.extend(own.iter().map(|key| (key, input)));
     }
-    for start in 0..bench.starts.len() {
+    for start in 0..judge.starts.len() {
         if candidates.is_empty() {
             break;
         }
         let known = keys(&Input { start, ..Input::default() });
         candidates.retain(|key, _| !known.contains(key));
     }
-    let witness = |(number, (key, input)): (usize, (&String, &Input))| {
-        let small =
-            (number < MOST_HAZARDS).then(|| halved(input.clone(), &|input| keys(input).contains(key)));
-        (key.clone(), small.filter(|input| bench.fits_schemas(input)))
+    let witness = |(number, (key, input)): (usize, (&Key, &Input))| {
+        let small = judge
+            .budget
+            .hazards
+            .allows(number + 1)
+            .then(|| halved(input.clone(), &|input| keys(input).contains(key)));
+        (key.clone(), small.filter(|input| judge.fits_schemas(input)))
     };
     Vec::from_iter(candidates).into_par_iter().enumerate().map(witness).collect()
 }
 
-/// The few of the searches' inputs that are traced whole. Lost data and `lookup`s come first.
-fn most_urgent(found: &[(&Target, Found)]) -> Vec<Input> {
+/// The searches' inputs that are worth tracing whole. Lost data and `lookup`s come first.
+fn most_urgent(found: &[(&TemplateGroup, Found)]) -> Vec<Input> {
     let mut inputs: Vec<(bool, &Input)> = Vec::new();
     for (_, found) in found {
         let telling = found.candidates.iter().filter(|(key, _)| found.may_harm.contains(*key));
-        inputs.extend(telling.map(|(key, inputs)| (!key.starts_with(LOSS), &inputs[0].input)));
+        inputs.extend(telling.map(|(key, inputs)| (key.topic != Topic::LostData, &inputs[0].input)));
         inputs.extend(found.looking_up.iter().map(|input| (false, input)));
     }
-    inputs.retain(|(_, input)| !input.is_new() && input.doubt() <= Doubt::Word);
+    inputs.retain(|(_, input)| !input.is_new() && input.plausibility() >= Plausibility::MadeUpWord);
     inputs.sort_by_key(|(is_less_urgent, input)| (*is_less_urgent, input.size()));
     let mut seen = HashSet::new();
     let installs = inputs.into_iter().map(|(_, input)| Input { is_upgrade: false, ..input.clone() });
-    installs.filter(|input| seen.insert(input.digest())).take(MOST_INPUTS).collect()
+    installs.filter(|input| seen.insert(input.digest())).collect()
 }
 
 /// The input without what it does not need. Most of a large one goes by halves.
@@ -98,20 +97,24 @@ fn halved(mut input: Input, shows: &dyn Fn(&Input) -> bool) -> Input {
 }
 
 fn setting(path: FieldPath, value: serde_json::Value) -> Setting {
-    Setting { path, value, doubt: Doubt::None, mark: None, is_new: false }
+    Setting { path, value, plausibility: Plausibility::Usual, mark: None, is_new: false }
 }
 
-fn renamed(bench: &Bench, input: &Input) -> Input {
+fn renamed(judge: &Judge, input: &Input) -> Input {
     let path = FieldPath::of(["fullnameOverride"]);
-    let is_known = bench.known.contains(&path) && !input.sets(&path);
+    let is_known = judge.known.contains(&path) && !input.sets(&path);
     if is_known { input.with(setting(path, "other".into())) } else { input.clone() }
 }
 
 /// The input with the baseline's switches turned on: those in templates that print nothing, or are `named`.
-fn switched_on(bench: &Bench, mut input: Input, named: &BTreeSet<&String>) -> Input {
-    let cell = &bench.starts[input.start];
-    for _ in 0..ROUNDS {
-        let baseline = cell.traced.base.varied(bench.requests(&input).base, |_| true, true);
+fn switched_on(judge: &Judge, mut input: Input, named: &BTreeSet<&String>) -> Input {
+    let cell = &judge.starts[input.start];
+    for _ in 0..judge.budget.rounds_of_switches.most {
+        let baseline = cell.traced.base.varied(Varied {
+            request: Some(judge.requests(&input).base),
+            detailed: true,
+            ..Varied::default()
+        });
         let is_named = |one: &TemplateTrace| {
             named.iter().any(|name| baseline.program.file(one.file).name.ends_with(*name))
         };
@@ -123,104 +126,104 @@ fn switched_on(bench: &Bench, mut input: Input, named: &BTreeSet<&String>) -> In
                 && !input.sets(path)
         };
         let switches = BTreeSet::from_iter(deciders.map(AsRef::as_ref).filter(is_off));
-        input = with_most_of(bench, input.clone(), &Vec::from_iter(switches));
+        input = with_most_of(judge, input.clone(), &Vec::from_iter(switches));
     }
     input
 }
 
 /// The input with those of the switches that both sides can render.
-fn with_most_of(bench: &Bench, input: Input, switches: &[&FieldPath]) -> Input {
+fn with_most_of(judge: &Judge, input: Input, switches: &[&FieldPath]) -> Input {
     let all =
         switches.iter().fold(input.clone(), |all, path| all.with(setting((*path).clone(), true.into())));
     match switches.len() {
         0 => input,
-        _ if both_render(&bench.run(&all, None, false)) && bench.fits_schemas(&all) => all,
+        _ if both_render(&judge.run(&all, None, false)) && judge.fits_schemas(&all) => all,
         1 => input,
         count => {
-            with_most_of(bench, with_most_of(bench, input, &switches[..count / 2]), &switches[count / 2..])
+            with_most_of(judge, with_most_of(judge, input, &switches[..count / 2]), &switches[count / 2..])
         }
     }
 }
 
-fn by_tracer(bench: &Bench, input: &Input, reader: &Reader) -> Vec<Shown> {
-    let install = bench.run(input, None, false);
+fn by_tracer(judge: &Judge, input: &Input, reader: &Reader) -> Vec<Observation> {
+    let install = judge.run(input, None, false);
     if !both_render(&install) {
         return Vec::new();
     }
     let asks = install.any(|side| side.trace.depends().contains(Depends::PHASE));
-    let upgrade = asks.then(|| bench.run(&Input { is_upgrade: true, ..input.clone() }, None, false));
+    let upgrade = asks.then(|| judge.run(&Input { is_upgrade: true, ..input.clone() }, None, false));
     let traced = Phases { install, upgrade: upgrade.filter(both_render) };
-    let renders = traced.map(|pair| pair.map(|side| bench.masked(side, &side.trace, reader)));
-    hazards_in(bench, input, renders.map(|pair| pair.map(|render| render)), traced.install.map(|side| side))
+    let renders = traced.map(|pair| pair.map(|side| judge.masked(side, &side.trace, reader)));
+    hazards_in(judge, input, renders.map(|pair| pair.map(|render| render)), traced.install.map(|side| side))
 }
 
 /// What every rule finds in helm's renders of the input, and not in the cells.
-pub fn by_helm(bench: &Bench, input: &Input) -> Result<Vec<Shown>> {
-    let mut shown = as_a_cell(bench, input)?;
+pub fn by_helm(judge: &Judge, input: &Input) -> Result<Vec<Observation>> {
+    let mut shown = as_a_cell(judge, input)?;
     if !shown.is_empty() {
-        let mut known = as_a_cell(bench, &Input { start: input.start, ..Input::default() })?;
-        for start in (0..bench.starts.len()).filter(|start| *start != input.start) {
-            known.extend(by_tracer(bench, &Input { start, ..Input::default() }, &Reader::default()));
+        let mut known = as_a_cell(judge, &Input { start: input.start, ..Input::default() })?;
+        for start in (0..judge.starts.len()).filter(|start| *start != input.start) {
+            known.extend(by_tracer(judge, &Input { start, ..Input::default() }, &Reader::default()));
         }
         shown.retain(|one| known.iter().all(|known| known.key != one.key));
     }
     Ok(shown)
 }
 
-fn as_a_cell(bench: &Bench, input: &Input) -> Result<Vec<Shown>> {
-    let requests = bench.requests(&Input { is_upgrade: false, ..input.clone() });
-    let mut planned = bench.starts[input.start].planned.clone();
+fn as_a_cell(judge: &Judge, input: &Input) -> Result<Vec<Observation>> {
+    let requests = judge.requests(&Input { is_upgrade: false, ..input.clone() });
+    let mut planned = judge.cells[input.start].clone();
     planned.cell.version = requests.head.version.clone();
     let planned =
         PlannedCell { head: requests.head.clone(), pair: Some(requests), selected: true, ..planned };
     let cells = CellGroup { cells: vec![planned] };
-    let group = RenderedGroup::render(bench.renderer, &cells, true)?;
+    let group = RenderedGroup::render(judge.renderer, &cells, true)?;
     let Some(compared) = group.compared() else { return Ok(Vec::new()) };
-    let mut findings = (bench.every_rule)(&group, input.has_marks())?;
+    let mut findings = (judge.every_rule)(&group, input.has_marks())?;
     // Whether a manifest is valid has been judged already, by how likely the input is.
     let is_validity =
         |rule| matches!(rule, Rule::Schema | Rule::Admission | Rule::MissingSchema | Rule::DuplicateKey);
     findings.retain(|one| !one.preexisting && one.own_severity() != Severity::Note && !is_validity(one.rule));
-    Ok(as_shown(bench, input, compared.map(|one| Pair { base: &one.base, head: &one.head }), findings))
+    Ok(as_shown(judge, input, compared.map(|one| Pair { base: &one.base, head: &one.head }), findings))
 }
 
 fn hazards_in(
-    bench: &Bench,
+    judge: &Judge,
     input: &Input,
     renders: Phases<Pair<&MaskedRender>>,
     traced: Pair<&Traced>,
-) -> Vec<Shown> {
-    let (request, installer, install) = (&traced.head.request, bench.installer, renders.install);
+) -> Vec<Observation> {
+    let (request, installer, install) = (&traced.head.request, judge.installer, renders.install);
     let sides = Pair { base: renders.map(|pair| pair.base), head: renders.map(|pair| pair.head) };
     let revisions = Revisions { release: &request.input.release, traced: Some(traced.head) };
     let mut findings = hazards::between(sides, request, &revisions, installer);
-    findings.extend(bench.updates.refused(
+    findings.extend(judge.updates.refused(
         &revisions,
         install.base,
         sides.head.upgrade.unwrap_or(install.head),
         request.version.minor(),
     ));
-    findings.extend(lookups::between(install, traced, installer.namespace));
+    findings.extend(lookups::between(install, traced, installer));
     let conflicts =
         install.map(|render| [conflicts::ports(render), conflicts::Repeats(installer).find(render)].concat());
     findings.extend(
         conflicts.head.into_iter().filter(|one| !conflicts.base.iter().any(|known| one.recurs_as(known))),
     );
-    as_shown(bench, input, renders, findings)
+    as_shown(judge, input, renders, findings)
 }
 
 /// Leaves out the findings that come of the input's being made up.
 fn as_shown(
-    bench: &Bench,
+    judge: &Judge,
     input: &Input,
     renders: Phases<Pair<&MaskedRender>>,
     mut findings: Vec<Finding>,
-) -> Vec<Shown> {
+) -> Vec<Observation> {
     let install = renders.install;
     // Two names or numbers that we made up may well be the same.
     if input.settings.iter().any(|one| !one.value.is_boolean() && !one.value.is_string()) {
         let made_up =
-            [conflicts::ports(install.head), conflicts::Repeats(bench.installer).find(install.head)].concat();
+            [conflicts::ports(install.head), conflicts::Repeats(judge.installer).find(install.head)].concat();
         findings.retain(|one| !made_up.iter().any(|other| one.recurs_as(other)));
     }
     let shown = |finding: Finding| {
@@ -230,11 +233,9 @@ fn as_shown(
             renders.each().flat_map(|(_, pair)| pair.head.all()).chain(install.base.all()).find(is_it)?;
         // The traces have no `crds/`, and the cells show what happens there.
         let is_real = !resource.is_from_crds_folder()
-            && install.base.all().filter(is_it).all(|old| bench.is_valid(input, old));
-        let place = finding.path.parse::<FieldPath>().unwrap_or_default().keys().join(".");
-        is_real.then(|| {
-            about(format!("{HAZARD}{} {} {place}", place_of(resource), finding.rule), finding, resource)
-        })
+            && install.base.all().filter(is_it).all(|old| judge.is_valid(input, old));
+        let path: FieldPath = finding.path.parse().unwrap_or_default();
+        is_real.then(|| about(key_at(Topic::Hazard(finding.rule), resource, &path.keys()), finding, resource))
     };
     findings.into_iter().filter_map(shown).collect()
 }

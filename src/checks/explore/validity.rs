@@ -1,6 +1,6 @@
 //! Tells whether the baseline's render of an input is valid. If it is not, no user has that input.
 
-use super::bench::Bench;
+use super::bench::Judge;
 use super::input::Input;
 use crate::checks::validation::unknown_field;
 use crate::checks::wiring::field::{is_name, named_by};
@@ -8,12 +8,11 @@ use crate::manifest::{FieldPath, Reader};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource};
 
-impl Bench<'_> {
+impl Judge<'_> {
     pub fn errors(&self, input: &Input, resource: &MaskedResource) -> Vec<Finding> {
-        let start = &self.starts[input.start];
         let own_version = input.kube_version();
-        let version = own_version.as_ref().unwrap_or(&start.planned.cell.version);
-        let mut errors = self.validation.errors(&resource.source, version, &start.crds);
+        let version = own_version.as_ref().unwrap_or(&self.cells[input.start].cell.version);
+        let mut errors = self.validation.errors(&resource.source, version, &self.crds);
         if resource.is_built_in() {
             return errors;
         }

@@ -8,17 +8,14 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::aim::Aim;
-use super::bench::{Bench, Scope, in_scope};
 use super::contents::{SECOND, Subject};
 use super::facts::Facts;
 use super::input::{Input, Setting};
+use super::space::{Scope, Space, in_scope};
 use crate::manifest::{FieldPath, Step};
 use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{Place, Program, TemplateTrace};
-
-/// Where a template stops, the cause is among this many of the last values that it read.
-const LAST_READS: usize = 6;
 
 static PRINTED_KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^[\s-]*(\w+):\s*(\{\{|$)").expect("a valid pattern"));
@@ -45,7 +42,7 @@ pub struct Variation {
 }
 
 pub struct Variations<'a> {
-    bench: &'a Bench<'a>,
+    space: &'a Space,
     scope: Scope<'a>,
     /// What the baseline has been seen to read.
     read_before: HashSet<FieldPath>,
@@ -56,8 +53,8 @@ pub struct Variations<'a> {
 type Notes = BTreeMap<FieldPath, (Distance, Facts)>;
 
 impl<'a> Variations<'a> {
-    pub fn new(bench: &'a Bench<'a>, scope: Scope<'a>) -> Self {
-        Self { bench, scope, read_before: HashSet::default(), seeks_claims: false }
+    pub fn new(space: &'a Space, scope: Scope<'a>) -> Self {
+        Self { space, scope, read_before: HashSet::default(), seeks_claims: false }
     }
 
     pub fn note_reads(&mut self, baseline: &Traced) {
@@ -72,15 +69,15 @@ impl<'a> Variations<'a> {
     /// For each value that the detailed traces read, the settings to try. The nearest come first.
     pub fn of(&self, input: &Input, traced: &Pair<Traced>) -> Vec<Variation> {
         let mut notes = Notes::new();
-        self.note(&mut notes, &traced.base, &self.bench.aims.base, true);
-        self.note(&mut notes, &traced.head, &self.bench.aims.head, false);
+        self.note(&mut notes, &traced.base, &self.space.aims.base, true);
+        self.note(&mut notes, &traced.head, &self.space.aims.head, false);
         self.settings(input, notes)
     }
 
     /// The same for the values that may have made a side fail.
     pub fn of_failure(&self, input: &Input, traced: &Traced) -> Vec<Variation> {
         let mut notes = Notes::new();
-        note_failure(&mut notes, traced);
+        note_failure(&mut notes, traced, self.space.budget.last_reads.most);
         self.settings(input, notes)
     }
 
@@ -88,17 +85,17 @@ impl<'a> Variations<'a> {
         for parent in Vec::from_iter(notes.keys().filter(|path| !path.0.is_empty()).map(FieldPath::parent)) {
             notes.entry(parent).and_modify(|(_, facts)| facts.has_parts = true);
         }
-        let given = self.bench.values(input);
-        let cell = &self.bench.starts[input.start].values;
+        let given = self.space.values(input);
+        let cell = &self.space.starts[input.start].values;
         let settings = |(path, (distance, facts)): (&FieldPath, &(Distance, Facts))| {
             let default = path.get(&cell.base).or(path.get(&cell.head)).unwrap_or(&Value::Null);
             let is_known = path.get(&cell.base).is_some()
                 || self.read_before.contains(path)
-                || self.bench.known.contains(path);
+                || self.space.known.contains(path);
             let current = path.get(&given).unwrap_or(default);
-            let offered = self.bench.offers.at(path);
+            let offered = self.space.examples.at(path);
             let is_changed = *distance <= Distance::Changed;
-            let chart = self.bench.starts[input.start].traced.base.request.chart();
+            let chart = self.space.starts[input.start].traced.base.request.chart();
             let chart_default = chart.and_then(|chart| path.get(chart.defaults())).unwrap_or(default);
             let subject = Subject {
                 path,
@@ -187,7 +184,7 @@ impl<'a> Variations<'a> {
             }
         }
         self.note_switches(notes, traced);
-        note_failure(notes, traced);
+        note_failure(notes, traced, self.space.budget.last_reads.most);
     }
 
     fn of_branch(&self, aim: &Aim, statement: u32, taken: bool) -> Distance {
@@ -234,15 +231,15 @@ fn at<'n>(notes: &'n mut Notes, path: &FieldPath, distance: Distance) -> &'n mut
     facts
 }
 
-fn note_failure(notes: &mut Notes, traced: &Traced) {
+fn note_failure(notes: &mut Notes, traced: &Traced, last_reads: usize) {
     let (Some(_), Some(stopped)) = (&traced.trace.stop, traced.trace.templates.last()) else { return };
     let log = &stopped.log;
     let deciders = log.branches.iter().rev().take(2).flat_map(|branch| &branch.decided_by);
-    for path in log.reads.iter().rev().take(LAST_READS).map(|read| &read.path).chain(deciders) {
+    for path in log.reads.iter().rev().take(last_reads).map(|read| &read.path).chain(deciders) {
         let facts = at(notes, path, Distance::InTheWay);
         (facts.is_tested, facts.decides) = (true, true);
     }
-    for used in log.uses.iter().rev().take(LAST_READS * 2) {
+    for used in log.uses.iter().rev().take(last_reads * 2) {
         at(notes, &used.path, Distance::Far).add_use(used.by, &used.literals);
     }
 }

@@ -4,20 +4,22 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::bench::Bench;
+use super::bench::Judge;
 use super::goals::{short_name, without_chart};
 use super::input::{Input, Setting};
-use super::shown::{Shown, about, field_of, place_of};
+use super::key::Topic;
+use super::shown::{Observation, about, field_of, key_at};
 use crate::checks::wiring::field::{component, is_general, named_by, squashed};
 use crate::diff::Difference;
 use crate::manifest::{Lenient, Resource, is_set};
 use crate::model::{Class, Finding, Op, Rule};
 use crate::noise::{MaskedRender, MaskedResource, decoded};
+use crate::render::Varied;
 use crate::support::Pair;
 
-impl Bench<'_> {
+impl Judge<'_> {
     /// `Some` if all that the difference does is to fill an unset field with values that are meant for it.
-    pub fn new_wires(&self, input: &Input, difference: &Difference) -> Option<Vec<Shown>> {
+    pub fn new_wires(&self, input: &Input, difference: &Difference) -> Option<Vec<Observation>> {
         let (head, after) = (difference.head.as_ref()?, difference.edit.after.as_ref()?);
         if difference.class != Class::Scheduling || difference.edit.op != Op::Added {
             return None;
@@ -67,7 +69,12 @@ impl Bench<'_> {
         }
         let cell = &self.starts[input.start].traced.base;
         let is_own = |file| cell.program.file(file).name == workload.template;
-        let baseline = cell.varied(self.requests(input).base, is_own, true);
+        let baseline = cell.varied(Varied {
+            request: Some(self.requests(input).base),
+            only: Some(&is_own),
+            detailed: true,
+            ..Varied::default()
+        });
         baseline.template(&workload.template).is_some_and(|template| {
             let mut ranged = template.log.uses.iter().filter(|used| used.by == "range");
             setting.mark.as_ref().is_some_and(|mark| template.text.contains(mark))
@@ -120,7 +127,11 @@ impl Bench<'_> {
 }
 
 /// A scheduling value whose contents the difference takes out of a ConfigMap, an argument or a variable.
-pub fn lost_wire(input: &Input, renders: Pair<&MaskedRender>, difference: &Difference) -> Option<Shown> {
+pub fn lost_wire(
+    input: &Input,
+    renders: Pair<&MaskedRender>,
+    difference: &Difference,
+) -> Option<Observation> {
     let (head, before) = (difference.head.as_ref()?, difference.edit.before.as_ref()?);
     let path = &difference.edit.path;
     if difference.class != Class::Other || path.is_label_or_annotation() {
@@ -144,10 +155,11 @@ fn wire(
     field_key: &str,
     difference: &Difference,
     head: &Arc<MaskedResource>,
-) -> Shown {
+) -> Observation {
     finding.value = Some(setting.path.to_string());
     finding.field = named_by(field_key).map(|(name, _)| name.to_owned());
-    about(format!("{} {} {}", finding.rule, place_of(difference.resource()), setting.path), finding, head)
+    let topic = if finding.rule == Rule::LostWiring { Topic::LostWire } else { Topic::NewWire };
+    about(key_at(topic, difference.resource(), &[&setting.path.to_string()]), finding, head)
 }
 
 /// Whether the setting's mark is in the value, even as a Secret's data.

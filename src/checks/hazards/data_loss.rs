@@ -84,7 +84,7 @@ fn no_longer_managed<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &st
     if !is_abandoned {
         return None;
     }
-    let (cause, remedy) = match (namesakes.first(), upgrade.successor(old)) {
+    let (cause, remedy) = match (namesakes.first(), upgrade.counterparts().successor(old)) {
         (Some(new), _) if new.is_hook() => ("it becomes a hook".to_owned(), "leave it an ordinary resource"),
         (Some(_), _) => ("it moves from `templates/` to `crds/`".to_owned(), "leave it there"),
         (None, Some(new)) if !old.is("CustomResourceDefinition") => {
@@ -127,7 +127,7 @@ fn unmounted(upgrade: &Upgrade) -> Vec<Finding> {
     let mut findings = Vec::new();
     for claim in claims.into_iter().filter(|claim| !still_mounted.contains(claim.name())) {
         let mut users = former_users.get(claim.name()).into_iter().flatten();
-        let Some(user) = users.find_map(|old| upgrade.successor(old)) else { continue };
+        let Some(user) = users.find_map(|old| upgrade.counterparts().successor(old)) else { continue };
         // An operator may be told its name, and mount it.
         if upgrade.now().any(|one| !one.is_built_in() && holds(&one.body["spec"], claim.name())) {
             continue;
@@ -211,7 +211,7 @@ fn claims_abandoned<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, claim: &str) -
     if !is_deleted && upgrade.now().any(|new| is_managed(new) && takes_over(new)) {
         return None;
     }
-    let successor = updated.or_else(|| upgrade.successor(old));
+    let successor = updated.or_else(|| upgrade.counterparts().successor(old));
     let (cause, remedy) = match successor {
         Some(_) if updated.is_some() => {
             (format!("its claim template `{claim}` goes"), "keep that under its name")

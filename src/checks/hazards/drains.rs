@@ -28,7 +28,7 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
         blocked(upgrade.renders.base, namespace).iter().map(|(budget, _)| budget.digest).collect();
     let mut findings = Vec::new();
     for (budget, Blockage { cause, remedy }) in now {
-        if upgrade.predecessor(budget).is_none_or(|old| !before.contains(&old.digest)) {
+        if upgrade.counterparts().predecessor(budget).is_none_or(|old| !before.contains(&old.digest)) {
             let message = format!("{cause}, so no node with one of its pods can be drained; {remedy}");
             findings.push(Finding::new(Rule::BlockedDrain, message).about(budget).at("spec"));
         }

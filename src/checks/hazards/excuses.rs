@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::targets::{Object, Target};
+use super::targets::{Object, Referent};
 use super::upgrade::Upgrade;
 use crate::manifest::{Lenient, Resource, containers, holds};
 use crate::sources::Values;
@@ -29,22 +29,22 @@ pub fn is_named_by_the_user(values: &Values, object: Object) -> bool {
 }
 
 /// Whether something else may provide the target, or nothing rests on it.
-pub fn is_excused<'a>(upgrade: &Upgrade<'a>, resource: &Resource, target: Target) -> bool {
+pub fn is_excused<'a>(upgrade: &Upgrade<'a>, resource: &Resource, target: Referent) -> bool {
     match target {
-        Target::Object(object, _) if is_in_every_cluster(object) => true,
-        Target::Object(object @ Object { kind: "Secret" | "ConfigMap", .. }, _) => {
+        Referent::Object(object, _) if is_in_every_cluster(object) => true,
+        Referent::Object(object @ Object { kind: "Secret" | "ConfigMap", .. }, _) => {
             let has_job = upgrade.now().any(|one| one.is("Job"));
             upgrade.now().any(|other| other.digest != resource.digest && may_make(other, object, has_job))
         }
         // A binding does no harm by outliving the pods that it was for.
-        Target::Object(Object { kind: "ServiceAccount", name, .. }, _) if !resource.is_workload() => {
+        Referent::Object(Object { kind: "ServiceAccount", name, .. }, _) if !resource.is_workload() => {
             let runs_as_it =
                 |old: &Resource| old.pod().is_some_and(|pod| pod.spec["serviceAccountName"] == name);
             let users = Vec::from_iter(upgrade.old().filter(|old| runs_as_it(old)));
-            !users.is_empty() && users.iter().all(|old| upgrade.successor(old).is_none())
+            !users.is_empty() && users.iter().all(|old| upgrade.counterparts().successor(old).is_none())
         }
-        Target::Object(..) => false,
-        Target::Pods { selector, .. } => {
+        Referent::Object(..) => false,
+        Referent::Pods { selector, .. } => {
             let is_on_a_pod = |key: &str| {
                 upgrade
                     .old()

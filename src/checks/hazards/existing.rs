@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::targets::{Object, Part, Target};
+use super::targets::{Object, Part, Referent};
 use crate::manifest::added_labels::{is_set_at_run_time, job_labels};
 use crate::manifest::{LabelIndex, Labels, Lenient, Resource, Selector, containers, labels};
 
@@ -58,10 +58,10 @@ impl<'a> Existing<'a> {
     }
 
     /// What is missing for the target to be there, in words.
-    pub fn lacks(&self, target: Target) -> Option<String> {
+    pub fn lacks(&self, target: Referent) -> Option<String> {
         match target {
-            Target::Object(object, part) => self.lacks_object(object, part),
-            Target::Pods { namespace, selector, port } => self.lacks_pods(namespace, selector, port),
+            Referent::Object(object, part) => self.lacks_object(object, part),
+            Referent::Pods { namespace, selector, port } => self.lacks_pods(namespace, selector, port),
         }
     }
 
@@ -123,7 +123,7 @@ mod tests {
         let workload = Resource::new(body, "t");
         let workloads = Workloads::among(std::iter::once(&workload));
         let existing = Existing::new(std::iter::empty(), &workloads, "default");
-        existing.lacks(Target::Pods { namespace: "default", selector: &selector, port: None }).is_none()
+        existing.lacks(Referent::Pods { namespace: "default", selector: &selector, port: None }).is_none()
     }
 
     #[test]

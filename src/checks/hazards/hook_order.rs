@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::excuses::is_in_every_cluster;
 use super::existing::{Existing, Workloads};
 use super::hooks::{events, is_left_behind, is_managed, lasts, lasts_after, order, runs_on};
-use super::targets::{Reference, Target, references};
+use super::targets::{Reference, Referent, references};
 use super::upgrade::Upgrade;
 use crate::manifest::Resource;
 use crate::model::{Finding, Rule};
@@ -47,7 +47,7 @@ pub fn find(upgrade: &Upgrade, phase: Phase) -> Vec<Finding> {
 
 fn is_needed(reference: &Reference) -> bool {
     // Without a pull secret a public image still comes.
-    matches!(reference.target, Target::Object(object, _) if !is_in_every_cluster(object))
+    matches!(reference.target, Referent::Object(object, _) if !is_in_every_cluster(object))
         && reference.path.last_key() != "imagePullSecrets"
 }
 

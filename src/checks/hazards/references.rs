@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::excuses::{is_excused, is_named_by_the_user};
 use super::existing::{Existing, Workloads};
 use super::hooks::{is_left_behind, lasts_after};
-use super::targets::{Object, Reference, Target, references};
+use super::targets::{Object, Reference, Referent, references};
 use super::upgrade::Upgrade;
 use crate::manifest::Resource;
 use crate::model::{Finding, Rule};
@@ -70,28 +70,28 @@ struct Judge<'a> {
 impl<'a> Judge<'a> {
     /// Whether its target is the chart's own, or it takes the place of a reference whose target was.
     fn should_hold(&self, resource: &'a Resource, reference: &Reference, own: &[Reference]) -> bool {
-        let held = |target: Target| self.before.lacks(target).is_none();
+        let held = |target: Referent| self.before.lacks(target).is_none();
         if held(reference.target) || self.of_the_chart.lacks(reference.target).is_none() {
             return true;
         }
-        let old = self.upgrade.predecessor(resource);
+        let old = self.upgrade.counterparts().predecessor(resource);
         let former = old.map(|old| references(old, self.upgrade.namespace_of(old))).unwrap_or_default();
         // In a list without names, another item may only have moved up.
         let mut dropped =
             former.iter().filter(|old| held(old.target) && own.iter().all(|one| one.target != old.target));
         let is_new = former.iter().all(|old| old.target != reference.target);
         match reference.target {
-            Target::Pods { .. } => dropped.any(|old| old.path == reference.path),
-            Target::Object(object, _)
+            Referent::Pods { .. } => dropped.any(|old| old.path == reference.path),
+            Referent::Object(object, _)
                 if self.of_the_chart.get(object).is_none() && is_named_by_the_user(self.values, object) =>
             {
                 false
             }
-            Target::Object(object, _) => {
+            Referent::Object(object, _) => {
                 let is_mistyped = || self.upgrade.now().any(|one| is_near_miss(one, object));
                 dropped.any(|old| match old.target {
                     // Another name in another namespace is someone else's object.
-                    Target::Object(old, _)
+                    Referent::Object(old, _)
                         if old.name != object.name && old.namespace != object.namespace =>
                     {
                         false

@@ -8,11 +8,11 @@ use crate::manifest::{FieldPath, Lenient, Pod, Resource, Step};
 pub struct Reference<'a> {
     /// Where it is written.
     pub path: FieldPath,
-    pub target: Target<'a>,
+    pub target: Referent<'a>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Target<'a> {
+pub enum Referent<'a> {
     Object(Object<'a>, Part<'a>),
     /// The pods that a Service selects, and the name of a port that they must have.
     Pods {
@@ -95,7 +95,7 @@ impl<'a> Found<'a> {
 
     fn add(&mut self, path: FieldPath, kind: &'a str, name: &'a Value, part: Part<'a>) {
         let object = name.as_str().map(|name| Object { kind, name, namespace: self.namespace });
-        self.all.extend(object.map(|object| Reference { path, target: Target::Object(object, part) }));
+        self.all.extend(object.map(|object| Reference { path, target: Referent::Object(object, part) }));
     }
 
     /// A reference that may name its namespace.
@@ -106,7 +106,7 @@ impl<'a> Found<'a> {
             reference["namespace"].as_str().unwrap_or(self.namespace)
         };
         let object = Object { kind, name: reference["name"].text(), namespace };
-        self.all.push(Reference { path, target: Target::Object(object, Part::Whole) });
+        self.all.push(Reference { path, target: Referent::Object(object, Part::Whole) });
     }
 
     /// A Secret or ConfigMap under one of two keys, with the keys that are taken from it.
@@ -129,7 +129,7 @@ impl<'a> Found<'a> {
             return;
         }
         let namespace = self.namespace;
-        let pods = |port| Target::Pods { namespace, selector, port };
+        let pods = |port| Referent::Pods { namespace, selector, port };
         self.all.push(Reference { path: FieldPath::of(["spec", "selector"]), target: pods(None) });
         for (path, port) in self.at(&["spec.ports[*].targetPort"]) {
             if let Some(name) = port.as_str() {

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::hooks::is_managed;
-use crate::diff::pair::pair;
+use crate::diff::{Counterparts, Differ};
 use crate::manifest::{Identity, Resource};
 use crate::model::Circumstance;
 use crate::noise::{MaskedRender, MaskedResource};
-use crate::support::{Digest, Pair};
+use crate::support::Pair;
 
 /// Who applies the renders, and where.
 #[derive(Clone, Copy)]
@@ -19,6 +19,7 @@ pub struct Installer<'a> {
     pub helm: Option<u64>,
     /// Whether a controller is known to delete what is no longer rendered.
     pub prunes: bool,
+    pub differ: &'a Differ,
 }
 
 impl Installer<'_> {
@@ -33,8 +34,8 @@ pub struct Upgrade<'a> {
     pub installer: Installer<'a>,
     /// Hooks may share a name, with each other and with an ordinary resource.
     by_name: Pair<HashMap<Identity<'a>, Vec<&'a MaskedResource>>>,
-    /// By digest, what each resource is on the other side. Most upgrades never ask.
-    counterparts: OnceCell<Pair<HashMap<Digest, Arc<MaskedResource>>>>,
+    /// Most upgrades never ask.
+    counterparts: OnceCell<Arc<Counterparts>>,
 }
 
 impl<'a> Upgrade<'a> {
@@ -81,25 +82,7 @@ impl<'a> Upgrade<'a> {
         pairs.filter(|pair| pair.base.digest != pair.head.digest)
     }
 
-    /// What one of the baseline's resources has become, perhaps under another name or kind.
-    pub fn successor(&self, old: &Resource) -> Option<&MaskedResource> {
-        self.counterparts().base.get(&old.digest).map(Arc::as_ref)
-    }
-
-    pub fn predecessor(&self, new: &Resource) -> Option<&MaskedResource> {
-        self.counterparts().head.get(&new.digest).map(Arc::as_ref)
-    }
-
-    fn counterparts(&self) -> &Pair<HashMap<Digest, Arc<MaskedResource>>> {
-        self.counterparts.get_or_init(|| {
-            let Pair { base, head } = self.renders;
-            let mut counterparts = Pair::<HashMap<_, _>>::default();
-            let pairs = pair(&base.resources, &head.resources, self.installer.namespace);
-            for (old, new) in pairs.into_iter().filter_map(|(old, new)| old.zip(new)) {
-                counterparts.base.insert(old.digest, Arc::clone(new));
-                counterparts.head.insert(new.digest, Arc::clone(old));
-            }
-            counterparts
-        })
+    pub fn counterparts(&self) -> &Counterparts {
+        self.counterparts.get_or_init(|| self.installer.differ.counterparts(self.renders))
     }
 }

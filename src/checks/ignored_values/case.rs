@@ -37,7 +37,7 @@ impl<'a> Case<'a> {
             planned,
             traced,
             renderer,
-            given: traced.request.input.values.over(&Value::Null),
+            given: traced.request.input.values.merged(),
             detailed_base: OnceCell::new(),
             detailed_head: OnceCell::new(),
             idle: Memo::default(),
@@ -121,7 +121,7 @@ impl<'a> Case<'a> {
             .planned
             .pair
             .as_ref()
-            .is_some_and(|pair| key.get(&pair.base.input.values.over(&Value::Null)).is_some());
+            .is_some_and(|pair| key.get(&pair.base.input.values.merged()).is_some());
         Some(Finding {
             value: Some(key.to_string()),
             preexisting: was_set,

@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, values};
+use crate::manifest::{FieldPath, Nesting, values};
 use crate::model::{Detail, Finding, Rule};
-use crate::render::{Request, Traced};
+use crate::render::{Request, Traced, Varied};
 use crate::support::Pair;
 use crate::template::{Place, TemplateTrace, ValuePath};
 
@@ -36,7 +36,7 @@ impl Trial<'_> {
         let present = request
             .chart()
             .filter(|_| !self.path.is_of_keys())
-            .map(|chart| request.input.values.over(chart.defaults()));
+            .map(|chart| chart.values(&request.input.values));
         request.with_values(
             "trial.yaml",
             values::file_with([(self.path, self.value)], &Vec::from_iter(&present)),
@@ -45,7 +45,11 @@ impl Trial<'_> {
 
     /// `None` if the chart refuses it.
     fn effect(self, plain: &Traced, wanted: impl Fn(u32) -> bool) -> Option<Effect> {
-        let varied = plain.varied(self.on(&plain.request), &wanted, false);
+        let varied = plain.varied(Varied {
+            request: Some(self.on(&plain.request)),
+            only: Some(&wanted),
+            ..Varied::default()
+        });
         if varied.trace.stop.is_some() {
             return None;
         }
@@ -243,16 +247,12 @@ pub fn other_than(value: &Value) -> Option<Value> {
 /// Each line of YAML with its place in front: its document's kind, the keys that it stands under, and the
 /// first line of its list item.
 fn lines_in_place(text: &str) -> impl Iterator<Item = String> {
-    let mut open: Vec<(usize, &str)> = Vec::new();
+    let mut nesting = Nesting::default();
     let mut kind = "";
     let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
     lines.map(move |line| {
-        let rest = line.trim_start();
-        // The items of a list may have the indent of its key.
-        let indent = line.len() - rest.len() + usize::from(rest.starts_with("- "));
         kind = line.strip_prefix("kind:").unwrap_or(kind);
-        open.retain(|(outer, _)| *outer < indent);
-        open.push((indent, rest.trim_end()));
-        [kind].into_iter().chain(open.iter().map(|(_, key)| *key)).collect()
+        nesting.enter(line, line.trim());
+        [kind].into_iter().chain(nesting.open().copied()).collect()
     })
 }

@@ -12,17 +12,16 @@ use serde_json::Value;
 
 use crate::checks::hazards::{Installer, held_by, is_kept, is_managed, runs_in};
 use crate::checks::results::Results;
-use crate::diff::pair::pair;
+
 use crate::manifest::{FieldPath, Lenient, Reader, Resource};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource, in_base64};
-use crate::render::{RenderedGroup, Traced, traced_manifests};
+use crate::render::{RenderedGroup, Traced, Varied, traced_manifests};
 use crate::support::{Pair, Phase};
-use crate::template::Inputs;
 
-pub fn check(groups: &[RenderedGroup], Installer { namespace, helm, .. }: Installer) -> Results {
+pub fn check(groups: &[RenderedGroup], installer: Installer) -> Results {
     let mut results = Results::default();
-    if helm.is_none() {
+    if installer.helm.is_none() {
         return results;
     }
     for group in groups {
@@ -31,14 +30,15 @@ pub fn check(groups: &[RenderedGroup], Installer { namespace, helm, .. }: Instal
         };
         if let Some((base, head)) = group.traced(&pair.base).zip(group.traced(&pair.head)) {
             let renders = Pair { base: &compared.install.base, head: &compared.install.head };
-            results.add(between(renders, Pair { base: &base, head: &head }, namespace), &group.cells.ids());
+            results.add(between(renders, Pair { base: &base, head: &head }, installer), &group.cells.ids());
         }
     }
     results
 }
 
 /// The renders and the traces are those of an install.
-pub fn between(renders: Pair<&MaskedRender>, traced: Pair<&Traced>, namespace: &str) -> Vec<Finding> {
+pub fn between(renders: Pair<&MaskedRender>, traced: Pair<&Traced>, installer: Installer) -> Vec<Finding> {
+    let namespace = installer.namespace;
     let any = |render: &MaskedRender, traced| render.resources.iter().any(|one| may_matter(traced, one));
     if traced.base.request.input.digest == traced.head.request.input.digest
         || !any(renders.base, traced.base) && !any(renders.head, traced.head)
@@ -47,9 +47,8 @@ pub fn between(renders: Pair<&MaskedRender>, traced: Pair<&Traced>, namespace: &
     }
     let cluster = Vec::from_iter(renders.base.all().map(|one| as_stored(&one.source, namespace)));
     let mut findings = Vec::new();
-    for (base, head) in pair(&renders.base.resources, &renders.head.resources, namespace) {
-        if let (Some(base), Some(head)) = (base, head)
-            && (may_matter(traced.base, base) || may_matter(traced.head, head))
+    for Pair { base, head } in &installer.differ.counterparts(renders).all {
+        if (may_matter(traced.base, base) || may_matter(traced.head, head))
             && head.name() == head.source.name()
         {
             findings.extend(judge(Pair { base, head }, traced, &cluster, namespace));
@@ -118,10 +117,9 @@ fn upgraded(
     seed: u32,
 ) -> Option<Option<Arc<Resource>>> {
     let own = traced.template(&resource.template)?.file;
-    let is_needed = |file| file == own || traced.trace.shares(file);
-    let trace = traced.with_inputs(|inputs| {
-        traced.program.trace_only(&Inputs { phase: Phase::Upgrade, cluster, seed, ..*inputs }, is_needed)
-    });
+    let (request, only) = (Some(traced.request.as_upgrade()), |file| file == own);
+    let trace =
+        traced.varied(Varied { request, only: Some(&only), cluster, seed, ..Varied::default() }).trace;
     let render = traced_manifests(traced, &trace, &Reader::default());
     let is_applied = |one: &&Arc<Resource>| {
         one.label() == resource.label() && (!one.is_hook() || runs_in(one, Phase::Upgrade))

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use crate::checks::driver::mark_preexisting;
 use crate::checks::results::{Consequence, Results};
 use crate::config::{PlacementRule, Selection};
-use crate::diff::pair::pair;
+
 use crate::model::{Finding, Rule};
 use crate::render::RenderedGroup;
 use crate::sources::Target;
@@ -85,9 +85,7 @@ pub fn check(
         pods.push(GroupPods { group, own, base, compared });
     }
 
-    let judge = |pods: &GroupPods| {
-        Ok([fit(pods, &clusters)?, consequences(pods, &clusters, &target.matrix.namespace)])
-    };
+    let judge = |pods: &GroupPods| Ok([fit(pods, &clusters)?, consequences(pods, &clusters)]);
     let judged = pods.par_iter().map(judge).collect::<Result<Vec<_>>>()?;
     judged.into_iter().flatten().for_each(|one| results.merge(one));
     // A cell that this run leaves out may have what a rule selects.
@@ -129,7 +127,7 @@ fn fit(&GroupPods { group, own, base, .. }: &GroupPods, clusters: &[DescribedClu
 }
 
 /// What the change means for each workload that both sides have.
-fn consequences(pods: &GroupPods, clusters: &[DescribedCluster], namespace: &str) -> Results {
+fn consequences(pods: &GroupPods, clusters: &[DescribedCluster]) -> Results {
     let mut results = Results::default();
     let cells = pods.group.cells.ids();
     let (Some(base), Some(head), Some(compared)) = (pods.base, pods.compared, pods.group.compared()) else {
@@ -138,18 +136,18 @@ fn consequences(pods: &GroupPods, clusters: &[DescribedCluster], namespace: &str
     if base.digest == head.digest {
         return results;
     }
-    let pairs = pair(&compared.install.base.resources, &compared.install.head.resources, namespace);
-    let earlier: HashMap<_, _> =
-        pairs.into_iter().filter_map(|(old, new)| Some((new?.digest, old?.digest))).collect();
+    let pairs =
+        pods.group.differ().counterparts(Pair { base: &compared.install.base, head: &compared.install.head });
     let places: HashMap<_, _> =
         base.resources.iter().enumerate().map(|(index, resource)| (resource.digest, index)).collect();
     let neighbours = Pair { base, head }.map(|side| Neighbours::new(&side.release, &base.release));
     let named: HashMap<_, _> =
         base.release.workloads.iter().enumerate().rev().map(|(at, old)| (&old.label, at)).collect();
     for (index, workload) in head.release.workloads.iter().enumerate() {
-        let digest = head.resources[index].digest;
+        let now = head.resources[index];
+        let digest = pairs.predecessor(now).map_or(now.digest, |old| old.digest);
         let by_name = || named.get(&workload.label).copied();
-        let Some(old) = places.get(earlier.get(&digest).unwrap_or(&digest)).copied().or_else(by_name) else {
+        let Some(old) = places.get(&digest).copied().or_else(by_name) else {
             continue;
         };
         let consequence = |text| Consequence { resource: workload.label.clone(), text, cells: cells.clone() };

@@ -3,8 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::BASE64;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
@@ -95,7 +94,9 @@ fn stored_chart(chart: &Chart) -> Value {
     let own =
         chart.package.0.iter().filter(|(name, _)| !name.starts_with("charts/") && *name != "values.yaml");
     json!([
-        Value::from_iter(own.map(|(name, bytes)| json!({"name": name, "data": STANDARD.encode(bytes)}))),
+        Value::from_iter(
+            own.map(|(name, bytes)| json!({"name": name, "data": BASE64.encode(bytes.as_ref())}))
+        ),
         chart.defaults()
     ])
 }

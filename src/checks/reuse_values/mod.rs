@@ -12,10 +12,9 @@ use crate::checks::validation::Validation;
 use crate::checks::wiring::cases::newest_cells;
 use crate::manifest::{KubeVersion, Reader, Render, Resource};
 use crate::model::{Finding, Rule};
-use crate::render::{CellGroup, Renderer, Request, Traced, traced_manifests};
+use crate::render::{CellGroup, Renderer, Request, Traced, Varied, traced_manifests};
 use crate::sources::{Chart, Content, Release, Releases};
 use crate::support::Pair;
-use crate::template::Trace;
 
 pub fn check(groups: &[CellGroup], renderer: &Renderer, reused: &Reused) -> Result<Results> {
     let mut results = Results::default();
@@ -76,10 +75,9 @@ impl<'a> Reused<'a> {
             return false;
         };
         let Some(chart) = request.chart() else { return false };
-        let program = renderer.runs.traces.program(chart);
-        let reused =
-            Traced { request: request.clone(), program, trace: Trace::default(), apis: own.apis.clone() };
-        let mut trace = reused.with_inputs(|inputs| reused.program.trace(inputs));
+        let program = Some(renderer.runs.traces.program(chart));
+        let reused = own.varied(Varied { request: Some(request.clone()), program, ..Varied::default() });
+        let mut trace = reused.trace.clone();
         trace.templates.retain(|one| own.trace.template(one.file).is_none_or(|known| known.text != one.text));
         let mut usual = own.trace.clone();
         usual.templates.retain(|one| trace.template(one.file).is_some());

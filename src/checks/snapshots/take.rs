@@ -51,7 +51,7 @@ pub fn snapshot(
     let mut collector = SecretCollector::default();
     render.all().for_each(|resource| collector.add_masked(resource));
     if let Some(chart) = request.chart() {
-        collector.add_values(&request.input.values.over(chart.defaults()));
+        collector.add_values(&chart.values(&request.input.values));
     }
     for setting in &target.matrix.caller.values.settings {
         collector.add_setting(&setting.as_values());

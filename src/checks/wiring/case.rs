@@ -15,7 +15,7 @@ use super::reads::{Reads, Templates};
 use super::scheduling_values::{Evidence, SchedulingValue};
 use crate::manifest::{Render, values};
 use crate::model::Finding;
-use crate::render::{Request, Traced, traced_manifests};
+use crate::render::{Request, Traced, Varied, traced_manifests};
 
 /// Setting a value makes templates read others, or read into it. This many rounds follow those up.
 const ROUNDS: usize = 5;
@@ -56,7 +56,7 @@ impl<'a> Case<'a> {
         else {
             return Ok(None);
         };
-        let values = request.input.values.over(chart.chart.defaults());
+        let values = chart.chart.values(&request.input.values);
         Ok(Some(Self { chart, cell, values, landings: Landings { plain } }))
     }
 
@@ -165,11 +165,9 @@ impl<'a> Case<'a> {
         let contents: Vec<Value> = shaped.iter().map(contents).collect();
         let file =
             values::file_with(shaped.iter().map(|(value, _)| &value.path).zip(&contents), &[&self.values]);
-        self.cell.varied(
-            self.cell.request.with_values("wiring.yaml", file),
-            |file| templates.contains(&file),
-            detailed,
-        )
+        let (request, only) =
+            (Some(self.cell.request.with_values("wiring.yaml", file)), |file| templates.contains(&file));
+        self.cell.varied(Varied { request, only: Some(&only), detailed, ..Varied::default() })
     }
 
     /// A fault of helm's is an error that holds the [`crate::tools::Failure`].

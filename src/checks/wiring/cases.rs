@@ -11,7 +11,7 @@ use super::landings::Site;
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::render::{CellGroup, PlannedCell, Renderer};
 
-/// The newest cell of each group that `--cell` selects, in any shard. The newest of all come first.
+/// The newest cell of each group that `--cell` selects. The newest of all come first.
 pub fn newest_cells<'a>(groups: &'a [CellGroup]) -> Vec<&'a PlannedCell> {
     let is_wanted = |planned: &&PlannedCell| planned.should_render();
     let order = |planned: &&'a PlannedCell| (Reverse(&planned.cell.version), planned.position);

@@ -12,7 +12,7 @@ use super::judge::{finding, wire_field};
 use super::landings::{Flow, Piece, Site};
 use super::reads::Templates;
 use super::scheduling_values::{SchedulingValue, is_settable};
-use crate::diff::pair::pair;
+
 use crate::model::{Finding, Rule};
 use crate::render::Traced;
 use crate::support::Pair;
@@ -39,10 +39,8 @@ fn in_shape<'a>(side: &'a Followed, name: &str, shape: &Value) -> Option<&'a Flo
 
 impl<'a> Sides<'a> {
     pub fn new(cases: Pair<&'a Case<'a>>) -> Self {
-        let plain = cases.map(|case| &case.landings.plain.resources);
-        let pairs = pair(plain.base, plain.head, &cases.head.chart.release.namespace);
-        let kept =
-            pairs.into_iter().filter_map(|(old, new)| Some((Site::of(old?), Site::of(new?)))).collect();
+        let pairs = cases.head.chart.renderer.differ.counterparts(cases.map(|case| &case.landings.plain));
+        let kept = pairs.all.iter().map(|one| (Site::of(&one.base), Site::of(&one.head))).collect();
         let templates = cases.map(|case| {
             let own = case
                 .landings

@@ -4,15 +4,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::manifest::Nesting;
+
 static KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^( *)(#+( *))?(- )?([A-Za-z_][\w-]*):(\s.*)?$").expect("a valid pattern"));
 
 /// Each commented-out key that would be a child of a real one, or of the root, were the `#` removed.
 /// Deeper ones may be examples of anything, so they come with `false`.
 pub fn commented_keys(text: &str) -> Vec<(Vec<String>, bool)> {
-    // The indent, the key, and whether it is commented out.
-    let mut open: Vec<(usize, &str, bool)> = Vec::new();
-    let mut real: Vec<(usize, &str, bool)> = Vec::new();
+    // Each key, with whether it is commented out.
+    let (mut open, mut real) = (Nesting::<(&str, bool)>::default(), Nesting::default());
     let mut found = Vec::new();
     for parts in text.lines().filter_map(|line| KEY.captures(line)) {
         let text = |group: usize| parts.get(group).map_or("", |found| found.as_str());
@@ -27,14 +28,15 @@ pub fn commented_keys(text: &str) -> Vec<(Vec<String>, bool)> {
         if !is_comment {
             open.clone_from(&real);
         }
-        open.retain(|(outer, ..)| *outer < indent);
-        let is_direct = open.iter().all(|(.., commented)| !commented);
-        open.extend(parts.get(4).map(|_| (indent, "-", is_comment)));
-        open.push((indent + text(4).len(), key, is_comment));
+        if parts.get(4).is_some() {
+            open.enter_at(indent, ("-", is_comment));
+        }
+        open.enter_at(indent + text(4).len(), (key, is_comment));
         if !is_comment {
             real.clone_from(&open);
-        } else if open.iter().all(|(_, key, _)| *key != "-") {
-            found.push((open.iter().map(|(_, key, _)| (*key).to_owned()).collect(), is_direct));
+        } else if open.open().all(|(key, _)| *key != "-") {
+            let is_direct = open.open().rev().skip(1).all(|(_, is_comment)| !is_comment);
+            found.push((open.open().map(|(key, _)| (*key).to_owned()).collect(), is_direct));
         }
     }
     found

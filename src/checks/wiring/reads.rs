@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::field;
-use crate::manifest::FieldPath;
+use crate::manifest::{FieldPath, Nesting};
 use crate::render::Traced;
 use crate::template::{Program, TemplateTrace, ValuePath};
 
@@ -88,15 +88,10 @@ impl Reads {
     }
 
     fn add_near_fields(&mut self, template: &TemplateTrace, program: &Program) {
-        let mut open: Option<(usize, &str)> = None;
+        let mut nesting = Nesting::default();
         for (line, text) in template.lines.iter().zip(template.text.split('\n')) {
-            let rest = text.trim_start();
-            let indent = text.len() - rest.len();
-            let is_inside = |(outer, _): &(usize, &str)| {
-                indent > *outer || rest.is_empty() || indent == *outer && rest.starts_with('-')
-            };
-            open = open.filter(is_inside).or_else(|| Some((indent, field_on(text)?)));
-            if let Some((_, field)) = open {
+            nesting.enter(text, field_on(text));
+            if let Some(field) = nesting.open().flatten().next() {
                 line.values.iter().for_each(|path| self.add_near(path, field));
             }
         }

@@ -8,7 +8,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::deployment::{Deployment, ValuesPart};
 use super::index::nearness;
-use crate::manifest::{FieldPath, Lenient, walk};
+use crate::manifest::{FieldPath, Lenient, Nesting, walk};
 use crate::model::SourceLine;
 use crate::sources::bundle::{Bundle, Overlay};
 use crate::sources::{Releases, Source, Target, Tree};
@@ -112,7 +112,7 @@ impl Causes {
             .map(|version| version.trim_start_matches('v'));
         let changed_keys = changed_keys(
             Pair { base: releases.base.as_ref().unwrap_or(&releases.head), head: &releases.head }
-                .map(|release| release.values.over(&Value::Null)),
+                .map(|release| release.values.merged()),
         );
         let own = target.deployments.head.as_ref().or(target.deployments.base.as_ref());
         let (name, file) =
@@ -215,19 +215,11 @@ fn indent(line: &str) -> usize {
 
 /// The key of the last line, and those above it. Going by indentation reaches into YAML that is kept in a string.
 fn keys_of(lines: &[&str]) -> Vec<String> {
-    let mut depth = usize::MAX;
-    let lines =
-        lines.iter().rev().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
-    let mut keys = Vec::new();
-    for line in lines {
-        if indent(line) < depth {
-            depth = indent(line);
-            keys.extend(
-                line[depth..].split_once(':').map(|(key, _)| key.trim_matches(['"', '\'']).to_owned()),
-            );
-        }
+    let mut nesting = Nesting::default();
+    for line in lines.iter().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')) {
+        nesting.enter_at(indent(line), line[indent(line)..].split_once(':'));
     }
-    keys
+    nesting.open().rev().flatten().map(|(key, _)| key.trim_matches(['"', '\'']).to_owned()).collect()
 }
 
 /// Whether the last line is in the document or the list item that has this name.

@@ -1,7 +1,6 @@
 //! Finds the object that another refers to: among those of its cluster, or else anywhere in the repository.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::BASE64;
 use serde_json::Value;
 
 use super::index::{nearness, objects_in, texts_with};
@@ -75,8 +74,8 @@ pub fn entries(holder: &Object) -> impl Iterator<Item = (&String, String)> {
     let body = &holder.resource.body;
     let plain = |value: &Value| match value.printed() {
         text if !holder.resource.is("Secret") || is_encrypted(&text) => text,
-        text => STANDARD
-            .decode(text.replace(['\r', '\n'], ""))
+        text => BASE64
+            .decode(text.replace(['\r', '\n'], "").as_ref())
             .ok()
             .and_then(|bytes| decode(bytes).ok())
             .unwrap_or(text),

@@ -182,7 +182,7 @@ fn as_deployed(chart: &ChartUse, own: Arc<Chart>) -> Result<Arc<Chart>> {
     }
     let mut package = own.package.clone();
     if !defaults.files.is_empty() {
-        package.set_yaml("values.yaml", &defaults.over(&Value::Null));
+        package.set_yaml("values.yaml", &defaults.merged());
     }
     if chart.adds_hash {
         let version = format!("{}+{HASH}", package.field("version").split('+').next().unwrap_or_default());

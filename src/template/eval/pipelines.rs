@@ -64,7 +64,7 @@ impl<'a> Evaluator<'a> {
     ) -> Evaluated<Value<'a>> {
         let (mut value, fields): (Value, &[SmolStr]) = match term {
             Term::Function(function) => {
-                return self.deeper(|this| this.call(function, args, frame, dot));
+                return self.deeper(|this| this.call(functions::named(*function), args, frame, dot));
             }
             Term::Dot(fields) => (dot, fields),
             Term::Variable(slot, fields) => (self.variables[frame.base + slot], fields),

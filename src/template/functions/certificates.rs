@@ -2,8 +2,7 @@
 
 use std::net::IpAddr;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::BASE64;
 
 use super::call::{Call, Function, makes};
 use super::chance::{noise, random};
@@ -31,7 +30,7 @@ pub const ALL: &[Function] = &[
     makes("genSignedCertWithKey", "sllias", |c| leaf(c, Some(4), Some(5))),
     makes("buildCustomCert", "ss", |c| {
         let read = |index| {
-            String::from_utf8(STANDARD.decode(c.text(index)).ok()?)
+            String::from_utf8(BASE64.decode(c.text(index).as_ref()).ok()?)
                 .ok()
                 .filter(|text| text.contains("-----BEGIN "))
         };
@@ -48,8 +47,8 @@ fn pem(c: &Call, kind: &str, arguments: &str) -> Evaluated<String> {
     // Real ones differ in length too.
     let body =
         [noise(c, 300 + c.cx.seed as usize % 3 * 49)?, format!("{ARGUMENTS}{arguments}").into()].concat();
-    let lines: String = STANDARD
-        .encode(body)
+    let lines: String = BASE64
+        .encode(body.as_ref())
         .as_bytes()
         .chunks(64)
         .map(|line| String::from_utf8_lossy(line) + "\n")
@@ -61,7 +60,7 @@ fn pem(c: &Call, kind: &str, arguments: &str) -> Evaluated<String> {
 pub fn certificate_arguments(text: &str) -> Vec<String> {
     let read = |block: &str| {
         let body: String = block.split("-----").next()?.replace("\\n", "").split_whitespace().collect();
-        let body = STANDARD.decode(body).ok()?;
+        let body = BASE64.decode(body.as_ref()).ok()?;
         Some(String::from_utf8_lossy(&body).split_once(ARGUMENTS)?.1.to_owned())
     };
     text.split("-----BEGIN CERTIFICATE-----").skip(1).filter_map(read).collect()

@@ -1,7 +1,6 @@
 //! Random values. Each seed gives a placeholder of the real thing's shape.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::BASE64;
 
 use super::call::{Call, Function, SHORTEST_UNIQUE, makes};
 use crate::template::context::{Evaluated, Origin};
@@ -23,7 +22,7 @@ pub const ALL: &[Function] = &[
         if c.int(0) < 0 {
             fails("negative length")
         } else {
-            random(c, STANDARD.encode(noise(c, c.int(0) as usize)?))
+            random(c, BASE64.encode(noise(c, c.int(0) as usize)?.as_ref()))
         }
     }),
     makes("uuidv4", "", |c| {

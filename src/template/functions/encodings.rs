@@ -10,10 +10,17 @@ use super::call::{Call, Function, makes, passes};
 use crate::manifest::{FieldPath, Step, key_lines, parse_one};
 use crate::template::bytes::bytes;
 use crate::template::context::{Evaluated, LineOrigin, Origin};
+use crate::template::trace::Stop;
 use crate::template::value::{Data, ListType, Map, MapType, Value, fails};
 use crate::template::{json, toml, yaml};
 
 pub const ALL: &[Function] = &[
+    makes("encryptAES decryptAES", "ss", |_| {
+        Err(Stop::Beyond("it uses a cipher, which is left to helm".into()))
+    }),
+    makes("derivePassword", "issss", |_| {
+        Err(Stop::Beyond("it derives a password, which is left to helm".into()))
+    }),
     makes("b64enc", "s", |c| c.give(BASE64.encode(&bytes(c.text(0))))),
     makes("b32enc", "s", |c| c.give(BASE32.encode(&bytes(c.text(0))))),
     makes("b64dec", "s", |c| decoded(c, &BASE64, 64)),

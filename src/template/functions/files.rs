@@ -1,7 +1,6 @@
 //! The methods of `.Files`.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use data_encoding::BASE64;
 
 use super::call::{Call, Function, makes};
 use super::patterns::try_compile;
@@ -28,7 +27,9 @@ pub const METHODS: &[Function] = &[
         Ok(c.map(0).only(c.cx, |name| pattern.as_ref().is_none_or(|pattern| pattern.is_match(name))).into())
     }),
     makes("AsConfig", "a", |c| by_base_name(c, |_, text| text.into())),
-    makes("AsSecrets", "a", |c| by_base_name(c, |cx, text| Value::text(cx, &STANDARD.encode(bytes(text))))),
+    makes("AsSecrets", "a", |c| {
+        by_base_name(c, |cx, text| Value::text(cx, &BASE64.encode(bytes(text).as_ref())))
+    }),
 ];
 
 fn text_of(file: Value<'_>) -> &str {

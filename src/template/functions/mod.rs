@@ -5,7 +5,6 @@ mod call;
 mod cases;
 mod certificates;
 mod chance;
-mod ciphers;
 mod dates;
 mod encodings;
 mod files;
@@ -20,20 +19,19 @@ mod versions;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use super::syntax::FunctionName;
 use super::value::{Data, IntType, ListType, MapType, Struct, Value};
 pub use call::{Call, Function, Runs};
 pub use certificates::certificate_arguments;
 #[cfg(test)]
 pub use encodings::UNREADABLE;
 pub use maps::deep_copy;
-pub use patterns::Patterns;
 
-const TABLES: [&[Function]; 14] = [
+const TABLES: [&[Function]; 13] = [
     builtin::ALL,
     cases::ALL,
     certificates::ALL,
     chance::ALL,
-    ciphers::ALL,
     dates::ALL,
     encodings::ALL,
     lists::ALL,
@@ -45,13 +43,22 @@ const TABLES: [&[Function]; 14] = [
     versions::ALL,
 ];
 
-static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
-    let all = TABLES.into_iter().flatten();
-    all.flat_map(|function| function.names.split(' ').map(move |name| (name, function))).collect()
+static ALL: LazyLock<Vec<&Function>> = LazyLock::new(|| TABLES.into_iter().flatten().collect());
+
+static BY_NAME: LazyLock<HashMap<&str, FunctionName>> = LazyLock::new(|| {
+    let named = |(number, function): (usize, &&'static Function)| {
+        let own = FunctionName { name: function.name(), number, since: function.since };
+        function.names.split(' ').map(move |name| (name, own))
+    };
+    ALL.iter().enumerate().flat_map(named).collect()
 });
 
-pub fn find(name: &str) -> Option<&'static Function> {
+pub fn find(name: &str) -> Option<FunctionName> {
     BY_NAME.get(name).copied()
+}
+
+pub fn named(function: FunctionName) -> &'static Function {
+    ALL[function.number]
 }
 
 /// Every name, for the test that holds each against helm.

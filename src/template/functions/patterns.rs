@@ -7,13 +7,9 @@ use std::sync::Arc;
 use regex::{NoExpand, Regex, RegexBuilder};
 
 use super::call::{Call, Function, makes};
-use crate::support::Memo;
+
 use crate::template::context::Evaluated;
 use crate::template::value::{Data, ListType, Value, fails};
-
-/// Compiled patterns, by Go's spelling; `None` for one that is not valid.
-#[derive(Default)]
-pub struct Patterns(Memo<String, Option<Arc<Regex>>>);
 
 pub const ALL: &[Function] = &[
     makes("regexMatch", "ss", |c| {
@@ -74,7 +70,7 @@ pub fn try_compile(c: &Call, pattern: &str) -> Evaluated<Option<Arc<Regex>>> {
     c.cx.spend(200 + pattern.len() * 8)?;
     let compile =
         || RegexBuilder::new(&respelled(pattern)?).octal(true).size_limit(1 << 22).build().ok().map(Arc::new);
-    Ok(c.cx.program.tracer.patterns.0.get(pattern.to_owned(), compile))
+    Ok(c.cx.program.tracer.patterns.get(pattern.to_owned(), compile))
 }
 
 fn compiled(c: &Call) -> Evaluated<Arc<Regex>> {

@@ -119,6 +119,22 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// For what came from JSON, and so holds neither itself nor any of Go's other types.
+    pub fn to_json(self, cx: Cx<'a>) -> Json {
+        match self.data {
+            Data::Bool(flag) => flag.into(),
+            Data::Int(number, _) => number.into(),
+            Data::Float(number) if number == number as i64 as f64 => (number as i64).into(),
+            Data::Float(number) => number.into(),
+            Data::Text(text) => text.into(),
+            Data::List(items, _) => items.iter().map(|item| item.to_json(cx)).collect(),
+            Data::Map(map) => {
+                map.to_vec(cx).into_iter().map(|(key, value)| (key, value.to_json(cx))).collect()
+            }
+            _ => Json::Null,
+        }
+    }
+
     pub fn with(self, origin: Origin<'a>) -> Self {
         Self { origin, ..self }
     }

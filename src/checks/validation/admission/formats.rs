@@ -2,8 +2,6 @@
 
 use std::net::IpAddr;
 
-use base64::Engine;
-use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use ipnet::IpNet;
 
 #[derive(Clone, Copy)]
@@ -132,8 +130,9 @@ pub fn network(text: &str) -> Option<IpNet> {
 
 /// As Go decodes it: line ends are skipped, and spare bits need not be zero.
 pub fn from_base64(text: &str) -> Option<Vec<u8>> {
-    let engine = GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
-    engine.decode(text.replace(['\r', '\n'], "")).ok()
+    let mut lenient = data_encoding::BASE64.specification();
+    lenient.check_trailing_bits = false;
+    lenient.encoding().ok()?.decode(text.replace(['\r', '\n'], "").as_bytes()).ok()
 }
 
 /// Five fields or a descriptor, after an optional time zone.

@@ -1,11 +1,10 @@
 //! Divides a run among shards.
 
 use anyhow::Result;
-use indexmap::IndexSet;
 
-use super::plan::{Plan, Turn};
 use crate::config::{Settings, ShardOption};
 use crate::model::Shard;
+use crate::render::Plan;
 use crate::support::Digest;
 
 /// Deals whole groups out to the shards, and deselects those of the others. Every shard must
@@ -36,16 +35,17 @@ pub fn deal(plans: &mut [Plan], shard: ShardOption, settings: &Settings) -> Resu
     // Renders cost the most, and cells after them.
     groups.sort_by_key(|(.., cells)| std::cmp::Reverse(*cells));
     let mut loads = vec![(0, 0); shard.count.min(groups.len())];
-    let mut owners = vec![IndexSet::new(); plans.len()];
+    let mut owners = vec![None; plans.len()];
     for (index, position, cells) in groups {
         let Some((owner, load)) = loads.iter_mut().enumerate().min_by_key(|(_, load)| **load) else { break };
         *load = (load.0 + 1, load.1 + cells);
         let is_ours = owner + 1 == shard.index;
-        owners[index].insert(owner + 1);
+        owners[index].get_or_insert(is_ours);
         plans[index].groups[position].cells.iter_mut().for_each(|planned| planned.selected &= is_ours);
     }
-    for (plan, owners) in plans.iter_mut().zip(owners) {
-        plan.turn = Turn { own: owners.get_index_of(&shard.index), count: owners.len() };
+    // What concerns a chart as a whole, such as the search, goes with its largest group.
+    for (plan, is_ours) in plans.iter_mut().zip(owners) {
+        plan.checks_whole_chart = is_ours == Some(true);
     }
     Ok(Shard { index: shard.index, count: shard.count, plan: Digest::of(parts).short() })
 }

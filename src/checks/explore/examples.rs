@@ -7,42 +7,39 @@ use anyhow::Result;
 use regex::Regex;
 use serde_json::Value;
 
+use super::budget::{EXAMPLES_KEPT, LONGEST_EXAMPLE};
 use crate::config::Files;
 use crate::manifest::{FieldPath, Lenient, Step, key_lines, parse_one, values, walk};
 use crate::noise::is_secret_name;
 use crate::sources::{Chart, Tree};
 use crate::support::Digest;
 
-/// More of one value would only crowd the others out.
-const MOST: usize = 4;
-const LONGEST: usize = 1500;
-
 /// A word that some template knows for a value, even if the one being explored does not.
 static COMPARISON: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"\b(?:eq|ne) \$?\.Values\.([\w.]+) "([^"]+)""#).expect("a valid pattern"));
 
 #[derive(Default)]
-pub struct Offers {
+pub struct ExampleValues {
     contents: BTreeMap<FieldPath, Vec<Value>>,
     /// The paths that a schema describes.
     pub described: BTreeSet<FieldPath>,
 }
 
-impl Offers {
+impl ExampleValues {
     pub fn of(chart: &Chart, tree: &Tree) -> Result<Self> {
-        let mut offers = Self::default();
+        let mut examples = Self::default();
         for part in chart.parts.iter() {
             let schema = part.schema();
-            offers.add_schema(&FieldPath::of(&part.scope), &schema, &schema, 0);
+            examples.add_schema(&FieldPath::of(&part.scope), &schema, &schema, 0);
             for (_, text) in part.files.iter().filter(|(name, _)| name.starts_with("templates/")) {
                 for found in COMPARISON.captures_iter(&String::from_utf8_lossy(text)) {
-                    offers.add(
+                    examples.add(
                         &FieldPath::of(part.scope.iter().map(String::as_str).chain(found[1].split('.'))),
                         &found[2].into(),
                     );
                 }
             }
-            offers.add_comments(&FieldPath::of(&part.scope), &part.text("values.yaml").unwrap_or_default());
+            examples.add_comments(&FieldPath::of(&part.scope), &part.text("values.yaml").unwrap_or_default());
         }
         for pattern in ["ci/*.y*ml", "tests/**/*.y*ml", "unittests/**/*.y*ml"] {
             // These are no part of the check, so one that cannot be read only offers nothing.
@@ -52,15 +49,15 @@ impl Offers {
                     .as_array()
                     .filter(|_| document.get("suite").or(document.get("templates")).is_some())
                 else {
-                    offers.add_tree(&FieldPath::default(), &document);
+                    examples.add_tree(&FieldPath::default(), &document);
                     continue;
                 };
                 for (path, value) in tests.iter().chain([&document]).flat_map(|test| test["set"].entries()) {
-                    offers.add_tree(&path.parse().unwrap_or_default(), value);
+                    examples.add_tree(&path.parse().unwrap_or_default(), value);
                 }
             }
         }
-        Ok(offers)
+        Ok(examples)
     }
 
     pub fn at(&self, path: &FieldPath) -> &[Value] {
@@ -81,9 +78,9 @@ impl Offers {
         let known = self.contents.entry(path.clone()).or_default();
         if !is_secret
             && !value.is_null()
-            && known.len() < MOST
+            && known.len() < EXAMPLES_KEPT
             && !known.contains(value)
-            && value.to_string().len() < LONGEST
+            && value.to_string().len() < LONGEST_EXAMPLE
         {
             known.push(value.clone());
         }

@@ -1,0 +1,84 @@
+//! Every limit of the search. They count inputs and not seconds, so the answer is the same on every machine.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Every template that a change can reach gets this many inputs.
+pub const LEAST_INPUTS: usize = 24;
+/// A list is made as long as a number that its length is compared with, up to this.
+pub const LONGEST_LIST: i64 = 10;
+/// Of the repository's own contents for one value: how many are kept, how many tried, and how long one may be.
+pub const EXAMPLES_KEPT: usize = 4;
+pub const EXAMPLES_TRIED: usize = 3;
+pub const LONGEST_EXAMPLE: usize = 1500;
+
+/// A limit that remembers whether it has cut anything off.
+pub struct Limit {
+    pub most: usize,
+    is_reached: AtomicBool,
+}
+
+impl Limit {
+    pub fn allows(&self, count: usize) -> bool {
+        count <= self.most || self.note_reached()
+    }
+
+    /// Gives `false`.
+    pub fn note_reached(&self) -> bool {
+        self.is_reached.store(true, Ordering::Relaxed);
+        false
+    }
+
+    pub fn of<T>(&self, items: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+        items.into_iter().zip(1..).take_while(|(_, count)| self.allows(*count)).map(|(item, _)| item)
+    }
+}
+
+macro_rules! budget {
+    ($($name:ident: $most:literal $what:literal,)*) => {
+        pub struct Budget {
+            $(pub $name: Limit,)*
+        }
+
+        impl Default for Budget {
+            fn default() -> Self {
+                Self { $($name: Limit { most: $most, is_reached: AtomicBool::new(false) },)* }
+            }
+        }
+
+        impl Budget {
+            /// The limits that have cut something off, in words.
+            pub fn reached(&self) -> Vec<String> {
+                let all = [$((&self.$name, $what),)*].into_iter();
+                let reached = all.filter(|(limit, _)| limit.is_reached.load(Ordering::Relaxed));
+                reached.map(|(limit, what)| format!("{} {what}", limit.most)).collect()
+            }
+        }
+    };
+}
+
+budget! {
+    inputs: 5000 "inputs for a chart",
+    inputs_of_a_template: 900 "inputs for an edited template with pods; others get a part of that",
+    cost: 9 "for the cost of a variation, which grows with its distance from the change",
+    patience: 120 "further inputs for a template that is seen to move pods",
+    new_inputs: 60 "inputs with a value that only the head has, which can give only warnings",
+    starts: 4 "cells that a search starts from",
+    values_tried_alone: 64 "plainly printed values that are each tried alone, and not in batches",
+    whole_traces: 24 "inputs traced through the whole chart, for a template that changes shared maps",
+    spares: 3 "inputs kept for one change, in case the whole chart or helm refuses the first",
+    last_reads: 6 "values read before a failure, among which its cause is looked for",
+    prunings: 40 "parts of its contents that a witness is tried without",
+    repairs: 6 "demands of the chart that are met for one witness",
+    tries_to_repair: 24 "settings tried for one such demand",
+    effects: 5 "effects on one scheduling field",
+    witnesses_of_warnings: 3 "witnesses for warnings",
+    witnesses_of_others: 2 "witnesses for changes that fail no run",
+    samples: 3 "inputs that helm renders only to test the tracer",
+    inputs_for_hazards: 12 "inputs that are traced whole to look for upgrade hazards",
+    hazards: 16 "hazards that are put to helm",
+    rounds_of_switches: 2 "switches behind which others are looked for",
+    dropped_keys: 80 "keys that the head no longer reads",
+    values_in_a_key: 8 "values inside one such key",
+    contents_of_a_value: 3 "contents for one such value",
+    overruled_values: 12 "values that are tested for being overruled",
+}

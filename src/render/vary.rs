@@ -1,0 +1,198 @@
+//! The one way to trace a cell again: with other values, defaults, cluster or seed, and perhaps only in part.
+//!
+//! Its law is that a template prints the same whether or not the others are asked for too. One that writes to a map
+//! which later ones read is therefore run as well.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::request::Request;
+use super::traces::Traced;
+use crate::manifest::Lenient;
+use crate::template::{Depends, Inputs, Program, Trace};
+
+/// What is to be otherwise than in the trace that is varied.
+#[derive(Default)]
+pub struct Varied<'a> {
+    pub request: Option<Request>,
+    /// For a request whose chart has the same files, and other defaults.
+    pub program: Option<Arc<Program>>,
+    /// The templates to trace, by their numbers.
+    pub only: Option<&'a dyn Fn(u32) -> bool>,
+    /// What `lookup` finds.
+    pub cluster: &'a [Value],
+    pub seed: u32,
+    /// Whether to record reads, branches and the origin of each line.
+    pub detailed: bool,
+}
+
+impl Traced {
+    pub fn detailed(&self) -> Self {
+        self.varied(Varied { detailed: true, ..Varied::default() })
+    }
+
+    /// The trace is not kept, since such a request is not likely to come again.
+    pub fn varied(&self, varied: Varied) -> Self {
+        let Some(wanted) = varied.only else { return self.run(&varied, &|_| true) };
+        let last = self.program.files().map(|(file, _)| file).filter(|file| wanted(*file)).max();
+        let is_earlier = |file| Some(file) < last;
+        let is_affected = self.affected_by(&varied);
+        let may_write = |file| is_earlier(file) && self.program.may_write(file);
+        let is_needed = |file| {
+            wanted(file)
+                || is_earlier(file) && self.trace.shares(file)
+                || may_write(file) && is_affected(file)
+        };
+        let mut traced = self.run(&varied, &is_needed);
+        // Once a write is another, any template after it may write otherwise too.
+        let rewrites = |file: &u32| {
+            is_earlier(*file)
+                && (traced.trace.shares(*file) || self.trace.shares(*file))
+                && is_affected(*file)
+        };
+        let first = traced.trace.templates.iter().map(|one| one.file).find(rewrites);
+        let follows = |file| first.is_some_and(|first| file > first) && may_write(file);
+        if self.program.files().any(|(file, _)| follows(file) && !is_needed(file)) {
+            traced = self.run(&varied, &|file| is_needed(file) || follows(file));
+        }
+        let stopped = traced.trace.stop.as_ref().and(traced.trace.templates.last()).map(|one| one.file);
+        let has_a_part = |file, depends: Depends| {
+            depends.contains(Depends::SHARES) || self.trace.shares(file) || Some(file) == stopped
+        };
+        traced.trace.templates.retain(|one| wanted(one.file) || has_a_part(one.file, one.depends));
+        traced
+    }
+
+    /// Whether a template may do anything else than it did in this trace.
+    fn affected_by<'a>(&'a self, varied: &'a Varied) -> impl Fn(u32) -> bool {
+        let (own, request) = (&self.request, varied.request.as_ref().unwrap_or(&self.request));
+        let (old, new) = (&own.input, &request.input);
+        let mut changed = Depends::empty();
+        changed.set(
+            Depends::CLUSTER,
+            request.version != own.version || new.release.api_versions != old.release.api_versions,
+        );
+        changed.set(Depends::PHASE, request.phase != own.phase);
+        changed.set(Depends::VARIES, varied.seed != 0);
+        let is_another_release = varied.program.is_some()
+            || (&old.release.name, &old.release.namespace) != (&new.release.name, &new.release.namespace);
+        let keys = std::cell::LazyCell::new(|| {
+            let (old, new) = (&old.values, &new.values);
+            let alike = old.files.iter().zip(&new.files).take_while(|(a, b)| a.digest == b.digest).count();
+            let files = old.files[alike..].iter().chain(&new.files[alike..]).map(|file| file.tree.clone());
+            let settings = old.settings.iter().chain(&new.settings).filter(|_| old.settings != new.settings);
+            let trees = Vec::from_iter(files.chain(settings.map(|setting| setting.as_values())));
+            HashSet::<String>::from_iter(trees.iter().flat_map(Lenient::entries).map(|(key, _)| key.clone()))
+        });
+        move |file| match self.trace.template(file) {
+            _ if is_another_release => true,
+            // It may be in a subchart that these values switch on.
+            None => !keys.is_empty(),
+            Some(one) => {
+                one.depends.intersects(changed)
+                    || !varied.cluster.is_empty() && !one.log.lookups.is_empty()
+                    || !keys.is_empty() && self.reads_any(file, &keys)
+            }
+        }
+    }
+
+    fn reads_any(&self, file: u32, keys: &HashSet<String>) -> bool {
+        let by_template = self.keys_read.get_or_init(|| {
+            let all = self.detailed().trace.templates.into_iter().map(|one| {
+                let paths = one
+                    .log
+                    .reads
+                    .iter()
+                    .map(|read| &read.path)
+                    .chain(one.log.uses.iter().map(|used| &used.path));
+                (
+                    one.file,
+                    paths.map(|path| path.keys().first().copied().unwrap_or_default().to_owned()).collect(),
+                )
+            });
+            all.collect()
+        });
+        // The empty key stands for all the values at once.
+        by_template.get(&file).is_none_or(|read| read.contains("") || !read.is_disjoint(keys))
+    }
+
+    /// Traces again until each API that is asked about, and that the cluster serves, is in the list.
+    fn run(&self, varied: &Varied, wanted: &dyn Fn(u32) -> bool) -> Self {
+        let Varied { cluster, seed, detailed, .. } = *varied;
+        let request = varied.request.as_ref().unwrap_or(&self.request).clone();
+        let own = self.apis.iter().filter(|_| request.version == self.request.version);
+        let mut given: BTreeSet<String> = own.chain(&request.input.release.api_versions).cloned().collect();
+        let program = Arc::clone(varied.program.as_ref().unwrap_or(&self.program));
+        let mut traced =
+            Self { request, program, trace: Trace::default(), apis: Vec::new(), keys_read: OnceLock::new() };
+        loop {
+            traced.apis = Vec::from_iter(given.clone());
+            traced.trace = traced.with_inputs(|inputs| {
+                traced.program.trace_only(&Inputs { cluster, seed, detailed, ..*inputs }, wanted)
+            });
+            let lists = traced.trace.depends().contains(Depends::API_LIST);
+            let is_answered =
+                !lists && traced.trace.logs().flat_map(|log| &log.apis).all(|api| given.contains(api));
+            let chart = traced.request.chart().filter(|_| !is_answered);
+            let served = chart.map(|chart| traced.served(chart, lists)).unwrap_or_default();
+            if served.is_subset(&given) {
+                return traced;
+            }
+            given.extend(served);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::render::traces::of_files;
+
+    #[test]
+    fn tracing_some_templates_prints_what_tracing_all_does() {
+        const KEYS: [&str; 4] = ["a", "b", "c", "d"];
+        const LINES: [&str; 7] = [
+            "{{ $_ := set .Values \"X\" true }}",
+            "{{ if .Values.Y }}{{ $_ := set .Values \"X\" .Values.Y }}{{ end }}",
+            "{{ if .Values.Y }}{{ include \"write\" . }}{{ end }}",
+            "{{ if .Values.X }}{{ $_ := unset .Values \"Y\" }}{{ end }}",
+            "{{ if .Release.IsUpgrade }}{{ $_ := merge .Values (dict \"X\" 2) }}{{ end }}",
+            "{{ .Values.X }}",
+            "{{ toJson .Values }}",
+        ];
+        for seed in 0..300 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut files = vec![(
+                "_a".to_owned(),
+                "{{ define \"write\" }}{{ $_ := set .Values \"d\" 1 }}{{ end }}".to_owned(),
+            )];
+            for number in 0..7 {
+                let mut line = || {
+                    LINES[rng.usize(..LINES.len())]
+                        .replace('X', KEYS[rng.usize(..4)])
+                        .replace('Y', KEYS[rng.usize(..4)])
+                };
+                files.push((format!("t{number}"), line() + &line()));
+            }
+            let cell = of_files("", &files);
+            let request = cell.request.with_values("v.yaml", json!({KEYS[rng.usize(..4)]: 3}));
+            let request = Some(if rng.bool() { request.as_upgrade() } else { request });
+            for whole in
+                &cell.varied(Varied { request: request.clone(), ..Varied::default() }).trace.templates
+            {
+                let only = |file| file == whole.file;
+                let part =
+                    cell.varied(Varied { request: request.clone(), only: Some(&only), ..Varied::default() });
+                assert_eq!(
+                    part.trace.template(whole.file).map(|one| &one.text),
+                    Some(&whole.text),
+                    "seed {seed}"
+                );
+            }
+        }
+    }
+}
