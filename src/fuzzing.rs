@@ -229,7 +229,11 @@ fn releases(input: &str) {
     let file = scratch.path().join("helmfile.yaml");
     std::fs::write(&file, input).expect("room on the disk");
     let (helm, cache) = (Arc::new(Helm::new(None)), Arc::new(Cache::open(false)));
-    read_releases(&Loader::new(&settings(), helm, cache, Arc::default()), &file, input);
+    read_releases(
+        &crate::sources::gitops::Walker::new(Loader::new(&settings(), helm, cache, Arc::default())),
+        &file,
+        input,
+    );
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub fn list(settings: &Settings) -> Result<Vec<Listed>> {
     };
     // Only shards and releases depend on what the charts hold; a plain list needs neither helm nor dependencies.
     if settings.selection.shard.is_none() {
-        let targets = select::targets(settings, &tools.loader)?.targets;
+        let targets = select::targets(settings, &tools.walker)?.targets;
         if targets.iter().all(|target| !target.follows(settings)) {
             let of_target = |target: &Target| {
                 let selected = target.cells.iter().filter(|cell| settings.selection.has(cell));

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::grade::Circumstance;
+use super::record::Circumstance;
 use super::{Change, Rule, Severity, SourceLine, TemplateLine, Witness};
 use crate::manifest::Resource;
 

@@ -1,22 +1,7 @@
 //! Decides how severe each finding is. A check says only what it found, and in which circumstances.
 
-use serde::{Deserialize, Serialize};
-
 use super::finding::Finding;
-use super::record::Severity;
-
-/// Why a finding is not as severe as its rule's record says, or is more so.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Circumstance {
-    /// Whether it does harm depends on the cluster, on helm's version or on what users do.
-    Uncertain,
-    /// It is a fault, but none that this change brings upon anyone who runs the chart.
-    Tolerable,
-    /// It only says what was done, or what could not be.
-    Informative,
-    /// The repository's own files ask for what is missing.
-    Demanded,
-}
+use super::record::{Circumstance, Severity};
 
 impl Finding {
     /// The severity by its rule and its circumstances, of which the last counts most.

@@ -17,8 +17,8 @@ mod tests;
 pub use change::{Change, Class, Op, SourceLine, TemplateLine, Witness};
 pub use coverage::*;
 pub use finding::{Detail, Finding, Refused};
-pub use grade::Circumstance;
-pub use record::{Risk, Severity};
+
+pub use record::{Circumstance, Risk, Severity};
 pub use report::*;
 pub use rules::Rule;
 

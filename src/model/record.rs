@@ -107,3 +107,16 @@ macro_rules! rules {
     };
 }
 pub(super) use rules;
+
+/// Why a finding is not as severe as its rule's record says, or is more so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Circumstance {
+    /// Whether it does harm depends on the cluster, on helm's version or on what users do.
+    Uncertain,
+    /// It is a fault, but none that this change brings upon anyone who runs the chart.
+    Tolerable,
+    /// It only says what was done, or what could not be.
+    Informative,
+    /// The repository's own files ask for what is missing.
+    Demanded,
+}

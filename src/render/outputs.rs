@@ -12,10 +12,10 @@ use crate::config::Settings;
 use crate::manifest::KubeVersion;
 use crate::model::BaselineState;
 use crate::sources::gitops::{self, Followed, Output};
-use crate::sources::{Loader, Release};
+use crate::sources::{Release, gitops::Walker};
 
 /// Failures are passed over here: the checks get the same renders from memory, and report them.
-pub fn follow(plan: &Plan, runs: &HelmRuns, loader: &Loader, settings: &Settings) -> Result<Followed> {
+pub fn follow(plan: &Plan, runs: &HelmRuns, walker: &Walker, settings: &Settings) -> Result<Followed> {
     let with_values = |request: &Request| {
         runs.first(request).map(|render| render.ok().map(|render| (render, request.input.values.clone())))
     };
@@ -39,5 +39,5 @@ pub fn follow(plan: &Plan, runs: &HelmRuns, loader: &Loader, settings: &Settings
     let render_release = |release: &Arc<Release>, version: &KubeVersion| {
         runs.first(&Request::install(&ReleaseWithValues::new(release, release.values.clone()), version))
     };
-    gitops::follow(&plan.target, outputs.into_iter().flatten().collect(), loader, settings, &render_release)
+    gitops::follow(&plan.target, outputs.into_iter().flatten().collect(), walker, settings, &render_release)
 }

@@ -21,8 +21,9 @@ pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
 }
 
 fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
-    let select::Selected { targets, unchecked, loosened } = select::targets(settings, &tools.loader)?;
-    let load = |target| Releases::load(&target, &tools.loader, true).map(|releases| (target, releases));
+    let select::Selected { targets, unchecked, loosened } = select::targets(settings, &tools.walker)?;
+    let load =
+        |target| Releases::load(&target, &tools.walker.loader, true).map(|releases| (target, releases));
     let mut sources: Vec<_> = targets.into_par_iter().map(load).collect::<Result<_>>()?;
     let loaded = Vec::from_iter(sources.iter().map(|(target, releases)| (target, releases)));
     let findings = left_out::findings(unchecked, &loaded, !settings.selection.only_changed);
@@ -72,7 +73,7 @@ fn plan_each(loaded: Vec<(Target, Releases)>, settings: &Settings, tools: &Tools
 fn follow(source: &Plan, settings: &Settings, tools: &Tools) -> Result<Followed> {
     let target = &source.target;
     let mut followed = if target.follows(settings) {
-        render::follow(source, &tools.runs, &tools.loader, settings)?
+        render::follow(source, &tools.runs, &tools.walker, settings)?
     } else {
         Followed::default()
     };

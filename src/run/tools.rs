@@ -6,12 +6,13 @@ use crate::checks::Validator;
 use crate::config::Settings;
 use crate::render::HelmRuns;
 use crate::sources::Loader;
+use crate::sources::gitops::Walker;
 use crate::support::Cache;
 use crate::tools::Helm;
 
 pub struct Tools {
     pub runs: HelmRuns,
-    pub loader: Loader,
+    pub walker: Walker,
     pub(super) validator: Validator,
 }
 
@@ -22,7 +23,12 @@ impl Tools {
         let reader = Arc::default();
         Self {
             validator: Validator::new(settings.validator, Arc::clone(&cache)),
-            loader: Loader::new(settings, Arc::clone(&helm), Arc::clone(&cache), Arc::clone(&reader)),
+            walker: Walker::new(Loader::new(
+                settings,
+                Arc::clone(&helm),
+                Arc::clone(&cache),
+                Arc::clone(&reader),
+            )),
             runs: HelmRuns::new(helm, cache, reader, settings.exhaustive),
         }
     }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::bundle::MARKERS;
 use super::gitops;
-use super::loader::Loader;
+use super::gitops::Walker;
 use super::matrix_files::{self, DEFAULT_MATRIX, MATRIX_NAMES, MatrixLoader, Subject};
 use super::paths::{Missing, charts_below, sources_at};
 use super::source::Source;
@@ -78,7 +78,7 @@ pub fn of_source(
 pub fn add_repositories(
     workspace: &Workspace,
     settings: &Settings,
-    loader: &Loader,
+    walker: &Walker,
     found: &mut Vec<(Source, Matrix)>,
 ) -> Result<()> {
     let (here, is_bare) = (current_folder(), settings.paths.is_empty());
@@ -105,7 +105,7 @@ pub fn add_repositories(
             && matrix.releases != Some(false)
             && tree.locate(&folder)?.is_dir()
             && own.is_none_or(|(source, _)| source.is_plain_files() && is_not_plain())
-            && gitops::count_definitions(loader, &tree, &folder)? > 0
+            && gitops::count_definitions(walker, &tree, &folder)? > 0
         {
             found.retain(|(source, _)| source.location() != folder);
             found.push((Source::Repository(folder), matrix));

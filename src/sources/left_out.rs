@@ -13,7 +13,7 @@ use super::matrix_files::{MATRIX_NAMES, MatrixLoader};
 use super::named::with_baseline;
 use super::package::Package;
 use super::paths::charts_below;
-use super::release::Releases;
+use super::releases::Releases;
 use super::source::Source;
 use super::target::Target;
 use super::tree::Tree;

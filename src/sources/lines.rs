@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::chart::Chart;
-use super::release::{Release, Releases};
+use super::release::Release;
+use super::releases::Releases;
 use super::target::Target;
 use super::tree::Tree;
 use crate::manifest::{Documents, FieldPath, Resource, lines_of, reader};

@@ -1,7 +1,6 @@
 //! What the loading of all sources shares, so that nothing is fetched, built or searched for twice.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
@@ -11,16 +10,12 @@ use super::bundle::Bundle;
 use super::chart::Chart;
 use super::content::Content;
 use super::dependencies::Resolver;
-use super::gitops::{Clusters, Index};
 use super::remote::{Fetched, Remotes};
 use super::tree::Tree;
 use crate::config::Settings;
 use crate::manifest::{Reader, Render};
 use crate::support::{Cache, Digest, Memo};
 use crate::tools::{Failure, Helm, Outcome};
-
-/// A repository's root, and a commit unless it is the working tree.
-type SideKey = (PathBuf, Option<String>);
 
 pub struct Loader {
     pub helm: Arc<Helm>,
@@ -29,12 +24,6 @@ pub struct Loader {
     builds: Builds,
     /// Many releases use one chart.
     charts: Memo<Digest, Result<Content, String>>,
-    /// By a repository's root and a commit.
-    pub(super) indexes: Memo<SideKey, Arc<Index>>,
-    /// By the same, and the matrix's variables.
-    pub(super) clusters: Memo<(SideKey, BTreeMap<String, String>), Arc<Clusters>>,
-    /// The commits that releases are pinned to.
-    pub(super) pinned: Memo<String, Arc<Tree>>,
     pub allow_outside: bool,
     pub allow_programs: bool,
 }
@@ -49,9 +38,6 @@ impl Loader {
             helm,
             reader,
             charts: Memo::default(),
-            indexes: Memo::default(),
-            clusters: Memo::default(),
-            pinned: Memo::default(),
         }
     }
 

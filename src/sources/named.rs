@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::baseline::Baseline;
 use super::before::Before;
-use super::loader::Loader;
+use super::gitops::Walker;
 use super::matrix_files::MatrixLoader;
 use super::paths::sources_at;
 use super::remote::Wanted;
@@ -23,14 +23,14 @@ use crate::model::BaselineState;
 use crate::support::{Pair, absolute, current_folder, read_text, shown, slashed, some_of};
 use crate::tools::Repository;
 
-pub fn targets(workspace: &Workspace, settings: &Settings, loader: &Loader) -> Result<Vec<Target>> {
+pub fn targets(workspace: &Workspace, settings: &Settings, walker: &Walker) -> Result<Vec<Target>> {
     let mut targets = if let Some(paths) = &settings.between {
-        vec![between(workspace, settings, paths, loader)?]
+        vec![between(workspace, settings, paths, walker)?]
     } else if settings.command == Command::Validate {
         vec![files_to_validate(workspace, settings)?]
     } else {
         let mut found = discover::matrices(workspace, settings)?;
-        discover::add_repositories(workspace, settings, loader, &mut found)?;
+        discover::add_repositories(workspace, settings, walker, &mut found)?;
         found
             .into_iter()
             .map(|(source, matrix)| with_baseline(workspace, settings, source, matrix))
@@ -120,10 +120,10 @@ fn between(
     workspace: &Workspace,
     settings: &Settings,
     sides: &Pair<Operand>,
-    loader: &Loader,
+    walker: &Walker,
 ) -> Result<Target> {
     let disk = || Arc::clone(&workspace.disk);
-    let source = |side: &Operand| source_at(&side.path, workspace, loader);
+    let source = |side: &Operand| source_at(&side.path, workspace, walker);
     let (base, head) = rayon::join(|| source(&sides.base), || source(&sides.head));
     let (base, head) = (base?, head?);
     let own_values = sides.try_map(|side| {
@@ -146,10 +146,13 @@ fn between(
     Ok(Target { before, own_values, ..Target::new(workspace, settings, head, matrix, disk())? })
 }
 
-fn source_at(path: &Path, workspace: &Workspace, loader: &Loader) -> Result<Source> {
+fn source_at(path: &Path, workspace: &Workspace, walker: &Walker) -> Result<Source> {
     if let Some(wanted) = path.to_str().filter(|_| !path.exists()).and_then(Wanted::parse) {
-        let fetched =
-            loader.remotes.get(&wanted).with_context(|| format!("cannot get the chart {}", shown(path)))?;
+        let fetched = walker
+            .loader
+            .remotes
+            .get(&wanted)
+            .with_context(|| format!("cannot get the chart {}", shown(path)))?;
         return Ok(Source::Published(path.to_owned(), wanted, fetched));
     }
     match &sources_at(&workspace.disk, &absolute(path))?[..] {

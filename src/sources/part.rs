@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use super::before::Before;
 use super::delivery::Controller;
 use super::gitops::Deployment;
-use super::release::Releases;
+use super::releases::Releases;
 use super::source::Source;
 use super::target::{PartOf, Target};
 use super::versions::newest_allowed;

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::gitops::HASH;
-use super::release::{Release, Releases};
+use super::release::Release;
+use super::releases::Releases;
 use super::remote::Wanted;
 use super::source::Source;
 use super::target::Target;

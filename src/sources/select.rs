@@ -6,11 +6,12 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::gitops;
+use super::gitops::Walker;
 use super::left_out::{self, Unchecked};
-use super::loader::Loader;
 use super::named;
 use super::paths::Missing;
-use super::release::{Release, Releases};
+use super::release::Release;
+use super::releases::Releases;
 use super::source::Source;
 use super::target::Target;
 use super::workspace::Workspace;
@@ -28,11 +29,11 @@ pub struct Selected {
 }
 
 /// The targets that the flags leave.
-pub fn targets(settings: &Settings, loader: &Loader) -> Result<Selected> {
+pub fn targets(settings: &Settings, walker: &Walker) -> Result<Selected> {
     let workspace =
-        &Workspace::new(settings.head.clone(), settings.allow_outside, Arc::clone(&loader.reader));
+        &Workspace::new(settings.head.clone(), settings.allow_outside, Arc::clone(&walker.loader.reader));
     let selection = &settings.selection;
-    let mut targets = match named::targets(workspace, settings, loader) {
+    let mut targets = match named::targets(workspace, settings, walker) {
         Err(error) if error.is::<Missing>() => {
             let unchecked = left_out::all_deleted(workspace, settings).ok_or(error)?;
             return Ok(Selected { unchecked, ..Selected::default() });
@@ -71,15 +72,15 @@ pub fn targets(settings: &Settings, loader: &Loader) -> Result<Selected> {
         .filter(|target| target.source.chart().is_none() && settings.command != Command::Validate)
     {
         target.is_among_flux =
-            target.matrix.releases != Some(false) && gitops::is_among_flux(target, loader)?;
+            target.matrix.releases != Some(false) && gitops::is_among_flux(target, walker)?;
         // A stored snapshot has what kustomize alone builds.
         if target.is_among_flux && (target.matrix.snapshots.is_none() || target.matrix.says_releases()) {
-            target.deployments = gitops::deployers(target, loader)?;
+            target.deployments = gitops::deployers(target, walker)?;
         }
     }
-    if selection.only_changed || is_mostly_releases(&targets, loader)? {
+    if selection.only_changed || is_mostly_releases(&targets, walker)? {
         targets.par_iter_mut().try_for_each(|target| {
-            is_changed(target, loader).map(|is_changed| target.is_wanted &= is_changed)
+            is_changed(target, walker).map(|is_changed| target.is_wanted &= is_changed)
         })?;
     }
     targets.retain(|target| target.is_wanted || target.follows(settings));
@@ -87,8 +88,8 @@ pub fn targets(settings: &Settings, loader: &Loader) -> Result<Selected> {
 }
 
 /// Whether anything that the target is made from differs from the baseline.
-fn is_changed(target: &Target, loader: &Loader) -> Result<bool> {
-    let releases = Releases::load(target, loader, false)?;
+fn is_changed(target: &Target, walker: &Walker) -> Result<bool> {
+    let releases = Releases::load(target, &walker.loader, false)?;
     let (Some(baseline), Some(base)) = (&target.before.baseline, &releases.base) else { return Ok(true) };
     let made_of = |release: &Release| {
         let overruled = release.content.chart().map(|chart| chart.resolution.overruled.clone());
@@ -99,9 +100,9 @@ fn is_changed(target: &Target, loader: &Loader) -> Result<bool> {
 }
 
 /// In such a repository most changes are to releases, and must not fail for a chart that they leave alone.
-fn is_mostly_releases(targets: &[Target], loader: &Loader) -> Result<bool> {
+fn is_mostly_releases(targets: &[Target], walker: &Walker) -> Result<bool> {
     let Some(Target { source: Source::Repository(folder), tree, matrix, .. }) = targets.last() else {
         return Ok(false);
     };
-    Ok(matrix.path.is_none() && gitops::count_definitions(loader, tree, folder)? >= targets.len())
+    Ok(matrix.path.is_none() && gitops::count_definitions(walker, tree, folder)? >= targets.len())
 }

@@ -13,7 +13,7 @@ use crate::checks::hazards::Installer;
 use crate::checks::immutable::Updates;
 use crate::checks::results::{Explored, What};
 use crate::checks::validation::Validation;
-use crate::checks::wiring::cases::newest_cells;
+use crate::checks::wiring::newest::newest_cells;
 use crate::manifest::{Reader, Resource};
 use crate::model::{Finding, Witness};
 use crate::noise::MaskedRender;

@@ -2,23 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::hooks::{is_deleted_when_done, is_kept, is_left_behind, is_managed, lasts, replaces, runs_in};
+use super::hooks::{
+    held_by, is_deleted_when_done, is_kept, is_left_behind, is_managed, is_spared, lasts, replaces, runs_in,
+};
 use super::upgrade::Upgrade;
 use crate::manifest::{Lenient, Resource, holds};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::support::Phase;
-
-/// The kinds that hold data, with what is lost along with each.
-const HOLDERS: [(&str, &str); 3] = [
-    ("PersistentVolumeClaim", "the data on its volume"),
-    ("Namespace", "everything in it"),
-    ("CustomResourceDefinition", "every object of its kind"),
-];
-
-/// What is lost along with the resource, if it holds data.
-pub fn held_by(resource: &Resource) -> Option<&'static str> {
-    HOLDERS.iter().find(|(kind, _)| resource.is(kind)).map(|(_, contents)| *contents)
-}
 
 pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
     let mut findings = deleted(upgrade);
@@ -38,13 +28,6 @@ fn is_pruned(upgrade: &Upgrade, label: &str) -> bool {
     upgrade.installer.helm.is_none()
         && upgrade.installer.prunes
         && !upgrade.old().any(|old| is_spared(old, all_goes) && old.label() == label)
-}
-
-/// Whether Flux or Argo CD is told to leave it, when it is pruned or when its whole release goes.
-pub fn is_spared(resource: &Resource, all_goes: bool) -> bool {
-    let options =
-        if all_goes { ["Delete=false", "Delete=confirm"] } else { ["Prune=false", "Prune=confirm"] };
-    resource.is_spared_by_flux() || resource.has_sync_option(&options)
 }
 
 /// What shows in the resources that hold the data, without the rest of the release.

@@ -1,4 +1,4 @@
-//! What helm does with a resource: when it makes it, and whether it deletes it.
+//! When a resource is made, whether it is deleted, and what is lost with it.
 
 use crate::manifest::{Lenient, Resource};
 use crate::support::Phase;
@@ -75,4 +75,23 @@ pub fn order(hook: &Resource) -> (i64, &str, bool) {
         hook.name(),
         hook.is_workload(),
     )
+}
+
+/// The kinds that hold data, with what is lost along with each.
+const HOLDERS: [(&str, &str); 3] = [
+    ("PersistentVolumeClaim", "the data on its volume"),
+    ("Namespace", "everything in it"),
+    ("CustomResourceDefinition", "every object of its kind"),
+];
+
+/// What is lost along with the resource, if it holds data.
+pub fn held_by(resource: &Resource) -> Option<&'static str> {
+    HOLDERS.iter().find(|(kind, _)| resource.is(kind)).map(|(_, contents)| *contents)
+}
+
+/// Whether Flux or Argo CD is told to leave it, when it is pruned or when its whole release goes.
+pub fn is_spared(resource: &Resource, all_goes: bool) -> bool {
+    let options =
+        if all_goes { ["Delete=false", "Delete=confirm"] } else { ["Prune=false", "Prune=confirm"] };
+    resource.is_spared_by_flux() || resource.has_sync_option(&options)
 }

@@ -24,9 +24,9 @@ use crate::noise::MaskedRender;
 use crate::render::{RenderedGroup, Request};
 use crate::support::{Pair, Phase, Phases};
 
-pub use data_loss::{held_by, is_spared};
+pub use crate::checks::installer::Installer;
+pub use hooks::{held_by, is_spared};
 pub use hooks::{is_kept, is_managed, runs_in};
-pub use upgrade::Installer;
 use upgrade::Upgrade;
 
 pub fn check(groups: &[RenderedGroup], installer: Installer) -> Results {

@@ -5,29 +5,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::hooks::is_managed;
-use crate::diff::{Counterparts, Differ};
+use crate::checks::installer::Installer;
+use crate::diff::Counterparts;
 use crate::manifest::{Identity, Resource};
-use crate::model::Circumstance;
+
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::support::Pair;
-
-/// Who applies the renders, and where.
-#[derive(Clone, Copy)]
-pub struct Installer<'a> {
-    pub namespace: &'a str,
-    /// Its major version; `None` for what helm does not install.
-    pub helm: Option<u64>,
-    /// Whether a controller is known to delete what is no longer rendered.
-    pub prunes: bool,
-    pub differ: &'a Differ,
-}
-
-impl Installer<'_> {
-    /// For what only server-side apply refuses, which is helm 4's default.
-    pub fn on_the_server(self) -> Option<Circumstance> {
-        (self.helm < Some(4)).then_some(Circumstance::Uncertain)
-    }
-}
 
 pub struct Upgrade<'a> {
     pub renders: Pair<&'a MaskedRender>,

@@ -12,7 +12,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::checks::results::Results;
-use crate::checks::wiring::cases::newest_cells;
+use crate::checks::wiring::newest::newest_cells;
 use crate::checks::wiring::reads::Reads;
 use crate::manifest::Lenient;
 use crate::model::Finding;

@@ -96,7 +96,11 @@ mod tests {
 
     #[test]
     fn every_fixed_field_has_an_example_that_changes_it() {
-        let groups = yaml::parse_one(include_str!("../../../tests/data/immutable-rules.yaml")).unwrap();
+        let groups = yaml::parse_one(include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/data/immutable-rules.yaml"
+        )))
+        .unwrap();
         let mut untried: Vec<&FieldPath> = FIXED.iter().flat_map(|fixed| &fixed.paths).collect();
         for (group, example) in groups
             .items()

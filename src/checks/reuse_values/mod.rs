@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::checks::failures::failure_finding;
 use crate::checks::results::Results;
 use crate::checks::validation::Validation;
-use crate::checks::wiring::cases::newest_cells;
+use crate::checks::wiring::newest::newest_cells;
 use crate::manifest::{KubeVersion, Reader, Render, Resource};
 use crate::model::{Finding, Rule};
 use crate::render::{CellGroup, Renderer, Request, Traced, Varied, traced_manifests};

@@ -8,18 +8,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::landings::Site;
+use super::newest::newest_cells;
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::render::{CellGroup, PlannedCell, Renderer};
-
-/// The newest cell of each group that `--cell` selects. The newest of all come first.
-pub fn newest_cells<'a>(groups: &'a [CellGroup]) -> Vec<&'a PlannedCell> {
-    let is_wanted = |planned: &&PlannedCell| planned.should_render();
-    let order = |planned: &&'a PlannedCell| (Reverse(&planned.cell.version), planned.position);
-    let mut cells: Vec<&PlannedCell> =
-        groups.iter().filter_map(|group| group.cells.iter().filter(is_wanted).min_by_key(order)).collect();
-    cells.sort_by_key(order);
-    cells
-}
 
 /// The resources that take scheduling values.
 pub fn sites(render: &MaskedRender) -> BTreeSet<Site> {

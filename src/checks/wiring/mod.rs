@@ -10,6 +10,7 @@ mod declared;
 pub mod field;
 pub mod judge;
 mod landings;
+pub mod newest;
 pub mod reads;
 mod scheduling_values;
 mod shapes;
@@ -30,10 +31,11 @@ use crate::sources::Releases;
 use crate::support::{Digest, Pair, cache};
 use crate::template::Graph;
 use case::{Case, Followed, Shaped};
-use cases::{few_cases, newest_cells, sites};
+use cases::{few_cases, sites};
 use changes::Sides;
 use chart::WiredChart;
 use judge::Survey;
+use newest::newest_cells;
 
 /// `in_full` is for the `wiring` command.
 pub fn check(

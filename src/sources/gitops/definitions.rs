@@ -8,9 +8,10 @@ use anyhow::Result;
 
 use super::object::{Kind, Object};
 use super::side::Side;
+use super::walker::Walker;
 use super::{argo, flux, helmfile};
 use crate::manifest::{Lenient, is_set};
-use crate::sources::{Loader, Tree};
+use crate::sources::Tree;
 
 /// What lies in such a folder is not deployed, unless something that is deployed names it.
 #[rustfmt::skip]
@@ -23,9 +24,9 @@ const NOT_DEPLOYED: [&str; 14] = [
 const AMBIGUOUS: [&str; 4] = ["test", "e2e", "doc", "docs"];
 
 /// How many files in and below the folder define something for Flux, Argo CD or helmfile to deploy.
-pub fn count_definitions(loader: &Loader, tree: &Arc<Tree>, folder: &Path) -> Result<usize> {
+pub fn count_definitions(walker: &Walker, tree: &Arc<Tree>, folder: &Path) -> Result<usize> {
     let variables = BTreeMap::new();
-    let side = Side::new(loader, tree, folder, &variables)?;
+    let side = Side::new(walker, tree, folder, &variables)?;
     let with_charts = side.index.with_charts.iter().filter(|file| excluding_folder(file, &side).is_none());
     let files = Definitions::of(&side)
         .deployable

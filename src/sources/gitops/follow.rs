@@ -14,11 +14,12 @@ use super::object::Kind;
 use super::pairs::latest;
 use super::side::Side;
 use super::start::{sides, start};
+use super::walker::Walker;
 use super::{moved, names, roots};
 use crate::config::{Cell, Settings};
 use crate::manifest::Render;
 use crate::model::{Finding, Report, Rule, SourceLine};
-use crate::sources::{Content, Ending, Loader, Release, Releases, Source, Target, Values};
+use crate::sources::{Content, Ending, Release, Releases, Source, Target, Values};
 use crate::support::{Pair, Pattern, shown, slashed};
 
 /// What some of a source's cells render.
@@ -62,7 +63,7 @@ impl Followed {
 pub fn follow(
     parent: &Target,
     outputs: Vec<Output>,
-    loader: &Loader,
+    walker: &Walker,
     settings: &Settings,
     render: RenderRelease,
 ) -> Result<Followed> {
@@ -78,7 +79,7 @@ pub fn follow(
     {
         return Ok(Followed { is_complete: !outputs.is_empty(), ..Followed::default() });
     }
-    let follower = Follower { parent, sides: sides(parent, loader)?, render };
+    let follower = Follower { parent, sides: sides(parent, walker)?, render };
     let mut report = Report::default();
     let all = find_all(&follower, &outputs, &mut report)?;
     report.findings.extend(edits_not_deployed(parent, &follower.sides.head)?);

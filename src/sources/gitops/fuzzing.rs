@@ -7,13 +7,15 @@ use std::sync::Arc;
 use super::known::Known;
 use super::object::{Kind, Object, Origin};
 use super::side::Side;
+use super::walker::Walker;
 use super::{application_set, argo, helm_release, helmfile_safety, kustomization};
-use crate::sources::{Loader, Tree};
+use crate::sources::Tree;
 
 /// `file` has the text, and its folder stands for the repository.
-pub fn read_releases(loader: &Loader, file: &Path, text: &str) {
+pub fn read_releases(walker: &Walker, file: &Path, text: &str) {
     let side = Side {
-        loader,
+        walker,
+        loader: &walker.loader,
         tree: Arc::new(Tree::new(None, None, false)),
         repository: None,
         root: file.parent().unwrap_or(file).to_owned(),
@@ -21,7 +23,7 @@ pub fn read_releases(loader: &Loader, file: &Path, text: &str) {
         variables: &BTreeMap::new(),
     };
     let _ = helmfile_safety::ensure_plain(&side, file, 0);
-    let objects = Object::all_in(&loader.reader.file(text, "f"), Origin::default());
+    let objects = Object::all_in(&side.loader.reader.file(text, "f"), Origin::default());
     let mut known = Known::new(&side, true);
     known.add(objects.clone());
     for object in &objects {

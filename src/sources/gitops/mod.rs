@@ -34,18 +34,19 @@ mod side;
 mod start;
 mod unknown;
 mod variables;
+mod walker;
 
 pub use causes::Causes;
 pub use definitions::count_definitions;
 pub use deployment::Deployment;
 pub use follow::{Followed, Output, follow};
 pub use helmfile::{HELMFILES, in_folder as helmfile_in};
-pub use index::Index;
+
 pub use load::HASH;
 pub use object::Kind;
-pub use roots::Clusters;
 pub use start::{deployers, is_among_flux};
 pub use unknown::is_encrypted;
+pub use walker::Walker;
 
 #[cfg(any(test, feature = "fuzzing"))]
 pub use variables::Variables;

@@ -12,21 +12,15 @@ use super::definitions::{ByFile, Definitions, excluding_folder, folders_of};
 use super::deployment::{Deployment, What};
 use super::object::{Id, Kind, Origin, looks_like_manifests};
 use super::side::Side;
+use super::walker::Clusters;
 use crate::config::Files;
 use crate::sources::bundle::{Bundle, MARKERS, Overlay};
 use crate::support::slashed;
 
-#[derive(Default)]
-pub struct Clusters {
-    pub(super) deployments: Vec<Arc<Deployment>>,
-    /// Files with releases that no root leads to.
-    pub(super) unreached: BTreeSet<PathBuf>,
-}
-
 /// Only one thread may ask at a time: the walk uses the others, which must not wait for it.
 pub fn clusters(side: &Side) -> Result<Arc<Clusters>> {
     let key = ((side.root.clone(), side.tree.commit.clone()), side.variables.clone());
-    side.loader.clusters.try_get(key, || find(side).map(Arc::new))
+    side.walker.clusters.try_get(key, || find(side).map(Arc::new))
 }
 
 fn find(side: &Side) -> Result<Clusters> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::index::{Index, last_parts};
+use super::walker::Walker;
 use crate::sources::{Loader, Tree};
 use crate::support::{absolute, current_folder};
 use crate::tools::Repository;
@@ -15,6 +16,7 @@ pub const USUAL_BRANCHES: [&str; 3] = ["HEAD", "main", "master"];
 
 #[derive(Clone)]
 pub struct Side<'a> {
+    pub walker: &'a Walker,
     pub loader: &'a Loader,
     pub tree: Arc<Tree>,
     pub repository: Option<Repository>,
@@ -44,18 +46,19 @@ pub enum Revision {
 impl<'a> Side<'a> {
     /// `location` is a path in the repository.
     pub fn new(
-        loader: &'a Loader,
+        walker: &'a Walker,
         tree: &Arc<Tree>,
         location: &Path,
         variables: &'a BTreeMap<String, String>,
     ) -> Result<Self> {
         let repository = tree.repository.clone().or_else(|| Repository::around(location));
         let root = repository.as_ref().map_or_else(current_folder, |repository| repository.root.clone());
-        let index = loader.indexes.try_get((root.clone(), tree.commit.clone()), || {
+        let loader = &walker.loader;
+        let index = walker.indexes.try_get((root.clone(), tree.commit.clone()), || {
             let index = repository.as_ref().map(|repository| Index::of(tree, repository, &loader.reader));
             index.transpose().map(|index| Arc::new(index.unwrap_or_default()))
         })?;
-        Ok(Self { loader, tree: Arc::clone(tree), repository, root, index, variables })
+        Ok(Self { walker, loader, tree: Arc::clone(tree), repository, root, index, variables })
     }
 
     /// A path from a folder, or with `/` from the root. It may not leave the repository.
@@ -93,7 +96,7 @@ impl<'a> Side<'a> {
         let commit = self
             .commit(name)?
             .with_context(|| format!("it is pinned to {name}, which git does not know; fetch that"))?;
-        Ok(self.loader.pinned.get(commit.clone(), || {
+        Ok(self.walker.pinned.get(commit.clone(), || {
             Arc::new(Tree::new(self.repository.clone(), Some(commit), self.loader.allow_outside))
         }))
     }

@@ -10,15 +10,16 @@ use super::deployment::Deployment;
 use super::object::{Kind, Object, Origin};
 use super::pairs::{Paired, pair};
 use super::side::Side;
+use super::walker::Walker;
 use super::{cluster, helmfile, roots};
 use crate::config::Matrix;
 use crate::manifest::Render;
 use crate::sources::bundle::{Bundle, FileSet, Overlay};
-use crate::sources::{Loader, Source, Target, Values};
+use crate::sources::{Source, Target, Values};
 use crate::support::{Pair, absolute};
 
-pub fn sides<'a>(target: &'a Target, loader: &'a Loader) -> Result<Pair<Side<'a>>> {
-    let side = |tree, source: &Source| Side::new(loader, tree, &source.location(), &target.matrix.variables);
+pub fn sides<'a>(target: &'a Target, walker: &'a Walker) -> Result<Pair<Side<'a>>> {
+    let side = |tree, source: &Source| Side::new(walker, tree, &source.location(), &target.matrix.variables);
     let head = side(&target.tree, &target.source)?;
     let before = &target.before;
     let base = match &before.baseline {
@@ -29,17 +30,17 @@ pub fn sides<'a>(target: &'a Target, loader: &'a Loader) -> Result<Pair<Side<'a>
 }
 
 /// Whether its repository has anything for Flux, which may therefore fill in variables and decrypt.
-pub fn is_among_flux(target: &Target, loader: &Loader) -> Result<bool> {
-    let side = Side::new(loader, &target.tree, &target.source.location(), &target.matrix.variables)?;
+pub fn is_among_flux(target: &Target, walker: &Walker) -> Result<bool> {
+    let side = Side::new(walker, &target.tree, &target.source.location(), &target.matrix.variables)?;
     Ok(side.index.has(Kind::Kustomization) || side.index.has(Kind::HelmRelease))
 }
 
 /// The Flux Kustomization with whose patches and variables a source is built. Any others are followed as releases.
-pub fn deployers(target: &Target, loader: &Loader) -> Result<Paired> {
+pub fn deployers(target: &Target, walker: &Walker) -> Result<Paired> {
     if !matches!(target.source, Source::Kustomization(_)) {
         return Ok(Pair::default());
     }
-    let sides = sides(target, loader)?;
+    let sides = sides(target, walker)?;
     let found = Pair {
         base: deployers_on(&sides.base, target.before.source.as_ref())?,
         head: deployers_on(&sides.head, Some(&target.source))?,

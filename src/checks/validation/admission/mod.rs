@@ -112,7 +112,11 @@ mod tests {
 
     #[test]
     fn every_constraint_has_an_example_that_breaks_it() {
-        let groups = yaml::parse_one(include_str!("../../../../tests/data/admission-rules.yaml")).unwrap();
+        let groups = yaml::parse_one(include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/data/admission-rules.yaml"
+        )))
+        .unwrap();
         let mut unbroken: Vec<&Constraint> = CONSTRAINTS.iter().collect();
         for group in groups.items() {
             // What 1.34 accepts may be there for an older version to refuse.
