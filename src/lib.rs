@@ -4,16 +4,10 @@
 //! The stable interfaces are the command line and its JSON report. This library offers the same
 //! program as one function, [`main`]; `docs/architecture.md` maps what is behind it.
 
-mod agree;
 mod checks;
 mod cli;
 mod config;
 mod diff;
-#[cfg(any(test, feature = "fuzzing"))]
-#[doc(hidden)]
-pub mod fuzzing;
-mod init;
-mod inspect;
 mod manifest;
 mod model;
 mod noise;
@@ -24,6 +18,10 @@ mod sources;
 mod support;
 mod template;
 mod tools;
+
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 
 /// Runs chartproof with a command line, whose first word is the program's name.
 ///

@@ -1,6 +1,9 @@
 //! Turns a command line into work, and its result into an exit status.
 
+mod agree;
 mod args;
+mod init;
+mod inspect;
 mod log;
 mod output;
 mod review;
@@ -19,8 +22,8 @@ use crate::manifest::yaml;
 use crate::model::{Report, SCHEMA, Verdict};
 use crate::report::safe::{for_log, one_line};
 use crate::report::{Format, json};
+use crate::run;
 use crate::support::{Pair, cache, limits, process, scratch};
-use crate::{agree, init, inspect, run};
 use args::{Action, CacheAction, Cli, Run, Schema, Selection, SnapshotAction};
 use output::{Output, complain, print};
 

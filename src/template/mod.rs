@@ -4,35 +4,21 @@
 //! the same; `render` sees to that.
 
 mod bytes;
-mod changed;
-mod chart_values;
-mod context;
+mod chart;
 mod dialect;
 mod eval;
-mod format;
 mod functions;
-mod graph;
-mod json;
-mod objects;
-mod output;
-mod program;
-mod run;
-mod settings;
-mod standalone;
+mod runtime;
 mod syntax;
-mod time;
-mod toml;
 mod trace;
-mod value;
-mod yaml;
-
-pub use changed::{ChangedLine, ChangedLines};
-pub use functions::certificate_arguments;
-pub use graph::Graph;
-pub use objects::Inputs;
-pub use program::{ChartPart, File, Program, Tracer};
-pub use standalone::evaluate;
-pub use trace::{Depends, Place, Stop, TemplateTrace, Trace, ValuePath};
 
 #[cfg(test)]
 mod tests;
+
+pub use chart::changed::{ChangedLine, ChangedLines};
+pub use chart::graph::Graph;
+pub use chart::program::{ChartPart, File, Program, Tracer};
+pub use eval::objects::Inputs;
+pub use eval::standalone::evaluate;
+pub use functions::certificate_arguments;
+pub use trace::{Depends, Place, Stop, TemplateTrace, Trace, ValuePath};

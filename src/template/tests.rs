@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::chart::program::{ChartPart, Program, Tracer};
+use super::eval::objects::Inputs;
 use super::functions::{UNREADABLE, find, named, names};
-use super::trace::Use;
-use super::{ChartPart, Depends, Inputs, Program, Stop, Trace, Tracer};
+use super::trace::{Depends, Stop, Trace, Use};
 use crate::manifest::{values, yaml};
 use crate::support::{Phase, limits};
 

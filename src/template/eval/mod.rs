@@ -1,13 +1,18 @@
 //! Runs templates as Go's text/template does under helm, where a missing key is no error.
 
+pub mod chart_values;
+pub mod objects;
 mod pipelines;
+pub mod run;
+pub mod settings;
+pub mod standalone;
 
-use super::context::{Cx, Evaluated, Origin};
-use super::format::printed;
-use super::output::Output;
+use super::runtime::context::{Cx, Evaluated, Origin};
+use super::runtime::format::printed;
+use super::runtime::output::Output;
+use super::runtime::value::{Data, Value, fails};
 use super::syntax::{Body, Keyword, Kind, Parsed, Statement};
 use super::trace::{Branch, Depends, Place, Stop};
-use super::value::{Data, Value, fails};
 use crate::support::limits;
 
 pub struct Evaluator<'a> {

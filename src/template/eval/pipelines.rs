@@ -3,13 +3,14 @@
 use gotmpl::parse::SmolStr;
 
 use super::{Evaluator, Frame, Location};
-use crate::template::context::{Evaluated, Origin};
-use crate::template::format::NO_VALUE;
-use crate::template::functions::{self, Call, Function, Runs};
-use crate::template::output::Output;
+use crate::template::functions;
+use crate::template::functions::{Call, Function, Runs};
+use crate::template::runtime::context::{Evaluated, Origin};
+use crate::template::runtime::format::NO_VALUE;
+use crate::template::runtime::output::Output;
+use crate::template::runtime::value::{Data, MapType, Value, fails};
 use crate::template::syntax::{Parsed, Pipeline, Term};
 use crate::template::trace::{Depends, Stop};
-use crate::template::value::{Data, MapType, Value, fails};
 
 /// What a function or a method is called with.
 struct Arguments<'a> {

@@ -7,9 +7,9 @@ use percent_encoding::percent_encode;
 use super::call::{Call, Function, Runs, makes, passes, special};
 use crate::support::NOT_IN_A_URL;
 use crate::template::bytes::bytes;
-use crate::template::context::{Cx, Evaluated, Origin};
-use crate::template::format::{is_printable, kind_name, plain, printed, printf, type_name};
-use crate::template::value::{Data, IntType, ListType, Map, MapType, Value, fails};
+use crate::template::runtime::context::{Cx, Evaluated, Origin};
+use crate::template::runtime::format::{is_printable, kind_name, plain, printed, printf, type_name};
+use crate::template::runtime::value::{Data, IntType, ListType, Map, MapType, Value, fails};
 
 pub const ALL: &[Function] = &[
     special("and", "aa*", Runs::Until(false)),

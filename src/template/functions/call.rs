@@ -1,11 +1,12 @@
 //! One call of a function: its arguments as Go's types demand them, and the origin of its result.
 
-use crate::template::context::{Cx, Evaluated, Origin};
-use crate::template::format::{plain, type_name};
-use crate::template::output::follow_lines;
+use crate::template::bytes;
+use crate::template::runtime::context::{Cx, Evaluated, Origin};
+use crate::template::runtime::format::{plain, type_name};
+use crate::template::runtime::output::follow_lines;
+use crate::template::runtime::time;
+use crate::template::runtime::value::{Data, IntType, ListType, Map, MapType, Time, Value, fails};
 use crate::template::trace::Depends;
-use crate::template::value::{Data, IntType, ListType, Map, MapType, Time, Value, fails};
-use crate::template::{bytes, time};
 
 /// Random text shorter than this may come out the same twice.
 pub const SHORTEST_UNIQUE: usize = 6;

@@ -1,8 +1,8 @@
 //! Functions that change the case of letters.
 
 use super::call::{Call, Function, makes};
-use crate::template::context::Evaluated;
-use crate::template::value::Value;
+use crate::template::runtime::context::Evaluated;
+use crate::template::runtime::value::Value;
 
 pub const ALL: &[Function] = &[
     makes("upper", "s", |c| each(c, |_, one| upper(one))),

@@ -6,10 +6,10 @@ use data_encoding::BASE64;
 
 use super::call::{Call, Function, makes};
 use super::chance::{noise, random};
-use crate::template::context::{Evaluated, Origin};
-use crate::template::format::plain;
+use crate::template::runtime::context::{Evaluated, Origin};
+use crate::template::runtime::format::plain;
+use crate::template::runtime::value::{Map, MapType, Struct, Value, fails};
 use crate::template::trace::Depends;
-use crate::template::value::{Map, MapType, Struct, Value, fails};
 
 /// What precedes the arguments inside a placeholder certificate or key.
 const ARGUMENTS: &str = "chartproof:";

@@ -3,9 +3,9 @@
 use data_encoding::BASE64;
 
 use super::call::{Call, Function, SHORTEST_UNIQUE, makes};
-use crate::template::context::{Evaluated, Origin};
+use crate::template::runtime::context::{Evaluated, Origin};
+use crate::template::runtime::value::{Value, fails};
 use crate::template::trace::Depends;
-use crate::template::value::{Value, fails};
 
 const DIGITS: &str = "0123456789";
 const SMALL: &str = "abcdefghijklmnopqrstuvwxyz";

@@ -3,10 +3,11 @@
 use jiff::tz::TimeZone;
 
 use super::call::{Call, Function, makes};
-use crate::template::context::{Evaluated, Origin};
-use crate::template::time::{self, SECOND};
+use crate::template::runtime::context::{Evaluated, Origin};
+use crate::template::runtime::time;
+use crate::template::runtime::time::SECOND;
+use crate::template::runtime::value::{Data, IntType, Time, Value, fails};
 use crate::template::trace::Depends;
-use crate::template::value::{Data, IntType, Time, Value, fails};
 
 const MINUTE: i64 = 60 * SECOND;
 const HOUR: i64 = 60 * MINUTE;

@@ -9,10 +9,10 @@ use sha2::Digest;
 use super::call::{Call, Function, makes, passes};
 use crate::manifest::{FieldPath, Step, key_lines, parse_one};
 use crate::template::bytes::bytes;
-use crate::template::context::{Evaluated, LineOrigin, Origin};
+use crate::template::runtime::context::{Evaluated, LineOrigin, Origin};
+use crate::template::runtime::format::{json, toml, yaml};
+use crate::template::runtime::value::{Data, ListType, Map, MapType, Value, fails};
 use crate::template::trace::Stop;
-use crate::template::value::{Data, ListType, Map, MapType, Value, fails};
-use crate::template::{json, toml, yaml};
 
 pub const ALL: &[Function] = &[
     makes("encryptAES decryptAES", "ss", |_| {

@@ -6,10 +6,10 @@ use super::call::{Call, Function, makes};
 use super::patterns::try_compile;
 use super::strings::base;
 use crate::template::bytes::bytes;
-use crate::template::context::{Cx, Evaluated};
+use crate::template::runtime::context::{Cx, Evaluated};
+use crate::template::runtime::format::yaml;
+use crate::template::runtime::value::{Data, Entry, Map, MapType, Value, fails};
 use crate::template::trace::Depends;
-use crate::template::value::{Data, Entry, Map, MapType, Value, fails};
-use crate::template::yaml;
 
 pub const METHODS: &[Function] = &[
     makes("Get", "as", |c| Ok(content(c).unwrap_or_default().into())),

@@ -3,8 +3,8 @@
 use super::call::{Call, Function, makes, passes};
 use super::numbers::whole;
 use super::versions::is_served;
-use crate::template::context::Evaluated;
-use crate::template::value::{Data, ListType, Value, fails};
+use crate::template::runtime::context::Evaluated;
+use crate::template::runtime::value::{Data, ListType, Value, fails};
 
 pub const ALL: &[Function] = &[
     passes("list tuple", "a*", |c| c.give_list(c.args.iter().map(|arg| arg.held()))),

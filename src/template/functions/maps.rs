@@ -2,10 +2,10 @@
 
 use super::builtin::shallow;
 use super::call::{Call, Function, is_general, makes, passes};
-use crate::template::context::{Cx, Evaluated, Origin};
+use crate::template::runtime::context::{Cx, Evaluated, Origin};
+use crate::template::runtime::format::yaml;
+use crate::template::runtime::value::{Data, Entry, ListType, Map, MapType, Value, fails};
 use crate::template::trace::Depends;
-use crate::template::value::{Data, Entry, ListType, Map, MapType, Value, fails};
-use crate::template::yaml;
 
 pub const ALL: &[Function] = &[
     passes("dict", "a*", |c| {

@@ -19,8 +19,8 @@ mod versions;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use super::runtime::value::{Data, IntType, ListType, MapType, Struct, Value};
 use super::syntax::FunctionName;
-use super::value::{Data, IntType, ListType, MapType, Struct, Value};
 pub use call::{Call, Function, Runs};
 pub use certificates::certificate_arguments;
 #[cfg(test)]

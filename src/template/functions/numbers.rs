@@ -4,9 +4,9 @@ use bigdecimal::{BigDecimal, RoundingMode, Zero};
 
 use super::call::{Call, Function, makes};
 use crate::manifest::scalar;
-use crate::template::context::Evaluated;
-use crate::template::format::plain;
-use crate::template::value::{Data, ListType, Value, fails};
+use crate::template::runtime::context::Evaluated;
+use crate::template::runtime::format::plain;
+use crate::template::runtime::value::{Data, ListType, Value, fails};
 
 pub const ALL: &[Function] = &[
     makes("int", "a", |c| Ok(Value::int(whole(c.args[0])))),

@@ -7,9 +7,8 @@ use std::sync::Arc;
 use regex::{NoExpand, Regex, RegexBuilder};
 
 use super::call::{Call, Function, makes};
-
-use crate::template::context::Evaluated;
-use crate::template::value::{Data, ListType, Value, fails};
+use crate::template::runtime::context::Evaluated;
+use crate::template::runtime::value::{Data, ListType, Value, fails};
 
 pub const ALL: &[Function] = &[
     makes("regexMatch", "ss", |c| {

@@ -2,9 +2,9 @@
 
 use super::call::{Call, Function, makes};
 use crate::template::bytes::bytes;
-use crate::template::context::Evaluated;
-use crate::template::format::{plain, quoted};
-use crate::template::value::{Map, MapType, Value, fails};
+use crate::template::runtime::context::Evaluated;
+use crate::template::runtime::format::{plain, quoted};
+use crate::template::runtime::value::{Map, MapType, Value, fails};
 
 pub const ALL: &[Function] = &[
     makes("toString", "a", |c| Ok(c.string_of(c.args[0])?.into())),

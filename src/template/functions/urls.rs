@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::call::{Call, Function, makes};
 use crate::support::NOT_IN_A_URL;
-use crate::template::context::Evaluated;
-use crate::template::value::{Map, MapType, Value, fails};
+use crate::template::runtime::context::Evaluated;
+use crate::template::runtime::value::{Map, MapType, Value, fails};
 
 const IN_PATH: &AsciiSet = &NOT_IN_A_URL
     .remove(b'$')

@@ -4,9 +4,9 @@ use semver::Version;
 
 use super::call::{Call, Function, makes};
 use crate::support::{allows, is_constraint, strict_version};
-use crate::template::context::Evaluated;
+use crate::template::runtime::context::Evaluated;
+use crate::template::runtime::value::{Data, IntType, Map, MapType, Struct, Value, fails};
 use crate::template::trace::Depends;
-use crate::template::value::{Data, IntType, Map, MapType, Struct, Value, fails};
 
 pub const ALL: &[Function] = &[
     makes("semver", "s", |c| object(c, &version(c.text(0))?, c.text(0))),

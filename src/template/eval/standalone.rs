@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::objects::Inputs;
-use super::program::{ChartPart, Program, Tracer};
-use super::trace::Stop;
 use crate::support::Phase;
+use crate::template::chart::program::{ChartPart, Program, Tracer};
+use crate::template::trace::Stop;
 
 /// What `text` prints with `dot` as its `.`, by the functions that helm 3 has.
 pub fn evaluate(text: &str, dot: &Json) -> Result<String, Stop> {

@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
 use regex::Regex;
 
-use super::bytes::stray;
-use super::context::{Cx, Evaluated};
-use super::format::shortest;
 use super::json::{Shape, shape};
-use super::trace::Stop;
-use super::value::{Data, Value};
+use super::shortest;
 use crate::manifest::resolve;
+use crate::template::bytes::stray;
+use crate::template::runtime::context::{Cx, Evaluated};
+use crate::template::runtime::value::{Data, Value};
+use crate::template::trace::Stop;
 
 /// Strings that Go quotes although our reader would take them for strings: times, and numbers in base 60.
 static AMBIGUOUS: LazyLock<Regex> = LazyLock::new(|| {

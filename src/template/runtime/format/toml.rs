@@ -1,9 +1,8 @@
 //! TOML, laid out as helm's library does it: plain keys first, then tables, indented.
 
-use super::context::{Cx, Evaluated};
-use super::format::shortest;
-use super::json;
-use super::value::{Data, Entry, ListType, Map, MapType, Value, fails};
+use super::{json, shortest};
+use crate::template::runtime::context::{Cx, Evaluated};
+use crate::template::runtime::value::{Data, Entry, ListType, Map, MapType, Value, fails};
 
 pub fn parse<'a>(cx: Cx<'a>, text: &str) -> Option<Value<'a>> {
     Some(converted(cx, &text.parse::<toml::Table>().ok()?.into()))

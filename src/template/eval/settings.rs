@@ -2,11 +2,10 @@
 
 use serde_json::Value as Json;
 
-use super::context::{Cx, Evaluated};
-use super::trace::Stop;
-use super::value::{Data, ListType, Map, MapType, Value, fails};
-use crate::manifest::Step;
-use crate::manifest::settings::assignments;
+use crate::manifest::{Step, assignments};
+use crate::template::runtime::context::{Cx, Evaluated};
+use crate::template::runtime::value::{Data, ListType, Map, MapType, Value, fails};
+use crate::template::trace::Stop;
 
 /// Each flag, and its assignment.
 pub type Setting<'a> = (&'a str, &'a str);

@@ -3,12 +3,12 @@
 use serde_json::Value as Json;
 
 use super::chart_values::{ChartValues, known_as};
-use super::context::{Context, Cx, PathId, PathStep};
-use super::json::json_name;
-use super::program::File;
-use super::value::{Data, ListType, Map, MapType, Struct, Value};
 use crate::manifest::Lenient;
 use crate::support::Phase;
+use crate::template::chart::program::File;
+use crate::template::runtime::context::{Context, Cx, PathId, PathStep};
+use crate::template::runtime::format::json::json_name;
+use crate::template::runtime::value::{Data, ListType, Map, MapType, Struct, Value};
 
 const CHART_FIELDS: &str = "Name Home Sources Version Description Keywords Maintainers Icon APIVersion \
     Condition Tags AppVersion Deprecated Annotations KubeVersion Dependencies Type";

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::program::{File, Program};
-use super::trace::Place;
 use crate::support::Pair;
+use crate::template::trace::Place;
 
 /// A template line that can print or decide something. A replaced one is on both sides.
 pub struct ChangedLine {

@@ -1,10 +1,10 @@
 //! Writes a first matrix file, and a workflow. It overwrites nothing.
 
-mod chart_testing;
-mod lines;
-mod many;
-mod one;
-mod trial;
+pub mod chart_testing;
+pub mod lines;
+pub mod many;
+pub mod one;
+pub mod trial;
 
 use std::path::{Path, PathBuf};
 

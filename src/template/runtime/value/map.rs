@@ -6,7 +6,7 @@ use bumpalo::collections::Vec as BumpVec;
 use serde_json::Value as Json;
 
 use super::{Data, Value};
-use crate::template::context::{Cx, Evaluated, Origin, PathId, PathStep};
+use crate::template::runtime::context::{Cx, Evaluated, Origin, PathId, PathStep};
 use crate::template::trace::Depends;
 
 /// A map that stands for this many chart values takes on no more, since a read is recorded for each.

@@ -3,8 +3,8 @@
 use super::printer::{Printer, plain};
 use super::scalars::Spec;
 use super::types::type_name;
-use crate::template::context::{Cx, Evaluated};
-use crate::template::value::{Data, Value};
+use crate::template::runtime::context::{Cx, Evaluated};
+use crate::template::runtime::value::{Data, Value};
 
 /// Go refuses a wider field.
 const WIDEST: usize = 1_000_000;

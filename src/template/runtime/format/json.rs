@@ -2,11 +2,11 @@
 
 use data_encoding::BASE64;
 
-use super::bytes::{bytes, stray};
-use super::context::{Cx, Evaluated};
-use super::format::shortest;
-use super::time;
-use super::value::{Data, Entry, ListType, MapType, Struct, Value, fails};
+use super::shortest;
+use crate::template::bytes::{bytes, stray};
+use crate::template::runtime::context::{Cx, Evaluated};
+use crate::template::runtime::time;
+use crate::template::runtime::value::{Data, Entry, ListType, MapType, Struct, Value, fails};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {

@@ -2,11 +2,11 @@
 
 use serde_json::Value as Json;
 
-use super::context::{Cx, Evaluated};
-use super::functions::deep_copy;
-use super::trace::ValuePath;
-use super::value::{Data, Map, MapType, Value, fails};
 use crate::manifest::{FieldPath, Lenient};
+use crate::template::functions::deep_copy;
+use crate::template::runtime::context::{Cx, Evaluated};
+use crate::template::runtime::value::{Data, Map, MapType, Value, fails};
+use crate::template::trace::ValuePath;
 
 pub struct ChartValues<'a> {
     cx: Cx<'a>,

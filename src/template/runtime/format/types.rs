@@ -1,6 +1,6 @@
 //! The names that Go gives to the types of values.
 
-use crate::template::value::{Data, IntType, ListType, MapType, Struct, Value};
+use crate::template::runtime::value::{Data, IntType, ListType, MapType, Struct, Value};
 
 /// `%T`. `is_helm_4` is for helm 4, which keeps its types in another package.
 pub fn type_name(value: Value, is_helm_4: bool) -> &'static str {

@@ -1,8 +1,8 @@
 //! Text as it is printed, with where each of its lines came from.
 
 use super::context::{Cx, Evaluated, LineOrigin, Origin};
-use super::trace::Place;
 use super::value::Value;
+use crate::template::trace::Place;
 
 /// How far ahead `follow_lines` looks for a line, which keeps it linear.
 const LINES_SEARCHED: usize = 8;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::program::{File, Program};
-use super::trace::Place;
+use crate::template::trace::Place;
 
 /// It is made without running anything, so a computed name stands for every helper that ends like it.
 pub struct Graph<'a> {

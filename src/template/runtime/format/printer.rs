@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::scalars::{Spec, pad, write_float, write_int, write_text};
 use super::types::type_name;
-use crate::template::context::{Cx, Evaluated};
-use crate::template::time;
-use crate::template::value::{Data, IntType, Struct, Value};
+use crate::template::runtime::context::{Cx, Evaluated};
+use crate::template::runtime::time;
+use crate::template::runtime::value::{Data, IntType, Struct, Value};
 
 /// What Go prints for a missing value. Helm takes it out of finished text, but not of an `include`'s.
 pub const NO_VALUE: &str = "<no value>";

@@ -7,12 +7,11 @@ use std::sync::{Arc, OnceLock};
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::bytes;
-use super::dialect::Dialect;
-
-use super::syntax::{Body, FindFunction, Outline, Parsed, SyntaxError, parse};
-use super::trace::{Place, Stop};
 use crate::support::{Digest, Memo};
+use crate::template::bytes;
+use crate::template::dialect::Dialect;
+use crate::template::syntax::{Body, FindFunction, Outline, Parsed, SyntaxError, parse};
+use crate::template::trace::{Place, Stop};
 
 /// Helm keeps these from `.Files`.
 const OWN_FILES: [&str; 4] = ["Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json"];
@@ -22,16 +21,16 @@ pub struct Tracer {
     pub dialect: Dialect,
     find: FindFunction,
     /// Compiled patterns, by Go's spelling; `None` for one that is not valid.
-    pub(super) patterns: Memo<String, Option<Arc<Regex>>>,
+    pub patterns: Memo<String, Option<Arc<Regex>>>,
     parsed: Memo<Digest, Result<Arc<Parsed>, SyntaxError>>,
 }
 
 impl Tracer {
-    pub(super) fn with_functions(dialect: Dialect, find: FindFunction) -> Self {
+    pub fn with_functions(dialect: Dialect, find: FindFunction) -> Self {
         Self { dialect, find, patterns: Memo::default(), parsed: Memo::default() }
     }
 
-    pub(super) fn parse(&self, text: &str) -> Result<Arc<Parsed>, SyntaxError> {
+    pub fn parse(&self, text: &str) -> Result<Arc<Parsed>, SyntaxError> {
         self.parsed.get(Digest::of([text]), || parse(text, self.find).map(Arc::new))
     }
 }
@@ -126,7 +125,7 @@ impl File {
         self.name.ends_with("NOTES.txt")
     }
 
-    pub(super) fn parsed(&self) -> Option<&Parsed> {
+    pub fn parsed(&self) -> Option<&Parsed> {
         self.parsed.as_ref()?.as_deref().ok()
     }
 
@@ -148,7 +147,7 @@ pub struct Program {
     /// For each part, the numbers of the files that `.Files` offers.
     plain_files: Vec<Vec<u32>>,
     /// For each file, whether it can reach a function that changes a map.
-    pub(super) writers: OnceLock<Vec<bool>>,
+    pub writers: OnceLock<Vec<bool>>,
 }
 
 impl Program {
@@ -227,17 +226,17 @@ impl Program {
     }
 
     /// The numbers of a part's own subcharts.
-    pub(super) fn children(&self, parent: usize) -> impl Iterator<Item = usize> {
+    pub fn children(&self, parent: usize) -> impl Iterator<Item = usize> {
         self.children[parent].iter().copied()
     }
 
     /// A part's files that are not templates.
-    pub(super) fn plain_files(&self, part: usize) -> impl Iterator<Item = (u32, &File)> {
+    pub fn plain_files(&self, part: usize) -> impl Iterator<Item = (u32, &File)> {
         self.plain_files[part].iter().map(|&number| (number, self.file(number)))
     }
 
     /// The template that `include` finds by this name among the `enabled` parts, with its file.
-    pub(super) fn named(&self, name: &str, enabled: &[bool]) -> Option<(u32, &Body)> {
+    pub fn named(&self, name: &str, enabled: &[bool]) -> Option<(u32, &Body)> {
         let &(file, define) =
             self.names.get(name)?.iter().find(|(file, _)| enabled[self.file(*file).part])?;
         let parsed = self.file(file).parsed()?;
@@ -245,7 +244,7 @@ impl Program {
     }
 
     /// The first template that helm would refuse to load.
-    pub(super) fn syntax_error(&self, enabled: &[bool]) -> Option<(Option<Place>, Stop)> {
+    pub fn syntax_error(&self, enabled: &[bool]) -> Option<(Option<Place>, Stop)> {
         self.files().filter(|(_, file)| enabled[file.part]).find_map(|(number, file)| {
             let (line, message) = match file.parsed.as_ref()? {
                 Ok(parsed) if self.tracer.dialect.is_at_least(parsed.needs) => return None,

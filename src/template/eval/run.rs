@@ -6,20 +6,20 @@ use bumpalo::Bump;
 use serde_json::Value as Json;
 use typed_arena::Arena;
 
+use super::Evaluator;
 use super::chart_values::ChartValues;
-use super::context::{Context, Cx, Evaluated, LineOrigin};
-use super::dialect::Dialect;
-use super::eval::Evaluator;
-use super::format::NO_VALUE;
-use super::functions;
 use super::objects::{Inputs, dots};
-use super::output::Output;
-use super::program::{Program, Tracer};
 use super::settings::user_values;
-use super::trace::{Depends, PrintedLine, TemplateTrace, Trace};
-use super::value::{Map, MapType, Value, fails};
 use crate::manifest::Lenient;
 use crate::support::{Digest, allows};
+use crate::template::chart::program::{Program, Tracer};
+use crate::template::dialect::Dialect;
+use crate::template::functions;
+use crate::template::runtime::context::{Context, Cx, Evaluated, LineOrigin};
+use crate::template::runtime::format::NO_VALUE;
+use crate::template::runtime::output::Output;
+use crate::template::runtime::value::{Map, MapType, Value, fails};
+use crate::template::trace::{Depends, PrintedLine, TemplateTrace, Trace};
 
 impl Tracer {
     /// `helm` is what `helm version --short` says.

@@ -1,7 +1,7 @@
 //! The state of one evaluation: its memory, what it has spent against the limits, and its log.
 
-mod origin;
-mod paths;
+pub mod origin;
+pub mod paths;
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -10,10 +10,10 @@ use bumpalo::Bump;
 use foldhash::HashMap;
 use typed_arena::Arena;
 
-use super::program::Program;
-use super::syntax::Parsed;
-use super::trace::{Depends, Log, Place, Read, Stop, Use};
 use crate::support::{Digest, limits};
+use crate::template::chart::program::Program;
+use crate::template::syntax::Parsed;
+use crate::template::trace::{Depends, Log, Place, Read, Stop, Use};
 pub use origin::{LineOrigin, Origin, PathId};
 use paths::PathEntry;
 pub use paths::PathStep;

@@ -1,14 +1,14 @@
 //! The values that templates work on. They behave as Go's do: maps are shared and can be changed.
 
-mod map;
+pub mod map;
 
 use bumpalo::collections::Vec as BumpVec;
 use serde_json::Value as Json;
 
-use super::bytes::bytes;
 use super::context::{Cx, Evaluated, Origin, PathId, PathStep};
-use super::trace::{Depends, Stop};
 use crate::manifest::Step;
+use crate::template::bytes::bytes;
+use crate::template::trace::{Depends, Stop};
 pub use map::{Entry, Map, MapType, Struct};
 
 #[derive(Clone, Copy)]
