@@ -12,14 +12,13 @@ use serde_json::{Value, json};
 use crate::checks::{Admission, Store, accepted_file};
 use crate::config::{Command, Flags, Setting, Settings};
 use crate::diff::{Differ, Versions};
+use crate::gitops::{Variables, read_releases};
 use crate::manifest::{
     Documents, FieldPath, KubeVersion, Reader, emit, lines_of, nanos, reader, values, yaml,
 };
 use crate::model::Report;
 use crate::noise::{Masker, SecretCollector, redacted, text};
 use crate::report::{self, Format};
-use crate::sources::gitops::Variables;
-use crate::sources::gitops::fuzzing::read_releases;
 use crate::sources::{HelmIgnore, Loader, Package, Tree, Wanted};
 use crate::support::{Cache, Phase, allows, parse_version};
 use crate::template::{ChartPart, Inputs, Program, Tracer};
@@ -230,7 +229,7 @@ fn releases(input: &str) {
     std::fs::write(&file, input).expect("room on the disk");
     let (helm, cache) = (Arc::new(Helm::new(None)), Arc::new(Cache::open(false)));
     read_releases(
-        &crate::sources::gitops::Walker::new(Loader::new(&settings(), helm, cache, Arc::default())),
+        &crate::gitops::Walker::new(Loader::new(&settings(), helm, cache, Arc::default())),
         &file,
         input,
     );

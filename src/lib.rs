@@ -8,6 +8,7 @@ mod checks;
 mod cli;
 mod config;
 mod diff;
+mod gitops;
 mod manifest;
 mod model;
 mod noise;
@@ -16,6 +17,7 @@ mod report;
 mod run;
 mod sources;
 mod support;
+mod targets;
 mod template;
 mod tools;
 

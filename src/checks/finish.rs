@@ -19,9 +19,8 @@ use crate::model::{
 };
 use crate::noise::{REDACTED, Replacement, Secrets, is_secret_name, redacted};
 use crate::render::{PlannedCell, RenderedGroup, Request};
-use crate::sources::gitops::Causes;
-use crate::sources::line_in_message;
 use crate::support::{Memo, Pair, Phase};
+use crate::targets::{Causes, line_in_message};
 use crate::template::Program;
 
 pub struct Finisher<'a, 'target> {

@@ -10,8 +10,8 @@ use crate::manifest::emit;
 use crate::noise::{MaskedResource, redacted};
 use crate::render::{Plan, PlannedCell, Renderer};
 use crate::run::{Tools, plan, shards};
-use crate::sources::{Target, select};
 use crate::support::some_of;
+use crate::targets::{Target, select};
 use crate::tools::{Failure, Outcome};
 
 #[derive(Serialize)]

@@ -9,10 +9,11 @@ use super::helm_runs::HelmRuns;
 use super::plan::{CellGroup, Plan};
 use super::request::{ReleaseWithValues, Request};
 use crate::config::Settings;
+use crate::gitops::Walker;
 use crate::manifest::KubeVersion;
 use crate::model::BaselineState;
-use crate::sources::gitops::{self, Followed, Output};
-use crate::sources::{Release, gitops::Walker};
+use crate::sources::Release;
+use crate::targets::{self, Followed, Output};
 
 /// Failures are passed over here: the checks get the same renders from memory, and report them.
 pub fn follow(plan: &Plan, runs: &HelmRuns, walker: &Walker, settings: &Settings) -> Result<Followed> {
@@ -39,5 +40,5 @@ pub fn follow(plan: &Plan, runs: &HelmRuns, walker: &Walker, settings: &Settings
     let render_release = |release: &Arc<Release>, version: &KubeVersion| {
         runs.first(&Request::install(&ReleaseWithValues::new(release, release.values.clone()), version))
     };
-    gitops::follow(&plan.target, outputs.into_iter().flatten().collect(), walker, settings, &render_release)
+    targets::follow(&plan.target, outputs.into_iter().flatten().collect(), walker, settings, &render_release)
 }

@@ -15,8 +15,9 @@ use crate::config::{Cell, Selection};
 use crate::manifest::KubeVersion;
 use crate::model::Comparison;
 use crate::noise::{MaskedRender, SecretCollector, Secrets};
-use crate::sources::{CaseValues, LeftOut, Release, Releases, Target, Values, ValuesReader};
+use crate::sources::{Release, Values};
 use crate::support::Pair;
+use crate::targets::{CaseValues, LeftOut, Releases, Target, ValuesReader};
 use crate::tools::Failure;
 
 /// A target that is ready to render.

@@ -14,8 +14,9 @@ use crate::config::Matrix;
 use crate::diff::{Differ, Difference, Versions};
 use crate::manifest::Render;
 use crate::noise::{MaskedRender, Masker};
-use crate::sources::{Chart, Release, Releases};
+use crate::sources::{Chart, Release};
 use crate::support::{Digest, Memo, Pair, Phase, cache, lock};
+use crate::targets::Releases;
 use crate::template::{Depends, TemplateTrace};
 use crate::tools::{Failure, Outcome};
 

@@ -14,8 +14,8 @@ use crate::diff::Differ;
 use crate::model::Report;
 use crate::noise::{digested, undigested};
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
-use crate::sources::gitops::Causes;
-use crate::sources::{Controller, Ending, Locator, Releases, record};
+use crate::sources::{Controller, Ending};
+use crate::targets::{Causes, Locator, Releases, record};
 use crate::template::ChangedLines;
 
 pub struct Examiner<'a> {

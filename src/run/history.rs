@@ -14,7 +14,7 @@ use tracing::info;
 use crate::checks::Subject;
 use crate::config::Settings;
 use crate::model::{Op, Report};
-use crate::sources::Target;
+use crate::targets::Target;
 
 pub struct Steps<'a, Examine> {
     settings: &'a Settings,

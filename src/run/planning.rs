@@ -8,8 +8,7 @@ use crate::checks;
 use crate::config::{Command, Settings, Severities};
 use crate::model::{Finding, Report};
 use crate::render::{self, Plan};
-use crate::sources::gitops::Followed;
-use crate::sources::{Releases, Target, left_out, select};
+use crate::targets::{Followed, Releases, Target, left_out, select};
 
 /// Finds the targets, loads both sides of each, and groups their cells. The report says what is left out.
 pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {

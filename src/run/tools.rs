@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::checks::Validator;
 use crate::config::Settings;
+use crate::gitops::Walker;
 use crate::render::HelmRuns;
 use crate::sources::Loader;
-use crate::sources::gitops::Walker;
 use crate::support::Cache;
 use crate::tools::Helm;
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
-use super::builds::Builds;
-use super::bundle::Bundle;
 use super::chart::Chart;
+use super::chart::dependencies::Resolver;
+use super::chart::remote::{Fetched, Remotes};
 use super::content::Content;
-use super::dependencies::Resolver;
-use super::remote::{Fetched, Remotes};
-use super::tree::Tree;
+use super::kustomize::builds::Builds;
+use super::kustomize::bundle::Bundle;
+use super::repo::tree::Tree;
 use crate::config::Settings;
 use crate::manifest::{Reader, Render};
 use crate::support::{Cache, Digest, Memo};

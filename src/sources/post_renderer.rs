@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
 
-use super::tree::Tree;
+use super::repo::tree::Tree;
 use crate::config::NamedProgram;
 use crate::manifest::{FieldPath, Lenient, Reader, Resource, emit};
 use crate::support::{Digest, absolute, read_bytes, scratch, shell_line, shown, slashed, write_scratch};

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::chart::remote::Wanted;
+use super::chart::values::Values;
 use super::content::Content;
 use super::delivery::Delivery;
 use super::post_renderer::PostRender;
-use super::remote::Wanted;
 use super::source::Source;
-use super::values::Values;
 use crate::manifest::Render;
 
 /// One side's source, with what all its renders share.

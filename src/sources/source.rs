@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 
-use super::baseline::Baseline;
-use super::bundle::MARKERS;
-use super::package::Package;
-use super::remote::{Fetched, Wanted};
-use super::tree::Tree;
-use super::versions::newest_allowed;
+use super::chart::package::Package;
+use super::chart::remote::{Fetched, Wanted};
+use super::kustomize::bundle::MARKERS;
+use super::repo::baseline::Baseline;
+use super::repo::tree::Tree;
+use super::repo::versions::newest_allowed;
 use crate::config::{Files, Matrix};
 use crate::manifest::KubeVersion;
 use crate::support::{absolute, current_folder, shell_line, shown, slashed};

@@ -12,8 +12,9 @@ use indexmap::{IndexMap, IndexSet};
 use crate::config::Cell;
 use crate::model::Rule;
 use crate::noise::Secrets;
-use crate::sources::{ACCEPTED_SUFFIX, Target, Tree, accepted_files};
+use crate::sources::{ACCEPTED_SUFFIX, Tree, accepted_files};
 use crate::support::{Digest, count, shown, write_atomically};
+use crate::targets::Target;
 use file::{Entry, Subject};
 
 /// How much of the reason goes into a file's name.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::model::{BranchCoverage, FileCoverage, LineCoverage};
 use crate::render::Traced;
-use crate::sources::Locator;
+use crate::targets::Locator;
 use crate::template::{File, Program};
 
 /// What some cells that render alike ran, in either phase.

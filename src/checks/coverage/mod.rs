@@ -18,8 +18,8 @@ use crate::manifest::{Reader, is_set};
 use crate::model::{Circumstance, Coverage, Finding, Rule};
 use crate::noise::MaskedRender;
 use crate::render::{CellGroup, Renderer};
-use crate::sources::{Locator, Releases, Target};
 use crate::support::some_of;
+use crate::targets::{Locator, Releases, Target};
 use crate::template::Graph;
 use lines::Ran;
 

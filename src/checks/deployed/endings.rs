@@ -7,7 +7,8 @@ use crate::checks::results::Results;
 use crate::manifest::Resource;
 use crate::model::{Circumstance, Finding, Rule};
 use crate::render::RenderedGroup;
-use crate::sources::{Controller, Ending, Releases, Target};
+use crate::sources::{Controller, Ending};
+use crate::targets::{Releases, Target};
 
 pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, releases: &Releases) {
     let Some(base) = &releases.base else { return };

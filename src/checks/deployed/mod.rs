@@ -5,11 +5,11 @@ mod unknown;
 mod unrendered;
 
 use crate::checks::results::Results;
+use crate::gitops::Kind;
 use crate::manifest::Resource;
 use crate::model::{Circumstance, Finding, Rule};
 use crate::render::RenderedGroup;
-use crate::sources::gitops::Kind;
-use crate::sources::{Releases, Target};
+use crate::targets::{Releases, Target};
 
 pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, releases: &Releases) {
     let heads = groups.iter().filter_map(RenderedGroup::head).flat_map(|head| head.install.all());

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::checks::results::Results;
+use crate::gitops::{HASH, is_encrypted};
 use crate::manifest::{FieldPath, Resource, walk};
 use crate::model::{Circumstance, Finding, Rule};
-use crate::sources::Releases;
-use crate::sources::gitops::{HASH, is_encrypted};
+use crate::targets::Releases;
 
 /// The rules that judge a field by what it holds.
 const OF_CONTENTS: [Rule; 5] =

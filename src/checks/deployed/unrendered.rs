@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use crate::checks::results::Results;
 use crate::model::{BaselineState, Circumstance, Finding, Rule, Severity};
 use crate::render::RenderedGroup;
-use crate::sources::{Releases, Target};
 use crate::support::some_of;
+use crate::targets::{Releases, Target};
 
 pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, releases: &Releases) {
     let deployments = &target.deployments;

@@ -14,8 +14,8 @@ use crate::manifest::{built_in, starts_at_pod};
 use crate::model::{Finding, Rule};
 use crate::noise::Secrets;
 use crate::render::{CellGroup, RenderedGroup, Renderer};
-use crate::sources::Target;
 use crate::support::{Phase, some_of};
+use crate::targets::Target;
 use crate::tools::Failure;
 
 pub struct Expectations<'a> {

@@ -11,8 +11,9 @@ use crate::manifest::{Lenient, walk};
 use crate::model::{BaselineState, ChartRecord, Gap, Masked};
 use crate::noise::MaskedResource;
 use crate::render::{Plan, RenderedGroup, Traced};
-use crate::sources::{Controller, Releases, in_ci};
+use crate::sources::{Controller, in_ci};
 use crate::support::Phases;
+use crate::targets::Releases;
 use crate::template::Place;
 
 static POD_FIELD_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {

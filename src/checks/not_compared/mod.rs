@@ -9,8 +9,8 @@ use crate::config::Files;
 use crate::manifest::values;
 use crate::model::{Comparison, Finding, Rule, SourceLine};
 use crate::render::CellGroup;
-use crate::sources::{LeftOut, Releases, Target};
 use crate::support::{absolute, shown, slashed};
+use crate::targets::{LeftOut, Releases, Target};
 
 /// Where values files lie beside a chart.
 const VALUES_FILES: [&str; 3] =

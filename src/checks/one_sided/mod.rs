@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::checks::results::Results;
 use crate::model::{BaselineState, Comparison, Finding, Rule};
 use crate::render::RenderedGroup;
-use crate::sources::Target;
+use crate::targets::Target;
 
 pub fn check(groups: &[RenderedGroup], target: &Target) -> Result<Results> {
     let mut results = Results::default();

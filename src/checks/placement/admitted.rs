@@ -12,8 +12,8 @@ use crate::manifest::canonical::canonical;
 use crate::manifest::{FieldPath, Render, Resource, labels};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
-use crate::sources::Target;
 use crate::support::{Digest, Phases, shown};
+use crate::targets::Target;
 use crate::tools::{Admitted, blind_spots, is_namespaced, is_policy, kyverno};
 
 /// A release, with the resource behind each of its workloads.

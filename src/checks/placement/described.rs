@@ -11,8 +11,8 @@ use super::scheduler::{Answer, place, pools};
 use crate::config::PlacementRule;
 use crate::manifest::{Labels, Render, Resource};
 use crate::model::{Circumstance, Finding, Placement, Rule};
-use crate::sources::Target;
 use crate::support::{Digest, Memo, count, read_text, shown, some_of};
+use crate::targets::Target;
 
 pub struct DescribedCluster<'a> {
     pub cluster: Cluster,

@@ -15,8 +15,8 @@ use crate::config::{PlacementRule, Selection};
 
 use crate::model::{Finding, Rule};
 use crate::render::RenderedGroup;
-use crate::sources::Target;
 use crate::support::{Pair, count, some_of};
+use crate::targets::Target;
 use crate::tools::kyverno;
 use admitted::{AdmittedPods, Policies};
 use described::DescribedCluster;

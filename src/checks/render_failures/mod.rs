@@ -8,8 +8,8 @@ use crate::checks::results::Results;
 use crate::model::{Circumstance, Comparison, Finding, Refused, Rule};
 use crate::noise::MaskedRender;
 use crate::render::RenderedGroup;
-use crate::sources::Before;
 use crate::support::{Pair, Phases};
+use crate::targets::Before;
 use crate::tools::Failure;
 
 pub fn check(groups: &[RenderedGroup], before: &Before) -> Result<Results> {

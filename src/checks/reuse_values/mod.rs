@@ -13,8 +13,9 @@ use crate::checks::wiring::newest::newest_cells;
 use crate::manifest::{KubeVersion, Reader, Render, Resource};
 use crate::model::{Finding, Rule};
 use crate::render::{CellGroup, Renderer, Request, Traced, Varied, traced_manifests};
-use crate::sources::{Chart, Content, Release, Releases};
+use crate::sources::{Chart, Content, Release};
 use crate::support::Pair;
+use crate::targets::Releases;
 
 pub fn check(groups: &[CellGroup], renderer: &Renderer, reused: &Reused) -> Result<Results> {
     let mut results = Results::default();

@@ -18,8 +18,8 @@ use crate::diff::{Differ, Versions};
 use crate::model::{Change, Circumstance, Finding, Rule};
 use crate::noise::{Masker, Secrets, digested, is_same_but_for_digests};
 use crate::render::{CellGroup, PlannedCell, Renderer};
-use crate::sources::Target;
 use crate::support::{count, shown};
+use crate::targets::Target;
 use store::{Snapshot, Store};
 
 /// One thing that `update` would do, for all the cells that it is the same for.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::manifest::{FieldPath, values, walk_mut};
 use crate::noise::MaskedRender;
 use crate::render::{Renderer, Request};
-use crate::sources::Target;
+use crate::targets::Target;
 
 pub enum Private {
     Nothing,

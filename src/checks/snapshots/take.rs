@@ -14,8 +14,9 @@ use crate::manifest::{Lenient, walk};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::noise::{MaskedRender, RANDOM, SecretCollector, Secrets, decoded, is_masked};
 use crate::render::{Renderer, Request};
-use crate::sources::{Chart, Content, Release, Target};
+use crate::sources::{Chart, Content, Release};
 use crate::support::{absolute, shell_line, slashed};
+use crate::targets::Target;
 use crate::template::Depends;
 
 const SECONDS_IN_A_YEAR: u64 = 31_556_952;

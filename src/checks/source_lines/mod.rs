@@ -9,8 +9,8 @@ use crate::manifest::{FieldPath, Lenient, Resource};
 use crate::model::{Finding, Rule, SourceLine, TemplateLine};
 use crate::noise::{MaskedRender, Secrets};
 use crate::render::{PrintedBy, RenderedGroup, Request, Traces};
-use crate::sources::Locator;
 use crate::support::{Pair, Phase};
+use crate::targets::Locator;
 use crate::template::{Place, Stop};
 
 /// The conditions that lead to a line are above it.

@@ -9,8 +9,8 @@ use super::locations::is_url;
 use super::validator::Schemas;
 use crate::config::Files;
 use crate::manifest::Resource;
-use crate::sources::Target;
 use crate::support::{absolute, current_folder, shown, slashed};
+use crate::targets::Target;
 
 pub fn named_definitions(target: &Target) -> Result<Vec<Arc<Resource>>> {
     let matrix = &target.matrix;

@@ -22,8 +22,8 @@ use crate::checks::driver::{CellRender, Check};
 use crate::checks::results::Results;
 use crate::manifest::{KubeVersion, Resource};
 use crate::model::Finding;
-use crate::sources::Target;
 use crate::support::Digest;
+use crate::targets::Target;
 pub use extra_schemas::named_definitions;
 use validator::{Schemas, Validator};
 

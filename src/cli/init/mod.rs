@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::config::{Files, Flags};
-use crate::sources::{DEFAULT_MATRIX, Source, Tree, charts_below};
+use crate::sources::{Source, Tree};
 use crate::support::{absolute, current_folder, shown, slashed, write_atomically};
+use crate::targets::{DEFAULT_MATRIX, charts_below};
 use crate::tools::Repository;
 use chart_testing::ChartTesting;
 use lines::{Common, quoted, target_branch};

@@ -8,8 +8,8 @@ use anyhow::Result;
 use crate::config::{Command, Flags, Settings};
 use crate::model::{Finding, Rule, Severity};
 use crate::run::run;
-use crate::sources::DEFAULT_MATRIX;
 use crate::support::{count, scratch, write_scratch};
+use crate::targets::DEFAULT_MATRIX;
 
 #[derive(Default)]
 pub struct Trial {

@@ -2,7 +2,8 @@
 
 use serde_json::Value as Json;
 
-use crate::manifest::{Step, assignments};
+use crate::manifest::Step;
+use crate::manifest::settings::assignments;
 use crate::template::runtime::context::{Cx, Evaluated};
 use crate::template::runtime::value::{Data, ListType, Map, MapType, Value, fails};
 use crate::template::trace::Stop;

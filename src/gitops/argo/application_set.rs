@@ -1,0 +1,105 @@
+//! The Applications that an ApplicationSet makes with the generators that need no cluster.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, ensure};
+use serde_json::{Value, json};
+
+use super::FINALIZER;
+use super::generators::Generator;
+use crate::gitops::mentioned;
+use crate::gitops::object::{Object, Origin};
+use crate::gitops::side::Side;
+use crate::manifest::{FieldPath, Lenient, Resource, is_set, values, walk, yaml};
+use crate::sources::FileSet;
+use crate::support::{absolute, slashed};
+
+/// The fields of a source that say which files are rendered.
+const PLACES: [&str; 5] = ["/repoURL", "/targetRevision", "/chart", "/path", "/helm/valueFiles"];
+
+/// The Applications, and why any generator gave none.
+pub fn applications(set: &Object, side: &Side) -> (Vec<Object>, Option<anyhow::Error>) {
+    let mut generator = Generator::new(set, side);
+    let mut bodies = Vec::new();
+    let mut problem = None;
+    for settings in set.spec()["generators"].items() {
+        let mut template = set.spec()["template"].clone();
+        for own in settings.entries().map(|(_, own)| &own["template"]).filter(|own| own.is_object()) {
+            values::overlay(&mut template, own);
+        }
+        let made = generator.parameters(settings).and_then(|all| {
+            all.iter().map(|one| application(&generator, &template, one)).collect::<Result<Vec<_>>>()
+        });
+        match made {
+            Ok(made) => bodies.extend(made),
+            Err(error) => problem = problem.or(Some(error)),
+        }
+    }
+    let mut origin = Origin {
+        namespace: set.namespace().to_owned(),
+        unknown: generator.unknown,
+        is_never_pruned: matches!(
+            set.spec()["syncPolicy"]["applicationsSync"].text(),
+            "create-only" | "create-update"
+        ),
+        ..Origin::clone(&set.origin)
+    };
+    origin.above.push(set.id());
+    origin.inputs.push(Arc::new(generator.read));
+    let resources = bodies.into_iter().map(|body| Arc::new(Resource::new(body, &set.resource.template)));
+    (Object::all(resources, origin), problem)
+}
+
+/// What may decide the Applications of a set that could not be run.
+pub fn inputs(set: &Object, side: &Side) -> Vec<String> {
+    let mut paths = Vec::new();
+    walk(set.spec(), &mut FieldPath::default(), &mut |path, value| {
+        paths.extend(value.as_str().filter(|_| ["path", "valueFiles"].contains(&path.last_key())));
+        true
+    });
+    let mut files = FileSet::new();
+    for path in &paths {
+        let from_root =
+            path.strip_prefix('$').and_then(|rest| rest.split_once('/')).map_or(*path, |(_, rest)| rest);
+        files.extend(mentioned::at(side, &side.root, from_root));
+        // A values file is named from the chart's folder.
+        for folder in paths.iter().filter(|_| path.contains("..")) {
+            files.extend(mentioned::at(
+                side,
+                &side.root,
+                &slashed(&absolute(&Path::new("/").join(folder).join(path))),
+            ));
+        }
+    }
+    let written = ["generators", "template", "templatePatch"].map(|key| set.spec()[key].to_string());
+    written.into_iter().chain([mentioned::digest(files)]).collect()
+}
+
+fn application(generator: &Generator, template: &Value, parameters: &Value) -> Result<Value> {
+    let Generator { set, style, unknown, .. } = generator;
+    let mut body = json!({"apiVersion": set.resource.api_version(), "kind": "Application"});
+    let template = json!({"metadata": template["metadata"], "spec": template["spec"]});
+    values::overlay(&mut body, &style.fill(&template, parameters)?);
+    if let Some(patch) = set.spec()["templatePatch"].as_str() {
+        let patch = yaml::parse_one(&style.fill_text(patch, parameters)?)
+            .context("its `templatePatch` is not YAML")?;
+        if patch.is_object() {
+            values::overlay(&mut body, &patch);
+        }
+    }
+    if set.spec()["syncPolicy"]["preserveResourcesOnDeletion"] != true
+        && !is_set(&body["metadata"]["finalizers"])
+    {
+        FieldPath::of(["metadata", "finalizers"]).insert(&mut body, json!([FINALIZER]));
+    }
+    let sources = body["spec"]["sources"].items().iter().chain([&body["spec"]["source"]]);
+    let places = String::from_iter(
+        sources.flat_map(|source| PLACES.map(|place| json!(source.pointer(place)).to_string())),
+    );
+    ensure!(
+        !unknown.shows_in(&places) || set.origin.unknown.shows_in(&places),
+        "which files it renders depends on its `clusters` generator, which needs the cluster"
+    );
+    Ok(body)
+}

@@ -1,0 +1,377 @@
+//! What an Argo CD Application deploys.
+
+pub mod application_set;
+pub mod generators;
+pub mod placeholders;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use globset::Glob;
+use regex::{Captures, Regex};
+use serde_json::{Value, json};
+
+use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What, literal_setting};
+use super::mentioned;
+use super::object::{Object, looks_like_manifests};
+use super::side::{GitSource, Revision, Side, USUAL_BRANCHES};
+use crate::config::{Files, Setting};
+use crate::manifest::{Lenient, is_set, values};
+use crate::sources::{Bundle, Controller, Delivery, Overlay, Tree, ValuesFile, Wanted, marker_in};
+use crate::support::{has_extension, is_constraint, shown, slashed};
+
+/// Makes Argo CD delete an Application's resources along with it.
+pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+
+/// `$$`, `$NAME` or `${NAME}`.
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$(?:\$|(\w+)|\{(\w+)\})").expect("a valid pattern"));
+
+/// One for each source that is more than a `ref`.
+pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
+    let spec = object.spec();
+    let all = if is_set(&spec["sources"]) {
+        spec["sources"].items()
+    } else {
+        std::slice::from_ref(&spec["source"])
+    };
+    let sources = Vec::from_iter(
+        all.iter()
+            .filter(|source| source["ref"].is_null() || is_set(&source["path"]) || is_set(&source["chart"])),
+    );
+    let options = spec["syncPolicy"]["syncOptions"].items();
+    let mut deployments: Vec<Deployment> = Vec::new();
+    for &source in &sources {
+        let source = &with_overrides(source, object.resource.name(), side);
+        let delivery = Delivery {
+            by: Controller::ArgoCd,
+            prunes: spec["syncPolicy"]["automated"]["prune"] == true,
+            recreates: ["Replace=true", "Force=true"]
+                .iter()
+                .all(|option| options.iter().any(|own| own == option)),
+            updates_crds: true,
+            skips_crds: source["helm"]["skipCrds"] == true,
+            ..Delivery::default()
+        };
+        let mut deployment = Deployment::of(object, delivery);
+        deployment.namespace = source["helm"]["namespace"]
+            .as_str()
+            .unwrap_or(spec["destination"]["namespace"].text())
+            .to_owned();
+        let finalizers = object.resource.body["metadata"]["finalizers"].items();
+        deployment.cleans_up = finalizers.iter().any(|name| name.text().starts_with(FINALIZER))
+            && !object.resource.has_sync_option(&["Prune=false", "Delete=false"]);
+        let cluster = spec["destination"]["server"].as_str().unwrap_or(spec["destination"]["name"].text());
+        if !["", "in-cluster"].contains(&cluster) && !cluster.starts_with("https://kubernetes.default.svc") {
+            deployment.destination = cluster.trim_end_matches('/').to_owned();
+        }
+        deployment.release =
+            source["helm"]["releaseName"].as_str().unwrap_or(object.resource.name()).to_owned();
+        if sources.len() > 1 {
+            let name = source["chart"].as_str().unwrap_or(source["path"].text()).trim_matches(['.', '/']);
+            let repeats =
+                deployments.iter().filter(|other| other.id.part.trim_end_matches('+') == name).count();
+            deployment.id.part = name.to_owned() + &"+".repeat(repeats);
+        }
+        Source { fields: source, all, object, side }.describe(&mut deployment);
+        deployments.push(deployment);
+    }
+    deployments
+}
+
+/// Argo CD's image updater, among others, commits its settings to files in the source's folder.
+fn with_overrides(source: &Value, application: &str, side: &Side) -> Value {
+    let read = |name: &str| {
+        let folder = source["path"].as_str()?;
+        let git = git_source(&source["repoURL"], &source["targetRevision"], side);
+        let path = side.path(&side.root, folder).ok()?.join(name);
+        Some(values::read(&side.files(&git, folder).ok()?.read(&path).ok()??))
+    };
+    let mut merged = source.clone();
+    for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{application}.yaml")] {
+        let own = read(&name).unwrap_or_default();
+        let kept = own
+            .entries()
+            .filter(|(key, _)| ["helm", "kustomize", "directory", "plugin"].contains(&key.as_str()));
+        values::overlay(&mut merged, &kept.map(|(key, value)| (key, value.clone())).collect());
+    }
+    merged
+}
+
+pub fn git_source(url: &Value, revision: &Value, side: &Side) -> GitSource {
+    let name = revision.printed();
+    let is_commit = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_tag = || {
+        !name.is_empty()
+            && !USUAL_BRANCHES.contains(&name.as_str())
+            && side.commit(&format!("refs/tags/{name}")).is_ok_and(|found| found.is_some())
+    };
+    let revision = if is_commit || is_constraint(&name) || is_tag() {
+        Revision::Fixed(name)
+    } else {
+        Revision::Branch(name.replacen("refs/heads/", "", 1))
+    };
+    GitSource { url: url.printed(), revision, is_bootstrap: false }
+}
+
+struct Source<'a> {
+    fields: &'a Value,
+    /// With the others of its Application.
+    all: &'a [Value],
+    object: &'a Object,
+    side: &'a Side<'a>,
+}
+
+impl Source<'_> {
+    /// The chart, if it comes from a chart repository or a registry.
+    fn published(&self) -> Option<Wanted> {
+        let url = self.fields["repoURL"].text().trim_end_matches('/');
+        let is_oci = url.starts_with("oci://");
+        let (repository, name) = match (self.fields["chart"].as_str(), url.rsplit_once('/')) {
+            (Some(name), _) if !url.contains("://") => (format!("oci://{url}"), name),
+            (Some(name), _) if !(is_oci && url.ends_with(&format!("/{name}"))) => (url.to_owned(), name),
+            (_, Some((repository, name))) if is_oci => (repository.to_owned(), name),
+            _ => return None,
+        };
+        let version =
+            self.fields["targetRevision"].printed().replace("sha256:", "@sha256:").replace("@@", "@");
+        Some(Wanted { name: name.into(), repository, version })
+    }
+
+    fn describe(&self, deployment: &mut Deployment) {
+        if let Some(wanted) = self.published() {
+            return self.chart(Some(ChartPlace::Published(wanted)), deployment);
+        }
+        let fields = self.fields;
+        let found = self.folder(deployment).and_then(|(tree, folder)| {
+            ensure!(fields["plugin"].is_null(), "it is rendered by a plugin of Argo CD's");
+            let is_chart = is_set(&fields["helm"]) || tree.is_file(&folder.join("Chart.yaml"))?;
+            Ok((is_chart && fields["directory"].is_null(), tree, folder))
+        });
+        match deployment.attempt(found) {
+            Some((true, tree, folder)) => self.chart(Some(ChartPlace::Folder(tree, folder)), deployment),
+            Some((false, tree, folder)) => {
+                let bundle = deployment.attempt(self.manifests(&tree, &folder));
+                deployment.what =
+                    bundle.map_or(What::Nothing, |bundle| What::Manifests(Arc::new(bundle), None));
+            }
+            None => self.chart(None, deployment),
+        }
+        if deployment.problem.is_some() {
+            deployment.opaque.push(fields.to_string());
+            // What a plugin or Jsonnet makes of a folder changes with its files.
+            deployment.opaque.push(mentioned::digest(mentioned::at(
+                self.side,
+                &self.side.root,
+                fields["path"].text(),
+            )));
+        }
+    }
+
+    fn folder(&self, deployment: &mut Deployment) -> Result<(Arc<Tree>, PathBuf)> {
+        let source = git_source(&self.fields["repoURL"], &self.fields["targetRevision"], self.side);
+        deployment.branch = source.branch();
+        let path = self.fields["path"].text();
+        let tree = self.side.files(&source, path)?;
+        let folder = self.side.path(&self.side.root, path)?;
+        ensure!(tree.locate(&folder)?.is_dir(), "the folder {} does not exist", shown(&folder));
+        Ok((tree, folder))
+    }
+
+    fn chart(&self, place: Option<ChartPlace>, deployment: &mut Deployment) {
+        let helm = &self.fields["helm"];
+        let mut chart = ChartUse {
+            place,
+            skips_schema: helm["skipSchemaValidation"] == true,
+            api_versions: helm["apiVersions"].items().iter().map(Lenient::printed).collect(),
+            kube_version: helm["kubeVersion"].printed(),
+            ..ChartUse::default()
+        };
+        for name in helm["valueFiles"].items() {
+            let files = self.files(
+                name.text(),
+                chart.place.as_ref(),
+                helm["ignoreMissingValueFiles"] == true,
+                deployment,
+            );
+            chart.values.extend(deployment.attempt(files).into_iter().flatten());
+        }
+        chart.values.extend(match &helm["values"] {
+            Value::String(text) if !is_set(&helm["valuesObject"]) => {
+                Some(ValuesPart::File(Arc::new(ValuesFile::new(deployment.file.clone(), text.clone()))))
+            }
+            _ => deployment.inline_values(&helm["valuesObject"]),
+        });
+        for parameter in helm["parameters"].items() {
+            let value = self.with_variables(&parameter["value"].printed(), deployment);
+            let is_list = value.starts_with('{') && value.ends_with('}');
+            let value = if is_list { value } else { value.replace("\\,", ",").replace(',', "\\,") };
+            let flag = if parameter["forceString"] == true { "--set-string" } else { "--set" };
+            chart
+                .settings
+                .push(Setting { flag, assignment: format!("{}={value}", parameter["name"].text()) });
+        }
+        for parameter in helm["fileParameters"].items() {
+            let files = self
+                .files(parameter["path"].text(), chart.place.as_ref(), false, deployment)
+                .and_then(|files| match &files[..] {
+                    [ValuesPart::File(file)] => Ok(literal_setting(parameter["name"].text(), &file.text)),
+                    _ => bail!(
+                        "the file of the parameter {} is not in this repository",
+                        parameter["name"].text()
+                    ),
+                });
+            chart.settings.extend(deployment.attempt(files));
+        }
+        deployment.what = What::Chart(Box::new(chart));
+    }
+
+    /// What an entry of `valueFiles` names: from the chart's folder, or with `$name/` from another source's root.
+    fn files(
+        &self,
+        entry: &str,
+        place: Option<&ChartPlace>,
+        is_optional: bool,
+        deployment: &mut Deployment,
+    ) -> Result<Vec<ValuesPart>> {
+        // The schemes of helm-secrets only say how to decrypt.
+        let entry = if entry.starts_with("secrets") {
+            entry.rsplit(['?', ':']).next().unwrap_or(entry).trim_start_matches("//")
+        } else {
+            entry
+        };
+        ensure!(!entry.contains("://"), "the values file {entry} is not fetched");
+        let (first, rest) = entry.split_once('/').unwrap_or_default();
+        let named =
+            self.all.iter().find(|source| first.strip_prefix('$').is_some_and(|name| source["ref"] == name));
+        let name = self.with_variables(if named.is_some() { rest } else { entry }, deployment);
+        let (tree, folder) = match (named, place) {
+            (Some(source), _) => {
+                let git = git_source(&source["repoURL"], &source["targetRevision"], self.side);
+                deployment.branch += &git.branch();
+                // The file itself may be missing, so it is its top folder that tells whose it is.
+                let top = name.trim_start_matches(['.', '/']).split('/').next().unwrap_or_default();
+                (
+                    self.side
+                        .files(&git, top)
+                        .inspect_err(|_| deployment.opaque.push(git.address() + entry))?,
+                    &self.side.root,
+                )
+            }
+            (None, Some(ChartPlace::Folder(tree, folder))) => (Arc::clone(tree), folder),
+            (None, _) => return Ok(vec![ValuesPart::InChart { name, is_optional }]),
+        };
+        let path = self.side.path(folder, &name)?;
+        let paths = if name.contains(['*', '?', '[']) {
+            tree.glob(&self.side.root, &slashed(path.strip_prefix(&self.side.root)?))?
+        } else {
+            vec![path]
+        };
+        let mut files = Vec::new();
+        for path in paths {
+            let Some(text) = tree.read(&path)? else { continue };
+            let mut tree = values::read(&text);
+            files.push(if tree["sops"].is_object() {
+                deployment.origin.unknown.replace_hidden(&mut tree, &shown(&path));
+                deployment.opaque.push(text);
+                ValuesPart::File(Arc::new(ValuesFile::of_tree_at(path, tree)))
+            } else {
+                deployment.values_file(path, text)
+            });
+        }
+        ensure!(is_optional || !files.is_empty(), "the values file {entry} does not exist");
+        Ok(files)
+    }
+
+    /// Argo CD's build environment. Any other variable is empty.
+    fn with_variables(&self, text: &str, deployment: &mut Deployment) -> String {
+        let value = |found: &Captures| match found.get(1).or(found.get(2)).map_or("", |name| name.as_str()) {
+            "" => "$".to_owned(),
+            "ARGOCD_APP_NAME" => self.object.resource.name().to_owned(),
+            "ARGOCD_APP_NAMESPACE" => self.object.spec()["destination"]["namespace"].printed(),
+            "ARGOCD_APP_PROJECT_NAME" => self.object.spec()["project"].printed(),
+            "ARGOCD_APP_SOURCE_PATH" => self.fields["path"].printed(),
+            "ARGOCD_APP_SOURCE_REPO_URL" => self.fields["repoURL"].printed(),
+            "ARGOCD_APP_SOURCE_TARGET_REVISION" => self.fields["targetRevision"].printed(),
+            name if name.starts_with("ARGOCD_") || name.starts_with("KUBE_") => {
+                deployment.origin.unknown.stand_in(format!("${name}"), name)
+            }
+            _ => String::new(),
+        };
+        VARIABLE.replace_all(text, value).into_owned()
+    }
+
+    fn manifests(&self, tree: &Tree, folder: &Path) -> Result<Bundle> {
+        let options = &self.fields["directory"];
+        if options.is_null() && marker_in(tree, folder)?.is_some() {
+            let overlay = Overlay { fields: overlay_fields(&self.fields["kustomize"]), reaches_up: true };
+            return Bundle::of_kustomization(tree, folder, &overlay);
+        }
+        let glob = |key: &str| {
+            options[key]
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(|text| Glob::new(text).map(|glob| glob.compile_matcher()))
+                .transpose()
+        };
+        let (included, excluded) =
+            (glob("include").context("in `include`")?, glob("exclude").context("in `exclude`")?);
+        let depth = if options["recurse"] == true { usize::MAX } else { 1 };
+        let mut paths = Vec::new();
+        for (name, _) in tree.walk(folder, depth, &|_, _| true)?.files {
+            if excluded.as_ref().is_some_and(|glob| glob.is_match(&name))
+                || included.as_ref().is_some_and(|glob| !glob.is_match(&name))
+            {
+                continue;
+            }
+            let path = folder.join(&name);
+            ensure!(!has_extension(&path, &["jsonnet"]), "{} is Jsonnet", shown(&path));
+            if has_extension(&path, &["yaml", "yml", "json"])
+                && let Some(text) = tree.read(&path)?
+                && looks_like_manifests(&name, &text)
+                && !text.contains("+argocd:skip-file-rendering")
+            {
+                paths.push(path);
+            }
+        }
+        Bundle::of_manifests(tree, &paths)
+    }
+}
+
+/// What Argo CD edits into a kustomization.
+fn overlay_fields(options: &Value) -> Value {
+    let kept = ["namePrefix", "nameSuffix", "namespace", "commonAnnotations", "patches", "components"];
+    let mut fields: Value =
+        kept.into_iter().map(|key| (key, options[key].clone())).filter(|(_, value)| is_set(value)).collect();
+    let image = |text: &Value| {
+        let (name, new) = text.text().split_once('=').unwrap_or(("", text.text()));
+        let (new, digest) = new.split_once('@').unwrap_or((new, ""));
+        let (new, tag) = new.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((new, ""));
+        let parts = [
+            ("name", if name.is_empty() { new } else { name }),
+            ("newName", if name.is_empty() { "" } else { new }),
+            ("newTag", tag),
+            ("digest", digest),
+        ];
+        Value::from_iter(parts.into_iter().filter(|(_, part)| !part.is_empty()))
+    };
+    let replicas =
+        |one: &Value| json!({"name": one["name"], "count": one["count"].printed().parse::<u64>().ok()});
+    let labels = is_set(&options["commonLabels"]).then(|| {
+        json!({
+            "pairs": options["commonLabels"],
+            "includeSelectors": options["labelWithoutSelector"] != true,
+            "includeTemplates": options["labelIncludeTemplates"] == true,
+        })
+    });
+    let lists = [
+        ("images", Value::from_iter(options["images"].items().iter().map(image))),
+        ("replicas", options["replicas"].items().iter().map(replicas).collect()),
+        ("labels", labels.into_iter().collect()),
+    ];
+    for (key, list) in lists.into_iter().filter(|(_, list)| is_set(list)) {
+        fields[key] = list;
+    }
+    fields
+}

@@ -1,0 +1,155 @@
+//! One thing that a controller deploys, described well enough to tell whether it has changed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::object::{Id, Object, Origin};
+use super::variables::Variables;
+use crate::config::Setting;
+use crate::sources::{Bundle, Content, Delivery, FileSet, Tree, ValuesFile, Wanted};
+
+#[derive(Clone, Default)]
+pub struct Deployment {
+    pub id: Id,
+    /// With its own files and unknowns added.
+    pub origin: Origin,
+    /// Where it is defined.
+    pub file: PathBuf,
+    pub what: What,
+    /// Why it cannot be rendered. The rest is filled in as far as possible, so that a change still shows.
+    pub problem: Option<String>,
+    /// Whether it is a folder that did not build, so that what it deploys in its turn is not known.
+    pub is_unfollowed: bool,
+    pub release: String,
+    pub namespace: String,
+    /// The cluster that it deploys to, unless that is the root's own.
+    pub destination: String,
+    pub delivery: Delivery,
+    /// Whether what it deploys is deleted along with it.
+    pub cleans_up: bool,
+    /// The branch of this repository that it follows, unless that is the usual one.
+    pub branch: String,
+    /// What else it is made from that we cannot look into: an address, or encrypted text.
+    pub opaque: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub enum What {
+    #[default]
+    Nothing,
+    Manifests(Arc<Bundle>, Option<Variables>),
+    /// Another program has rendered it.
+    Printed(Content),
+    Chart(Box<ChartUse>),
+}
+
+#[derive(Clone, Default)]
+pub struct ChartUse {
+    pub place: Option<ChartPlace>,
+    /// If there are any, they are merged and take the place of the chart's `values.yaml`.
+    pub defaults: Vec<ValuesPart>,
+    pub values: Vec<ValuesPart>,
+    pub settings: Vec<Setting>,
+    /// Kustomizations that its manifests pass through.
+    pub overlays: Vec<Value>,
+    pub overlays_skip_hooks: bool,
+    /// Whether the controller adds a hash to the chart's version.
+    pub adds_hash: bool,
+    /// Whether an edit to the chart is deployed only with a new version.
+    pub waits_for_version: bool,
+    pub skips_schema: bool,
+    /// Where Flux keeps helm's record of it.
+    pub storage_namespace: String,
+    /// Whether Flux upgrades it in place to a chart of another name.
+    pub survives_another_chart: bool,
+    pub api_versions: Vec<String>,
+    pub kube_version: String,
+}
+
+#[derive(Clone)]
+pub enum ChartPlace {
+    Folder(Arc<Tree>, PathBuf),
+    Published(Wanted),
+}
+
+#[derive(Clone)]
+pub enum ValuesPart {
+    File(Arc<ValuesFile>),
+    /// A file of a published chart.
+    InChart {
+        name: String,
+        is_optional: bool,
+    },
+}
+
+impl Deployment {
+    pub fn of(object: &Object, delivery: Delivery) -> Self {
+        let unknown = object.origin.unknown.used_in(&object.resource.body.to_string());
+        let origin = Origin { unknown, ..Origin::clone(&object.origin) };
+        let destination = origin.destination.clone();
+        Self { id: object.id(), file: object.file(), origin, destination, delivery, ..Self::default() }
+    }
+
+    /// Tells it from all others on its side.
+    pub fn address(&self) -> String {
+        format!("{:?}", (&self.origin.cluster, &self.id, &self.destination, &self.origin.above))
+    }
+
+    /// Keeps the first problem, and gives what there is.
+    pub fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
+        if let Err(error) = &result {
+            self.problem.get_or_insert_with(|| format!("{error:#}"));
+        }
+        result.ok()
+    }
+
+    /// A values file of the repository, which thereby becomes one of its inputs.
+    pub fn values_file(&mut self, path: PathBuf, text: String) -> ValuesPart {
+        self.origin.inputs.push(Arc::new(FileSet::from([(path.clone(), text.as_bytes().into())])));
+        ValuesPart::File(Arc::new(ValuesFile::new(path, text)))
+    }
+
+    /// Values that are written in its own definition.
+    pub fn inline_values(&self, values: &Value) -> Option<ValuesPart> {
+        let file = || ValuesFile::of_tree_at(self.file.clone(), values.clone());
+        values.as_object().filter(|map| !map.is_empty()).map(|_| ValuesPart::File(Arc::new(file())))
+    }
+
+    pub fn chart(&self) -> Option<&ChartUse> {
+        if let What::Chart(chart) = &self.what { Some(chart) } else { None }
+    }
+
+    pub fn bundle(&self) -> Option<&Bundle> {
+        if let What::Manifests(bundle, _) = &self.what { Some(bundle) } else { None }
+    }
+
+    /// Where the objects that it deploys come from.
+    pub fn origin_below(&self) -> Origin {
+        let mut origin = Origin {
+            namespace: self.namespace.clone(),
+            destination: self.destination.clone(),
+            is_never_pruned: !self.delivery.prunes && !self.id.kind.is_empty(),
+            ..self.origin.clone()
+        };
+        origin.above.push(self.id.clone());
+        origin.inputs.splice(..0, self.bundle().map(|bundle| Arc::new(bundle.files.clone())));
+        origin
+    }
+
+    pub fn is_chart(&self) -> bool {
+        self.chart().is_some()
+    }
+
+    pub fn waits_for_version(&self) -> bool {
+        self.chart().is_some_and(|chart| chart.waits_for_version)
+    }
+}
+
+/// A `--set` or a `--set-string` whose value is taken as it is.
+pub fn literal_setting(path: &str, value: &str) -> Setting {
+    let escaped = value.replace('\\', "\\\\").replace(',', "\\,").replace('{', "\\{");
+    Setting { flag: "--set-string", assignment: format!("{path}={escaped}") }
+}

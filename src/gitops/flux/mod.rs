@@ -1,0 +1,72 @@
+//! What a HelmRelease and a Flux Kustomization have in common: their sources, clusters and patches.
+
+pub mod helm_release;
+pub mod known;
+pub mod kustomization;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::deployment::Deployment;
+use super::mentioned;
+use super::object::Object;
+use super::side::{GitSource, Revision};
+use crate::manifest::Lenient;
+use crate::sources::{Delivery, Tree};
+use known::Known;
+
+pub fn deployment(object: &Object, delivery: Delivery, cleans_up: bool) -> Deployment {
+    let mut deployment = Deployment::of(object, delivery);
+    deployment.cleans_up = cleans_up && !object.resource.is_spared_by_flux();
+    let login = &object.spec()["kubeConfig"];
+    if let Some(name) = login["secretRef"]["name"].as_str().or(login["configMapRef"]["name"].as_str()) {
+        deployment.destination = name.to_owned();
+    }
+    deployment
+}
+
+/// The files of a source that is this repository. An OCIRepository or a Bucket may be a copy of it.
+pub fn own_files(
+    reference: &Value,
+    source: Option<&Object>,
+    path: &str,
+    known: &Known,
+    deployment: &mut Deployment,
+) -> Result<Arc<Tree>> {
+    let source = git_source(reference, source);
+    deployment.branch = source.branch();
+    // The address may be this repository's under a name that no remote has.
+    let unseen = || [source.address(), mentioned::digest(mentioned::at(known.side, &known.side.root, path))];
+    known.side.files(&source, path).inspect_err(|_| deployment.opaque.extend(unseen()))
+}
+
+pub fn git_source(reference: &Value, source: Option<&Object>) -> GitSource {
+    let spec = source.map_or(&Value::Null, Object::spec);
+    let named = |key: &&str| spec["ref"].get(key).map(Lenient::printed);
+    let revision = match ["commit", "name", "semver", "tag", "digest"].iter().find_map(named) {
+        Some(name) if name == "latest" => Revision::Branch(String::new()),
+        Some(name) => name
+            .strip_prefix("refs/heads/")
+            .map_or(Revision::Fixed(name.clone()), |branch| Revision::Branch(branch.into())),
+        None => Revision::Branch(spec["ref"]["branch"].printed()),
+    };
+    GitSource { url: spec["url"].printed(), revision, is_bootstrap: reference["name"] == "flux-system" }
+}
+
+/// The patches and images of a Kustomization or a post-renderer, as a `kustomization.yaml` has them.
+pub fn overlay_fields(spec: &Value) -> Value {
+    let merges =
+        spec["patchesStrategicMerge"].items().iter().map(|patch| json!({"patch": patch.to_string()}));
+    let operations = spec["patchesJson6902"]
+        .items()
+        .iter()
+        .map(|one| json!({"patch": one["patch"].to_string(), "target": one["target"]}));
+    // A `path` would have kustomize read a file or an address, and Flux has none.
+    let own =
+        spec["patches"].items().iter().map(|one| json!({"patch": one["patch"], "target": one["target"]}));
+    let patches = Vec::from_iter(own.chain(merges).chain(operations));
+    let lists = [("patches", patches), ("images", spec["images"].items().to_vec())];
+    lists.into_iter().filter(|(_, list)| !list.is_empty()).collect()
+}

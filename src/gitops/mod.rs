@@ -1,0 +1,33 @@
+//! Reads what Flux, Argo CD and helmfile deploy on one side, as [`Deployment`]s. `docs/gitops.md` says what is followed.
+
+mod argo;
+mod deployment;
+mod flux;
+pub mod helmfile;
+mod index;
+mod load;
+mod mentioned;
+mod object;
+mod side;
+mod unknown;
+mod variables;
+mod walk;
+mod walker;
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
+
+pub use deployment::{ChartPlace, Deployment, ValuesPart};
+pub use index::nearness;
+pub use load::HASH;
+pub use object::{Id, Kind, Object, Origin};
+pub use side::Side;
+pub use unknown::is_encrypted;
+pub use walk::definitions::count_definitions;
+pub use walk::{cluster, roots};
+pub use walker::Walker;
+
+#[cfg(any(test, feature = "fuzzing"))]
+pub use fuzzing::read_releases;
+#[cfg(any(test, feature = "fuzzing"))]
+pub use variables::Variables;

@@ -1,0 +1,114 @@
+//! Finds the files that define releases, and tells those that may be deployed from tests and examples.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::gitops::object::{Kind, Object};
+use crate::gitops::side::Side;
+use crate::gitops::walker::Walker;
+use crate::gitops::{argo, flux, helmfile};
+use crate::manifest::{Lenient, is_set};
+use crate::sources::Tree;
+
+/// What lies in such a folder is not deployed, unless something that is deployed names it.
+#[rustfmt::skip]
+const NOT_DEPLOYED: [&str; 14] = [
+    "test", "tests", "testdata", "e2e", "fixtures", "example", "examples", "sample", "samples", "doc", "docs", "hack",
+    "archive", "templates",
+];
+
+/// Those that may also be the name of a cluster or of an application.
+const AMBIGUOUS: [&str; 4] = ["test", "e2e", "doc", "docs"];
+
+/// How many files in and below the folder define something for Flux, Argo CD or helmfile to deploy.
+pub fn count_definitions(walker: &Walker, tree: &Arc<Tree>, folder: &Path) -> Result<usize> {
+    let variables = BTreeMap::new();
+    let side = Side::new(walker, tree, folder, &variables)?;
+    let with_charts = side.index.with_charts.iter().filter(|file| excluding_folder(file, &side).is_none());
+    let files = Definitions::of(&side)
+        .deployable
+        .into_keys()
+        .chain(with_charts)
+        .filter(|file| file.starts_with(folder));
+    Ok(files.count() + usize::from(helmfile::in_folder(tree, folder).is_some()))
+}
+
+pub type ByFile<'a> = BTreeMap<&'a PathBuf, Vec<(Kind, &'a Object)>>;
+
+pub struct Definitions<'a> {
+    pub deployable: ByFile<'a>,
+    /// Those in hidden folders, tests and examples.
+    pub excluded: ByFile<'a>,
+}
+
+impl<'a> Definitions<'a> {
+    pub fn of(side: &'a Side) -> Self {
+        // A typing mistake must not pass for a removal.
+        let mut all = ByFile::from_iter(side.index.unreadable.iter().map(|file| (file, Vec::new())));
+        for (file, object) in &side.index.objects {
+            // A patch has no source.
+            let is_whole = ["sourceRef", "chartRef", "source", "sources", "generators"]
+                .iter()
+                .any(|key| is_set(&object.spec()[key]))
+                || is_set(&object.spec()["chart"]["spec"]["sourceRef"]);
+            if let Some(kind) = Kind::of(&object.resource).filter(|_| is_whole) {
+                all.entry(file).or_default().push((kind, object));
+            }
+        }
+        let plain = Vec::from_iter(all.keys().copied().filter(|file| excluding_folder(file, side).is_none()));
+        let is_one_of_several = |folder: &Path| {
+            let parent = folder.parent().filter(|parent| *parent != side.root);
+            AMBIGUOUS.iter().any(|name| folder.ends_with(name))
+                && parent.is_some_and(|parent| plain.iter().any(|file| file.starts_with(parent)))
+        };
+        let (deployable, excluded) = all.into_iter().partition(|(file, objects)| {
+            let deploys_itself = || {
+                objects
+                    .iter()
+                    .flat_map(|(kind, one)| folders_of(*kind, one, side))
+                    .any(|own| own != side.root && file.starts_with(own))
+            };
+            excluding_folder(file, side).is_none_or(|folder| {
+                is_one_of_several(folder) || folder.ends_with("test") && deploys_itself()
+            })
+        });
+        Self { deployable, excluded }
+    }
+}
+
+/// The outermost folder above the file that is hidden, or named as one that is not deployed.
+pub fn excluding_folder<'a>(file: &'a Path, side: &Side) -> Option<&'a Path> {
+    let folders = file.ancestors().skip(1).take_while(|folder| *folder != side.root);
+    let is_excluded = |folder: &&Path| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with('.') || NOT_DEPLOYED.contains(&&*name)
+    };
+    folders.filter(is_excluded).last()
+}
+
+/// The folders of this repository that an object deploys, as it is written.
+pub fn folders_of(kind: Kind, object: &Object, side: &Side) -> Vec<PathBuf> {
+    let spec = object.spec();
+    let sources = match kind {
+        Kind::Kustomization => {
+            let reference = &spec["sourceRef"];
+            let source = side.index.named(reference).next().map(|(_, one)| one);
+            vec![(flux::git_source(reference, source), spec["path"].text())]
+        }
+        _ => {
+            let all = spec["sources"].items().iter().chain([&spec["source"]]);
+            all.filter_map(|one| {
+                Some((argo::git_source(&one["repoURL"], &one["targetRevision"], side), one["path"].as_str()?))
+            })
+            .collect()
+        }
+    };
+    sources
+        .iter()
+        .filter(|(source, path)| side.files(source, path).is_ok())
+        .filter_map(|(_, path)| side.path(&side.root, path).ok())
+        .collect()
+}

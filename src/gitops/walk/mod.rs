@@ -1,0 +1,5 @@
+//! The walk that the controllers share, from a cluster's roots to all that it deploys.
+
+pub mod cluster;
+pub mod definitions;
+pub mod roots;

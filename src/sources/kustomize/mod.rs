@@ -1,0 +1,4 @@
+//! Kustomizations and folders of manifests: their files, and their builds.
+
+pub mod builds;
+pub mod bundle;

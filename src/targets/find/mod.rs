@@ -1,0 +1,9 @@
+//! Finds the targets of a run, from the command line and the files that are there.
+
+pub mod discover;
+pub mod left_out;
+pub mod matrix_files;
+pub mod moves;
+pub mod named;
+pub mod paths;
+pub mod select;
