@@ -6,7 +6,7 @@ BUILT = $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 
 # These do not depend on helm's version, so they run once.
 NOT_ABOUT_HELM = admission:: argo:: baseline:: browser:: ci:: comparable:: expect:: flux:: folding:: left_out:: \
-  placement:: policies:: promises:: reports:: setup:: submodules:: validation:: wiring:: \
+  placement:: policies:: promises:: reports:: rules:: setup:: submodules:: validation:: wiring:: \
   action::the_ action::in_ faults::small_inputs hazards::a_ hazards::what_ helmfile::a_pull helmfile::only_ \
   properties::a_ properties::each_ properties::sharing untrusted::input_past the_recorded_verdicts each_fixed_field
 
@@ -29,17 +29,17 @@ lint:
 # make bench CHART=path/to/chart CASES='path/to/*.yaml' [COMMON=values.yaml] [SET=a=b] [OMIT=dependency]
 # make bench RELEASES=path/to/clone ARCHIVES=/path/to/charts
 bench:
-	cargo build --locked --release
-	@$(WITH_HELM); PATH="$(BUILT)/release:$$PATH" tools/bench.sh
+	cargo build --locked --profile dist
+	@$(WITH_HELM); PATH="$(BUILT)/dist:$$PATH" tools/bench.sh
 
 scale:
-	cargo build --locked --release
-	@$(WITH_HELM); PATH="$(BUILT)/release:$$PATH" tools/scale.sh
+	cargo build --locked --profile dist
+	@$(WITH_HELM); PATH="$(BUILT)/dist:$$PATH" tools/scale.sh
 
 # make agree CHARTS=folder: the tracer against helm, on each chart's defaults and each of its `ci/` files.
 agree:
-	cargo build --locked --release
-	@$(WITH_HELM); "$(BUILT)/release/chartproof" agree --no-cache "$(CHARTS)"
+	cargo build --locked --profile dist
+	@$(WITH_HELM); "$(BUILT)/dist/chartproof" agree --no-cache "$(CHARTS)"
 
 # Compares placement, admission and upgrades with a real control plane on loopback.
 KUBERNETES ?= 1.34

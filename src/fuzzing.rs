@@ -9,9 +9,10 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
-use crate::checks::{Admission, Store, accepted_file};
+use crate::checks::{Admission, Store};
 use crate::config::{Command, Flags, Setting, Settings};
 use crate::diff::{Differ, Versions};
+use crate::findings::file as accepted_file;
 use crate::gitops::{Variables, read_releases};
 use crate::manifest::{
     Documents, FieldPath, KubeVersion, Reader, emit, lines_of, nanos, reader, values, yaml,

@@ -8,6 +8,7 @@ mod checks;
 mod cli;
 mod config;
 mod diff;
+mod findings;
 mod gitops;
 mod manifest;
 mod model;
@@ -20,6 +21,7 @@ mod support;
 mod targets;
 mod template;
 mod tools;
+mod values;
 
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]

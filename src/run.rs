@@ -4,6 +4,7 @@ mod examiner;
 mod history;
 mod planning;
 pub mod shards;
+mod table;
 mod tools;
 
 use std::collections::HashSet;

@@ -26,7 +26,7 @@ jobs:
         run: |
           grep -q "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml # the action downloads that version
           rustup target add "$TARGET"
-          cargo install --locked --path . --target "$TARGET" --root stage
+          cargo install --locked --profile dist --path . --target "$TARGET" --root stage
           cp README.md LICENSE NOTICE stage/bin
           tar -czf "chartproof-$GITHUB_REF_NAME-$TARGET.tar.gz" -C stage/bin .
       - uses: actions/upload-artifact@v4

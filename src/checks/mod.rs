@@ -1,48 +1,27 @@
-//! Every check, and which commands run it. Each has a folder, and none prints.
+//! The checks that take renders, grouped by what they take. None uses another, and none prints.
 
-mod accepted;
-mod changed_lines;
-mod changes;
-mod claimed_apis;
-mod conflicts;
-mod coverage;
-mod deployed;
-mod driver;
-mod duplicates;
-mod expectations;
-mod explore;
-mod failures;
-mod finish;
-mod gaps;
-mod hazards;
-mod idle_selectors;
-mod ignored_values;
-mod immutable;
+pub mod driver;
 mod installer;
-mod lint;
-mod lookups;
-mod not_compared;
-mod one_sided;
-mod placement;
-mod release_size;
-mod render_failures;
-mod results;
-mod reuse_values;
-mod snapshots;
-mod source_lines;
-mod table;
-mod unstable;
-mod validation;
-mod wiring;
+mod lifetime;
+mod manifest;
+mod matrix;
+pub mod placement;
+mod upgrade;
 
-pub use accepted::AcceptedChanges;
-pub use accepted::file::Subject;
-pub use finish::Finisher;
-pub use hazards::Installer;
-pub use snapshots::{Decide, Proposal, ProposalKind, of_removed_releases};
-pub use source_lines::SourceLines;
-pub use table::{Inputs, run};
-pub use validation::named_definitions;
-pub use validation::validator::Validator;
+pub use driver::{Check, Renders, mark_preexisting};
+pub use installer::Installer;
+pub use manifest::validation::validator::Validator;
+pub use manifest::validation::{Validation, named_definitions, unknown_field};
+pub use manifest::{
+    claimed_apis, conflicts, duplicates, expectations, idle_selectors, release_size, unstable,
+};
+pub use matrix::snapshots::{Decide, Proposal, ProposalKind, of_removed_releases};
+pub use matrix::{gaps, lint, not_compared, one_sided, render_failures, snapshots};
+pub use upgrade::immutable::Updates;
+pub use upgrade::revisions::Revisions;
+pub use upgrade::{changes, deployed, hazards, immutable, lookups};
+
 #[cfg(any(test, feature = "fuzzing"))]
-pub use {accepted::file as accepted_file, snapshots::store::Store, validation::admission::Admission};
+pub use manifest::validation::admission::Admission;
+#[cfg(any(test, feature = "fuzzing"))]
+pub use matrix::snapshots::store::Store;

@@ -420,7 +420,7 @@ rules! {
     /// Read it yourself, or add a case that reaches it.
     UnexercisedChange: warning(),
 
-    /// An edit took no part in the comparison.
+    /// An edit was not checked.
     ///
     /// If you edit a case's values file, both sides are still rendered with the old one, so that edit was
     /// not checked.

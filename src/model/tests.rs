@@ -130,8 +130,8 @@ fn the_summary_counts_each_kind() {
             .into();
         report.findings = vec![
             error(Rule::Schema),
-            Finding::new(Rule::Lint, "a").given(Circumstance::Tolerable),
-            Finding::new(Rule::Lint, "b").given(Circumstance::Tolerable),
+            Finding::new(Rule::Lint, "a").given(Circumstance::Tolerable).graded(None).unwrap(),
+            Finding::new(Rule::Lint, "b").graded(Some(Some(Severity::Warning))).unwrap(),
         ];
     });
     let Summary { cells, compared, changes, scheduling_changes, errors, warnings, validated, .. } =

@@ -7,10 +7,14 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
+use super::table;
+use super::table::Inputs;
 use super::tools::Tools;
-use crate::checks::{self, AcceptedChanges, Decide, Finisher, Inputs, Installer, SourceLines};
+use crate::checks;
+use crate::checks::{Decide, Installer};
 use crate::config::{Command, Settings};
 use crate::diff::Differ;
+use crate::findings::{AcceptedChanges, Finisher, SourceLines};
 use crate::model::Report;
 use crate::noise::{digested, undigested};
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
@@ -87,7 +91,7 @@ impl Examiner<'_> {
             to_hide,
             decide,
         };
-        let mut results = checks::run(&inputs, &groups, renderer)?;
+        let mut results = table::run(&inputs, &groups, renderer)?;
         if renderer.should_lose_trust() {
             return Ok(None);
         }

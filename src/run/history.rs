@@ -11,8 +11,8 @@ use anyhow::Result;
 use indexmap::IndexSet;
 use tracing::info;
 
-use crate::checks::Subject;
 use crate::config::Settings;
+use crate::findings::Subject;
 use crate::model::{Op, Report};
 use crate::targets::Target;
 

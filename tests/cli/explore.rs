@@ -281,7 +281,7 @@ fn the_version_and_the_apis_are_explored() {
 }
 
 #[test]
-fn shards_divide_the_witnesses_and_merge_to_the_same_report() {
+fn one_shard_searches_and_the_shards_merge_to_the_same_report() {
     let both = |name: &str| {
         format!(
             "{}\n{}",
@@ -291,12 +291,12 @@ fn shards_divide_the_witnesses_and_merge_to_the_same_report() {
     };
     let repo = edited("{a: false, b: false}", &both("x"), &both("y"));
     repo.write("chart/ci/other-values.yaml", "other: 1").sh("git add chart/ci && git commit -qm case");
-    for shard in [1, 2] {
-        assert_eq!(
-            failing(&repo.report(&format!("check --shard {shard}/2 --output json=../{shard}.json"))).len(),
-            1
-        );
-    }
+    let found = |shard| {
+        failing(&repo.report(&format!("check --shard {shard}/2 --output json=../{shard}.json"))).len()
+    };
+    let mut found = [1, 2].map(found);
+    found.sort_unstable();
+    assert_eq!(found, [0, 2]);
     assert_eq!(repo.report("report ../1.json ../2.json").answer(), repo.report("check").answer());
 }
 

@@ -9,18 +9,18 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::checks::driver::mark_preexisting;
-use crate::checks::results::{Consequence, Results};
+use super::driver::mark_preexisting;
 use crate::config::{PlacementRule, Selection};
+use crate::findings::{Consequence, Results};
+use admitted::{AdmittedPods, Policies};
+use described::DescribedCluster;
+use scheduler::needs::{Neighbours, UNITS, least_domains};
 
 use crate::model::{Finding, Rule};
 use crate::render::RenderedGroup;
 use crate::support::{Pair, count, some_of};
 use crate::targets::Target;
 use crate::tools::kyverno;
-use admitted::{AdmittedPods, Policies};
-use described::DescribedCluster;
-use scheduler::needs::{Neighbours, UNITS, least_domains};
 
 /// The pods of one group of cells.
 struct GroupPods<'a> {

@@ -1,0 +1,117 @@
+//! Finds what varies between renders where it must not.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::checks::driver::mark_preexisting;
+use crate::diff::{Difference, Edit};
+use crate::findings::Results;
+use crate::manifest::{Bearing, FieldPath, Resource};
+use crate::model::{Circumstance, Class, Finding, Rule};
+use crate::noise::{MaskedRender, MaskedResource, is_masked};
+use crate::render::{RenderedGroup, Traced};
+use crate::support::Phases;
+
+pub fn check(render: &MaskedRender) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for resource in &render.resources {
+        for path in varying_scheduling_fields(resource) {
+            let message = format!(
+                "`{}` differs between renders of the same input, so nothing can be proved about it",
+                path.last_key()
+            );
+            findings.push(Finding::new(Rule::Unstable, message).about(resource).at(path));
+        }
+        if resource.intermittent {
+            let bears_on_pods = resource.is_workload() || !resource.scheduling_fields().is_empty();
+            let circumstance = (!bears_on_pods).then_some(Circumstance::Tolerable);
+            let message = "only some renders of the same input have this resource";
+            findings.push(Finding::new(Rule::Unstable, message).given(circumstance).about(resource));
+        }
+    }
+    findings
+}
+
+/// A comparison's renders may be more, or of other values, than those that [`check`] is given.
+pub fn in_comparisons(groups: &[RenderedGroup]) -> Result<Results> {
+    let mut results = Results::default();
+    for group in groups {
+        let known: Vec<Finding> =
+            group.head().into_iter().flat_map(Phases::each).flat_map(|(_, head)| check(head)).collect();
+        for (_, compared) in group.each_compared() {
+            let mut findings = check(&compared.head);
+            findings.retain(|finding| !known.contains(finding));
+            mark_preexisting(&mut findings, || Ok(check(&compared.base)))?;
+            let traced = group.cells.first().pair.as_ref().and_then(|pair| group.traced(&pair.head));
+            findings.extend(
+                compared
+                    .differences
+                    .iter()
+                    .flat_map(|difference| newly_varying(difference, traced.as_deref())),
+            );
+            results.add(findings, &group.cells.ids());
+        }
+    }
+    Ok(results)
+}
+
+/// What was the same in every render, or was not there, and now is not.
+fn newly_varying(difference: &Difference, traced: Option<&Traced>) -> Vec<Finding> {
+    let has_mask = |value: &Option<Value>| value.as_ref().is_some_and(|value| is_masked(&value.to_string()));
+    let Some(head) = &difference.head else { return Vec::new() };
+    let Edit { path, before, after, .. } = &difference.edit;
+    // A hook is made anew each time anyway, and a template that looks its old value up keeps it on a cluster.
+    let looks_up = traced
+        .and_then(|traced| traced.template(&head.template))
+        .is_some_and(|template| !template.log.lookups.is_empty());
+    if has_mask(before)
+        || !has_mask(after)
+        || head.is_hook()
+        || looks_up
+        || difference.class == Class::Scheduling
+    {
+        return Vec::new();
+    }
+    let is_in_pod = |at: &FieldPath| {
+        head.pod().is_some_and(|pod| at.starts_with(&pod.path) || at.starts_with(&pod.metadata_path()))
+    };
+    let paths =
+        if path.0.is_empty() { head.varying.iter().filter(|at| is_in_pod(at)).collect() } else { vec![path] };
+    let finding = |at: &FieldPath| {
+        let effect = if is_in_pod(at) || head.pod().is_some_and(|pod| pod.path.starts_with(at)) {
+            "will roll the pods"
+        } else {
+            "will change it"
+        };
+        let message = format!(
+            "`{}` now differs between renders of the same input, so every upgrade {effect}",
+            at.last_key()
+        );
+        Finding::new(Rule::Unstable, message).given(Circumstance::Tolerable).about(head).at(at)
+    };
+    paths.into_iter().map(finding).collect()
+}
+
+fn varying_scheduling_fields(resource: &MaskedResource) -> BTreeSet<FieldPath> {
+    if resource.variants.is_empty() {
+        return BTreeSet::new();
+    }
+    let layout = resource.layout();
+    let is_part = |path: &&FieldPath| {
+        layout.scheduling_field(path).is_none() && layout.bearing(path) == Some(Bearing::Placement)
+    };
+    // A claim or a group may be named by chance, along with the pods that use it.
+    let parts = resource
+        .varying
+        .iter()
+        .filter(is_part)
+        .filter(|path| !matches!(path.keys()[..], ["metadata", ..]) && !path.is_label_or_annotation());
+    let fields = |body: &Value| -> Vec<FieldPath> {
+        Resource::new(body.clone(), "").scheduling_fields().into_iter().map(|(path, _)| path).collect()
+    };
+    let varies =
+        |path: &FieldPath| resource.produced(path).any(|value| value != path.get(&resource.variants[0]));
+    resource.variants.iter().flat_map(fields).filter(varies).chain(parts.cloned()).collect()
+}

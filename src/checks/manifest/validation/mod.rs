@@ -1,0 +1,66 @@
+//! Validates each cell against its version's schemas and admission rules.
+
+pub mod admission;
+pub mod builtin;
+pub mod catalog;
+pub mod crd;
+pub mod downloads;
+pub mod extra_schemas;
+pub mod lifecycle;
+pub mod locations;
+pub mod pattern;
+pub mod validator;
+pub mod verdict;
+
+pub use builtin::unknown_field;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::checks::driver::{CellRender, Check};
+use crate::findings::Results;
+use crate::manifest::{KubeVersion, Resource};
+use crate::model::Finding;
+use crate::support::Digest;
+use crate::targets::Target;
+pub use extra_schemas::named_definitions;
+use validator::{Schemas, Validator};
+
+pub struct Validation<'a> {
+    validator: &'a Validator,
+    schemas: Schemas,
+}
+
+impl<'a> Validation<'a> {
+    pub fn new(validator: &'a Validator, target: &Target) -> Result<Self> {
+        Ok(Self { validator, schemas: extra_schemas::gather(target)? })
+    }
+
+    /// The errors in one resource, by the built-in validator. `crds` are those that its render has.
+    pub fn errors(&self, resource: &Resource, version: &KubeVersion, crds: &[Arc<Resource>]) -> Vec<Finding> {
+        let crds: Vec<&Resource> = crds.iter().chain(&self.schemas.crds).map(Arc::as_ref).collect();
+        // A schema that cannot be had is an error where a cell needs it.
+        self.validator.errors(resource, version, &crds, &self.schemas.locations).unwrap_or_default()
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(
+            self.schemas.crds.iter().map(|crd| crd.digest).chain([Digest::of(&self.schemas.locations)]),
+        )
+    }
+}
+
+impl Check for Validation<'_> {
+    fn check(&self, renders: &[CellRender]) -> Result<Vec<Results>> {
+        self.validator.validate(renders, &self.schemas)
+    }
+
+    fn is_per_cell(&self) -> bool {
+        true
+    }
+
+    fn tools(&self) -> Result<Vec<(String, String)>> {
+        self.validator.tools()
+    }
+}

@@ -1,0 +1,58 @@
+//! Runs `helm lint`, with the first case's values or with each case's.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::checks::driver::mark_preexisting;
+use crate::config::Lint;
+use crate::findings::{Results, failure_finding};
+use crate::model::{Circumstance, Finding, Rule};
+use crate::render::{CellGroup, PlannedCell, Renderer, Request};
+use crate::support::shown;
+use crate::tools::LintMessage;
+
+pub fn check(groups: &[CellGroup], renderer: &Renderer, mode: Lint) -> Result<Results> {
+    let mut cells: Vec<&PlannedCell> =
+        groups.iter().flat_map(|group| &group.cells).filter(|planned| planned.should_render()).collect();
+    cells.sort_by_key(|planned| planned.position);
+    cells.dedup_by_key(|planned| &planned.cell.case.plain_name);
+    cells.truncate(match mode {
+        Lint::First => 1,
+        Lint::All => usize::MAX,
+        Lint::Off => 0,
+    });
+    let judge = |planned: &&PlannedCell| {
+        let mut findings = lint(renderer, &planned.head)?;
+        // What stops the render is reported as that.
+        if findings.is_empty() || renderer.once(&planned.head)?.is_err() {
+            return Ok(Vec::new());
+        }
+        mark_preexisting(&mut findings, || {
+            let known = planned.pair.as_ref().map(|pair| lint(renderer, &pair.base)).transpose()?;
+            Ok(known.into_iter().flatten().filter(|known| known.rule == Rule::Lint).collect())
+        })?;
+        findings.iter_mut().for_each(|finding| finding.cells.push(planned.cell.id.clone()));
+        Ok(findings)
+    };
+    let selected = cells.par_iter().filter(|planned| planned.selected);
+    Ok(selected.map(judge).collect::<Result<Vec<_>>>()?.concat().into())
+}
+
+fn lint(renderer: &Renderer, request: &Request) -> Result<Vec<Finding>> {
+    let messages = match renderer.runs.lint(request)? {
+        Ok(messages) => messages,
+        Err(failure) if failure.is_fault() => {
+            return Ok(vec![failure_finding(&failure)]);
+        }
+        Err(failure) => return Ok(vec![Finding::quoting(Rule::Lint, failure.message())]),
+    };
+    let name = request.chart().map_or("", |chart| chart.name());
+    let finding = |message: LintMessage| {
+        let circumstance = (!message.is_error).then_some(Circumstance::Tolerable);
+        let is_inside = !message.file.is_empty()
+            && request.chart().is_some_and(|chart| message.file != shown(&chart.folder));
+        let template = if is_inside { format!("{name}/{}", message.file) } else { String::new() };
+        Finding::quoting(Rule::Lint, message.text).given(circumstance).in_template(&template)
+    };
+    Ok(messages.into_iter().map(finding).collect())
+}

@@ -1,0 +1,61 @@
+//! Makes the findings say what they mean for a release that Flux, Argo CD or helmfile deploys.
+
+pub mod endings;
+pub mod unknown;
+pub mod unrendered;
+
+use crate::findings::Results;
+use crate::gitops::Kind;
+use crate::manifest::Resource;
+use crate::model::{Circumstance, Finding, Rule};
+use crate::render::RenderedGroup;
+use crate::targets::{Releases, Target};
+
+pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, releases: &Releases) {
+    let heads = groups.iter().filter_map(RenderedGroup::head).flat_map(|head| head.install.all());
+    let resources = Vec::from_iter(heads.map(|one| &*one.source));
+    if target.part_of.is_none() && target.source.chart().is_some() && target.matrix.releases.is_none() {
+        let deployers = resources.iter().filter(|one| Kind::of(one).is_some()).map(|one| one.label());
+        let unfollowed = deployers.filter(|label| !target.rendered_below.contains(label));
+        results.gap_about("what these deploy; --releases follows them", unfollowed);
+    }
+    if target.part_of.is_none() && target.deployments.head.is_none() && !target.is_among_flux {
+        return;
+    }
+    let delivery = releases.delivery();
+    let findings = &mut results.report.findings;
+    findings.retain(|one| {
+        !(one.rule == Rule::NotApplied && delivery.updates_crds && one.template.contains("/crds/"))
+    });
+    for finding in findings.iter_mut().filter(|one| one.rule == Rule::Immutable) {
+        if delivery.recreates || resources.iter().any(|one| one.label() == finding.resource && is_forced(one))
+        {
+            finding.circumstances.push(Circumstance::Tolerable);
+            finding.message += "; here the resource is deleted and made anew";
+        }
+    }
+    findings.extend(waits_for_version(target, releases));
+    endings::revise(results, groups, target, releases);
+    unknown::revise(results, &resources, releases);
+    unrendered::revise(results, groups, target, releases);
+}
+
+/// Whether it asks to be made anew if the server refuses to update it.
+fn is_forced(resource: &Resource) -> bool {
+    let metadata = &resource.body["metadata"];
+    ["labels", "annotations"]
+        .iter()
+        .any(|map| metadata[map]["kustomize.toolkit.fluxcd.io/force"] == "enabled")
+        || resource.has_sync_option(&["Force=true"]) && resource.has_sync_option(&["Replace=true"])
+}
+
+fn waits_for_version(target: &Target, releases: &Releases) -> Option<Finding> {
+    target.deployments.head.as_ref().filter(|one| one.waits_for_version())?;
+    let charts = releases.both_charts().filter(|charts| charts.base.folder == charts.head.folder)?;
+    let (old, new) = (&charts.base.package, &charts.head.package);
+    let is_edited = old.0.iter().any(|(name, bytes)| name != "values.yaml" && new.0.get(name) != Some(bytes));
+    let message = "Flux takes an edit to this chart only with a new `version`; \
+                   raise that, or set `reconcileStrategy: Revision`";
+    (is_edited && old.field("version") == new.field("version"))
+        .then(|| Finding::new(Rule::NotApplied, message))
+}

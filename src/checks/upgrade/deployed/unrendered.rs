@@ -1,0 +1,47 @@
+//! A release that has changed must not pass unless all of it was rendered.
+
+use std::collections::BTreeSet;
+
+use crate::findings::Results;
+use crate::model::{BaselineState, Circumstance, Finding, Rule, Severity};
+use crate::render::RenderedGroup;
+use crate::support::some_of;
+use crate::targets::{Releases, Target};
+
+pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, releases: &Releases) {
+    let deployments = &target.deployments;
+    let addresses = deployments.head.iter().chain(&deployments.base).flat_map(|one| one.not_fetched());
+    let addresses = Vec::from_iter(BTreeSet::from_iter(addresses));
+    let edits = deployments.map(|side| side.as_ref().map(|one| one.digest_of_edits()));
+    if !addresses.is_empty() && edits.base != edits.head && releases.base.is_some() {
+        let needed = some_of(&addresses, 2);
+        let message =
+            format!("its kustomization has changed, and needs {needed}; --offline allows no request");
+        results.report.findings.push(Finding::new(Rule::UnrenderedRelease, message));
+    }
+    results.gap_about("remote bases, which --offline left out", addresses);
+
+    let Some(part) = &target.part_of else { return };
+    let head_fails = groups.iter().any(|group| group.own.install.is_err());
+    let has_failed =
+        head_fails || groups.iter().flat_map(|group| &group.both).any(|both| both.install.is_err());
+    let unknown = Vec::from_iter(releases.head.unknown.keys());
+    let is_changed = target.before.state == BaselineState::Present && part.has_changed;
+    for finding in &mut results.report.findings {
+        if has_failed && finding.rule == Rule::Render && finding.own_severity() == Severity::Error {
+            if !head_fails {
+                finding.message.insert_str(0, "on the baseline: ");
+            }
+            if !unknown.is_empty() {
+                finding.message += &format!(" (only the cluster knows {})", some_of(&unknown, 3));
+            }
+            // It is here because it has changed, so an old failure is no excuse.
+            (finding.rule, finding.preexisting) = (Rule::UnrenderedRelease, false);
+            finding.circumstances.extend((!is_changed).then_some(Circumstance::Tolerable));
+        }
+        if finding.rule == Rule::UnrenderedRelease {
+            // What is accepted must be this very change.
+            finding.inputs = Some(part.digest.short());
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Checks of the upgrade from the baseline's render to the head's.
+
+pub mod changes;
+pub mod deployed;
+pub mod hazards;
+pub mod immutable;
+pub mod lookups;
+pub mod revisions;

@@ -1,0 +1,11 @@
+//! What a chart declares, reads and offers as values.
+
+pub mod comments;
+pub mod declared;
+pub mod examples;
+pub mod field;
+pub mod reads;
+pub mod samples;
+pub mod scheduling_values;
+pub mod shapes;
+pub mod unread;

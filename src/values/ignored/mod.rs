@@ -1,0 +1,166 @@
+//! Finds what the cases set and the head does not read: a typo, or a value that the change has dropped.
+//! Exploration finds the dropped values that no case sets.
+
+pub mod case;
+pub mod effect;
+pub mod unread;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::catalog::reads::Reads;
+use super::cells::newest_cells;
+use crate::findings::Results;
+use crate::manifest::Lenient;
+use crate::model::Finding;
+use crate::render::{CellGroup, PlannedCell, Renderer, Request, Traced, Trust};
+use crate::sources::Chart;
+use crate::support::{Digest, cache, shown};
+use crate::targets::Releases;
+use crate::template::{ChangedLines, Graph};
+use case::Case;
+pub use effect::{Trial, other_than};
+pub use unread::Unread;
+
+/// A cell, and the head with its own values or with the baseline's.
+type Given<'a> = (&'a PlannedCell, Arc<Traced>);
+
+pub fn check(
+    groups: &[CellGroup],
+    renderer: &Renderer,
+    releases: &Releases,
+    changed: &ChangedLines,
+) -> Result<Results> {
+    let mut results = Results::default();
+    let cases = with_values(groups, renderer);
+    let Some(chart) =
+        releases.head.content.chart().filter(|_| !cases.is_empty() && renderer.trust != Trust::Lost)
+    else {
+        return Ok(results);
+    };
+    let cache = &renderer.runs.cache;
+    let key = cache_key(&cases, renderer)?;
+    let known = cache.get("the ignored values", key).and_then(|entry| serde_json::from_slice(&entry).ok());
+    let findings: Vec<Finding> = match known {
+        Some(findings) => findings,
+        None => {
+            let has_changed =
+                releases.both_charts().is_some_and(|charts| charts.base.digest != charts.head.digest);
+            let findings = find(&cases, renderer, chart, has_changed.then_some(changed))?;
+            if !renderer.should_lose_trust() {
+                cache.put(key, &serde_json::to_vec(&findings)?);
+            }
+            findings
+        }
+    };
+    results.on_lines.extend(findings.into_iter().map(|finding| (finding, true)));
+    Ok(results)
+}
+
+/// The cases that set anything and that the head renders, each set of values once.
+fn with_values<'a>(groups: &'a [CellGroup], renderer: &Renderer) -> Vec<Given<'a>> {
+    let sets_any =
+        |request: &Request| request.input.values.trees().any(|tree| tree.entries().next().is_some());
+    let mut seen = HashSet::new();
+    let mut cases = Vec::new();
+    for planned in newest_cells(groups) {
+        let requests = [&planned.head].into_iter().chain(planned.compared().map(|pair| &pair.head));
+        let traced = requests
+            .filter(|request| seen.insert(request.input.digest) && sets_any(request))
+            .filter_map(|request| renderer.traced(request));
+        cases.extend(traced.filter(|one| one.trace.stop.is_none()).map(|one| (planned, one)));
+    }
+    cases
+}
+
+fn cache_key(cases: &[Given], renderer: &Renderer) -> Result<Digest> {
+    let of_case = |(planned, traced): &Given| {
+        let base = planned.pair.as_ref().map(|pair| pair.base.digest());
+        let files = traced.request.input.values.files.iter().map(|file| shown(&file.path));
+        Digest::of([
+            traced.request.digest(),
+            planned.head.digest(),
+            Digest::of(base),
+            Digest::of(files.chain([planned.cell.id.clone()])),
+        ])
+    };
+    let own = [Digest::of(["ignored values", &cache::build()]), renderer.runs.helm.installed()?.digest];
+    Ok(Digest::of(cases.iter().map(of_case).chain(own)))
+}
+
+/// Of the findings about one value, only those that say the most stay.
+pub fn say_once(findings: &mut Vec<(Finding, bool)>) {
+    // An error before a warning, a dropped value before a stray key, and a case's before an explored one.
+    let rank = |one: &Finding| (one.own_severity(), one.line.is_none(), one.cells.is_empty());
+    let mut best = HashMap::new();
+    for (one, _) in findings.iter() {
+        if let Some(value) = &one.value {
+            let known = best.entry(value.clone()).or_insert(rank(one));
+            *known = rank(one).min(*known);
+        }
+    }
+    findings.retain(|(one, _)| one.value.as_ref().is_none_or(|value| best[value] == rank(one)));
+}
+
+fn find(
+    cases: &[Given],
+    renderer: &Renderer,
+    chart: &Chart,
+    changed: Option<&ChangedLines>,
+) -> Result<Vec<Finding>> {
+    let mut reads = Reads::default();
+    // Detailed traces are large, so only what they read is kept.
+    for some in cases.chunks(8) {
+        let detailed: Vec<Traced> = some.par_iter().map(|(_, traced)| traced.detailed()).collect();
+        detailed.iter().flat_map(|one| &one.trace.templates).for_each(|template| reads.add_names(template));
+    }
+    let graph = Graph::new(&cases[0].1.program);
+    let unread = Unread::new(chart, &graph, &reads, |_| true);
+    // That the baseline did read a value is evidence, which only the new lines can outweigh.
+    let no_longer_read = changed
+        .map(|changed| Unread::new(chart, &graph, &reads, |place| changed.places.head.contains(&place)));
+    let mut strays = BTreeMap::new();
+    let mut findings = Vec::new();
+    for (planned, traced) in cases {
+        let case = Case::new(planned, traced, renderer);
+        let mut own = Vec::new();
+        for (key, leaves) in no_longer_read.iter().flat_map(|unread| case.unread_keys(unread)) {
+            own.extend(case.dropped(&key, &leaves)?);
+        }
+        if case.is_own() {
+            for (key, leaves) in case.unread_keys(&unread) {
+                // Many cases may share the file that sets it.
+                let stray = strays.entry((case.giver(&key), key.clone()));
+                own.extend(stray.or_insert_with(|| case.stray(&key, &leaves, &unread)).clone());
+            }
+        }
+        findings.extend(
+            own.into_iter().map(|finding| Finding { cells: vec![planned.cell.id.clone()], ..finding }),
+        );
+    }
+    Ok(findings)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Circumstance, Rule};
+
+    #[test]
+    fn an_error_silences_only_the_warnings_about_its_value() {
+        let about =
+            |value: Option<&str>, finding| (Finding { value: value.map(str::to_owned), ..finding }, true);
+        let mut findings = vec![
+            about(Some("a"), Finding::new(Rule::IgnoredValue, "silenced")),
+            about(Some("a"), Finding::new(Rule::IgnoredValue, "error").given(Circumstance::Demanded)),
+            about(Some("b"), Finding::new(Rule::IgnoredValue, "another value")),
+            about(None, Finding::new(Rule::UnexercisedChange, "no value")),
+        ];
+        say_once(&mut findings);
+        let messages = Vec::from_iter(findings.iter().map(|(one, _)| one.message.as_str()));
+        assert_eq!(messages, ["error", "another value", "no value"]);
+    }
+}

@@ -1,0 +1,244 @@
+//! Says what the two sides' renders of an input show, as far as a user could meet it.
+
+use std::cell::LazyCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Judge;
+use super::effect::Effect;
+use super::observation::{Observation, about, field_of, key_at, key_of, refusal};
+use super::validity::is_invalid_at;
+use super::wires::lost_wire;
+use crate::checks::hazards;
+use crate::diff::Difference;
+use crate::findings::What;
+use crate::manifest::{FieldPath, Reader};
+use crate::model::{Circumstance, Class, Finding};
+use crate::noise::{MaskedRender, MaskedResource};
+use crate::render::Traced;
+use crate::support::Pair;
+use crate::template::{Stop, Trace};
+use crate::values::catalog::samples::TEMPLATE_TEXT;
+use crate::values::search::goals::short_name;
+use crate::values::search::input::{Input, Plausibility, Setting};
+use crate::values::search::key::{EffectName, Key, Topic};
+use crate::values::search::space::{Scope, both_render};
+
+impl Judge<'_> {
+    /// What the traces show. Only the templates whose text differs are read.
+    pub fn shown(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Vec<Observation> {
+        if traced.base.trace.stop.is_some() {
+            return Vec::new();
+        }
+        if traced.head.trace.stop.is_some() {
+            return Vec::from_iter(self.head_failure(input, traced));
+        }
+        let Pair { base, head } = self.differing_renders(traced, scope);
+        if base.repeats[0].problems().next().is_some() {
+            return Vec::new();
+        }
+        if let Some((template, _)) = head.repeats[0].problems().next() {
+            let least = if input.is_new() { Plausibility::MadeUpWord } else { Plausibility::GuessedShape };
+            let counts = input.plausibility() >= least && self.is_sound(input, &base);
+            return if counts { vec![refusal(input, template, "")] } else { Vec::new() };
+        }
+        let crds = &self.crds;
+        let differences = self.renderer.differ.compare_once(&base.resources, &head.resources, crds);
+        self.judge(input, Pair { base: &base, head: &head }, &differences)
+    }
+
+    pub fn differing_renders(&self, traced: &Pair<Traced>, scope: Scope) -> Pair<MaskedRender> {
+        let reader = Reader::default();
+        let render = |own: &Traced, other: &Traced| self.masked(own, &differing(own, other, scope), &reader);
+        Pair { base: render(&traced.base, &traced.head), head: render(&traced.head, &traced.base) }
+    }
+
+    /// The head's failure to render, if users may well have such an input.
+    fn head_failure(&self, input: &Input, traced: &Pair<Traced>) -> Option<Observation> {
+        let Some((Some(place), Stop::Fails(_))) = &traced.head.trace.stop else { return None };
+        let file = traced.head.program.file(place.file);
+        let line = file.line(place.line).unwrap_or_default();
+        let is_on_purpose = line.contains("fail ") || line.contains("required ");
+        let least = if is_on_purpose { Plausibility::Usual } else { Plausibility::MadeUpWord };
+        // A new value may ask for others, or have a format of the chart's own.
+        let has_own_format = |one: &Setting| {
+            one.is_new && one.mark.is_some() && line.contains(&format!("{}.", one.path.last_key()))
+        };
+        let is_excused = is_on_purpose && input.is_new() || input.settings.iter().any(has_own_format);
+        if is_excused || input.plausibility() < least {
+            return None;
+        }
+        self.is_sound(input, &self.masked_whole(&traced.base)).then(|| refusal(input, &file.name, ""))
+    }
+
+    /// What two renders show, whether they are the tracer's or helm's.
+    pub fn judge(
+        &self,
+        input: &Input,
+        renders: Pair<&MaskedRender>,
+        differences: &[Arc<Difference>],
+    ) -> Vec<Observation> {
+        let mut shown = self.losses(input, renders);
+        let same_resource =
+            |a: &Arc<Difference>, b: &Arc<Difference>| std::ptr::eq(a.resource(), b.resource());
+        let counts = |one: &&Arc<Difference>| {
+            one.class != Class::Version && (!input.is_upgrade || one.shows_in_upgrade())
+        };
+        let differences: Vec<_> = differences.iter().filter(counts).cloned().collect();
+        for differences in differences.chunk_by(same_resource) {
+            let (base, head) = (differences[0].base.as_ref(), differences[0].head.as_ref());
+            let old_errors = LazyCell::new(|| base.map(|base| self.errors(input, base)).unwrap_or_default());
+            let was_invalid = |path: &FieldPath| is_invalid_at(&old_errors, path, input);
+            for difference in differences {
+                if !input.is_new() && !was_invalid(&field_of(difference)) && !was_template_text(difference) {
+                    shown.extend(self.of_difference(input, renders, difference));
+                }
+            }
+            let Some(head) = head.filter(|_| input.plausibility() == Plausibility::Usual) else { continue };
+            for error in self.errors(input, head) {
+                let path: FieldPath = error.path.parse().unwrap_or_default();
+                if !was_invalid(&path) {
+                    shown.push(newly_invalid(input, error, &path, head));
+                }
+            }
+        }
+        shown
+    }
+
+    /// These only lead the search. They are reported as hazards, once the whole chart shows them.
+    fn losses(&self, input: &Input, renders: Pair<&MaskedRender>) -> Vec<Observation> {
+        if input.is_new() || input.plausibility() < Plausibility::MadeUpWord {
+            return Vec::new();
+        }
+        let shown = |finding: Finding| {
+            let mut all = renders.base.resources.iter().chain(&renders.head.resources);
+            let resource =
+                all.find(|one| one.template == finding.template && one.label() == finding.resource)?;
+            Some(about(
+                key_at(
+                    Topic::LostData,
+                    resource,
+                    &finding.path.parse::<FieldPath>().unwrap_or_default().keys(),
+                ),
+                finding,
+                resource,
+            ))
+        };
+        hazards::losses(renders, self.installer).into_iter().filter_map(shown).collect()
+    }
+
+    fn of_difference(
+        &self,
+        input: &Input,
+        renders: Pair<&MaskedRender>,
+        difference: &Arc<Difference>,
+    ) -> Vec<Observation> {
+        if let Some(notes) = self.new_wires(input, difference) {
+            return notes;
+        }
+        let change = || Observation {
+            key: self.key_of_change(input, difference),
+            what: What::Change(Arc::clone(difference)),
+        };
+        vec![lost_wire(input, renders, difference).unwrap_or_else(change)]
+    }
+
+    /// A change to a scheduling field has a key for each effect that the cells do not show.
+    pub fn key_of_change(&self, input: &Input, difference: &Difference) -> Key {
+        let (key, given) = (key_of(difference), self.values(input));
+        let Some(whole) =
+            effect_on_field(difference, &given).filter(|_| input.size() > usize::from(input.is_upgrade))
+        else {
+            return key;
+        };
+        let known = self.effects_of_cells().get(&whole_field(difference)).cloned().unwrap_or_default();
+        let edit = &difference.edit;
+        let own = Effect::new(&edit.path, [edit.before.as_ref(), edit.after.as_ref()], &given);
+        let is_known = !known.is_empty() && own.beyond(&known).is_empty();
+        Key {
+            effect: if is_known {
+                EffectName::AsInSomeCell
+            } else {
+                EffectName::Other(whole.beyond(&known).name())
+            },
+            ..key
+        }
+    }
+
+    /// What the cells do to each scheduling field.
+    fn effects_of_cells(&self) -> &HashMap<Key, Effect> {
+        self.effects_of_cells.get_or_init(|| {
+            let mut all: HashMap<Key, Effect> = HashMap::new();
+            for (start, cell) in self.starts.iter().enumerate() {
+                let upgrades = self.renderer.wants_upgrade(&cell.traced.head.request);
+                for is_upgrade in [false].into_iter().chain(upgrades.then_some(true)) {
+                    let traced = self.run(&Input { start, is_upgrade, ..Input::default() }, None, false);
+                    if !both_render(&traced) {
+                        continue;
+                    }
+                    let Pair { base, head } = self.differing_renders(&traced, None);
+                    let given = Value::from([cell.values.base.clone(), cell.values.head.clone()].to_vec());
+                    for one in self.renderer.differ.compare_once(&base.resources, &head.resources, &self.crds)
+                    {
+                        if let Some(effect) = effect_on_field(&one, &given) {
+                            all.entry(whole_field(&one)).or_default().add(effect);
+                        }
+                    }
+                }
+            }
+            all
+        })
+    }
+}
+
+/// The template, the kind and the scheduling field, with all of `affinity` as one.
+fn whole_field(difference: &Difference) -> Key {
+    let (resource, layout) = (difference.resource(), difference.resource().layout());
+    key_at(
+        Topic::Change(difference.class),
+        resource,
+        layout.scheduling_field(&difference.edit.path).as_slice(),
+    )
+}
+
+/// `None` unless the difference is in a scheduling field.
+pub fn effect_on_field(difference: &Difference, given: &Value) -> Option<Effect> {
+    let field = field_of(difference);
+    let is_scheduling = difference.class == Class::Scheduling
+        && difference.resource().layout().scheduling_field(&field).is_some();
+    is_scheduling.then(|| {
+        Effect::new(
+            &field,
+            [&difference.base, &difference.head].map(|side| field.get(&side.as_ref()?.body)),
+            given,
+        )
+    })
+}
+
+/// One side's trace, without the templates that the other side prints alike.
+fn differing(own: &Traced, other: &Traced, scope: Scope) -> Trace {
+    let mut theirs: HashMap<&str, &str> = HashMap::new();
+    for template in &other.trace.templates {
+        theirs.entry(short_name(other.program.file(template.file))).or_insert(&template.text);
+    }
+    let mut trace = own.trace.clone();
+    trace.templates.retain(|one| {
+        let is_alike = theirs.get(short_name(own.program.file(one.file))) == Some(&one.text.as_str());
+        // A changed label moves pods if an affinity or a spread constraint in another template selects it.
+        !is_alike || scope.is_none() && one.text.contains("topologyKey")
+    });
+    trace
+}
+
+/// Whether the baseline printed our template text as it is, which is of no use to anyone.
+fn was_template_text(difference: &Difference) -> bool {
+    difference.edit.before.as_ref().is_some_and(|before| before.to_string().contains(TEMPLATE_TEXT))
+}
+
+fn newly_invalid(input: &Input, error: Finding, path: &FieldPath, head: &Arc<MaskedResource>) -> Observation {
+    let (is_new, keys) = (input.is_new(), path.keys());
+    let key = Key { is_new, ..key_at(Topic::Invalid, head, &keys[..keys.len().min(4)]) };
+    about(key, error.given(is_new.then_some(Circumstance::Tolerable)), head)
+}

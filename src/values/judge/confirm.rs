@@ -1,0 +1,70 @@
+//! Has helm render an input that the tracer proposes. Only what helm shows is reported.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::observation::{Observation, refusal};
+use super::{Judge, upgrades};
+use crate::findings::{Results, failure_finding};
+use crate::render::Trust;
+use crate::support::Pair;
+use crate::tools::Failure;
+use crate::values::search::input::Input;
+use crate::values::search::key::{EffectName, Key, Topic};
+use crate::values::search::observer::Observer;
+
+/// Keeps what helm's renders show of `keys`. A sample has no keys: it tests the tracer.
+pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Results> {
+    let renderer = judge.renderer;
+    let mut shown: Vec<Observation> = match renderer.compare(&judge.requests(input))? {
+        Ok(compared) => {
+            let renders = Pair { base: &compared.base, head: &compared.head };
+            let mut shown = judge.judge(input, renders, &compared.differences);
+            if keys.iter().any(|key| key.topic == Topic::IdleValue) {
+                let render = |other: &Input| renderer.render(&judge.requests(other).head).ok()?.ok();
+                shown.extend(judge.idle_in(input, render));
+            }
+            let problems = compared.head.repeats[0].problems();
+            shown.extend(problems.map(|(template, problem)| refusal(input, template, problem)));
+            shown
+        }
+        Err(Pair { base, head }) if base.iter().chain(&head).any(Failure::is_fault) => {
+            let faults = base.iter().chain(&head).filter(|one| one.is_fault());
+            return Ok(Vec::from_iter(faults.map(|fault| failure_finding(fault))).into());
+        }
+        Err(Pair { base, head: Some(failure) }) if base.is_none() || input.is_new() => {
+            let template = failure_finding(&failure).template;
+            let key = keys.iter().find(|key| key.topic == Topic::Refusal);
+            let own = refusal(input, &template, failure.message());
+            vec![Observation { key: key.cloned().unwrap_or(own.key), ..own }]
+        }
+        Err(_) => Vec::new(),
+    };
+    let is_listed =
+        |key: &Key| matches!(key.topic, Topic::Hazard(_)) || shown.iter().any(|shown| shown.key == *key);
+    if keys.iter().any(is_listed) && !input.is_new() {
+        shown.extend(upgrades::by_helm(judge, input)?);
+    }
+    let mut results = Results::default();
+    let unconfirmed = keys.iter().filter(|key| !shown.iter().any(|shown| shown.key == **key));
+    results.gap_about(
+        "differences that the tracer saw under explored values, and that helm did not confirm",
+        unconfirmed.map(|key| key.template.clone()),
+    );
+    // Where the tracer is wrong, a sample may show what it missed.
+    let of_cell = LazyCell::new(|| judge.keys(&Input { start: input.start, ..Input::default() }, None));
+    let is_missed = |shown: &Observation| {
+        keys.is_empty()
+            && shown.key.topic != Topic::LostData
+            && shown.key.effect != EffectName::AsInSomeCell
+            && renderer.trust == Trust::Lost
+            && !of_cell.contains(&shown.key)
+    };
+    let kept = shown.into_iter().filter(|shown| {
+        keys.contains(&shown.key) || matches!(shown.key.topic, Topic::Hazard(_)) || is_missed(shown)
+    });
+    results.explored = kept.map(|shown| judge.explored(input, shown.what)).collect();
+    Ok(results)
+}

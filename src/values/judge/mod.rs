@@ -1,0 +1,108 @@
+//! What it takes to judge an input: helm, the schemas and the rules.
+
+pub mod compare;
+pub mod confirm;
+pub mod dropped;
+pub mod effect;
+pub mod new_values;
+pub mod observation;
+pub mod observe;
+pub mod shrink;
+pub mod upgrades;
+pub mod validity;
+pub mod wires;
+pub mod witnesses;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+
+use super::cells::newest_cells;
+use super::search::input::Input;
+use super::search::key::Key;
+use super::search::space::Space;
+use crate::checks::{Installer, Updates, Validation};
+use crate::findings::{Explored, What};
+use crate::manifest::{Reader, Resource};
+use crate::model::{Finding, Witness};
+use crate::noise::MaskedRender;
+use crate::render::{CellGroup, PlannedCell, RenderedGroup, Renderer, Traced, Varied, traced_manifests};
+use crate::support::Pair;
+use crate::template::{Depends, Trace};
+use effect::Effect;
+
+pub struct Judge<'a> {
+    pub space: Space,
+    /// The cell of each start.
+    pub cells: Vec<&'a PlannedCell>,
+    /// The definitions that the first renders, for validating custom resources.
+    pub crds: Vec<Arc<Resource>>,
+    pub renderer: &'a Renderer<'a>,
+    pub validation: &'a Validation<'a>,
+    pub installer: Installer<'a>,
+    pub updates: Updates<'a>,
+    pub effects_of_cells: OnceLock<HashMap<Key, Effect>>,
+    pub every_rule: EveryRule<'a>,
+}
+
+/// Runs the checks of a cell, and gives what they find. The flag says whether its pods ask for nodes that we made up.
+pub type EveryRule<'a> = &'a (dyn Fn(&RenderedGroup, bool) -> Result<Vec<Finding>> + Sync);
+
+impl std::ops::Deref for Judge<'_> {
+    type Target = Space;
+
+    fn deref(&self) -> &Space {
+        &self.space
+    }
+}
+
+impl Judge<'_> {
+    /// Something that helm has shown, with the input as its witness.
+    pub fn explored(&self, input: &Input, what: What) -> Explored {
+        let cell = &self.cells[input.start].cell;
+        let witness = Witness {
+            values: self.values(input),
+            kube_version: input.version.clone(),
+            api_versions: input.apis.clone(),
+        };
+        let cell =
+            input.version.as_ref().map_or(cell.id.clone(), |version| format!("{}@{version}", cell.case.name));
+        Explored { what, witness, cell, requests: self.requests(input) }
+    }
+
+    pub fn masked_whole(&self, traced: &Traced) -> MaskedRender {
+        self.masked(traced, &traced.trace, &Reader::default())
+    }
+
+    /// The manifests of `trace`, which may be a part of `traced`, with what varies in them masked.
+    pub fn masked(&self, traced: &Traced, trace: &Trace, reader: &Reader) -> MaskedRender {
+        let seeds = if trace.depends().intersects(Depends::VARIES) { 1..4 } else { 0..0 };
+        let only = |file| trace.template(file).is_some();
+        let again = |seed| {
+            let mut again = traced.varied(Varied { only: Some(&only), seed, ..Varied::default() }).trace;
+            again.templates.retain(|one| only(one.file));
+            again
+        };
+        let all = [trace.clone()].into_iter().chain(seeds.map(again));
+        self.renderer
+            .masker
+            .mask_once(all.map(|one| Arc::new(traced_manifests(traced, &one, reader))).collect())
+    }
+}
+
+/// The newest cell of each case that is compared, unless the head fails in it, which is an error already.
+pub fn starts<'a>(
+    groups: &'a [CellGroup],
+    renderer: &Renderer,
+) -> (Vec<&'a PlannedCell>, Vec<Pair<Arc<Traced>>>) {
+    let mut seen = HashSet::new();
+    let start = |planned: &'a PlannedCell| {
+        let pair = planned.compared().filter(|pair| seen.insert(pair.map(|request| request.input.digest)))?;
+        let (base, head) = renderer.traced(&pair.base).zip(renderer.traced(&pair.head))?;
+        let is_of_no_use =
+            head.trace.stop.is_some() && base.trace.stop.is_none() || head.is_beyond() || base.is_beyond();
+        (!is_of_no_use).then_some((planned, Pair { base, head }))
+    };
+    newest_cells(groups).into_iter().filter_map(start).unzip()
+}

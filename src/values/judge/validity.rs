@@ -1,0 +1,64 @@
+//! Tells whether the baseline's render of an input is valid. If it is not, no user has that input.
+
+use super::Judge;
+use crate::checks::unknown_field;
+use crate::manifest::{FieldPath, Reader};
+use crate::model::{Finding, Rule};
+use crate::noise::{MaskedRender, MaskedResource};
+use crate::values::catalog::field::{is_name, named_by};
+use crate::values::search::input::Input;
+
+impl Judge<'_> {
+    pub fn errors(&self, input: &Input, resource: &MaskedResource) -> Vec<Finding> {
+        let own_version = input.kube_version();
+        let version = own_version.as_ref().unwrap_or(&self.cells[input.start].cell.version);
+        let mut errors = self.validation.errors(&resource.source, version, &self.crds);
+        if resource.is_built_in() {
+            return errors;
+        }
+        // These hold where there is no schema too.
+        for (path, value) in resource.scheduling_fields() {
+            let is_text = named_by(path.last_key())
+                .is_some_and(|(field, is_own)| is_own && value.is_string() && !is_name(field));
+            if is_text || value.to_string().contains("{{") {
+                errors.push(Finding::quoting(Rule::Schema, "this is text").at(path));
+            }
+        }
+        errors
+    }
+
+    /// Whether the input makes nothing in the baseline's render invalid.
+    pub fn is_sound(&self, input: &Input, baseline: &MaskedRender) -> bool {
+        baseline.repeats[0].problems().next().is_none()
+            && baseline.resources.iter().all(|one| self.is_valid(input, one))
+    }
+
+    /// Whether one of the baseline's resources has only the errors that it has in the cell.
+    pub fn is_valid(&self, input: &Input, resource: &MaskedResource) -> bool {
+        let cell = &self.starts[input.start].traced.base;
+        self.errors(input, resource).iter().all(|error| {
+            let mut trace = cell.trace.clone();
+            trace.templates.retain(|one| cell.program.file(one.file).name == resource.template);
+            let own = self.masked(cell, &trace, &Reader::default());
+            own.resources.iter().flat_map(|one| self.errors(input, one)).any(|known| error.recurs_as(&known))
+        })
+    }
+}
+
+/// Whether one of the errors is in the field, inside it or around it.
+pub fn is_invalid_at(errors: &[Finding], path: &FieldPath, input: &Input) -> bool {
+    let own = path.keys();
+    errors.iter().any(|error| {
+        let at: FieldPath = error.path.parse().unwrap_or_default();
+        let theirs = at.keys();
+        // A field that slipped out of its place may be what is missing elsewhere.
+        let has_slipped = || {
+            let key = format!("\"{}\"", at.last_key());
+            error.cause == unknown_field(at.last_key())
+                && theirs.len() <= 4
+                && theirs.last() != Some(&"")
+                && input.settings.iter().any(|setting| setting.value.to_string().contains(&key))
+        };
+        own.starts_with(&theirs) || theirs.starts_with(&own) || has_slipped()
+    })
+}

@@ -1,0 +1,15 @@
+//! All that gives a chart values which the cells do not have.
+
+mod budget;
+mod catalog;
+mod cells;
+pub mod changed_lines;
+pub mod coverage;
+pub mod explore;
+pub mod ignored;
+mod judge;
+pub mod reused;
+mod search;
+pub mod wiring;
+
+pub use reused::Reused;

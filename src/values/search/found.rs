@@ -1,0 +1,266 @@
+//! Keeps what the search of one target comes across.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::aim::{Aim, TemplateGroup};
+use super::input::{Input, Plausibility};
+use super::key::{Key, Topic};
+use super::observer::Observer;
+use super::space::{Space, both_render, in_scope};
+use crate::manifest::Lenient;
+use crate::model::Class;
+use crate::render::Traced;
+use crate::support::{Pair, hash};
+use crate::template::{Depends, ValuePath};
+use crate::values::catalog::reads::Reads;
+
+/// An input that may become a witness.
+pub struct Candidate {
+    pub input: Input,
+    /// Whether the target's own templates are not enough to show it.
+    pub needs_whole_chart: bool,
+}
+
+#[derive(Default)]
+pub struct Found {
+    /// By the key of what they show, the best first.
+    pub candidates: BTreeMap<Key, Vec<Candidate>>,
+    pub ran: Pair<HashSet<u32>>,
+    /// An input that a user of the baseline could have, and that runs the most of what changed.
+    pub sample: Option<Input>,
+    /// What the baseline reads near the change, with the first and last input that did something new there.
+    pub read_by_baseline: BTreeMap<ValuePath, Vec<Input>>,
+    pub read_by_head: Reads,
+    /// The keys of the candidates that may be upgrade hazards.
+    pub may_harm: HashSet<Key>,
+    /// Inputs under which a changed line calls `lookup`, each for other objects. No render shows the effect.
+    pub looking_up: Vec<Input>,
+}
+
+pub struct Recorder<'a> {
+    space: &'a Space,
+    observer: &'a dyn Observer,
+    target: &'a TemplateGroup,
+    /// Hashes of the differences, marks and lookups that have been looked into.
+    seen: HashSet<u64>,
+    whole_traces: usize,
+    /// What the sample so far is worth.
+    sample_worth: usize,
+    /// Whether some input has shown a StatefulSet that goes, or comes under another name.
+    pub replaces_stateful_set: bool,
+    pub found: Found,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(space: &'a Space, observer: &'a dyn Observer, target: &'a TemplateGroup) -> Self {
+        Self {
+            space,
+            observer,
+            target,
+            seen: HashSet::default(),
+            whole_traces: 0,
+            sample_worth: 0,
+            replaces_stateful_set: false,
+            found: Found::default(),
+        }
+    }
+
+    /// `goals` is how many goals the input ran, and `is_progress` whether it did anything new.
+    pub fn record(&mut self, input: &Input, traced: &Pair<Traced>, goals: usize, is_progress: bool) {
+        self.found.ran.base.extend(traced.base.trace.logs().flat_map(|log| &log.ran));
+        self.found.ran.head.extend(traced.head.trace.logs().flat_map(|log| &log.ran));
+        self.note_differences(input, traced);
+        if both_render(traced) {
+            self.note_sample(input, goals);
+            if is_progress && input.is_new() && input.has_marks() {
+                for key in self.observer.idle_values(input, Some(self.target)) {
+                    self.keep(key, input, false);
+                }
+            }
+            self.note_shared_maps(input, traced);
+        }
+        self.note_lookups(input, traced);
+        if is_progress {
+            self.note_reads(input, traced);
+        }
+    }
+
+    /// Whether further inputs that show this would be of no use.
+    pub fn has_enough(&self, key: &Key) -> bool {
+        let is_sure =
+            |one: &Candidate| !one.needs_whole_chart && one.input.plausibility() >= Plausibility::MadeUpWord;
+        self.found
+            .candidates
+            .get(key)
+            .is_some_and(|known| known.len() == self.space.budget.spares.most && known.iter().all(is_sure))
+    }
+
+    fn note_sample(&mut self, input: &Input, goals: usize) {
+        let worth = goals * 4 + input.plausibility() as usize;
+        if goals > 0
+            && !input.is_new()
+            && input.plausibility() >= Plausibility::MadeUpWord
+            && worth > self.sample_worth
+        {
+            self.sample_worth = worth;
+            self.found.sample = Some(input.clone());
+        }
+    }
+
+    fn note_differences(&mut self, input: &Input, traced: &Pair<Traced>) {
+        let Some(how) = self.how_they_differ(traced) else { return };
+        let difference = hash((how, input.plausibility() as u8, input.is_new()));
+        if self.seen.contains(&difference) {
+            return;
+        }
+        let shown = self.observer.observe(input, traced, Some(self.target));
+        // Another input may bring the same difference without spoiling the baseline.
+        let is_sound = || self.observer.could_be_in_use(input, &traced.base);
+        if shown.is_empty() && (traced.base.trace.stop.is_some() || !is_sound()) {
+            return;
+        }
+        self.seen.insert(difference);
+        self.found.may_harm.extend(shown.iter().filter(|one| one.may_harm).map(|one| one.key.clone()));
+        let keys = Vec::from_iter(shown.into_iter().map(|shown| shown.key));
+        // Whether another template's rules select these pods shows only in the whole chart.
+        let is_about_pods = |key: &&Key| {
+            key.topic == Topic::Change(Class::Workload)
+                || key.field_ends_with(&["template", "metadata", "labels"])
+        };
+        if keys.iter().filter(is_about_pods).any(|key| !self.found.candidates.contains_key(key)) {
+            for key in self.observer.keys(input, None) {
+                if key.is_scheduling() && key.field_ends_with(&["labels"]) {
+                    self.keep(key, input, true);
+                }
+            }
+        }
+        for key in keys {
+            self.replaces_stateful_set |= key.may_replace_stateful_set();
+            self.keep(key, input, false);
+        }
+    }
+
+    /// What a template does to a map that others see shows only in those others.
+    fn note_shared_maps(&mut self, input: &Input, traced: &Pair<Traced>) {
+        let marks = Vec::from_iter(input.settings.iter().filter_map(|setting| setting.mark.as_ref()));
+        let shares = traced
+            .any(|side| in_scope(Some(self.target), side).any(|one| one.depends.contains(Depends::SHARES)));
+        if shares
+            && self.target.is_edited
+            && !marks.is_empty()
+            && self.space.budget.whole_traces.allows(self.whole_traces + 1)
+            && self.seen.insert(hash(&marks))
+        {
+            self.whole_traces += 1;
+            for shown in self.observer.observe(input, &self.space.run(input, None, false), None) {
+                self.keep(shown.key, input, true);
+            }
+        }
+    }
+
+    fn note_lookups(&mut self, input: &Input, traced: &Pair<Traced>) {
+        let asked = |side: &Traced, aim: &Aim| {
+            let near = side
+                .trace
+                .logs()
+                .flat_map(|log| &log.lookups)
+                .filter(|(place, _)| aim.near_lines.contains(place));
+            Vec::from_iter(near.map(|(_, asked)| hash(asked)))
+        };
+        let asked = Pair {
+            base: asked(&traced.base, &self.space.aims.base),
+            head: asked(&traced.head, &self.space.aims.head),
+        };
+        if asked.any(|all| !all.is_empty())
+            && !input.is_new()
+            && self.found.looking_up.len() < self.space.budget.spares.most
+            && self.seen.insert(hash(&asked))
+        {
+            self.found.looking_up.push(input.clone());
+        }
+    }
+
+    fn note_reads(&mut self, input: &Input, traced: &Pair<Traced>) {
+        let near = &self.space.aims.base.near_lines;
+        if near.is_empty() {
+            return;
+        }
+        for template in in_scope(Some(self.target), &traced.head) {
+            self.found.read_by_head.add_names(template);
+        }
+        if input.is_new() || input.plausibility() == Plausibility::Odd || !both_render(traced) {
+            return;
+        }
+        let logs = || in_scope(Some(self.target), &traced.base).map(|template| &template.log);
+        let named = logs()
+            .flat_map(|log| &log.reads)
+            .filter(|read| near.contains(&read.place))
+            .map(|read| read.path.clone());
+        // Of a map that was printed whole, the head may take only some keys.
+        let printed = logs()
+            .flat_map(|log| &log.uses)
+            .filter(|used| near.contains(&used.place) && used.is_printing() && input.apis.is_empty());
+        let defaults = &self.space.starts[input.start].values.base;
+        let read_by_head = &self.found.read_by_head;
+        let inside =
+            printed.filter(|used| read_by_head.inside(&used.path).next().is_some()).flat_map(|used| {
+                used.path
+                    .get(defaults)
+                    .into_iter()
+                    .flat_map(Lenient::entries)
+                    .map(|(key, _)| used.path.join(key.as_str()).into())
+            });
+        for path in named.chain(inside).filter(|path: &ValuePath| !read_by_head.has(path)) {
+            let inputs = self.found.read_by_baseline.entry(path).or_default();
+            inputs.truncate(1);
+            if inputs.first() != Some(input) {
+                inputs.push(input.clone());
+            }
+        }
+    }
+
+    fn keep(&mut self, key: Key, input: &Input, needs_whole_chart: bool) {
+        let known = self.found.candidates.entry(key).or_default();
+        if !known.iter().any(|other| other.input == *input) {
+            known.push(Candidate { input: input.clone(), needs_whole_chart });
+            known.sort_by_key(|one| {
+                (one.needs_whole_chart, Reverse(one.input.plausibility()), one.input.size())
+            });
+            known.truncate(self.space.budget.spares.most);
+        }
+    }
+
+    /// A hash of the lines that differ, with their neighbours, so that one difference is read only once.
+    fn how_they_differ(&self, traced: &Pair<Traced>) -> Option<u64> {
+        if let Some((place, _)) = &traced.head.trace.stop {
+            return Some(hash((place, traced.base.trace.digest())));
+        }
+        let lines = traced.map(|side| {
+            // A checksum differs anew under each input, and says only that another template did.
+            let is_checksum =
+                |line: &str| line.contains("sum") && line.bytes().filter(u8::is_ascii_hexdigit).count() >= 64;
+            let lines = in_scope(Some(self.target), side).flat_map(|template| template.text.split('\n'));
+            Vec::from_iter(lines.map(|line| if is_checksum(line) { "" } else { line }))
+        });
+        if lines.base == lines.head {
+            return None;
+        }
+        let around = |lines: &[&str], range: Range<usize>| {
+            hash(&lines[range.start.saturating_sub(1)..(range.end + 1).min(lines.len())])
+        };
+        let steps = capture_diff_slices(Algorithm::Myers, &lines.base, &lines.head);
+        let hunks = steps.iter().map(|step| step.as_tag_tuple()).filter(|(tag, ..)| *tag != DiffTag::Equal);
+        let hunks = hunks.map(|(_, base, head)| (around(&lines.base, base), around(&lines.head, head)));
+        // The same rename means more where there is data to lose.
+        let stores = self.replaces_stateful_set
+            && lines.base.iter().any(|line| line.contains("volumeClaimTemplates:"));
+        Some(hash((Vec::from_iter(hunks), stores)))
+    }
+}
