@@ -93,5 +93,5 @@ pub fn held_by(resource: &Resource) -> Option<&'static str> {
 pub fn is_spared(resource: &Resource, all_goes: bool) -> bool {
     let options =
         if all_goes { ["Delete=false", "Delete=confirm"] } else { ["Prune=false", "Prune=confirm"] };
-    resource.is_spared_by_flux() || resource.has_sync_option(&options)
+    resource.tells_flux("prune", "disabled") || resource.has_sync_option(&options)
 }

@@ -22,6 +22,4 @@ pub use upgrade::revisions::Revisions;
 pub use upgrade::{changes, deployed, hazards, immutable, lookups};
 
 #[cfg(any(test, feature = "fuzzing"))]
-pub use manifest::validation::admission::Admission;
-#[cfg(any(test, feature = "fuzzing"))]
-pub use matrix::snapshots::store::Store;
+pub use {manifest::validation::admission::Admission, matrix::snapshots::store::Store};

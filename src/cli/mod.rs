@@ -171,7 +171,7 @@ fn merge_reports(files: &[PathBuf], output: &Output) -> Result<Status> {
 }
 
 fn deliver(report: &Report, output: &Output) -> Result<Status> {
-    output.deliver(report)?;
+    output.deliver(|format, width| crate::report::render(report, format, output.details, width))?;
     report.incomplete.iter().for_each(|reason| complain(reason));
     Ok(match report.verdict {
         Verdict::Pass => Status::Pass,
@@ -205,7 +205,7 @@ fn list(run: Run) -> Result<Status> {
         one_line(&if has_many_charts { format!("{}\t{}", cell.id, cell.chart) } else { cell.id.clone() })
             + "\n"
     };
-    run.output.deliver_text(|format, _| match format {
+    run.output.deliver(|format, _| match format {
         Format::Json => {
             json(&serde_json::json!({"schema": SCHEMA, "summary": {"cells": cells.len()}, "cells": cells}))
         }

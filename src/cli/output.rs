@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 
-use crate::model::Report;
 use crate::report::{self, Format};
 use crate::support::write_atomically;
 
@@ -17,7 +16,7 @@ pub struct Output {
     pub format: Format,
     /// Print every change, finding and gap on its own, in text and Markdown
     #[arg(long, help_heading = "Output")]
-    details: bool,
+    pub details: bool,
     /// Also write the report to a file
     #[arg(long = "output", value_name = "FORMAT=FILE", value_parser = destination, help_heading = "Output")]
     destinations: Vec<(Format, PathBuf)>,
@@ -50,12 +49,8 @@ impl Output {
         Ok(())
     }
 
-    pub fn deliver(&self, report: &Report) -> Result<()> {
-        self.deliver_text(|format, width| report::render(report, format, self.details, width))
-    }
-
     /// `render` takes a format and a width. Prints even if a file cannot be written, so that the run is not lost.
-    pub fn deliver_text(&self, render: impl Fn(Format, Option<usize>) -> Result<String>) -> Result<()> {
+    pub fn deliver(&self, render: impl Fn(Format, Option<usize>) -> Result<String>) -> Result<()> {
         let write = |(format, file): &(Format, PathBuf)| {
             write_file(file, &anstream::adapter::strip_str(&render(*format, None)?).to_string())
         };

@@ -44,6 +44,7 @@ impl Cell {
 }
 
 /// A case after `each` is expanded.
+#[derive(Default)]
 pub struct NamedCase<'a> {
     pub name: String,
     /// The file that `each` named it after.
@@ -68,12 +69,8 @@ impl Matrix {
         for entry in self.file.cases.iter().map(|entry| &entry.0) {
             ensure!(entry.name.is_some() == entry.each.is_empty(), "a case needs either `name` or `each`");
             if let Some(name) = &entry.name {
-                cases.push(NamedCase {
-                    name: checked_name(name)?.to_owned(),
-                    file: None,
-                    entry: Some(entry),
-                    is_guessed: false,
-                });
+                let name = checked_name(name)?.to_owned();
+                cases.push(NamedCase { name, entry: Some(entry), ..NamedCase::default() });
             }
             for pattern in entry.each.iter() {
                 let found =
@@ -86,19 +83,15 @@ impl Matrix {
         let skipped: HashSet<String> =
             cases.iter().filter(|case| is_skip(case)).map(|case| case.name.clone()).collect();
         if !cases.iter().any(|case| case.name == "default") {
-            cases.insert(0, NamedCase { name: "default".into(), file: None, entry: None, is_guessed: false });
+            cases.insert(0, NamedCase { name: "default".into(), ..NamedCase::default() });
         }
         if let Some(chart) = chart.filter(|_| self.path.is_none() || self.is_for_many()) {
             for file in self.other_values(files, chart)? {
-                let name = seen_from(chart, &file.with_extension(""));
-                let name = name.trim_start_matches("ci/").replace(['@', '+', '/', '\\'], "-");
+                let as_name = |path: &str| path.replace(['@', '+', '/', '\\'], "-");
+                let name = as_name(seen_from(chart, &file.with_extension("")).trim_start_matches("ci/"));
                 if cases.iter().all(|case| case.file.as_ref() != Some(&file)) {
                     let is_taken = cases.iter().any(|case| case.name == name && !is_skip(case));
-                    let name = if is_taken {
-                        seen_from(chart, &file).replace(['@', '+', '/', '\\'], "-")
-                    } else {
-                        name
-                    };
+                    let name = if is_taken { as_name(&seen_from(chart, &file)) } else { name };
                     cases.push(NamedCase { name, file: Some(file), entry: None, is_guessed: true });
                 }
             }
@@ -225,20 +218,18 @@ impl Matrix {
                 let layer = self.layer(files, &option.values, option.set.as_ref(), Role::Common)?;
                 options.push((format!("+{}={}", checked_name(axis)?, checked_name(name)?), layer, option));
             }
-            let extend = |expanded: &ExpandedCase, (suffix, layer, option): &(String, Layer, AxisOption)| {
-                ExpandedCase {
-                    name: format!("{}{suffix}", expanded.name),
-                    plain_name: expanded.plain_name.clone(),
-                    layers: [&expanded.layers[..], std::slice::from_ref(layer)].concat(),
-                    compare: expanded.compare && option.compare.unwrap_or(true),
-                    is_guessed: expanded.is_guessed,
-                    fails: expanded.fails.clone().or(option.fails.clone().map(|pattern| pattern.0)),
+            let mut extended = Vec::new();
+            for expanded in &all {
+                for (suffix, layer, option) in &options {
+                    let mut one = expanded.clone();
+                    one.name += suffix;
+                    one.layers.push(layer.clone());
+                    one.compare &= option.compare.unwrap_or(true);
+                    one.fails = one.fails.or(option.fails.clone().map(|pattern| pattern.0));
+                    extended.push(one);
                 }
-            };
-            all = all
-                .iter()
-                .flat_map(|expanded| options.iter().map(move |option| extend(expanded, option)))
-                .collect();
+            }
+            all = extended;
         }
         Ok(all)
     }

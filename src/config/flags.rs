@@ -243,10 +243,8 @@ impl FromStr for FailOn {
             "none" => Ok(Self { classes: Vec::new() }),
             word => {
                 let names = Class::ALL.map(|class| class.to_string());
-                let class = names
-                    .iter()
-                    .position(|name| name == word)
-                    .map(|at| Self { classes: vec![Class::ALL[at]] });
+                let class = Class::ALL.into_iter().find(|class| class.to_string() == word);
+                let class = class.map(|class| Self { classes: vec![class] });
                 let hint = suggestion(word, names.iter().map(String::as_str));
                 class.ok_or_else(|| format!("`{word}` is none of {}, any and none{hint}", names.join(", ")))
             }

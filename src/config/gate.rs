@@ -51,12 +51,10 @@ impl Matrix {
     fn compare_options_again(&mut self, old: &Self) -> bool {
         let mut any = false;
         for (axis, options) in self.file.axes.iter_mut().flatten() {
-            for (name, option) in
-                options.iter_mut().filter_map(|(name, option)| Some((name, option.as_mut()?)))
-            {
+            for (name, option) in options {
                 let before = old.file.axes.as_ref().and_then(|axes| axes.get(axis)?.get(name));
-                if before
-                    .is_some_and(|before| before.as_ref().is_none_or(|before| before.compare != Some(false)))
+                if let (Some(option), Some(before)) = (option, before)
+                    && before.as_ref().is_none_or(|before| before.compare != Some(false))
                 {
                     any |= option.compare.take() == Some(false);
                 }

@@ -1,23 +1,11 @@
 //! Reads a settings file into typed structs, with errors that name the line and suggest a key.
 
-use std::sync::LazyLock;
-
 use anyhow::{Result, anyhow, bail};
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde::de::DeserializeOwned;
 
 use crate::manifest::yaml;
 use crate::support::suggestion;
-
-static VERSIONS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"kube_versions"?:(?:\s*&\S+)?(?:[\s\[\],0-9.v"'-]|#.*)*"#).expect("a valid pattern")
-});
-static WORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#""[^"\n]*"|'[^'\n]*'|[^\s\[\],]+"#).expect("a valid pattern"));
-static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?s)^(.*)unknown (field|variant) `([^`]*)`, (.*?)( at line \d+ column \d+)?$")
-        .expect("a valid pattern")
-});
 
 pub fn parse<T: DeserializeOwned + Default>(text: &str) -> Result<T> {
     // Our own reader goes first: it bounds the input, and serde_yaml keeps the last of repeated keys.
@@ -50,6 +38,8 @@ pub fn parse<T: DeserializeOwned + Default>(text: &str) -> Result<T> {
 
 /// Left as a number, `1.30` would reach us as 1.3 wherever its type is not known beforehand.
 fn quote_versions(text: &str) -> String {
+    let lists = regex!(r#"kube_versions"?:(?:\s*&\S+)?(?:[\s\[\],0-9.v"'-]|#.*)*"#);
+    let words = regex!(r#""[^"\n]*"|'[^'\n]*'|[^\s\[\],]+"#);
     let quote = |word: &Captures| match word[0].split_once('.') {
         Some((major, minor)) if major.parse::<u8>().is_ok() && minor.parse::<u16>().is_ok() => {
             format!("\"{}\"", &word[0])
@@ -61,9 +51,9 @@ fn quote_versions(text: &str) -> String {
         // A vendor's suffix ends the match early; such a version is a string already.
         let is_cut = list[0].ends_with(|c: char| c.is_ascii_digit())
             && text[list.get_match().end()..].starts_with('+');
-        if is_cut { list[0].to_owned() } else { format!("{key}{}", WORD.replace_all(versions, quote)) }
+        if is_cut { list[0].to_owned() } else { format!("{key}{}", words.replace_all(versions, quote)) }
     };
-    VERSIONS.replace_all(text, in_list).into_owned()
+    lists.replace_all(text, in_list).into_owned()
 }
 
 fn with_merges<T: DeserializeOwned>(text: &str) -> serde_yaml::Result<T> {
@@ -77,7 +67,8 @@ fn with_merges<T: DeserializeOwned>(text: &str) -> serde_yaml::Result<T> {
 }
 
 pub fn explain(error: &str) -> String {
-    let Some(parts) = UNKNOWN.captures(error) else { return error.to_owned() };
+    let unknown = regex!(r"(?s)^(.*)unknown (field|variant) `([^`]*)`, (.*?)( at line \d+ column \d+)?$");
+    let Some(parts) = unknown.captures(error) else { return error.to_owned() };
     let known: Vec<&str> = parts[4].split('`').skip(1).step_by(2).collect();
     let advice = match suggestion(&parts[3], known.iter().copied()) {
         none if none.is_empty() => format!("; the choices are {}", known.join(", ")),

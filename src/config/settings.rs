@@ -1,13 +1,12 @@
 //! The command line, settled into what holds for the whole run.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
 use super::cells::Cell;
 use super::command::Command;
 use super::flags::{Flags, ShardOption, ValidatorChoice};
-use super::matrix::Matrix;
 use crate::support::{Pair, Pattern, absolute};
 
 #[derive(Clone)]
@@ -36,7 +35,7 @@ pub struct Settings {
     /// Whether it checks one step of a longer range of commits.
     pub is_a_step: bool,
     /// Those that override a matrix file's keys are settled with each file.
-    flags: Flags,
+    pub(super) flags: Flags,
 }
 
 /// One side of `diff --from --to`.
@@ -146,15 +145,6 @@ impl Settings {
             && *is_whole_matrix
             && releases.is_empty()
             && shard.is_none_or(|shard| shard.index == 1)
-    }
-
-    pub fn matrix(&self, path: &Path, text: &str) -> Result<Matrix> {
-        Matrix::from_text(path, text, &self.flags)
-    }
-
-    /// The matrix of a source that has no file.
-    pub fn implicit_matrix(&self, location: PathBuf) -> Result<Matrix> {
-        Matrix::implicit(location, &self.flags)
     }
 }
 

@@ -9,6 +9,7 @@ use super::flags::Flags;
 use super::matrix::{FromCaller, Matrix, NamedProgram};
 use super::noise::NoiseRules;
 use super::parse;
+use super::settings::Settings;
 use super::severities::Severities;
 use super::shorthand::Checked;
 use super::values::Layer;
@@ -16,19 +17,22 @@ use crate::manifest::{KubeVersion, Lenient};
 use crate::model::Class;
 use crate::support::{Pattern, current_folder, shown};
 
-impl Matrix {
+impl Settings {
     /// The matrix of a source that has no file.
-    pub(super) fn implicit(folder: PathBuf, flags: &Flags) -> Result<Self> {
-        Self::settle(None, folder, MatrixFile::default(), flags)
+    pub fn implicit_matrix(&self, location: PathBuf) -> Result<Matrix> {
+        Matrix::settle(None, location, MatrixFile::default(), &self.flags)
     }
 
-    pub(super) fn from_text(path: &Path, text: &str, flags: &Flags) -> Result<Self> {
+    pub fn matrix(&self, path: &Path, text: &str) -> Result<Matrix> {
         let folder = path.parent().unwrap_or(path).to_owned();
-        let settled =
-            parse::parse(text).and_then(|file| Self::settle(Some(path.to_owned()), folder, file, flags));
-        Ok(Self { text: text.to_owned(), ..settled.map_err(|error| anyhow!("{}: {error:#}", shown(path)))? })
+        let settled = parse::parse(text)
+            .and_then(|file| Matrix::settle(Some(path.to_owned()), folder, file, &self.flags));
+        let settled = settled.map_err(|error| anyhow!("{}: {error:#}", shown(path)))?;
+        Ok(Matrix { text: text.to_owned(), ..settled })
     }
+}
 
+impl Matrix {
     fn settle(path: Option<PathBuf>, folder: PathBuf, file: MatrixFile, flags: &Flags) -> Result<Self> {
         check(&file, flags)?;
         let mut baseline = file.baseline.clone().unwrap_or_default().0;
@@ -36,7 +40,6 @@ impl Matrix {
         baseline.new_only |= flags.new_only;
         let release = flags.release.as_deref().or(file.release.as_deref()).unwrap_or("test");
         let namespace = flags.namespace.as_deref().or(file.namespace.as_deref()).unwrap_or("default");
-        let wiring = file.wiring.clone().unwrap_or_default().0;
         let variables = file.variables.iter().flatten().map(|(name, value)| (name.clone(), value.printed()));
         Ok(Self {
             post_renderer: post_renderer(&file, &folder, flags),
@@ -55,7 +58,7 @@ impl Matrix {
             upgrades: file.upgrade.as_ref().is_none_or(|Checked(Switch(is_on))| *is_on),
             lint: file.lint.as_ref().map_or(Lint::First, |Checked(mode)| *mode),
             explore: file.explore.as_ref().is_none_or(|Checked(Switch(is_on))| *is_on),
-            wiring,
+            wiring: file.wiring.clone().unwrap_or_default().0,
             coverage: file.coverage.clone(),
             snapshots: file.snapshots.clone(),
             expectations: file.expect.to_vec(),

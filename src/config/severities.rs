@@ -32,12 +32,8 @@ impl Severities {
     /// Drops the entries that newly lower a rule that guards pods, and says whether there was any.
     pub(super) fn take_back(&mut self, old: &Self) -> bool {
         let all = self.0.len();
-        self.0.retain(|(rule, resource, level)| {
-            let is_same = |(old_rule, old_resource, old_level): &(Rule, Option<Pattern>, Level)| {
-                (old_rule, old_resource.as_ref().map(Pattern::text), old_level)
-                    == (rule, resource.as_ref().map(Pattern::text), level)
-            };
-            !rule.record().guards_pods || *level == Level::Error || old.0.iter().any(is_same)
+        self.0.retain(|entry @ (rule, _, level)| {
+            !rule.record().guards_pods || *level == Level::Error || old.0.contains(entry)
         });
         self.0.len() < all
     }

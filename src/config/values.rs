@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use regex::regex;
 use serde_json::Value;
 
 use crate::manifest::{FieldPath, Lenient, settings, walk};
@@ -94,25 +95,14 @@ impl Setting {
 fn flatten(key: String, value: &Value, settings: &mut Vec<Setting>) {
     if value.entries().next().is_some() {
         for (name, child) in value.entries() {
-            flatten(format!("{key}.{}", escaped(name)), child, settings);
+            let step = regex!(r"[.\[,=\\]").replace_all(name, r"\$0");
+            flatten(format!("{key}.{step}"), child, settings);
         }
     } else {
         // Through JSON an integer would become a float, which templates print as 1e+06.
         let flag = if value.is_i64() || value.is_boolean() { "--set" } else { "--set-json" };
         settings.push(Setting { flag, assignment: format!("{key}={value}") });
     }
-}
-
-/// A map's key as one step of a path for `--set`.
-fn escaped(key: &str) -> String {
-    let mut text = String::new();
-    for c in key.chars() {
-        if ".[,=\\".contains(c) {
-            text.push('\\');
-        }
-        text.push(c);
-    }
-    text
 }
 
 #[cfg(test)]

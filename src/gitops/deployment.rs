@@ -142,10 +142,6 @@ impl Deployment {
     pub fn is_chart(&self) -> bool {
         self.chart().is_some()
     }
-
-    pub fn waits_for_version(&self) -> bool {
-        self.chart().is_some_and(|chart| chart.waits_for_version)
-    }
 }
 
 /// A `--set` or a `--set-string` whose value is taken as it is.

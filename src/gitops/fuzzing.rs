@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::argo;
-use super::argo::application_set;
+use super::argo::{self, application_set};
 use super::flux::known::Known;
 use super::flux::{helm_release, kustomization};
 use super::helmfile::safety as helmfile_safety;

@@ -3,16 +3,13 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::side::Side;
 use crate::config::Files;
 use crate::sources::{ACCEPTED_SUFFIX, Bundle, FileSet};
 
 static ACTIONS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\{\{.*?\}\})+").expect("a valid pattern"));
-static PATH: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[\w.*-]*(/[\w.*/-]*|\.(ya?ml|gotmpl|hcl|json|txt)\b[\w.]*)").expect("a valid pattern")
-});
 
 /// The files at a path and below it. What a template fills in may be anything.
 pub fn at(side: &Side, folder: &Path, path: &str) -> FileSet {
@@ -30,7 +27,8 @@ pub fn at(side: &Side, folder: &Path, path: &str) -> FileSet {
 pub fn paths_in(text: &str) -> Vec<String> {
     let text = Vec::from_iter(text.lines().filter(|line| !line.trim_start().starts_with('#'))).join("\n");
     let spellings = [ACTIONS.replace_all(&text, "*").into_owned(), text.replace("%s", "*")];
-    let found = spellings.iter().flat_map(|text| PATH.find_iter(text)).map(|path| path.as_str().to_owned());
+    let path = regex!(r"[\w.*-]*(/[\w.*/-]*|\.(ya?ml|gotmpl|hcl|json|txt)\b[\w.]*)");
+    let found = spellings.iter().flat_map(|text| path.find_iter(text)).map(|path| path.as_str().to_owned());
     found.filter(|path| !path.starts_with('/')).collect()
 }
 

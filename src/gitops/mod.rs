@@ -28,6 +28,4 @@ pub use walk::{cluster, roots};
 pub use walker::Walker;
 
 #[cfg(any(test, feature = "fuzzing"))]
-pub use fuzzing::read_releases;
-#[cfg(any(test, feature = "fuzzing"))]
-pub use variables::Variables;
+pub use {fuzzing::read_releases, variables::Variables};

@@ -9,8 +9,6 @@ use super::unknown::Unknown;
 use crate::manifest::{Reader, Render};
 use crate::support::limits;
 
-const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
-
 #[derive(Clone, Debug, Default)]
 pub struct Variables {
     /// `None` for one that is encrypted.
@@ -24,9 +22,7 @@ impl Variables {
     pub fn substitute(&self, render: &Render, reader: &Reader, unknown: &mut Unknown) -> Result<Render> {
         let mut done = Render::default();
         for chunk in &render.chunks {
-            let opts_out = chunk.resources.iter().any(|one| {
-                ["labels", "annotations"].iter().any(|map| one.body["metadata"][map][OPT_OUT] == "disabled")
-            });
+            let opts_out = chunk.resources.iter().any(|one| one.tells_flux("substitute", "disabled"));
             if opts_out || !chunk.text.contains('$') {
                 done.chunks.push(chunk.clone());
                 continue;

@@ -86,15 +86,11 @@ pub fn unknown_pod_field(keys: &[&str]) -> Option<String> {
     let mut node = &pod["properties"]["spec"];
     for key in keys {
         let fields = pod.pointer(node["$ref"].as_str()?.strip_prefix('#')?)?["properties"].as_object()?;
-        match fields.get(*key) {
-            Some(field) => node = field,
-            None => {
-                return Some(format!(
-                    "a pod spec has no `{key}` there{}",
-                    suggestion(key, fields.keys().map(String::as_str))
-                ));
-            }
-        }
+        let Some(field) = fields.get(*key) else {
+            let hint = suggestion(key, fields.keys().map(String::as_str));
+            return Some(format!("a pod spec has no `{key}` there{hint}"));
+        };
+        node = field;
     }
     None
 }

@@ -19,7 +19,6 @@ mod select;
 mod selector;
 pub mod settings;
 pub mod values;
-pub use nesting::Nesting;
 mod version;
 pub mod yaml;
 
@@ -27,7 +26,8 @@ use serde_json::Value;
 
 pub use canonical::{canonical_field, is_unordered};
 pub use lines::{Documents, lines_of};
-pub use path::{FieldPath, Step, walk, walk_mut};
+pub use nesting::Nesting;
+pub use path::{FieldPath, Step, any_node, each_node, walk, walk_mut};
 pub use pods::{
     Layout, PREFERRED, Pod, PodRule, REQUIRED, SETTABLE_FIELDS, containers, default_pull_policy, pod_rules,
 };

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Lenient;
 use super::dump::drop_server_fields;
-use super::path::{FieldPath, Step, walk};
+use super::path::{FieldPath, Step, each_node};
 use super::resource::Resource;
 use super::yaml::{self, Document};
 use crate::support::{Digest, Memo, limits};
@@ -97,11 +97,7 @@ impl Reader {
             };
             let first_line = line_in_file.unwrap_or(1);
             let as_json = |error: yaml::Error| {
-                if error.problem.contains("the limit of") {
-                    Err(error)
-                } else {
-                    json_stream(text).ok_or(error)
-                }
+                if error.is_past_limit { Err(error) } else { json_stream(text).ok_or(error) }
             };
             match yaml::parse(text, first_line).or_else(as_json) {
                 Ok(documents) => {
@@ -150,13 +146,8 @@ impl Chunk {
             drop_server_fields(&mut value);
         }
         let digest = Digest::of([self.digest.as_ref(), &self.resources.len().to_le_bytes()]);
-        self.resources.push(Arc::new(Resource {
-            body: value,
-            template: self.template.clone(),
-            digest,
-            duplicates,
-            is_synced: false,
-        }));
+        let resource = Resource { duplicates, ..Resource::with_digest(value, &self.template, digest) };
+        self.resources.push(Arc::new(resource));
     }
 }
 
@@ -207,10 +198,7 @@ fn json_stream(text: &str) -> Option<Vec<Document>> {
         .map(|value| {
             let value = value.ok().filter(Value::is_object)?;
             let mut size = 0;
-            walk(&value, &mut FieldPath::default(), &mut |_, _| {
-                size += 1;
-                true
-            });
+            each_node(&value, |_, _| size += 1);
             Some(Document { value, duplicates: Vec::new(), size })
         })
         .collect()

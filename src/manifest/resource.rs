@@ -89,14 +89,18 @@ pub struct Identity<'a> {
 impl Resource {
     pub fn new(body: Value, template: &str) -> Self {
         let digest = Digest::of([template, &body.to_string()]);
+        Self::with_digest(body, template, digest)
+    }
+
+    /// For a caller that has a digest already, since a large body is slow to hash.
+    pub fn with_digest(body: Value, template: &str, digest: Digest) -> Self {
         Self { body, template: template.to_owned(), digest, duplicates: Vec::new(), is_synced: false }
     }
 
-    /// Whether Flux is told not to prune it.
-    pub fn is_spared_by_flux(&self) -> bool {
-        ["labels", "annotations"]
-            .iter()
-            .any(|map| self.body["metadata"][map]["kustomize.toolkit.fluxcd.io/prune"] == "disabled")
+    /// Whether a label or an annotation gives Flux this setting, such as `prune: disabled`.
+    pub fn tells_flux(&self, setting: &str, value: &str) -> bool {
+        let key = format!("kustomize.toolkit.fluxcd.io/{setting}");
+        ["labels", "annotations"].iter().any(|map| self.body["metadata"][map][&key] == value)
     }
 
     /// Whether it gives Argo CD one of these options.

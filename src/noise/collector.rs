@@ -1,9 +1,8 @@
 //! Gathers a run's secrets from its renders and its values.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use super::MaskedResource;
@@ -12,17 +11,13 @@ use super::secret_names::{SHORTEST, is_secret_name, may_hold_contents, named_of_
 use super::secrets::Secrets;
 use super::spellings;
 use super::text::{RANDOM, decoded};
-use crate::manifest::{FieldPath, Lenient, Resource, walk};
+use crate::manifest::{FieldPath, Lenient, Resource, each_node};
 
 /// A shorter secret may be an ordinary word, so it is hidden only inside its Secret.
 const SHORTEST_RECURRENCE: usize = 12;
 /// The same for one under a key such as `password` that has letters and digits.
 const SHORTEST_WITH_DIGITS: usize = 7;
 const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
-
-/// A line of a values file that is not YAML.
-static KEY_AND_VALUE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)([\w.-]+): +(\S.*)$").expect("a valid pattern"));
 
 #[derive(Default)]
 pub struct SecretCollector {
@@ -38,17 +33,12 @@ pub struct SecretCollector {
 
 impl SecretCollector {
     pub fn add_masked(&mut self, resource: &MaskedResource) {
-        for resource in [resource, &*resource.source] {
-            self.add(resource);
-        }
+        self.add(resource);
+        self.add(&resource.source);
     }
 
     pub fn add(&mut self, resource: &Resource) {
-        for name in [&resource.label(), &resource.template] {
-            if !self.names.contains(name) {
-                self.names.insert(name.clone());
-            }
-        }
+        self.names.extend([resource.label(), resource.template.clone()]);
         if !resource.is("Secret") {
             if !resource.is("CustomResourceDefinition") {
                 self.add_named(&resource.body, may_hold_contents);
@@ -85,30 +75,29 @@ impl SecretCollector {
 
     /// The same in a file that is not YAML, and that helm's error may quote.
     pub fn add_unreadable(&mut self, text: &str) {
-        let found = KEY_AND_VALUE.captures_iter(text).filter(|found| is_secret_name(&found[1]));
+        let key_and_value = regex!(r"(?m)([\w.-]+): +(\S.*)$");
+        let found = key_and_value.captures_iter(text).filter(|found| is_secret_name(&found[1]));
         self.suspects.extend(found.map(|found| found[2].trim().trim_matches(['"', '\'']).to_owned()));
     }
 
     fn add_named(&mut self, tree: &Value, counts: impl Fn(&str) -> bool) {
         let found = named_secrets(&FieldPath::default(), tree).into_iter();
         self.suspects.extend(found.filter(|(key, _)| counts(key)).map(|(_, text)| text));
-        walk(tree, &mut FieldPath::default(), &mut |_, node| {
+        each_node(tree, |_, node| {
             let inside = secrets_in(node.text()).into_iter().map(|range| &node.text()[range]);
             self.suspects.extend(inside.filter(|text| text.len() >= SHORTEST).map(str::to_owned));
-            true
         });
     }
 
     /// What the command line sets, and a Secret that was added before has in it.
     pub fn add_setting(&mut self, values: &Value) {
-        walk(values, &mut FieldPath::default(), &mut |_, node| {
-            let text = if node.is_string() || node.is_number() { node.printed() } else { return true };
+        each_node(values, |_, node| {
+            let text = if node.is_string() || node.is_number() { node.printed() } else { return };
             let holds_it =
                 |secret: &String| *secret == text || text.len() >= SHORTEST && secret.contains(&text);
             if !text.is_empty() && self.secrets.iter().any(holds_it) {
                 self.suspects.insert(text);
             }
-            true
         });
     }
 

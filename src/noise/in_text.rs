@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::secret_names::{is_reference, is_secret_name, may_hold_contents};
 
@@ -37,11 +37,6 @@ static PATTERNS: LazyLock<[Regex; 14]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(&pattern).expect("a valid pattern"))
 });
 
-/// Names are found apart from their values, since one assignment may be the value of another.
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?<name>[\w.-]+)(?:\\?["']?[ \t]*=>?|\\?["']:|:(?<quote>[ \t]+["']))[ \t]*"#)
-        .expect("a valid pattern")
-});
 static ASSIGNED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("^{VALUE}")).expect("a valid pattern"));
 
@@ -65,7 +60,9 @@ pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
             from = found.name("name").unwrap_or(found.get_match()).end();
         }
     }
-    for found in ASSIGNMENT.captures_iter(text).filter(is_named) {
+    // Names are found apart from their values, since one assignment may be the value of another.
+    let assignment = regex!(r#"(?<name>[\w.-]+)(?:\\?["']?[ \t]*=>?|\\?["']:|:(?<quote>[ \t]+["']))[ \t]*"#);
+    for found in assignment.captures_iter(text).filter(is_named) {
         let start = found.name("quote").map_or(found.get_match().end(), |quote| quote.end() - 1);
         let range = ASSIGNED.captures(&text[start..]).as_ref().and_then(value);
         all.extend(range.map(|range| start + range.start..start + range.end));

@@ -123,11 +123,8 @@ impl Masker {
     ) -> MaskedResource {
         let source = Arc::clone(sources[0]);
         let with_body = |body| Resource {
-            body,
-            template: source.template.clone(),
-            digest,
-            duplicates: Vec::new(),
             is_synced: source.is_synced,
+            ..Resource::with_digest(body, &source.template, digest)
         };
         let mut hidden = Vec::new();
         let tidy = |variant: &&Arc<Resource>| {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use crate::manifest::{FieldPath, Lenient, walk};
@@ -32,7 +32,6 @@ const ABOUT_A_SECRET: &str = "name key secret ref file path dir uri url endpoint
     attr property id length size min max polic enable disable auth authentication login type mode method algo format encry encod expir ttl \
     time valid age period interval duration seconds reset rotat cache limit count audience scope issuer request review \
     volume mount command cmd provider store prefix pattern regex stdin change";
-static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Z]?[a-z]+|[A-Z]+").expect("a valid pattern"));
 
 pub fn is_secret_name(key: &str) -> bool {
     let is_about = |word: regex::Match| {
@@ -43,8 +42,9 @@ pub fn is_secret_name(key: &str) -> bool {
         };
         ABOUT_A_SECRET.split(' ').any(fits)
     };
+    let words = regex!("[A-Z]?[a-z]+|[A-Z]+");
     let is_qualified =
-        || QUALIFIED_KEY.captures(key).is_some_and(|found| !WORD.find_iter(&found[1]).any(is_about));
+        || QUALIFIED_KEY.captures(key).is_some_and(|found| !words.find_iter(&found[1]).any(is_about));
     // `existingSecret` and `useExistingSecret` name a Secret, and hold none.
     (SECRET_KEY.is_match(key) || is_qualified()) && !key.contains("xisting") && !key.contains("PullSecret")
 }

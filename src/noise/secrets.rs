@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use super::in_text::secrets_in;
@@ -17,12 +17,6 @@ use crate::support::Digest;
 /// What a report shows in place of a secret.
 pub const REDACTED: &str = "<redacted>";
 const UNDIGESTED: &str = "<secret>";
-static DIGEST: LazyLock<Regex> = LazyLock::new(|| Regex::new("<secret [0-9a-f]+>").expect("a valid pattern"));
-
-/// In helm's errors, what is in quotes, or after a key or an `=`, may be a piece of a value.
-static PIECE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"'([^'\n]+)'|`([^`\n]+)`|"([^"\n]+)"|(?:=|: )([^\s'"`,]+)"#).expect("a valid pattern")
-});
 static BASE64_RUN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("[A-Za-z0-9+/]{10,}={0,2}").expect("a valid pattern"));
 
@@ -67,9 +61,8 @@ pub fn undigested(_secret: &str) -> String {
 pub fn is_same_but_for_digests(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::String(a), Value::String(b)) if a.contains(UNDIGESTED) || b.contains(UNDIGESTED) => {
-            a == UNDIGESTED
-                || b == UNDIGESTED
-                || DIGEST.replace_all(a, UNDIGESTED) == DIGEST.replace_all(b, UNDIGESTED)
+            let without_digests = |text| regex!("<secret [0-9a-f]+>").replace_all(text, UNDIGESTED);
+            a == UNDIGESTED || b == UNDIGESTED || without_digests(a) == without_digests(b)
         }
         (Value::Array(a), Value::Array(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same_but_for_digests(a, b))
@@ -93,6 +86,8 @@ impl Secrets {
 
     /// Hides secrets in a message or a command line.
     pub fn hide_in_message(&self, text: &str) -> String {
+        // In helm's errors, what is in quotes, or after a key or an `=`, may be a piece of a value.
+        let pieces = regex!(r#"'([^'\n]+)'|`([^`\n]+)`|"([^"\n]+)"|(?:=|: )([^\s'"`,]+)"#);
         let piece = |found: &regex::Captures| {
             let inner = found.iter().skip(1).flatten().next().map_or("", |inner| inner.as_str());
             let part = inner.trim_end_matches("...");
@@ -110,7 +105,7 @@ impl Secrets {
             }
         };
         let text = self.hide_in_text(text, &redacted);
-        if self.suspects.is_empty() { text } else { PIECE.replace_all(&text, piece).into_owned() }
+        if self.suspects.is_empty() { text } else { pieces.replace_all(&text, piece).into_owned() }
     }
 
     /// The same for helm's errors, where a chart may put a password among any other words.

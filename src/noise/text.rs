@@ -177,11 +177,8 @@ fn varying(spans: &[&[&str]]) -> String {
         return masked;
     }
     let edge = |token: Option<&&str>| {
-        token
-            .filter(|token| is_word(token) && token.len() < BLOB)
-            .map_or("", |token| *token)
-            .chars()
-            .collect::<Vec<_>>()
+        let word = token.filter(|token| is_word(token) && token.len() < BLOB);
+        Vec::from_iter(word.into_iter().flat_map(|word| word.chars()))
     };
     let heads: Vec<Vec<char>> = spans.iter().map(|span| edge(span.first())).collect();
     let tails: Vec<Vec<char>> =

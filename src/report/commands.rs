@@ -3,8 +3,7 @@
 use indexmap::IndexSet;
 
 use super::wording::assignments;
-use crate::model::Witness;
-use crate::model::{Comparison, Report, Rule};
+use crate::model::{Comparison, Report, Rule, Witness};
 use crate::support::{shell_line, without_flag};
 
 /// Commands that show each failure again: one for each first cell of a failure.

@@ -110,7 +110,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("idle selectors", VALIDATING, Shape::Check(|_| Ok(Box::new(idle_selectors::check)))),
     ("validation", VALIDATING, Shape::Check(|i| Ok(Box::new(i.validation()?)))),
     ("expectations", GATE, Shape::Check(|i| {
-        Ok(Box::new(expectations::Expectations::new(&i.matrix().expectations, i.to_hide)))
+        Ok(Box::new(expectations::Expectations { all: &i.matrix().expectations, secrets: i.to_hide }))
     })),
     ("cases that must fail", GATE, Shape::Comparison(|_, groups| Ok(expectations::must_fail(groups)))),
     ("idle expectations", GATE, Shape::Probe(|i, groups, renderer| i.once(|| {

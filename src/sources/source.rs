@@ -124,19 +124,12 @@ impl Source {
             Self::Chart(folder) => helm(&shown(folder)),
             Self::Published(_, Wanted { repository, name, .. }, fetched) => {
                 let version = fetched.package.field("version");
-                match repository.strip_prefix('@') {
-                    _ if repository.is_empty() => helm(name),
-                    None if !repository.starts_with("oci://") => format!(
-                        "{} {}",
-                        helm(name),
-                        shell_line(["--repo", repository, "--version", &version])
-                    ),
-                    alias => format!(
-                        "{} {}",
-                        helm(&format!("{}/{name}", alias.unwrap_or(repository))),
-                        shell_line(["--version", &version])
-                    ),
-                }
+                let (chart, flags) = match repository.strip_prefix('@') {
+                    _ if repository.is_empty() => return helm(name),
+                    None if !repository.starts_with("oci://") => (name.clone(), vec!["--repo", repository]),
+                    alias => (format!("{}/{name}", alias.unwrap_or(repository)), Vec::new()),
+                };
+                format!("{} {}", helm(&chart), shell_line([flags, vec!["--version", &version]].concat()))
             }
             Self::Helmfile(_) | Self::Repository(_) | Self::Deployed(_) => String::new(),
             Self::Kustomization(folder) => shell_line(kustomize::command_words(&shown(folder))),

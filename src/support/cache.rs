@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use tracing::info;
 
 use super::digest::Digest;
@@ -88,6 +89,10 @@ impl Cache {
         info!("from the cache: {what}");
         entry.drain(..32);
         Some(entry)
+    }
+
+    pub fn get_json<T: DeserializeOwned>(&self, what: impl Display, key: Digest) -> Option<T> {
+        serde_json::from_slice(&self.get(what, key)?).ok()
     }
 
     pub fn put(&self, key: Digest, content: &[u8]) {

@@ -5,18 +5,13 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use semver::{Prerelease, Version};
 
 static COMPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     let operator = r"(>=|=>|<=|=<|!=|~>|[=<>~^])?";
     let version = r"v?([0-9xX*]+(?:\.[0-9xX*]+){0,2})(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?";
     Regex::new(&format!(r"{operator}\s*{version}")).expect("a valid pattern")
-});
-
-static VERSION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?(?:-([0-9A-Za-z.-]+))?(?:\+([0-9A-Za-z.-]+))?$")
-        .expect("a valid pattern")
 });
 
 /// Reads a chart's version, which may have a `v` or fewer than three numbers.
@@ -27,7 +22,9 @@ pub fn parse_version(text: &str) -> Option<Version> {
 
 /// A version as templates must give it: nothing but the version.
 pub fn strict_version(text: &str) -> Option<Version> {
-    let parts = VERSION.captures(text)?;
+    let whole =
+        regex!(r"^v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?(?:-([0-9A-Za-z.-]+))?(?:\+([0-9A-Za-z.-]+))?$");
+    let parts = whole.captures(text)?;
     let number = |group: usize| parts.get(group).map_or(Some(0), |digits| digits.as_str().parse().ok());
     let suffix = |group: usize| parts.get(group).map_or("", |found| found.as_str());
     let (pre, build) = (Prerelease::new(suffix(4)).ok()?, suffix(5).parse().ok()?);

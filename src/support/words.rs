@@ -1,7 +1,5 @@
 //! Small pieces of English and of shell, and the patterns that users match names with.
 
-use std::borrow::Cow;
-
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobMatcher};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
@@ -44,7 +42,7 @@ pub fn boolean(word: &str) -> Option<bool> {
 
 /// A command line that a POSIX shell splits back into these words.
 pub fn shell_line<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> String {
-    let quoted: Vec<String> = words.into_iter().map(|word| shell_word(word.as_ref()).into_owned()).collect();
+    let quoted: Vec<String> = words.into_iter().map(|word| shell_word(word.as_ref())).collect();
     quoted.join(" ")
 }
 
@@ -56,11 +54,11 @@ pub fn without_flag(arguments: &str, flag: &str) -> String {
 }
 
 /// `shlex` would quote every `a=b`.
-fn shell_word(word: &str) -> Cow<'_, str> {
+fn shell_word(word: &str) -> String {
     if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=@+,:".contains(c)) {
         word.into()
     } else {
-        format!("'{}'", word.replace('\'', r"'\''")).into()
+        format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
 

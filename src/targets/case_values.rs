@@ -140,13 +140,12 @@ impl<'a> ValuesReader<'a> {
             Pair { head: if is_own { own.clone() } else { before.clone() }, base: before }
         });
         let is_compared = comparison == Comparison::Compared;
-        let fallbacks = compared
-            .as_ref()
-            .filter(|_| is_compared)
-            .map(|pair| self.fallbacks(case, &pair.base))
-            .transpose()?;
+        let fallbacks = match &compared {
+            Some(pair) if is_compared => self.fallbacks(case, &pair.base)?,
+            _ => Vec::new(),
+        };
         edited.retain(|_| is_compared);
-        Ok(CaseValues { head: own, compared, comparison, fallbacks: fallbacks.unwrap_or_default(), edited })
+        Ok(CaseValues { head: own, compared, comparison, fallbacks, edited })
     }
 
     /// The case as the baseline's matrix has it; then without one, and without all, of the settings that are new.
@@ -207,12 +206,9 @@ impl<'a> ValuesReader<'a> {
         let mut values = Values::default();
         for layer in &case.layers {
             for path in &layer.files {
-                let file = if layer.role == Role::Caller {
-                    Some(self.at_head(path, layer.role)?)
-                } else {
-                    self.at_baseline(path)?
-                };
-                if let Some(file) = file {
+                if layer.role == Role::Caller {
+                    values.push_file(self.at_head(path, layer.role)?);
+                } else if let Some(file) = self.at_baseline(path)? {
                     values.push_file(file);
                 }
             }
@@ -224,14 +220,13 @@ impl<'a> ValuesReader<'a> {
     fn at_head(&self, path: &Path, role: Role) -> Result<Arc<ValuesFile>> {
         let read = || {
             let text = match role {
-                Role::Caller => self
-                    .target
-                    .disk
-                    .read(path)?
-                    .map_or_else(|| self.target.tree.read(path), |text| Ok(Some(text)))?,
+                Role::Caller => match self.target.disk.read(path)? {
+                    None => self.target.tree.read(path)?,
+                    text => text,
+                },
                 _ => Some(self.target.files().read(path)?),
             };
-            Ok::<_, anyhow::Error>(text.map(|text| Arc::new(ValuesFile::new(path.to_owned(), text))))
+            anyhow::Ok(text.map(|text| Arc::new(ValuesFile::new(path.to_owned(), text))))
         };
         // A file from the command line is read as it lies, whatever the matrix makes of that path.
         let origin = if role == Role::Caller { Origin::CommandLine } else { Origin::Head };

@@ -64,11 +64,8 @@ impl Target {
 
     /// Takes over what shows only once the release is loaded. `fixed` is a version that its definition sets.
     pub(super) fn settle_part(&mut self, releases: &Releases, fixed: Option<KubeVersion>) {
-        let own = if self.deployments.head.is_some() {
-            &releases.head
-        } else {
-            releases.base.as_ref().unwrap_or(&releases.head)
-        };
+        let own =
+            releases.base.as_ref().filter(|_| self.deployments.head.is_none()).unwrap_or(&releases.head);
         self.matrix.namespace.clone_from(&own.namespace);
         self.matrix.upgrades &= releases.delivery().by != Controller::ArgoCd;
         let is_unsaid = !self.matrix.names_versions()

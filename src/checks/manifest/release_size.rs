@@ -73,11 +73,7 @@ impl Sizes<'_> {
     /// The size of a part of the release as JSON, gzipped and in base64.
     fn stored(&self, digest: Digest, part: impl FnOnce() -> Value) -> usize {
         let key = Digest::of([Digest::of(["stored size", &cache::build()]), digest]);
-        let known = self
-            .cache
-            .get("the size of a release", key)
-            .and_then(|entry| serde_json::from_slice(&entry).ok());
-        known.unwrap_or_else(|| {
+        self.cache.get_json("the size of a release", key).unwrap_or_else(|| {
             let mut packed = GzEncoder::new(Vec::new(), Compression::default());
             let size = packed
                 .write_all(part().to_string().as_bytes())

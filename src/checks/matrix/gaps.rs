@@ -1,13 +1,12 @@
 //! Records what was masked, and what the renders cannot show.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
+use regex::regex;
 
 use crate::findings::Results;
-use crate::manifest::{Lenient, walk};
+use crate::manifest::{Lenient, any_node};
 use crate::model::{BaselineState, ChartRecord, Gap, Masked};
 use crate::noise::MaskedResource;
 use crate::render::{Plan, RenderedGroup, Traced};
@@ -15,11 +14,6 @@ use crate::sources::{Controller, in_ci};
 use crate::support::Phases;
 use crate::targets::Releases;
 use crate::template::Place;
-
-static POD_FIELD_IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    let fields = "nodeSelector|tolerations|affinity|topologySpreadConstraints|priorityClassName";
-    Regex::new(&format!(r#"(?m)(^|[\s{{,])"?({fields})"?:"#)).expect("a valid pattern")
-});
 
 pub fn record(groups: &[RenderedGroup], plan: &Plan, record: &ChartRecord) -> Result<Results> {
     let Plan { target, releases, left_out, .. } = plan;
@@ -127,11 +121,11 @@ fn of_resource(resource: &MaskedResource, results: &mut Results) {
         );
     }
     if !resource.is("CustomResourceDefinition") {
-        let mut holds_pod = false;
-        walk(&resource.body, &mut Default::default(), &mut |_, value| {
-            holds_pod |= value.text().len() > 20 && POD_FIELD_IN_TEXT.is_match(value.text());
-            !holds_pod
-        });
+        let pod_field = regex!(
+            r#"(?m)(^|[\s{,])"?(nodeSelector|tolerations|affinity|topologySpreadConstraints|priorityClassName)"?:"#
+        );
+        let holds_pod =
+            any_node(&resource.body, |_, value| value.text().len() > 20 && pod_field.is_match(value.text()));
         results.gap_about(
             "pod templates inside strings, which are compared as text",
             holds_pod.then(|| resource.label()),

@@ -41,9 +41,7 @@ pub fn check(groups: &[CellGroup], renderer: &Renderer, mode: Lint) -> Result<Re
 fn lint(renderer: &Renderer, request: &Request) -> Result<Vec<Finding>> {
     let messages = match renderer.runs.lint(request)? {
         Ok(messages) => messages,
-        Err(failure) if failure.is_fault() => {
-            return Ok(vec![failure_finding(&failure)]);
-        }
+        Err(failure) if failure.is_fault() => return Ok(vec![failure_finding(&failure)]),
         Err(failure) => return Ok(vec![Finding::quoting(Rule::Lint, failure.message())]),
     };
     let name = request.chart().map_or("", |chart| chart.name());

@@ -28,7 +28,11 @@ pub fn relative(path: &Path, folder: &Path) -> String {
     quoted(&seen_from(folder, path))
 }
 
-pub fn target_branch(repository: &Repository, settings: &ChartTesting) -> Result<Option<(String, bool)>> {
+pub fn target_branch(
+    repository: Option<&Repository>,
+    settings: &ChartTesting,
+) -> Result<Option<(String, bool)>> {
+    let Some(repository) = repository else { return Ok(None) };
     let found = repository.default_branch()?;
     if let Some(branch) = &settings.branch {
         let remote = format!("{}/{branch}", settings.remote);

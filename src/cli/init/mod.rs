@@ -38,12 +38,7 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
     }
     ensure!(!charts.is_empty(), "there is no chart below {}", shown(named.first().unwrap_or(&here)));
     let common = Common {
-        branch: tree
-            .repository
-            .as_ref()
-            .map(|repository| target_branch(repository, &settings))
-            .transpose()?
-            .flatten(),
+        branch: target_branch(tree.repository.as_ref(), &settings)?,
         repositories: settings.repositories.clone(),
         omitted: flags.omit_dependency.clone(),
     };

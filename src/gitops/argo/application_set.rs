@@ -11,7 +11,7 @@ use super::generators::Generator;
 use crate::gitops::mentioned;
 use crate::gitops::object::{Object, Origin};
 use crate::gitops::side::Side;
-use crate::manifest::{FieldPath, Lenient, Resource, is_set, values, walk, yaml};
+use crate::manifest::{FieldPath, Lenient, Resource, each_node, is_set, values, yaml};
 use crate::sources::FileSet;
 use crate::support::{absolute, slashed};
 
@@ -54,22 +54,16 @@ pub fn applications(set: &Object, side: &Side) -> (Vec<Object>, Option<anyhow::E
 /// What may decide the Applications of a set that could not be run.
 pub fn inputs(set: &Object, side: &Side) -> Vec<String> {
     let mut paths = Vec::new();
-    walk(set.spec(), &mut FieldPath::default(), &mut |path, value| {
+    each_node(set.spec(), |path, value| {
         paths.extend(value.as_str().filter(|_| ["path", "valueFiles"].contains(&path.last_key())));
-        true
     });
     let mut files = FileSet::new();
+    let mut add = |path: &str| files.extend(mentioned::at(side, &side.root, path));
     for path in &paths {
-        let from_root =
-            path.strip_prefix('$').and_then(|rest| rest.split_once('/')).map_or(*path, |(_, rest)| rest);
-        files.extend(mentioned::at(side, &side.root, from_root));
+        add(path.strip_prefix('$').and_then(|rest| rest.split_once('/')).map_or(*path, |(_, rest)| rest));
         // A values file is named from the chart's folder.
         for folder in paths.iter().filter(|_| path.contains("..")) {
-            files.extend(mentioned::at(
-                side,
-                &side.root,
-                &slashed(&absolute(&Path::new("/").join(folder).join(path))),
-            ));
+            add(&slashed(&absolute(&Path::new("/").join(folder).join(path))));
         }
     }
     let written = ["generators", "template", "templatePatch"].map(|key| set.spec()[key].to_string());

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use globset::{GlobBuilder, GlobMatcher};
-use regex::Regex;
+use regex::regex;
 use serde_json::{Value, json};
 
 use super::git_source;
@@ -17,11 +16,6 @@ use crate::gitops::unknown::Unknown;
 use crate::manifest::{FieldPath, Lenient, is_set, values, yaml};
 use crate::sources::{FileSet, Tree};
 use crate::support::{limits, slashed};
-
-/// How a template asks for a label or an annotation of a cluster.
-static CLUSTER_DETAIL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"metadata\.(labels|annotations)(?:\.|\s+\\")([\w./-]+)"#).expect("a valid pattern")
-});
 
 pub struct Generator<'a> {
     side: &'a Side<'a>,
@@ -45,7 +39,9 @@ impl<'a> Generator<'a> {
         let name = stand_in("name");
         let mut cluster = json!({"name": name, "nameNormalized": name, "server": stand_in("server"), "project": "",
             "metadata": {"labels": {}, "annotations": {}}});
-        for found in CLUSTER_DETAIL.captures_iter(&self.set.spec().to_string()) {
+        // How a template asks for a label or an annotation of a cluster.
+        let detail = regex!(r#"metadata\.(labels|annotations)(?:\.|\s+\\")([\w./-]+)"#);
+        for found in detail.captures_iter(&self.set.spec().to_string()) {
             let selected =
                 settings["selector"]["matchLabels"].get(&found[2]).filter(|_| &found[1] == "labels");
             cluster["metadata"][&found[1]][&found[2]] =

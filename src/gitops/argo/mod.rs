@@ -5,11 +5,11 @@ pub mod generators;
 pub mod placeholders;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use globset::Glob;
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::{Value, json};
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What, literal_setting};
@@ -23,10 +23,6 @@ use crate::support::{has_extension, is_constraint, shown, slashed};
 
 /// Makes Argo CD delete an Application's resources along with it.
 pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
-
-/// `$$`, `$NAME` or `${NAME}`.
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$(?:\$|(\w+)|\{(\w+)\})").expect("a valid pattern"));
 
 /// One for each source that is more than a `ref`.
 pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
@@ -299,7 +295,8 @@ impl Source<'_> {
             }
             _ => String::new(),
         };
-        VARIABLE.replace_all(text, value).into_owned()
+        // `$$`, `$NAME` or `${NAME}`.
+        regex!(r"\$(?:\$|(\w+)|\{(\w+)\})").replace_all(text, value).into_owned()
     }
 
     fn manifests(&self, tree: &Tree, folder: &Path) -> Result<Bundle> {

@@ -1,21 +1,14 @@
 //! Fills an ApplicationSet's parameters into its templates.
 
-use std::sync::LazyLock;
-
 use anyhow::{Result, anyhow};
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::{Value, json};
 
-use crate::manifest::{FieldPath, Lenient, Step, walk};
+use crate::manifest::{FieldPath, Lenient, Step, each_node};
 use crate::template::evaluate;
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{\s*(.*?)\s*\}\}").expect("a valid pattern"));
-/// A call of one of Argo CD's own functions, with any options.
-static OWN_CALL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"([\s({|-])(?:normalize|slugify(?:\s+(?:\d+|true|false))*)\b").expect("a valid pattern")
-});
-/// It stands for both. They make names, so a rare difference in length is the same on both sides.
+/// It stands for Argo CD's `normalize` and `slugify`. They make names, so a rare difference in length
+/// is the same on both sides.
 const NORMALIZE: &str = concat!(
     r#"{{ define "normalize" }}"#,
     r#"{{ regexReplaceAll "[^-.a-z0-9]" (lower .) "-" | trunc 253 | trimAll "-." }}"#,
@@ -53,24 +46,24 @@ impl Style {
     }
 
     pub fn fill_text(self, text: &str, parameters: &Value) -> Result<String> {
+        let placeholder = regex!(r"\{\{\s*(.*?)\s*\}\}");
         if self == Self::Go && text.contains("{{") {
+            // A call of one of Argo CD's own functions, with any options.
+            let own_call = regex!(r"([\s({|-])(?:normalize|slugify(?:\s+(?:\d+|true|false))*)\b");
             let in_action = |action: &Captures| {
-                OWN_CALL.replace_all(&action[0], r#"${1}include "normalize""#).into_owned()
+                own_call.replace_all(&action[0], r#"${1}include "normalize""#).into_owned()
             };
-            let text = NORMALIZE.to_owned() + &PLACEHOLDER.replace_all(text, in_action);
+            let text = NORMALIZE.to_owned() + &placeholder.replace_all(text, in_action);
             return evaluate(&text, parameters).map_err(|stop| anyhow!("cannot run its template: {stop}"));
         }
-        Ok(PLACEHOLDER
-            .replace_all(text, |found: &Captures| {
-                parameters[&found[1]].as_str().unwrap_or(&found[0]).to_owned()
-            })
-            .into_owned())
+        let value = |found: &Captures| parameters[&found[1]].as_str().unwrap_or(&found[0]).to_owned();
+        Ok(placeholder.replace_all(text, value).into_owned())
     }
 }
 
 pub fn flattened(parameters: &Value) -> Value {
     let mut flat = json!({});
-    walk(parameters, &mut FieldPath::default(), &mut |path, value| {
+    each_node(parameters, |path, value| {
         if !value.is_object() && !value.is_array() && !path.0.is_empty() {
             let steps = path.0.iter().map(|step| match step {
                 Step::Key(key) => key.to_string(),
@@ -78,7 +71,6 @@ pub fn flattened(parameters: &Value) -> Value {
             });
             flat[Vec::from_iter(steps).join(".")] = value.printed().into();
         }
-        true
     });
     flat
 }

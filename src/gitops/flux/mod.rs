@@ -19,7 +19,7 @@ use known::Known;
 
 pub fn deployment(object: &Object, delivery: Delivery, cleans_up: bool) -> Deployment {
     let mut deployment = Deployment::of(object, delivery);
-    deployment.cleans_up = cleans_up && !object.resource.is_spared_by_flux();
+    deployment.cleans_up = cleans_up && !object.resource.tells_flux("prune", "disabled");
     let login = &object.spec()["kubeConfig"];
     if let Some(name) = login["secretRef"]["name"].as_str().or(login["configMapRef"]["name"].as_str()) {
         deployment.destination = name.to_owned();

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::config::Files;
 use crate::gitops::side::Side;
-use crate::manifest::{FieldPath, Lenient, walk, yaml};
+use crate::manifest::{Lenient, each_node, yaml};
 use crate::support::{limits, shown};
 
 /// The keys with which a helmfile starts a program, or rebuilds a chart.
@@ -31,10 +31,7 @@ pub fn ensure_plain(side: &Side, file: &Path, depth: usize) -> Result<()> {
     let text = side.tree.read(file)?.with_context(|| format!("{name} does not exist"))?;
     for document in yaml::parse(&text, 1).with_context(|| format!("{name} is not plain YAML"))? {
         let mut found = Vec::new();
-        walk(&document.value, &mut FieldPath::default(), &mut |path, value| {
-            found.push((path.clone(), value));
-            true
-        });
+        each_node(&document.value, |path, value| found.push((path.clone(), value)));
         for (path, value) in found {
             let (keys, text) = (path.keys(), value.text());
             let is_a_value = keys[..keys.len().saturating_sub(1)]

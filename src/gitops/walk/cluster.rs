@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::gitops::argo;
-use crate::gitops::argo::application_set;
+use crate::gitops::argo::{self, application_set};
 use crate::gitops::deployment::{Deployment, What};
 use crate::gitops::flux::known::Known;
 use crate::gitops::flux::{helm_release, kustomization};

@@ -244,9 +244,8 @@ fn manifests_in(folder: &Path, side: &Side) -> Result<Bundle> {
 }
 
 fn name_of(path: &Path, side: &Side) -> String {
-    Some(slashed(path.strip_prefix(&side.root).unwrap_or(path)))
-        .filter(|name| !name.is_empty())
-        .unwrap_or(".".into())
+    let name = slashed(path.strip_prefix(&side.root).unwrap_or(path));
+    if name.is_empty() { ".".into() } else { name }
 }
 
 /// One that cannot be read is left out here, and is an error where it is named.

@@ -208,6 +208,24 @@ pub fn walk<'a>(
     }
 }
 
+/// Visits every value of a tree, from the top.
+pub fn each_node<'a>(tree: &'a Value, mut visit: impl FnMut(&FieldPath, &'a Value)) {
+    walk(tree, &mut FieldPath::default(), &mut |path, value| {
+        visit(path, value);
+        true
+    });
+}
+
+/// Whether some value of a tree passes the test.
+pub fn any_node(tree: &Value, test: impl Fn(&FieldPath, &Value) -> bool) -> bool {
+    let mut found = false;
+    walk(tree, &mut FieldPath::default(), &mut |path, value| {
+        found = found || test(path, value);
+        !found
+    });
+    found
+}
+
 /// Like [`walk`], for a visitor that edits.
 pub fn walk_mut(
     value: &mut Value,

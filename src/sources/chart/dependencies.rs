@@ -8,8 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::helmignore::HelmIgnore;
-use super::lock;
-use super::lock::satisfies;
+use super::lock::{self, satisfies};
 use super::package::{Package, Vendored};
 use super::remote::{Remotes, Wanted};
 use crate::manifest::Lenient;

@@ -113,7 +113,7 @@ impl Chart {
     ) -> Vec<String> {
         let mut apis = Vec::new();
         for (number, part) in self.parts.iter().enumerate().filter(|(number, _)| is_enabled(*number)) {
-            let is_definition = |name: &&String| {
+            let is_definition = |name: &str| {
                 name.starts_with("crds/") && has_extension(Path::new(name), &["yaml", "yml", "json"])
             };
             for (name, text) in part.files.iter().filter(|(name, _)| is_definition(name)) {
@@ -192,13 +192,9 @@ impl Chart {
 
     /// Each `version` and `appVersion`, by part and field.
     pub fn versions(&self) -> BTreeMap<(&[String], &'static str), String> {
-        let of_part = |part: &'_ ChartPart| {
-            ["version", "appVersion"].map(|field| (field, part.metadata[field].printed()))
-        };
-        let all = self
-            .parts
-            .iter()
-            .flat_map(|part| of_part(part).map(|(field, version)| ((&part.scope[..], field), version)));
+        let all = self.parts.iter().flat_map(|part| {
+            ["version", "appVersion"].map(|field| ((&part.scope[..], field), part.metadata[field].printed()))
+        });
         all.filter(|(_, version)| !version.is_empty()).collect()
     }
 

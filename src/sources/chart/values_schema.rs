@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::package::Package;
-use crate::manifest::{FieldPath, Lenient, walk, walk_mut};
+use crate::manifest::{FieldPath, Lenient, each_node, walk_mut};
 use crate::support::decode;
 
 const REFERRING: [&str; 4] = ["$ref", "$dynamicRef", "$recursiveRef", "$schema"];
@@ -15,7 +15,7 @@ pub fn references(schema: &Value) -> Vec<String> {
     let mut found = Vec::new();
     let mut bundled = Vec::new();
     let mut moves_its_base = false;
-    walk(schema, &mut FieldPath::default(), &mut |path, node| {
+    each_node(schema, |path, node| {
         let address = node.as_str().and_then(|text| text.split('#').next()).unwrap_or_default();
         match path.keys()[..] {
             _ if address.is_empty() => {}
@@ -29,7 +29,6 @@ pub fn references(schema: &Value) -> Vec<String> {
             [.., "$id" | "id"] => moves_its_base |= !is_on_the_web(address),
             _ => {}
         }
-        true
     });
     found.retain(|address| moves_its_base || !bundled.contains(&address.as_str()));
     found

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Lenient, emit, values, walk, walk_mut, yaml};
+use crate::manifest::{FieldPath, Lenient, each_node, emit, values, walk_mut, yaml};
 use crate::sources::chart::package::Bytes;
 use crate::sources::repo::tree::Tree;
 use crate::support::{Digest, absolute, decode, process, read_bytes, shown, slashed};
@@ -258,11 +258,10 @@ impl Gatherer<'_> {
     fn files_of_plugin(&mut self, folder: &Path, settings: &str) -> Result<()> {
         let mut named = Vec::new();
         for document in yaml::parse(settings, 1).unwrap_or_default() {
-            walk(&document.value, &mut FieldPath::default(), &mut |path, value| {
+            each_node(&document.value, |path, value| {
                 if FILE_FIELDS.contains(&&*path.last_key().to_lowercase()) && value.is_string() {
                     named.extend(value.text().rsplit('=').next().map(|name| absolute(&folder.join(name))));
                 }
-                true
             });
         }
         for path in named.into_iter().filter(|path| path.starts_with(folder)) {

@@ -3,10 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::ci;
-use super::ci::{MergeTarget, in_ci};
+use super::ci::{self, MergeTarget, in_ci};
 use super::tree::Tree;
 use crate::support::Memo;
 use crate::tools::{Changes, Repository};
@@ -35,23 +34,20 @@ impl Baseline {
             return repository.git().args(["rev-parse", "--git-dir"]).read().map(|_| None);
         };
         let target = ci::merge_target();
-        let (mut name, tip) = match (reference, &target) {
-            (Some(reference), _) => {
-                first_known(repository, &[reference.to_owned(), format!("origin/{reference}")])?
+        let candidates = match (reference, &target) {
+            (Some(reference), _) => vec![reference.to_owned(), format!("origin/{reference}")],
+            (None, Some(MergeTarget { branch, commits })) => {
+                [&[format!("origin/{branch}"), branch.clone()], &commits[..]].concat()
             }
-            (None, Some(MergeTarget { branch, commits })) => first_known(
-                repository,
-                &[&[format!("origin/{branch}"), branch.clone()], &commits[..]].concat(),
-            )?,
-            (None, None) => match repository.default_branch()? {
-                Some(branch) => first_known(repository, &[branch])?,
-                None => bail!(
-                    "there is no default branch to compare with. Name one with --base, \
-                     pass --no-base, or fetch it:\n  {}",
-                    repository.fetch_command("origin/main")?
-                ),
-            },
+            (None, None) => Vec::from_iter(repository.default_branch()?),
         };
+        ensure!(
+            !candidates.is_empty(),
+            "there is no default branch to compare with. Name one with --base, \
+             pass --no-base, or fetch it:\n  {}",
+            repository.fetch_command("origin/main")?
+        );
+        let (mut name, tip) = first_known(repository, &candidates)?;
         let mut merge_base = repository.merge_base(&tip, &head_commit)?;
         let is_named =
             |branch: &str| name == branch || name.split_once('/').is_some_and(|(_, rest)| rest == branch);
@@ -123,12 +119,11 @@ fn nearest_base(
         };
         let other = commit.map(|commit| repository.merge_base(&commit, head)).transpose()?.flatten();
         let Some(other) = other.filter(|other| other != head) else { continue };
-        let is_newer = |known: &String| {
-            Ok::<_, anyhow::Error>(
-                known == head || repository.merge_base(known, &other)?.as_ref() == Some(known),
-            )
+        let is_newer = match &nearest {
+            Some(known) => known == head || repository.merge_base(known, &other)?.as_ref() == Some(known),
+            None => true,
         };
-        if nearest.as_ref().map_or(Ok(true), is_newer)? {
+        if is_newer {
             nearest = Some(other);
         }
     }

@@ -85,10 +85,8 @@ impl Checkout {
         // The bound ends a symlink that leads into itself.
         if wanted.iter().count() > 256
             || wanted.ancestors().any(|above| self.ensured.contains(above) && !self.has_link_on(wanted))
+            || !self.ensured.insert(wanted.to_owned())
         {
-            return Ok(());
-        }
-        if !self.ensured.insert(wanted.to_owned()) {
             return Ok(());
         }
         let below = self.pending.range(wanted.to_owned()..);

@@ -60,7 +60,7 @@ pub fn halt_if_interrupted() {
 }
 
 /// A program and how to run it.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Command {
     program: PathBuf,
     args: Vec<OsString>,
@@ -94,14 +94,7 @@ impl Fault {
 
 impl Command {
     pub fn new(program: impl Into<PathBuf>) -> Self {
-        Self {
-            program: program.into(),
-            args: Vec::new(),
-            env: Vec::new(),
-            folder: None,
-            stdin: None,
-            inherited: None,
-        }
+        Self { program: program.into(), ..Self::default() }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use crate::gitops::{Deployment, ValuesPart, nearness};
-use crate::manifest::{FieldPath, Lenient, Nesting, walk};
+use crate::manifest::{FieldPath, Lenient, Nesting, each_node, walk};
 use crate::model::SourceLine;
 use crate::sources::{Bundle, Overlay, Source, Tree};
 use crate::support::{Pair, decode};
@@ -65,12 +65,9 @@ impl Clues<'_> {
                 continue;
             }
             let is_added = change.tag() == ChangeTag::Insert;
-            let above = if is_added {
-                new_lines.get(..line)
-            } else {
-                old_lines.get(..change.old_index().map_or(0, |index| index + 1))
-            };
-            let above = above.unwrap_or_default();
+            let old_line = change.old_index().map_or(0, |index| index + 1);
+            let above =
+                if is_added { new_lines.get(..line) } else { old_lines.get(..old_line) }.unwrap_or_default();
             let keys = keys_of(above);
             let has_changed_key = keys.first().is_some_and(|key| self.changed_keys.contains(key));
             edits.push(Edit {
@@ -145,10 +142,9 @@ impl Causes {
         let mut keys: HashSet<String> = path.keys().into_iter().map(str::to_owned).collect();
         let mut words = HashSet::new();
         for side in sides {
-            walk(side, &mut FieldPath::default(), &mut |inside, value| {
+            each_node(side, |inside, value| {
                 keys.insert(inside.last_key().to_owned());
                 words.extend((!value.is_object() && !value.is_array()).then(|| value.printed()));
-                true
             });
         }
         let mentions = |edit: &Edit| {

@@ -4,12 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::matrix_files;
-use super::matrix_files::{DEFAULT_MATRIX, MATRIX_NAMES, MatrixLoader, Subject};
+use super::matrix_files::{self, DEFAULT_MATRIX, MATRIX_NAMES, MatrixLoader, Subject};
 use super::paths::{Missing, charts_below, sources_at};
 use crate::config::{Command, Files, Matrix, Settings};
-use crate::gitops;
-use crate::gitops::Walker;
+use crate::gitops::{self, Walker};
 use crate::sources::{MARKERS, Source, Workspace};
 use crate::support::{absolute, current_folder, shown};
 

@@ -67,11 +67,11 @@ pub fn charts_below(tree: &Tree, folder: &Path) -> Result<Vec<Source>> {
             entries.skip_current_dir();
         } else if entry.path().join("Chart.yaml").is_file() {
             entries.skip_current_dir();
-            let chart = path;
-            let metadata = tree.yaml(&chart.join("Chart.yaml"))?;
-            let is_ignored = entry.depth() > 0 && tree.is_ignored(&chart.join("Chart.yaml"))?;
-            if metadata["type"] != "library" && !is_ignored {
-                charts.push(Source::Chart(chart));
+            let file = path.join("Chart.yaml");
+            let is_library = tree.yaml(&file)?["type"] == "library";
+            let is_ignored = entry.depth() > 0 && tree.is_ignored(&file)?;
+            if !is_library && !is_ignored {
+                charts.push(Source::Chart(path));
             }
         }
     }

@@ -17,6 +17,7 @@ use crate::tools::{Failure, Outcome};
 
 const OLDEST: (u64, u64) = (3, 14);
 
+#[derive(Default)]
 pub struct Helm {
     program: PathBuf,
     installed: Memo<(), Arc<Installed>>,
@@ -90,13 +91,7 @@ pub struct LintMessage {
 
 impl Helm {
     pub fn new(program: Option<&Path>) -> Self {
-        Self {
-            program: program.unwrap_or(Path::new("helm")).to_owned(),
-            installed: Memo::default(),
-            runs: AtomicUsize::new(0),
-            hung: OnceLock::new(),
-            silent_hosts: Mutex::default(),
-        }
+        Self { program: program.unwrap_or(Path::new("helm")).to_owned(), ..Self::default() }
     }
 
     pub fn path(&self) -> Result<PathBuf> {
@@ -229,19 +224,10 @@ fn private_prefix() -> Result<String> {
 /// Helm reports a chart's faults after `Error:`, with status 1. Anything else is its own.
 fn failure(output: &Output) -> Failure {
     let stderr = &output.stderr;
-    let start =
-        if stderr.starts_with("Error: ") { Some(0) } else { stderr.find("\nError: ").map(|at| at + 1) };
-    match start.filter(|_| output.status == 1) {
-        Some(start) => {
-            let message = &stderr[start + "Error: ".len()..];
-            Failure::Refusal(
-                message.trim_end_matches("Use --debug flag to render out invalid YAML").trim_end().to_owned(),
-            )
-        }
-        None => Failure::Fault(format!(
-            "helm failed with status {}: {}",
-            output.status,
-            stderr.chars().take(2000).collect::<String>()
-        )),
+    let message = stderr.strip_prefix("Error: ").or_else(|| Some(stderr.split_once("\nError: ")?.1));
+    if let Some(message) = message.filter(|_| output.status == 1) {
+        let message = message.trim_end_matches("Use --debug flag to render out invalid YAML");
+        return Failure::Refusal(message.trim_end().to_owned());
     }
+    Failure::Fault(format!("helm failed with status {}: {stderr:.2000}", output.status))
 }

@@ -222,9 +222,8 @@ fn results(folder: &Path) -> Result<Vec<Value>> {
     );
     ensure!(
         is_answer && complaint.is_none(),
-        "kyverno could not apply the policies (status {}): {}",
-        output.status,
-        said.chars().take(1000).collect::<String>()
+        "kyverno could not apply the policies (status {}): {said:.1000}",
+        output.status
     );
     Ok(results)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Labels, Lenient, Resource, Selector, is_set, walk};
+use crate::manifest::{FieldPath, Labels, Lenient, Resource, Selector, any_node, each_node, is_set};
 use crate::support::{Pattern, process};
 
 /// Ways in which a rule asks a cluster or a registry. Offline, the CLI takes the answer as empty.
@@ -53,13 +53,10 @@ fn stage_of(rule: &Value) -> Option<Stage> {
 
 /// Why a rule cannot be applied under `--offline`, if it calls a service or a registry.
 fn forbidden_request(rule: &Value) -> Option<&'static str> {
-    let mut calls = false;
-    walk(rule, &mut FieldPath::default(), &mut |path, value| {
-        calls |= matches!(path.keys()[..], [.., "apiCall", "service"] | [.., "context", "imageRegistry"])
-            || ["http.Get", "http.Post", "http.Client", "image.GetMetadata"]
-                .iter()
-                .any(|call| value.text().contains(call));
-        true
+    let functions = ["http.Get", "http.Post", "http.Client", "image.GetMetadata"];
+    let calls = any_node(rule, |path, value| {
+        matches!(path.keys()[..], [.., "apiCall", "service"] | [.., "context", "imageRegistry"])
+            || functions.iter().any(|call| value.text().contains(call))
     });
     (calls && process::is_offline()).then_some("it makes a request, which --offline forbids")
 }
@@ -132,16 +129,13 @@ pub fn blind_spots(policy: &Value) -> Vec<String> {
 fn blind_spot(rule: &Value, kind: &str) -> Option<&'static str> {
     let mut asks = false;
     let mut kinds = Vec::new();
-    walk(rule, &mut FieldPath::default(), &mut |path, value| {
-        match path.keys()[..] {
-            [.., "context", source] => asks |= QUESTIONS.contains(&source),
-            ["match", .., "kinds"] | ["matchConstraints", "resourceRules", "resources"] => {
-                let kind = value.text().rsplit('/').next().unwrap_or_default();
-                kinds.push(kind.to_lowercase().trim_end_matches('s').to_owned());
-            }
-            _ => {}
+    each_node(rule, |path, value| match path.keys()[..] {
+        [.., "context", source] => asks |= QUESTIONS.contains(&source),
+        ["match", .., "kinds"] | ["matchConstraints", "resourceRules", "resources"] => {
+            let kind = value.text().rsplit('/').next().unwrap_or_default();
+            kinds.push(kind.to_lowercase().trim_end_matches('s').to_owned());
         }
-        true
+        _ => {}
     });
     let matches = |wanted: &[&str]| kinds.iter().any(|kind| wanted.contains(&kind.as_str()));
     match (matches(&["pod", "*"]), matches(&CONTROLLERS)) {

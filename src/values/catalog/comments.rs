@@ -1,13 +1,8 @@
 //! Finds the keys that a `values.yaml` has only in comments.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use crate::manifest::Nesting;
-
-static KEY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^( *)(#+( *))?(- )?([A-Za-z_][\w-]*):(\s.*)?$").expect("a valid pattern"));
 
 /// Each commented-out key that would be a child of a real one, or of the root, were the `#` removed.
 /// Deeper ones may be examples of anything, so they come with `false`.
@@ -15,7 +10,8 @@ pub fn commented_keys(text: &str) -> Vec<(Vec<String>, bool)> {
     // Each key, with whether it is commented out.
     let (mut open, mut real) = (Nesting::<(&str, bool)>::default(), Nesting::default());
     let mut found = Vec::new();
-    for parts in text.lines().filter_map(|line| KEY.captures(line)) {
+    let key_line = regex!(r"^( *)(#+( *))?(- )?([A-Za-z_][\w-]*):(\s.*)?$");
+    for parts in text.lines().filter_map(|line| key_line.captures(line)) {
         let text = |group: usize| parts.get(group).map_or("", |found| found.as_str());
         let (is_comment, key, rest) = (parts.get(2).is_some(), text(5), text(6).trim());
         let is_prose = is_comment

@@ -1,22 +1,17 @@
 //! Contents that the repository itself offers: in other values files, unit tests, schemas and comments.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use crate::config::Files;
-use crate::manifest::{FieldPath, Lenient, Step, key_lines, parse_one, values, walk};
+use crate::manifest::{FieldPath, Lenient, Step, any_node, key_lines, parse_one, values, walk};
 use crate::noise::is_secret_name;
 use crate::sources::{Chart, Tree};
 use crate::support::Digest;
 use crate::values::budget::{EXAMPLES_KEPT, LONGEST_EXAMPLE};
-
-/// A word that some template knows for a value, even if the one being explored does not.
-static COMPARISON: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"\b(?:eq|ne) \$?\.Values\.([\w.]+) "([^"]+)""#).expect("a valid pattern"));
 
 #[derive(Default)]
 pub struct ExampleValues {
@@ -28,18 +23,17 @@ pub struct ExampleValues {
 impl ExampleValues {
     pub fn of(chart: &Chart, tree: &Tree) -> Result<Self> {
         let mut examples = Self::default();
+        // A word that some template knows for a value, even if the one being explored does not.
+        let comparison = regex!(r#"\b(?:eq|ne) \$?\.Values\.([\w.]+) "([^"]+)""#);
         for part in chart.parts.iter() {
-            let schema = part.schema();
-            examples.add_schema(&FieldPath::of(&part.scope), &schema, &schema, 0);
+            let (scope, schema) = (FieldPath::of(&part.scope), part.schema());
+            examples.add_schema(&scope, &schema, &schema, 0);
             for (_, text) in part.files.iter().filter(|(name, _)| name.starts_with("templates/")) {
-                for found in COMPARISON.captures_iter(&String::from_utf8_lossy(text)) {
-                    examples.add(
-                        &FieldPath::of(part.scope.iter().map(String::as_str).chain(found[1].split('.'))),
-                        &found[2].into(),
-                    );
+                for found in comparison.captures_iter(&String::from_utf8_lossy(text)) {
+                    examples.add(&scope.extended(&FieldPath::of(found[1].split('.')).0), &found[2].into());
                 }
             }
-            examples.add_comments(&FieldPath::of(&part.scope), &part.text("values.yaml").unwrap_or_default());
+            examples.add_comments(&scope, &part.text("values.yaml").unwrap_or_default());
         }
         for pattern in ["ci/*.y*ml", "tests/**/*.y*ml", "unittests/**/*.y*ml"] {
             // These are no part of the check, so one that cannot be read only offers nothing.
@@ -70,11 +64,8 @@ impl ExampleValues {
 
     fn add(&mut self, path: &FieldPath, value: &Value) {
         // Witnesses are printed, so they must hold no secret.
-        let mut is_secret = is_secret_name(path.last_key());
-        walk(value, &mut FieldPath::default(), &mut |inner, _| {
-            is_secret |= is_secret_name(inner.last_key());
-            !is_secret
-        });
+        let is_secret =
+            is_secret_name(path.last_key()) || any_node(value, |inner, _| is_secret_name(inner.last_key()));
         let known = self.contents.entry(path.clone()).or_default();
         if !is_secret
             && !value.is_null()

@@ -16,8 +16,8 @@ pub struct Reads {
     /// What was tested or handed to a function, with all that is inside it.
     as_a_whole: HashMap<ValuePath, Templates>,
     /// Maps that were gone through, and those that were printed whole.
-    ranged_over: HashSet<ValuePath>,
-    printed: HashSet<ValuePath>,
+    pub ranged_over: HashSet<ValuePath>,
+    pub printed: HashSet<ValuePath>,
     /// Values that were printed in a scheduling field, or that keep one from being printed.
     pub near_fields: BTreeMap<ValuePath, &'static str>,
     /// The statements that each template has run.
@@ -50,14 +50,6 @@ impl Reads {
 
     pub fn has(&self, path: &FieldPath) -> bool {
         self.by_name.contains_key(path)
-    }
-
-    pub fn is_printed(&self, path: &FieldPath) -> bool {
-        self.printed.contains(path)
-    }
-
-    pub fn is_ranged_over(&self, path: &FieldPath) -> bool {
-        self.ranged_over.contains(path)
     }
 
     /// Takes over what the other read by name, and which statements ran there.

@@ -10,7 +10,7 @@ use super::reads::{Reads, Templates};
 use super::shapes::Shapes;
 use super::{field, shapes};
 use crate::config::WiringSection;
-use crate::manifest::{FieldPath, Step, walk};
+use crate::manifest::{FieldPath, Step, each_node};
 use crate::sources::Chart;
 use crate::support::Digest;
 
@@ -132,10 +132,7 @@ impl<'a> Finder<'a> {
                 *all.entry(path.clone()).or_default() |= is_declared;
             }
         };
-        walk(values, &mut FieldPath::default(), &mut |path, _| {
-            add(path, path.is_of_keys() && path.get(self.defaults).is_some());
-            true
-        });
+        each_node(values, |path, _| add(path, path.is_of_keys() && path.get(self.defaults).is_some()));
         self.declared.among(values).for_each(|(path, is_sure)| add(&path, is_sure));
         self.settings.values.keys().for_each(|path| add(&FieldPath::of(path.0.keys()), true));
         for path in reads.paths() {

@@ -5,8 +5,7 @@ use std::mem::discriminant;
 
 use serde_json::{Value, json};
 
-use super::field;
-use super::field::{AFFINITY, MARKER};
+use super::field::{self, AFFINITY, MARKER};
 use super::reads::Reads;
 use crate::manifest::{FieldPath, Lenient, Step, emit};
 

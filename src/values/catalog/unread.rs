@@ -2,21 +2,16 @@
 //! What did not run has no trace, so this goes by spelling, and in doubt takes a value for read.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::reads::Reads;
 use crate::manifest::FieldPath;
 use crate::template::{Graph, Place, Program};
 
-static NAMES: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?:\.\w+)+|"[\w.-]+""#).expect("a valid pattern"));
-static TEST: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\s*\{\{-?\s*(else\s+)?if\s[^{]*$").expect("a valid pattern"));
-/// These leave their later arguments unread.
-static MAY_STOP_EARLY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[\s({](and|or)\s").expect("a valid pattern"));
+fn is_test(line: &str) -> bool {
+    regex!(r"^\s*\{\{-?\s*(else\s+)?if\s[^{]*$").is_match(line)
+}
 
 /// Keys that a line spells one after the other.
 #[derive(PartialEq, Eq, Hash)]
@@ -39,13 +34,15 @@ pub struct Spellings<'a> {
 impl<'a> Spellings<'a> {
     /// For scheduling values, which must be printed: one that is only tested does not count as read.
     pub fn new(graph: &Graph<'a>, reads: &'a Reads) -> Self {
-        Self::taking(graph, reads, |_, line, has_run| (has_run, TEST.is_match(line)))
+        Self::taking(graph, reads, |_, line, has_run| (has_run, is_test(line)))
     }
 
     /// For any value. On a line that is not `in_doubt`, only one that is spelled in full counts as read.
     pub fn doubting(graph: &Graph<'a>, reads: &'a Reads, in_doubt: impl Fn(Place) -> bool) -> Self {
+        // These leave their later arguments unread.
+        let may_stop_early = regex!(r"[\s({](and|or)\s");
         Self::taking(graph, reads, |place, line, has_run| match in_doubt(place) {
-            true if !has_run || MAY_STOP_EARLY.is_match(line) => (false, TEST.is_match(line)),
+            true if !has_run || may_stop_early.is_match(line) => (false, is_test(line)),
             _ => (true, false),
         })
     }
@@ -66,7 +63,7 @@ impl<'a> Spellings<'a> {
                     .filter(|(_, line)| line.contains(['.', '"']))
                 {
                     let (has_run, is_test) = taken_as(place, line, has_run);
-                    all.extend(NAMES.find_iter(line).map(|found| {
+                    all.extend(regex!(r#"(?:\.\w+)+|"[\w.-]+""#).find_iter(line).map(|found| {
                         let mut keys: Vec<&str> =
                             found.as_str().trim_matches(['"', '.']).split('.').collect();
                         let start = keys.iter().position(|key| *key == "Values");

@@ -43,8 +43,7 @@ pub fn check(
     };
     let cache = &renderer.runs.cache;
     let key = cache_key(&cases, renderer)?;
-    let known = cache.get("the ignored values", key).and_then(|entry| serde_json::from_slice(&entry).ok());
-    let findings: Vec<Finding> = match known {
+    let findings: Vec<Finding> = match cache.get_json("the ignored values", key) {
         Some(findings) => findings,
         None => {
             let has_changed =

@@ -42,7 +42,7 @@ impl<'a> Unread<'a> {
                 return None;
             }
             let is_read = self.reads.has(&outer)
-                || self.reads.is_ranged_over(&outer.parent())
+                || self.reads.ranged_over.contains(&outer.parent())
                 || self.reads.inside(&outer).next().is_some()
                 || self.for_helm.iter().any(|known| known.starts_with(&outer))
                 || self.spellings.has_scope_in(&outer)
@@ -51,7 +51,7 @@ impl<'a> Unread<'a> {
             if !is_read {
                 return Some(outer);
             }
-            if self.reads.is_printed(&outer) || self.spellings.may_be_used_whole(&outer) {
+            if self.reads.printed.contains(&outer) || self.spellings.may_be_used_whole(&outer) {
                 return None;
             }
         }
@@ -62,7 +62,7 @@ impl<'a> Unread<'a> {
     pub fn has_fixed_keys(&self, map: &FieldPath) -> bool {
         map.0.is_empty()
             || !self.known_keys(map).is_empty()
-                && !map.prefixes().any(|outer| self.reads.is_ranged_over(&outer))
+                && !map.prefixes().any(|outer| self.reads.ranged_over.contains(&outer))
     }
 
     pub fn known_keys(&self, map: &FieldPath) -> Vec<String> {

@@ -2,8 +2,7 @@
 
 use super::judge::Survey;
 use super::landings::{Flow, Site};
-use crate::values::catalog::field;
-use crate::values::catalog::field::squashed;
+use crate::values::catalog::field::{self, squashed};
 use crate::values::catalog::scheduling_values::SchedulingValue;
 
 /// Keys that group values without naming a component.

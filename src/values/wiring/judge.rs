@@ -110,16 +110,17 @@ impl<'a> Survey<'a> {
         for (value, flow) in self.flows.values().filter(|(_, flow)| !flow.texts.is_empty()) {
             wires.entry((&value.name, TEXT)).or_default().extend(&flow.texts);
         }
-        let wire = |((value, field), sites): ((&str, &str), BTreeSet<&Site>)| Wire {
-            chart: String::new(),
-            value: value.to_owned(),
-            field: field.to_owned(),
-            templates: Vec::from_iter(
-                sites.iter().map(|site| site.template.clone()).collect::<BTreeSet<_>>(),
-            ),
-            resources: Vec::from_iter(
-                sites.iter().map(|site| site.resource.clone()).collect::<BTreeSet<_>>(),
-            ),
+        let wire = |((value, field), sites): ((&str, &str), BTreeSet<&Site>)| {
+            let (templates, resources): (BTreeSet<_>, BTreeSet<_>) =
+                sites.iter().map(|site| (site.template.clone(), site.resource.clone())).unzip();
+            let (templates, resources) = (Vec::from_iter(templates), Vec::from_iter(resources));
+            Wire {
+                chart: String::new(),
+                value: value.to_owned(),
+                field: field.to_owned(),
+                templates,
+                resources,
+            }
         };
         wires.into_iter().map(wire).collect()
     }

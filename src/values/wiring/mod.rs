@@ -46,10 +46,7 @@ pub fn check(
     }
     let cache = &renderer.runs.cache;
     let key = cache_key(groups, renderer, matrix, in_full)?;
-    let known = key
-        .and_then(|key| cache.get("the wiring", key))
-        .and_then(|entry| serde_json::from_slice(&entry).ok());
-    if let Some((report, workloads)) = known {
+    if let Some((report, workloads)) = key.and_then(|key| cache.get_json("the wiring", key)) {
         return Ok(Results { report, workloads, ..results });
     }
     let reader = Reader::default();

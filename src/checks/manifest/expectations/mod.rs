@@ -19,14 +19,8 @@ use crate::targets::Target;
 use crate::tools::Failure;
 
 pub struct Expectations<'a> {
-    all: &'a [Expectation],
-    secrets: Option<&'a Secrets>,
-}
-
-impl<'a> Expectations<'a> {
-    pub fn new(all: &'a [Expectation], secrets: Option<&'a Secrets>) -> Self {
-        Self { all, secrets }
-    }
+    pub all: &'a [Expectation],
+    pub secrets: Option<&'a Secrets>,
 }
 
 impl Check for Expectations<'_> {

@@ -21,12 +21,10 @@ impl Builtin {
     pub fn check(&self, schema: &Schema, resource: &Resource) -> Result<Vec<Violation>> {
         let validator = self.compiled.try_get(schema.digest, || {
             // Like kubeconform, read a schema that names no draft as draft 4.
-            let options = jsonschema::options();
-            let options = if schema.json().get("$schema").is_some() {
-                options
-            } else {
-                options.with_draft(Draft::Draft4)
-            };
+            let mut options = jsonschema::options();
+            if schema.json().get("$schema").is_none() {
+                options = options.with_draft(Draft::Draft4);
+            }
             let built = options.build(schema.json()).map(Arc::new);
             built.map_err(|error| {
                 anyhow!(

@@ -37,11 +37,8 @@ impl Schema {
     }
 
     pub fn structural(&self) -> Option<&Value> {
-        if let Origin::Definition(version) = &self.origin {
-            Some(&version["schema"]["openAPIV3Schema"])
-        } else {
-            None
-        }
+        let Origin::Definition(version) = &self.origin else { return None };
+        Some(&version["schema"]["openAPIV3Schema"])
     }
 
     /// The resource as the API server would have it when it validates.

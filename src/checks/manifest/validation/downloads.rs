@@ -74,11 +74,8 @@ impl Downloads {
             }
         }
         if let Err(error) = &result {
-            let outage = if error.is::<ureq::Error>() {
-                Outage::Unreachable(error.to_string())
-            } else {
-                Outage::BadAnswer
-            };
+            let is_silent = error.is::<ureq::Error>();
+            let outage = if is_silent { Outage::Unreachable(error.to_string()) } else { Outage::BadAnswer };
             lock(&self.outages).insert(server, outage);
         }
         result

@@ -1,10 +1,11 @@
 //! Finds schemas at `--schema-location`s, which are written as kubeconform's are.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use regex::{Captures, Regex};
+use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexSet;
+use regex::{Captures, regex};
 use serde_json::Value;
 
 use super::crd::FORMATS;
@@ -15,9 +16,6 @@ use crate::support::{Cache, Memo, read_text};
 const DEFAULT_LAYOUT: &str = "/{{ .NormalizedKubernetesVersion }}-standalone{{ .StrictSuffix }}/{{ .ResourceKind }}{{ .KindSuffix }}.json";
 /// How many files one schema may be made of.
 const MOST_FILES: usize = 1000;
-
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{-?\s*(.*?)\s*-?\}\}").expect("a valid pattern"));
 
 pub fn is_url(location: &str) -> bool {
     location.starts_with("http://") || location.starts_with("https://")
@@ -52,7 +50,8 @@ impl Locations {
         let suffix = [group.split('.').next().unwrap_or(group), api]
             .map(|part| if part.is_empty() { String::new() } else { format!("-{part}") });
         let mut unknown = None;
-        let address = VARIABLE.replace_all(&template, |variable: &Captures| match &variable[1] {
+        let variables = regex!(r"\{\{-?\s*(.*?)\s*-?\}\}");
+        let address = variables.replace_all(&template, |variable: &Captures| match &variable[1] {
             ".NormalizedKubernetesVersion" => version.to_owned(),
             ".StrictSuffix" => "-strict".to_owned(),
             ".ResourceKind" => resource.kind().to_lowercase(),
@@ -61,11 +60,9 @@ impl Locations {
             ".KindSuffix" => suffix.concat().to_lowercase(),
             other => unknown.insert(other.to_owned()).clone(),
         });
-        ensure!(
-            unknown.is_none(),
-            "the schema location {location} has the unknown variable {}",
-            unknown.unwrap_or_default()
-        );
+        if let Some(unknown) = unknown {
+            bail!("the schema location {location} has the unknown variable {unknown}");
+        }
         Ok(address.into_owned())
     }
 
@@ -74,9 +71,9 @@ impl Locations {
     pub fn schema(&self, address: &str) -> Result<Option<Value>> {
         let Some(root) = self.document(address)? else { return Ok(None) };
         ensure!(is_schema(&root), "{address} is not a JSON Schema");
-        let mut addresses = vec![address.to_owned()];
+        let mut addresses = IndexSet::from([address.to_owned()]);
         let mut parts: Vec<Value> = Vec::new();
-        while let Some(base) = addresses.get(parts.len()).cloned() {
+        while let Some(base) = addresses.get_index(parts.len()).cloned() {
             ensure!(parts.len() < MOST_FILES, "the schema {address} refers to too many files");
             // Schemas may come from a pull request, so they keep to the folder that holds the first.
             let home = Path::new(address).parent().and_then(|folder| dunce::canonicalize(folder).ok());
@@ -121,7 +118,7 @@ impl Locations {
 }
 
 /// The file at `base` as a part of one schema. The files that it refers to are added to `addresses`.
-fn as_part(document: &Value, base: &str, addresses: &mut Vec<String>) -> Value {
+fn as_part(document: &Value, base: &str, addresses: &mut IndexSet<String>) -> Value {
     let mut part = document.clone();
     walk_mut(&mut part, &mut FieldPath::default(), &mut |_, node| {
         if let Some(Value::String(reference)) = node.get_mut("$ref") {
@@ -145,7 +142,7 @@ fn as_part(document: &Value, base: &str, addresses: &mut Vec<String>) -> Value {
 }
 
 /// A reference as it reads once every file is among the first one's definitions.
-fn relocated(reference: &str, base: &str, addresses: &mut Vec<String>) -> String {
+fn relocated(reference: &str, base: &str, addresses: &mut IndexSet<String>) -> String {
     let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
     let address = match file {
         "" => base.to_owned(),
@@ -156,9 +153,6 @@ fn relocated(reference: &str, base: &str, addresses: &mut Vec<String>) -> String
             file.trim_start_matches("./")
         ),
     };
-    let index = addresses.iter().position(|known| *known == address).unwrap_or_else(|| {
-        addresses.push(address);
-        addresses.len() - 1
-    });
+    let (index, _) = addresses.insert_full(address);
     if index == 0 { format!("#{pointer}") } else { format!("#/definitions/file-{index}{pointer}") }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 use serde_json::json;
 
 use crate::support::Memo;
@@ -16,21 +16,18 @@ pub enum Pattern {
     Unreadable,
 }
 
-static GO_ONLY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\[:|\(\?[^:]|\\[AzQ]|\\[pP][^{]").expect("a valid pattern"));
-/// A quotation, and a dash after a class: Go takes both literally.
-static LITERALS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\\Q(.*?)\\E|(\\[wds])-|\\.").expect("a valid pattern"));
-
 impl Pattern {
     pub fn of(text: &str) -> Self {
         static KNOWN: LazyLock<Memo<String, Pattern>> = LazyLock::new(Memo::default);
         KNOWN.get(text.to_owned(), || {
-            if !GO_ONLY.is_match(text) && jsonschema::draft4::new(&json!({"pattern": text})).is_ok() {
+            let go_only = regex!(r"\[:|\(\?[^:]|\\[AzQ]|\\[pP][^{]");
+            if !go_only.is_match(text) && jsonschema::draft4::new(&json!({"pattern": text})).is_ok() {
                 return Self::Portable;
             }
+            // A quotation, and a dash after a class: Go takes both literally.
+            let literals = regex!(r"\\Q(.*?)\\E|(\\[wds])-|\\.");
             let translated =
-                LITERALS.replace_all(text, |found: &Captures| match (found.get(1), found.get(2)) {
+                literals.replace_all(text, |found: &Captures| match (found.get(1), found.get(2)) {
                     (Some(quoted), _) => regex::escape(quoted.as_str()),
                     (_, Some(class)) => format!(r"{}\-", class.as_str()),
                     _ => found[0].to_owned(),

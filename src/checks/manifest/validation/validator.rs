@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
@@ -67,29 +67,20 @@ impl Validator {
 
     fn kubeconform(&self) -> Result<Option<Arc<Kubeconform>>> {
         self.kubeconform.try_get((), || {
-            let found = match self.choice {
-                ValidatorChoice::Builtin => None,
-                ValidatorChoice::Auto => Kubeconform::find()?,
-                ValidatorChoice::Kubeconform => Some(
-                    Kubeconform::find()?
-                        .context("kubeconform was not found; put it on PATH, or pass --validator builtin")?,
-                ),
-            };
+            let found = if self.choice == ValidatorChoice::Builtin { None } else { Kubeconform::find()? };
+            ensure!(
+                found.is_some() || self.choice != ValidatorChoice::Kubeconform,
+                "kubeconform was not found; put it on PATH, or pass --validator builtin"
+            );
             Ok(found.map(Arc::new))
         })
     }
 
     /// The entries for the report's `tools`.
     pub fn tools(&self) -> Result<Vec<(String, String)>> {
-        Ok(match self.kubeconform()? {
-            Some(kubeconform) => {
-                vec![
-                    ("validator".into(), "kubeconform".into()),
-                    ("kubeconform".into(), kubeconform.version.clone()),
-                ]
-            }
-            None => vec![("validator".into(), "builtin".into())],
-        })
+        let version = self.kubeconform()?.map(|found| ("kubeconform".into(), found.version.clone()));
+        let name = if version.is_some() { "kubeconform" } else { "builtin" };
+        Ok([("validator".into(), name.into())].into_iter().chain(version).collect())
     }
 
     /// Validates all the renders together, so that what they share is checked once.
@@ -177,29 +168,23 @@ impl Validator {
         let key = Digest::of(
             pairs.iter().flat_map(|pair| [pair.resource.digest, pair.schema.digest]).chain([engine]),
         );
-        if let Some(cached) =
-            self.cache.get("schema verdicts", key).and_then(|entry| serde_json::from_slice(&entry).ok())
-        {
+        if let Some(cached) = self.cache.get_json("schema verdicts", key) {
             return Ok(cached);
         }
-        let refusals = kubeconform
-            .map(|kubeconform| {
-                kubeconform.refusals(&pairs.par_iter().map(ResourceAndSchema::document).collect::<Vec<_>>())
-            })
-            .transpose()?;
+        let documents = || pairs.par_iter().map(ResourceAndSchema::document).collect::<Vec<_>>();
+        let refusals = kubeconform.map(|kubeconform| kubeconform.refusals(&documents())).transpose()?;
         let judge = |(index, pair): (usize, &ResourceAndSchema)| {
             // kubeconform decides, and the built-in validator explains: so the words are the same.
-            let violations = match refusals.as_ref().map(|refusals| &refusals[index]) {
-                None => self.builtin.check(&pair.schema, &pair.resource)?,
+            let refusal = refusals.as_ref().map(|refusals| &refusals[index]);
+            let mut violations = match refusal {
                 Some(None) => Vec::new(),
-                Some(Some(message)) => {
-                    let mut violations = self.builtin.check(&pair.schema, &pair.resource)?;
-                    if violations.is_empty() {
-                        violations.push(Violation { path: String::new(), message: message.clone() });
-                    }
-                    violations
-                }
+                _ => self.builtin.check(&pair.schema, &pair.resource)?,
             };
+            if let Some(Some(message)) = refusal
+                && violations.is_empty()
+            {
+                violations.push(Violation { path: String::new(), message: message.clone() });
+            }
             let mut verdict = SchemaVerdict { violations, ..SchemaVerdict::default() };
             if let Some(structural) = pair.schema.structural() {
                 let instance = pair.schema.instance(&pair.resource);

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::private::Private;
 use crate::diff::replace_version;
-use crate::manifest::{FieldPath, emit, walk, walk_mut};
+use crate::manifest::{FieldPath, any_node, emit, walk_mut};
 use crate::noise::{MaskedRender, MaskedResource, Secrets, digested, undigested};
 
 const VERSION: &str = "<version>";
@@ -50,14 +50,7 @@ fn is_checksum(path: &FieldPath, value: &Value) -> bool {
 }
 
 pub fn has_checksums(render: &MaskedRender) -> bool {
-    let mut found = false;
-    for resource in render.resources.iter().filter(|resource| !resource.is("CustomResourceDefinition")) {
-        walk(&resource.body, &mut FieldPath::default(), &mut |path, value| {
-            found |= is_checksum(path, value);
-            !found
-        });
-    }
-    found
+    render.resources.iter().any(|one| !one.is("CustomResourceDefinition") && any_node(&one.body, is_checksum))
 }
 
 /// `source` names a template in a way that does not depend on the current folder.

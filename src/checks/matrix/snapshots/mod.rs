@@ -225,7 +225,7 @@ impl<'a> Snapshots<'a> {
                     results.add([Finding::new(Rule::Snapshot, "the snapshot is missing")], &cells)
                 }
                 ProposalKind::Orphaned => {
-                    results.add(cells.iter().map(|id| orphan_finding(&self.store, id)), &[]);
+                    results.add(cells.iter().map(|id| orphan_finding(&self.store, id)), &[])
                 }
                 ProposalKind::Differs(changes) => {
                     for change in changes {

@@ -10,7 +10,7 @@ use super::form::Versioning;
 use super::store::Snapshot;
 use super::{form, private};
 use crate::findings::failure_finding;
-use crate::manifest::{Lenient, walk};
+use crate::manifest::{Lenient, each_node};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::noise::{MaskedRender, RANDOM, SecretCollector, Secrets, decoded, is_masked};
 use crate::render::{Renderer, Request};
@@ -33,9 +33,7 @@ pub fn snapshot(
 ) -> Result<(Option<Taken>, Vec<Finding>)> {
     let render = match renderer.lasting(request)? {
         Ok(render) => render,
-        Err(failure) => {
-            return Ok((None, vec![failure_finding(&failure)]));
-        }
+        Err(failure) => return Ok((None, vec![failure_finding(&failure)])),
     };
     let bumped = bumped
         .filter(|_| form::has_checksums(&render))
@@ -99,7 +97,7 @@ fn unreliable_values(renderer: &Renderer, request: &Request, render: &MaskedRend
         if !may_be_dated && !depends.contains(Depends::ORDER) {
             continue;
         }
-        walk(&resource.body, &mut Default::default(), &mut |path, value| {
+        each_node(&resource.body, |path, value| {
             let text = if value.is_string() || value.is_number() { value.printed() } else { String::new() };
             let text = decoded(&text).unwrap_or(text);
             let is_shuffled = resource.varying.contains(path)
@@ -123,7 +121,6 @@ fn unreliable_values(renderer: &Renderer, request: &Request, render: &MaskedRend
                         .at(path),
                 );
             }
-            true
         });
     }
     findings

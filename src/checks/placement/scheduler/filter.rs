@@ -1,5 +1,7 @@
 //! Tests a workload's next pod against each node, beside the pods already placed.
 
+use std::collections::BTreeSet;
+
 use super::model::{ClusterModel, Rules, Spread, State, Term};
 use crate::support::some_of;
 
@@ -140,12 +142,9 @@ impl ClusterModel<'_> {
         };
         let with_least = |spread: &Spread| {
             let counts = count(&spread.term, Some(&spread.counted));
-            let mut domains: Vec<usize> = (0..nodes)
-                .filter(|&node| spread.counted[node])
-                .filter_map(|node| self.topologies[spread.term.topology].domains[node])
-                .collect();
-            domains.sort_unstable();
-            domains.dedup();
+            let all = self.topologies[spread.term.topology].domains.iter().zip(&spread.counted);
+            let domains =
+                BTreeSet::from_iter(all.filter_map(|(domain, is_counted)| domain.filter(|_| *is_counted)));
             let least = domains.iter().map(|&domain| counts[domain]).min();
             let least = least.filter(|_| domains.len() >= spread.min_domains);
             (counts, least.unwrap_or(0))

@@ -143,7 +143,7 @@ impl<'a> ClusterModel<'a> {
                     && (constraint["nodeAffinityPolicy"] == "Ignore"
                         || spec::mismatch(&workload.spec, node).is_none())
                     && (constraint["nodeTaintsPolicy"] != "Honor"
-                        || spec::untolerated(&workload.spec, node).is_none())
+                        || spec::tolerates_all(&workload.spec, node))
             };
             let selects = selects(workload, constraint, namespaces);
             // An empty selector matches the pod itself, yet counts no pod.

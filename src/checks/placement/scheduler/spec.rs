@@ -36,8 +36,8 @@ fn tolerates(spec: &Value, taint: &Taint) -> bool {
     })
 }
 
-pub fn untolerated<'a>(spec: &Value, node: &'a Node) -> Option<&'a Taint> {
-    node.taints.iter().find(|taint| taint.effect != "PreferNoSchedule" && !tolerates(spec, taint))
+pub fn tolerates_all(spec: &Value, node: &Node) -> bool {
+    node.taints.iter().all(|taint| taint.effect == "PreferNoSchedule" || tolerates(spec, taint))
 }
 
 /// Why the node never takes the pod, whatever else runs.

@@ -42,15 +42,12 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
 
 /// Whether it asks to be made anew if the server refuses to update it.
 fn is_forced(resource: &Resource) -> bool {
-    let metadata = &resource.body["metadata"];
-    ["labels", "annotations"]
-        .iter()
-        .any(|map| metadata[map]["kustomize.toolkit.fluxcd.io/force"] == "enabled")
+    resource.tells_flux("force", "enabled")
         || resource.has_sync_option(&["Force=true"]) && resource.has_sync_option(&["Replace=true"])
 }
 
 fn waits_for_version(target: &Target, releases: &Releases) -> Option<Finding> {
-    target.deployments.head.as_ref().filter(|one| one.waits_for_version())?;
+    target.deployments.head.as_ref()?.chart().filter(|chart| chart.waits_for_version)?;
     let charts = releases.both_charts().filter(|charts| charts.base.folder == charts.head.folder)?;
     let (old, new) = (&charts.base.package, &charts.head.package);
     let is_edited = old.0.iter().any(|(name, bytes)| name != "values.yaml" && new.0.get(name) != Some(bytes));

@@ -127,12 +127,9 @@ fn in_containers(old: &Pod, new: &Pod) -> Vec<Finding> {
             let pair = Pair { base, head };
             let path =
                 new.path.join(list).join(Step::Item { field: "name".into(), value: head["name"].printed() });
-            if let Some(finding) = lost_copy(pair.map(|one| &one["env"])) {
-                findings.push(finding.at(path.join("env")));
-            }
-            if let Some(finding) = second_protocol(pair.map(|one| &one["ports"]), "containerPort") {
-                findings.push(finding.at(path.join("ports")));
-            }
+            findings.extend(lost_copy(pair.map(|one| &one["env"])).map(|one| one.at(path.join("env"))));
+            let ports = pair.map(|one| &one["ports"]);
+            findings.extend(second_protocol(ports, "containerPort").map(|one| one.at(path.join("ports"))));
         }
     }
     findings

@@ -70,13 +70,7 @@ impl Admission {
 
 fn breaches(resource: &Resource) -> Vec<Breach> {
     let forms = [canonical(&resource.body), resource.body.clone()].map(|body| {
-        let mut form = Resource {
-            body,
-            template: String::new(),
-            digest: resource.digest,
-            duplicates: Vec::new(),
-            is_synced: false,
-        };
+        let mut form = Resource::with_digest(body, "", resource.digest);
         drop_what_the_controller_replaces(&mut form);
         form
     });
