@@ -34,12 +34,9 @@ fn has_policy(hook: &Resource, policy: &str) -> bool {
     let own = hook.annotation("argocd.argoproj.io/hook-delete-policy").as_str().filter(|_| hook.is_synced);
     let policies =
         own.or(hook.annotation("helm.sh/hook-delete-policy").as_str()).unwrap_or("before-hook-creation");
-    !hook.is("CustomResourceDefinition")
-        && policies.split(',').any(|one| {
-            [policy, &policy.replace('-', "")]
-                .iter()
-                .any(|spelling| one.trim().eq_ignore_ascii_case(spelling))
-        })
+    let spellings = [policy, &policy.replace('-', "")];
+    let is_it = |one: &str| spellings.iter().any(|spelling| one.trim().eq_ignore_ascii_case(spelling));
+    !hook.is("CustomResourceDefinition") && policies.split(',').any(is_it)
 }
 
 /// Whether helm first deletes whatever has the hook's name.
@@ -68,13 +65,10 @@ pub fn is_left_behind(resource: &Resource) -> bool {
 
 /// Hooks of one event run in this order. Among those alike, what has pods comes last.
 pub fn order(hook: &Resource) -> (i64, &str, bool) {
-    let wave = Some(hook.annotation("argocd.argoproj.io/sync-wave"))
-        .filter(|wave| hook.is_synced && !wave.is_null());
-    (
-        wave.unwrap_or(hook.annotation("helm.sh/hook-weight")).printed().parse().unwrap_or(0),
-        hook.name(),
-        hook.is_workload(),
-    )
+    let wave = hook.annotation("argocd.argoproj.io/sync-wave");
+    let weight =
+        if hook.is_synced && !wave.is_null() { wave } else { hook.annotation("helm.sh/hook-weight") };
+    (weight.printed().parse().unwrap_or(0), hook.name(), hook.is_workload())
 }
 
 /// The kinds that hold data, with what is lost along with each.

@@ -35,12 +35,8 @@ pub fn agree(settings: &Settings) -> Result<(String, bool)> {
         let mean =
             |time: fn(&Trial) -> Duration| trials.iter().map(time).sum::<Duration>() / trials.len() as u32;
         let (name, renders) = (&plan.target.name, count(trials.len(), "render"));
-        writeln!(
-            out,
-            "{name}: {renders}; helm takes {:.1?}, a trace {:.1?}",
-            mean(|one| one.helm),
-            mean(|one| one.tracer)
-        )?;
+        let (helm, tracer) = (mean(|one| one.helm), mean(|one| one.tracer));
+        writeln!(out, "{name}: {renders}; helm takes {helm:.1?}, a trace {tracer:.1?}")?;
         for trial in trials {
             for what in &trial.disagreements {
                 writeln!(out, "  DISAGREES with {}: {what}", trial.id)?;
@@ -51,13 +47,9 @@ pub fn agree(settings: &Settings) -> Result<(String, bool)> {
     let agreeing = || all().filter(|trial| trial.disagreements.is_empty());
     let charts = count(trials.iter().filter(|trials| !trials.is_empty()).count(), "chart");
     let refused = agreeing().filter(|trial| trial.is_refused).count();
-    writeln!(
-        out,
-        "{} of {} renders of {charts} agree; helm refuses {refused} of those",
-        agreeing().count(),
-        all().count()
-    )?;
-    Ok((out, agreeing().count() == all().count()))
+    let (agreed, total) = (agreeing().count(), all().count());
+    writeln!(out, "{agreed} of {total} renders of {charts} agree; helm refuses {refused} of those")?;
+    Ok((out, agreed == total))
 }
 
 fn trials_of(plan: &Plan, tools: &Tools) -> Result<Vec<Trial>> {

@@ -34,10 +34,8 @@ impl Review {
             ProposalKind::Orphaned => ("Orphaned snapshots to remove", &[][..]),
             ProposalKind::Differs(changes) => ("Changed snapshots", &changes[..]),
         };
-        print(&text::changes_only(
-            &format!("{what} of {}: {}", proposal.chart, some_of(&proposal.cells, 6)),
-            changes,
-        ))?;
+        let title = format!("{what} of {}: {}", proposal.chart, some_of(&proposal.cells, 6));
+        print(&text::changes_only(&title, changes))?;
         print("\n  a accept   r reject, keeping the old   s skip   q quit\n")?;
         loop {
             let answer = answer()?;

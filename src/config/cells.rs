@@ -98,12 +98,9 @@ impl Matrix {
         }
         cases.retain(|case| !(is_skip(case) || case.file.is_some() && skipped.contains(&case.name)));
         let mut seen = HashSet::new();
-        if let Some(repeated) = cases.iter().find(|case| !seen.insert(&case.name)) {
-            bail!(
-                "{}the case name `{}` is used twice; a case from `each` is named after its file",
-                self.line_of(&repeated.name),
-                repeated.name
-            );
+        if let Some(NamedCase { name, .. }) = cases.iter().find(|case| !seen.insert(&case.name)) {
+            let line = self.line_of(name);
+            bail!("{line}the case name `{name}` is used twice; a case from `each` is named after its file");
         }
         Ok(cases)
     }
@@ -144,10 +141,8 @@ impl Matrix {
                 within_limit(cells.len())?;
             }
         }
-        let has_values = cells
-            .iter()
-            .flat_map(|cell| &cell.case.layers)
-            .any(|layer| !layer.files.is_empty() || !layer.settings.is_empty());
+        let mut layers = cells.iter().flat_map(|cell| &cell.case.layers);
+        let has_values = layers.any(|layer| !layer.files.is_empty() || !layer.settings.is_empty());
         ensure!(!has_values || chart.is_some(), "only a chart takes values; this source would ignore them");
         Ok(cells)
     }
@@ -188,25 +183,16 @@ impl Matrix {
             plain.compare = entry.compare.unwrap_or(true);
             plain.fails = entry.fails.clone().map(|pattern| pattern.0);
         }
-        plain.layers.extend(case.file.iter().map(|file| Layer {
-            files: vec![file.clone()],
-            role: Role::Own,
-            ..Layer::default()
-        }));
+        let own = |file: PathBuf| Layer { files: vec![file], role: Role::Own, ..Layer::default() };
+        plain.layers.extend(case.file.clone().map(own));
 
         let axes = || self.file.axes.iter().flatten();
         let wanted = case.entry.and_then(|entry| entry.axes.as_ref());
-        if let Some(unknown) = wanted
-            .into_iter()
-            .flat_map(|names| names.iter())
-            .find(|name| !axes().any(|(axis, _)| axis == *name))
-        {
-            bail!(
-                "{}the case `{}` takes the unknown axis `{unknown}`{}",
-                self.line_of(unknown),
-                case.name,
-                suggestion(unknown, axes().map(|(axis, _)| axis.as_str()))
-            );
+        let is_unknown = |name: &&String| !axes().any(|(axis, _)| axis == *name);
+        if let Some(unknown) = wanted.and_then(|names| names.iter().find(is_unknown)) {
+            let (line, hint) =
+                (self.line_of(unknown), suggestion(unknown, axes().map(|(axis, _)| axis.as_str())));
+            bail!("{line}the case `{}` takes the unknown axis `{unknown}`{hint}", case.name);
         }
         let mut all = vec![plain];
         for (axis, choices) in axes().filter(|(axis, _)| wanted.is_none_or(|names| names.contains(axis))) {

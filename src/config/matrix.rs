@@ -129,12 +129,9 @@ impl Matrix {
     pub fn of_release(&self, name: &str, exists: bool) -> Self {
         let folder = name.replace(|c: char| !c.is_alphanumeric() && !"-.".contains(c), "_");
         let is_of_each = |claim: &&Expectation| self.says_releases() && claim.count.is_none();
+        let snapshots = self.snapshots.as_ref().filter(|_| self.says_releases() && exists);
         Self {
-            snapshots: self
-                .snapshots
-                .as_ref()
-                .filter(|_| self.says_releases() && exists)
-                .map(|own| format!("{own}/{RELEASE_SNAPSHOTS}/{folder}")),
+            snapshots: snapshots.map(|own| format!("{own}/{RELEASE_SNAPSHOTS}/{folder}")),
             expectations: self.expectations.iter().filter(is_of_each).cloned().collect(),
             caller: FromCaller { values: self.caller.release_values.clone(), ..self.caller.clone() },
             wiring: WiringSection { is_off: true, ..WiringSection::default() },

@@ -20,12 +20,8 @@ pub fn parse<T: DeserializeOwned + Default>(text: &str) -> Result<T> {
     if let Some(duplicate) =
         document.duplicates.iter().find(|duplicate| !matches!(duplicate.path.last_key(), "true" | "false"))
     {
-        bail!(
-            "line {}: duplicate key `{}`, first on line {}",
-            duplicate.lines[1],
-            duplicate.path,
-            duplicate.lines[0]
-        );
+        let [first, second] = duplicate.lines;
+        bail!("line {second}: duplicate key `{}`, first on line {first}", duplicate.path);
     }
     // The other documents are empty, and serde_yaml would count them.
     let lines = text

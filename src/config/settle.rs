@@ -81,10 +81,8 @@ fn check(file: &MatrixFile, flags: &Flags) -> Result<()> {
     if let Some(empty) =
         file.expect.iter().find(|claim| claim.count.is_none() && claim.paths().next().is_none())
     {
-        bail!(
-            "the expectation `{}` claims nothing; give it `has`, `lacks`, `equals` or `count`",
-            empty.name.as_deref().unwrap_or_default()
-        );
+        let name = empty.name.as_deref().unwrap_or_default();
+        bail!("the expectation `{name}` claims nothing; give it `has`, `lacks`, `equals` or `count`");
     }
     ensure!(
         file.post_renderer.is_empty() || flags.allow_programs || flags.post_renderer.is_some(),
@@ -97,10 +95,8 @@ fn check(file: &MatrixFile, flags: &Flags) -> Result<()> {
     );
     let mut shapes = file.wiring.iter().flat_map(|wiring| &wiring.shapes);
     if let Some((pattern, _)) = shapes.find(|(_, shape)| !shape.to_string().contains("$marker")) {
-        bail!(
-            "wiring.shapes: the shape of `{}` has no `$marker`, so it could not be followed",
-            pattern.0.text()
-        );
+        let pattern = pattern.0.text();
+        bail!("wiring.shapes: the shape of `{pattern}` has no `$marker`, so it could not be followed");
     }
     let CoverageSection { templates, lines, branches } = file.coverage.clone().unwrap_or_default();
     for (name, least) in [("templates", templates), ("lines", lines), ("branches", branches)] {

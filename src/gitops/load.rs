@@ -20,17 +20,11 @@ pub const HASH: &str = "0123456789ab";
 impl Deployment {
     /// Equal for deployments that render alike. Nothing is fetched for it.
     pub fn digest(&self, loader: &Loader, omit: &[String]) -> Digest {
+        let Self { release, namespace, branch, problem, opaque, delivery, .. } = self;
+        let is_reinstalled = matches!(delivery.ending, Ending::Reinstalled(_));
         let own = format!(
             "{:?}",
-            (
-                &self.release,
-                &self.namespace,
-                &self.branch,
-                &self.problem,
-                &self.opaque,
-                self.delivery.skips_crds,
-                matches!(self.delivery.ending, Ending::Reinstalled(_))
-            )
+            (release, namespace, branch, problem, opaque, delivery.skips_crds, is_reinstalled)
         );
         let what = match &self.what {
             What::Nothing => Vec::new(),
@@ -80,10 +74,8 @@ impl Deployment {
 
     /// The addresses that `--offline` kept out of its manifests.
     pub fn not_fetched(&self) -> Vec<String> {
-        self.bundle()
-            .filter(|_| process::is_offline())
-            .map(|bundle| bundle.remote.keys().cloned().collect())
-            .unwrap_or_default()
+        let bundle = self.bundle().filter(|_| process::is_offline());
+        bundle.map(|bundle| bundle.remote.keys().cloned().collect()).unwrap_or_default()
     }
 
     /// Of what could alter the manifests at those addresses.
@@ -104,24 +96,21 @@ impl Deployment {
         for (name, own) in [(&mut release.name, &self.release), (&mut release.namespace, &self.namespace)] {
             if !own.is_empty() {
                 // Helm would take a leading dash for a flag, and refuse a variable that is still there.
-                *name = own
-                    .replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "-")
-                    .trim_matches('-')
-                    .to_owned();
+                let plain = own.replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "-");
+                *name = plain.trim_matches('-').to_owned();
                 if own.contains("${") {
                     name.make_ascii_lowercase();
                 }
             }
         }
+        let as_failure = |error: anyhow::Error| {
+            error.downcast().unwrap_or_else(|error| Failure::Fault(format!("{error:#}")))
+        };
         release.content = match (&self.problem, &self.what) {
             (Some(problem), _) => Content::Broken(Failure::Fault(problem.clone())),
             (None, What::Printed(content)) => content.clone(),
             (None, What::Chart(chart)) => with_chart(chart, &mut release, &unknown, loader, omit)
-                .unwrap_or_else(|error| {
-                    Content::Broken(
-                        error.downcast().unwrap_or_else(|error| Failure::Fault(format!("{error:#}"))),
-                    )
-                }),
+                .unwrap_or_else(|error| Content::Broken(as_failure(error))),
             (None, _) => self.build(loader, &mut unknown).map_or_else(Content::Broken, |renders| {
                 Content::repeated(renders, || self.digest(loader, omit))
             }),

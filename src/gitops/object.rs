@@ -94,13 +94,9 @@ impl Object {
     pub fn all(resources: impl Iterator<Item = Arc<Resource>>, origin: Origin) -> Vec<Self> {
         let origin = Arc::new(origin);
         let written_names = Arc::default();
-        resources
-            .map(|resource| Self {
-                resource,
-                origin: Arc::clone(&origin),
-                written_names: Arc::clone(&written_names),
-            })
-            .collect()
+        let object =
+            |resource| Self { resource, origin: origin.clone(), written_names: Arc::clone(&written_names) };
+        resources.map(object).collect()
     }
 
     /// The same object, as found from the root of that name.

@@ -74,12 +74,7 @@ impl<'a> Side<'a> {
     /// The files that a source has, if it is this repository. `path` is one that is taken from it.
     pub fn files(&self, source: &GitSource, path: &str) -> Result<Arc<Tree>> {
         let place = self.path(&self.root, path)?;
-        let exists = || {
-            self.tree
-                .check_out_top_folder(&place)
-                .and_then(|()| self.tree.locate(&place))
-                .is_ok_and(|real| real.exists())
-        };
+        let exists = || self.tree.check_out_top_folder(&place).is_ok() && self.tree.has(&place);
         let index = &self.index;
         // A fork has another owner, and a mirror perhaps another name too: then the path must tell.
         let is_own = index.is_like_a_remote(&source.url, 2)

@@ -116,16 +116,10 @@ fn apply(value: &str, operation: &str) -> Option<String> {
             let (from, length) =
                 argument.split_once(':').map_or((argument, None), |(from, length)| (from, Some(length)));
             let Ok(from) = from.trim().parse::<isize>() else { return Some(value.to_owned()) };
-            let from = if from < 0 {
-                value.chars().count().saturating_sub(from.unsigned_abs())
-            } else {
-                from as usize
-            };
-            value
-                .chars()
-                .skip(from)
-                .take(length.and_then(|length| length.parse().ok()).unwrap_or(usize::MAX))
-                .collect()
+            let from_end = value.chars().count().saturating_sub(from.unsigned_abs());
+            let from = if from < 0 { from_end } else { from as usize };
+            let length = length.and_then(|length| length.parse().ok()).unwrap_or(usize::MAX);
+            value.chars().skip(from).take(length).collect()
         }
         _ => {
             let pattern = Glob::new(argument).ok()?.compile_matcher();

@@ -32,9 +32,8 @@ pub fn apply_defaults(node: &Value, value: &mut Value) {
     match value {
         Value::Object(map) => {
             let schema_of = |name: &str| {
-                node["properties"]
-                    .get(name)
-                    .or(node.get("additionalProperties").filter(|schema| schema.is_object()))
+                let unnamed = node.get("additionalProperties").filter(|schema| schema.is_object());
+                node["properties"].get(name).or(unnamed)
             };
             map.retain(|name, child| {
                 !child.is_null() || schema_of(name).is_none_or(|schema| schema["nullable"] == true)

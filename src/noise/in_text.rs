@@ -46,10 +46,8 @@ pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
         ["secret", "double", "single"].iter().find_map(|group| found.name(group)).map(|one| one.range())
     };
     let is_named = |found: &regex::Captures| {
-        found
-            .name("name")
-            .map(|name| name.as_str())
-            .is_none_or(|name| is_secret_name(name) && may_hold_contents(name))
+        let name = found.name("name").map(|name| name.as_str());
+        name.is_none_or(|name| is_secret_name(name) && may_hold_contents(name))
     };
     let mut all = Vec::new();
     for pattern in PATTERNS.iter() {

@@ -176,10 +176,8 @@ fn align(repeats: &[Arc<Render>]) -> Vec<Vec<&Arc<Resource>>> {
             by_template.entry(place).or_default().push_back(index);
         }
         for resource in strays {
-            match by_template
-                .get_mut(&(resource.template.as_str(), resource.kind()))
-                .and_then(VecDeque::pop_front)
-            {
+            let place = (resource.template.as_str(), resource.kind());
+            match by_template.get_mut(&place).and_then(VecDeque::pop_front) {
                 Some(index) => groups[index].push(resource),
                 None => groups.push(vec![resource]),
             }

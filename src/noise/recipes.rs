@@ -44,11 +44,8 @@ fn recipe(samples: Vec<String>) -> String {
     let samples = samples.iter().map(|sample| decoded(sample)).collect::<Option<_>>().unwrap_or(samples);
     let encoded =
         samples[0].split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)).filter_map(decoded);
-    let certificates: Vec<String> = [samples[0].clone()]
-        .into_iter()
-        .chain(encoded)
-        .flat_map(|text| certificate_arguments(&text))
-        .collect();
+    let texts = [samples[0].clone()].into_iter().chain(encoded);
+    let certificates = Vec::from_iter(texts.flat_map(|text| certificate_arguments(&text)));
     if !certificates.is_empty() {
         return format!("a certificate for {}", certificates.join("; and for "));
     }

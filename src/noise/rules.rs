@@ -32,11 +32,8 @@ impl NoiseRules {
         }
         for rule in &self.mask {
             if rule.select.matches(resource) {
-                let paths = rule
-                    .path
-                    .as_ref()
-                    .map_or_else(|| vec![FieldPath::default()], |path| places(path, resource));
-                for mut path in paths {
+                let named = rule.path.as_ref().map(|path| places(path, resource));
+                for mut path in named.unwrap_or(vec![FieldPath::default()]) {
                     if let Some(value) = path.get_mut(&mut resource.body) {
                         walk_mut(value, &mut path, &mut |path, value| mask(rule, path, value, &mut hidden));
                     }

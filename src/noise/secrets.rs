@@ -175,11 +175,8 @@ impl Secrets {
             let is_inside = is_word_like
                 && (text[..found.start()].ends_with(is_word)
                     || text[found.end()..].starts_with(char::is_alphanumeric));
-            out.push_str(&if is_inside || text[..found.start()].ends_with('<') {
-                secret.to_owned()
-            } else {
-                cover(secret)
-            });
+            let is_kept = is_inside || text[..found.start()].ends_with('<');
+            out.push_str(&if is_kept { secret.to_owned() } else { cover(secret) });
             true
         });
         out

@@ -18,12 +18,8 @@ pub fn reproductions(report: &Report) -> Vec<String> {
     for (chart, id, is_finding) in failures {
         let cell = report.cells.iter().find(|cell| cell.chart == *chart && Some(&cell.id) == id);
         commands.insert(command(report, chart, cell.map(|cell| cell.id.as_str())));
-        commands.extend(
-            cell.filter(|cell| {
-                is_finding && report.command != "validate" && !cell.command.starts_with("chartproof")
-            })
-            .map(|cell| cell.command.clone()),
-        );
+        let plain = cell.map(|cell| &cell.command).filter(|command| !command.starts_with("chartproof"));
+        commands.extend(plain.filter(|_| is_finding && report.command != "validate").cloned());
     }
     commands.into_iter().collect()
 }
@@ -64,20 +60,12 @@ pub fn of_witness(
         words.extend(["--kube-version".into(), version.clone()]);
     }
     words.extend(witness.api_versions.iter().flat_map(|api| ["--api-versions".into(), api.clone()]));
-    words.extend(assignments(witness).into_iter().flat_map(|(path, value)| {
-        [
-            "--set-json".into(),
-            format!(
-                "{}={value}",
-                path.keys().iter().map(|key| key.replace('.', "\\.")).collect::<Vec<_>>().join(".")
-            ),
-        ]
-    }));
-    format!(
-        "chartproof {} {arguments} {}",
-        if is_finding { "check --no-explore" } else { "diff" },
-        shell_line(words)
-    )
+    for (path, value) in assignments(witness) {
+        let keys = Vec::from_iter(path.keys().iter().map(|key| key.replace('.', "\\.")));
+        words.extend(["--set-json".into(), format!("{}={value}", keys.join("."))]);
+    }
+    let command = if is_finding { "check --no-explore" } else { "diff" };
+    format!("chartproof {command} {arguments} {}", shell_line(words))
 }
 
 /// What to do about a failure, besides mending the chart.
@@ -96,11 +84,8 @@ pub fn advice(report: &Report) -> Vec<String> {
         advice.extend(accept.map(|command| {
             format!("If the change is intended, record that and commit the file:\n{command}")
         }));
-        let mut witnesses = report
-            .changes
-            .iter()
-            .filter(|change| change.chart == chart.name && change.fails())
-            .filter_map(|change| change.witness.as_ref());
+        let changes = report.changes.iter().filter(|change| change.chart == chart.name && change.fails());
+        let mut witnesses = changes.filter_map(|change| change.witness.as_ref());
         if let Some(Witness { values, .. }) =
             witnesses.find(|witness| witness.kube_version.is_none() && witness.api_versions.is_empty())
         {

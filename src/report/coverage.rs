@@ -54,12 +54,8 @@ pub fn cobertura(report: &Report) -> Result<String> {
     for (name, coverage) in
         report.charts.iter().filter_map(|chart| Some((&chart.name, chart.coverage.as_ref()?)))
     {
-        writeln!(
-            out,
-            r#"<package name="{}" {}><classes>"#,
-            quoted(name),
-            rates(&Vec::from_iter(coverage.all_lines()))
-        )?;
+        let overall = rates(&Vec::from_iter(coverage.all_lines()));
+        writeln!(out, r#"<package name="{}" {overall}><classes>"#, quoted(name))?;
         for FileCoverage { file, lines } in &coverage.files {
             let (file, rates) = (quoted(file), rates(&Vec::from_iter(lines)));
             writeln!(out, r#"<class name="{file}" filename="{file}" {rates}><methods/><lines>"#)?;

@@ -14,13 +14,9 @@ fn property(text: &str) -> String {
 
 pub fn render(report: &Report) -> String {
     let level = if report.verdict == Verdict::Pass { "notice" } else { "error" };
-    let verdict = [format!("{}: {}", headline::verdict(report), headline::text(report))]
-        .into_iter()
-        .chain(report.incomplete.clone());
-    let mut out = format!(
-        "::{level} title=chartproof::{}\n",
-        message(&safe::tame(&verdict.collect::<Vec<_>>().join("\n")))
-    );
+    let mut lines = vec![format!("{}: {}", headline::verdict(report), headline::text(report))];
+    lines.extend_from_slice(&report.incomplete);
+    let mut out = format!("::{level} title=chartproof::{}\n", message(&safe::tame(&lines.join("\n"))));
     // GitHub shows only ten of each level, so harmless changes are left to the summary.
     for entry in entries::all(report)
         .iter()

@@ -42,13 +42,8 @@ pub fn placements(report: &Report, chart: &ChartRecord) -> Table {
             0 => "no node".to_owned(),
             nodes => format!("{} of {}", count(nodes, "node"), some_of(&row.eligible_pools, 4)),
         };
-        vec![
-            row.resource.clone(),
-            row.cluster.clone(),
-            fits.to_owned(),
-            eligible,
-            wording::cells(report, &row.chart, &row.cells),
-        ]
+        let cells = wording::cells(report, &row.chart, &row.cells);
+        vec![row.resource.clone(), row.cluster.clone(), fits.to_owned(), eligible, cells]
     };
     let rows: Table = report.placements.iter().filter(|row| row.chart == chart.name).map(row).collect();
     let heading = ["workload", "cluster", "fits", "eligible", "cells"].map(str::to_owned).to_vec();

@@ -183,11 +183,8 @@ impl<'a> ValuesReader<'a> {
     /// A layer's baseline files with those that its globs match there and the head has deleted.
     fn with_deleted(&self, layer: &Layer, mut kept: Vec<Arc<ValuesFile>>) -> Result<Vec<Arc<ValuesFile>>> {
         let Some(baseline) = &self.target.before.baseline else { return Ok(kept) };
-        let patterns = layer.patterns.iter();
-        let matched = patterns
-            .map(|pattern| baseline.tree.glob(&self.target.matrix.folder, pattern))
-            .collect::<Result<Vec<_>>>()?
-            .concat();
+        let glob = |pattern: &String| baseline.tree.glob(&self.target.matrix.folder, pattern);
+        let matched = layer.patterns.iter().map(glob).collect::<Result<Vec<_>>>()?.concat();
         let deleted: Vec<&PathBuf> =
             matched.iter().filter(|path| !kept.iter().any(|file| file.path == **path)).collect();
         for path in &deleted {

@@ -61,10 +61,8 @@ impl<'a> Locator<'a> {
             Arc::new(Documents::new(reader::split(&file.1).map(|(line, text)| (line - 1, text))))
         });
         let spelled = || line(&file.1, resource.kind(), path);
-        self.at(
-            &resource.template,
-            lines_of(&documents, resource, path).map(|lines| lines.start + 1).or_else(spelled).unwrap_or(1),
-        )
+        let exact = lines_of(&documents, resource, path).map(|lines| lines.start + 1);
+        self.at(&resource.template, exact.or_else(spelled).unwrap_or(1))
     }
 }
 
@@ -87,10 +85,7 @@ fn read(tree: &Tree, chart: Option<&Chart>, template: &str) -> Option<(String, S
 fn line(text: &str, kind: &str, path: &FieldPath) -> Option<usize> {
     let lines: Vec<&str> = text.lines().collect();
     let value_of = |line: &'_ str, key: &str| {
-        line.trim_start_matches([' ', '-'])
-            .strip_prefix(key)?
-            .strip_prefix(':')
-            .map(|value| value.trim().to_owned())
+        Some(line.trim_start_matches([' ', '-']).strip_prefix(key)?.strip_prefix(':')?.trim().to_owned())
     };
     let mut found = lines.iter().position(|line| {
         line.starts_with("kind")

@@ -28,10 +28,8 @@ impl Target {
         let source = Source::Deployed(own.file.clone());
         let matrix = self.matrix.of_release(&part_of.accepted_as, deployments.head.is_some());
         let cell = |cell: &Cell| {
-            let case = ExpandedCase {
-                layers: vec![matrix.caller.values.clone()],
-                ..ExpandedCase::clone(&cell.case)
-            };
+            let layers = vec![matrix.caller.values.clone()];
+            let case = ExpandedCase { layers, ..ExpandedCase::clone(&cell.case) };
             Cell { case: Arc::new(case), ..cell.clone() }
         };
         let mut cells = Vec::from_iter(cells.iter().map(cell));
@@ -71,11 +69,8 @@ impl Target {
         let is_unsaid = !self.matrix.names_versions()
             && self.matrix.clusters.is_empty()
             && self.matrix.caller.nodes.is_empty();
-        let allowed = own
-            .content
-            .chart()
-            .filter(|_| is_unsaid)
-            .and_then(|chart| newest_allowed(&chart.package.field("kubeVersion")));
+        let chart = own.content.chart().filter(|_| is_unsaid);
+        let allowed = chart.and_then(|chart| newest_allowed(&chart.package.field("kubeVersion")));
         if let Some(version) = fixed.or(allowed) {
             for cell in &mut self.cells {
                 cell.id = format!("{}@{version}", cell.case.name);

@@ -30,10 +30,8 @@ impl Releases {
         if let (Some(named), None) = (&target.matrix.post_renderer, &head.post_renderer) {
             bail!("the post-renderer {} does not exist", named.program);
         }
-        let base = target
-            .before
-            .side()
-            .map(|(tree, source)| load_side(target, tree, source, false, loader, fetches));
+        let before = target.before.side();
+        let base = before.map(|(tree, source)| load_side(target, tree, source, false, loader, fetches));
         Ok(Self { head, base: base.transpose().context("on the baseline")? })
     }
 

@@ -264,10 +264,8 @@ impl Repository {
     pub fn is_clean(&self, folder: &Path) -> Result<bool> {
         let status = self.git().args(["status", "--porcelain", "-z", "--untracked-files=normal"]).read()?;
         let is_unrelated = |entry: &str| {
-            entry
-                .strip_prefix("?? ")
-                .map(|path| self.root.join(path))
-                .is_some_and(|path| !path.starts_with(folder) && !folder.starts_with(path))
+            let untracked = entry.strip_prefix("?? ").map(|path| self.root.join(path));
+            untracked.is_some_and(|path| !path.starts_with(folder) && !folder.starts_with(path))
         };
         Ok(status.split_terminator('\0').all(is_unrelated))
     }

@@ -82,12 +82,8 @@ impl Helmfile<'_> {
         Ok(command
             .env("HELMFILE_CACHE_HOME", scratch::folder()?)
             .env("HELMFILE_UPGRADE_NOTICE_DISABLED", "true")
-            .args([
-                "--no-color",
-                "--quiet",
-                "--allow-no-matching-release",
-                &format!("--environment={}", self.environment),
-            ])
+            .args(["--no-color", "--quiet", "--allow-no-matching-release"])
+            .arg(format!("--environment={}", self.environment))
             .arg("--helm-binary")
             .arg(helm)
             .arg("--file")

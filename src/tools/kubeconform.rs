@@ -113,15 +113,12 @@ impl Kubeconform {
         let mut refusals = Vec::new();
         for (&index, name) in batch.documents.iter().zip(&names) {
             let label = documents[index].resource.label();
-            let entry = entries
-                .get(name.as_str())
-                .with_context(|| format!("kubeconform said nothing about {label}"))?;
+            let entry =
+                entries.get(&**name).with_context(|| format!("kubeconform said nothing about {label}"))?;
+            let causes = entry.msg.split_once(" - ").map_or(&*entry.msg, |(_, causes)| causes);
             match entry.status.as_str() {
                 "statusValid" => {}
-                "statusInvalid" => refusals.push((
-                    index,
-                    entry.msg.split_once(" - ").map_or(&*entry.msg, |(_, causes)| causes).to_owned(),
-                )),
+                "statusInvalid" => refusals.push((index, causes.to_owned())),
                 _ => bail!("kubeconform could not check {label}: {}", entry.msg),
             }
         }

@@ -9,16 +9,13 @@ use serde_json::Value;
 use crate::checks::driver::{CellRender, Check};
 use crate::checks::installer::Installer;
 use crate::findings::Results;
-use crate::manifest::{FieldPath, Lenient, Resource, containers};
+use crate::manifest::{Lenient, Resource, containers};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 
 pub fn ports(render: &MaskedRender) -> Vec<Finding> {
-    render
-        .all()
-        .filter_map(|one| Some(surge_onto_own_port(one)?.about(one)))
-        .chain(node_ports(render))
-        .collect()
+    let surges = render.all().filter_map(|one| Some(surge_onto_own_port(one)?.about(one)));
+    surges.chain(node_ports(render)).collect()
 }
 
 /// Finds the variables and ports that a container has twice.
@@ -66,12 +63,8 @@ fn node_ports(render: &MaskedRender) -> Vec<Finding> {
                     "{} has the node port {port} too, so the second of them will be refused; give each its own",
                     first.label()
                 );
-                findings.push(
-                    Finding::new(Rule::Admission, message)
-                        .because(format!("{} {port}", first.label()))
-                        .about(service)
-                        .at(path),
-                );
+                let cause = format!("{} {port}", first.label());
+                findings.push(Finding::new(Rule::Admission, message).because(cause).about(service).at(path));
             }
         }
     }
@@ -119,17 +112,13 @@ fn repeats(resource: &Resource, installer: Installer) -> Vec<Finding> {
             for (at, item) in
                 container[list].items().iter().enumerate().filter(|(_, item)| !seen.insert(name(list, item)))
             {
+                let name = name(list, item);
                 let message = format!(
-                    "{} is given twice, which helm 4 refuses, since it applies on the server; keep one",
-                    name(list, item)
+                    "{name} is given twice, which helm 4 refuses, since it applies on the server; keep one"
                 );
-                let path: FieldPath = pod.path.join(group).join(number).join(list).join(at);
-                findings.push(
-                    Finding::new(Rule::Admission, message)
-                        .because(name(list, item))
-                        .given(installer.on_the_server())
-                        .at(path),
-                );
+                let path = pod.path.join(group).join(number).join(list).join(at);
+                let finding = Finding::new(Rule::Admission, message).because(name);
+                findings.push(finding.given(installer.on_the_server()).at(path));
             }
         }
     }

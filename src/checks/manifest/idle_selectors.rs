@@ -14,10 +14,7 @@ pub fn check(render: &MaskedRender) -> Vec<Finding> {
         for rule in pod_rules(pod.spec).iter().filter(|rule| !rule.path.keys().contains(&"podAffinity")) {
             // Pods in other namespaces are not ours to know, nor are the labels that controllers add.
             let is_idle = |selector: Selector| {
-                !selector
-                    .0
-                    .iter()
-                    .any(|requirement| is_added(&requirement.key) || requirement.key.ends_with("-hash"))
+                !selector.0.iter().any(|wanted| is_added(&wanted.key) || wanted.key.ends_with("-hash"))
                     && index.matching(&selector).next().is_none()
             };
             if !rule.looks_elsewhere() && Selector::read(&rule.term["labelSelector"]).is_some_and(is_idle) {

@@ -89,10 +89,6 @@ impl Sizes<'_> {
 fn stored_chart(chart: &Chart) -> Value {
     let own =
         chart.package.0.iter().filter(|(name, _)| !name.starts_with("charts/") && *name != "values.yaml");
-    json!([
-        Value::from_iter(
-            own.map(|(name, bytes)| json!({"name": name, "data": BASE64.encode(bytes.as_ref())}))
-        ),
-        chart.defaults()
-    ])
+    let files = own.map(|(name, bytes)| json!({"name": name, "data": BASE64.encode(bytes.as_ref())}));
+    json!([Value::from_iter(files), chart.defaults()])
 }

@@ -45,12 +45,9 @@ pub fn in_comparisons(groups: &[RenderedGroup]) -> Result<Results> {
             findings.retain(|finding| !known.contains(finding));
             mark_preexisting(&mut findings, || Ok(check(&compared.base)))?;
             let traced = group.cells.first().pair.as_ref().and_then(|pair| group.traced(&pair.head));
-            findings.extend(
-                compared
-                    .differences
-                    .iter()
-                    .flat_map(|difference| newly_varying(difference, traced.as_deref())),
-            );
+            for difference in &compared.differences {
+                findings.extend(newly_varying(difference, traced.as_deref()));
+            }
             results.add(findings, &group.cells.ids());
         }
     }
@@ -66,12 +63,8 @@ fn newly_varying(difference: &Difference, traced: Option<&Traced>) -> Vec<Findin
     let looks_up = traced
         .and_then(|traced| traced.template(&head.template))
         .is_some_and(|template| !template.log.lookups.is_empty());
-    if has_mask(before)
-        || !has_mask(after)
-        || head.is_hook()
-        || looks_up
-        || difference.class == Class::Scheduling
-    {
+    let is_new = !has_mask(before) && has_mask(after);
+    if !is_new || head.is_hook() || looks_up || difference.class == Class::Scheduling {
         return Vec::new();
     }
     let is_in_pod = |at: &FieldPath| {
@@ -80,11 +73,8 @@ fn newly_varying(difference: &Difference, traced: Option<&Traced>) -> Vec<Findin
     let paths =
         if path.0.is_empty() { head.varying.iter().filter(|at| is_in_pod(at)).collect() } else { vec![path] };
     let finding = |at: &FieldPath| {
-        let effect = if is_in_pod(at) || head.pod().is_some_and(|pod| pod.path.starts_with(at)) {
-            "will roll the pods"
-        } else {
-            "will change it"
-        };
+        let rolls = is_in_pod(at) || head.pod().is_some_and(|pod| pod.path.starts_with(at));
+        let effect = if rolls { "will roll the pods" } else { "will change it" };
         let message = format!(
             "`{}` now differs between renders of the same input, so every upgrade {effect}",
             at.last_key()

@@ -35,26 +35,17 @@ pub fn check(
         add(Some(file), format!("the edit to {} took no part: {remedy}", shown(file)));
     }
     for file in &left_out.new_files {
-        add(
-            Some(&absolute(Path::new(file))),
-            format!("{file} took no part: the baseline lacks it, so both sides were rendered without it"),
-        );
+        let message =
+            format!("{file} took no part: the baseline lacks it, so both sides were rendered without it");
+        add(Some(&absolute(Path::new(file))), message);
     }
     for key in &left_out.settings {
-        add(
-            target.matrix.path.as_deref(),
-            format!("the matrix's new value for {key} took no part: the baseline refuses it"),
-        );
+        let message = format!("the matrix's new value for {key} took no part: the baseline refuses it");
+        add(target.matrix.path.as_deref(), message);
     }
     for file in perhaps_moved(target, groups)? {
-        add(
-            Some(&file),
-            format!(
-                "{} took no part: it is new while a values file is gone; \
-                 if that was moved and edited, move it first",
-                shown(&file)
-            ),
-        );
+        let cause = "it is new while a values file is gone; if that was moved and edited, move it first";
+        add(Some(&file), format!("{} took no part: {cause}", shown(&file)));
     }
     for file in edited_and_unused(target, releases)? {
         add(Some(&file), format!("the edit to {} took no part: no case has that file", shown(&file)));
@@ -64,13 +55,9 @@ pub fn check(
             charts.base.resolution.overruled.get(*folder).is_some_and(|old| old != *digest)
         };
         for (folder, _) in charts.head.resolution.overruled.iter().filter(is_edited) {
-            add(
-                Some(&folder.join("Chart.yaml")),
-                format!(
-                    "the edit to {} took no part: helm renders the committed copy in `charts/`",
-                    shown(folder)
-                ),
-            );
+            let cause = "helm renders the committed copy in `charts/`";
+            let message = format!("the edit to {} took no part: {cause}", shown(folder));
+            add(Some(&folder.join("Chart.yaml")), message);
         }
     }
     Ok(findings.into())

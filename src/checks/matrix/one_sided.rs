@@ -10,11 +10,8 @@ use crate::targets::Target;
 pub fn check(groups: &[RenderedGroup], target: &Target) -> Result<Results> {
     let mut results = Results::default();
 
-    for planned in groups
-        .iter()
-        .filter(|group| group.comparison() == Comparison::NewCase)
-        .flat_map(|group| group.cells.selected())
-    {
+    let new = groups.iter().filter(|group| group.comparison() == Comparison::NewCase);
+    for planned in new.flat_map(|group| group.cells.selected()) {
         let message = format!(
             "the case {} is new: the baseline lacks its values, so it was not compared",
             planned.cell.case.plain_name

@@ -19,10 +19,8 @@ pub fn check(groups: &[RenderedGroup], before: &Before) -> Result<Results> {
         if let (true, Err(failure)) = (group.is_left_out(), &group.own.install) {
             let name = &group.cells.first().cell.case.plain_name;
             let message = format!("the case {name} is left out, since it renders on neither side: {failure}");
-            results.add(
-                [Finding::new(Rule::Render, message).given(Circumstance::Informative)],
-                &group.cells.ids(),
-            );
+            let note = Finding::new(Rule::Render, message).given(Circumstance::Informative);
+            results.add([note], &group.cells.ids());
             continue;
         }
         let unread =

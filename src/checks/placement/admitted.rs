@@ -90,9 +90,8 @@ impl<'a> AdmittedPods<'a> {
             release.workloads.push(workload);
         }
         for namespace in others.iter().filter(|one| one.is("Namespace")) {
-            release
-                .namespaces
-                .insert(namespace.name().to_owned(), labels(&namespace.body["metadata"]["labels"]));
+            let labels = labels(&namespace.body["metadata"]["labels"]);
+            release.namespaces.insert(namespace.name().to_owned(), labels);
         }
         let resources = Vec::from_iter(members.iter().map(|member| member.resource));
         let own = resources.iter().chain(&others).map(|resource| resource.digest);
@@ -105,11 +104,8 @@ impl<'a> AdmittedPods<'a> {
 impl Policies {
     pub fn read(target: &Target) -> Result<Self> {
         let Some(section) = &target.matrix.policies else { return Ok(Self::default()) };
-        let files: Vec<_> = read_manifests(target, &section.files)?
-            .resources()
-            .filter(|one| is_for_kyverno(one))
-            .cloned()
-            .collect();
+        let named = read_manifests(target, &section.files)?;
+        let files = Vec::from_iter(named.resources().filter(|one| is_for_kyverno(one)).cloned());
         let pods = read_manifests(target, &section.pods)?;
         let workloads = pods.resources().filter(|resource| resource.is_workload());
         let samples: Vec<_> =
@@ -139,13 +135,8 @@ impl Policies {
             outcomes.insert(set, pods.iter().copied().zip(kyverno::apply(set, &pods)?).collect());
         }
         let admit = |at: usize| {
-            AdmittedPods::new(
-                renders[at].install,
-                &members[at],
-                &sets[at],
-                &outcomes[&sets[at][..]],
-                namespace,
-            )
+            let set = &sets[at][..];
+            AdmittedPods::new(renders[at].install, &members[at], set, &outcomes[set], namespace)
         };
         Ok((0..renders.len()).map(admit).collect())
     }
@@ -174,10 +165,8 @@ impl Policies {
     }
 
     fn policies(&self, render: &MaskedRender, namespace: &str) -> Vec<Value> {
-        let rendered = render
-            .all()
-            .map(|resource| &resource.source)
-            .filter(|resource| self.is_on && is_for_kyverno(resource));
+        let sources = render.all().map(|resource| &resource.source);
+        let rendered = sources.filter(|resource| self.is_on && is_for_kyverno(resource));
         let placed = |policy: &Arc<Resource>| {
             let mut body = policy.body.clone();
             if is_namespaced(policy.kind()) {

@@ -96,27 +96,20 @@ impl DescribedCluster<'_> {
             return None;
         }
         let pairs: Vec<String> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        let message = format!(
-            "on {}, it may land on {}, against {rule} {}",
-            self.cluster.name,
-            some_of(&wrong, 4),
-            pairs.join(",")
-        );
+        let (name, nodes) = (&self.cluster.name, some_of(&wrong, 4));
+        let message = format!("on {name}, it may land on {nodes}, against {rule} {}", pairs.join(","));
         Some(Finding::new(Rule::Placement, message).because(format!("{rule} {pairs:?} {wrong:?}")))
     }
 
     /// The answer as the report has it.
     pub fn placement(&self, resource: &Resource, answer: &Answer, cells: &[String]) -> Placement {
+        let name = |&node: &usize| self.cluster.nodes[node].name.clone();
         Placement {
             cells: cells.to_vec(),
             resource: resource.label(),
             cluster: self.cluster.name.clone(),
             fits: answer.fits,
-            eligible_nodes: answer
-                .eligible
-                .iter()
-                .map(|&node| self.cluster.nodes[node].name.clone())
-                .collect(),
+            eligible_nodes: answer.eligible.iter().map(name).collect(),
             eligible_pools: pools(&self.cluster, &answer.eligible),
             reason: answer.reason.clone(),
             ..Placement::default()

@@ -52,14 +52,12 @@ pub fn draft(charts: &Charts, common: &Common, flags: &Flags, here: &Path) -> Re
         skipped.extend((!cases.is_empty()).then(|| format!("  {name}: [{}]", cases.join(", "))));
     }
 
+    let folders = Vec::from_iter(charts.folders.iter().map(|folder| relative(folder, here)));
     let mut lines = vec![
         HEADER.to_owned(),
         "# Each chart is rendered with its defaults and with each of its ci/*-values.yaml.".into(),
         "# A chartproof.yaml with `chart: .` in a chart's folder takes the place of this one.".into(),
-        format!(
-            "charts: [{}]",
-            Vec::from_iter(charts.folders.iter().map(|folder| relative(folder, here))).join(", ")
-        ),
+        format!("charts: [{}]", folders.join(", ")),
     ];
     for (key, entries) in
         [("exclude:", excluded), ("\n# These render nothing as they are.\nskip_cases:", skipped)]

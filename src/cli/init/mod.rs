@@ -96,9 +96,6 @@ fn write_new(file: &Path, make: impl FnOnce() -> Result<(String, Vec<String>)>) 
     }
     let (text, remarks) = make()?;
     write_atomically(file, text.as_bytes())?;
-    Ok(format!(
-        "wrote {}\n{}",
-        shown(file),
-        String::from_iter(remarks.iter().map(|remark| format!("  {remark}\n")))
-    ))
+    let remarks = String::from_iter(remarks.iter().map(|remark| format!("  {remark}\n")));
+    Ok(format!("wrote {}\n{remarks}", shown(file)))
 }

@@ -28,15 +28,12 @@ pub fn try_out(text: impl FnOnce(&Path) -> String, flags: &Flags) -> Result<Tria
     let file = folder.join(DEFAULT_MATRIX);
     write_scratch(&file, text(&folder) + "wiring: false\n")?;
     let flags = Flags { matrix: vec![file], no_base: true, base: None, changed: false, ..flags.clone() };
-    let report = match Settings::new(Command::Check, Vec::new(), None, flags)
-        .and_then(|settings| run(&settings, None))
-    {
+    let settings = Settings::new(Command::Check, Vec::new(), None, flags);
+    let report = match settings.and_then(|settings| run(&settings, None)) {
         Ok(report) => report,
         Err(error) => {
-            return Ok(Trial {
-                remarks: vec![format!("it could not be tried: {error:#}")],
-                ..Trial::default()
-            });
+            let remarks = vec![format!("it could not be tried: {error:#}")];
+            return Ok(Trial { remarks, ..Trial::default() });
         }
     };
     let renders = |case: &str| report.cells.iter().any(|cell| cell.case == case && cell.resources > 0);

@@ -67,12 +67,8 @@ impl<'a> Generator<'a> {
             "list" => {
                 let written =
                     yaml::parse_one(own["elementsYaml"].text()).context("`elementsYaml` is not YAML")?;
-                own["elements"]
-                    .items()
-                    .iter()
-                    .chain(written.items())
-                    .map(|one| self.style.parameters(one))
-                    .collect()
+                let elements = own["elements"].items().iter().chain(written.items());
+                elements.map(|one| self.style.parameters(one)).collect()
             }
             "git" => self.of_git(own)?,
             "clusters" => self.of_clusters(own)?,

@@ -27,15 +27,11 @@ pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 /// One for each source that is more than a `ref`.
 pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
     let spec = object.spec();
-    let all = if is_set(&spec["sources"]) {
-        spec["sources"].items()
-    } else {
-        std::slice::from_ref(&spec["source"])
-    };
-    let sources = Vec::from_iter(
-        all.iter()
-            .filter(|source| source["ref"].is_null() || is_set(&source["path"]) || is_set(&source["chart"])),
-    );
+    let only = std::slice::from_ref(&spec["source"]);
+    let all = if is_set(&spec["sources"]) { spec["sources"].items() } else { only };
+    let deploys =
+        |source: &&Value| source["ref"].is_null() || is_set(&source["path"]) || is_set(&source["chart"]);
+    let sources = Vec::from_iter(all.iter().filter(deploys));
     let options = spec["syncPolicy"]["syncOptions"].items();
     let mut deployments: Vec<Deployment> = Vec::new();
     for &source in &sources {
@@ -51,10 +47,8 @@ pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
             ..Delivery::default()
         };
         let mut deployment = Deployment::of(object, delivery);
-        deployment.namespace = source["helm"]["namespace"]
-            .as_str()
-            .unwrap_or(spec["destination"]["namespace"].text())
-            .to_owned();
+        let namespace = source["helm"]["namespace"].as_str();
+        deployment.namespace = namespace.unwrap_or(spec["destination"]["namespace"].text()).to_owned();
         let finalizers = object.resource.body["metadata"]["finalizers"].items();
         deployment.cleans_up = finalizers.iter().any(|name| name.text().starts_with(FINALIZER))
             && !object.resource.has_sync_option(&["Prune=false", "Delete=false"]);
@@ -157,11 +151,8 @@ impl Source<'_> {
         if deployment.problem.is_some() {
             deployment.opaque.push(fields.to_string());
             // What a plugin or Jsonnet makes of a folder changes with its files.
-            deployment.opaque.push(mentioned::digest(mentioned::at(
-                self.side,
-                &self.side.root,
-                fields["path"].text(),
-            )));
+            let files = mentioned::at(self.side, &self.side.root, fields["path"].text());
+            deployment.opaque.push(mentioned::digest(files));
         }
     }
 
@@ -184,13 +175,9 @@ impl Source<'_> {
             kube_version: helm["kubeVersion"].printed(),
             ..ChartUse::default()
         };
+        let is_optional = helm["ignoreMissingValueFiles"] == true;
         for name in helm["valueFiles"].items() {
-            let files = self.files(
-                name.text(),
-                chart.place.as_ref(),
-                helm["ignoreMissingValueFiles"] == true,
-                deployment,
-            );
+            let files = self.files(name.text(), chart.place.as_ref(), is_optional, deployment);
             chart.values.extend(deployment.attempt(files).into_iter().flatten());
         }
         chart.values.extend(match &helm["values"] {
@@ -204,21 +191,17 @@ impl Source<'_> {
             let is_list = value.starts_with('{') && value.ends_with('}');
             let value = if is_list { value } else { value.replace("\\,", ",").replace(',', "\\,") };
             let flag = if parameter["forceString"] == true { "--set-string" } else { "--set" };
-            chart
-                .settings
-                .push(Setting { flag, assignment: format!("{}={value}", parameter["name"].text()) });
+            let assignment = format!("{}={value}", parameter["name"].text());
+            chart.settings.push(Setting { flag, assignment });
         }
         for parameter in helm["fileParameters"].items() {
-            let files = self
-                .files(parameter["path"].text(), chart.place.as_ref(), false, deployment)
-                .and_then(|files| match &files[..] {
-                    [ValuesPart::File(file)] => Ok(literal_setting(parameter["name"].text(), &file.text)),
-                    _ => bail!(
-                        "the file of the parameter {} is not in this repository",
-                        parameter["name"].text()
-                    ),
-                });
-            chart.settings.extend(deployment.attempt(files));
+            let name = parameter["name"].text();
+            let files = self.files(parameter["path"].text(), chart.place.as_ref(), false, deployment);
+            let setting = files.and_then(|files| match &files[..] {
+                [ValuesPart::File(file)] => Ok(literal_setting(name, &file.text)),
+                _ => bail!("the file of the parameter {name} is not in this repository"),
+            });
+            chart.settings.extend(deployment.attempt(setting));
         }
         deployment.what = What::Chart(Box::new(chart));
     }
@@ -248,12 +231,8 @@ impl Source<'_> {
                 deployment.branch += &git.branch();
                 // The file itself may be missing, so it is its top folder that tells whose it is.
                 let top = name.trim_start_matches(['.', '/']).split('/').next().unwrap_or_default();
-                (
-                    self.side
-                        .files(&git, top)
-                        .inspect_err(|_| deployment.opaque.push(git.address() + entry))?,
-                    &self.side.root,
-                )
+                let tree = self.side.files(&git, top);
+                (tree.inspect_err(|_| deployment.opaque.push(git.address() + entry))?, &self.side.root)
             }
             (None, Some(ChartPlace::Folder(tree, folder))) => (Arc::clone(tree), folder),
             (None, _) => return Ok(vec![ValuesPart::InChart { name, is_optional }]),
@@ -306,11 +285,8 @@ impl Source<'_> {
             return Bundle::of_kustomization(tree, folder, &overlay);
         }
         let glob = |key: &str| {
-            options[key]
-                .as_str()
-                .filter(|text| !text.is_empty())
-                .map(|text| Glob::new(text).map(|glob| glob.compile_matcher()))
-                .transpose()
+            let text = options[key].as_str().filter(|text| !text.is_empty());
+            text.map(|text| Glob::new(text).map(|glob| glob.compile_matcher())).transpose()
         };
         let (included, excluded) =
             (glob("include").context("in `include`")?, glob("exclude").context("in `exclude`")?);

@@ -44,13 +44,8 @@ pub fn deployment(object: &Object, known: &Known) -> Deployment {
         survives_another_chart: spec["upgrade"]["chartNameChangeStrategy"] == "InPlaceUpdate",
         ..ChartUse::default()
     };
-    chart.overlays.extend(
-        spec["postRenderers"]
-            .items()
-            .iter()
-            .map(|one| flux::overlay_fields(&one["kustomize"]))
-            .filter(is_set),
-    );
+    let overlays = spec["postRenderers"].items().iter().map(|one| flux::overlay_fields(&one["kustomize"]));
+    chart.overlays.extend(overlays.filter(is_set));
     let found = find_chart(object, known, &mut deployment, &mut chart);
     chart.place = deployment.attempt(found);
     for reference in spec["valuesFrom"].items() {
@@ -107,11 +102,8 @@ fn find_chart(
     if reference["kind"] == "HelmRepository" {
         chart.defaults.extend(files.map(|name| ValuesPart::InChart { name: name.into(), is_optional }));
         let repository = source.map(|source| source.spec()["url"].printed()).unwrap_or_default();
-        return Ok(ChartPlace::Published(Wanted {
-            name: name.into(),
-            repository,
-            version: spec["version"].printed(),
-        }));
+        let version = spec["version"].printed();
+        return Ok(ChartPlace::Published(Wanted { name: name.into(), repository, version }));
     }
     deployment.opaque.push(spec["valuesFiles"].to_string());
     let tree = flux::own_files(reference, source.as_ref(), name, known, deployment)?;
@@ -128,11 +120,8 @@ fn find_chart(
 }
 
 fn in_registry(spec: &Value) -> Result<ChartPlace> {
-    let (repository, name) = spec["url"]
-        .text()
-        .trim_end_matches('/')
-        .rsplit_once('/')
-        .context("its OCIRepository has no `url`")?;
+    let url = spec["url"].text().trim_end_matches('/');
+    let (repository, name) = url.rsplit_once('/').context("its OCIRepository has no `url`")?;
     let [tag, range, digest] = ["tag", "semver", "digest"].map(|key| spec["ref"][key].printed());
     let version = match (digest.is_empty(), range.is_empty()) {
         (false, _) => format!("{tag}@{digest}"),
@@ -155,10 +144,8 @@ fn add_values(
     let target = reference["targetPath"].text();
     let label = format!("{}/{}", reference["kind"].text(), reference["name"].text());
     let holder = known.data(reference, object);
-    let text = holder
-        .as_ref()
-        .and_then(|holder| entries(holder).filter(|(own, _)| *own == key).last())
-        .map(|(_, text)| text);
+    let entry = holder.as_ref().and_then(|holder| entries(holder).filter(|(own, _)| *own == key).last());
+    let text = entry.map(|(_, text)| text);
     if let (Some(_), None) = (&holder, &text) {
         ensure!(reference["optional"] == true, "{label} has no key {key}");
         return Ok(());

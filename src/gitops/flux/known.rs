@@ -51,10 +51,8 @@ impl<'a> Known<'a> {
         self.in_cluster(reference, from).cloned().or_else(|| {
             let Side { tree, repository, loader, .. } = self.side;
             let repository = repository.as_ref().filter(|_| !self.is_whole)?;
-            let mut written = objects_in(
-                texts_with(tree, repository, &[reference["name"].as_str()?]).ok()?,
-                &loader.reader,
-            );
+            let texts = texts_with(tree, repository, &[reference["name"].as_str()?]).ok()?;
+            let mut written = objects_in(texts, &loader.reader);
             written.retain(|(_, one)| fits(one, reference, from));
             written.pop().filter(|_| written.is_empty()).map(|(_, one)| one)
         })

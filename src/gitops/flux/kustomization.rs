@@ -117,9 +117,8 @@ fn variables(object: &Object, known: &Known, deployment: &mut Deployment) -> Opt
         deployment.origin.inputs.extend(holder.origin.inputs.first().cloned());
         for (name, text) in entries(&holder) {
             deployment.origin.secrets.extend(holder.resource.is("Secret").then(|| text.clone()));
-            variables
-                .values
-                .insert(name.clone(), Some(text.replace('\n', "")).filter(|text| !is_encrypted(text)));
+            let value = Some(text.replace('\n', "")).filter(|text| !is_encrypted(text));
+            variables.values.insert(name.clone(), value);
         }
     }
     for (name, value) in known.side.variables {
@@ -127,10 +126,8 @@ fn variables(object: &Object, known: &Known, deployment: &mut Deployment) -> Opt
             variables.values.insert(name.clone(), Some(value.clone()));
         }
     }
-    variables.values.extend(
-        settings["substitute"]
-            .entries()
-            .map(|(name, value)| (name.clone(), Some(value.printed().replace('\n', "")))),
-    );
+    for (name, value) in settings["substitute"].entries() {
+        variables.values.insert(name.clone(), Some(value.printed().replace('\n', "")));
+    }
     Some(variables).filter(|variables| variables.is_open || !variables.values.is_empty())
 }

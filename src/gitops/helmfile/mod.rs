@@ -131,20 +131,13 @@ fn declared_environments(side: &Side, states: &[PathBuf]) -> Result<Vec<String>>
                 .filter(|line| line.starts_with(' ') && !line.trim_start().starts_with(['#', '{'])),
         );
         let depth = block.first().map_or(0, |line| line.len() - line.trim_start().len());
-        names.extend(
-            block
-                .iter()
-                .filter_map(|line| line.get(depth..)?.split_once(':'))
-                .map(|(name, _)| name.trim_matches(['"', '\'']))
-                .filter(|name| name.starts_with(char::is_alphanumeric))
-                .map(str::to_owned),
-        );
+        let keys = block.iter().filter_map(|line| line.get(depth..)?.split_once(':'));
+        let keys = keys.map(|(name, _)| name.trim_matches(['"', '\'']));
+        names.extend(keys.filter(|name| name.starts_with(char::is_alphanumeric)).map(str::to_owned));
         for fields in reader::split(&text).filter_map(|(_, text)| yaml::parse_one(text).ok()) {
             names.extend(fields["environments"].entries().map(|(name, _)| name.clone()));
-            let bases = fields["bases"]
-                .items()
-                .iter()
-                .filter_map(|base| side.path(file.parent()?, base.as_str()?).ok());
+            let path = |base: &Value| side.path(file.parent()?, base.as_str()?).ok();
+            let bases = fields["bases"].items().iter().filter_map(path);
             let new = Vec::from_iter(bases.filter(|base| !files.contains(base)));
             files.extend(new);
         }
@@ -229,15 +222,11 @@ fn release(
     }
     deployment.delivery.reuses_values =
         fields["reuseValues"] == true || state["helmDefaults"]["reuseValues"] == true;
-    let api_versions = [state, fields]
-        .into_iter()
-        .flat_map(|one| one["apiVersions"].items())
-        .map(Lenient::printed)
-        .collect();
+    let apis = [state, fields].into_iter().flat_map(|one| one["apiVersions"].items());
     let kube_version = fields["kubeVersion"].as_str().unwrap_or(state["kubeVersion"].text()).to_owned();
     let mut chart = ChartUse {
         place: Some(place(side, folder, state, fields)?),
-        api_versions,
+        api_versions: apis.map(Lenient::printed).collect(),
         kube_version,
         skips_schema: fields["skipSchemaValidation"] == true,
         ..ChartUse::default()
@@ -263,11 +252,8 @@ fn settings(side: &Side, folder: &Path, fields: &Value) -> Result<Vec<Setting>> 
             let name = one["name"].text();
             settings.push(match (one["file"].as_str(), one["values"].as_array()) {
                 (Some(path), _) => {
-                    let text = decode(
-                        read_bytes(&side.tree.locate(&side.path(folder, path)?)?)
-                            .with_context(|| format!("cannot read {path}"))?,
-                    )?;
-                    literal_setting(name, &text)
+                    let bytes = read_bytes(&side.tree.locate(&side.path(folder, path)?)?);
+                    literal_setting(name, &decode(bytes.with_context(|| format!("cannot read {path}"))?)?)
                 }
                 (None, Some(items)) => Setting {
                     flag,
@@ -296,19 +282,13 @@ fn place(side: &Side, folder: &Path, state: &Value, fields: &Value) -> Result<Ch
     let wanted = match state["repositories"].items().iter().find(|one| one["name"] == alias) {
         Some(own) => {
             let url = own["url"].text();
-            let repository = if own["oci"] == true && !url.contains("://") {
-                format!("oci://{url}")
-            } else {
-                url.to_owned()
-            };
+            let lacks_scheme = own["oci"] == true && !url.contains("://");
+            let repository = if lacks_scheme { format!("oci://{url}") } else { url.to_owned() };
             Wanted { name: name.into(), repository, version }
         }
         None if chart.starts_with("oci://") => {
             let wanted = Wanted::parse(chart).with_context(|| format!("there is no chart {chart}"))?;
-            Wanted {
-                version: if wanted.version.is_empty() { version } else { wanted.version.clone() },
-                ..wanted
-            }
+            if wanted.version.is_empty() { Wanted { version, ..wanted } } else { wanted }
         }
         None if chart.contains(':') || chart.starts_with('.') => bail!("there is no chart {chart}"),
         None => Wanted { name: name.into(), repository: format!("@{alias}"), version },

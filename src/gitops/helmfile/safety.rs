@@ -38,17 +38,10 @@ pub fn ensure_plain(side: &Side, file: &Path, depth: usize) -> Result<()> {
                 .iter()
                 .any(|key| ["values", "valuesTemplate", "defaults", "labels"].contains(key));
             let is_of_release = matches!(keys.first(), Some(&("releases" | "templates")));
-            ensure!(
-                is_a_value
-                    || keys.len() == 2 && keys[0] == "environments"
-                    || !ACTIVE_KEYS.contains(&path.last_key()),
-                "{name} has `{}`",
-                path.last_key()
-            );
-            ensure!(
-                !text.contains("ref+") && !path.last_key().contains("{{"),
-                "{name} looks a value up at {path}"
-            );
+            let key = path.last_key();
+            let names_an_environment = keys.len() == 2 && keys[0] == "environments";
+            ensure!(is_a_value || names_an_environment || !ACTIVE_KEYS.contains(&key), "{name} has `{key}`");
+            ensure!(!text.contains("ref+") && !key.contains("{{"), "{name} looks a value up at {path}");
             ensure!(
                 !text.contains("{{") || is_of_release && !calls_out(text),
                 "{name} has a template at {path}"
@@ -56,7 +49,7 @@ pub fn ensure_plain(side: &Side, file: &Path, depth: usize) -> Result<()> {
             if text.is_empty() || is_a_value {
                 continue;
             }
-            match (path.last_key(), is_of_release) {
+            match (key, is_of_release) {
                 // These are read only when values are embedded, and by then their paths are known.
                 ("values" | "valuesTemplate" | "file", true) => {}
                 ("chart", true)
@@ -72,10 +65,9 @@ pub fn ensure_plain(side: &Side, file: &Path, depth: usize) -> Result<()> {
                 ("values" | "defaults" | "bases" | "helmfiles" | "path", false) => {
                     ensure!(!text.starts_with('/') && !text.contains(':'), "{name} reads {text}");
                     side.path(folder, text)?;
-                    side.tree
-                        .glob(folder, text)?
-                        .iter()
-                        .try_for_each(|other| ensure_plain(side, other, depth + 1))?;
+                    for other in side.tree.glob(folder, text)? {
+                        ensure_plain(side, &other, depth + 1)?;
+                    }
                 }
                 _ => {}
             }

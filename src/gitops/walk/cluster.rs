@@ -46,10 +46,8 @@ pub fn walk(side: &Side, start: Vec<Object>, is_whole: bool) -> Vec<Arc<Deployme
         }
         // As in the cluster, a Kustomization waits for its variables, which another may bring.
         let is_ready = |(_, one): &mut (Kind, Object)| {
-            one.spec()["postBuild"]["substituteFrom"]
-                .items()
-                .iter()
-                .all(|reference| known.in_cluster(reference, one).is_some())
+            let references = one.spec()["postBuild"]["substituteFrom"].items();
+            references.iter().all(|reference| known.in_cluster(reference, one).is_some())
         };
         let mut ready = Vec::from_iter(waiting.extract_if(.., is_ready));
         if ready.is_empty() {

@@ -28,11 +28,8 @@ pub fn count_definitions(walker: &Walker, tree: &Arc<Tree>, folder: &Path) -> Re
     let variables = BTreeMap::new();
     let side = Side::new(walker, tree, folder, &variables)?;
     let with_charts = side.index.with_charts.iter().filter(|file| excluding_folder(file, &side).is_none());
-    let files = Definitions::of(&side)
-        .deployable
-        .into_keys()
-        .chain(with_charts)
-        .filter(|file| file.starts_with(folder));
+    let defining = Definitions::of(&side).deployable.into_keys();
+    let files = defining.chain(with_charts).filter(|file| file.starts_with(folder));
     Ok(files.count() + usize::from(helmfile::in_folder(tree, folder).is_some()))
 }
 
@@ -66,10 +63,8 @@ impl<'a> Definitions<'a> {
         };
         let (deployable, excluded) = all.into_iter().partition(|(file, objects)| {
             let deploys_itself = || {
-                objects
-                    .iter()
-                    .flat_map(|(kind, one)| folders_of(*kind, one, side))
-                    .any(|own| own != side.root && file.starts_with(own))
+                let mut folders = objects.iter().flat_map(|(kind, one)| folders_of(*kind, one, side));
+                folders.any(|own| own != side.root && file.starts_with(own))
             };
             excluding_folder(file, side).is_none_or(|folder| {
                 is_one_of_several(folder) || folder.ends_with("test") && deploys_itself()
@@ -106,9 +101,6 @@ pub fn folders_of(kind: Kind, object: &Object, side: &Side) -> Vec<PathBuf> {
             .collect()
         }
     };
-    sources
-        .iter()
-        .filter(|(source, path)| side.files(source, path).is_ok())
-        .filter_map(|(_, path)| side.path(&side.root, path).ok())
-        .collect()
+    let own = sources.iter().filter(|(source, path)| side.files(source, path).is_ok());
+    own.filter_map(|(_, path)| side.path(&side.root, path).ok()).collect()
 }

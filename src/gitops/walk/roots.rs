@@ -169,11 +169,8 @@ impl Search<'_> {
     }
 
     fn outermost_including(&self, file: &Path) -> Vec<Arc<Bundle>> {
-        self.including(file)
-            .iter()
-            .filter(|one| one.is_outermost)
-            .map(|one| Arc::clone(&one.bundle))
-            .collect()
+        let outermost = self.including(file).iter().filter(|one| one.is_outermost);
+        outermost.map(|one| Arc::clone(&one.bundle)).collect()
     }
 
     /// Walks from each of the kustomizations that include a file, or else from the file alone.
@@ -251,20 +248,16 @@ fn name_of(path: &Path, side: &Side) -> String {
 /// One that cannot be read is left out here, and is an error where it is named.
 fn kustomizations_by_file(side: &Side) -> HashMap<PathBuf, Vec<Kustomization>> {
     let patterns = MARKERS.map(|marker| format!("*{marker}"));
-    let listed = side.repository.as_ref().and_then(|repository| {
-        repository
-            .files_with(side.tree.commit.as_deref(), &[":"], &patterns.each_ref().map(String::as_str))
-            .ok()
-    });
+    let (commit, patterns) = (side.tree.commit.as_deref(), patterns.each_ref().map(String::as_str));
+    let listed = side.repository.as_ref().and_then(|own| own.files_with(commit, &[":"], &patterns).ok());
     let markers =
         listed.into_iter().flatten().filter(|file| MARKERS.iter().any(|marker| file.ends_with(marker)));
     let overlay = Overlay { reaches_up: true, ..Overlay::default() };
     let gather = |marker: PathBuf| {
         side.tree.check_out_top_folder(&marker).ok()?;
         let is_component = side.tree.yaml(&marker).ok()?["kind"] == "Component";
-        let bundle =
-            Bundle::of_kustomization(&side.tree, marker.parent().filter(|_| !is_component)?, &overlay)
-                .ok()?;
+        let folder = marker.parent().filter(|_| !is_component)?;
+        let bundle = Bundle::of_kustomization(&side.tree, folder, &overlay).ok()?;
         Some((marker, Arc::new(bundle)))
     };
     let all = Vec::from_iter(markers.filter_map(gather));

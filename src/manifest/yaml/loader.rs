@@ -128,10 +128,8 @@ impl<'a> Loader<'a> {
     fn note_depth(&mut self, depth: usize, line: usize) -> Result<(), Error> {
         self.deepest = self.deepest.max(depth);
         if depth > limits::NESTING {
-            return Err(Error::past_limit(
-                line,
-                format!("the nesting is deeper than the limit of {} levels", limits::NESTING),
-            ));
+            let problem = format!("the nesting is deeper than the limit of {} levels", limits::NESTING);
+            return Err(Error::past_limit(line, problem));
         }
         Ok(())
     }
@@ -139,10 +137,8 @@ impl<'a> Loader<'a> {
     fn note_copy(&mut self, bytes: usize, line: usize) -> Result<(), Error> {
         self.copied_bytes += bytes;
         if self.copied_bytes > limits::ALIAS_BYTES {
-            return Err(Error::past_limit(
-                line,
-                format!("aliases expand past the limit of {} MiB", limits::ALIAS_BYTES >> 20),
-            ));
+            let problem = format!("aliases expand past the limit of {} MiB", limits::ALIAS_BYTES >> 20);
+            return Err(Error::past_limit(line, problem));
         }
         Ok(())
     }
@@ -174,12 +170,8 @@ impl<'a> Loader<'a> {
             EventData::Scalar { anchor, tag, mut value, style, .. } => {
                 self.bytes += value.len();
                 let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
-                if is_block
-                    && at_end
-                    && self.newline_added
-                    && !self.text.ends_with("\n\n")
-                    && value.ends_with('\n')
-                {
+                let ends_with_ours = at_end && self.newline_added && !self.text.ends_with("\n\n");
+                if is_block && ends_with_ours && value.ends_with('\n') {
                     value.pop();
                 }
                 let value = self.scalar(value, tag.as_deref(), style, source.unwrap_or_default());
@@ -194,12 +186,10 @@ impl<'a> Loader<'a> {
             _ => return Err(Error::at(line, "the document ends early")),
         };
         if let Some(anchor) = anchor {
-            let (bytes, height) = (self.bytes - bytes_before, self.deepest - depth);
+            let (size, bytes, height) =
+                (self.size - size_before, self.bytes - bytes_before, self.deepest - depth);
             self.note_copy(bytes, line)?;
-            self.anchors.insert(
-                anchor,
-                Anchored { value: value.clone(), size: self.size - size_before, bytes, height },
-            );
+            self.anchors.insert(anchor, Anchored { value: value.clone(), size, bytes, height });
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(value)
@@ -273,10 +263,8 @@ impl<'a> Loader<'a> {
             let key = match self.node(event, depth + 1)? {
                 Value::Null => return Err(Error::at(line, "a key is empty or null")),
                 Value::Array(_) | Value::Object(_) => {
-                    return Err(Error::at(
-                        line,
-                        "a key is a list or a map; is this a template that was not rendered?",
-                    ));
+                    let problem = "a key is a list or a map; is this a template that was not rendered?";
+                    return Err(Error::at(line, problem));
                 }
                 scalar => scalar.printed(),
             };

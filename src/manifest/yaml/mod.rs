@@ -90,10 +90,9 @@ pub fn parse_one(text: &str) -> Result<Value, Error> {
 /// The documents of a text whose first line has the given number.
 pub fn parse(text: &str, first_line: usize) -> Result<Vec<Document>, Error> {
     if text.len() > limits::DOCUMENT_BYTES {
-        return Err(Error::past_limit(
-            first_line,
-            format!("the document is larger than the limit of {} MiB", limits::DOCUMENT_BYTES >> 20),
-        ));
+        let problem =
+            format!("the document is larger than the limit of {} MiB", limits::DOCUMENT_BYTES >> 20);
+        return Err(Error::past_limit(first_line, problem));
     }
     let mut text = Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text));
     // The parser panics on a block scalar with no final newline.

@@ -294,9 +294,7 @@ impl<'a> Resolver<'a> {
                 let names = |list: &[Value]| list.iter().any(|dependency| dependency["name"].text() == name);
                 if !names(&kept) && (names(&dropped) || self.omit.contains(&name)) {
                     package.remove_entry(&chart.entry);
-                    self.resolution
-                        .omitted
-                        .extend(self.omit.iter().find(|omitted| **omitted == name).cloned());
+                    self.resolution.omitted.extend(self.omit.contains(&name).then_some(name));
                 }
             }
         }

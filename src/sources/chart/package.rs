@@ -150,17 +150,12 @@ impl Package {
             let entry = format!("charts/{name}");
             let package = match self.0.get(&entry) {
                 Some(archive) => Self::unpack(archive).ok().filter(|_| name.ends_with(".tgz"))?,
-                None => Self(
-                    self.0
-                        .iter()
-                        .filter_map(|(path, bytes)| {
-                            Some((
-                                path.strip_prefix(&entry)?.strip_prefix('/')?.to_owned(),
-                                Arc::clone(bytes),
-                            ))
-                        })
-                        .collect(),
-                ),
+                None => {
+                    let inside = |path: &str| Some(path.strip_prefix(&entry)?.strip_prefix('/')?.to_owned());
+                    let files =
+                        self.0.iter().filter_map(|(path, bytes)| Some((inside(path)?, bytes.clone())));
+                    Self(files.collect())
+                }
             };
             package.0.contains_key("Chart.yaml").then_some(Vendored { entry, package })
         };

@@ -60,10 +60,8 @@ impl Builds {
         if !bundle.remote.is_empty() || !charts.is_empty() || bundle.mentions("file://") {
             return build(bundle, folder, charts);
         }
-        let key = Digest::of([
-            Digest::of(["build", &self.version.try_get((), kustomize::version)?]),
-            bundle.digest(),
-        ]);
+        let version = self.version.try_get((), kustomize::version)?;
+        let key = Digest::of([Digest::of(["build", &version]), bundle.digest()]);
         if let Some(text) = self.cache.get(format_args!("the build of {}", shown(folder)), key) {
             return Ok(Ok(String::from_utf8(text)?));
         }
@@ -89,10 +87,9 @@ impl Builds {
         if package.0.is_empty() {
             let [name, repository, version] = ["name", "repo", "version"].map(|key| fields[key].printed());
             if repository.is_empty() {
-                return Ok(Err(Failure::Refusal(format!(
-                    "there is no chart in {}, and no `repo` to get it from",
-                    shown(&entry.home)
-                ))));
+                let home = shown(&entry.home);
+                let problem = format!("there is no chart in {home}, and no `repo` to get it from");
+                return Ok(Err(Failure::Refusal(problem)));
             }
             match remotes.of_release(&Wanted { name, repository, version }) {
                 Ok(fetched) => package = fetched.package,
@@ -104,22 +101,16 @@ impl Builds {
         let package = chart.package;
         let text_of = |name: &Value| {
             let path = absolute(&entry.folder.join(name.text()));
-            let bytes = bundle
-                .files
-                .get(&path)
-                .with_context(|| format!("the values file {} does not exist", shown(&path)))?;
-            decode(bytes.to_vec())
+            let missing = || format!("the values file {} does not exist", shown(&path));
+            decode(bundle.files.get(&path).with_context(missing)?.to_vec())
         };
         let first = match &fields["valuesFile"] {
             Value::Null => Ok(package.text("values.yaml").unwrap_or_default()),
             name => text_of(name),
         };
         let others = fields["additionalValuesFiles"].items().iter().map(text_of);
-        let files = match [first.map(|text| with_inline(text, fields))]
-            .into_iter()
-            .chain(others)
-            .collect::<Result<Vec<_>>>()
-        {
+        let files = [first.map(|text| with_inline(text, fields))].into_iter().chain(others);
+        let files = match files.collect::<Result<Vec<_>>>() {
             Ok(files) => files,
             Err(error) => return Ok(Err(Failure::Refusal(format!("{error:#}")))),
         };

@@ -291,11 +291,8 @@ impl Gatherer<'_> {
             let values = values.filter_map(Value::as_str).map(|name| absolute(&folder.join(name)));
             for path in values.chain([home.clone()]) {
                 tree.guard_reference(file, &path)?;
-                let below = tree
-                    .walk(&path, usize::MAX, &|_, _| true)?
-                    .files
-                    .into_iter()
-                    .map(|(name, _)| path.join(name));
+                let walked = tree.walk(&path, usize::MAX, &|_, _| true)?;
+                let below = walked.files.into_iter().map(|(name, _)| path.join(name));
                 for path in below.chain(tree.is_file(&path)?.then(|| path.clone())) {
                     self.bundle.files.insert(path.clone(), read(tree, &path)?);
                 }
@@ -306,12 +303,8 @@ impl Gatherer<'_> {
                 add_field(&mut entry, "namespace", &namespace.into());
             }
             add_field(fields, "resources", &Value::from_iter([output.clone()]));
-            self.bundle.charts.push(ChartEntry {
-                fields: entry,
-                folder: folder.to_owned(),
-                home,
-                output: folder.join(output),
-            });
+            let (folder, output) = (folder.to_owned(), folder.join(output));
+            self.bundle.charts.push(ChartEntry { fields: entry, folder, home, output });
         }
         Ok(())
     }

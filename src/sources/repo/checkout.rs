@@ -177,10 +177,8 @@ impl Checkout {
         #[cfg(unix)]
         if written.is_absolute() || inside.is_none() {
             std::fs::remove_file(&link)?;
-            std::os::unix::fs::symlink(
-                inside.as_ref().map_or(real, |inside| self.folder.join(inside)),
-                &link,
-            )?;
+            let target = inside.as_ref().map_or(real, |inside| self.folder.join(inside));
+            std::os::unix::fs::symlink(target, &link)?;
         }
         self.links.insert(path.to_owned(), inside);
         Ok(())

@@ -230,14 +230,8 @@ impl Tree {
             !folder.join(name).exists()
                 && folder.join(name).ancestors().any(|one| sparse.absent.contains(one))
         };
-        walked.files.extend(
-            sparse
-                .committed
-                .walk(folder, depth, enter)?
-                .files
-                .into_iter()
-                .filter(|(name, _)| is_absent(name)),
-        );
+        let committed = sparse.committed.walk(folder, depth, enter)?.files;
+        walked.files.extend(committed.into_iter().filter(|(name, _)| is_absent(name)));
         walked.files.sort();
         Ok(walked)
     }
@@ -298,10 +292,8 @@ impl Tree {
             return message.to_owned();
         };
         let root = shown(&repository.root);
-        message.replace(
-            &format!("{}/", slashed(&real)),
-            &if root == "." { String::new() } else { format!("{root}/") },
-        )
+        let lead = if root == "." { String::new() } else { format!("{root}/") };
+        message.replace(&format!("{}/", slashed(&real)), &lead)
     }
 }
 

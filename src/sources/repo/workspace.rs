@@ -66,10 +66,8 @@ impl Workspace {
     }
 
     pub fn baseline(&self, head: &Arc<Tree>, reference: Option<&str>) -> Result<Option<Arc<Baseline>>> {
-        let key = (
-            head.repository.as_ref().map(|repository| repository.root.clone()),
-            reference.map(str::to_owned),
-        );
+        let root = head.repository.as_ref().map(|repository| repository.root.clone());
+        let key = (root, reference.map(str::to_owned));
         self.baselines.try_get(key, || Ok(Baseline::find(head, reference, self.allow_outside)?.map(Arc::new)))
     }
 }

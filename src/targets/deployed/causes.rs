@@ -100,13 +100,9 @@ impl Causes {
             return Self::default();
         }
         let charts = releases.both_charts();
-        let versions = charts
-            .map(|charts| charts.map(|chart| chart.package.field("version")))
-            .filter(|pair| pair.base != pair.head);
-        let new_version = versions
-            .as_ref()
-            .and_then(|pair| pair.head.split('+').next())
-            .map(|version| version.trim_start_matches('v'));
+        let versions = charts.map(|charts| charts.map(|chart| chart.package.field("version")));
+        let raised = versions.as_ref().filter(|pair| pair.base != pair.head);
+        let new_version = raised.and_then(|pair| Some(pair.head.split('+').next()?.trim_start_matches('v')));
         let changed_keys = changed_keys(
             Pair { base: releases.base.as_ref().unwrap_or(&releases.head), head: &releases.head }
                 .map(|release| release.values.merged()),
@@ -123,11 +119,8 @@ impl Causes {
         let old = files_of(target.deployments.base.as_deref(), &baseline.tree, target.before.source.as_ref());
         let new = files_of(target.deployments.head.as_deref(), &target.tree, Some(&target.source));
         for (path, text) in new.iter().filter(|(path, text)| old.get(*path) != Some(text)) {
-            let before = old
-                .get(path)
-                .cloned()
-                .or_else(|| baseline.tree.read(&target.file_before(path).ok()??).ok()?)
-                .unwrap_or_default();
+            let moved = || baseline.tree.read(&target.file_before(path).ok()??).ok()?;
+            let before = old.get(path).cloned().or_else(moved).unwrap_or_default();
             edits.extend(clues.edits(path, &target.tree.name_of(path), &before, text));
         }
         let has_own_lines = charts.is_some_and(|charts| {
@@ -153,13 +146,8 @@ impl Causes {
             let value = value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']);
             let has_value = !value.is_empty()
                 && words.iter().any(|word| word == value || value.len() > 3 && word.contains(value));
-            let shared = edit
-                .keys
-                .iter()
-                .filter(|key| {
-                    keys.contains(*key) && !["spec", "metadata", "template"].contains(&key.as_str())
-                })
-                .count();
+            let is_telling = |key: &&String| !["spec", "metadata", "template"].contains(&key.as_str());
+            let shared = edit.keys.iter().filter(is_telling).filter(|key| keys.contains(*key)).count();
             let has_key = edit.keys.first().is_some_and(|key| keys.contains(key));
             usize::from(has_value && (value.len() > 3 || shared > 0)) * 2 + usize::from(has_key) + shared
         };
@@ -185,11 +173,8 @@ fn files_of(
         }
         _ => Vec::new(),
     };
-    inputs
-        .iter()
-        .flat_map(|files| files.iter())
-        .filter_map(|(path, bytes)| Some((path.clone(), decode(bytes.to_vec()).ok()?)))
-        .collect()
+    let files = inputs.iter().flat_map(|files| files.iter());
+    files.filter_map(|(path, bytes)| Some((path.clone(), decode(bytes.to_vec()).ok()?))).collect()
 }
 
 /// Each key on the way to a value that differs, or inside one.

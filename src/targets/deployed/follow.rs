@@ -68,10 +68,8 @@ pub fn follow(
     render: RenderRelease,
 ) -> Result<Followed> {
     let holds_releases = |output: &Output| {
-        [&output.head]
-            .into_iter()
-            .chain(&output.base)
-            .any(|(render, _)| render.resources().any(|one| Kind::of(one).is_some()))
+        let mut sides = [&output.head].into_iter().chain(&output.base);
+        sides.any(|(render, _)| render.resources().any(|one| Kind::of(one).is_some()))
     };
     if parent.source.has_own_manifests()
         && parent.deployments.head.is_none()

@@ -137,9 +137,8 @@ impl Follower<'_> {
     fn may_hold_releases(&self, deployment: &Deployment) -> bool {
         let Some(chart) = deployment.chart() else { return false };
         let names_one = |text: &str| {
-            ["Application", "HelmRelease", "Kustomization"]
-                .iter()
-                .any(|kind| text.contains(&format!("kind: {kind}")))
+            let kinds = ["Application", "HelmRelease", "Kustomization"];
+            kinds.iter().any(|kind| text.contains(&format!("kind: {kind}")))
         };
         let is_in_values = chart.values.iter().any(|part| match part {
             ValuesPart::File(file) => names_one(&file.text) || file.text.contains("repoURL:"),

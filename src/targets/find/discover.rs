@@ -35,11 +35,8 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
         sources = charts_below(&*workspace.head_of_source(&here)?, &here)?;
     }
     let files = Vec::from_iter(files.into_iter().map(|file| (Subject::of(workspace, &file), file)));
-    Ok(sources
-        .into_iter()
-        .map(|source| of_source(source, &files, &loader))
-        .collect::<Result<Vec<_>>>()?
-        .concat())
+    let found = sources.into_iter().map(|source| of_source(source, &files, &loader));
+    Ok(found.collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// The matrices that are for the source, among the files and in its own folder; or else one with no file.

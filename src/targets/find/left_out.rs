@@ -86,10 +86,8 @@ pub(super) fn sources(
                     // Nobody has asked for it to be sound, but the change must not make it worse.
                     matrix.baseline =
                         BaselineSection { new_only: true, ..targets[0].matrix.baseline.clone() };
-                    targets.push(Target {
-                        is_unlisted: true,
-                        ..with_baseline(workspace, settings, source, matrix)?
-                    });
+                    let target = with_baseline(workspace, settings, source, matrix)?;
+                    targets.push(Target { is_unlisted: true, ..target });
                 }
                 "has changed, and no matrix file takes it in, so it was checked by itself; add it to one"
             };
@@ -145,10 +143,8 @@ pub fn is_part_of_another(source: &Source, loaded: &[(&Target, &Releases)]) -> b
     let mut listed = loaded.iter().filter(|(target, _)| !target.is_unlisted);
     listed.clone().all(|(target, _)| target.before.source.as_ref() != Some(source))
         && listed.any(|(_, releases)| {
-            releases
-                .charts()
-                .flat_map(|chart| chart.resolution.folders.values())
-                .any(|one| *one == source.location())
+            let mut folders = releases.charts().flat_map(|chart| chart.resolution.folders.values());
+            folders.any(|one| *one == source.location())
         })
 }
 
@@ -162,18 +158,13 @@ pub fn findings(unchecked: Vec<Unchecked>, loaded: &[(&Target, &Releases)], sees
     let mut said = BTreeSet::from_iter(charts().flat_map(|chart| &chart.resolution.omitted));
     for (target, releases) in loaded.iter().filter(|_| sees_all) {
         let Some(chart) = releases.head.content.chart() else { continue };
-        let declared = chart
-            .parts
-            .iter()
-            .flat_map(|part| part.metadata["dependencies"].items())
-            .map(|one| one["name"].text());
+        let dependencies = chart.parts.iter().flat_map(|part| part.metadata["dependencies"].items());
+        let declared = dependencies.map(|one| one["name"].text());
         for name in target.matrix.omit_dependencies.iter().filter(|name| said.insert(name)) {
             let message =
                 format!("there is no dependency {name} to omit{}", suggestion(name, declared.clone()));
-            findings.push(Finding {
-                chart: target.name.clone(),
-                ..Finding::new(Rule::Lint, message).given(Circumstance::Tolerable)
-            });
+            let finding = Finding::new(Rule::Lint, message).given(Circumstance::Tolerable);
+            findings.push(Finding { chart: target.name.clone(), ..finding });
         }
     }
     findings

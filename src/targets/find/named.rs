@@ -26,10 +26,8 @@ pub fn targets(workspace: &Workspace, settings: &Settings, walker: &Walker) -> R
     } else {
         let mut found = discover::matrices(workspace, settings)?;
         discover::add_repositories(workspace, settings, walker, &mut found)?;
-        found
-            .into_iter()
-            .map(|(source, matrix)| with_baseline(workspace, settings, source, matrix))
-            .collect::<Result<_>>()?
+        let target = |(source, matrix)| with_baseline(workspace, settings, source, matrix);
+        found.into_iter().map(target).collect::<Result<_>>()?
     };
     let mut seen = Vec::new();
     targets.retain(|target| {
@@ -64,10 +62,8 @@ pub(super) fn with_baseline(
         settings.matrix_files.iter().chain(&settings.paths).any(|named| absolute(named) == *file)
             && tree.is_tracked(file).is_ok_and(|is_tracked| !is_tracked)
     };
-    let is_in_head = matrix
-        .path
-        .as_ref()
-        .is_some_and(|file| tree.relative(file).is_some() && tree.has(file) && !is_callers(file));
+    let is_own = |file: &PathBuf| tree.relative(file).is_some() && tree.has(file) && !is_callers(file);
+    let is_in_head = matrix.path.as_ref().is_some_and(is_own);
     // Nor may a pull request choose what it is compared with.
     let mut loosened = Vec::new();
     if is_in_head && matrix.names_baseline() && ci::merge_target().is_some() {

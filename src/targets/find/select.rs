@@ -65,10 +65,8 @@ pub fn targets(settings: &Settings, walker: &Walker) -> Result<Selected> {
             "there are no snapshots here; add `snapshots: FOLDER` to the matrix file"
         );
     }
-    for target in targets
-        .iter_mut()
-        .filter(|target| target.source.chart().is_none() && settings.command != Command::Validate)
-    {
+    let only_validates = settings.command == Command::Validate;
+    for target in targets.iter_mut().filter(|target| target.source.chart().is_none() && !only_validates) {
         target.is_among_flux = target.matrix.releases != Some(false) && is_among_flux(target, walker)?;
         // A stored snapshot has what kustomize alone builds.
         if target.is_among_flux && (target.matrix.snapshots.is_none() || target.matrix.says_releases()) {

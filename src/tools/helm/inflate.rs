@@ -28,18 +28,13 @@ impl Helm {
             [("namespace", "namespace"), ("nameTemplate", "name-template"), ("kubeVersion", "kube-version")];
         let valued = valued.iter().map(|(field, flag)| (flag, &entry[field]));
         let valued = valued.chain(entry["apiVersions"].items().iter().map(|api| (&"api-versions", api)));
-        helm = helm.args(
-            valued
-                .filter(|(_, value)| !value.is_null())
-                .map(|(flag, value)| format!("--{flag}={}", value.printed())),
-        );
+        let given = valued.filter(|(_, value)| !value.is_null());
+        helm = helm.args(given.map(|(flag, value)| format!("--{flag}={}", value.printed())));
         let switches =
             [("includeCRDs", "--include-crds"), ("skipTests", "--skip-tests"), ("skipHooks", "--no-hooks")];
         helm = helm.args(switches.iter().filter(|(field, _)| entry[field] == true).map(|(_, flag)| flag));
-        write_scratch(&folder.join("chart.tgz"), archive)?;
-        self.template(
-            &helm.arg("--").args(entry["releaseName"].as_str()).arg(folder.join("chart.tgz")),
-            false,
-        )
+        let chart = folder.join("chart.tgz");
+        write_scratch(&chart, archive)?;
+        self.template(&helm.arg("--").args(entry["releaseName"].as_str()).arg(chart), false)
     }
 }

@@ -118,12 +118,8 @@ impl Helm {
             let Some((line, version)) = line.and_then(|line| Some((line, parse_version(line)?))) else {
                 bail!("{name} does not seem to be helm: `{name} version --short` printed no version");
             };
-            ensure!(
-                (version.major, version.minor) >= OLDEST,
-                "helm {line} is too old; install {}.{} or later",
-                OLDEST.0,
-                OLDEST.1
-            );
+            let is_new_enough = (version.major, version.minor) >= OLDEST;
+            ensure!(is_new_enough, "helm {line} is too old; install {}.{} or later", OLDEST.0, OLDEST.1);
             let digest = Digest::of([line, &path.to_string_lossy(), &path.metadata()?.len().to_string()]);
             Ok(Arc::new(Installed { path, version: line.to_owned(), major: version.major, digest }))
         })
@@ -198,11 +194,7 @@ fn lint_messages(printed: &str) -> Vec<LintMessage> {
         let error = line.strip_prefix("[ERROR] ");
         if let Some(rest) = error.or(line.strip_prefix("[WARNING] ")) {
             let (file, text) = rest.split_once(": ").unwrap_or(("", rest));
-            messages.push(LintMessage {
-                is_error: error.is_some(),
-                file: file.to_owned(),
-                text: text.to_owned(),
-            });
+            messages.push(LintMessage { is_error: error.is_some(), file: file.into(), text: text.into() });
             is_inside_message = true;
         } else if line.starts_with("[INFO]") || line.contains("chart(s) linted") {
             is_inside_message = false;

@@ -127,12 +127,9 @@ impl Run<'_> {
     fn enforces(&self, reported: &str, rule: &str, namespace: &str) -> bool {
         let (home, name) = reported.split_once('/').unwrap_or(("", reported));
         let is_it = |policy: &&Value| {
-            let own_home = if policy::is_namespaced(policy["kind"].text()) {
-                policy["metadata"]["namespace"].text()
-            } else {
-                ""
-            };
-            (own_home, policy["metadata"]["name"].text()) == (home, name)
+            let (kind, metadata) = (policy["kind"].text(), &policy["metadata"]);
+            let own_home = if policy::is_namespaced(kind) { metadata["namespace"].text() } else { "" };
+            (own_home, metadata["name"].text()) == (home, name)
         };
         let mut named = self.policies.iter().filter(is_it).peekable();
         named.peek().is_none()
@@ -140,11 +137,8 @@ impl Run<'_> {
     }
 
     fn labels_of(&self, namespace: &str) -> Labels {
-        let known = self
-            .documents
-            .iter()
-            .filter(|one| one["kind"] == "Namespace" && one["metadata"]["name"] == namespace);
-        let own = known.flat_map(|one| labels(&one["metadata"]["labels"]));
+        let is_it = |one: &&Value| one["kind"] == "Namespace" && one["metadata"]["name"] == namespace;
+        let own = self.documents.iter().filter(is_it).flat_map(|one| labels(&one["metadata"]["labels"]));
         own.chain([("kubernetes.io/metadata.name".to_owned(), namespace.to_owned())]).collect()
     }
 
@@ -160,12 +154,10 @@ impl Run<'_> {
             "namespaceSelector": Vec::from_iter(namespaces.values()),
         });
         let canary = canary();
+        let exceptions = self.documents.iter().filter(|one| one["kind"] == "PolicyException");
         let files: [(&str, Vec<&Value>); 4] = [
             ("policies.yaml", self.policies.iter().chain([&canary]).collect()),
-            (
-                "exceptions.yaml",
-                self.documents.iter().filter(|one| one["kind"] == "PolicyException").collect(),
-            ),
+            ("exceptions.yaml", exceptions.collect()),
             ("pods.yaml", pods.to_vec()),
             ("values.yaml", vec![&values]),
         ];

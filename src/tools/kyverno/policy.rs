@@ -116,9 +116,8 @@ pub fn blind_spots(policy: &Value) -> Vec<String> {
         return Vec::new();
     }
     if !is_classic(policy) {
-        return Vec::from_iter(
-            blind_spot(&policy["spec"], policy["kind"].text()).map(|reason| format!("{name} ({reason})")),
-        );
+        let reason = blind_spot(&policy["spec"], policy["kind"].text());
+        return Vec::from_iter(reason.map(|reason| format!("{name} ({reason})")));
     }
     let rules = policy["spec"]["rules"].items().iter().filter(|rule| !has_content(&rule["generate"]));
     rules

@@ -23,10 +23,8 @@ impl Declared {
             for (path, is_direct) in commented_keys(&part.text("values.yaml").unwrap_or_default()) {
                 let path = if path[0] == "global" { path } else { [&part.scope[..], &path].concat() };
                 // An example under `affinity: {}` often has the same indent as it.
-                let is_example = path
-                    .last()
-                    .and_then(|key| field::named_by(key))
-                    .is_some_and(|(field, _)| field.starts_with("affinity."));
+                let named = path.last().and_then(|key| field::named_by(key));
+                let is_example = named.is_some_and(|(field, _)| field.starts_with("affinity."));
                 let has_home = lookup(chart.defaults(), &path[..path.len() - 1]).entries().next().is_some();
                 declared.add(&path, is_direct && has_home && !is_example);
             }
@@ -59,10 +57,8 @@ impl Declared {
         {
             return;
         }
-        if let Some(pointer) = node["$ref"]
-            .text()
-            .strip_prefix('#')
-            .filter(|pointer| !followed.iter().any(|known| known == pointer))
+        if let Some(pointer) = node["$ref"].text().strip_prefix('#')
+            && !followed.iter().any(|known| known == pointer)
         {
             followed.push(pointer.to_owned());
             self.add_schema(path, root.pointer(pointer).unwrap_or(&Value::Null), root, followed);
@@ -71,16 +67,10 @@ impl Declared {
         for branch in ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| node[keyword].items()) {
             self.add_schema(path, branch, root, followed);
         }
-        let unnamed = node["patternProperties"]
-            .entries()
-            .map(|(_, child)| child)
-            .chain([&node["additionalProperties"]])
-            .filter(|child| child.is_object());
-        for (key, child) in node["properties"]
-            .entries()
-            .map(|(key, child)| (key.as_str(), child))
-            .chain(unnamed.map(|child| ("*", child)))
-        {
+        let named = node["properties"].entries().map(|(key, child)| (key.as_str(), child));
+        let by_pattern = node["patternProperties"].entries().map(|(_, child)| child);
+        let unnamed = by_pattern.chain([&node["additionalProperties"]]).filter(|child| child.is_object());
+        for (key, child) in named.chain(unnamed.map(|child| ("*", child))) {
             self.add_schema(&[path, &[key.to_owned()]].concat(), child, root, followed);
         }
     }
@@ -90,9 +80,6 @@ impl Declared {
 fn expand(pattern: &[String], values: &Value) -> Vec<Vec<String>> {
     let Some(at) = pattern.iter().position(|key| key == "*") else { return vec![pattern.to_vec()] };
     let with = |key: &String| [&pattern[..at], std::slice::from_ref(key), &pattern[at + 1..]].concat();
-    lookup(values, &pattern[..at])
-        .entries()
-        .filter(|(key, _)| *key != "*")
-        .flat_map(|(key, _)| expand(&with(key), values))
-        .collect()
+    let entries = lookup(values, &pattern[..at]).entries().filter(|(key, _)| *key != "*");
+    entries.flat_map(|(key, _)| expand(&with(key), values)).collect()
 }

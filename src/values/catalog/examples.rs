@@ -7,7 +7,7 @@ use regex::regex;
 use serde_json::Value;
 
 use crate::config::Files;
-use crate::manifest::{FieldPath, Lenient, Step, any_node, key_lines, parse_one, values, walk};
+use crate::manifest::{FieldPath, Lenient, any_node, key_lines, parse_one, values, walk};
 use crate::noise::is_secret_name;
 use crate::sources::{Chart, Tree};
 use crate::support::Digest;
@@ -39,10 +39,8 @@ impl ExampleValues {
             // These are no part of the check, so one that cannot be read only offers nothing.
             for file in tree.glob(&chart.folder, pattern).unwrap_or_default() {
                 let document = values::read(&tree.read(&file).ok().flatten().unwrap_or_default());
-                let Some(tests) = document["tests"]
-                    .as_array()
-                    .filter(|_| document.get("suite").or(document.get("templates")).is_some())
-                else {
+                let is_suite = document.get("suite").or(document.get("templates")).is_some();
+                let Some(tests) = document["tests"].as_array().filter(|_| is_suite) else {
                     examples.add_tree(&FieldPath::default(), &document);
                     continue;
                 };
@@ -104,10 +102,7 @@ impl ExampleValues {
     /// The examples that stand in comments below an empty list or map.
     fn add_comments(&mut self, scope: &FieldPath, text: &str) {
         let lines: Vec<&str> = text.lines().collect();
-        for (path, line) in key_lines(text)
-            .into_iter()
-            .filter(|(path, _)| !path.0.iter().any(|step| matches!(step, Step::Index(_))))
-        {
+        for (path, line) in key_lines(text).into_iter().filter(|(path, _)| path.is_of_keys()) {
             let own = lines.get(line).map_or("", |own| own.trim_end());
             if !own.ends_with("[]") && !own.ends_with("{}") {
                 continue;

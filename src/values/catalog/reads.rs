@@ -67,10 +67,8 @@ impl Reads {
     /// What was read inside a value.
     pub fn inside<'a>(&'a self, path: &'a FieldPath) -> impl Iterator<Item = &'a FieldPath> {
         let after = (std::ops::Bound::Excluded(path), std::ops::Bound::Unbounded);
-        self.by_name
-            .range::<FieldPath, _>(after)
-            .map(|(inner, _)| &**inner)
-            .take_while(|inner| inner.starts_with(path))
+        let later = self.by_name.range::<FieldPath, _>(after).map(|(inner, _)| &**inner);
+        later.take_while(|inner| inner.starts_with(path))
     }
 
     /// The templates whose text may change when the value is set.

@@ -10,6 +10,12 @@ pub const TEMPLATE_TEXT: &str = "{{ .Release.Name }}";
 const HOST: &str = "kubernetes.io/hostname";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 
+/// How the names of numbers end, and those of switches.
+const NUMBERS: [&str; 9] =
+    ["seconds", "replicas", "replicacount", "limit", "weight", "priority", "maxskew", "port", "available"];
+const SWITCHES: [&str; 7] =
+    ["enabled", "enable", "create", "hostnetwork", "hostpid", "hostipc", "processnamespace"];
+
 /// Contents for a scheduling field, the most telling first. Each holds `mark`, and a label value `word`.
 /// Any two values get one key in common and one of their own.
 pub fn scheduling(field: &str, mark: &str, word: &str) -> Vec<Value> {
@@ -91,32 +97,8 @@ pub fn by_name(name: &str) -> Option<Value> {
         _ if ends(&["whenunsatisfiable"]) => "DoNotSchedule".into(),
         _ if ends(&["nodeport"]) => 30_080.into(),
         _ if ends(&["matchexpressions"]) => json!([{"key": "pool", "operator": "In", "values": ["a", "b"]}]),
-        _ if ends(&[
-            "seconds",
-            "replicas",
-            "replicacount",
-            "limit",
-            "weight",
-            "priority",
-            "maxskew",
-            "port",
-            "available",
-        ]) =>
-        {
-            3.into()
-        }
-        _ if ends(&[
-            "enabled",
-            "enable",
-            "create",
-            "hostnetwork",
-            "hostpid",
-            "hostipc",
-            "processnamespace",
-        ]) =>
-        {
-            true.into()
-        }
+        _ if ends(&NUMBERS) => 3.into(),
+        _ if ends(&SWITCHES) => true.into(),
         _ => return None,
     })
 }

@@ -57,11 +57,8 @@ impl<'a> Spellings<'a> {
             let mut all = HashSet::new();
             for statement in graph.reached_from(file) {
                 let has_run = reads.ran.get(&file).is_some_and(|ran| ran.contains(&statement));
-                for (place, line) in graph
-                    .places(statement)
-                    .map(|place| (place, graph.text_at(place)))
-                    .filter(|(_, line)| line.contains(['.', '"']))
-                {
+                let lines = graph.places(statement).map(|place| (place, graph.text_at(place)));
+                for (place, line) in lines.filter(|(_, line)| line.contains(['.', '"'])) {
                     let (has_run, is_test) = taken_as(place, line, has_run);
                     all.extend(regex!(r#"(?:\.\w+)+|"[\w.-]+""#).find_iter(line).map(|found| {
                         let mut keys: Vec<&str> =
@@ -150,10 +147,8 @@ impl<'a> Spellings<'a> {
             let is_exact = one.is_from_values && one.keys.starts_with(keys);
             let is_outer = one.is_from_values && !one.keys.is_empty() && keys.starts_with(&one.keys);
             let is_partly = || {
-                one.keys
-                    .iter()
-                    .position(|key| key == last)
-                    .is_some_and(|at| !one.is_from_values || keys.ends_with(&one.keys[..=at]))
+                let position = one.keys.iter().position(|key| key == last);
+                position.is_some_and(|at| !one.is_from_values || keys.ends_with(&one.keys[..=at]))
             };
             match one.has_run {
                 true => is_exact && !one.is_test,

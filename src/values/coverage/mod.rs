@@ -97,12 +97,9 @@ fn enforce(least: &CoverageSection, coverage: &Coverage, findings: &mut Vec<Find
         shortfall(least.lines, coverage.lines(), "run", "lines"),
         shortfall(least.branches, coverage.branches(), "take", "branches"),
     ];
-    findings.extend(
-        others
-            .into_iter()
-            .flatten()
-            .map(|message| Finding::new(Rule::UncoveredTemplate, message).given(Circumstance::Demanded)),
-    );
+    for message in others.into_iter().flatten() {
+        findings.push(Finding::new(Rule::UncoveredTemplate, message).given(Circumstance::Demanded));
+    }
 }
 
 /// Scheduling values that some case sets, and that show in none of the cells that set them.
@@ -118,11 +115,8 @@ fn unexercised(chart: &WiredChart, groups: &[CellGroup]) -> Result<Vec<Finding>>
         })?;
         for (name, (value, flow)) in followed.flows {
             // A value that the chart refuses has been read.
-            if flow.shows_anywhere
-                || flow.refusal.is_some()
-                || !flow.conditional.is_empty()
-                || value.shapes.is_empty()
-            {
+            let is_read = flow.shows_anywhere || flow.refusal.is_some();
+            if is_read || !flow.conditional.is_empty() || value.shapes.is_empty() {
                 exercised.insert(name);
             } else {
                 let cases = group.cells.iter().map(|planned| planned.cell.case.plain_name.as_str());

@@ -53,13 +53,8 @@ pub fn uncovered(
 fn guards<'a>(graph: &Graph, traced: &'a Traced, file: u32) -> Vec<&'a FieldPath> {
     let Some(template) = traced.trace.template(file) else {
         let scope = FieldPath::of(&graph.program.parts[graph.program.file(file).part].scope);
-        return traced
-            .trace
-            .switches
-            .iter()
-            .map(AsRef::as_ref)
-            .filter(|path| path.starts_with(&scope))
-            .collect();
+        let switches = traced.trace.switches.iter().map(AsRef::as_ref);
+        return switches.filter(|path: &&FieldPath| path.starts_with(&scope)).collect();
     };
     let mut goals = graph.reached_from(file);
     goals.retain(|statement| graph.is_printing(*statement, &RESOURCE_KEYS));

@@ -117,16 +117,10 @@ impl<'a> Case<'a> {
             self.giver(key),
             nearest(key, unread)
         );
-        let was_set = self
-            .planned
-            .pair
-            .as_ref()
-            .is_some_and(|pair| key.get(&pair.base.input.values.merged()).is_some());
-        Some(Finding {
-            value: Some(key.to_string()),
-            preexisting: was_set,
-            ..Finding::new(Rule::IgnoredValue, message)
-        })
+        let pair = self.planned.pair.as_ref();
+        let preexisting = pair.is_some_and(|pair| key.get(&pair.base.input.values.merged()).is_some());
+        let finding = Finding::new(Rule::IgnoredValue, message);
+        Some(Finding { value: Some(key.to_string()), preexisting, ..finding })
     }
 }
 
@@ -138,18 +132,15 @@ fn trials(leaves: &[Leaf]) -> impl Iterator<Item = Trial<'_>> {
 fn nearest(path: &FieldPath, unread: &Unread) -> String {
     let parent = path.parent();
     let keys = unread.known_keys(&parent);
-    let likely = suggestion(
-        path.last_key(),
-        keys.iter().map(String::as_str).filter(|key| {
-            (1..=key.len() / 4 + 1).contains(&strsim::damerau_levenshtein(key, path.last_key()))
-        }),
-    );
-    let distance = |other: &FieldPath| {
+    let distance = |key: &str| strsim::damerau_levenshtein(key, path.last_key());
+    let near = keys.iter().filter(|key| (1..=key.len() / 4 + 1).contains(&distance(key)));
+    let likely = suggestion(path.last_key(), near.map(String::as_str));
+    let remoteness = |other: &FieldPath| {
         other.0.len() as isize
             - 2 * other.keys().iter().filter(|key| path.keys().contains(key)).count() as isize
     };
     let namesakes = unread.reads.paths().filter(|other| other.last_key() == path.last_key());
-    match namesakes.min_by_key(|other| distance(other)) {
+    match namesakes.min_by_key(|other| remoteness(other)) {
         Some(other) if likely.is_empty() => format!("; did you mean `{other}`?"),
         _ if likely.is_empty() => "; remove it".into(),
         _ if parent.0.is_empty() => likely,

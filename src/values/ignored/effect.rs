@@ -33,23 +33,16 @@ pub struct Trial<'a> {
 impl Trial<'_> {
     pub fn on(self, request: &Request) -> Request {
         // A list is replaced whole, so what is set inside one needs the rest of it.
-        let present = request
-            .chart()
-            .filter(|_| !self.path.is_of_keys())
-            .map(|chart| chart.values(&request.input.values));
-        request.with_values(
-            "trial.yaml",
-            values::file_with([(self.path, self.value)], &Vec::from_iter(&present)),
-        )
+        let chart = request.chart().filter(|_| !self.path.is_of_keys());
+        let present = chart.map(|chart| chart.values(&request.input.values));
+        let file = values::file_with([(self.path, self.value)], &Vec::from_iter(&present));
+        request.with_values("trial.yaml", file)
     }
 
     /// `None` if the chart refuses it.
     fn effect(self, plain: &Traced, wanted: impl Fn(u32) -> bool) -> Option<Effect> {
-        let varied = plain.varied(Varied {
-            request: Some(self.on(&plain.request)),
-            only: Some(&wanted),
-            ..Varied::default()
-        });
+        let request = Some(self.on(&plain.request));
+        let varied = plain.varied(Varied { request, only: Some(&wanted), ..Varied::default() });
         if varied.trace.stop.is_some() {
             return None;
         }
@@ -75,11 +68,8 @@ impl Trial<'_> {
     fn read_in(self, template: &TemplateTrace) -> Option<Place> {
         let log = &template.log;
         let is_outer = |path: &ValuePath| self.path.starts_with(path);
-        let mut wholes = log
-            .uses
-            .iter()
-            .map(|used| &used.path)
-            .chain(log.branches.iter().flat_map(|branch| &branch.decided_by));
+        let tested = log.branches.iter().flat_map(|branch| &branch.decided_by);
+        let mut wholes = log.uses.iter().map(|used| &used.path).chain(tested);
         let reads = log.reads.iter().filter(|read| is_outer(&read.path));
         let deepest = reads.min_by_key(|read| Reverse(read.path.0.len()))?;
         (*deepest.path == *self.path || wholes.any(is_outer)).then_some(deepest.place)
@@ -139,11 +129,8 @@ impl Trial<'_> {
         if telling(&effect, comes).iter().all(|line| printed.contains(line) == comes) {
             return None;
         }
-        let setting = if self.value.is_boolean() {
-            format!("{}={}", self.path, self.value)
-        } else {
-            self.path.to_string()
-        };
+        let Self { path, value } = self;
+        let setting = if value.is_boolean() { format!("{path}={value}") } else { path.to_string() };
         let message = format!(
             "`{setting}` had an effect and now has none, so whoever sets it loses the setting unawares; \
              heed it again, or tell them"

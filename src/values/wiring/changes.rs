@@ -41,14 +41,9 @@ impl<'a> Sides<'a> {
         let pairs = cases.head.chart.renderer.differ.counterparts(cases.map(|case| &case.landings.plain));
         let kept = pairs.all.iter().map(|one| (Site::of(&one.base), Site::of(&one.head))).collect();
         let templates = cases.map(|case| {
-            let own = case
-                .landings
-                .plain
-                .resources
-                .iter()
-                .filter(|one| !one.is_built_in())
-                .map(|one| Site::of(one));
-            let all = sites(&case.landings.plain).into_iter().chain(own);
+            let plain = &case.landings.plain;
+            let own = plain.resources.iter().filter(|one| !one.is_built_in()).map(|one| Site::of(one));
+            let all = sites(plain).into_iter().chain(own);
             all.filter_map(|site| Some(case.cell.template(&site.template)?.file)).collect()
         });
         Self { cases, templates, kept }
@@ -78,12 +73,7 @@ impl<'a> Sides<'a> {
             let message = format!("{} set its {field} on the baseline; {now}", value.name);
             finding(Rule::LostWiring, Some(&site), Some(&value.name), field, message)
         };
-        Ok(self
-            .carried(&before)
-            .into_iter()
-            .filter(|landing| !after.landings.contains(landing))
-            .map(lose)
-            .collect())
+        Ok(self.carried(&before).difference(&after.landings).cloned().map(lose).collect())
     }
 
     /// Lost and new wires, from each side's values as they were followed one by one.

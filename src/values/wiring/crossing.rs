@@ -45,14 +45,8 @@ impl Survey<'_> {
     }
 
     fn is_named_after(&self, site: &Site, value: &SchedulingValue) -> bool {
-        let Some(name) = value
-            .component()
-            .iter()
-            .map(|key| squashed(key))
-            .rfind(|key| !GENERIC_KEYS.contains(&key.as_str()))
-        else {
-            return false;
-        };
+        let mut keys = value.component().into_iter().map(squashed);
+        let Some(name) = keys.rfind(|key| !GENERIC_KEYS.contains(&key.as_str())) else { return false };
         let resource = site.resource.split_once('/').map_or("", |(_, name)| name);
         // The names of the release and the chart say nothing about a component.
         let resource = [self.chart.release.name.as_str(), self.chart.chart.name()]

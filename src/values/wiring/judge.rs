@@ -176,11 +176,8 @@ impl<'a> Survey<'a> {
         let fields = required.iter().map(|field| (*field, true)).chain(expected.map(|field| (field, false)));
         let mut findings = Vec::new();
         for (field, is_required) in fields {
-            let reached: BTreeSet<&Site> = self
-                .landings()
-                .filter(|(.., landed)| overlap(landed, field))
-                .map(|(_, site, _)| site)
-                .collect();
+            let landings = self.landings().filter(|(.., landed)| overlap(landed, field));
+            let reached = BTreeSet::from_iter(landings.map(|(_, site, _)| site));
             // A value that we could not set might be the one.
             let untried = self.flows.values().filter(|(value, flow)| {
                 overlap(value.field, field)
@@ -193,10 +190,8 @@ impl<'a> Survey<'a> {
                 });
                 if !might_be_set || is_required {
                     let message = format!("no value sets its {field}");
-                    findings.push(
-                        finding(Rule::UnreachedWorkload, Some(site), None, field, message)
-                            .given(is_required.then_some(Circumstance::Demanded)),
-                    );
+                    let unreached = finding(Rule::UnreachedWorkload, Some(site), None, field, message);
+                    findings.push(unreached.given(is_required.then_some(Circumstance::Demanded)));
                 }
             }
         }

@@ -103,22 +103,14 @@ impl Landings {
         let marked = render.chunks.iter().filter(|chunk| {
             chunk.text.contains(MARKER_PREFIX) || chunk.resources.iter().any(|resource| resource.is("Secret"))
         });
-        let by_name: BTreeMap<_, _> = self
-            .plain
-            .resources
-            .iter()
-            .map(|resource| ((&resource.template, resource.kind(), resource.name()), resource))
-            .collect();
+        let plain = self.plain.resources.iter();
+        let by_name = BTreeMap::from_iter(plain.map(|one| ((&one.template, one.kind(), one.name()), one)));
         marked.flat_map(|chunk| &chunk.resources).map(move |resource| {
             let is_kin =
                 |other: &Resource| other.template == resource.template && other.kind() == resource.kind();
             let kin = || self.plain.resources.iter().filter(|resource| is_kin(resource));
-            let position = || {
-                render
-                    .resources()
-                    .filter(|other| is_kin(other))
-                    .position(|other| Arc::ptr_eq(other, resource))
-            };
+            let position =
+                || render.resources().filter(|one| is_kin(one)).position(|one| Arc::ptr_eq(one, resource));
             // A random name differs from render to render, but its place does not.
             let twin =
                 by_name.get(&(&resource.template, resource.kind(), resource.name())).copied().or_else(|| {
@@ -200,11 +192,8 @@ impl Landings {
                 };
                 faults.push(finding);
             };
-            for duplicate in resource
-                .duplicates
-                .iter()
-                .filter(|duplicate| !twin.source.duplicates.iter().any(|known| known.path == duplicate.path))
-            {
+            let is_old = |path: &FieldPath| twin.source.duplicates.iter().any(|known| known.path == *path);
+            for duplicate in resource.duplicates.iter().filter(|duplicate| !is_old(&duplicate.path)) {
                 // Deeper down it may be our marker that repeats what the chart adds itself.
                 if with_key(duplicate.path.last_key()).is_some() {
                     add(Rule::DuplicateKey, &duplicate.path, "is given twice");

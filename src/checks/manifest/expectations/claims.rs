@@ -119,11 +119,8 @@ impl SelectedResource<'_> {
             .rev()
             .find_map(|length| self.found(&FieldPath(place.0[..length].to_vec())).into_iter().next());
         let instead = nearest.map_or_else(String::new, |(path, value)| {
-            let names = value
-                .entries()
-                .map(|(key, _)| key.clone())
-                .chain(value.items().iter().filter_map(|item| Some(item["name"].as_str()?.to_owned())));
-            let names = Vec::from_iter(names);
+            let named = value.items().iter().filter_map(|item| item["name"].as_str());
+            let names = Vec::from_iter(value.entries().map(|(key, _)| key.as_str()).chain(named));
             let there = if path.0.is_empty() { "the resource".to_owned() } else { path.to_string() };
             if names.is_empty() {
                 format!("; {there} is {}", self.shown(&path, value))

@@ -81,11 +81,8 @@ fn why_idle(
         return Ok(None);
     }
     let cells = &target.cells;
-    let unmatched = expectation
-        .cells
-        .iter()
-        .find(|pattern| !cells.iter().any(|cell| cell.matches(&pattern.0) && cell.case.fails.is_none()));
-    if let Some(pattern) = unmatched {
+    let is_matched = |pattern| cells.iter().any(|cell| cell.matches(pattern) && cell.case.fails.is_none());
+    if let Some(pattern) = expectation.cells.iter().find(|pattern| !is_matched(&pattern.0)) {
         // --kube-version replaces the matrix's own cells.
         let names: Vec<&str> = cells.iter().map(|cell| cell.id.as_str()).collect();
         let is_matrix_own = target.matrix.caller.versions.is_empty();

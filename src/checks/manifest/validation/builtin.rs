@@ -27,13 +27,8 @@ impl Builtin {
             }
             let built = options.build(schema.json()).map(Arc::new);
             built.map_err(|error| {
-                anyhow!(
-                    "the schema for {} {} is not valid at {}: {}",
-                    resource.api_version(),
-                    resource.kind(),
-                    error.instance_path(),
-                    error.masked()
-                )
+                let (api, kind, place) = (resource.api_version(), resource.kind(), error.instance_path());
+                anyhow!("the schema for {api} {kind} is not valid at {place}: {}", error.masked())
             })
         })?;
         let instance = schema.instance(resource);
@@ -70,11 +65,9 @@ fn violations(error: &ValidationError, root: &Value) -> Vec<Violation> {
             let wanted: Vec<&str> =
                 text.split('"').skip(1).step_by(2).filter(|name| *name != "null").collect();
             let found = type_name(error.instance());
-            let advice = if wanted.contains(&"string") && matches!(found, "boolean" | "integer" | "number") {
-                "; quote it"
-            } else {
-                ""
-            };
+            let lacks_quotes =
+                wanted.contains(&"string") && matches!(found, "boolean" | "integer" | "number");
+            let advice = if lacks_quotes { "; quote it" } else { "" };
             vec![at(&path, format!("expected {}, but got {found}{advice}", wanted.join(" or ")))]
         }
         _ => vec![at(&path, error.masked_with("the value").to_string())],

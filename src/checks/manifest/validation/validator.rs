@@ -102,11 +102,8 @@ impl Validator {
         }
         let (keys, pairs): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
         let verdicts: Verdicts = keys.into_iter().zip(self.verdicts(&pairs)?).collect();
-        Ok(renders
-            .par_iter()
-            .zip(&lookups)
-            .map(|(one, lookups)| self.results(one, lookups, &verdicts))
-            .collect())
+        let looked_up = renders.par_iter().zip(&lookups);
+        Ok(looked_up.map(|(one, lookups)| self.results(one, lookups, &verdicts)).collect())
     }
 
     /// The schema of each resource of interest.
@@ -114,12 +111,8 @@ impl Validator {
         let rendered = one.render.all().map(|resource| &resource.source);
         let all = rendered.chain(&schemas.crds).map(Arc::as_ref);
         let crds: Vec<&Resource> = all.filter(|crd| crd.is("CustomResourceDefinition")).collect();
-        one.of_interest
-            .iter()
-            .map(|resource| {
-                self.catalog.lookup(&resource.source, &one.cell.version, &crds, &schemas.locations)
-            })
-            .collect()
+        let (version, sources) = (&one.cell.version, one.of_interest.iter().map(|resource| &resource.source));
+        sources.map(|source| self.catalog.lookup(source, version, &crds, &schemas.locations)).collect()
     }
 
     fn results(&self, one: &CellRender, lookups: &[Lookup], verdicts: &Verdicts) -> Results {

@@ -234,16 +234,11 @@ impl<'a> Snapshots<'a> {
                         let finding = Finding { resource: change.resource.clone(), ..finding };
                         if as_changes {
                             results.add([finding], &cells);
-                            results.report.changes.push(Change {
-                                chart: chart.clone(),
-                                cells: cells.clone(),
-                                ..change
-                            });
+                            let change = Change { chart: chart.clone(), cells: cells.clone(), ..change };
+                            results.report.changes.push(change);
                         } else {
-                            results.add(
-                                [Finding { path: change.path.clone(), changes: vec![change], ..finding }],
-                                &cells,
-                            );
+                            let path = change.path.clone();
+                            results.add([Finding { path, changes: vec![change], ..finding }], &cells);
                         }
                     }
                 }
@@ -260,15 +255,9 @@ fn orphan_finding(store: &Store, id: &str) -> Finding {
 
 fn helm_mismatch(stored: &Snapshot, current: &Snapshot) -> Option<Finding> {
     let (old, new) = stored.helm.zip(current.helm).filter(|(old, new)| old != new)?;
-    Some(
-        Finding::new(
-            Rule::Snapshot,
-            format!(
-                "the snapshot was made with helm {old} and this is helm {new}, which may render differently"
-            ),
-        )
-        .given(Circumstance::Tolerable),
-    )
+    let message =
+        format!("the snapshot was made with helm {old} and this is helm {new}, which may render differently");
+    Some(Finding::new(Rule::Snapshot, message).given(Circumstance::Tolerable))
 }
 
 /// The snapshots of releases that a source no longer deploys. `snapshot update` removes them.
@@ -276,17 +265,12 @@ pub fn of_removed_releases(source: &Target, releases: &[&Target], command: Comma
     let matrix = &source.matrix;
     let (Some(folder), Some(file)) = (&matrix.snapshots, &matrix.path) else { return Ok(Vec::new()) };
     let folder = matrix.resolve(folder)?.join(RELEASE_SNAPSHOTS);
-    let kept = releases
-        .iter()
-        .filter_map(|one| one.matrix.snapshots.as_ref())
-        .map(|own| matrix.resolve(own))
-        .collect::<Result<HashSet<_>>>()?;
+    let folders = releases.iter().filter_map(|one| one.matrix.snapshots.as_ref());
+    let kept = folders.map(|own| matrix.resolve(own)).collect::<Result<HashSet<_>>>()?;
     let files = source.tree.glob(&folder, "*/*.yaml")?;
     let mut findings = Vec::new();
-    for orphan in BTreeSet::from_iter(files.iter().filter_map(|file| file.parent()))
-        .into_iter()
-        .filter(|own| !kept.contains(*own))
-    {
+    let stored = BTreeSet::from_iter(files.iter().filter_map(|file| file.parent()));
+    for orphan in stored.into_iter().filter(|own| !kept.contains(*own)) {
         let store = Store::open(&source.tree, orphan, file)?;
         if command == Command::SnapshotUpdate {
             store.save(&IndexMap::new())?;

@@ -60,10 +60,8 @@ impl Store {
             if field("# matrix: ").next().map_or(Ok(false), is_others)? {
                 continue;
             }
-            let snapshot = Snapshot {
-                body: body.into(),
-                helm: first.get(2).and_then(|major| major.as_str().parse().ok()),
-            };
+            let helm = first.get(2).and_then(|major| major.as_str().parse().ok());
+            let snapshot = Snapshot { body: body.into(), helm };
             for id in field("# cell: ").filter(|id| !id.is_empty()) {
                 store.cells.entry(id.to_owned()).or_insert_with(|| (snapshot.clone(), file.clone()));
             }
@@ -82,10 +80,8 @@ impl Store {
     pub fn save(&self, cells: &IndexMap<String, Snapshot>) -> Result<(usize, usize)> {
         let mut groups: IndexMap<(&str, &Snapshot), Vec<&str>> = IndexMap::new();
         for (id, snapshot) in cells {
-            groups
-                .entry((id.rsplit_once('@').map_or(id.as_str(), |(case, _)| case), snapshot))
-                .or_default()
-                .push(id);
+            let case = id.rsplit_once('@').map_or(id.as_str(), |(case, _)| case);
+            groups.entry((case, snapshot)).or_default().push(id);
         }
         let mut wanted = BTreeMap::new();
         for ((_, snapshot), ids) in groups {

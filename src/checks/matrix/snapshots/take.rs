@@ -77,10 +77,8 @@ pub fn bumped(release: &Release) -> Option<Arc<Release>> {
     }
     let mut package = chart.package.clone();
     package.set_yaml("Chart.yaml", &metadata);
-    Some(Arc::new(Release {
-        content: Content::Chart(Arc::new(Chart::new(&chart.folder, package))),
-        ..release.clone()
-    }))
+    let content = Content::Chart(Arc::new(Chart::new(&chart.folder, package)));
+    Some(Arc::new(Release { content, ..release.clone() }))
 }
 
 /// Values that repeated renders cannot be trusted to mask, each with the `mask` that would.
@@ -114,12 +112,8 @@ fn unreliable_values(renderer: &Renderer, request: &Request, render: &MaskedRend
                 let (kind, quoted) = (resource.kind(), shell_line([path.to_string()]));
                 let mask = format!("mask: [{{select: {{kind: {kind}}}, path: {quoted}}}]");
                 let message = format!("this value {cause} add to the matrix: {mask}");
-                findings.push(
-                    Finding::new(Rule::Unstable, message)
-                        .given(Circumstance::Tolerable)
-                        .about(resource)
-                        .at(path),
-                );
+                let finding = Finding::new(Rule::Unstable, message).given(Circumstance::Tolerable);
+                findings.push(finding.about(resource).at(path));
             }
         });
     }

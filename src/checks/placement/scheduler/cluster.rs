@@ -93,13 +93,12 @@ impl Cluster {
 }
 
 fn amounts<'a>(entries: impl Iterator<Item = (&'a str, &'a Value)>) -> Result<Amounts> {
-    entries
-        .map(|(name, quantity)| {
-            let amount =
-                amount(name, quantity).with_context(|| format!("{name}: {quantity} is not a quantity"))?;
-            Ok((name.to_owned(), amount))
-        })
-        .collect()
+    let read = |(name, quantity): (&str, &Value)| {
+        let amount =
+            amount(name, quantity).with_context(|| format!("{name}: {quantity} is not a quantity"))?;
+        Ok((name.to_owned(), amount))
+    };
+    entries.map(read).collect()
 }
 
 /// A map, or `key=value:Effect` as `kubectl taint` takes it.

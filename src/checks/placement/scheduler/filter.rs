@@ -47,10 +47,9 @@ impl Filter<'_> {
         if rules.unsuitable[node].is_some() {
             return Some(Obstacle::Unsuitable);
         }
-        if let Some((resource, _)) = rules
-            .requests
-            .iter()
-            .find(|(resource, amount)| *amount > model.room[at + resource] - self.state.used[at + resource])
+        let free = |resource: usize| model.room[at + resource] - self.state.used[at + resource];
+        if let Some((resource, _)) =
+            rules.requests.iter().find(|(resource, amount)| *amount > free(*resource))
         {
             return Some(Obstacle::Full { resource: *resource });
         }
@@ -111,15 +110,14 @@ impl Filter<'_> {
                     self.state.placed[other].iter().any(|&there| domains[there] == domains[node])
                 });
                 let names = some_of(&near.map(|&other| &model.workloads[other].label).collect::<Vec<_>>(), 3);
+                let key = key(term);
                 match is_own {
-                    true => format!(
-                        "its required pod anti-affinity meets a pod of {names} in the same {}",
-                        key(term)
-                    ),
-                    false => format!(
-                        "the required pod anti-affinity of {names} keeps it out of the same {}",
-                        key(term)
-                    ),
+                    true => {
+                        format!("its required pod anti-affinity meets a pod of {names} in the same {key}")
+                    }
+                    false => {
+                        format!("the required pod anti-affinity of {names} keeps it out of the same {key}")
+                    }
                 }
             }
         }

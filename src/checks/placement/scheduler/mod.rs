@@ -136,10 +136,8 @@ fn explain(model: &ClusterModel, index: usize, state: &State) -> String {
         (0, 1) => "its pod cannot be placed".to_owned(),
         (placed, wanted) => format!("{placed} of its {wanted} pods can be placed"),
     };
-    format!(
-        "{lead}: {}",
-        if clauses.is_empty() { "the cluster has no node".into() } else { clauses.join("; ") }
-    )
+    let why = if clauses.is_empty() { "the cluster has no node".into() } else { clauses.join("; ") };
+    format!("{lead}: {why}")
 }
 
 /// The pools of some nodes.

@@ -191,10 +191,8 @@ impl<'a> ClusterModel<'a> {
     /// The fullest resource of a node, in thousandths.
     pub fn load(&self, state: &State, node: usize) -> i64 {
         let places = node * self.resources.len()..(node + 1) * self.resources.len();
-        places
-            .map(|at| (1000.0 * state.used[at] as f64 / self.room[at].max(1) as f64) as i64)
-            .max()
-            .unwrap_or(0)
+        let load = |at: usize| (1000.0 * state.used[at] as f64 / self.room[at].max(1) as f64) as i64;
+        places.map(load).max().unwrap_or(0)
     }
 
     /// Whether the choice of node for this workload's pods can alter where another pod fits.
@@ -210,19 +208,13 @@ impl<'a> ClusterModel<'a> {
             self.room.iter().skip(resource).step_by(self.resources.len()).any(|room| *room < demand[resource])
         };
         let scarce: Vec<bool> = (0..self.resources.len()).map(is_scarce).collect();
-        let mut matter: Vec<bool> = self
-            .rules
-            .iter()
-            .map(|rules| {
-                !rules.ports.is_empty() || rules.requests.iter().any(|(resource, _)| scarce[*resource])
-            })
-            .collect();
+        let competes = |rules: &Rules| {
+            !rules.ports.is_empty() || rules.requests.iter().any(|(resource, _)| scarce[*resource])
+        };
+        let mut matter = Vec::from_iter(self.rules.iter().map(competes));
         for rules in &self.rules {
-            let terms = rules
-                .affinity
-                .iter()
-                .chain(rules.apart.iter().map(|(term, _)| term))
-                .chain(rules.spread.iter().map(|spread| &spread.term));
+            let apart = rules.apart.iter().map(|(term, _)| term);
+            let terms = rules.affinity.iter().chain(apart).chain(rules.spread.iter().map(|one| &one.term));
             terms.flat_map(|term| &term.workloads).for_each(|&counted| matter[counted] = true);
         }
         matter
@@ -243,11 +235,8 @@ impl<'a> ClusterModel<'a> {
                 topology.domains[node].map(|domain| Some(domain).filter(|_| sizes[&Some(domain)] > 1))
             });
             let rules = self.rules.iter().flat_map(|rules| {
-                rules
-                    .spread
-                    .iter()
-                    .map(move |spread| spread.counted[node])
-                    .chain([rules.unsuitable[node].is_none()])
+                let counted = rules.spread.iter().map(move |spread| spread.counted[node]);
+                counted.chain([rules.unsuitable[node].is_none()])
             });
             let room = &self.room[node * self.resources.len()..][..self.resources.len()];
             classes.insert_full((Vec::from_iter(domains), Vec::from_iter(rules), room)).0

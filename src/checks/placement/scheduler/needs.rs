@@ -110,8 +110,6 @@ pub fn least_domains<'a>(at: usize, neighbours: &Neighbours<'a>, key: &str) -> (
             chosen.push(rival);
         }
     }
-    (
-        own_need(workload) + chosen.iter().map(|rival| own_need(rival)).sum::<usize>(),
-        chosen.iter().map(|rival| rival.label.as_str()).collect(),
-    )
+    let need = own_need(workload) + chosen.iter().map(|rival| own_need(rival)).sum::<usize>();
+    (need, chosen.iter().map(|rival| rival.label.as_str()).collect())
 }

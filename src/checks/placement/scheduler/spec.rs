@@ -59,14 +59,9 @@ pub fn unsuitable(spec: &Value, node: &Node) -> Option<String> {
         (taint.effect == "NoExecute" || named.is_empty() && taint.effect == "NoSchedule")
             && !tolerates(spec, taint)
     });
-    let describe = |taint: &Taint| {
-        format!(
-            "it does not tolerate the taint {}{}{}:{}",
-            taint.key,
-            if taint.value.is_empty() { "" } else { "=" },
-            taint.value,
-            taint.effect
-        )
+    let describe = |Taint { key, value, effect }: &Taint| {
+        let equals = if value.is_empty() { "" } else { "=" };
+        format!("it does not tolerate the taint {key}{equals}{value}:{effect}")
     };
     taint.map(describe).or_else(|| mismatch(spec, node))
 }

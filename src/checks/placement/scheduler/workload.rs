@@ -140,15 +140,10 @@ impl Workload {
         let ports =
             sidecars.chain(self.spec["containers"].items()).flat_map(|container| container["ports"].items());
         let held = ports.filter_map(|port| {
-            let number = port["hostPort"]
-                .as_u64()
-                .filter(|number| *number > 0)
-                .or(port["containerPort"].as_u64().filter(|_| self.spec["hostNetwork"] == true))?;
-            Some((
-                number,
-                port["protocol"].as_str().unwrap_or("TCP"),
-                port["hostIP"].as_str().unwrap_or("0.0.0.0"),
-            ))
+            let shared = port["containerPort"].as_u64().filter(|_| self.spec["hostNetwork"] == true);
+            let number = port["hostPort"].as_u64().filter(|number| *number > 0).or(shared)?;
+            let protocol = port["protocol"].as_str().unwrap_or("TCP");
+            Some((number, protocol, port["hostIP"].as_str().unwrap_or("0.0.0.0")))
         });
         held.collect()
     }

@@ -44,12 +44,8 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
                          undo that, or mark it to be kept first",
                         lost_with(one)?
                     );
-                    Some(
-                        Finding::new(Rule::DataLoss, message)
-                            .because("reinstalled")
-                            .given(circumstance)
-                            .about(one),
-                    )
+                    let finding = Finding::new(Rule::DataLoss, message).because("reinstalled");
+                    Some(finding.given(circumstance).about(one))
                 });
                 results.add(lost, &group.cells.ids());
             }

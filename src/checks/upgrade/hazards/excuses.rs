@@ -46,11 +46,8 @@ pub fn is_excused<'a>(upgrade: &Upgrade<'a>, resource: &Resource, target: Refere
         Referent::Object(..) => false,
         Referent::Pods { selector, .. } => {
             let is_on_a_pod = |key: &str| {
-                upgrade
-                    .old()
-                    .chain(upgrade.now())
-                    .filter_map(|one| one.pod())
-                    .any(|pod| pod.metadata["labels"].get(key).is_some())
+                let mut pods = upgrade.old().chain(upgrade.now()).filter_map(|one| one.pod());
+                pods.any(|pod| pod.metadata["labels"].get(key).is_some())
             };
             let is_elected = |(key, value): (&String, &Value)| {
                 !is_on_a_pod(key) && ROLES.iter().any(|word| key.contains(word) || value == word)

@@ -96,12 +96,9 @@ fn has_key(resource: &Resource, key: &str) -> bool {
 }
 
 fn has_container_port(workload: &Resource, name: &str) -> bool {
-    workload
-        .pod_templates()
-        .iter()
-        .flat_map(|pod| containers(pod.spec))
-        .flat_map(|container| container["ports"].items())
-        .any(|port| port["name"] == name)
+    let pods = workload.pod_templates();
+    let all = pods.iter().flat_map(|pod| containers(pod.spec));
+    all.flat_map(|container| container["ports"].items()).any(|port| port["name"] == name)
 }
 
 fn has_port(service: &Value, port: &Value) -> bool {

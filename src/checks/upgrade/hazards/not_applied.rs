@@ -74,12 +74,8 @@ fn significant_fields(resource: &Resource) -> Vec<(&String, &Value)> {
     let annotations = resource.body["metadata"]["annotations"]
         .entries()
         .filter(|(key, _)| !key.contains("version") && !key.contains("helm.sh/"));
-    resource
-        .body
-        .entries()
-        .filter(|(key, _)| !["metadata", "status"].contains(&key.as_str()))
-        .chain(annotations)
-        .collect()
+    let fields = resource.body.entries().filter(|(key, _)| !["metadata", "status"].contains(&key.as_str()));
+    fields.chain(annotations).collect()
 }
 
 fn in_a_patch(upgrade: &Upgrade, resources: Pair<&Resource>) -> Vec<Finding> {
@@ -153,12 +149,8 @@ fn lost_copy(lists: Pair<&Value>) -> Option<Finding> {
 fn second_protocol(lists: Pair<&Value>, key: &str) -> Option<Finding> {
     let protocols = |port: &Value| {
         lists.map(|list| {
-            BTreeSet::from_iter(
-                list.items()
-                    .iter()
-                    .filter(|one| one[key] == port[key])
-                    .map(|one| one["protocol"].as_str().unwrap_or("TCP")),
-            )
+            let namesakes = list.items().iter().filter(|one| one[key] == port[key]);
+            BTreeSet::from_iter(namesakes.map(|one| one["protocol"].as_str().unwrap_or("TCP")))
         })
     };
     // Seen on a server: the first of them survives if it names no protocol.

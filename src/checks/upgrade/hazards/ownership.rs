@@ -45,10 +45,8 @@ fn node_port_held<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Findin
          keep the old name, or take another port",
         old.label()
     );
-    Some(Finding {
-        refuses: Some(Refused::Upgrade),
-        ..Finding::new(Rule::Admission, message).about(new).at("spec.ports")
-    })
+    let finding = Finding::new(Rule::Admission, message).about(new).at("spec.ports");
+    Some(Finding { refuses: Some(Refused::Upgrade), ..finding })
 }
 
 fn not_adopted<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<Finding> {

@@ -47,12 +47,8 @@ pub fn find(upgrade: &Upgrade, phase: Phase, installed: &MaskedRender, values: &
                     "it needs {missing}, which is not there {when}, so {harm}; \
                      render that, or mend the reference"
                 );
-                findings.push(
-                    Finding::new(Rule::BrokenReference, message)
-                        .because(missing)
-                        .about(resource)
-                        .at(&reference.path),
-                );
+                let finding = Finding::new(Rule::BrokenReference, message).because(missing);
+                findings.push(finding.about(resource).at(&reference.path));
             }
         }
     }

@@ -39,12 +39,8 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
             "the live one keeps the `rollingUpdate` that the server gave it, \
              so {who} will refuse the move to `{wanted}`; {remedy}"
         );
-        Some(
-            Finding::new(Rule::Immutable, message)
-                .given(circumstance)
-                .about(head)
-                .at(format!("spec.{field}")),
-        )
+        let finding = Finding::new(Rule::Immutable, message).given(circumstance);
+        Some(finding.about(head).at(format!("spec.{field}")))
     };
     upgrade.updates().filter_map(judge).collect()
 }

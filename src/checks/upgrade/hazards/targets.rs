@@ -100,11 +100,8 @@ impl<'a> Found<'a> {
 
     /// A reference that may name its namespace.
     fn add_typed(&mut self, path: FieldPath, kind: &'a str, reference: &'a Value) {
-        let namespace = if kind == "ClusterRole" {
-            ""
-        } else {
-            reference["namespace"].as_str().unwrap_or(self.namespace)
-        };
+        let named = reference["namespace"].as_str().unwrap_or(self.namespace);
+        let namespace = if kind == "ClusterRole" { "" } else { named };
         let object = Object { kind, name: reference["name"].text(), namespace };
         self.all.push(Reference { path, target: Referent::Object(object, Part::Whole) });
     }
@@ -191,11 +188,8 @@ impl<'a> Found<'a> {
             for (path, variable) in
                 items(&path, container, "env").filter(|(_, one)| one["valueFrom"].is_object())
             {
-                self.add_data(
-                    &path.join("valueFrom"),
-                    &variable["valueFrom"],
-                    ["secretKeyRef", "configMapKeyRef"],
-                );
+                let keys = ["secretKeyRef", "configMapKeyRef"];
+                self.add_data(&path.join("valueFrom"), &variable["valueFrom"], keys);
             }
         }
     }

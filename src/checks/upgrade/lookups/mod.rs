@@ -96,14 +96,11 @@ fn as_stored(resource: &Resource, namespace: &str) -> Value {
     let mut body = resource.body.clone();
     FieldPath::of(["metadata", "namespace"]).insert(&mut body, resource.namespace(namespace).into());
     if resource.is("Secret") {
-        let written = resource.body["stringData"]
-            .entries()
-            .map(|(key, text)| (key.clone(), in_base64(&text.printed()).into()));
-        body["data"] = resource.body["data"]
-            .entries()
-            .map(|(key, text)| (key.clone(), text.clone()))
-            .chain(written)
-            .collect();
+        let mut data = resource.body["data"].as_object().cloned().unwrap_or_default();
+        for (key, text) in resource.body["stringData"].entries() {
+            data.insert(key.clone(), in_base64(&text.printed()).into());
+        }
+        body["data"] = data.into();
         body["stringData"].take();
     }
     body

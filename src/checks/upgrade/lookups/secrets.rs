@@ -56,13 +56,8 @@ fn contents(secret: &Resource) -> BTreeMap<String, String> {
 
 fn cause(traced: Pair<&Traced>, secrets: Pair<&MaskedResource>, namespace: &str) -> String {
     let lookups = |traced: &Traced, secret: &MaskedResource| {
-        Vec::from_iter(
-            traced
-                .template(&secret.template)
-                .into_iter()
-                .flat_map(|one| &one.log.lookups)
-                .map(|(_, asked)| asked.clone()),
-        )
+        let all = traced.template(&secret.template).into_iter().flat_map(|one| &one.log.lookups);
+        Vec::from_iter(all.map(|(_, asked)| asked.clone()))
     };
     let (before, after) = (lookups(traced.base, secrets.base), lookups(traced.head, secrets.head));
     let live = ["v1", "Secret", secrets.base.namespace(namespace), secrets.base.name()];

@@ -165,11 +165,8 @@ fn handlers() -> Vec<Constraint> {
             sleeps,
             "a hook sleeps at most terminationGracePeriodSeconds, which is 30 by default",
             |v, near| {
-                outside(
-                    &v["seconds"],
-                    0,
-                    near.pod["terminationGracePeriodSeconds"].as_i64().unwrap_or(30).max(1),
-                )
+                let grace = near.pod["terminationGracePeriodSeconds"].as_i64().unwrap_or(30);
+                outside(&v["seconds"], 0, grace.max(1))
             },
         )
         .since(30),

@@ -143,10 +143,7 @@ fn is_schedule(text: &str) -> bool {
     let words: Vec<&str> = text.split_whitespace().skip_while(|word| word.contains("TZ=")).collect();
     let is_field = |(field, (least, most, names)): (&&str, (u32, u32, &str))| {
         let named = |word: &str| {
-            names
-                .split_whitespace()
-                .position(|name| name.eq_ignore_ascii_case(word))
-                .map(|at| at as u32 + least)
+            Some(names.split_whitespace().position(|name| name.eq_ignore_ascii_case(word))? as u32 + least)
         };
         let number =
             |word: &str| word.parse().ok().or(named(word)).filter(|number| (least..=most).contains(number));

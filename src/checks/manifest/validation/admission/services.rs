@@ -123,11 +123,8 @@ fn traffic() -> Vec<Constraint> {
             "spec",
             "this Service has load balancer settings, but is not a LoadBalancer",
             |v, _| {
-                v["type"] != "LoadBalancer"
-                    && set_among(
-                        v,
-                        "loadBalancerSourceRanges loadBalancerClass allocateLoadBalancerNodePorts",
-                    ) > 0
+                let settings = "loadBalancerSourceRanges loadBalancerClass allocateLoadBalancerNodePorts";
+                v["type"] != "LoadBalancer" && set_among(v, settings) > 0
             },
         ),
         formatted(SERVICE, "spec.loadBalancerSourceRanges[*]", CIDR),

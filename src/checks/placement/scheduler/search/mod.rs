@@ -116,11 +116,8 @@ impl<'a> Search<'a> {
                 let mut done = Vec::new();
                 let mut seen = HashSet::new();
                 while let Some(state) = states.pop() {
-                    let choices = if state.placed[workload].len() < wanted {
-                        self.choices(workload, &state)
-                    } else {
-                        Vec::new()
-                    };
+                    let is_pending = state.placed[workload].len() < wanted;
+                    let choices = if is_pending { self.choices(workload, &state) } else { Vec::new() };
                     if choices.is_empty() {
                         done.push(state);
                         continue;
