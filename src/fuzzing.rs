@@ -42,12 +42,7 @@ const TARGETS: [(&str, Fuzzed); 9] = [
 /// The fuzzer aborts on any panic, even the YAML parser's, which we catch.
 #[cfg(feature = "fuzzing")]
 pub fn start() {
-    let abort = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !yaml::is_parsing() {
-            abort(panic)
-        }
-    }));
+    yaml::silence_panics();
 }
 
 /// Runs the target that `FUZZ_TARGET` names, or else all.

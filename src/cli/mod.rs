@@ -46,13 +46,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             return ExitCode::from(if error.use_stderr() { Status::Trouble } else { Status::Pass } as u8);
         }
     };
-    // A panic of the YAML parser becomes an error about the document, and is not printed.
-    let report_panic = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !yaml::is_parsing() {
-            report_panic(panic)
-        }
-    }));
+    yaml::silence_panics();
     let _ = ctrlc::set_handler(|| {
         process::interrupt();
         scratch::remove_and_exit(Status::Interrupted as i32);

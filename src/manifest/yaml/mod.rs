@@ -22,9 +22,14 @@ thread_local! {
     static PARSING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether a panic on this thread is the parser's, which [`parse`] turns into an error.
-pub fn is_parsing() -> bool {
-    PARSING.get()
+/// Keeps the parser's panics from the present panic hook, since [`parse`] turns them into errors.
+pub fn silence_panics() {
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !PARSING.get() {
+            hook(panic)
+        }
+    }));
 }
 
 /// Runs the parser, which panics on some input; `None` if it does.
