@@ -62,7 +62,7 @@ impl Request {
         let parts = self.chart().into_iter().flat_map(|chart| chart.parts.iter());
         let defaults = parts
             .filter(|part| part.values.is_null())
-            .filter_map(|part| Some((format!("{}values.yaml", part.prefix), part.text("values.yaml")?)));
+            .filter_map(|part| Some((format!("{}/values.yaml", part.prefix), part.text("values.yaml")?)));
         let files = self.input.values.files.iter().filter(|file| file.tree.is_null());
         let mut unread = defaults.chain(files.map(|file| (shown(&file.path), file.text.clone())));
         unread.find_map(|(name, text)| {

@@ -17,7 +17,7 @@ use crate::findings::{Results, Validated};
 use crate::manifest::{FieldPath, KubeVersion, Resource};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedResource;
-use crate::support::{Cache, Digest, Memo, Phase};
+use crate::support::{Cache, Digest, Memo, Phase, cache};
 use crate::tools::{Document, Kubeconform};
 
 /// Schemas that the user brought.
@@ -157,7 +157,8 @@ impl Validator {
 
     fn verdicts(&self, pairs: &[ResourceAndSchema]) -> Result<Vec<SchemaVerdict>> {
         let kubeconform = self.kubeconform()?;
-        let engine = Digest::of(["verdicts", kubeconform.as_ref().map_or("builtin", |found| &found.version)]);
+        let name = kubeconform.as_ref().map_or("builtin", |found| &found.version);
+        let engine = Digest::of(["verdicts", name, &cache::build()]);
         let key = Digest::of(
             pairs.iter().flat_map(|pair| [pair.resource.digest, pair.schema.digest]).chain([engine]),
         );
