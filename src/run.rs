@@ -106,10 +106,8 @@ pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
         said += "there is nothing to accept\n";
     }
     if left > 0 {
-        said += &format!(
-            "`chartproof check` still fails on {}, which cannot be accepted\n",
-            count(left, "error")
-        );
+        let errors = count(left, "error");
+        said += &format!("`chartproof check` still fails on {errors}, which cannot be accepted\n");
     }
     Ok(said)
 }

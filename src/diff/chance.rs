@@ -12,11 +12,9 @@ use crate::noise::{MaskedResource, RANDOM, is_masked};
 pub fn regenerated(base: &MaskedResource, head: &MaskedResource, known: &[Edit]) -> Vec<Edit> {
     let (Some(old), Some(new)) = (&base.described, &head.described) else { return Vec::new() };
     let is_new = |edit: &Edit| {
-        edit.op == Op::Modified
-            && is_masked(&edit.values().map(Value::to_string).collect::<String>())
-            && !known
-                .iter()
-                .any(|other| edit.path.starts_with(&other.path) || other.path.starts_with(&edit.path))
+        let overlaps = |one: &Edit| edit.path.starts_with(&one.path) || one.path.starts_with(&edit.path);
+        let has_mask = || is_masked(&edit.values().map(Value::to_string).collect::<String>());
+        edit.op == Op::Modified && has_mask() && !known.iter().any(overlaps)
     };
     walk::edits(old, new, &|_, _| false).into_iter().filter(is_new).collect()
 }
@@ -31,14 +29,9 @@ pub fn explains(base: &MaskedResource, head: &MaskedResource, edit: &Edit) -> bo
     if is_traced && edit.values().any(|value| value.to_string().contains(RANDOM)) {
         return false;
     }
-    let varies = |resource: &MaskedResource| {
-        let produced: HashSet<_> = resource.produced(&edit.path).collect();
-        produced.len() > 1
-    };
+    let varies = |side: &MaskedResource| side.produced(&edit.path).collect::<HashSet<_>>().len() > 1;
     if edit.reordered {
-        return [base, head]
-            .iter()
-            .any(|side| side.varying.iter().any(|path| path.keys() == edit.path.keys()));
+        return base.varying.iter().chain(&head.varying).any(|path| path.keys() == edit.path.keys());
     }
     (varies(base) || varies(head))
         && base.produced(&edit.path).any(|old| head.produced(&edit.path).any(|new| old == new))

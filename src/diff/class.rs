@@ -50,15 +50,11 @@ pub fn of_edit(layout: &Layout, edit: &Edit, versions: &Versions) -> Class {
         return of_place(layout, &edit.path, &Value::Null);
     }
     let class = edit.values().flat_map(|value| classes(layout, &edit.path, value)).min().unwrap_or_default();
-    let in_metadata = edit.path.is_label_or_annotation();
-    match (&edit.before, &edit.after) {
-        (Some(old), Some(new))
-            if class == Class::Other && in_metadata && versions.explain(&old.printed(), &new.printed()) =>
-        {
-            Class::Version
-        }
-        _ => class,
-    }
+    let sides = edit.before.as_ref().zip(edit.after.as_ref());
+    let is_version = class == Class::Other
+        && edit.path.is_label_or_annotation()
+        && sides.is_some_and(|(old, new)| versions.explain(&old.printed(), &new.printed()));
+    if is_version { Class::Version } else { class }
 }
 
 pub fn holds_mixed_classes(layout: &Layout, path: &FieldPath, value: &Value) -> bool {

@@ -30,10 +30,8 @@ pub fn edit(layout: &Layout, edit: &Edit) -> String {
     let verb = if is_whole { verb } else { "changes" };
     let (article, plain) = if verb == "gains" { ("a", "") } else { ("its", "its ") };
     if !rules.is_empty() {
-        return format!(
-            "{verb} {}",
-            rules.iter().map(|rule| format!("{article} {rule}")).collect::<Vec<_>>().join(" and ")
-        );
+        let rules = Vec::from_iter(rules.iter().map(|rule| format!("{article} {rule}")));
+        return format!("{verb} {}", rules.join(" and "));
     }
     let is_item = !matches!(path.0.last(), Some(Step::Key(_)));
     match field {

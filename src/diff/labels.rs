@@ -24,11 +24,8 @@ fn sides<'a>(
     head: Option<&'a Arc<MaskedResource>>,
 ) -> Vec<(FieldPath, [LabelledPod<'a>; 2])> {
     let Some((base, head)) = base.zip(head) else { return Vec::new() };
-    let side = |resource, pod: &Pod<'a>| LabelledPod {
-        resource,
-        spec: pod.spec,
-        labels: labels(&pod.metadata["labels"]),
-    };
+    let own_labels = |pod: &Pod| labels(&pod.metadata["labels"]);
+    let side = |resource, pod: &Pod<'a>| LabelledPod { resource, spec: pod.spec, labels: own_labels(pod) };
     let (old, new) = (base.pod_templates(), head.pod_templates());
     old.iter().zip(&new).map(|(old, new)| (new.metadata_path(), [side(base, old), side(head, new)])).collect()
 }
@@ -47,11 +44,9 @@ pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: 
         let Some(key) = changed_pod_label(difference) else { continue };
         let mut pods = sides(difference.base.as_ref(), difference.head.as_ref());
         pods.retain(|(metadata, _)| difference.edit.path.keys().starts_with(&metadata.keys()));
-        let owners = by_key.entry(key.to_owned()).or_insert_with(|| {
-            Vec::from_iter(
-                owners.iter().copied().filter(|owner| owner.iter().any(|side| rules_mention(side.spec, key))),
-            )
-        });
+        let mentions_key = |owner: &&[LabelledPod; 2]| owner.iter().any(|side| rules_mention(side.spec, key));
+        let mentioning = || Vec::from_iter(owners.iter().copied().filter(mentions_key));
+        let owners = by_key.entry(key.to_owned()).or_insert_with(mentioning);
         let mut combinations =
             pods.iter().flat_map(|(_, changed)| owners.iter().map(move |owner| (owner, changed)));
         let affected = combinations.find(|(owner, changed)| {
@@ -63,16 +58,11 @@ pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: 
                     && workloads.iter().any(|target| flips(owner, target, key, namespace))
         });
         if let Some((owner, _)) = affected {
-            let summary = format!(
-                "changes a label, and so which pods the scheduling rules of {} select",
-                owner[1].resource.label()
-            );
-            let promoted = Difference::new(
-                difference.base.as_ref(),
-                difference.head.as_ref(),
-                difference.edit.clone(),
-                Class::Scheduling,
-            );
+            let owner = owner[1].resource.label();
+            let summary =
+                format!("changes a label, and so which pods the scheduling rules of {owner} select");
+            let Difference { base, head, edit, .. } = &**difference;
+            let promoted = Difference::new(base.as_ref(), head.as_ref(), edit.clone(), Class::Scheduling);
             *difference = Arc::new(Difference { summary, ..promoted });
         }
     }
@@ -97,12 +87,8 @@ fn moving_pods<'a>(moving: &[Match<'a>], default_namespace: &'a str) -> Vec<Movi
         for (resource, is_head) in [(base, false), (head, true)] {
             let Some(resource) = resource else { continue };
             let namespace = resource.namespace(default_namespace);
-            pods.extend(resource.pod_templates().into_iter().map(|pod| MovingPod {
-                pair,
-                is_head,
-                namespace,
-                pod,
-            }));
+            let templates = resource.pod_templates().into_iter();
+            pods.extend(templates.map(|pod| MovingPod { pair, is_head, namespace, pod }));
         }
     }
     pods
@@ -143,11 +129,8 @@ pub fn selected_pods(pairs: &[Match], namespace: &str) -> Vec<Difference> {
         }
         let path = pod.metadata_path().join("labels");
         let own = Some(&pod.metadata["labels"]);
-        let (verb, edit) = if is_head {
-            ("adds", Edit::new(path, None, own))
-        } else {
-            ("takes away", Edit::new(path, own, None))
-        };
+        let (verb, before, after) = if is_head { ("adds", None, own) } else { ("takes away", own, None) };
+        let edit = Edit::new(path, before, after);
         let summary = format!("{verb} pods that the scheduling rules of {owner} select");
         let (base, head) = moving[pair];
         differences.push(Difference { summary, ..Difference::new(base, head, edit, Class::Scheduling) });
@@ -166,9 +149,7 @@ fn selecting_rules(resource: &MaskedResource) -> Vec<(PodRule<'_>, Selector)> {
     let rules = places.iter().flat_map(|(place, own)| {
         place.get(&resource.body).into_iter().flat_map(pod_rules).map(move |rule| (rule, own))
     });
-    rules
-        .filter_map(|(rule, own)| Selector::of_term(rule.term, own).map(|selector| (rule, selector)))
-        .collect()
+    rules.filter_map(|(rule, own)| Selector::of_term(rule.term, own).map(|found| (rule, found))).collect()
 }
 
 fn changed_pod_label(difference: &Difference) -> Option<&str> {
@@ -190,17 +171,10 @@ fn flips(owner: &[LabelledPod; 2], target: &[LabelledPod; 2], key: &str, namespa
     let old_rules = pod_rules(owner[0].spec);
     pod_rules(owner[1].spec).iter().any(|rule| {
         // Where the rule changed along with the label, each side is judged by its own.
-        let old_rule = old_rules
-            .iter()
-            .find(|old| old.term == rule.term)
-            .or(old_rules.iter().find(|old| old.path == rule.path));
-        let Some(old_rule) = old_rule else { return false };
-        let (Some(old), Some(new)) = (
-            Selector::of_term(old_rule.term, &owner[0].labels),
-            Selector::of_term(rule.term, &owner[1].labels),
-        ) else {
-            return false;
-        };
+        let unchanged = old_rules.iter().find(|old| old.term == rule.term);
+        let old_rule = unchanged.or(old_rules.iter().find(|old| old.path == rule.path));
+        let old = old_rule.and_then(|old| Selector::of_term(old.term, &owner[0].labels));
+        let Some((old, new)) = old.zip(Selector::of_term(rule.term, &owner[1].labels)) else { return false };
         rule.looks_in(target[1].resource.namespace(namespace), owner[1].resource.namespace(namespace))
             && old.0.iter().chain(&new.0).any(|requirement| requirement.key == key)
             && old.matches(&target[0].labels) != new.matches(&target[1].labels)

@@ -38,10 +38,8 @@ impl Difference {
         edit: Edit,
         class: Class,
     ) -> Self {
-        let summary = describe::edit(
-            &Layout::of(base.into_iter().chain(head).map(|resource| &resource.resource)),
-            &edit,
-        );
+        let layout = Layout::of(base.into_iter().chain(head).map(|resource| &resource.resource));
+        let summary = describe::edit(&layout, &edit);
         Self { base: base.cloned(), head: head.cloned(), edit, class, summary }
     }
 
@@ -63,13 +61,8 @@ impl Difference {
     pub fn digest(&self) -> Digest {
         let Edit { path, op, before, after, .. } = &self.edit;
         let values = json!([before, after]).to_string();
-        Digest::of([
-            self.resource().label(),
-            self.resource().namespace("").to_owned(),
-            path.to_string(),
-            op.to_string(),
-            values,
-        ])
+        let (label, namespace) = (self.resource().label(), self.resource().namespace("").to_owned());
+        Digest::of([label, namespace, path.to_string(), op.to_string(), values])
     }
 
     /// The report's entry, with secrets hidden unless there are none to hide.
@@ -107,6 +100,7 @@ impl Difference {
 }
 
 /// Compares the renders of one chart, each distinct pair of resources once.
+#[derive(Default)]
 pub struct Differ {
     namespace: String,
     versions: Versions,
@@ -120,21 +114,14 @@ pub struct Differ {
 
 impl Differ {
     pub fn new(namespace: &str, versions: Versions) -> Self {
-        Self {
-            namespace: namespace.to_owned(),
-            versions,
-            definitions: Vec::new(),
-            done: Memo::default(),
-            paired: Memo::default(),
-        }
+        Self { namespace: namespace.to_owned(), versions, ..Self::default() }
     }
 
     /// Which resource is which, as a comparison of the two has it.
     pub fn counterparts(&self, sides: Pair<&MaskedRender>) -> Arc<Counterparts> {
         let (base, head) = (&sides.base.resources, &sides.head.resources);
-        self.paired.get(digest_of(base, head), || {
-            Arc::new(Counterparts::new(&pair::pair(base, head, &self.namespace)))
-        })
+        let paired = || Arc::new(Counterparts::new(&pair::pair(base, head, &self.namespace)));
+        self.paired.get(digest_of(base, head), paired)
     }
 
     /// For renders that will not come again, so that nothing is kept of them.
@@ -163,18 +150,11 @@ impl Differ {
         for &(base, head) in &pairs {
             let crds =
                 Pair { base: definition_of(base, &defined.base), head: definition_of(head, &defined.head) };
-            let digest = |side: Option<&Arc<MaskedResource>>| side.map(|resource| resource.digest);
-            let key = [
-                digest(base),
-                digest(head),
-                crds.base.map(|crd| crd.digest),
-                crds.head.map(|crd| crd.digest),
-            ];
-            if key[0] != key[1] || key[2] != key[3] {
-                differences.extend(
-                    self.done
-                        .get(key, || self.resource(base, head, crds).into_iter().map(Arc::new).collect()),
-                );
+            let [old, new] = [base, head].map(|side| side.map(|resource| resource.digest));
+            let [old_crd, new_crd] = [crds.base, crds.head].map(|side| side.map(|crd| crd.digest));
+            if old != new || old_crd != new_crd {
+                let compare = || self.resource(base, head, crds).into_iter().map(Arc::new).collect();
+                differences.extend(self.done.get([old, new, old_crd, new_crd], compare));
             }
         }
         labels::promote(&pairs, &mut differences, &self.namespace);

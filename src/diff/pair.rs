@@ -78,23 +78,16 @@ pub fn pair<'a>(
     // A component that was renamed throughout: in its labels, its containers and perhaps its image.
     pairing.leaves = leaves_without_its_words;
     let images = |resource: &MaskedResource| {
-        let repository = |container: &Value| {
-            without_its_words(
-                container["image"].text().split([':', '@']).next().unwrap_or_default(),
-                resource,
-            )
-        };
-        resource
-            .pod()
-            .map(|pod| Vec::from_iter(pod.spec["containers"].items().iter().take(1).map(repository)))
+        let container = resource.pod().map(|pod| pod.spec["containers"].items().first());
+        let repository =
+            |image: &str| without_its_words(image.split([':', '@']).next().unwrap_or_default(), resource);
+        container.map(|first| first.map(|container| repository(container["image"].text())))
     };
     pairing.round(images, |old, _, likeness| old.is_workload() && likeness() >= LIKENESS_ACROSS_TEMPLATES);
 
     // Whatever takes the place of a pinned workload may be that one, rewritten.
     pairing.round(
-        |resource| {
-            (resource.is_workload(), resource.is_hook(), resource.runs_once(), resource.is("DaemonSet"))
-        },
+        |one| (one.is_workload(), one.is_hook(), one.runs_once(), one.is("DaemonSet")),
         |old, new, _| old.is_workload() && !placing_fields(old).is_subset(&placing_fields(new)),
     );
     let Pairing { base, head, mut pairs, .. } = pairing;
@@ -107,11 +100,10 @@ pub fn pair<'a>(
 fn placing_fields(resource: &MaskedResource) -> HashSet<String> {
     let spec = resource.pod().map_or(&Value::Null, |pod| pod.spec);
     let described = |field: &str| match field {
-        "affinity" => format!(
-            "{:?}{}",
-            Vec::from_iter(spec[field].entries().map(|(key, _)| key)),
-            spec[field]["nodeAffinity"]
-        ),
+        "affinity" => {
+            let kinds = Vec::from_iter(spec[field].entries().map(|(key, _)| key));
+            format!("{kinds:?}{}", spec[field]["nodeAffinity"])
+        }
         "topologySpreadConstraints" => field.to_owned(),
         _ => format!("{field}{}", spec[field]),
     };
@@ -189,22 +181,14 @@ fn candidates(base: &Unmatched, head: &Unmatched, leaves: Leaves) -> Vec<(usize,
 /// fields are what a renamed workload may have lost, so they do not count against it.
 fn leaves(resource: &MaskedResource) -> HashSet<String> {
     let mut leaves = HashSet::new();
-    let scheduling: Vec<FieldPath> = if resource.is_workload() {
-        resource.scheduling_fields().into_iter().map(|(path, _)| path).collect()
-    } else {
-        Vec::new()
-    };
+    let scheduling = if resource.is_workload() { resource.scheduling_fields() } else { Vec::new() };
     walk(&resource.body, &mut FieldPath::default(), &mut |path, value| {
         if !value.is_object() && !value.is_array() {
             let keys = path.keys();
-            let text = if resource.name().is_empty() {
-                value.printed()
-            } else {
-                value.printed().replace(resource.name(), "")
-            };
+            let text = value.printed().replace(resource.name(), "");
             leaves.insert(format!("{}={text}", keys[keys.len().saturating_sub(3)..].join(".")));
         }
-        !scheduling.contains(path)
+        !scheduling.iter().any(|(field, _)| field == path)
     });
     leaves
 }

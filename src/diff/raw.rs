@@ -63,12 +63,9 @@ fn lines<'a>(render: &'a MaskedRender, secrets: Option<&Secrets>) -> Vec<Line<'a
         let hidden = secrets.map(|secrets| secrets.hide_in_text(&masked, &line_by_line)).unwrap_or_default();
         let mut hidden = hidden.split_inclusive('\n');
         for real in masked.split_inclusive('\n') {
-            let shown = hidden.next().map(|hidden| {
-                if may_hold_secret {
-                    secret_line(real, chunk, &mut in_public_section)
-                } else {
-                    hidden.to_owned()
-                }
+            let shown = hidden.next().map(|hidden| match may_hold_secret {
+                true => secret_line(real, chunk, &mut in_public_section),
+                false => hidden.to_owned(),
             });
             lines.push(Line { real: real.to_owned(), shown, template: &chunk.template });
         }
@@ -86,10 +83,8 @@ fn secret_line(line: &str, chunk: &Chunk, in_public_section: &mut bool) -> Strin
         *in_public_section = matches!(key, "apiVersion" | "kind" | "metadata" | "type" | "immutable");
     }
     let is_section = matches!(key, "data" | "stringData");
-    let mut known_keys = chunk
-        .resources
-        .iter()
-        .flat_map(|secret| secret.body["data"].entries().chain(secret.body["stringData"].entries()));
+    let bodies = chunk.resources.iter().map(|secret| &secret.body);
+    let mut known_keys = bodies.flat_map(|body| body["data"].entries().chain(body["stringData"].entries()));
     if *in_public_section && !line.contains("\"data\"") || is_section && rest.trim().is_empty() {
         line.to_owned()
     } else if is_section || known_keys.any(|(known, _)| known == key.trim().trim_matches('"')) {

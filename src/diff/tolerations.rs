@@ -46,11 +46,8 @@ impl<'a> Toleration<'a> {
     /// `None` for one of another effect.
     fn read(entry: &'a Value) -> Option<Self> {
         let value = (entry["operator"] != "Exists").then(|| entry["value"].text());
-        matches!(entry["effect"].text(), "" | "NoExecute").then(|| Self {
-            key: entry["key"].text(),
-            value,
-            seconds: &entry["tolerationSeconds"],
-        })
+        let (key, seconds) = (entry["key"].text(), &entry["tolerationSeconds"]);
+        matches!(entry["effect"].text(), "" | "NoExecute").then_some(Self { key, value, seconds })
     }
 
     fn shown(&self) -> Value {

@@ -31,10 +31,8 @@ pub fn check(
     let stopped = |what: String| {
         let place = traced.trace.stop.as_ref().and_then(|(place, _)| *place);
         let template = place.map(|place| traced.program.file(place.file).name.clone()).unwrap_or_default();
-        Err(Disagreement {
-            template,
-            what: place.map_or(what.clone(), |place| format!("line {}: {what}", place.line)),
-        })
+        let line = place.map(|place| format!("line {}: ", place.line)).unwrap_or_default();
+        Err(Disagreement { template, what: line + &what })
     };
     match (traced.trace.stop.as_ref().map(|(_, stop)| stop), helm) {
         (_, Err(Failure::Fault(_))) | (Some(Stop::Fails(_)), Err(_)) => Ok(Vec::new()),
@@ -103,12 +101,8 @@ impl Comparer<'_> {
             self.reader.rendered(&format!("---\n# Source: {name}\n{}\n", text.trim_end()), name).chunks
         };
         let is_kept = |resource: &Arc<Resource>| resource.hooks().iter().all(|hook| HOOKS.contains(hook));
-        template
-            .documents()
-            .into_iter()
-            .flat_map(read)
-            .filter(|chunk| chunk.resources.iter().all(is_kept))
-            .collect()
+        let chunks = template.documents().into_iter().flat_map(read);
+        chunks.filter(|chunk| chunk.resources.iter().all(is_kept)).collect()
     }
 
     /// Helm's render, with the documents of the templates that vary as an outcome has them.
@@ -124,10 +118,8 @@ impl Comparer<'_> {
             if !names.contains(&&chunk.template) {
                 return Some(Arc::clone(chunk));
             }
-            let twin = own
-                .iter()
-                .position(|other| other.template == chunk.template && rank(other) == rank(chunk))?;
-            let twin = own.remove(twin);
+            let is_twin = |other: &Arc<Chunk>| other.template == chunk.template && rank(other) == rank(chunk);
+            let twin = own.remove(own.iter().position(is_twin)?);
             // What helm leaves at the end of a document differs among its releases, and with the position.
             let text = format!("{}{}", twin.text.trim_end(), &chunk.text[chunk.text.trim_end().len()..]);
             self.reader.rendered(&text, &chunk.template).chunks.pop()
@@ -147,10 +139,8 @@ fn by_template(render: &Render) -> HashMap<&str, Vec<Arc<Chunk>>> {
 
 /// Whether it is a file in `crds/`, which helm copies and does not run.
 fn is_definition(name: &str) -> bool {
-    name.contains("/crds/")
-        && name
-            .rfind("/templates/")
-            .is_none_or(|at| name[at..].contains("/charts/") || name[..at].contains("/crds"))
+    let is_no_template = |at: usize| name[at..].contains("/charts/") || name[..at].contains("/crds");
+    name.contains("/crds/") && name.rfind("/templates/").is_none_or(is_no_template)
 }
 
 fn is_same_text(template: &TemplateTrace, helm: &[Arc<Chunk>]) -> bool {
@@ -179,10 +169,8 @@ fn first_difference(own: Vec<Arc<Render>>, with_helms: Vec<Arc<Render>>) -> Opti
             Some(format!("only the tracer has {}", own.label()))
         }
         Some(own) => {
-            let edit = edits(&with_texts_trimmed(own), &with_texts_trimmed(both), &|_, _| false)
-                .into_iter()
-                .next()?;
-            Some(format!("{} differs at {}", own.label(), edit.path))
+            let found = edits(&with_texts_trimmed(own), &with_texts_trimmed(both), &|_, _| false);
+            Some(format!("{} differs at {}", own.label(), found.first()?.path))
         }
     };
     all.iter().enumerate().find_map(differs)

@@ -32,14 +32,10 @@ pub fn versions(releases: Pair<&Arc<Release>>, wanted: &KubeVersion) -> Pair<Kub
     let minors =
         (0..=*BUILT_IN.end()).rev().flat_map(|minor| [0, 99].map(|patch| format!("1.{minor}.{patch}")));
     let named = ranges.base.split(|c: char| !c.is_ascii_digit() && c != '.').map(str::to_owned);
-    let mut allowed = Vec::from_iter(
-        minors.chain(named).filter_map(|text| KubeVersion::parse(text.trim_end_matches(".0")).ok()),
-    );
-    allowed.retain(|other| allows(ranges.base, &other.full));
-    match allowed
-        .into_iter()
-        .min_by_key(|other| (!allows(ranges.head, &other.full), other.minor().abs_diff(wanted.minor())))
-    {
+    let all = minors.chain(named).filter_map(|text| KubeVersion::parse(text.trim_end_matches(".0")).ok());
+    let allowed = all.filter(|other| allows(ranges.base, &other.full));
+    let distance = |other: &KubeVersion| other.minor().abs_diff(wanted.minor());
+    match allowed.min_by_key(|other| (!allows(ranges.head, &other.full), distance(other))) {
         Some(shared) if allows(ranges.head, &shared.full) => both(&shared),
         own => Pair { base: own.unwrap_or(wanted.clone()), head: wanted.clone() },
     }

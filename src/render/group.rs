@@ -100,12 +100,8 @@ impl<'a> RenderedGroup<'a> {
     /// The comparison's head as an upgrade, where that may differ from the install and was not compared.
     pub fn uncompared_upgrade(&self) -> Result<Option<MaskedRender>> {
         let is_missing = self.compared().is_some_and(|compared| compared.upgrade.is_none());
-        let pair = self
-            .cells
-            .first()
-            .pair
-            .as_ref()
-            .filter(|pair| is_missing && self.renderer.upgrade_differs(&pair.head));
+        let pair = self.cells.first().pair.as_ref();
+        let pair = pair.filter(|pair| is_missing && self.renderer.upgrade_differs(&pair.head));
         Ok(pair.map(|pair| self.renderer.render(&pair.head.as_upgrade())).transpose()?.and_then(Result::ok))
     }
 

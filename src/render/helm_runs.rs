@@ -60,31 +60,17 @@ impl HelmRuns {
 
     /// Requests get the same key only if they are to `share`, and their traces are alike.
     pub fn job(&self, request: &Request, share: bool) -> Job {
+        let job = |key, apis, depends| Job { request: request.clone(), key, apis, depends };
         let (Some(traced), Some(chart)) = (self.traces.of(request), request.chart()) else {
-            return Job {
-                request: request.clone(),
-                key: request.input.digest,
-                apis: Vec::new(),
-                depends: Depends::empty(),
-            };
+            return job(request.input.digest, Vec::new(), Depends::empty());
         };
         let depends =
             traced.trace.depends() | if traced.is_beyond() { Depends::ORDER } else { Depends::empty() };
         if share && !traced.is_beyond() {
-            return Job {
-                request: request.clone(),
-                key: self.traces.key(&traced),
-                apis: traced.apis.clone(),
-                depends,
-            };
+            return job(self.traces.key(&traced), traced.apis.clone(), depends);
         }
         let apis = Vec::from_iter(traced.served(chart, true));
-        Job {
-            request: request.clone(),
-            key: Digest::of([request.digest(), Digest::of(&apis)]),
-            apis,
-            depends,
-        }
+        job(Digest::of([request.digest(), Digest::of(&apis)]), apis, depends)
     }
 
     /// One render as helm gave it, which is not checked against the tracer.
@@ -101,10 +87,8 @@ impl HelmRuns {
         if first.is_err() {
             return Ok(first.map(|render| vec![render]));
         }
-        let rest: Vec<_> = (1..count)
-            .into_par_iter()
-            .map(|index| Ok(self.repeat(job, index, Some(started))?.0))
-            .collect::<Result<_>>()?;
+        let repeat = |index| Ok(self.repeat(job, index, Some(started))?.0);
+        let rest: Vec<_> = (1..count).into_par_iter().map(repeat).collect::<Result<_>>()?;
         Ok([first].into_iter().chain(rest).collect())
     }
 
@@ -118,9 +102,8 @@ impl HelmRuns {
             Content::Broken(failure) => return Ok((Err(failure.clone()), Instant::now())),
         };
         let (outcome, done) = self.repeats.try_get((job.key, index), || -> Result<_> {
-            if let Some(first_done) =
-                first_done.filter(|_| index == REPEAT_AFTER_TICK && job.depends.contains(Depends::CLOCK))
-            {
+            let waits = index == REPEAT_AFTER_TICK && job.depends.contains(Depends::CLOCK);
+            if let Some(first_done) = first_done.filter(|_| waits) {
                 std::thread::sleep(Duration::from_secs(1).saturating_sub(first_done.elapsed()));
             }
             let text = match (self.text(job, chart, index)?, &request.input.release.post_renderer) {
@@ -129,10 +112,8 @@ impl HelmRuns {
             };
             Ok((text.map(|text| Arc::new(self.reader.rendered(&text, chart.name()))), Instant::now()))
         })?;
-        Ok((
-            outcome.map_err(|failure| failure.reworded(|message| in_users_terms(request, chart, message))),
-            done,
-        ))
+        let reword = |failure: Failure| failure.reworded(|message| in_users_terms(request, chart, message));
+        Ok((outcome.map_err(reword), done))
     }
 
     fn text(&self, job: &Job, chart: &Chart, index: usize) -> Result<Outcome<String>> {
@@ -141,14 +122,11 @@ impl HelmRuns {
         let program = request.input.release.post_renderer.as_ref().and_then(|step| step.program());
         let reads_clock = job.depends.contains(Depends::CLOCK);
         let key = Digest::of([b"render", helm.digest.as_ref(), job.key.as_ref(), &index.to_le_bytes()]);
-        let key = Some(key).filter(|_| {
-            (!reads_clock || index < TIMELESS_REPEATS)
-                && program.is_none()
-                && chart.schema_references.is_empty()
-        });
-        if let Some(mut entry) =
-            key.and_then(|key| self.cache.get(format_args!("render {} of {request}", index + 1), key))
-        {
+        let is_timeless = !reads_clock || index < TIMELESS_REPEATS;
+        let key = (is_timeless && program.is_none() && chart.schema_references.is_empty()).then_some(key);
+        let cached =
+            key.and_then(|key| self.cache.get(format_args!("render {} of {request}", index + 1), key));
+        if let Some(mut entry) = cached {
             // The last byte says whether the rest is a render or a refusal.
             let rendered = entry.pop() == Some(1);
             let text = String::from_utf8(entry)?;
@@ -162,10 +140,9 @@ impl HelmRuns {
         }
         // The first two repeats keep the tracer's time zone, since `--exhaustive` checks it against them.
         let zone = (reads_clock && index > 1).then(|| self.zone_file(FAR_ZONES[index % 2])).transpose()?;
-        let outcome = match zone
-            .map(|zone| self.helm.template(&command.clone().env("TZ", zone), program.is_some()))
-            .transpose()?
-        {
+        let in_zone =
+            zone.map(|zone| self.helm.template(&command.clone().env("TZ", zone), program.is_some()));
+        let outcome = match in_zone.transpose()? {
             // Some functions refuse such a zone, which is no fault of the chart's.
             None | Some(Err(Failure::Refusal(_))) => self.helm.template(&command, program.is_some())?,
             Some(outcome) => outcome,
@@ -185,18 +162,10 @@ impl HelmRuns {
 
     pub fn lint(&self, request: &Request) -> Result<Outcome<Vec<LintMessage>>> {
         let Some(chart) = request.chart() else { return Ok(Ok(Vec::new())) };
-        let key = Digest::of([
-            b"lint",
-            self.helm.installed()?.digest.as_ref(),
-            request.input.digest.as_ref(),
-            request.version.full.to_string().as_bytes(),
-        ]);
-        let cached = self
-            .cache
-            .get(format_args!("lint of {request}"), key)
-            .filter(|_| chart.schema_references.is_empty())
-            .and_then(|entry| serde_json::from_slice(&entry).ok());
-        let mut outcome = match cached {
+        let (helm, version) = (self.helm.installed()?.digest, request.version.full.to_string());
+        let key = Digest::of([b"lint", helm.as_ref(), request.input.digest.as_ref(), version.as_bytes()]);
+        let cached = self.cache.get_json(format_args!("lint of {request}"), key);
+        let mut outcome = match cached.filter(|_| chart.schema_references.is_empty()) {
             Some(messages) => Ok(messages),
             None => {
                 let outcome = self.helm.lint(&self.invocation(request, &[], chart)?)?;
@@ -227,11 +196,11 @@ impl HelmRuns {
             std::fs::create_dir_all(folder.join("templates"))?;
             chart.package.0.iter().try_for_each(|(name, bytes)| write_scratch(&folder.join(name), bytes))
         })?;
+        let place = |digest| root.join(values_place(digest));
         for file in &request.input.values.files {
-            self.written
-                .try_get(file.digest, || write_scratch(&root.join(values_place(file.digest)), &file.text))?;
+            self.written.try_get(file.digest, || write_scratch(&place(file.digest), &file.text))?;
         }
-        Ok(request.invocation(apis, slashed(&folder), |file| slashed(&root.join(values_place(file.digest)))))
+        Ok(request.invocation(apis, slashed(&folder), |file| slashed(&place(file.digest))))
     }
 
     /// A time zone file in the first version of the TZif format, with one fixed offset.

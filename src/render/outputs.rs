@@ -21,9 +21,8 @@ pub fn follow(plan: &Plan, runs: &HelmRuns, walker: &Walker, settings: &Settings
         runs.first(request).map(|render| render.ok().map(|render| (render, request.input.values.clone())))
     };
     let output = |group: &CellGroup| -> Result<Option<Output>> {
-        let cells = Vec::from_iter(
-            group.cells.iter().filter(|planned| planned.should_render()).map(|planned| planned.cell.clone()),
-        );
+        let rendered = group.cells.iter().filter(|planned| planned.should_render());
+        let cells = Vec::from_iter(rendered.map(|planned| planned.cell.clone()));
         if cells.is_empty() {
             return Ok(None);
         }

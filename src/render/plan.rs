@@ -145,10 +145,8 @@ impl Plan {
     pub fn number_cells(plans: &mut [Self]) {
         let mut before = 0;
         for plan in plans {
-            plan.groups
-                .iter_mut()
-                .flat_map(|group| &mut group.cells)
-                .for_each(|planned| planned.position += before);
+            let cells = plan.groups.iter_mut().flat_map(|group| &mut group.cells);
+            cells.for_each(|planned| planned.position += before);
             before += plan.target.cells.len();
         }
     }
@@ -168,9 +166,7 @@ impl Plan {
     pub fn secrets(&self, renders: &[MaskedRender]) -> Secrets {
         let mut collector = SecretCollector::default();
         let mut seen = HashSet::new();
-        for resource in
-            renders.iter().flat_map(MaskedRender::all).filter(|resource| seen.insert(resource.digest))
-        {
+        for resource in renders.iter().flat_map(MaskedRender::all).filter(|one| seen.insert(one.digest)) {
             collector.add_masked(resource);
         }
         let cells = self.groups.iter().flat_map(|group| &group.cells);
@@ -182,10 +178,8 @@ impl Plan {
             let unreadable = request.input.values.files.iter().filter(|file| file.tree.is_null());
             unreadable.for_each(|file| collector.add_unreadable(&file.text));
         }
-        self.releases
-            .each()
-            .flat_map(|release| &release.secrets)
-            .for_each(|secret| collector.add_text(secret));
+        let of_releases = self.releases.each().flat_map(|release| &release.secrets);
+        of_releases.for_each(|secret| collector.add_text(secret));
         for part in self.releases.charts().flat_map(|chart| chart.parts.iter()) {
             collector.add_values(&part.values);
             if part.values.is_null()
@@ -216,23 +210,16 @@ fn grouped(cells: Vec<PlannedCell>, runs: &HelmRuns, share: bool) -> Vec<CellGro
         |request: &Request| [request, &request.as_upgrade()].map(|request| runs.job(request, share).key);
     let key = |PlannedCell { head, pair, comparison, cell, refusal, .. }: &PlannedCell| {
         let must_fail = cell.case.fails.as_ref().map(|pattern| pattern.as_str().to_owned());
-        (
-            keys(head),
-            pair.as_ref().map(|pair| pair.map(keys)),
-            *comparison,
-            must_fail,
-            cell.case.is_guessed,
-            refusal.as_ref().map(Failure::to_string),
-        )
+        let (pair, refusal) =
+            (pair.as_ref().map(|pair| pair.map(keys)), refusal.as_ref().map(Failure::to_string));
+        (keys(head), pair, *comparison, must_fail, cell.case.is_guessed, refusal)
     };
     let mut groups: IndexMap<_, Vec<PlannedCell>> = IndexMap::new();
     for (key, planned) in cells.into_par_iter().map(|planned| (key(&planned), planned)).collect::<Vec<_>>() {
         let group = groups.entry(key).or_default();
         if let Some(first) = group.first() {
-            info!(
-                "{} shares the renders of {}: the templates cannot tell them apart",
-                planned.cell.id, first.cell.id
-            );
+            let (id, first) = (&planned.cell.id, &first.cell.id);
+            info!("{id} shares the renders of {first}: the templates cannot tell them apart");
         }
         group.push(planned);
     }

@@ -32,11 +32,8 @@ struct Detailed {
 impl PrintedBy {
     fn detailed(&self, traced: &Traced, name: &str) -> Option<Arc<Detailed>> {
         let template = traced.template(name)?;
-        let key = (
-            traced.request.input.release.content.digest(),
-            Digest::of([template.digest.as_ref(), &template.file.to_le_bytes()]),
-        );
-        self.detailed.get(key, || {
+        let run = Digest::of([template.digest.as_ref(), &template.file.to_le_bytes()]);
+        self.detailed.get((traced.request.input.release.content.digest(), run), || {
             let only = |file| file == template.file;
             let own = traced.varied(Varied { only: Some(&only), detailed: true, ..Varied::default() });
             let trace = own.trace.templates.into_iter().find(|one| only(one.file))?;
@@ -47,10 +44,8 @@ impl PrintedBy {
 
     /// Each value under a key such as `password` that flowed into a line of the template, with that line.
     pub fn secret_lines(&self, traced: &Traced, template: &str) -> SecretLines {
-        self.secrets
-            .get((traced.request.input.digest, traced.template(template).map(|one| one.digest)), || {
-                self.find_secret_lines(traced, template)
-            })
+        let key = (traced.request.input.digest, traced.template(template).map(|one| one.digest));
+        self.secrets.get(key, || self.find_secret_lines(traced, template))
     }
 
     fn find_secret_lines(&self, traced: &Traced, template: &str) -> SecretLines {
@@ -62,9 +57,8 @@ impl PrintedBy {
         let mut inside = HashMap::new();
         for (line, text) in detailed.trace.lines.iter().zip(detailed.trace.text.split('\n')) {
             for path in &line.values {
-                let secrets = inside
-                    .entry(path)
-                    .or_insert_with(|| named_secrets(path, path.get(&values).unwrap_or(&Value::Null)));
+                let named = || named_secrets(path, path.get(&values).unwrap_or(&Value::Null));
+                let secrets = inside.entry(path).or_insert_with(named);
                 found.extend(secrets.iter().map(|(_, secret)| (secret.clone(), text.to_owned())));
             }
         }

@@ -159,24 +159,18 @@ impl<'a> Renderer<'a> {
                 || self.render_times(&pair.base, times.base),
                 || self.render_times(&pair.head, times.head),
             );
-            let compared = match (base?, head?) {
-                (Ok(base), Ok(head)) => Compared {
-                    differences: self.differ.compare(&base.resources, &head.resources),
-                    base,
-                    head,
-                },
+            let (base, head) = match (base?, head?) {
+                (Ok(base), Ok(head)) => (base, head),
                 (base, head) => return Ok(Err(Pair { base: base.err(), head: head.err() })),
             };
-            let mut doubted = if pair.any(|request| !self.traces_noise(request)) {
-                compared.differences.clone()
-            } else {
-                Vec::new()
-            };
+            let differences = self.differ.compare(&base.resources, &head.resources);
+            let is_untraced = pair.any(|request| !self.traces_noise(request));
+            let mut doubted = if is_untraced { differences.clone() } else { Vec::new() };
             doubted.retain(|difference| !lock(&self.confirmed).contains(&difference.digest()));
             let needed = pair.map(|request| self.repeats_to_confirm(request, &doubted));
             if needed.base <= times.base && needed.head <= times.head {
                 lock(&self.confirmed).extend(doubted.iter().map(|difference| difference.digest()));
-                return Ok(Ok(compared));
+                return Ok(Ok(Compared { base, head, differences }));
             }
             times = Pair { base: times.base.max(needed.base), head: times.head.max(needed.head) };
             info!(
@@ -212,8 +206,7 @@ impl<'a> Renderer<'a> {
             0
         } else if self.job(request).depends.contains(Depends::ORDER) {
             CONFIRMING_ORDER
-        } else if self.trust != Trust::Full || differences.iter().any(|difference| difference.touches_mask())
-        {
+        } else if self.trust != Trust::Full || differences.iter().any(|one| one.touches_mask()) {
             CONFIRMING
         } else {
             0
@@ -265,11 +258,8 @@ impl<'a> Renderer<'a> {
 
     /// Whether helm agrees that these templates print nothing in an upgrade. It is asked once, for any job.
     fn helm_omits_too(&self, job: &Job, omitted: &[&TemplateTrace]) -> Result<bool> {
-        let program = [
-            Digest::of([cache::build()]),
-            self.runs.helm.installed()?.digest,
-            job.request.input.release.content.digest(),
-        ];
+        let content = job.request.input.release.content.digest();
+        let program = [Digest::of([cache::build()]), self.runs.helm.installed()?.digest, content];
         let key = Digest::of(program.into_iter().chain(omitted.iter().map(|template| template.digest)));
         self.omissions.try_get(key, || {
             if self.runs.cache.get("that an upgrade leaves templates out", key).is_some() {
@@ -299,10 +289,8 @@ impl<'a> Renderer<'a> {
         let check = || match agreement::check(&traced, &outcomes, renders, &self.runs.reader) {
             Ok(others) => Some(others),
             Err(found) => {
-                info!(
-                    "the tracer and helm disagree about {}: {} {}",
-                    job.request, found.template, found.what
-                );
+                let Disagreement { template, what } = &found;
+                info!("the tracer and helm disagree about {}: {template} {what}", job.request);
                 lock(&self.disagreements).insert(found);
                 None
             }

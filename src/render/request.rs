@@ -20,9 +20,8 @@ impl ReleaseWithValues {
         let delivery = format!("{:?}", release.delivery);
         let names = [&release.name, &release.namespace, &delivery].into_iter().chain(&release.api_versions);
         let parts = [release.content.digest(), values.digest(), Digest::of(names)];
-        let digest = Digest::of(
-            parts.into_iter().chain(release.post_renderer.as_ref().map(|program| program.digest())),
-        );
+        let post_renderer = release.post_renderer.as_ref().map(|program| program.digest());
+        let digest = Digest::of(parts.into_iter().chain(post_renderer));
         Arc::new(Self { release: Arc::clone(release), values, digest })
     }
 }
@@ -96,11 +95,8 @@ impl Request {
         let release = &self.input.release;
         release.source.command_line(|chart| {
             let args = self.invocation(apis, chart.to_owned(), |file| shown(&file.path)).template_args();
-            let pipe = release
-                .post_renderer
-                .as_ref()
-                .and_then(|own| own.program())
-                .map(|program| format!(" | {}", program.command_line));
+            let program = release.post_renderer.as_ref().and_then(|own| own.program());
+            let pipe = program.map(|program| format!(" | {}", program.command_line));
             format!("helm {}{}", shell_line(args), pipe.unwrap_or_default())
         })
     }

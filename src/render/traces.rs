@@ -68,22 +68,11 @@ impl Traces {
         if request.phase == Phase::Upgrade
             && let Some(install) = self.of(&request.in_phase(Phase::Install))
         {
-            let upgrade = Traced {
-                request: request.clone(),
-                program: Arc::clone(&install.program),
-                trace: install.trace.clone(),
-                apis: install.apis.clone(),
-                keys_read: OnceLock::new(),
-            };
+            let plain = Traced::blank(request, Arc::clone(&install.program), install.apis.clone());
+            let upgrade = Traced { trace: install.trace.clone(), ..plain };
             return upgrade.with_served_apis(chart, Depends::PHASE);
         }
-        let plain = Traced {
-            request: request.clone(),
-            program: self.program(chart),
-            trace: Trace::default(),
-            apis: request.input.release.api_versions.clone(),
-            keys_read: OnceLock::new(),
-        };
+        let plain = Traced::blank(request, self.program(chart), request.input.release.api_versions.clone());
         let first = || (request.digest(), Arc::new(plain.with_inputs(|inputs| plain.program.trace(inputs))));
         let (traced_for, first) = self.firsts.get(request.input.digest, first);
         let changed = if traced_for == request.digest() { Depends::empty() } else { Depends::VERSION };
@@ -110,18 +99,22 @@ impl Traces {
 }
 
 impl Traced {
+    /// With nothing traced yet.
+    pub(super) fn blank(request: &Request, program: Arc<Program>, apis: Vec<String>) -> Self {
+        Self { request: request.clone(), program, trace: Trace::default(), apis, keys_read: OnceLock::new() }
+    }
+
     pub(super) fn with_inputs<T>(&self, work: impl FnOnce(&Inputs) -> T) -> T {
         let (release, values) = (&self.request.input.release, &self.request.input.values);
-        let apis = self.program.tracer.dialect.claimed_apis.iter().chain(&self.apis);
+        let dialect = &self.program.tracer.dialect;
+        let apis = dialect.claimed_apis.iter().chain(&self.apis);
+        let files = values.files.iter();
+        let trees =
+            files.map(|file| file.in_helm_3.as_ref().filter(|_| !dialect.is_four()).unwrap_or(&file.tree));
         work(&Inputs {
             release: &release.name,
             namespace: &release.namespace,
-            values_files: &Vec::from_iter(values.files.iter().map(|file| {
-                file.in_helm_3
-                    .as_ref()
-                    .filter(|_| !self.program.tracer.dialect.is_four())
-                    .unwrap_or(&file.tree)
-            })),
+            values_files: &Vec::from_iter(trees),
             settings: &values.flags(),
             kube_version: &self.request.version.full,
             apis: &Vec::from_iter(apis.map(String::as_str)),
@@ -154,11 +147,8 @@ impl Traced {
         let mut apis = BTreeSet::from_iter(self.request.input.release.api_versions.clone());
         let asked: BTreeSet<&String> = self.trace.logs().flat_map(|log| &log.apis).collect();
         if all || !asked.is_empty() {
-            let may_have = |text: &str| {
-                all || asked
-                    .iter()
-                    .any(|api| api.split_once('/').is_some_and(|(group, _)| text.contains(group)))
-            };
+            let groups = || asked.iter().filter_map(|api| Some(api.split_once('/')?.0));
+            let may_have = |text: &str| all || groups().any(|group| text.contains(group));
             let own = chart.defined_apis(|part| self.trace.is_enabled(part), may_have);
             let served = built_in::served_apis(&self.request.version).into_iter().chain(own);
             apis.extend(served.filter(|api| all || asked.contains(api)));
@@ -186,11 +176,8 @@ impl Traced {
         if has_few(&self.trace) || all.iter().any(has_few) || self.trace.templates.iter().any(is_shuffled) {
             all.extend((SEEDS..SEEDS_FOR_FEW).map(again));
         }
-        if all.iter().any(|other| other.digest() != self.trace.digest()) {
-            all.into()
-        } else {
-            Arc::default()
-        }
+        let varies = all.iter().any(|other| other.digest() != self.trace.digest());
+        if varies { all.into() } else { Arc::default() }
     }
 
     /// The templates that print nothing here and something in the other trace, if the two differ in just that.
@@ -222,32 +209,21 @@ impl Traced {
 
     /// The trace of the template that a render's `# Source:` comment names.
     pub fn template(&self, name: &str) -> Option<&TemplateTrace> {
-        self.trace
-            .templates
-            .iter()
-            .map(Arc::as_ref)
-            .find(|template| self.program.file(template.file).name == name)
+        self.trace.templates.iter().map(Arc::as_ref).find(|one| self.program.file(one.file).name == name)
     }
 
     /// The templates whose text is part of the manifests.
     pub fn manifests(&self) -> impl Iterator<Item = &TemplateTrace> {
-        self.trace
-            .templates
-            .iter()
-            .map(Arc::as_ref)
-            .filter(|template| !self.program.file(template.file).is_notes())
+        self.trace.templates.iter().map(Arc::as_ref).filter(|one| !self.program.file(one.file).is_notes())
     }
 
     /// APIs that the templates ask about, that the version does not serve, and that helm claims anyway.
     pub fn wrongly_claimed_apis(&self) -> Vec<String> {
         let asks_list = self.trace.depends().contains(Depends::API_LIST);
+        let templates = || self.program.files().filter(|(_, file)| file.is_template());
         let is_asked = |api: &&String| {
             self.trace.logs().any(|log| log.apis.contains(*api))
-                || asks_list
-                    && self
-                        .program
-                        .files()
-                        .any(|(_, file)| file.is_template() && file.text().contains(&format!("\"{api}\"")))
+                || asks_list && templates().any(|(_, file)| file.text().contains(&format!("\"{api}\"")))
         };
         let claimed = self.program.tracer.dialect.claimed_apis.iter();
         claimed.filter(|api| !self.apis.contains(api)).filter(is_asked).cloned().collect()
@@ -259,11 +235,8 @@ impl Traced {
         self.with_inputs(|inputs| {
             let apis: Vec<&str> =
                 inputs.apis.iter().copied().filter(|api| !wrong.iter().any(|one| one == api)).collect();
-            self.program.retrace(
-                &self.trace,
-                &Inputs { apis: &apis, ..*inputs },
-                Depends::APIS | Depends::API_LIST,
-            )
+            let inputs = Inputs { apis: &apis, ..*inputs };
+            self.program.retrace(&self.trace, &inputs, Depends::APIS | Depends::API_LIST)
         })
     }
 }

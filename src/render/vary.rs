@@ -4,14 +4,14 @@
 //! which later ones read is therefore run as well.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::request::Request;
 use super::traces::Traced;
 use crate::manifest::Lenient;
-use crate::template::{Depends, Inputs, Program, Trace};
+use crate::template::{Depends, Inputs, Program, ValuePath};
 
 /// What is to be otherwise than in the trace that is varied.
 #[derive(Default)]
@@ -70,10 +70,8 @@ impl Traced {
         let (own, request) = (&self.request, varied.request.as_ref().unwrap_or(&self.request));
         let (old, new) = (&own.input, &request.input);
         let mut changed = Depends::empty();
-        changed.set(
-            Depends::CLUSTER,
-            request.version != own.version || new.release.api_versions != old.release.api_versions,
-        );
+        let has_other_apis = new.release.api_versions != old.release.api_versions;
+        changed.set(Depends::CLUSTER, request.version != own.version || has_other_apis);
         changed.set(Depends::PHASE, request.phase != own.phase);
         changed.set(Depends::VARIES, varied.seed != 0);
         let is_another_release = varied.program.is_some()
@@ -100,17 +98,10 @@ impl Traced {
 
     fn reads_any(&self, file: u32, keys: &HashSet<String>) -> bool {
         let by_template = self.keys_read.get_or_init(|| {
+            let top_key = |path: &ValuePath| path.keys().first().copied().unwrap_or_default().to_owned();
             let all = self.detailed().trace.templates.into_iter().map(|one| {
-                let paths = one
-                    .log
-                    .reads
-                    .iter()
-                    .map(|read| &read.path)
-                    .chain(one.log.uses.iter().map(|used| &used.path));
-                (
-                    one.file,
-                    paths.map(|path| path.keys().first().copied().unwrap_or_default().to_owned()).collect(),
-                )
+                let used = one.log.uses.iter().map(|used| &used.path);
+                (one.file, one.log.reads.iter().map(|read| &read.path).chain(used).map(top_key).collect())
             });
             all.collect()
         });
@@ -121,12 +112,11 @@ impl Traced {
     /// Traces again until each API that is asked about, and that the cluster serves, is in the list.
     fn run(&self, varied: &Varied, wanted: &dyn Fn(u32) -> bool) -> Self {
         let Varied { cluster, seed, detailed, .. } = *varied;
-        let request = varied.request.as_ref().unwrap_or(&self.request).clone();
+        let request = varied.request.as_ref().unwrap_or(&self.request);
         let own = self.apis.iter().filter(|_| request.version == self.request.version);
         let mut given: BTreeSet<String> = own.chain(&request.input.release.api_versions).cloned().collect();
         let program = Arc::clone(varied.program.as_ref().unwrap_or(&self.program));
-        let mut traced =
-            Self { request, program, trace: Trace::default(), apis: Vec::new(), keys_read: OnceLock::new() };
+        let mut traced = Self::blank(request, program, Vec::new());
         loop {
             traced.apis = Vec::from_iter(given.clone());
             traced.trace = traced.with_inputs(|inputs| {
@@ -166,32 +156,25 @@ mod tests {
         ];
         for seed in 0..300 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let mut files = vec![(
-                "_a".to_owned(),
-                "{{ define \"write\" }}{{ $_ := set .Values \"d\" 1 }}{{ end }}".to_owned(),
-            )];
+            let helper = "{{ define \"write\" }}{{ $_ := set .Values \"d\" 1 }}{{ end }}";
+            let mut files = vec![("_a".to_owned(), helper.to_owned())];
             for number in 0..7 {
                 let mut line = || {
-                    LINES[rng.usize(..LINES.len())]
-                        .replace('X', KEYS[rng.usize(..4)])
-                        .replace('Y', KEYS[rng.usize(..4)])
+                    let line = LINES[rng.usize(..LINES.len())];
+                    line.replace('X', KEYS[rng.usize(..4)]).replace('Y', KEYS[rng.usize(..4)])
                 };
                 files.push((format!("t{number}"), line() + &line()));
             }
             let cell = of_files("", &files);
             let request = cell.request.with_values("v.yaml", json!({KEYS[rng.usize(..4)]: 3}));
             let request = Some(if rng.bool() { request.as_upgrade() } else { request });
-            for whole in
-                &cell.varied(Varied { request: request.clone(), ..Varied::default() }).trace.templates
-            {
+            let all = cell.varied(Varied { request: request.clone(), ..Varied::default() });
+            for whole in &all.trace.templates {
                 let only = |file| file == whole.file;
                 let part =
                     cell.varied(Varied { request: request.clone(), only: Some(&only), ..Varied::default() });
-                assert_eq!(
-                    part.trace.template(whole.file).map(|one| &one.text),
-                    Some(&whole.text),
-                    "seed {seed}"
-                );
+                let text = part.trace.template(whole.file).map(|one| &one.text);
+                assert_eq!(text, Some(&whole.text), "seed {seed}");
             }
         }
     }

@@ -7,11 +7,9 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use super::table;
-use super::table::Inputs;
+use super::table::{self, Inputs};
 use super::tools::Tools;
-use crate::checks;
-use crate::checks::{Decide, Installer};
+use crate::checks::{self, Decide, Installer};
 use crate::config::{Command, Settings};
 use crate::diff::Differ;
 use crate::findings::{AcceptedChanges, Finisher, SourceLines};
@@ -98,6 +96,8 @@ impl Examiner<'_> {
         results.report.tools.extend(target.source.tool(&tools.runs.helm, has_chart(releases))?);
 
         let mut accepted = AcceptedChanges::open(target)?;
+        let stores_no_digest = settings.command == Command::Accept && has_private_inputs(plan)?;
+        let guessed = target.cells.iter().filter(|cell| cell.case.is_guessed);
         let finisher = Finisher {
             matrix: &target.matrix,
             rendered_below: &target.rendered_below,
@@ -112,19 +112,10 @@ impl Examiner<'_> {
             },
             causes: Causes::of(target, releases),
             accepted: &mut accepted,
-            stored_secret: if settings.command == Command::Accept && has_private_inputs(plan)? {
-                &undigested
-            } else {
-                &digested
-            },
+            stored_secret: if stores_no_digest { &undigested } else { &digested },
             program: releases.head.content.chart().map(|chart| tools.runs.traces.program(chart)),
             decided_by: Default::default(),
-            guessed_cells: target
-                .cells
-                .iter()
-                .filter(|cell| cell.case.is_guessed)
-                .map(|cell| &cell.id)
-                .collect(),
+            guessed_cells: guessed.map(|cell| &cell.id).collect(),
         };
         Ok(Some((finisher.report(results, record, &groups), accepted)))
     }

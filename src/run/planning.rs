@@ -35,9 +35,8 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
     let mut report = Report { findings, not_covered: loosened, ..Report::default() };
     let is_part =
         |target: &Target| target.is_unlisted && left_out::is_part_of_another(&target.source, &loaded);
-    let parts = Vec::from_iter(
-        loaded.iter().filter(|(target, _)| is_part(target)).map(|(target, _)| target.name.clone()),
-    );
+    let parts = loaded.iter().filter(|(target, _)| is_part(target));
+    let parts = Vec::from_iter(parts.map(|(target, _)| target.name.clone()));
     sources.retain(|(target, _)| !parts.contains(&target.name));
     let sources = plan_each(sources, settings, tools)?;
     let mut plans: Vec<Plan> = Vec::new();
@@ -62,10 +61,8 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
 }
 
 fn plan_each(loaded: Vec<(Target, Releases)>, settings: &Settings, tools: &Tools) -> Result<Vec<Plan>> {
-    loaded
-        .into_par_iter()
-        .map(|(target, releases)| Plan::new(target, releases, &settings.selection, &tools.runs))
-        .collect()
+    let plan = |(target, releases)| Plan::new(target, releases, &settings.selection, &tools.runs);
+    loaded.into_par_iter().map(plan).collect()
 }
 
 /// The releases that a source deploys, and the findings about those that are gone or cannot be had.

@@ -15,20 +15,14 @@ pub fn deal(plans: &mut [Plan], shard: ShardOption, settings: &Settings) -> Resu
     let mut groups = Vec::new();
     for (index, plan) in plans.iter().enumerate() {
         let target = &plan.target;
-        let digests = plan
-            .releases
-            .each()
-            .map(|release| release.content.digest())
-            .chain([target.inputs(&target.tree)?]);
+        let contents = plan.releases.each().map(|release| release.content.digest());
+        let digests = contents.chain([target.inputs(&target.tree)?]);
         parts.extend(digests.map(|digest| digest.to_string()).chain([target.name.clone()]));
-        parts.extend(
-            [target.tree.head_commit()?, target.before.commit().map(str::to_owned)]
-                .map(Option::unwrap_or_default),
-        );
+        let commits = [target.tree.head_commit()?, target.before.commit().map(str::to_owned)];
+        parts.extend(commits.map(Option::unwrap_or_default));
         for (position, group) in plan.groups.iter().enumerate().filter(|(_, group)| group.is_selected()) {
-            parts.extend(
-                group.ids().into_iter().chain([group.first().head.input.values.digest().to_string()]),
-            );
+            parts.extend(group.ids());
+            parts.push(group.first().head.input.values.digest().to_string());
             groups.push((index, position, group.selected().count()));
         }
     }

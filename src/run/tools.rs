@@ -21,14 +21,10 @@ impl Tools {
         let cache = Arc::new(Cache::open(settings.use_cache));
         let helm = Arc::new(Helm::new(settings.helm.as_deref()));
         let reader = Arc::default();
+        let loader = Loader::new(settings, Arc::clone(&helm), Arc::clone(&cache), Arc::clone(&reader));
         Self {
             validator: Validator::new(settings.validator, Arc::clone(&cache)),
-            walker: Walker::new(Loader::new(
-                settings,
-                Arc::clone(&helm),
-                Arc::clone(&cache),
-                Arc::clone(&reader),
-            )),
+            walker: Walker::new(loader),
             runs: HelmRuns::new(helm, cache, reader, settings.exhaustive),
         }
     }

@@ -52,10 +52,8 @@ impl SourceLines<'_> {
 
     /// The secrets, with what became of them in the templates of a difference.
     pub fn secrets_of(&self, secrets: &Secrets, difference: &Difference, pairs: &[Pair<Request>]) -> Secrets {
-        let sides = pairs
-            .iter()
-            .filter(|_| secrets.has_suspects())
-            .flat_map(|pair| [(&pair.base, &difference.base), (&pair.head, &difference.head)]);
+        let pairs = pairs.iter().filter(|_| secrets.has_suspects());
+        let sides = pairs.flat_map(|pair| [(&pair.base, &difference.base), (&pair.head, &difference.head)]);
         let lines = sides.filter_map(|(request, resource)| {
             Some(self.printed.secret_lines(&*self.traces.of(request)?, &resource.as_ref()?.template))
         });
@@ -70,18 +68,14 @@ impl SourceLines<'_> {
                 return self.of_failure(head);
             }
             let in_render = |request: &Request, is_base: bool, render: &MaskedRender| {
-                let resource = render
-                    .all()
-                    .find(|one| one.template == finding.template && one.label() == finding.resource)?;
+                let mut in_template = render.all().filter(|one| one.template == finding.template);
+                let resource = in_template.find(|one| one.label() == finding.resource)?;
                 self.of_field(request, is_base, resource, &path, 0)
             };
             let removed =
                 || in_render(&group.cells.first().pair.as_ref()?.base, true, &group.compared()?.install.base);
-            group
-                .head()?
-                .each()
-                .find_map(|(phase, render)| in_render(&head.in_phase(phase), false, render))
-                .or_else(removed)
+            let in_phase = |(phase, render)| in_render(&head.in_phase(phase), false, render);
+            group.head()?.each().find_map(in_phase).or_else(removed)
         };
         match cells {
             [] => self.groups.iter().find_map(in_group),
@@ -103,17 +97,12 @@ impl SourceLines<'_> {
         path: &FieldPath,
         skip: usize,
     ) -> Option<SourceLine> {
-        let (locator, changed) = if is_base {
-            (&self.locators.base, &self.changed.base)
-        } else {
-            (&self.locators.head, &self.changed.head)
-        };
+        let locator = if is_base { &self.locators.base } else { &self.locators.head };
+        let changed = if is_base { &self.changed.base } else { &self.changed.head };
         let printed = self.traces.of(request).and_then(|traced| {
             // A helper in an archive has no file to point at, but the line that calls it may.
             let places = self.printed.places(&traced, resource, path, skip, changed)?;
-            places
-                .into_iter()
-                .find_map(|place| locator.at(&traced.program.file(place.file).name, place.line as usize))
+            places.iter().find_map(|at| locator.at(&traced.program.file(at.file).name, at.line as usize))
         });
         printed.or_else(|| locator.written(resource, path))
     }
@@ -135,9 +124,8 @@ impl SourceLines<'_> {
         };
         let (number, file) = traced.program.files().find(|(_, file)| is_it(&file.name))?;
         let ran = traced.trace.logs().flat_map(|log| &log.ran).map(|one| traced.program.statement(*one));
-        let ran = HashSet::<&u32>::from_iter(
-            ran.filter(|(own, _)| *own == number).flat_map(|(_, statement)| &statement.lines),
-        );
+        let ran: HashSet<&u32> =
+            ran.filter(|(own, _)| *own == number).flat_map(|(_, one)| &one.lines).collect();
         let line = |line: usize| {
             let reached = ran.contains(&(line as u32));
             Some(TemplateLine { line, text: file.line(line as u32)?.trim_end().to_owned(), reached })
@@ -149,8 +137,6 @@ impl SourceLines<'_> {
 
     fn groups_with(&self, cells: &[String]) -> impl Iterator<Item = &RenderedGroup<'_>> {
         let cells: HashSet<String> = cells.iter().cloned().collect();
-        self.groups
-            .iter()
-            .filter(move |group| group.cells.selected().any(|planned| cells.contains(&planned.cell.id)))
+        self.groups.iter().filter(move |group| group.cells.selected().any(|one| cells.contains(&one.cell.id)))
     }
 }
