@@ -27,10 +27,10 @@ pub struct Entry<'a> {
 }
 
 impl Entry<'_> {
-    /// The details and the lines as plain text.
-    pub fn body(&self) -> String {
+    /// The title, the details and the lines as plain text.
+    pub fn whole(&self) -> String {
         let lines = self.lines.iter().map(|(mark, text)| format!("{mark} {text}"));
-        self.details.iter().cloned().chain(lines).collect::<Vec<_>>().join("\n")
+        format!("{}\n{}", self.title, Vec::from_iter(self.details.iter().cloned().chain(lines)).join("\n"))
     }
 }
 
@@ -58,15 +58,14 @@ pub fn all(report: &Report) -> Vec<Entry<'_>> {
     entries
 }
 
+/// The sentences, and then where it is.
 fn details<'a>(
-    report: &Report,
-    chart: &str,
     sentences: impl Iterator<Item = &'a String>,
     path: &str,
     template: &str,
-    cells: &[String],
+    cells: &str,
 ) -> Vec<String> {
-    let place = [("at", path), ("in", template), ("cells:", &wording::cells(report, chart, cells))];
+    let place = [("at", path), ("in", template), ("cells:", cells)];
     let place =
         place.iter().filter(|(_, text)| !text.is_empty()).map(|(lead, text)| format!("{lead} {text}"));
     sentences.cloned().chain(place).map(|text| tame(&text)).collect()
@@ -79,13 +78,9 @@ fn witness(
     witness: Option<&Witness>,
     is_finding: bool,
 ) -> Vec<String> {
-    let said = |witness| {
-        [
-            wording::witness(witness),
-            format!("to see it: {}", commands::of_witness(report, chart, cells, witness, is_finding)),
-        ]
-    };
-    witness.into_iter().flat_map(said).collect()
+    let Some(witness) = witness else { return Vec::new() };
+    let command = commands::of_witness(report, chart, cells, witness, is_finding);
+    vec![wording::witness(witness), format!("to see it: {command}")]
 }
 
 /// Why it was accepted, or how to accept it.
@@ -102,6 +97,8 @@ pub fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
     let source = change.source.as_ref();
     let witness = witness(report, &change.chart, &change.cells, change.witness.as_ref(), false);
     let acceptance = acceptance(report, &change.chart, change.reason.as_deref(), change.fails());
+    let sentences = change.consequences.iter().chain(&witness).chain(&acceptance);
+    let cells = wording::cells(report, &change.chart, &change.cells);
     Entry {
         chart: &change.chart,
         rule: format!("{}-change", change.class),
@@ -109,14 +106,7 @@ pub fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
         class: Some(change.class),
         topic: Topic::of_change(change),
         title: one_line(&(wording::chart_prefix(report, &change.chart) + &wording::change_title(change))),
-        details: details(
-            report,
-            &change.chart,
-            change.consequences.iter().chain(&witness).chain(&acceptance),
-            &change.path,
-            &wording::place(source, &change.template),
-            &change.cells,
-        ),
+        details: details(sentences, &change.path, &wording::place(source, &change.template), &cells),
         path: &change.path,
         lines: lines(change).collect(),
         file: source.map(|source| &*source.file).or(change.file.as_deref()),
@@ -130,25 +120,18 @@ pub fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
     let witness = witness(report, &finding.chart, &finding.cells, finding.witness.as_ref(), true);
     let is_open = report.fails(finding) && finding.is_acceptable();
     let acceptance = acceptance(report, &finding.chart, finding.reason.as_deref(), is_open);
+    let sentences = [&finding.message].into_iter().chain(&witness).chain(&acceptance);
+    let cells = wording::cells(report, &finding.chart, &finding.cells);
+    let severity =
+        if report.fails(finding) { Severity::Error } else { finding.severity.max(Severity::Warning) };
     Entry {
         chart: &finding.chart,
         rule: finding.rule.to_string(),
-        severity: if report.fails(finding) {
-            Severity::Error
-        } else {
-            finding.severity.max(Severity::Warning)
-        },
+        severity,
         class: None,
         topic: Topic::of_finding(report, finding),
         title: one_line(&(wording::chart_prefix(report, &finding.chart) + &wording::finding_title(finding))),
-        details: details(
-            report,
-            &finding.chart,
-            [&finding.message].into_iter().chain(&witness).chain(&acceptance),
-            &finding.path,
-            &wording::place(source, &finding.template),
-            &finding.cells,
-        ),
+        details: details(sentences, &finding.path, &wording::place(source, &finding.template), &cells),
         path: &finding.path,
         lines: finding.changes.iter().flat_map(lines).collect(),
         file: source.map(|source| &*source.file).or(finding.file.as_deref()),
@@ -158,6 +141,8 @@ pub fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
 }
 
 pub fn of_text<'a>(report: &Report, diff: &'a TextDiff) -> Entry<'a> {
+    let marked =
+        |line: &str| (line.chars().next().unwrap_or(' '), one_line(line.get(1..).unwrap_or_default()));
     Entry {
         chart: &diff.chart,
         rule: "text-change".into(),
@@ -167,11 +152,7 @@ pub fn of_text<'a>(report: &Report, diff: &'a TextDiff) -> Entry<'a> {
         title: "the text differs".into(),
         path: "",
         details: Vec::new(),
-        lines: diff
-            .diff
-            .lines()
-            .map(|line| (line.chars().next().unwrap_or(' '), one_line(line.get(1..).unwrap_or_default())))
-            .collect(),
+        lines: diff.diff.lines().map(marked).collect(),
         file: None,
         line: None,
         cells: &diff.cells,

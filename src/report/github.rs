@@ -18,10 +18,8 @@ pub fn render(report: &Report) -> String {
     lines.extend_from_slice(&report.incomplete);
     let mut out = format!("::{level} title=chartproof::{}\n", message(&safe::tame(&lines.join("\n"))));
     // GitHub shows only ten of each level, so harmless changes are left to the summary.
-    for entry in entries::all(report)
-        .iter()
-        .filter(|entry| entry.severity != Severity::Note || entry.topic <= Topic::Scheduling)
-    {
+    let entries = entries::all(report).into_iter();
+    for entry in entries.filter(|one| one.severity != Severity::Note || one.topic <= Topic::Scheduling) {
         let level = match entry.severity {
             Severity::Error => "error",
             Severity::Warning => "warning",
@@ -29,12 +27,8 @@ pub fn render(report: &Report) -> String {
         };
         let file = entry.file.map(|file| format!("file={},", property(&safe::tame(file))));
         let place = file.into_iter().chain(entry.line.map(|line| format!("line={line},")));
-        out += &format!(
-            "::{level} {}title={}::{}\n",
-            place.collect::<String>(),
-            property(&entry.title),
-            message(&format!("{}\n{}", entry.title, entry.body()))
-        );
+        let (title, text) = (property(&entry.title), message(&entry.whole()));
+        out += &format!("::{level} {}title={title}::{text}\n", place.collect::<String>());
     }
     out
 }

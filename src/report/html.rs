@@ -22,14 +22,10 @@ use crate::model::{CellRecord, ChartRecord, Comparison, Report, Severity, Templa
 fn side_by_side(lines: &[(char, String)]) -> Vec<Value> {
     let mut rows = Vec::new();
     for run in lines.chunk_by(|a, b| a.0 != ' ' && b.0 != ' ') {
-        let side = |other: char| {
-            run.iter().filter(|(mark, _)| *mark != other).map(|(_, text)| text).collect::<Vec<_>>()
-        };
-        let (old, new) = (side('+'), side('-'));
-        rows.extend(
-            (0..old.len().max(new.len()))
-                .map(|at| json!({"old": old.get(at), "new": new.get(at), "changed": run[0].0 != ' '})),
-        );
+        let without = |mark| Vec::from_iter(run.iter().filter(|line| line.0 != mark).map(|line| &line.1));
+        let (old, new) = (without('+'), without('-'));
+        let row = |at: usize| json!({"old": old.get(at), "new": new.get(at), "changed": run[0].0 != ' '});
+        rows.extend((0..old.len().max(new.len())).map(row));
     }
     rows
 }
@@ -43,34 +39,28 @@ struct Article<'a> {
 
 struct Member<'a> {
     entry: Entry<'a>,
-    witness: Option<&'a Witness>,
+    witness: &'a Option<Witness>,
     excerpt: &'a [TemplateLine],
 }
 
 fn articles<'a>(report: &'a Report, outline: &Outline<'a>) -> Vec<Article<'a>> {
     let article = |topic, item: &Item<'a>| {
-        let member =
-            |entry, witness: &'a Option<_>, excerpt| Member { entry, witness: witness.as_ref(), excerpt };
-        let changes = item
-            .changes
-            .iter()
-            .map(|one| member(entries::of_change(report, one), &one.witness, &one.excerpt));
-        let findings = item
-            .findings
-            .iter()
-            .map(|one| member(entries::of_finding(report, one), &one.witness, &one.excerpt));
-        Article { title: one_line(&item.title), topic, members: changes.chain(findings).collect() }
+        let changes =
+            item.changes.iter().map(|one| (entries::of_change(report, one), &one.witness, &one.excerpt));
+        let findings =
+            item.findings.iter().map(|one| (entries::of_finding(report, one), &one.witness, &one.excerpt));
+        let members =
+            changes.chain(findings).map(|(entry, witness, excerpt)| Member { entry, witness, excerpt });
+        Article { title: one_line(&item.title), topic, members: members.collect() }
     };
-    let items = outline
-        .sections
-        .iter()
-        .flat_map(|section| section.items.iter().filter_map(|item| Some((section.topic?, item))));
+    let sections = outline.sections.iter().filter_map(|section| Some((section.topic?, &section.items)));
+    let items = sections.flat_map(|(topic, items)| items.iter().map(move |item| (topic, item)));
     let mut all =
         Vec::from_iter(items.map(|(topic, item)| article(topic, item)).filter(|one| !one.members.is_empty()));
     let of_text = |entry: Entry<'a>| Article {
         title: entry.title.clone(),
         topic: entry.topic,
-        members: vec![Member { entry, witness: None, excerpt: &[] }],
+        members: vec![Member { entry, witness: &None, excerpt: &[] }],
     };
     all.extend(report.raw.iter().map(|diff| of_text(entries::of_text(report, diff))));
     all
@@ -87,7 +77,7 @@ fn member(Member { entry, witness, excerpt }: &Member) -> Value {
         "title": entry.title,
         "details": entry.details,
         "rows": side_by_side(&entry.lines),
-        "witness": witness.map(|witness| tame(&emit::to_yaml(&witness.values))),
+        "witness": witness.as_ref().map(|witness| tame(&emit::to_yaml(&witness.values))),
         "file": entry.file.map(one_line),
         "excerpt": excerpt.iter().map(line).collect::<Value>(),
     })

@@ -24,22 +24,16 @@ pub fn render(report: &Report) -> Result<String> {
             let own = || entries.iter().filter(is_its);
             let failures: Vec<&Entry> = own().filter(|entry| entry.severity == Severity::Error).collect();
             let accepted = own().filter(|entry| entry.topic == Topic::Accepted).take(FAILURES_OF_A_CELL);
-            let accepted =
-                String::from_iter(accepted.map(|entry| format!("{}\n{}\n\n", entry.title, entry.body())));
+            let accepted = String::from_iter(accepted.map(|entry| entry.whole() + "\n\n"));
             let mut status = TestCaseStatus::success();
             if let Some(first) = failures.first() {
                 let command = one_line(&commands::command(report, &chart.name, id.map(String::as_str)));
                 let shown = failures.iter().take(FAILURES_OF_A_CELL);
-                let more = failures
-                    .len()
-                    .checked_sub(FAILURES_OF_A_CELL + 1)
-                    .map(|more| format!("... and {} more\n\n", more + 1));
-                let texts = shown.map(|entry| format!("{}\n{}\n\n", entry.title, entry.body())).chain(more);
+                let left_out = failures.len().saturating_sub(FAILURES_OF_A_CELL);
+                let more = (left_out > 0).then(|| format!("... and {left_out} more\n\n"));
+                let text = String::from_iter(shown.map(|entry| entry.whole() + "\n\n").chain(more));
                 status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-                status
-                    .set_type(&*first.rule)
-                    .set_message(&*first.title)
-                    .set_description(texts.chain([command]).collect::<String>());
+                status.set_type(&*first.rule).set_message(&*first.title).set_description(text + &command);
             } else if id.is_none() && !report.incomplete.is_empty() {
                 status = TestCaseStatus::non_success(NonSuccessKind::Error);
                 status.set_message(tame(&report.incomplete.join("\n")));

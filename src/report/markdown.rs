@@ -3,12 +3,13 @@
 //! Text from a chart appears only inside code spans and fences, where it is neither markup nor a
 //! mention.
 
+use textwrap::WordSeparator;
 use textwrap::core::Word;
-use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
 use super::items::{Item, Line};
 use super::outline::{self, Detail, Section};
 use super::safe::{one_line, tame};
+use super::wording::at_spaces;
 use super::{commands, headline, wording};
 use crate::model::Report;
 use crate::support::{count, shell_line, some_of};
@@ -22,18 +23,8 @@ const LONGEST_TITLE: usize = 2000;
 const WIDTH: usize = 64;
 
 fn cut(text: &str, most: usize) -> String {
-    match text.len() {
-        length if length <= most => text.to_owned(),
-        _ => {
-            format!("{}\n... (cut)", &text[..(0..=most).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)])
-        }
-    }
-}
-
-/// Breaks at spaces, and inside only a word that is longer than a line.
-fn narrow<'a>() -> Options<'a> {
-    let options = Options::new(WIDTH).word_separator(WordSeparator::AsciiSpace);
-    options.word_splitter(WordSplitter::NoHyphenation).wrap_algorithm(WrapAlgorithm::FirstFit)
+    let end = (0..=most).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0);
+    if text.len() <= most { text.to_owned() } else { format!("{}\n... (cut)", &text[..end]) }
 }
 
 fn wrapped(text: &str, first: &str, others: &str) -> Vec<String> {
@@ -44,8 +35,13 @@ fn wrapped(text: &str, first: &str, others: &str) -> Vec<String> {
             .flat_map(|word| word.split_inclusive(|c| word.len() > WIDTH / 2 && "./".contains(c)));
         Box::new(parts.map(Word::from))
     });
-    let options = narrow().word_separator(words).initial_indent(first).subsequent_indent(others);
+    let options = at_spaces(WIDTH).word_separator(words).initial_indent(first).subsequent_indent(others);
     textwrap::wrap(&tame(text), options).into_iter().map(|line| line.trim_end().to_owned()).collect()
+}
+
+/// Breaks no word.
+fn filled(text: &str, indent: &str) -> String {
+    textwrap::fill(text, at_spaces(WIDTH).break_words(false).subsequent_indent(indent))
 }
 
 fn backticks(text: &str, least: usize) -> String {
@@ -57,7 +53,7 @@ fn span(text: &str) -> String {
     let text = one_line(&cut(text, LONGEST_TITLE));
     let ticks = backticks(&text, 1);
     match ticks.len() {
-        1 => format!("`{}`", textwrap::fill(&text, narrow().break_words(false).subsequent_indent("      "))),
+        1 => format!("`{}`", filled(&text, "      ")),
         // Without its end on the same line, this could open a fence.
         _ => format!("{ticks} {text} {ticks}"),
     }
@@ -110,26 +106,17 @@ fn item(item: &Item) -> Vec<String> {
 }
 
 fn collapsed(title: &str, is_open: bool, body: &str) -> String {
-    format!(
-        "<details{}><summary>{title}</summary>\n\n{body}</details>\n\n",
-        if is_open { " open" } else { "" }
-    )
+    let open = if is_open { " open" } else { "" };
+    format!("<details{open}><summary>{title}</summary>\n\n{body}</details>\n\n")
 }
 
 /// What there is, without a word that a chart could make markup of.
 fn table(sections: &[Section]) -> String {
     let row = |section: &Section| {
-        let plain = section
-            .gist
-            .iter()
-            .filter(|word| word.len() < 32 && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'));
-        let mark = if section.fails() { "**" } else { "" };
-        format!(
-            "| {mark}{}{mark} | {} | {} |\n",
-            section.title,
-            section.count,
-            some_of(&Vec::from_iter(plain), 2)
-        )
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-';
+        let plain = section.gist.iter().filter(|word| word.len() < 32 && word.chars().all(is_plain));
+        let (mark, gist) = (if section.fails() { "**" } else { "" }, some_of(&Vec::from_iter(plain), 2));
+        format!("| {mark}{}{mark} | {} | {gist} |\n", section.title, section.count)
     };
     match String::from_iter(sections.iter().filter(|section| section.topic.is_some()).map(row)) {
         none if none.is_empty() => none,
@@ -147,10 +134,7 @@ fn ending(report: &Report, left_out: Option<String>) -> String {
             _ if code.starts_with("chartproof ") => {
                 format!("{sentence}\n\n{}", fence("sh", &[continued(code)]))
             }
-            _ => {
-                let filled = textwrap::fill(code, narrow().break_words(false).subsequent_indent("  "));
-                format!("{sentence}\n\n{}", fence("yaml", &[filled]))
-            }
+            _ => format!("{sentence}\n\n{}", fence("yaml", &[filled(code, "  ")])),
         };
     }
     let mut commands = commands::reproductions(report);
@@ -162,28 +146,17 @@ fn ending(report: &Report, left_out: Option<String>) -> String {
         format!("Baseline {}, head {}.\n\n", span(&headline::revision(base)), span(&headline::revision(head)))
     });
     let commands = fence("sh", &Vec::from_iter(commands.iter().map(|command| continued(command))));
-    let how = collapsed(
-        "Reproduce",
-        false,
-        &format!(
-            "{commits}{commands}{}\n\n",
-            Vec::from_iter(wording::footer(report).split(", ").map(span)).join(",\n")
-        ),
-    );
-    cut_at_a_paragraph(text)
-        + &how
-        + &left_out.map(|text| wrapped(&text, "", "").join("\n") + "\n").unwrap_or_default()
+    let footer = Vec::from_iter(wording::footer(report).split(", ").map(span)).join(",\n");
+    let how = collapsed("Reproduce", false, &format!("{commits}{commands}{footer}\n\n"));
+    let left_out = left_out.map(|text| wrapped(&text, "", "").join("\n") + "\n");
+    cut_at_a_paragraph(text) + &how + &left_out.unwrap_or_default()
 }
 
 /// Hundreds of failing charts each have advice of their own.
 fn cut_at_a_paragraph(mut text: String) -> String {
     if text.len() > BUDGET / 4 {
-        let end = text
-            .match_indices("```\n\n")
-            .map(|(at, mark)| at + mark.len())
-            .take_while(|at| *at <= BUDGET / 4)
-            .last();
-        text.truncate(end.unwrap_or(0));
+        let ends = text.match_indices("```\n\n").map(|(at, mark)| at + mark.len());
+        text.truncate(ends.take_while(|at| *at <= BUDGET / 4).last().unwrap_or(0));
     }
     text
 }
@@ -197,23 +170,17 @@ pub fn render(report: &Report, detail: Detail) -> String {
     };
     let (headline, verdict) = (headline::parts(report), headline::verdict(report));
     let rest = String::from_iter(headline[1..].iter().map(|text| format!("- {}\n", part(text))));
-    let mut text = format!(
-        "## chartproof {verdict}: {}\n\n{rest}\n{}",
-        part(&headline[0]).replace('\n', " "),
-        table(&outline.sections)
-    );
+    let first = part(&headline[0]).replace('\n', " ");
+    let mut text = format!("## chartproof {verdict}: {first}\n\n{rest}\n{}", table(&outline.sections));
     let ending = ending(report, outline.left_out);
     let (mut left, mut dropped) = (BUDGET.saturating_sub(text.len() + ending.len()), Vec::new());
     for section in &outline.sections {
-        let pieces = Vec::from_iter(
-            section.items.iter().flat_map(item).chain(section.more.iter().map(|more| span(more) + "\n\n")),
-        );
+        let more = section.more.iter().map(|more| span(more) + "\n\n");
+        let pieces = Vec::from_iter(section.items.iter().flat_map(item).chain(more));
         let fits = |piece: &&String| left.checked_sub(piece.len()).map(|rest| left = rest).is_some();
         let kept = Vec::from_iter(pieces.iter().filter(fits).map(String::as_str));
-        let (title, total) = (section.title, pieces.len());
-        dropped.extend(
-            (kept.len() < total).then(|| format!("{} of the {total} under \"{title}\"", total - kept.len())),
-        );
+        let (title, total, missing) = (section.title, pieces.len(), pieces.len() - kept.len());
+        dropped.extend((missing > 0).then(|| format!("{missing} of the {total} under \"{title}\"")));
         text += &collapsed(&section.heading(), section.fails(), &kept.concat());
     }
     if !dropped.is_empty() {

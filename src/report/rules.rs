@@ -24,11 +24,8 @@ pub fn manual() -> String {
     rules.sort_by_key(ToString::to_string);
     let row = |rule: &Rule| {
         let record = rule.record();
-        format!(
-            "| [`{rule}`](#{rule}) | {} | {} |\n",
-            record.severity,
-            if record.compares { "yes" } else { "" }
-        )
+        let compares = if record.compares { "yes" } else { "" };
+        format!("| [`{rule}`](#{rule}) | {} | {compares} |\n", record.severity)
     };
     let pages = rules.iter().map(|rule| format!("\n## {rule}\n\n{}", rule.page()));
     [INTRODUCTION.to_owned()].into_iter().chain(rules.iter().map(row)).chain(pages).collect()

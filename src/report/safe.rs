@@ -1,12 +1,6 @@
 //! Makes a chart's text safe to print.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
-
-/// What a CI runner obeys in its log: `::` at the start of a line, and `##[` or `##vso[` anywhere.
-static LOG_COMMAND: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^([^\S\n]*)(:)(:)|(#)(#)(\w*\[)").expect("a valid pattern"));
+use regex::{Captures, regex};
 
 /// Control characters made visible, so that a chart cannot drive a terminal or hide text.
 pub fn tame(text: &str) -> String {
@@ -29,7 +23,8 @@ pub fn disarm_with(text: &str, escape: fn(char) -> String) -> String {
         let (_, [before, mark, after]) = found.extract();
         format!("{before}{}{after}", mark.chars().map(escape).collect::<String>())
     };
-    LOG_COMMAND.replace_all(text, broken).into_owned()
+    // What a CI runner obeys in its log: `::` at the start of a line, and `##[` or `##vso[` anywhere.
+    regex!(r"(?m)^([^\S\n]*)(:)(:)|(#)(#)(\w*\[)").replace_all(text, broken).into_owned()
 }
 
 /// The same for plain text, which has no escapes of its own.

@@ -38,10 +38,7 @@ pub fn render(report: &Report) -> Value {
             entry.file.or_else(|| Some(report.chart(entry.chart)?.file.as_str())).unwrap_or(entry.chart);
         let uri = utf8_percent_encode(file, ESCAPED_IN_A_PATH).to_string();
         // In a message, brackets make links and braces take arguments.
-        let text = format!("{}\n{}", entry.title, entry.body())
-            .replace("](", "\\](")
-            .replace('{', "{{")
-            .replace('}', "}}");
+        let text = entry.whole().replace("](", "\\](").replace('{', "{{").replace('}', "}}");
         json!({
             "ruleId": entry.rule,
             "ruleIndex": rules.get_index_of(&*entry.rule),

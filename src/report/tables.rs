@@ -21,10 +21,8 @@ pub fn wiring(report: &Report, chart: &ChartRecord) -> Table {
         return Table::new();
     }
     let entry = |resource: &String, field: &str| {
-        let values: Vec<&str> = wires()
-            .filter(|wire| wire.field == field && wire.resources.contains(resource))
-            .map(|wire| wire.value.as_str())
-            .collect();
+        let feeding = wires().filter(|wire| wire.field == field && wire.resources.contains(resource));
+        let values = Vec::from_iter(feeding.map(|wire| wire.value.as_str()));
         if values.is_empty() { "-".to_owned() } else { values.join(", ") }
     };
     let heading = ["workload"].iter().chain(&fields).map(|name| (*name).to_owned()).collect();

@@ -61,10 +61,7 @@ impl Page<'_> {
 
     fn prose(&mut self, indent: usize, style: Style, text: &str) {
         let width = self.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(20));
-        let options = textwrap::Options::new(width)
-            .word_separator(textwrap::WordSeparator::AsciiSpace)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        for line in textwrap::wrap(&tame(text), options.wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)) {
+        for line in textwrap::wrap(&tame(text), wording::at_spaces(width)) {
             self.line(indent, style, &line);
         }
     }
@@ -104,17 +101,8 @@ impl Page<'_> {
 
     fn item(&mut self, item: &Item, fails: bool) {
         let warns = item.findings.iter().any(|finding| finding.severity != Severity::Note);
-        self.prose(
-            2,
-            if fails {
-                RED
-            } else if warns {
-                YELLOW
-            } else {
-                PLAIN
-            },
-            &item.title,
-        );
+        let unless_it_fails = if warns { YELLOW } else { PLAIN };
+        self.prose(2, if fails { RED } else { unless_it_fails }, &item.title);
         for line in &item.lines {
             match line {
                 Line::Text(text) => self.prose(4, PLAIN, text),

@@ -59,13 +59,10 @@ impl Topic {
         let (kind, path) = (change.kind(), change.field());
         let keys = path.keys();
         // A volume is told by what is in it.
-        let has = |fields: &[&str]| {
-            let is_inside =
-                |field: &&str| [&change.before, &change.after].iter().any(|side| side.get(field).is_some());
-            fields
-                .iter()
-                .any(|field| keys.contains(field) || keys.last() == Some(&"volumes") && is_inside(field))
+        let is_in_volume = |field: &str| {
+            keys.last() == Some(&"volumes") && change.before.get(field).or(change.after.get(field)).is_some()
         };
+        let has = |fields: &[&str]| fields.iter().any(|field| keys.contains(field) || is_in_volume(field));
         let is_exposing = ["Ingress", "Service"].contains(&kind) && keys.contains(&"annotations");
         if guards_pods(&path) {
             return Self::Access;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
 use crate::manifest::{FieldPath, Step, emit, walk};
 use crate::model::{
@@ -11,6 +12,12 @@ use crate::model::{
     VersionBump, Witness,
 };
 use crate::support::{count, some_of};
+
+/// Breaks at spaces, and inside only a word that is longer than a line.
+pub fn at_spaces<'a>(width: usize) -> Options<'a> {
+    let options = Options::new(width).word_separator(WordSeparator::AsciiSpace);
+    options.word_splitter(WordSplitter::NoHyphenation).wrap_algorithm(WrapAlgorithm::FirstFit)
+}
 
 /// The cells of an entry, in few words.
 pub fn cells(report: &Report, chart: &str, ids: &[String]) -> String {
@@ -58,7 +65,7 @@ pub fn reason(text: &str) -> String {
 
 /// A change's values as lines of YAML, marked `-`, `+` or ` `.
 pub fn change_lines(change: &Change) -> Vec<(char, String)> {
-    let path: FieldPath = change.path.parse().unwrap_or_default();
+    let path = change.field();
     let text = |value: &Value| match (value, path.0.last()) {
         (Value::Null, _) => String::new(),
         (Value::String(text), _) if text.contains('\n') => text.clone(),
@@ -68,18 +75,12 @@ pub fn change_lines(change: &Change) -> Vec<(char, String)> {
     };
     let (before, after) = (text(&change.before), text(&change.after));
     if before == after {
-        return vec![(
-            ' ',
-            format!(
-                "{} (the value differs; --show-secrets prints it)",
-                before.lines().next().unwrap_or_default()
-            ),
-        )];
+        let first = before.lines().next().unwrap_or_default();
+        return vec![(' ', format!("{first} (the value differs; --show-secrets prints it)"))];
     }
     let mut lines = Vec::new();
-    for (index, hunk) in
-        TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).iter_hunks().enumerate()
-    {
+    let diff = TextDiff::from_lines(&before, &after);
+    for (index, hunk) in diff.unified_diff().context_radius(2).iter_hunks().enumerate() {
         lines.extend((index > 0).then(|| (' ', "...".to_owned())));
         for line in hunk.iter_changes() {
             let mark = match line.tag() {
@@ -88,11 +89,8 @@ pub fn change_lines(change: &Change) -> Vec<(char, String)> {
                 ChangeTag::Equal => ' ',
             };
             let is_cut = line.missing_newline() && before.trim_end() == after.trim_end();
-            lines.push((
-                mark,
-                line.value().trim_end_matches('\n').to_owned()
-                    + if is_cut { " (no final newline)" } else { "" },
-            ));
+            let remark = if is_cut { " (no final newline)" } else { "" };
+            lines.push((mark, line.value().trim_end_matches('\n').to_owned() + remark));
         }
     }
     lines
@@ -105,12 +103,8 @@ pub fn version_line(changes: &[&Change]) -> String {
         .map(|change| format!("{} -> {}", emit::inline(&change.before), emit::inline(&change.after)))
         .collect();
     let resources: BTreeSet<_> = changes.iter().map(|change| (&change.chart, &change.resource)).collect();
-    let (labels, resources, moves) = (
-        count(changes.len(), "version label"),
-        count(resources.len(), "resource"),
-        some_of(&Vec::from_iter(moves), 3),
-    );
-    format!("{labels} on {resources}: {moves}")
+    let (labels, resources) = (count(changes.len(), "version label"), count(resources.len(), "resource"));
+    format!("{labels} on {resources}: {}", some_of(&Vec::from_iter(moves), 3))
 }
 
 pub fn gap(report: &Report, gap: &Gap, is_whole: bool) -> String {
@@ -167,12 +161,8 @@ pub fn bumps(report: &Report) -> Vec<String> {
 pub fn masked_lines(report: &Report) -> Vec<String> {
     let groups = report.masked.chunk_by(|a, b| (&a.chart, &a.resource) == (&b.chart, &b.resource));
     let line = |group: &[Masked]| {
-        let paths: Vec<String> = group
-            .iter()
-            .map(|masked| {
-                format!("{}{}", masked.path, if masked.reason == "random" { "" } else { " (by the matrix)" })
-            })
-            .collect();
+        let remark = |masked: &Masked| if masked.reason == "random" { "" } else { " (by the matrix)" };
+        let paths = Vec::from_iter(group.iter().map(|masked| format!("{}{}", masked.path, remark(masked))));
         format!("{}{}: {}", chart_prefix(report, &group[0].chart), group[0].resource, some_of(&paths, 4))
     };
     groups.map(line).collect()
@@ -184,10 +174,8 @@ pub fn footer(report: &Report) -> String {
     if let Some(validator) = report.tools.get("validator") {
         let name = if validator == "builtin" { "the builtin validator" } else { validator };
         parts.push(format!("{} validated by {name}", count(report.summary.validated, "resource")));
-        parts.extend(
-            (report.summary.not_validated > 0)
-                .then(|| format!("{} with no schema", report.summary.not_validated)),
-        );
+        let others = report.summary.not_validated;
+        parts.extend((others > 0).then(|| format!("{others} with no schema")));
     }
     let others = report.tools.iter().filter(|(name, _)| !matches!(name.as_str(), "validator" | "chartproof"));
     parts.extend(others.map(|(name, version)| format!("{name} {version}")));
@@ -202,19 +190,12 @@ pub fn place(source: Option<&SourceLine>, template: &str) -> String {
 /// Each value of a witness as `path=value`, with its version and APIs.
 pub fn witness(witness: &Witness) -> String {
     let values = assignments(witness).into_iter().map(|(path, value)| {
-        format!(
-            "{path}={}",
-            value
-                .as_str()
-                .filter(|text| !text.is_empty() && !text.contains('\n'))
-                .map_or(value.to_string(), str::to_owned)
-        )
+        let plain = value.as_str().filter(|text| !text.is_empty() && !text.contains('\n'));
+        format!("{path}={}", plain.map_or(value.to_string(), str::to_owned))
     });
     let version = witness.kube_version.iter().map(|version| format!("Kubernetes is {version}"));
-    let all: Vec<String> = values
-        .chain(version)
-        .chain(witness.api_versions.iter().map(|api| format!("the cluster serves {api}")))
-        .collect();
+    let apis = witness.api_versions.iter().map(|api| format!("the cluster serves {api}"));
+    let all = Vec::from_iter(values.chain(version).chain(apis));
     if all.is_empty() { "when it is an upgrade".into() } else { format!("when {}", all.join(", ")) }
 }
 
