@@ -15,9 +15,9 @@ use super::catalog::examples::ExampleValues;
 use super::changed_lines;
 use super::judge::confirm::confirm;
 use super::judge::witnesses::Proposed;
-use super::judge::{EveryRule, Judge, starts};
-use super::judge::{dropped, witnesses};
+use super::judge::{EveryRule, Judge, dropped, starts, witnesses};
 use super::reused::Reused;
+use super::search::aim::TemplateGroup;
 use super::search::found::Found;
 use super::search::input::Input;
 use super::search::key::Key;
@@ -48,11 +48,8 @@ pub struct Explorer<'a> {
 impl Explorer<'_> {
     pub fn explore(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
         let mut results = Results::default();
-        let Some(charts) =
-            self.releases.both_charts().filter(|charts| charts.base.digest != charts.head.digest)
-        else {
-            return Ok(results);
-        };
+        let differing = self.releases.both_charts().filter(|charts| charts.base.digest != charts.head.digest);
+        let Some(charts) = differing else { return Ok(results) };
         let mut ran = changed_lines::ran(groups, &renderer.runs.traces);
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let defaults = charts.map(|chart| chart.defaults());
@@ -81,10 +78,10 @@ impl Explorer<'_> {
         let idle = changed_lines::idle(self.changed, &ran);
         results.merge(changed_lines::count(self.changed, &ran));
         let was_tried = groups.iter().any(|group| group.first().compared().is_some());
-        results.on_lines.extend(
-            idle.filter(|_| was_tried)
-                .map(|line| (unexercised::finding(line, programs.map(Arc::as_ref), &ran), line.is_removed)),
-        );
+        for line in idle.filter(|_| was_tried) {
+            let finding = unexercised::finding(line, programs.map(Arc::as_ref), &ran);
+            results.on_lines.push((finding, line.is_removed));
+        }
         Ok(results)
     }
 
@@ -94,13 +91,9 @@ impl Explorer<'_> {
             info!("the search of {} reached its limit of {limit}", self.target.name);
         }
         let renderer = judge.renderer;
-        let confirmed: Vec<Results> = proposed
-            .inputs
-            .par_iter()
-            .map(|(input, keys)| confirm(judge, input, keys))
-            .collect::<Result<_>>()?;
+        let confirmed = proposed.inputs.par_iter().map(|(input, keys)| confirm(judge, input, keys));
         let mut results = Results::default();
-        for one in confirmed {
+        for one in confirmed.collect::<Result<Vec<_>>>()? {
             results.merge(one);
         }
         if renderer.trust != Trust::Lost {
@@ -108,11 +101,10 @@ impl Explorer<'_> {
             results
                 .gap_about("further values that the head may no longer read", proposed.more_dropped.clone());
         }
-        if let Some(input) = &proposed.breaks_reuse {
-            let finding = reused.finding(&judge.requests(input).head, renderer)?;
-            results
-                .explored
-                .extend(finding.map(|finding| judge.explored(input, What::Finding(finding.into(), None))));
+        if let Some(input) = &proposed.breaks_reuse
+            && let Some(finding) = reused.finding(&judge.requests(input).head, renderer)?
+        {
+            results.explored.push(judge.explored(input, What::Finding(finding.into(), None)));
         }
         results.gap_about(
             "further differences under explored values, which fail no run and were not put to helm",
@@ -132,14 +124,13 @@ impl Explorer<'_> {
     fn proposed(
         &self,
         judge: &Judge,
-        targets: &[aim::TemplateGroup],
+        targets: &[TemplateGroup],
         head: &Chart,
         reused: &Reused,
     ) -> Result<Proposed> {
         let runs = judge.renderer.runs;
         let key = self.cache_key(judge)?;
-        let entry = runs.cache.get("what exploration proposes", key);
-        if let Some(known) = entry.and_then(|entry| serde_json::from_slice(&entry).ok()) {
+        if let Some(known) = runs.cache.get_json("what exploration proposes", key) {
             return Ok(known);
         }
         let found = self.search_each(judge, targets);
@@ -152,11 +143,8 @@ impl Explorer<'_> {
         );
         (proposed.dropped, proposed.more_dropped) = dropped;
         proposed.breaks_reuse = witnesses::breaking_reuse(judge, &found, reused);
-        info!(
-            "explored {}, and has helm render {}",
-            count(targets.len(), "template"),
-            count(proposed.inputs.len(), "input")
-        );
+        let (templates, inputs) = (count(targets.len(), "template"), count(proposed.inputs.len(), "input"));
+        info!("explored {templates}, and has helm render {inputs}");
         proposed.limits_reached = judge.budget.reached();
         runs.cache.put(key, &serde_json::to_vec(&proposed)?);
         Ok(proposed)
@@ -178,23 +166,20 @@ impl Explorer<'_> {
     fn search_each<'t>(
         &self,
         judge: &Judge,
-        targets: &'t [aim::TemplateGroup],
-    ) -> Vec<(&'t aim::TemplateGroup, Found)> {
+        targets: &'t [TemplateGroup],
+    ) -> Vec<(&'t TemplateGroup, Found)> {
         // Pods are what the gate is about, and an edit can do more than a new default.
         let weight =
-            |target: &aim::TemplateGroup| if target.has_pod { 4 } else { 1 } * if target.is_edited { 4 } else { 1 };
+            |target: &TemplateGroup| if target.has_pod { 4 } else { 1 } * if target.is_edited { 4 } else { 1 };
         let total: usize = targets.iter().map(weight).sum();
         self.progress.inc_length(targets.len() as u64);
-        let search = |target: &'t aim::TemplateGroup| {
+        let search = |target: &'t TemplateGroup| {
             let limits = &judge.budget;
             let most = limits.inputs_of_a_template.most * weight(target) / 16;
             let budget = (limits.inputs.most * weight(target) / total).min(most).max(LEAST_INPUTS);
             let found = search::search(judge, judge, target, budget);
-            debug!(
-                "explored {:?} with up to {budget} inputs: {:?}",
-                target.templates,
-                found.candidates.keys()
-            );
+            let keys = found.candidates.keys();
+            debug!("explored {:?} with up to {budget} inputs: {keys:?}", target.templates);
             self.progress.inc(1);
             (target, found)
         };

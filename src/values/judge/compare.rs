@@ -44,9 +44,12 @@ impl Judge<'_> {
             let counts = input.plausibility() >= least && self.is_sound(input, &base);
             return if counts { vec![refusal(input, template, "")] } else { Vec::new() };
         }
-        let crds = &self.crds;
-        let differences = self.renderer.differ.compare_once(&base.resources, &head.resources, crds);
-        self.judge(input, Pair { base: &base, head: &head }, &differences)
+        let renders = Pair { base: &base, head: &head };
+        self.judge(input, renders, &self.differences(renders))
+    }
+
+    pub fn differences(&self, renders: Pair<&MaskedRender>) -> Vec<Arc<Difference>> {
+        self.renderer.differ.compare_once(&renders.base.resources, &renders.head.resources, &self.crds)
     }
 
     pub fn differing_renders(&self, traced: &Pair<Traced>, scope: Scope) -> Pair<MaskedRender> {
@@ -109,22 +112,15 @@ impl Judge<'_> {
 
     /// These only lead the search. They are reported as hazards, once the whole chart shows them.
     fn losses(&self, input: &Input, renders: Pair<&MaskedRender>) -> Vec<Observation> {
-        if input.is_new() || input.plausibility() < Plausibility::MadeUpWord {
+        if !input.users_may_have() {
             return Vec::new();
         }
         let shown = |finding: Finding| {
             let mut all = renders.base.resources.iter().chain(&renders.head.resources);
             let resource =
                 all.find(|one| one.template == finding.template && one.label() == finding.resource)?;
-            Some(about(
-                key_at(
-                    Topic::LostData,
-                    resource,
-                    &finding.path.parse::<FieldPath>().unwrap_or_default().keys(),
-                ),
-                finding,
-                resource,
-            ))
+            let path: FieldPath = finding.path.parse().unwrap_or_default();
+            Some(about(key_at(Topic::LostData, resource, &path.keys()), finding, resource))
         };
         hazards::losses(renders, self.installer).into_iter().filter_map(shown).collect()
     }
@@ -148,23 +144,14 @@ impl Judge<'_> {
     /// A change to a scheduling field has a key for each effect that the cells do not show.
     pub fn key_of_change(&self, input: &Input, difference: &Difference) -> Key {
         let (key, given) = (key_of(difference), self.values(input));
-        let Some(whole) =
-            effect_on_field(difference, &given).filter(|_| input.size() > usize::from(input.is_upgrade))
-        else {
-            return key;
-        };
+        let is_varied = input.size() > usize::from(input.is_upgrade);
+        let Some(whole) = effect_on_field(difference, &given).filter(|_| is_varied) else { return key };
         let known = self.effects_of_cells().get(&whole_field(difference)).cloned().unwrap_or_default();
         let edit = &difference.edit;
         let own = Effect::new(&edit.path, [edit.before.as_ref(), edit.after.as_ref()], &given);
         let is_known = !known.is_empty() && own.beyond(&known).is_empty();
-        Key {
-            effect: if is_known {
-                EffectName::AsInSomeCell
-            } else {
-                EffectName::Other(whole.beyond(&known).name())
-            },
-            ..key
-        }
+        let other = || EffectName::Other(whole.beyond(&known).name());
+        Key { effect: if is_known { EffectName::AsInSomeCell } else { other() }, ..key }
     }
 
     /// What the cells do to each scheduling field.
@@ -180,8 +167,7 @@ impl Judge<'_> {
                     }
                     let Pair { base, head } = self.differing_renders(&traced, None);
                     let given = Value::from([cell.values.base.clone(), cell.values.head.clone()].to_vec());
-                    for one in self.renderer.differ.compare_once(&base.resources, &head.resources, &self.crds)
-                    {
+                    for one in self.differences(Pair { base: &base, head: &head }) {
                         if let Some(effect) = effect_on_field(&one, &given) {
                             all.entry(whole_field(&one)).or_default().add(effect);
                         }
@@ -196,11 +182,8 @@ impl Judge<'_> {
 /// The template, the kind and the scheduling field, with all of `affinity` as one.
 fn whole_field(difference: &Difference) -> Key {
     let (resource, layout) = (difference.resource(), difference.resource().layout());
-    key_at(
-        Topic::Change(difference.class),
-        resource,
-        layout.scheduling_field(&difference.edit.path).as_slice(),
-    )
+    let field = layout.scheduling_field(&difference.edit.path);
+    key_at(Topic::Change(difference.class), resource, field.as_slice())
 }
 
 /// `None` unless the difference is in a scheduling field.
@@ -208,13 +191,8 @@ pub fn effect_on_field(difference: &Difference, given: &Value) -> Option<Effect>
     let field = field_of(difference);
     let is_scheduling = difference.class == Class::Scheduling
         && difference.resource().layout().scheduling_field(&field).is_some();
-    is_scheduling.then(|| {
-        Effect::new(
-            &field,
-            [&difference.base, &difference.head].map(|side| field.get(&side.as_ref()?.body)),
-            given,
-        )
-    })
+    let sides = [&difference.base, &difference.head].map(|side| field.get(&side.as_ref()?.body));
+    is_scheduling.then(|| Effect::new(&field, sides, given))
 }
 
 /// One side's trace, without the templates that the other side prints alike.

@@ -31,14 +31,10 @@ pub fn find(
     let mut keys = unread(judge, chart, changed, found);
     let mut suspects = suspects(found);
     suspects.retain(|(setting, _)| !keys.iter().any(|(key, _)| setting.path.starts_with(key)));
-    let mut left_out = Vec::from_iter(
-        keys.drain(judge.budget.dropped_keys.of(&keys).count()..).map(|(key, _)| key.to_string()),
-    );
-    left_out.extend(
-        suspects
-            .drain(judge.budget.overruled_values.of(&suspects).count()..)
-            .map(|(setting, _)| setting.path.to_string()),
-    );
+    let more_keys = keys.split_off(judge.budget.dropped_keys.of(&keys).count());
+    let more_suspects = suspects.split_off(judge.budget.overruled_values.of(&suspects).count());
+    let mut left_out = Vec::from_iter(more_keys.iter().map(|(key, _)| key.to_string()));
+    left_out.extend(more_suspects.iter().map(|(setting, _)| setting.path.to_string()));
     let mut findings: Vec<Finding> =
         keys.into_par_iter().filter_map(|(key, inside)| finder.dropped(&key, inside)).collect();
     findings
@@ -135,17 +131,13 @@ impl Finder<'_> {
                 one.path.starts_with(&path) && one.path.is_of_keys() && one.plausibility > Plausibility::Odd
             });
             // A dependency's switch, and a key of a map that is printed whole, have no read to go by.
-            let other = path
-                .get(&self.judge.starts[input.start].values.base)
-                .and_then(other_than)
-                .map(|value| (path.clone(), value));
-            let mut contents = Vec::from_iter(
-                self.judge.budget.contents_of_a_value.of(own).map(|one| (one.path, one.value)),
-            );
+            let present = path.get(&self.judge.starts[input.start].values.base);
+            let other = present.and_then(other_than).map(|value| (path.clone(), value));
+            let own = self.judge.budget.contents_of_a_value.of(own);
+            let mut contents = Vec::from_iter(own.map(|one| (one.path, one.value)));
             contents.extend(other.filter(|other| !contents.contains(other)));
-            contents
-                .iter()
-                .find_map(|(path, value)| Trial { path, value }.dropped(sides.map(|side| side), key))
+            let sides = sides.map(|side| side);
+            contents.iter().find_map(|(path, value)| Trial { path, value }.dropped(sides, key))
         })
     }
 

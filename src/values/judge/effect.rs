@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Lenient, walk};
+use crate::manifest::{FieldPath, Lenient, each_node, walk};
 
 /// What happens to one place in the field. Positions in lists do not count.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,9 +36,8 @@ impl Effect {
     /// `sides` are the contents at `path` before and after, and `given` the values that were set.
     pub fn new(path: &FieldPath, sides: [Option<&Value>; 2], given: &Value) -> Self {
         let mut words = HashSet::new();
-        walk(given, &mut FieldPath::default(), &mut |_, node| {
-            words.extend((!node.is_object() && !node.is_array()).then(|| node.printed()));
-            true
+        each_node(given, |_, node| {
+            words.extend((!node.is_object() && !node.is_array()).then(|| node.printed()))
         });
         let mut leaves: BTreeMap<String, [Vec<String>; 2]> = BTreeMap::new();
         for (side, value) in sides.into_iter().enumerate().filter_map(|(side, value)| Some((side, value?))) {

@@ -85,9 +85,8 @@ impl Judge<'_> {
             again
         };
         let all = [trace.clone()].into_iter().chain(seeds.map(again));
-        self.renderer
-            .masker
-            .mask_once(all.map(|one| Arc::new(traced_manifests(traced, &one, reader))).collect())
+        let renders = all.map(|one| Arc::new(traced_manifests(traced, &one, reader)));
+        self.renderer.masker.mask_once(renders.collect())
     }
 }
 

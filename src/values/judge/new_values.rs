@@ -16,14 +16,8 @@ impl Judge<'_> {
         input: &Input,
         render: impl Fn(&Input) -> Option<MaskedRender>,
     ) -> Vec<Observation> {
-        let is_unrelated = |other: &&Setting| {
-            !other.is_new
-                && !other
-                    .path
-                    .keys()
-                    .iter()
-                    .any(|key| named_by(key).is_some() || key.to_lowercase().contains("affinit"))
-        };
+        let is_scheduling = |key: &&str| named_by(key).is_some() || key.to_lowercase().contains("affinit");
+        let is_unrelated = |other: &&Setting| !other.is_new && !other.path.keys().iter().any(is_scheduling);
         let new = Vec::from_iter(input.settings.iter().filter(|one| one.is_new && one.mark.is_some()));
         let unrelated = Vec::from_iter(input.settings.iter().filter(is_unrelated));
         let ([value], [_, ..]) = (&new[..], &unrelated[..]) else { return Vec::new() };
@@ -45,19 +39,9 @@ impl Judge<'_> {
                     let state = if lands(&resource.body) { "is set so" } else { "keeps its default" };
                     let message = format!("{} reaches it only while {} {state}", value.path, other.path);
                     let field = named_by(value.path.last_key()).map(|(field, _)| field.to_owned());
-                    let finding = Finding {
-                        value: Some(value.path.to_string()),
-                        field,
-                        ..Finding::new(Rule::DeadValue, message)
-                    };
-                    shown.push(about(
-                        Key {
-                            is_new: true,
-                            ..key_at(Topic::IdleValue, resource, &[&value.path.to_string()])
-                        },
-                        finding,
-                        resource,
-                    ));
+                    let (path, finding) = (value.path.to_string(), Finding::new(Rule::DeadValue, message));
+                    let key = Key { is_new: true, ..key_at(Topic::IdleValue, resource, &[&path]) };
+                    shown.push(about(key, Finding { value: Some(path), field, ..finding }, resource));
                 }
             }
         }

@@ -71,10 +71,9 @@ pub fn key_of(difference: &Difference) -> Key {
 /// The path as far as its keys are Kubernetes' own, and for scheduling as far as the field.
 pub fn field_of(difference: &Difference) -> FieldPath {
     let (layout, path) = (difference.resource().layout(), &difference.edit.path);
-    let prefixes = (1..=path.0.len()).map(|length| FieldPath(path.0[..length].to_vec()));
     let is_end = |prefix: &FieldPath| {
         layout.scheduling_field(prefix).is_some() && (prefix.last_key() != "affinity" || prefix == path)
             || is_string_map(prefix.last_key()) && !matches!(prefix.keys()[..], ["data" | "stringData"])
     };
-    prefixes.into_iter().find(is_end).unwrap_or_else(|| path.clone())
+    path.prefixes().skip(1).find(is_end).unwrap_or_else(|| path.clone())
 }

@@ -15,10 +15,8 @@ use crate::values::search::space::{Scope, both_render};
 
 impl Observer for Judge<'_> {
     fn observe(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Vec<Seen> {
-        self.shown(input, traced, scope)
-            .into_iter()
-            .map(|one| Seen { may_harm: one.may_harm(), key: one.key })
-            .collect()
+        let shown = self.shown(input, traced, scope).into_iter();
+        shown.map(|one| Seen { may_harm: one.may_harm(), key: one.key }).collect()
     }
 
     fn keys(&self, input: &Input, scope: Scope) -> Vec<Key> {
@@ -56,13 +54,10 @@ impl Observer for Judge<'_> {
             return None;
         }
         let Pair { base, head } = &renders;
-        let crds = &self.crds;
-        let differences = self.renderer.differ.compare_once(&base.resources, &head.resources, crds);
+        let differences = self.differences(Pair { base, head });
         let judged = self.judge(input, Pair { base, head }, &differences).into_iter().map(|shown| shown.key);
-        let plain = differences
-            .iter()
-            .filter(|one| one.class != Class::Version)
-            .map(|one| self.key_of_change(input, one));
+        let changes = differences.iter().filter(|one| one.class != Class::Version);
+        let plain = changes.map(|one| self.key_of_change(input, one));
         Some(plain.chain(judged).filter(|key| !usual.keys.contains(key)).collect())
     }
 }

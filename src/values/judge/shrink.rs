@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Judge;
-use crate::manifest::{FieldPath, walk};
+use crate::manifest::{FieldPath, Lenient, each_node};
 use crate::values::search::input::Input;
 use crate::values::search::key::{Key, Topic};
 use crate::values::search::observer::Observer;
@@ -45,12 +45,9 @@ impl Judge<'_> {
     pub fn fits_schemas(&self, input: &Input) -> bool {
         let cell = &self.starts[input.start].traced;
         let requests = self.requests(input);
-        let (cell, request) = if input.is_new() {
-            (&cell.head.request, &requests.head)
-        } else {
-            (&cell.base.request, &requests.base)
-        };
-        self.renderer.schema_errors(request) <= self.renderer.schema_errors(cell)
+        let (cell, request) =
+            if input.is_new() { (&cell.head, &requests.head) } else { (&cell.base, &requests.base) };
+        self.renderer.schema_errors(request) <= self.renderer.schema_errors(&cell.request)
     }
 
     /// The input with what the rest of the chart demands of it, if that can be found.
@@ -59,13 +56,8 @@ impl Judge<'_> {
         let failure = |input: &Input| {
             let traced = self.run(input, None, false);
             let side = if input.is_new() { traced.head } else { traced.base };
-            side.trace.stop.map(|(place, _)| {
-                (
-                    side.trace.templates.len(),
-                    side.trace.templates.last().map(|last| last.log.ran.len()),
-                    place,
-                )
-            })
+            let ran = side.trace.templates.last().map(|last| last.log.ran.len());
+            side.trace.stop.map(|(place, _)| (side.trace.templates.len(), ran, place))
         };
         let mut stop = failure(&input);
         for _ in 0..self.budget.repairs.most {
@@ -73,27 +65,18 @@ impl Judge<'_> {
             let traced = self.run(&input, None, true);
             let mut variations = Variations::new(self, None);
             variations.note_reads(&traced.base);
-            let causes = variations
-                .of_failure(&input, if input.is_new() { &traced.head } else { &traced.base })
-                .into_iter()
-                .filter(|one| one.distance == Distance::InTheWay);
+            let failing = if input.is_new() { &traced.head } else { &traced.base };
+            let variations = variations.of_failure(&input, failing);
+            let causes = variations.into_iter().filter(|one| one.distance == Distance::InTheWay);
             let settings = causes
                 .flat_map(|one| one.settings.into_iter().take(3))
                 .filter(|one| !input.sets(&one.path) && (input.is_new() || !one.is_new));
-            let tried = self
-                .budget
-                .tries_to_repair
-                .of(settings)
-                .map(|setting| input.with(setting))
-                .map(|other| (failure(&other), other));
             let mut best = None;
-            for (after, other) in
-                tried.filter(|(after, _)| after.is_none_or(|after| after > reached && after.2 != reached.2))
-            {
-                if after.is_none() {
-                    return Some(other);
+            for other in self.budget.tries_to_repair.of(settings).map(|setting| input.with(setting)) {
+                let Some(after) = failure(&other) else { return Some(other) };
+                if after > reached && after.2 != reached.2 {
+                    best = best.or(Some((Some(after), other)));
                 }
-                best = best.or(Some((after, other)));
             }
             (stop, input) = best?;
         }
@@ -104,14 +87,12 @@ impl Judge<'_> {
 /// The entries and items that a value could do without, outermost first.
 fn parts(value: &Value) -> Vec<FieldPath> {
     let mut all = Vec::new();
-    walk(value, &mut FieldPath::default(), &mut |path, node| {
-        let size = node.as_object().map(|map| map.len()).or(node.as_array().map(Vec::len)).unwrap_or(0);
-        if size > 1 {
-            let keys =
-                node.as_object().into_iter().flat_map(|map| map.keys()).map(|key| path.join(key.as_str()));
-            all.extend(keys.chain((0..node.as_array().map_or(0, Vec::len)).rev().map(|at| path.join(at))));
+    each_node(value, |path, node| {
+        let keys = node.entries().map(|(key, _)| path.join(key.as_str()));
+        let own = Vec::from_iter(keys.chain((0..node.items().len()).rev().map(|at| path.join(at))));
+        if own.len() > 1 {
+            all.extend(own);
         }
-        true
     });
     all.sort_by_key(|path| path.0.len());
     all

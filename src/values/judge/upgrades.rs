@@ -53,11 +53,8 @@ pub fn propose(judge: &Judge, found: &[(&TemplateGroup, Found)]) -> Vec<(Key, Op
         candidates.retain(|key, _| !known.contains(key));
     }
     let witness = |(number, (key, input)): (usize, (&Key, &Input))| {
-        let small = judge
-            .budget
-            .hazards
-            .allows(number + 1)
-            .then(|| halved(input.clone(), &|input| keys(input).contains(key)));
+        let is_allowed = judge.budget.hazards.allows(number + 1);
+        let small = is_allowed.then(|| halved(input.clone(), &|input| keys(input).contains(key)));
         (key.clone(), small.filter(|input| judge.fits_schemas(input)))
     };
     Vec::from_iter(candidates).into_par_iter().enumerate().map(witness).collect()
@@ -71,7 +68,7 @@ fn most_urgent(found: &[(&TemplateGroup, Found)]) -> Vec<Input> {
         inputs.extend(telling.map(|(key, inputs)| (key.topic != Topic::LostData, &inputs[0].input)));
         inputs.extend(found.looking_up.iter().map(|input| (false, input)));
     }
-    inputs.retain(|(_, input)| !input.is_new() && input.plausibility() >= Plausibility::MadeUpWord);
+    inputs.retain(|(_, input)| input.users_may_have());
     inputs.sort_by_key(|(is_less_urgent, input)| (*is_less_urgent, input.size()));
     let mut seen = HashSet::new();
     let installs = inputs.into_iter().map(|(_, input)| Input { is_upgrade: false, ..input.clone() });
@@ -109,11 +106,8 @@ fn renamed(judge: &Judge, input: &Input) -> Input {
 fn switched_on(judge: &Judge, mut input: Input, named: &BTreeSet<&String>) -> Input {
     let cell = &judge.starts[input.start];
     for _ in 0..judge.budget.rounds_of_switches.most {
-        let baseline = cell.traced.base.varied(Varied {
-            request: Some(judge.requests(&input).base),
-            detailed: true,
-            ..Varied::default()
-        });
+        let request = Some(judge.requests(&input).base);
+        let baseline = cell.traced.base.varied(Varied { request, detailed: true, ..Varied::default() });
         let is_named = |one: &TemplateTrace| {
             named.iter().any(|name| baseline.program.file(one.file).name.ends_with(*name))
         };
@@ -196,19 +190,16 @@ fn hazards_in(
     let sides = Pair { base: renders.map(|pair| pair.base), head: renders.map(|pair| pair.head) };
     let revisions = Revisions { release: &request.input.release, traced: Some(traced.head) };
     let mut findings = hazards::between(sides, request, &revisions, installer);
-    findings.extend(judge.updates.refused(
-        &revisions,
-        install.base,
-        sides.head.upgrade.unwrap_or(install.head),
-        request.version.minor(),
-    ));
+    let upgraded = sides.head.upgrade.unwrap_or(install.head);
+    findings.extend(judge.updates.refused(&revisions, install.base, upgraded, request.version.minor()));
     findings.extend(lookups::between(install, traced, installer));
-    let conflicts =
-        install.map(|render| [conflicts::ports(render), conflicts::Repeats(installer).find(render)].concat());
-    findings.extend(
-        conflicts.head.into_iter().filter(|one| !conflicts.base.iter().any(|known| one.recurs_as(known))),
-    );
+    let Pair { base, head } = install.map(|render| conflicts_in(judge, render));
+    findings.extend(head.into_iter().filter(|one| !base.iter().any(|known| one.recurs_as(known))));
     as_shown(judge, input, renders, findings)
+}
+
+fn conflicts_in(judge: &Judge, render: &MaskedRender) -> Vec<Finding> {
+    [conflicts::ports(render), conflicts::Repeats(judge.installer).find(render)].concat()
 }
 
 /// Leaves out the findings that come of the input's being made up.
@@ -221,8 +212,7 @@ fn as_shown(
     let install = renders.install;
     // Two names or numbers that we made up may well be the same.
     if input.settings.iter().any(|one| !one.value.is_boolean() && !one.value.is_string()) {
-        let made_up =
-            [conflicts::ports(install.head), conflicts::Repeats(judge.installer).find(install.head)].concat();
+        let made_up = conflicts_in(judge, install.head);
         findings.retain(|one| !made_up.iter().any(|other| one.recurs_as(other)));
     }
     let shown = |finding: Finding| {

@@ -69,12 +69,9 @@ impl Judge<'_> {
         }
         let cell = &self.starts[input.start].traced.base;
         let is_own = |file| cell.program.file(file).name == workload.template;
-        let baseline = cell.varied(Varied {
-            request: Some(self.requests(input).base),
-            only: Some(&is_own),
-            detailed: true,
-            ..Varied::default()
-        });
+        let request = Some(self.requests(input).base);
+        let baseline =
+            cell.varied(Varied { request, only: Some(&is_own), detailed: true, ..Varied::default() });
         baseline.template(&workload.template).is_some_and(|template| {
             let mut ranged = template.log.uses.iter().filter(|used| used.by == "range");
             setting.mark.as_ref().is_some_and(|mark| template.text.contains(mark))
@@ -90,12 +87,10 @@ impl Judge<'_> {
         let component = component(&setting.path);
         let first = component[0];
         let start = &self.starts[input.start];
-        let name = workload
-            .name()
-            .strip_prefix(&start.traced.head.request.input.release.name)
-            .unwrap_or(workload.name());
-        let words =
-            squashed(&format!("{name} {}", without_chart(&workload.template).replace("templates/", "")));
+        let release = &start.traced.head.request.input.release.name;
+        let name = workload.name().strip_prefix(release).unwrap_or(workload.name());
+        let file_name = without_chart(&workload.template);
+        let words = squashed(&format!("{name} {}", file_name.replace("templates/", "")));
         let is_named = |key: &str| words.contains(&squashed(key));
         if component.iter().any(|key| is_named(key) && *key != "spec") {
             return true;
@@ -104,18 +99,10 @@ impl Judge<'_> {
         let has_own = |(key, child): (&String, &Value)| {
             key != first && is_named(key) && child.get(setting.path.last_key()).is_some()
         };
-        let template = start
-            .traced
-            .base
-            .program
-            .files()
-            .find(|(_, file)| short_name(file) == without_chart(&workload.template));
+        let template = start.traced.base.program.files().find(|(_, file)| short_name(file) == file_name);
         // One that is named after another component must share some scheduling already.
-        let is_anothers = start
-            .values
-            .base
-            .entries()
-            .any(|(key, child)| child.is_object() && is_named(key) && key != "global");
+        let mut top = start.values.base.entries();
+        let is_anothers = top.any(|(key, child)| child.is_object() && is_named(key) && key != "global");
         let shares = |line: &str| {
             let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
             line.contains(&format!(".{first}"))

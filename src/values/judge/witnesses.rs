@@ -16,7 +16,7 @@ use crate::support::Digest;
 use crate::values::reused::Reused;
 use crate::values::search::aim::TemplateGroup;
 use crate::values::search::found::Found;
-use crate::values::search::input::{Input, Plausibility};
+use crate::values::search::input::{Input, Plausibility, Setting};
 use crate::values::search::key::{EffectName, Key, Topic};
 use crate::values::search::observer::Observer;
 use crate::values::search::space::{Scope, both_render};
@@ -65,28 +65,19 @@ pub fn propose(
     let failing = Vec::from_iter(failing.chunk_by(|a, b| a.0.for_any_effect() == b.0.for_any_effect()));
 
     let (witnesses, hazards) = rayon::join(
-        || {
-            failing
-                .par_iter()
-                .flat_map_iter(|variants| distinct_witnesses(judge, variants))
-                .collect::<Vec<_>>()
-        },
+        || failing.par_iter().flat_map_iter(|all| distinct_witnesses(judge, all)).collect::<Vec<_>>(),
         || upgrades::propose(judge, found),
     );
     for (key, witness) in witnesses {
         match witness {
             Some(input) => proposed.add(input, &key),
-            None => {
-                proposed.refused.insert(key);
-            }
+            None => _ = proposed.refused.insert(key),
         }
     }
     for (key, witness) in hazards {
         match witness {
             Some(input) => proposed.add(input, &key),
-            None => {
-                proposed.unconfirmed_hazards.insert(key);
-            }
+            None => _ = proposed.unconfirmed_hazards.insert(key),
         }
     }
     proposed.add_harmless(judge, harmless);
@@ -116,13 +107,10 @@ fn distinct_witnesses(judge: &Judge, variants: &[(&Key, Candidates)]) -> Vec<(Ke
             }
         }
         // Other contents for the same values, or such as few would write, add nothing to a change that is shown.
-        let sets_the_same = |(_, other): &(Key, Option<Input>)| {
-            other.as_ref().is_some_and(|other| {
-                input.has_marks() && input.settings.iter().all(|one| other.sets(&one.path))
-            })
-        };
-        let is_another =
-            input.plausibility() >= Plausibility::MadeUpWord && !witnesses.iter().any(sets_the_same);
+        let sets_the_same = |other: &Input| input.settings.iter().all(|one| other.sets(&one.path));
+        let mut earlier = witnesses.iter().filter_map(|(_, other): &(Key, Option<Input>)| other.as_ref());
+        let is_repeat = input.has_marks() && earlier.any(sets_the_same);
+        let is_another = input.plausibility() >= Plausibility::MadeUpWord && !is_repeat;
         if witnesses.is_empty() || is_another && !effect.clone().beyond(&known).is_empty() {
             witnesses.push((key, Some(input)));
             known.add(effect);
@@ -158,16 +146,11 @@ fn candidates<'a>(
 /// run the most of what is new.
 pub fn breaking_reuse(judge: &Judge, found: &[(&TemplateGroup, Found)], reused: &Reused) -> Option<Input> {
     let fails = |input: &Input| {
-        let head = judge.starts[input.start]
-            .traced
-            .head
-            .varied(Varied { request: Some(judge.requests(input).head), ..Varied::default() });
-        reused.fails(&head, judge.renderer)
+        let varied = Varied { request: Some(judge.requests(input).head), ..Varied::default() };
+        reused.fails(&judge.starts[input.start].traced.head.varied(varied), judge.renderer)
     };
-    let mut samples = found
-        .iter()
-        .filter(|(target, _)| target.is_edited && reused.differs())
-        .filter_map(|(_, found)| found.sample.as_ref());
+    let edited = found.iter().filter(|(target, _)| target.is_edited && reused.differs());
+    let mut samples = edited.filter_map(|(_, found)| found.sample.as_ref());
     let input = samples.find(|input| input.size() > 0 && fails(input))?.clone().least(fails);
     let is_plausible = input.size() > 0
         && judge.fits_schemas(&input)
@@ -178,9 +161,7 @@ pub fn breaking_reuse(judge: &Judge, found: &[(&TemplateGroup, Found)], reused: 
 impl Proposed {
     fn add(&mut self, input: Input, key: &Key) {
         match self.inputs.iter_mut().find(|(known, _)| *known == input) {
-            Some((_, keys)) => {
-                keys.insert(key.clone());
-            }
+            Some((_, keys)) => _ = keys.insert(key.clone()),
             None => self.inputs.push((input, [key.clone()].into())),
         }
     }
@@ -234,10 +215,9 @@ fn samples(judge: &Judge, inputs: Vec<&Input>) -> Vec<Input> {
     let renders = |input: &Input| both_render(&judge.run(input, None, false)) && judge.fits_schemas(input);
     for input in inputs.into_iter().filter(|input| input.size() > 0) {
         let joined = |known: &Input| {
-            let agrees = input
-                .settings
-                .iter()
-                .all(|one| known.settings.iter().all(|other| other.path != one.path || other == one));
+            let fits =
+                |one: &Setting| known.settings.iter().all(|other| other.path != one.path || other == one);
+            let agrees = input.settings.iter().all(fits);
             let is_alike = (known.start, &known.version, &known.apis, known.is_upgrade)
                 == (input.start, &input.version, &input.apis, input.is_upgrade);
             let all = input.settings.iter().fold(known.clone(), |all, one| all.with(one.clone()));

@@ -1,24 +1,20 @@
 //! Varies the cluster of an input: its version, its APIs, and whether the release is there already.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::aim::Aim;
 use super::input::Input;
 use super::space::{Scope, Space, in_scope};
-use crate::manifest::BUILT_IN;
 use crate::manifest::built_in::is_own_api;
+use crate::manifest::{BUILT_IN, Lenient};
 use crate::render::Traced;
 use crate::support::{Pair, allows, parse_version};
 use crate::template::Depends;
 
 /// As vendors add to their versions. A constraint without `-0` takes it for a prerelease.
 const VENDOR_SUFFIX: &str = "eks-7f9249a";
-
-static MINOR: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?:\b1\.|[\s"])([23][0-9])\b"#).expect("a valid pattern"));
 
 /// The input as an upgrade, with other APIs and on other versions, as far as the templates ask about those.
 pub fn variations(space: &Space, scope: Scope, input: &Input, traced: &Pair<Traced>) -> Vec<Input> {
@@ -56,15 +52,14 @@ fn versions(space: &Space, scope: Scope, traced: &Pair<Traced>) -> Vec<String> {
     all.extend(minors.iter().map(|minor| format!("1.{minor}")));
     all.retain(|version| {
         let version = parse_version(version).unwrap_or(own.clone());
-        !traced.any(|side| {
-            !allows(side.program.parts[0].metadata["kubeVersion"].as_str().unwrap_or_default(), &version)
-        })
+        !traced.any(|side| !allows(side.program.parts[0].metadata["kubeVersion"].text(), &version))
     });
     all
 }
 
 /// The minor versions that lines near the change compare with, and those on either side of each.
 fn named_minors(scope: Scope, side: &Traced, aim: &Aim) -> BTreeSet<u64> {
+    let minor = regex!(r#"(?:\b1\.|[\s"])([23][0-9])\b"#);
     let mut minors = BTreeSet::new();
     for statement in in_scope(scope, side).flat_map(|template| &template.log.ran) {
         let (file, outline) = side.program.statement(*statement);
@@ -73,7 +68,7 @@ fn named_minors(scope: Scope, side: &Traced, aim: &Aim) -> BTreeSet<u64> {
         // A guard may have its answer from a variable.
         let matters = aim.near.contains(statement) || aim.is_on_way(*statement) || line.contains(":=");
         if matters && ["semver", "KubeVersion", "Minor"].iter().any(|word| line.contains(word)) {
-            let named = MINOR.captures_iter(line).filter_map(|found| found[1].parse::<u64>().ok());
+            let named = minor.captures_iter(line).filter_map(|found| found[1].parse::<u64>().ok());
             minors.extend(named.flat_map(|minor| [minor - 1, minor, minor + 1]));
         }
     }

@@ -5,12 +5,12 @@ use std::mem::discriminant;
 use serde_json::{Value, json};
 
 use super::facts::Facts;
+use super::input::Plausibility::{GuessedShape, MadeUpWord, Odd, Usual};
 use super::input::{Plausibility, Setting};
 use crate::manifest::{FieldPath, Lenient, Step, emit, is_set};
 use crate::values::budget::{EXAMPLES_TRIED, LONGEST_LIST};
 use crate::values::catalog::field::{is_name, is_standard_key, named_by, squashed};
-use crate::values::catalog::samples;
-use crate::values::catalog::samples::{TEMPLATE_TEXT, ZONE};
+use crate::values::catalog::samples::{self, TEMPLATE_TEXT, ZONE};
 
 /// The key of the later entry in a map that we make up.
 pub const SECOND: &str = "second";
@@ -69,13 +69,8 @@ impl Subject<'_> {
         };
         let setting = |(value, plausibility): Contents| {
             let mark = mark.clone().filter(|mark| value.to_string().contains(mark));
-            Setting {
-                path: self.path.clone(),
-                is_new: self.is_new || self.is_new_word(&value),
-                value,
-                plausibility,
-                mark,
-            }
+            let is_new = self.is_new || self.is_new_word(&value);
+            Setting { path: self.path.clone(), is_new, value, plausibility, mark }
         };
         let mut all: Vec<Setting> = Vec::new();
         for one in own.into_iter().chain(self.emptied(field)).chain(self.left_alone()).map(setting) {
@@ -90,7 +85,7 @@ impl Subject<'_> {
     fn left_alone(&self) -> Option<Contents> {
         let is_set_by_cell = self.chart_default != self.default && !self.default.is_object();
         (self.is_changed && is_set_by_cell && !self.is_new && self.path.is_of_keys())
-            .then(|| (self.chart_default.clone(), Plausibility::MadeUpWord))
+            .then(|| (self.chart_default.clone(), MadeUpWord))
     }
 
     /// Whether the head adds it to the words that the baseline knows for the value.
@@ -110,40 +105,31 @@ impl Subject<'_> {
 
     fn scheduling(&self, field: &str, mark: &str) -> Vec<Contents> {
         let with = |word: &str| samples::scheduling(field, mark, word).swap_remove(0);
-        let mut all: Vec<_> = samples::scheduling(field, mark, "a")
-            .into_iter()
-            .map(|value| (value, Plausibility::Usual))
-            .collect();
-        all.insert(1, (with(TEMPLATE_TEXT), Plausibility::Odd));
+        let usual = samples::scheduling(field, mark, "a").into_iter();
+        let mut all = Vec::from_iter(usual.map(|value| (value, Usual)));
+        all.insert(1, (with(TEMPLATE_TEXT), Odd));
         if is_name(field) {
             return all;
         }
-        all.push((with("true"), Plausibility::Usual));
+        all.push((with("true"), Usual));
         if field == "nodeSelector" {
             // Labels that the chart sets too show which of the two wins.
             let mut clashing =
                 json!({"kubernetes.io/os": "windows", "kubernetes.io/arch": "arm64", mark: "a"});
             self.default.entries().for_each(|(key, _)| clashing[key] = mark.into());
-            all.push((clashing, Plausibility::Usual));
+            all.push((clashing, Usual));
         }
         let as_text = |value: Value| Value::from(emit::to_yaml(&value));
         if self.default.is_string() {
-            all.iter_mut().for_each(|(_, plausibility)| *plausibility = Plausibility::Odd);
-            all.splice(
-                0..0,
-                [
-                    (as_text(with("a")), Plausibility::Usual),
-                    (as_text(with(TEMPLATE_TEXT)), Plausibility::Odd),
-                ],
-            );
+            all.iter_mut().for_each(|(_, plausibility)| *plausibility = Odd);
+            all.splice(0..0, [(as_text(with("a")), Usual), (as_text(with(TEMPLATE_TEXT)), Odd)]);
         } else {
             let is_allowed_for = self.facts.is_type_tested() || self.facts.is_given_to(&["tpl"]);
-            let plausibility = if self.facts.takes_text { Plausibility::Usual } else { Plausibility::Odd };
+            let plausibility = if self.facts.takes_text { Usual } else { Odd };
             all.insert(if is_allowed_for { 1 } else { all.len() }, (as_text(with("a")), plausibility));
         }
         if self.facts.has_parts && self.default.is_null() {
-            all.iter_mut()
-                .for_each(|(_, plausibility)| *plausibility = Plausibility::GuessedShape.min(*plausibility));
+            all.iter_mut().for_each(|(_, plausibility)| *plausibility = GuessedShape.min(*plausibility));
         }
         all
     }
@@ -154,29 +140,24 @@ impl Subject<'_> {
         if facts.is_given_to(&["semverCompare"]) {
             let from_digit = literal.chars().skip_while(|c| !c.is_ascii_digit());
             let version: String = from_digit.take_while(|c| c.is_ascii_digit() || *c == '.').collect();
-            return [&*version, "0.0.1", "99.0.0"]
-                .map(|version| (Value::from(version), Plausibility::MadeUpWord))
-                .into();
+            return [&*version, "0.0.1", "99.0.0"].map(|version| (Value::from(version), MadeUpWord)).into();
         }
         let is_no_word = literal.is_empty() || literal.contains("{{") || literal == "<nil>";
         match (literal.parse::<i64>(), literal.parse::<bool>()) {
             (Ok(size @ 1..=LONGEST_LIST), _) if facts.is_given_to(&["len"]) && !default.is_string() => {
-                vec![
-                    (self.of_size(size + 1), Plausibility::GuessedShape),
-                    (self.of_size(size), Plausibility::GuessedShape),
-                ]
+                vec![(self.of_size(size + 1), GuessedShape), (self.of_size(size), GuessedShape)]
             }
             (Ok(number), _) if !default.is_string() && !default.is_array() && !default.is_object() => {
                 let is_ordered = facts.is_given_to(&["lt", "le", "gt", "ge"]);
                 let beside = [number.checked_add(1), number.checked_sub(1)].into_iter().flatten();
                 let beside = beside.filter(|other| is_ordered && *other >= 0);
-                beside.chain([number]).map(|number| (number.into(), Plausibility::Usual)).collect()
+                beside.chain([number]).map(|number| (number.into(), Usual)).collect()
             }
-            (_, Ok(flag)) if !default.is_string() => vec![(flag.into(), Plausibility::Usual)],
-            _ if default.is_array() => vec![(json!([literal]), Plausibility::GuessedShape)],
+            (_, Ok(flag)) if !default.is_string() => vec![(flag.into(), Usual)],
+            _ if default.is_array() => vec![(json!([literal]), GuessedShape)],
             _ if is_no_word || default.is_object() || default.is_boolean() => Vec::new(),
-            _ if facts.is_given_to(&["eq", "ne", "has"]) => vec![(literal.into(), Plausibility::Usual)],
-            _ => vec![(literal.into(), Plausibility::MadeUpWord)],
+            _ if facts.is_given_to(&["eq", "ne", "has"]) => vec![(literal.into(), Usual)],
+            _ => vec![(literal.into(), MadeUpWord)],
         }
     }
 
@@ -196,16 +177,16 @@ impl Subject<'_> {
             return Vec::new();
         }
         if let Value::Bool(flag) = self.default {
-            return vec![((!self.current.as_bool().unwrap_or(*flag)).into(), Plausibility::Usual)];
+            return vec![((!self.current.as_bool().unwrap_or(*flag)).into(), Usual)];
         }
         let mut all = Vec::from_iter(self.by_name());
         let is_named = !all.is_empty();
         let offered = self.offered.iter().filter(|value| is_set(value) && self.has_type_of(value));
-        all.extend(offered.take(EXAMPLES_TRIED).map(|value| (value.clone(), Plausibility::MadeUpWord)));
+        all.extend(offered.take(EXAMPLES_TRIED).map(|value| (value.clone(), MadeUpWord)));
         all.extend(self.made_up(is_named));
         if self.facts.is_type_tested() {
             let other = if self.default.is_string() { json!({"first": "a"}) } else { json!("first: a\n") };
-            all.push((other, Plausibility::Odd));
+            all.push((other, Odd));
         }
         all
     }
@@ -225,8 +206,7 @@ impl Subject<'_> {
         };
         let value = names.filter_map(sample).find(|value| self.has_type_of(value))?;
         // A mount is valid only beside its volume.
-        let plausibility =
-            if value[0].get("mountPath").is_some() { Plausibility::MadeUpWord } else { Plausibility::Usual };
+        let plausibility = if value[0].get("mountPath").is_some() { MadeUpWord } else { Usual };
         Some((value, plausibility))
     }
 
@@ -243,43 +223,40 @@ impl Subject<'_> {
                     Some(number) => number.saturating_add(1),
                     None => 2,
                 };
-                vec![(other.into(), Plausibility::MadeUpWord)]
+                vec![(other.into(), MadeUpWord)]
             }
             Value::String(text) if text == ZONE => {
-                vec![("kubernetes.io/hostname".into(), Plausibility::Usual)]
+                vec![("kubernetes.io/hostname".into(), Usual)]
             }
             Value::String(_) if self.facts.is_given_to(&["tpl"]) => {
-                vec![("other".into(), Plausibility::MadeUpWord), (TEMPLATE_TEXT.into(), Plausibility::Odd)]
+                vec![("other".into(), MadeUpWord), (TEMPLATE_TEXT.into(), Odd)]
             }
             // Where the chart knows certain words, users keep to those.
             Value::String(_) if self.facts.is_given_to(&["eq", "ne", "has"]) => {
-                vec![("other".into(), Plausibility::GuessedShape)]
+                vec![("other".into(), GuessedShape)]
             }
-            Value::String(_) => vec![("other".into(), Plausibility::MadeUpWord)],
-            Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), Plausibility::MadeUpWord)],
+            Value::String(_) => vec![("other".into(), MadeUpWord)],
+            Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), MadeUpWord)],
             _ if is_named && !self.facts.is_given_to(&["range"]) => Vec::new(),
-            Value::Array(_) => vec![
-                (list, Plausibility::GuessedShape),
-                (json!(["first", "second"]), Plausibility::GuessedShape),
-            ],
+            Value::Array(_) => vec![(list, GuessedShape), (json!(["first", "second"]), GuessedShape)],
             Value::Object(_) => vec![
-                (map, Plausibility::GuessedShape),
-                (json!({"first": {"name": "a"}, SECOND: {"name": "b"}}), Plausibility::GuessedShape),
+                (map, GuessedShape),
+                (json!({"first": {"name": "a"}, SECOND: {"name": "b"}}), GuessedShape),
             ],
             Value::Null if self.facts.has_parts => {
-                vec![(json!({"enabled": true}), Plausibility::GuessedShape)]
+                vec![(json!({"enabled": true}), GuessedShape)]
             }
             Value::Null if self.facts.is_given_to(&["range", "toYaml"]) => {
-                vec![(map, Plausibility::GuessedShape), (list, Plausibility::GuessedShape)]
+                vec![(map, GuessedShape), (list, GuessedShape)]
             }
             Value::Null if self.facts.is_given_to(&["int", "int64"]) => {
-                vec![(2.into(), Plausibility::MadeUpWord)]
+                vec![(2.into(), MadeUpWord)]
             }
             Value::Null if self.facts.given_to.iter().all(|by| ["not", "ternary"].contains(by)) => {
-                vec![(true.into(), Plausibility::GuessedShape), ("other".into(), Plausibility::GuessedShape)]
+                vec![(true.into(), GuessedShape), ("other".into(), GuessedShape)]
             }
             Value::Null => {
-                vec![("other".into(), Plausibility::GuessedShape), (true.into(), Plausibility::GuessedShape)]
+                vec![("other".into(), GuessedShape), (true.into(), GuessedShape)]
             }
         }
     }
@@ -305,7 +282,7 @@ impl Subject<'_> {
             (Value::Object(_), _) => Value::Null,
             _ => return None,
         };
-        Some((empty, Plausibility::GuessedShape))
+        Some((empty, GuessedShape))
     }
 }
 

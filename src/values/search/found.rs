@@ -96,19 +96,13 @@ impl<'a> Recorder<'a> {
     pub fn has_enough(&self, key: &Key) -> bool {
         let is_sure =
             |one: &Candidate| !one.needs_whole_chart && one.input.plausibility() >= Plausibility::MadeUpWord;
-        self.found
-            .candidates
-            .get(key)
-            .is_some_and(|known| known.len() == self.space.budget.spares.most && known.iter().all(is_sure))
+        let known = self.found.candidates.get(key);
+        known.is_some_and(|known| known.len() == self.space.budget.spares.most && known.iter().all(is_sure))
     }
 
     fn note_sample(&mut self, input: &Input, goals: usize) {
         let worth = goals * 4 + input.plausibility() as usize;
-        if goals > 0
-            && !input.is_new()
-            && input.plausibility() >= Plausibility::MadeUpWord
-            && worth > self.sample_worth
-        {
+        if goals > 0 && input.users_may_have() && worth > self.sample_worth {
             self.sample_worth = worth;
             self.found.sample = Some(input.clone());
         }
@@ -167,17 +161,12 @@ impl<'a> Recorder<'a> {
 
     fn note_lookups(&mut self, input: &Input, traced: &Pair<Traced>) {
         let asked = |side: &Traced, aim: &Aim| {
-            let near = side
-                .trace
-                .logs()
-                .flat_map(|log| &log.lookups)
-                .filter(|(place, _)| aim.near_lines.contains(place));
+            let lookups = side.trace.logs().flat_map(|log| &log.lookups);
+            let near = lookups.filter(|(place, _)| aim.near_lines.contains(place));
             Vec::from_iter(near.map(|(_, asked)| hash(asked)))
         };
-        let asked = Pair {
-            base: asked(&traced.base, &self.space.aims.base),
-            head: asked(&traced.head, &self.space.aims.head),
-        };
+        let aims = &self.space.aims;
+        let asked = Pair { base: asked(&traced.base, &aims.base), head: asked(&traced.head, &aims.head) };
         if asked.any(|all| !all.is_empty())
             && !input.is_new()
             && self.found.looking_up.len() < self.space.budget.spares.most
@@ -199,24 +188,18 @@ impl<'a> Recorder<'a> {
             return;
         }
         let logs = || in_scope(Some(self.target), &traced.base).map(|template| &template.log);
-        let named = logs()
-            .flat_map(|log| &log.reads)
-            .filter(|read| near.contains(&read.place))
-            .map(|read| read.path.clone());
+        let reads = logs().flat_map(|log| &log.reads).filter(|read| near.contains(&read.place));
+        let named = reads.map(|read| read.path.clone());
         // Of a map that was printed whole, the head may take only some keys.
-        let printed = logs()
-            .flat_map(|log| &log.uses)
-            .filter(|used| near.contains(&used.place) && used.is_printing() && input.apis.is_empty());
+        let uses = logs().flat_map(|log| &log.uses).filter(|used| near.contains(&used.place));
+        let printed = uses.filter(|used| used.is_printing() && input.apis.is_empty());
         let defaults = &self.space.starts[input.start].values.base;
         let read_by_head = &self.found.read_by_head;
-        let inside =
-            printed.filter(|used| read_by_head.inside(&used.path).next().is_some()).flat_map(|used| {
-                used.path
-                    .get(defaults)
-                    .into_iter()
-                    .flat_map(Lenient::entries)
-                    .map(|(key, _)| used.path.join(key.as_str()).into())
-            });
+        let in_part = printed.filter(|used| read_by_head.inside(&used.path).next().is_some());
+        let inside = in_part.flat_map(|used| {
+            let entries = used.path.get(defaults).into_iter().flat_map(Lenient::entries);
+            entries.map(|(key, _)| used.path.join(key.as_str()).into())
+        });
         for path in named.chain(inside).filter(|path: &ValuePath| !read_by_head.has(path)) {
             let inputs = self.found.read_by_baseline.entry(path).or_default();
             inputs.truncate(1);

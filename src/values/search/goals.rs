@@ -1,21 +1,14 @@
 //! Finds the statements that a change bears on. What did not run has no trace, so this goes by spelling.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use crate::diff::edits;
-use crate::manifest::{FieldPath, Lenient, walk};
+use crate::manifest::{Lenient, each_node};
 use crate::support::Pair;
 use crate::template::{File, Graph, Place};
-
-/// A variable that is assigned, or whose map is changed in place.
-static ASSIGNED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{\{-?\s*(\$[A-Za-z]\w*)\s*:?=|\b(?:set|unset|merge|mergeOverwrite) (\$\w+)")
-        .expect("a valid pattern")
-});
 
 /// A file's name without the chart's, which may change.
 pub fn short_name(file: &File) -> &str {
@@ -35,9 +28,8 @@ pub fn changed_keys(defaults: Pair<&Value>) -> BTreeSet<Vec<String>> {
 /// A statement's first line, with those of the branches around it.
 fn guarded<'a>(side: &Graph<'a>, statement: u32) -> Vec<(&'a str, bool)> {
     let chain = std::iter::successors(Some((statement, true)), |(inner, _)| side.parent(*inner));
-    chain
-        .map(|(one, taken)| (side.places(one).next().map_or("", |place| side.text_at(place).trim()), taken))
-        .collect()
+    let first_line = |one| side.places(one).next().map_or("", |place| side.text_at(place).trim());
+    chain.map(|(one, taken)| (first_line(one), taken)).collect()
 }
 
 /// The statements on changed lines, those now under other guards, and those that may read a changed file.
@@ -50,11 +42,8 @@ pub fn edited(side: &Graph, other: &Graph, places: &HashSet<Place>) -> HashSet<u
             continue;
         }
         let twin = other.program.files().find(|(_, twin)| short_name(twin) == short_name(file));
-        let known: HashSet<_> = twin
-            .into_iter()
-            .flat_map(|(twin, _)| other.statements_of(twin))
-            .map(|one| guarded(other, one))
-            .collect();
+        let statements = twin.into_iter().flat_map(|(twin, _)| other.statements_of(twin));
+        let known: HashSet<_> = statements.map(|one| guarded(other, one)).collect();
         let is_edited = |one: &u32| {
             side.places(*one).any(|place| places.contains(&place))
                 || side.places(*one).next().is_some() && !known.contains(&guarded(side, *one))
@@ -67,20 +56,20 @@ pub fn edited(side: &Graph, other: &Graph, places: &HashSet<Place>) -> HashSet<u
 /// By the file's name, or else by its folder's.
 fn file_readers(side: &Graph, file: &File) -> Vec<u32> {
     let inside = &file.name[side.program.parts[file.part].prefix.len() + 1..];
-    let names = inside
-        .rsplit('/')
-        .map(|name| side.with_line(|_, line| line.contains("Files") && line.contains(name)));
-    names.into_iter().find(|found| !found.is_empty()).unwrap_or_default()
+    let readers = |name: &str| side.with_line(|_, line| line.contains("Files") && line.contains(name));
+    inside.rsplit('/').map(readers).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
 /// The goals, with the statements that use a variable which is assigned by a goal or on the way to one.
 pub fn with_variables(side: &Graph, mut goals: HashSet<u32>) -> HashSet<u32> {
+    // A variable that is assigned, or whose map is changed in place.
+    let assignment = regex!(r"\{\{-?\s*(\$[A-Za-z]\w*)\s*:?=|\b(?:set|unset|merge|mergeOverwrite) (\$\w+)");
     let calls = side.way_to(&goals).0.into_iter().map(|(statement, _)| statement);
     let (mut pending, mut seen) = (Vec::from_iter(goals.iter().copied().chain(calls)), HashSet::new());
     while let Some(statement) = pending.pop() {
         let (file, outline) = side.program.statement(statement);
         let assigned =
-            side.places(statement).take(1).flat_map(|place| ASSIGNED.captures_iter(side.text_at(place)));
+            side.places(statement).take(1).flat_map(|place| assignment.captures_iter(side.text_at(place)));
         for name in assigned.filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str())) {
             let uses = |other: &u32| {
                 side.program.statement(*other).1.define == outline.define
@@ -97,17 +86,15 @@ pub fn with_variables(side: &Graph, mut goals: HashSet<u32>) -> HashSet<u32> {
 /// The keys of each default whose text includes a helper that changed.
 pub fn defaults_that_include(side: &Graph, edited: &HashSet<u32>, defaults: &Value) -> Vec<Vec<String>> {
     let on_the_way = side.way_to(edited).0.into_iter().map(|(statement, _)| statement);
-    let helpers = on_the_way
-        .chain(edited.iter().copied())
-        .filter_map(|one| side.program.statement(one).1.define.as_ref());
-    let (helpers, mut found) = (BTreeSet::from_iter(helpers), Vec::new());
-    walk(defaults, &mut FieldPath::default(), &mut |path, value| {
-        if value.text().contains("{{")
-            && helpers.iter().any(|name| value.text().contains(&format!("\"{name}\"")))
-        {
+    let statements = on_the_way.chain(edited.iter().copied());
+    let helpers =
+        BTreeSet::from_iter(statements.filter_map(|one| side.program.statement(one).1.define.as_ref()));
+    let includes = |text: &str| helpers.iter().any(|name| text.contains(&format!("\"{name}\"")));
+    let mut found = Vec::new();
+    each_node(defaults, |path, value| {
+        if value.text().contains("{{") && includes(value.text()) {
             found.push(path.keys().into_iter().map(str::to_owned).collect());
         }
-        true
     });
     found
 }

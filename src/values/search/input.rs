@@ -89,10 +89,8 @@ impl Input {
     }
 
     pub fn size(&self) -> usize {
-        self.settings.len()
-            + self.apis.len()
-            + usize::from(self.version.is_some())
-            + usize::from(self.is_upgrade)
+        let cluster = self.apis.len() + usize::from(self.version.is_some()) + usize::from(self.is_upgrade);
+        self.settings.len() + cluster
     }
 
     pub fn plausibility(&self) -> Plausibility {
@@ -101,6 +99,11 @@ impl Input {
 
     pub fn is_new(&self) -> bool {
         self.settings.iter().any(|setting| setting.is_new)
+    }
+
+    /// Whether it is likely enough that a user of the baseline has values like these.
+    pub fn users_may_have(&self) -> bool {
+        !self.is_new() && self.plausibility() >= Plausibility::MadeUpWord
     }
 
     pub fn has_marks(&self) -> bool {

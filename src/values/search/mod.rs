@@ -107,8 +107,9 @@ impl Search<'_> {
         let adds = |start: &usize| {
             let traced = &self.space.starts[*start].traced;
             let before = known.len();
+            let aims = &self.space.aims;
             for (is_head, traced, aim) in
-                [(false, &traced.base, &self.space.aims.base), (true, &traced.head, &self.space.aims.head)]
+                [(false, &traced.base, &aims.base), (true, &traced.head, &aims.head)]
             {
                 let ran = in_scope(Some(self.target), traced).flat_map(|template| &template.log.ran);
                 known.extend(ran.filter(|one| aim.is_goal_or_on_way(**one)).map(|one| (is_head, *one)));
@@ -168,19 +169,16 @@ impl Search<'_> {
         self.vary(input, &traced, base, goals > 0 && both_render(&traced));
     }
 
-    /// ExampleValues each variation of the input, at `base` and its own cost. Until it `reaches` the change, only the nearest.
+    /// Offers each variation of the input, at `base` plus its own cost.
+    /// Until the input `reaches` the change, only the nearest are offered.
     fn vary(&mut self, input: &Input, traced: &Pair<Traced>, base: usize, reaches: bool) {
         // All the scheduling values at once show which of them outranks another.
         let mut together = input.clone();
         let mut marked = 0;
         let variations = self.variations.of(input, traced);
         let can_join = |one: &Variation| one.is_plain && one.distance == Distance::Changed;
-        let is_batched = reaches
-            && !self
-                .space
-                .budget
-                .values_tried_alone
-                .allows(variations.iter().filter(|one| can_join(one)).count());
+        let joining = variations.iter().filter(|one| can_join(one)).count();
+        let is_batched = reaches && !self.space.budget.values_tried_alone.allows(joining);
         let mut batches = Batches::default();
         for variation in variations {
             let joins = is_batched && can_join(&variation);
@@ -194,10 +192,8 @@ impl Search<'_> {
                 Distance::Far if input.has_marks() => 4,
                 Distance::Far => 6,
             };
-            if let Some(first) = settings
-                .first()
-                .filter(|first| first.mark.is_some() && !first.is_new && !input.sets(&first.path))
-            {
+            let marked_first = settings.first().filter(|first| first.mark.is_some() && !first.is_new);
+            if let Some(first) = marked_first.filter(|first| !input.sets(&first.path)) {
                 together = together.with(first.clone());
                 marked += 1;
             }
@@ -240,9 +236,8 @@ impl Search<'_> {
             }
         };
         let renders = traced.base.trace.stop.is_none();
-        for (is_head, side, aim) in
-            [(false, &traced.base, &self.space.aims.base), (true, &traced.head, &self.space.aims.head)]
-        {
+        let aims = &self.space.aims;
+        for (is_head, side, aim) in [(false, &traced.base, &aims.base), (true, &traced.head, &aims.head)] {
             let stop = side.trace.stop.as_ref().map(|(place, _)| *place);
             let is_near = |statement: &u32| {
                 aim.near.contains(statement)
@@ -258,10 +253,8 @@ impl Search<'_> {
                 }
                 for branch in log.branches.iter().filter(|branch| is_near(&branch.statement)) {
                     let is_step = aim.is_goal_or_on_way(branch.statement);
-                    note(
-                        hash((is_head, branch.statement, branch.taken, &branch.decided_by)),
-                        usize::from(!is_step),
-                    );
+                    let fact = hash((is_head, branch.statement, branch.taken, &branch.decided_by));
+                    note(fact, usize::from(!is_step));
                 }
                 for read in log.reads.iter().filter(|read| aim.goal_lines.contains(&read.place)) {
                     note(hash((is_head, &read.path)), 1);
@@ -269,9 +262,8 @@ impl Search<'_> {
             }
             note(hash((is_head, stop, side.trace.templates.len())), usize::from(goals > 0 && stop.is_some()));
         }
-        let marks = Vec::from_iter(
-            input.settings.iter().filter(|setting| setting.mark.is_some()).map(|setting| &setting.path),
-        );
+        let marks =
+            Vec::from_iter(input.settings.iter().filter(|one| one.mark.is_some()).map(|one| &one.path));
         note(hash((&ran_near, &marks)), if goals > 0 && !marks.is_empty() { 1 } else { 2 });
         (extra, goals)
     }

@@ -97,13 +97,9 @@ impl Space {
     pub fn run(&self, input: &Input, scope: Scope, detailed: bool) -> Pair<Traced> {
         let (requests, cell) = (self.requests(input), &self.starts[input.start].traced);
         let run = |request, cell: &Traced| {
-            let only = |file| is_in_scope(scope, cell, file);
-            cell.varied(Varied {
-                request: Some(request),
-                only: scope.and(Some(&only)),
-                detailed,
-                ..Varied::default()
-            })
+            let wanted = |file| is_in_scope(scope, cell, file);
+            let only = scope.and(Some(&wanted as &dyn Fn(u32) -> bool));
+            cell.varied(Varied { request: Some(request), only, detailed, ..Varied::default() })
         };
         Pair { base: run(requests.base, &cell.base), head: run(requests.head, &cell.head) }
     }

@@ -1,10 +1,9 @@
 //! Reads an input's traces for what could be varied next, and how far each is from the change.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use foldhash::HashSet;
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use super::aim::Aim;
@@ -16,9 +15,6 @@ use crate::manifest::{FieldPath, Step};
 use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{Place, Program, TemplateTrace};
-
-static PRINTED_KEY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^[\s-]*(\w+):\s*(\{\{|$)").expect("a valid pattern"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Distance {
@@ -89,24 +85,16 @@ impl<'a> Variations<'a> {
         let cell = &self.space.starts[input.start].values;
         let settings = |(path, (distance, facts)): (&FieldPath, &(Distance, Facts))| {
             let default = path.get(&cell.base).or(path.get(&cell.head)).unwrap_or(&Value::Null);
-            let is_known = path.get(&cell.base).is_some()
-                || self.read_before.contains(path)
-                || self.space.known.contains(path);
+            let is_new = path.get(&cell.base).is_none()
+                && !self.read_before.contains(path)
+                && !self.space.known.contains(path);
             let current = path.get(&given).unwrap_or(default);
             let offered = self.space.examples.at(path);
             let is_changed = *distance <= Distance::Changed;
             let chart = self.space.starts[input.start].traced.base.request.chart();
             let chart_default = chart.and_then(|chart| path.get(chart.defaults())).unwrap_or(default);
-            let subject = Subject {
-                path,
-                current,
-                default,
-                chart_default,
-                facts,
-                offered,
-                is_new: !is_known,
-                is_changed,
-            };
+            let subject =
+                Subject { path, current, default, chart_default, facts, offered, is_new, is_changed };
             let distance = match (subject.field(), *distance) {
                 (Some(_), Distance::Near) => Distance::Changed,
                 (Some(_), Distance::Far) => Distance::Scheduling,
@@ -146,13 +134,8 @@ impl<'a> Variations<'a> {
                 if is_base {
                     facts.credit_to_baseline();
                 }
-                let names_a_file = || {
-                    traced
-                        .program
-                        .file(used.place.file)
-                        .line(used.place.line)
-                        .is_some_and(|line| line.contains("Files"))
-                };
+                let line = || traced.program.file(used.place.file).line(used.place.line);
+                let names_a_file = || line().is_some_and(|line| line.contains("Files"));
                 if !aim.file_names.is_empty() && aim.goal_lines.contains(&used.place) && names_a_file() {
                     facts.add_use("key", &aim.file_names);
                 }
@@ -217,7 +200,7 @@ fn guarded_key(program: &Program, branch: u32) -> Option<String> {
     let (file, outline) = program.statement(branch);
     let (file, first) = (program.file(file), outline.lines.first()?);
     let (line, next) = (file.line(first + 1)?, file.line(first + 2).unwrap_or_default());
-    let found = PRINTED_KEY.captures(line)?;
+    let found = regex!(r"^[\s-]*(\w+):\s*(\{\{|$)").captures(line)?;
     (!found[2].is_empty() || next.trim_start().starts_with("{{")).then(|| found[1].to_owned())
 }
 
