@@ -47,16 +47,10 @@ impl ChangedLines {
         let steps = steps.iter().map(|step| step.as_tag_tuple()).filter(|(tag, ..)| *tag != DiffTag::Equal);
         let hunks: Vec<Pair<_>> =
             steps.map(|(_, base, head)| Pair { base: numbered(base), head: numbered(head) }).collect();
-        let base = Side::new(
-            copies.base,
-            hunks.iter().flat_map(|hunk| hunk.base.clone()).collect(),
-            &mut self.places.base,
-        );
-        let head = Side::new(
-            copies.head,
-            hunks.iter().flat_map(|hunk| hunk.head.clone()).collect(),
-            &mut self.places.head,
-        );
+        let removed = hunks.iter().flat_map(|hunk| hunk.base.clone()).collect();
+        let added = hunks.iter().flat_map(|hunk| hunk.head.clone()).collect();
+        let base = Side::new(copies.base, removed, &mut self.places.base);
+        let head = Side::new(copies.head, added, &mut self.places.head);
         for hunk in hunks {
             let added: Vec<ChangedLine> = hunk.head.filter_map(|line| head.line(line, false)).collect();
             let removed = hunk.base.filter_map(|line| base.line(line, true)).skip(added.len());
@@ -99,10 +93,8 @@ impl<'a> Side<'a> {
         let lines: Vec<&str> = file.text().lines().collect();
         let begins_with = |line: u32, words: &[&str]| {
             let action = lines[line as usize - 1].trim_start().strip_prefix("{{").unwrap_or_default();
-            action
-                .split(|c: char| !c.is_alphabetic() && c != '/')
-                .find(|word| !word.is_empty())
-                .is_some_and(|word| words.contains(&word))
+            let mut all = action.split(|c: char| !c.is_alphabetic() && c != '/');
+            all.find(|word| !word.is_empty()).is_some_and(|word| words.contains(&word))
         };
         let opens =
             changed.iter().any(|&line| begins_with(line, &["if", "with", "range", "define", "block"]));
@@ -119,14 +111,8 @@ impl<'a> Side<'a> {
 
     fn line(&self, line: u32, is_removed: bool) -> Option<ChangedLine> {
         let numbers = self.statements.get(&line)?;
-        let statements = self
-            .copies
-            .iter()
-            .flat_map(|(_, file)| numbers.iter().map(|number| file.first_statement + number));
-        Some(ChangedLine {
-            place: Place { file: self.copies[0].0, line },
-            is_removed,
-            statements: statements.collect(),
-        })
+        let firsts = self.copies.iter().map(|(_, file)| file.first_statement);
+        let statements = firsts.flat_map(|first| numbers.iter().map(move |number| first + number)).collect();
+        Some(ChangedLine { place: Place { file: self.copies[0].0, line }, is_removed, statements })
     }
 }

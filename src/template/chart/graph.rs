@@ -58,10 +58,8 @@ impl<'a> Graph<'a> {
     /// The name by which a statement's body is included; `None` in a template that helm runs.
     fn body_of(&self, statement: u32) -> Option<&'a str> {
         let (file, outline) = self.program.statement(statement);
-        outline
-            .define
-            .as_deref()
-            .or(Some(self.program.file(file)).filter(|file| !file.is_run()).map(|file| &*file.name))
+        let file = self.program.file(file);
+        outline.define.as_deref().or((!file.is_run()).then_some(&*file.name))
     }
 
     pub fn statements_of(&self, file: u32) -> std::ops::Range<u32> {
@@ -158,33 +156,28 @@ impl<'a> Graph<'a> {
 impl Program {
     /// Whether the template can reach a function that changes a map. Text that users give to `tpl` is taken not to.
     pub fn may_write(&self, file: u32) -> bool {
-        self.writers
-            .get_or_init(|| {
-                let outline = |statement| self.statement(statement).1;
-                let has_write = |text: &str| {
-                    text.contains("{{")
-                        && ["set ", "merge"].iter().any(|word| {
-                            text.split("{{").skip(1).any(|action| {
-                                action.split("}}").next().is_some_and(|action| action.contains(word))
-                            })
-                        })
-                };
-                let in_text = self.parts.iter().any(|part| has_write(&part.values.to_string()))
-                    || self.files().any(|(_, file)| !file.is_template() && has_write(file.text()));
-                if !in_text && !(0..self.statements() as u32).any(|statement| outline(statement).writes) {
-                    return Vec::new();
-                }
-                let graph = Graph::new(self);
-                let writes = |statement| {
-                    let own = outline(statement);
-                    // A helper whose whole name is computed may be any.
-                    own.writes || own.runs_text && in_text || own.includes.iter().any(String::is_empty)
-                };
-                self.files()
-                    .map(|(number, file)| file.is_run() && graph.reached_from(number).into_iter().any(writes))
-                    .collect()
-            })
-            .get(file as usize)
-            == Some(&true)
+        self.writers.get_or_init(|| self.find_writers()).get(file as usize) == Some(&true)
+    }
+
+    /// For each file whether it may write, or nothing if none does.
+    fn find_writers(&self) -> Vec<bool> {
+        let outline = |statement| self.statement(statement).1;
+        let has_write = |text: &str| {
+            let mut actions = text.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
+            actions.any(|action| action.contains("set ") || action.contains("merge"))
+        };
+        let in_text = self.parts.iter().any(|part| has_write(&part.values.to_string()))
+            || self.files().any(|(_, file)| !file.is_template() && has_write(file.text()));
+        if !in_text && !(0..self.statements() as u32).any(|statement| outline(statement).writes) {
+            return Vec::new();
+        }
+        let graph = Graph::new(self);
+        let writes = |statement| {
+            let own = outline(statement);
+            // A helper whose whole name is computed may be any.
+            own.writes || own.runs_text && in_text || own.includes.iter().any(String::is_empty)
+        };
+        let reaches_write = |number| graph.reached_from(number).into_iter().any(writes);
+        self.files().map(|(number, file)| file.is_run() && reaches_write(number)).collect()
     }
 }

@@ -75,11 +75,8 @@ fn chosen<'a>(c: &Call<'_, 'a>, value: &Value<'a>, by: Option<&[Value<'a>]>) -> 
     let by = by.unwrap_or_default().iter().fold(Origin::NONE, |all, one| c.cx.union(all, one.origin));
     let origin = c.cx.also_decided(value.origin, by);
     // A random choice between constants is random too.
-    value.with(if by.is_random() && !origin.is_random() {
-        c.cx.union(origin, Origin::RANDOM)
-    } else {
-        origin
-    })
+    let becomes_random = by.is_random() && !origin.is_random();
+    value.with(if becomes_random { c.cx.union(origin, Origin::RANDOM) } else { origin })
 }
 
 fn equals_any(c: &Call) -> Evaluated<bool> {

@@ -102,11 +102,8 @@ impl<'c, 'a> Call<'c, 'a> {
                 }
             }
             if !fits {
-                return fails(format!(
-                    "{name} cannot take {} as argument {}",
-                    type_name(*arg, self.cx.is_helm_4),
-                    index + 1
-                ));
+                let given = type_name(*arg, self.cx.is_helm_4);
+                return fails(format!("{name} cannot take {given} as argument {}", index + 1));
             }
             self.cx.spend(1 + arg.as_text().map_or(0, |text| text.len() / 256))?;
         }
@@ -121,10 +118,8 @@ impl<'c, 'a> Call<'c, 'a> {
         });
         let scalars = flat
             .filter(|one| matches!(one.data, Data::Text(_) | Data::Int(..) | Data::Float(_) | Data::Bool(_)));
-        scalars
-            .take(16)
-            .filter_map(|one| Some(plain(self.cx, *one).ok().filter(|text| text.len() < 200)?.into_owned()))
-            .collect()
+        let texts = scalars.take(16).filter_map(|one| plain(self.cx, *one).ok());
+        texts.filter(|text| text.len() < 200).map(String::from).collect()
     }
 
     pub fn run(&self) -> Evaluated<Value<'a>> {

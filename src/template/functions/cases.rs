@@ -67,14 +67,9 @@ fn words(text: &str) -> Vec<(Word, String)> {
         let opens =
             kind(c) == Word::Capital && all.get(at + 1).is_some_and(|&next| kind(next) == Word::Small);
         let before = at.checked_sub(1).map(|before| kind(all[before]));
+        let goes_on = before == Some(kind(c)) || (before, kind(c)) == (Some(Word::Capital), Word::Small);
         match words.last_mut() {
-            Some((_, word))
-                if !opens
-                    && (before == Some(kind(c))
-                        || (before, kind(c)) == (Some(Word::Capital), Word::Small)) =>
-            {
-                word.push(c)
-            }
+            Some((_, word)) if !opens && goes_on => word.push(c),
             _ => words.push((kind(c), c.into())),
         }
     }
@@ -112,10 +107,9 @@ fn camel(text: &str) -> String {
     for (at, &c) in all.iter().enumerate() {
         let opens = at == first || at > first && is_separator(all[at - 1]);
         in_capitals = c.is_uppercase() && (opens || in_capitals);
+        let precedes_word = all.get(at + 1).is_some_and(|&next| !is_separator(next));
         match c {
-            _ if is_separator(c)
-                && at > first
-                && all.get(at + 1).is_some_and(|&next| !is_separator(next)) => {}
+            _ if is_separator(c) && at > first && precedes_word => {}
             _ if opens => out.push(upper(c)),
             _ if in_capitals => out.push(lower(c)),
             _ => out.push(c),

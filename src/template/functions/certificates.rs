@@ -29,15 +29,11 @@ pub const ALL: &[Function] = &[
     makes("genSignedCert", "sllia", |c| leaf(c, Some(4), None)),
     makes("genSignedCertWithKey", "sllias", |c| leaf(c, Some(4), Some(5))),
     makes("buildCustomCert", "ss", |c| {
-        let read = |index| {
-            String::from_utf8(BASE64.decode(c.text(index).as_ref()).ok()?)
-                .ok()
-                .filter(|text| text.contains("-----BEGIN "))
-        };
-        read(0).zip(read(1)).map_or_else(
-            || fails("unable to decode the certificate or its key"),
-            |(own, key)| certificate(c, &own, &key),
-        )
+        let decoded = |index| String::from_utf8(BASE64.decode(c.text(index).as_ref()).ok()?).ok();
+        match [0, 1].map(|index| decoded(index).filter(|text| text.contains("-----BEGIN "))) {
+            [Some(own), Some(key)] => certificate(c, &own, &key),
+            _ => fails("unable to decode the certificate or its key"),
+        }
     }),
 ];
 
@@ -47,12 +43,8 @@ fn pem(c: &Call, kind: &str, arguments: &str) -> Evaluated<String> {
     // Real ones differ in length too.
     let body =
         [noise(c, 300 + c.cx.seed as usize % 3 * 49)?, format!("{ARGUMENTS}{arguments}").into()].concat();
-    let lines: String = BASE64
-        .encode(body.as_ref())
-        .as_bytes()
-        .chunks(64)
-        .map(|line| String::from_utf8_lossy(line) + "\n")
-        .collect();
+    let body = BASE64.encode(&body);
+    let lines: String = body.as_bytes().chunks(64).map(|line| String::from_utf8_lossy(line) + "\n").collect();
     Ok(format!("-----BEGIN {kind}-----\n{lines}-----END {kind}-----\n"))
 }
 
@@ -87,11 +79,8 @@ fn authority<'a>(c: &Call<'_, 'a>, key: Option<usize>) -> Evaluated<Value<'a>> {
 
 fn leaf<'a>(c: &Call<'_, 'a>, signer: Option<usize>, key: Option<usize>) -> Evaluated<Value<'a>> {
     let listed = |index: usize, is_valid: fn(&str) -> bool| {
-        let items = c.args[index]
-            .items(c.cx)
-            .unwrap_or_default()
-            .iter()
-            .map(|item| item.as_text().filter(|text| is_valid(text)));
+        let items = c.args[index].items(c.cx).unwrap_or_default();
+        let items = items.iter().map(|item| item.as_text().filter(|text| is_valid(text)));
         let Some(mut all) = items.collect::<Option<Vec<_>>>() else {
             return fails("a name or an address is not valid");
         };

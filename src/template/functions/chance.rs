@@ -19,26 +19,14 @@ pub const ALL: &[Function] = &[
     makes("randNumeric", "i", |c| random(c, text(c, c.int(0), &[DIGITS])?)),
     makes("randAscii", "i", |c| random(c, text(c, c.int(0), &[SMALL, CAPITALS, DIGITS, MARKS])?)),
     makes("randBytes", "i", |c| {
-        if c.int(0) < 0 {
-            fails("negative length")
-        } else {
-            random(c, BASE64.encode(noise(c, c.int(0) as usize)?.as_ref()))
-        }
+        let Ok(length) = usize::try_from(c.int(0)) else { return fails("negative length") };
+        random(c, BASE64.encode(&noise(c, length)?))
     }),
     makes("uuidv4", "", |c| {
         let hex = text(c, 30, &[DIGITS, &SMALL[..6]])?;
         let variant = ["8", "9", "a", "b"][c.cx.seed as usize % 4];
-        random(
-            c,
-            format!(
-                "{}-{}-4{}-{variant}{}-{}",
-                &hex[..8],
-                &hex[8..12],
-                &hex[12..15],
-                &hex[15..18],
-                &hex[18..]
-            ),
-        )
+        let (version, variant) = (format!("4{}", &hex[12..15]), format!("{variant}{}", &hex[15..18]));
+        random(c, [&hex[..8], &hex[8..12], &version, &variant, &hex[18..]].join("-"))
     }),
     makes("randInt", "ii", |c| {
         let Some(span @ 1..) = c.int(1).checked_sub(c.int(0)) else { return fails("randInt needs a range") };
@@ -68,11 +56,8 @@ pub fn random<'a>(c: &Call<'_, 'a>, text: String) -> Evaluated<Value<'a>> {
     if text.is_empty() {
         return Ok("".into());
     }
-    c.cx.vary(if text.len() < SHORTEST_UNIQUE {
-        Depends::CHANCE | Depends::FEW_OUTCOMES
-    } else {
-        Depends::CHANCE
-    });
+    let few = if text.len() < SHORTEST_UNIQUE { Depends::FEW_OUTCOMES } else { Depends::empty() };
+    c.cx.vary(Depends::CHANCE | few);
     Ok(c.give(text)?.with(Origin::RANDOM))
 }
 

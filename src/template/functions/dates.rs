@@ -4,8 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::call::{Call, Function, makes};
 use crate::template::runtime::context::{Evaluated, Origin};
-use crate::template::runtime::time;
-use crate::template::runtime::time::SECOND;
+use crate::template::runtime::time::{self, SECOND};
 use crate::template::runtime::value::{Data, IntType, Time, Value, fails};
 use crate::template::trace::Depends;
 
@@ -54,12 +53,8 @@ pub const ALL: &[Function] = &[
         .saturating_abs();
         let units =
             [(365 * DAY, "y"), (30 * DAY, "mo"), (DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s")];
-        c.give(
-            units
-                .iter()
-                .find(|(unit, _)| length > *unit)
-                .map_or("0s".into(), |(unit, name)| format!("{}{name}", length / unit)),
-        )
+        let largest = units.iter().find(|(unit, _)| length > *unit);
+        c.give(largest.map_or("0s".into(), |(unit, name)| format!("{}{name}", length / unit)))
     }),
     makes("mustToDuration", "a", |c| {
         length(c, 0).map_or_else(|| fails("invalid duration"), |length| Ok(duration(length)))
@@ -166,9 +161,8 @@ fn duration<'a>(length: i64) -> Value<'a> {
 /// A duration, or a number of seconds, in nanoseconds.
 fn length(c: &Call, index: usize) -> Option<i64> {
     let of_seconds = |seconds: f64| {
-        Some((seconds * SECOND as f64).round())
-            .filter(|all| all.abs() < i64::MAX as f64)
-            .map(|all| all as i64)
+        let all = (seconds * SECOND as f64).round();
+        (all.abs() < i64::MAX as f64).then_some(all as i64)
     };
     match c.args[index].data {
         Data::Int(length, IntType::Duration) => Some(length),

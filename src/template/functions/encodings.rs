@@ -84,13 +84,10 @@ fn to_yaml<'a>(c: &Call<'_, 'a>, is_pretty: bool) -> Evaluated<Value<'a>> {
         lines[line] = part.map(|part| part.origin);
     }
     let mut last = value.origin;
-    let lines: Vec<LineOrigin> = lines
-        .into_iter()
-        .map(|own| {
-            last = own.unwrap_or(last);
-            LineOrigin { place: last.printed_by().next(), origin: last }
-        })
-        .collect();
+    let lines = Vec::from_iter(lines.into_iter().map(|own| {
+        last = own.unwrap_or(last);
+        LineOrigin { place: last.printed_by().next(), origin: last }
+    }));
     Ok(c.give(text)?.with(cx.with_lines(Origin::NONE, &lines)))
 }
 
@@ -107,11 +104,8 @@ fn failure<'a>(c: &Call<'_, 'a>, is_list: bool, found: Option<Json>) -> Value<'a
         Some(Json::Array(_)) => "array",
         Some(_) => "object",
     };
-    let lead = if c.function.name().contains("Yaml") {
-        "error unmarshaling JSON: while decoding JSON: "
-    } else {
-        ""
-    };
+    let is_yaml = c.function.name().contains("Yaml");
+    let lead = if is_yaml { "error unmarshaling JSON: while decoding JSON: " } else { "" };
     let wanted = if is_list { "[]interface {}" } else { "map[string]interface {}" };
     let words = format!("{lead}json: cannot unmarshal {kind} into Go value of type {wanted}");
     let error = Value::text(c.cx, if kind.is_empty() { UNREADABLE } else { &words });
@@ -132,10 +126,8 @@ fn read<'a>(c: &Call<'_, 'a>, json: Option<Json>, fits: fn(&Json) -> bool) -> Ev
             let starts = if given.lines().is_empty() { Vec::new() } else { key_lines(c.text(0)) };
             let of_line = |(path, line): (FieldPath, usize)| {
                 let line = given.lines().get(line)?;
-                Some((
-                    path,
-                    cx.union(line.origin, line.place.map_or(Origin::NONE, |place| cx.printed_at(place))),
-                ))
+                let printed = line.place.map_or(Origin::NONE, |place| cx.printed_at(place));
+                Some((path, cx.union(line.origin, printed)))
             };
             owned(c, &json, &mut FieldPath::default(), &starts.into_iter().filter_map(of_line).collect())?
         }
@@ -172,13 +164,10 @@ fn owned<'a>(
         Json::Bool(flag) => (*flag).into(),
         Json::Number(number) => number.as_f64().unwrap_or_default().into(),
         Json::String(text) => c.give(text)?,
-        Json::Array(items) => c.give_list(
-            items
-                .iter()
-                .enumerate()
-                .map(|(index, item)| part(index.into(), item))
-                .collect::<Evaluated<Vec<_>>>()?,
-        )?,
+        Json::Array(items) => {
+            let parts = items.iter().enumerate().map(|(index, item)| part(index.into(), item));
+            c.give_list(parts.collect::<Evaluated<Vec<_>>>()?)?
+        }
         Json::Object(entries) => {
             let entry = |(key, json): (&String, _)| {
                 Ok((&*c.cx.bump.alloc_str(key), part(key.as_str().into(), json)?))

@@ -16,9 +16,8 @@ pub const METHODS: &[Function] = &[
     makes("GetBytes", "as", |c| Ok(Data::Bytes(content(c).unwrap_or_default()).into())),
     makes("Lines", "as", |c| match content(c) {
         Some("") => fails("Lines of an empty file"),
-        text => c.give_strings(
-            text.into_iter().flat_map(|text| text.strip_suffix('\n').unwrap_or(text).split('\n')),
-        ),
+        Some(text) => c.give_strings(text.strip_suffix('\n').unwrap_or(text).split('\n')),
+        None => c.give_strings([]),
     }),
     makes("Glob", "as", |c| {
         // A pattern that is not valid matches everything.
@@ -41,12 +40,8 @@ fn content<'a>(c: &Call<'_, 'a>) -> Option<&'a str> {
 }
 
 fn by_base_name<'a>(c: &Call<'_, 'a>, spell: fn(Cx<'a>, &'a str) -> Value<'a>) -> Evaluated<Value<'a>> {
-    let mut all: Vec<Entry> = c
-        .map(0)
-        .to_vec(c.cx)
-        .into_iter()
-        .map(|(name, file)| (base(name), spell(c.cx, text_of(file))))
-        .collect();
+    let files = c.map(0).to_vec(c.cx).into_iter();
+    let mut all: Vec<Entry> = files.map(|(name, file)| (base(name), spell(c.cx, text_of(file)))).collect();
     let turns = c.cx.seed as usize % all.len().max(1);
     all.rotate_left(turns);
     let count = all.len();

@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::str::Chars;
 use std::sync::Arc;
 
-use regex::{NoExpand, Regex, RegexBuilder};
+use regex::{NoExpand, Regex, RegexBuilder, regex};
 
 use super::call::{Call, Function, makes};
 use crate::template::runtime::context::Evaluated;
@@ -44,16 +44,7 @@ pub const ALL: &[Function] = &[
         }
         strings(c, parts)
     }),
-    makes("regexQuoteMeta", "s", |c| {
-        let mut out = String::new();
-        for one in c.text(0).chars() {
-            if r"\.+*?()|[]{}^$".contains(one) {
-                out.push('\\');
-            }
-            out.push(one);
-        }
-        c.give(out)
-    }),
+    makes("regexQuoteMeta", "s", |c| c.give(regex!(r"[\\.+*?()|\[\]{}^$]").replace_all(c.text(0), r"\$0"))),
 ];
 
 fn most(c: &Call) -> usize {
@@ -80,9 +71,8 @@ fn compiled(c: &Call) -> Evaluated<Arc<Regex>> {
 fn for_replacing(c: &Call) -> Evaluated<Arc<Regex>> {
     let pattern = compiled(c)?;
     let copies = c.text(2).matches('$').count().saturating_mul(c.text(1).len());
-    c.cx.reserve(
-        pattern.find_iter(c.text(1)).count().saturating_mul(c.text(2).len()).saturating_add(copies),
-    )?;
+    let matches = pattern.find_iter(c.text(1)).count();
+    c.cx.reserve(matches.saturating_mul(c.text(2).len()).saturating_add(copies))?;
     Ok(pattern)
 }
 

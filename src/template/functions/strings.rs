@@ -40,12 +40,9 @@ pub const ALL: &[Function] = &[
     }),
     // Sprig takes each byte for a character here.
     makes("nospace", "s", |c| {
-        let kept: String = bytes(c.text(0))
-            .iter()
-            .map(|&byte| char::from(byte))
-            .filter(|one| !one.is_whitespace())
-            .collect();
-        if kept.chars().count() == bytes(c.text(0)).len() { Ok(c.args[0]) } else { c.give(kept) }
+        let all = bytes(c.text(0));
+        let kept: String = all.iter().copied().map(char::from).filter(|one| !one.is_whitespace()).collect();
+        if kept.chars().count() == all.len() { Ok(c.args[0]) } else { c.give(kept) }
     }),
     makes("initials", "s", |c| {
         c.give(c.text(0).split_whitespace().map(|word| char::from(bytes(word)[0])).collect::<String>())
@@ -72,12 +69,8 @@ pub const ALL: &[Function] = &[
     makes("dir osDir", "s", |c| c.give(clean(&c.text(0)[..c.text(0).rfind('/').map_or(0, |at| at + 1)]))),
     makes("clean osClean", "s", |c| c.give(clean(c.text(0)))),
     makes("ext osExt", "s", |c| {
-        Ok(c.text(0)
-            .rfind(['.', '/'])
-            .map(|at| &c.text(0)[at..])
-            .filter(|end| end.starts_with('.'))
-            .unwrap_or_default()
-            .into())
+        let end = c.text(0).rfind(['.', '/']).map(|at| &c.text(0)[at..]);
+        Ok(end.filter(|end| end.starts_with('.')).unwrap_or_default().into())
     }),
     makes("isAbs osIsAbs", "s", |c| Ok(c.text(0).starts_with('/').into())),
 ];
@@ -186,9 +179,7 @@ fn clean(path: &str) -> String {
     let mut kept = Vec::new();
     for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
         match (part, kept.last()) {
-            ("..", Some(&last)) if last != ".." => {
-                kept.pop();
-            }
+            ("..", Some(&last)) if last != ".." => _ = kept.pop(),
             ("..", None) if root == "/" => {}
             _ => kept.push(part),
         }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use percent_encoding::{AsciiSet, percent_decode_str, utf8_percent_encode};
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::call::{Call, Function, makes};
 use crate::support::NOT_IN_A_URL;
@@ -32,8 +32,6 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
     );
     Regex::new(&pattern).expect("a valid pattern")
 });
-static BAD_ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("%[[:xdigit:]]?([^[:xdigit:]]|$)").expect("a valid pattern"));
 
 pub const ALL: &[Function] = &[makes("urlParse", "s", parse), makes("urlJoin", "m", join)];
 
@@ -42,14 +40,12 @@ fn parse<'a>(c: &Call<'_, 'a>) -> Evaluated<Value<'a>> {
     let Some(found) = found else { return fails("unable to parse the URL") };
     let part = |name: &str| found.name(name).map_or("", |part| part.as_str());
     let is_opaque = !part("scheme").is_empty() && !part("rest").starts_with('/');
-    let (opaque, path) = if is_opaque {
-        (part("rest"), part("below").to_owned())
-    } else {
-        ("", [part("below"), part("rest")].concat())
-    };
+    let (opaque, rest) = if is_opaque { (part("rest"), "") } else { ("", part("rest")) };
+    let path = [part("below"), rest].concat();
     let has_stray_colon = part("name").contains(':')
         || !is_opaque && path.split('/').next().is_some_and(|first| first.contains(':'));
-    if has_stray_colon || BAD_ESCAPE.is_match(&path) || BAD_ESCAPE.is_match(part("fragment")) {
+    let bad_escape = regex!("%[[:xdigit:]]?([^[:xdigit:]]|$)");
+    if has_stray_colon || bad_escape.is_match(&path) || bad_escape.is_match(part("fragment")) {
         return fails("unable to parse the URL");
     }
     let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
@@ -77,14 +73,10 @@ fn join<'a>(c: &Call<'_, 'a>) -> Evaluated<Value<'a>> {
         if text.is_empty() { String::new() } else { [before, text, after].concat() }
     };
     let has_slashes = !host.is_empty() || !login.is_empty() || !scheme.is_empty() && !path.is_empty();
-    let place = [
-        if has_slashes { "//" } else { "" },
-        &around("", login, "@"),
-        host,
-        if !host.is_empty() && !path.is_empty() && !path.starts_with('/') { "/" } else { "" },
-        &utf8_percent_encode(path, IN_PATH).to_string(),
-    ]
-    .concat();
+    let slashes = if has_slashes { "//" } else { "" };
+    let slash = if !host.is_empty() && !path.is_empty() && !path.starts_with('/') { "/" } else { "" };
+    let path = utf8_percent_encode(path, IN_PATH);
+    let place = format!("{slashes}{}{host}{slash}{path}", around("", login, "@"));
     let fragment = utf8_percent_encode(fragment, IN_FRAGMENT).to_string();
     let place = if opaque.is_empty() { place } else { opaque.into() };
     c.give([around("", scheme, ":"), place, around("?", query, ""), around("#", &fragment, "")].concat())

@@ -34,10 +34,8 @@ impl<'a> Output<'a> {
             let added = origin_of(number);
             if !piece.trim().is_empty() {
                 let other = added.place.filter(|place| line.place.is_some_and(|first| first != *place));
-                line.origin = cx.union(
-                    cx.union(line.origin, added.origin),
-                    other.map_or(Origin::NONE, |place| cx.printed_at(place)),
-                );
+                let printed = other.map_or(Origin::NONE, |place| cx.printed_at(place));
+                line.origin = cx.union(cx.union(line.origin, added.origin), printed);
                 line.place = line.place.or(added.place);
             }
         }
@@ -52,12 +50,10 @@ impl<'a> Output<'a> {
         start: Place,
         within: Option<Origin<'a>>,
     ) -> Evaluated<()> {
+        let place = |number: usize| Place { line: start.line + number as u32, ..start };
         self.add(cx, text, |number| match within {
             Some(origin) => LineOrigin { place: None, origin },
-            None => LineOrigin {
-                place: Some(Place { line: start.line + number as u32, ..start }),
-                origin: Origin::NONE,
-            },
+            None => LineOrigin { place: Some(place(number)), origin: Origin::NONE },
         })
     }
 

@@ -28,23 +28,20 @@ fn translated(layout: &str, is_utc: bool, zone: &str, fraction: impl Fn(&str) ->
     let (mut out, mut rest) = (String::new(), layout);
     while let Some(first) = rest.chars().next() {
         let digits = rest[first.len_utf8()..].bytes().take_while(u8::is_ascii_digit).count();
-        let run = rest.get(1..=digits).filter(|run| {
-            ".,".contains(first)
-                && digits > 0
-                && ['0', '9'].iter().any(|&digit| run.chars().all(|c| c == digit))
-        });
+        let is_all = |digit| rest[1..=digits].chars().all(|c| c == digit);
+        let is_fraction = ".,".contains(first) && digits > 0 && (is_all('0') || is_all('9'));
         // `Janet` and `Month` are only words.
         let is_word = |part: &str| {
             matches!(part, "Jan" | "Mon") && rest[3..].starts_with(|c: char| c.is_ascii_lowercase())
         };
-        let (length, spelled) =
-            match (run, PARTS.iter().find(|(part, _)| rest.starts_with(part) && !is_word(part))) {
-                (Some(_), _) => (1 + digits, fraction(&rest[..=digits])),
-                (_, Some((part, _))) if part.starts_with('Z') && is_utc => (part.len(), "Z".into()),
-                (_, Some(("MST", _))) => (3, zone.into()),
-                (_, Some((part, spelled))) => (part.len(), (*spelled).into()),
-                _ => (first.len_utf8(), first.to_string().replace('%', "%%")),
-            };
+        let known = PARTS.iter().find(|(part, _)| rest.starts_with(part) && !is_word(part));
+        let (length, spelled) = match known {
+            _ if is_fraction => (1 + digits, fraction(&rest[..=digits])),
+            Some((part, _)) if part.starts_with('Z') && is_utc => (part.len(), "Z".into()),
+            Some(("MST", _)) => (3, zone.into()),
+            Some((part, spelled)) => (part.len(), (*spelled).into()),
+            None => (first.len_utf8(), first.to_string().replace('%', "%%")),
+        };
         out += &spelled;
         rest = &rest[length..];
     }
@@ -90,11 +87,8 @@ impl Time {
     /// Another moment, in nanoseconds since 1970, in the same zone.
     pub fn at(self, moment: i128) -> Self {
         let second = i128::from(SECOND);
-        Self {
-            seconds: moment.div_euclid(second) as i64,
-            nanoseconds: moment.rem_euclid(second) as i32,
-            ..self
-        }
+        let (seconds, nanoseconds) = (moment.div_euclid(second) as i64, moment.rem_euclid(second) as i32);
+        Self { seconds, nanoseconds, ..self }
     }
 }
 
@@ -108,10 +102,8 @@ pub fn duration(nanoseconds: i64) -> String {
     let (sign, size) = (if nanoseconds < 0 { "-" } else { "" }, nanoseconds.unsigned_abs());
     let decimal = |amount: u64, places: u32| {
         let unit = 10u64.pow(places);
-        format!("{}.{:02$}", amount / unit, amount % unit, places as usize)
-            .trim_end_matches('0')
-            .trim_end_matches('.')
-            .to_owned()
+        let text = format!("{}.{:02$}", amount / unit, amount % unit, places as usize);
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
     };
     let minute = 60 * SECOND as u64;
     match size {
@@ -136,17 +128,15 @@ pub fn parse_duration(text: &str) -> Option<i64> {
         let (amount, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
         let unit;
         (unit, rest) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let units = [
-            ("ns", 1),
-            ("us", 1000),
-            ("µs", 1000),
-            ("μs", 1000),
-            ("ms", 1_000_000),
-            ("s", SECOND),
-            ("m", 60 * SECOND),
-            ("h", 3600 * SECOND),
-        ];
-        let (_, size) = units.into_iter().find(|(name, _)| *name == unit)?;
+        let size = match unit {
+            "ns" => 1,
+            "us" | "µs" | "μs" => 1000,
+            "ms" => 1_000_000,
+            "s" => SECOND,
+            "m" => 60 * SECOND,
+            "h" => 3600 * SECOND,
+            _ => return None,
+        };
         let amount: f64 = amount.parse().ok()?;
         total = total
             .checked_add((amount as i64).checked_mul(size)?)?

@@ -10,7 +10,8 @@ use bumpalo::Bump;
 use foldhash::HashMap;
 use typed_arena::Arena;
 
-use crate::support::{Digest, limits};
+use crate::support::Digest;
+use crate::support::limits::{NESTING, TEMPLATE_BYTES, TEMPLATE_STEPS};
 use crate::template::chart::program::Program;
 use crate::template::syntax::Parsed;
 use crate::template::trace::{Depends, Log, Place, Read, Stop, Use};
@@ -101,11 +102,8 @@ impl<'a> Context<'a> {
     /// Counts work against the limit. Each step is about as long as a function call.
     pub fn spend(&self, steps: usize) -> Evaluated<()> {
         self.steps.set(self.steps.get().saturating_add(steps));
-        if self.steps.get() > limits::TEMPLATE_STEPS {
-            return Err(Stop::Beyond(format!(
-                "it takes more than the limit of {} steps",
-                limits::TEMPLATE_STEPS
-            )));
+        if self.steps.get() > TEMPLATE_STEPS {
+            return Err(Stop::Beyond(format!("it takes more than the limit of {TEMPLATE_STEPS} steps")));
         }
         Ok(())
     }
@@ -117,22 +115,17 @@ impl<'a> Context<'a> {
 
     /// The same while building a text that has `built` bytes so far.
     pub fn reserve_beyond(&self, built: usize, bytes: usize) -> Evaluated<()> {
-        if (self.bump.allocated_bytes() + built).saturating_add(bytes) > limits::TEMPLATE_BYTES {
-            return Err(Stop::Beyond(format!(
-                "it makes more than the limit of {} MiB",
-                limits::TEMPLATE_BYTES >> 20
-            )));
+        if (self.bump.allocated_bytes() + built).saturating_add(bytes) > TEMPLATE_BYTES {
+            let mebibytes = TEMPLATE_BYTES >> 20;
+            return Err(Stop::Beyond(format!("it makes more than the limit of {mebibytes} MiB")));
         }
         self.spend(bytes / 256)
     }
 
     /// The next depth in a walk over a value. It is limited because a value may hold itself.
     pub fn descend(&self, depth: usize) -> Evaluated<usize> {
-        if depth > limits::NESTING {
-            return Err(Stop::Beyond(format!(
-                "a value nests deeper than the limit of {} levels",
-                limits::NESTING
-            )));
+        if depth > NESTING {
+            return Err(Stop::Beyond(format!("a value nests deeper than the limit of {NESTING} levels")));
         }
         self.spend(1).map(|()| depth + 1)
     }
@@ -155,12 +148,9 @@ impl<'a> Context<'a> {
     /// Records that the chart values behind `origin` were given to a function or a keyword.
     pub fn log_use(&self, origin: Origin<'a>, by: &'static str, literals: &[String]) {
         for path in origin.values().take(4) {
-            self.log.borrow_mut().uses.push(Use {
-                place: self.place.get(),
-                path: self.spell(path),
-                by,
-                literals: literals.to_vec(),
-            });
+            let used =
+                Use { place: self.place.get(), path: self.spell(path), by, literals: literals.to_vec() };
+            self.log.borrow_mut().uses.push(used);
         }
     }
 }

@@ -100,11 +100,8 @@ impl<'a> Context<'a> {
 
     /// The origin of the chart value at a path that has just been numbered.
     pub(super) fn new_path_origin(&self, path: PathId) -> Origin<'a> {
-        self.origin(Known {
-            causes: self.bump.alloc([Cause::Value(path)]),
-            path: Some(path),
-            ..Known::default()
-        })
+        let causes = self.bump.alloc([Cause::Value(path)]);
+        self.origin(Known { causes, path: Some(path), ..Known::default() })
     }
 
     /// The origin of something made from both.
@@ -146,13 +143,9 @@ impl<'a> Context<'a> {
 
     /// The same value, now also decided by something.
     pub fn also_decided(&self, origin: Origin<'a>, by: Origin<'a>) -> Origin<'a> {
-        match self.deciding(by) {
-            Origin(None) => origin,
-            by => self.origin(Known {
-                causes: self.union(origin, by).causes(),
-                ..origin.0.copied().unwrap_or_default()
-            }),
-        }
+        let by @ Origin(Some(_)) = self.deciding(by) else { return origin };
+        let causes = self.union(origin, by).causes();
+        self.origin(Known { causes, ..origin.0.copied().unwrap_or_default() })
     }
 
     pub fn printed_at(&self, place: Place) -> Origin<'a> {
@@ -160,10 +153,8 @@ impl<'a> Context<'a> {
     }
 
     pub fn with_lines(&self, origin: Origin<'a>, lines: &[LineOrigin<'a>]) -> Origin<'a> {
-        self.origin(Known {
-            lines: self.bump.alloc_slice_copy(lines),
-            ..origin.0.copied().unwrap_or_default()
-        })
+        let lines = self.bump.alloc_slice_copy(lines);
+        self.origin(Known { lines, ..origin.0.copied().unwrap_or_default() })
     }
 }
 

@@ -133,8 +133,6 @@ impl<'f> Reader<'f, '_> {
                 digits => digits.parse().ok(),
             }
         };
-        number
-            .filter(|number: &i64| number.unsigned_abs() as usize <= WIDEST)
-            .map_or(Size::Invalid, Size::Given)
+        number.filter(|size: &i64| size.unsigned_abs() as usize <= WIDEST).map_or(Size::Invalid, Size::Given)
     }
 }

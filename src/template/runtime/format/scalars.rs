@@ -2,14 +2,10 @@
 
 use std::fmt::Write;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use crate::template::bytes::{bytes, stray};
-
-static PRINTABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[\pL\pM\pN\pP\pS]").expect("a valid pattern"));
 
 /// One directive of a format, such as `%-8.2f`.
 #[derive(Clone, Copy, Default)]
@@ -76,7 +72,7 @@ pub fn quoted(text: &str, quote: char, only_ascii: bool) -> String {
 }
 
 pub fn is_printable(c: char) -> bool {
-    c == ' ' || PRINTABLE.is_match(c.encode_utf8(&mut [0; 4]))
+    c == ' ' || regex!(r"[\pL\pM\pN\pP\pS]").is_match(c.encode_utf8(&mut [0; 4]))
 }
 
 pub fn pad(out: &mut String, text: &str, spec: Spec) {
@@ -87,14 +83,11 @@ pub fn pad(out: &mut String, text: &str, spec: Spec) {
 
 /// Zeros go between the sign and the digits.
 fn write_signed(out: &mut String, is_negative: bool, prefix: &str, digits: &str, spec: Spec) {
-    let sign = if is_negative {
-        "-"
-    } else if spec.plus && spec.verb != 'v' {
-        "+"
-    } else if spec.space {
-        " "
-    } else {
-        ""
+    let sign = match is_negative {
+        true => "-",
+        false if spec.plus && spec.verb != 'v' => "+",
+        false if spec.space => " ",
+        false => "",
     };
     let width = if spec.zero { spec.width.saturating_sub(sign.len()) } else { 0 };
     let zeros = "0".repeat(width.saturating_sub(digits.len()));
@@ -106,6 +99,10 @@ pub fn write_int(out: &mut String, number: i64, spec: Spec) -> Option<()> {
     let size = number.unsigned_abs();
     let character =
         || u32::try_from(number).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER);
+    let mut padded = |text: String| {
+        pad(out, &text, spec);
+        Some(())
+    };
     let (prefix, digits) = match spec.verb {
         'd' | 'v' => ("", size.to_string()),
         'b' => ("0b", format!("{size:b}")),
@@ -113,18 +110,9 @@ pub fn write_int(out: &mut String, number: i64, spec: Spec) -> Option<()> {
         'O' => ("0o", format!("{size:o}")),
         'x' => ("0x", format!("{size:x}")),
         'X' => ("0X", format!("{size:X}")),
-        'c' => {
-            pad(out, &character().to_string(), spec);
-            return Some(());
-        }
-        'q' => {
-            pad(out, &quoted(&character().to_string(), '\'', spec.plus), spec);
-            return Some(());
-        }
-        'U' => {
-            pad(out, &format!("U+{:04X}", number as u64), spec);
-            return Some(());
-        }
+        'c' => return padded(character().to_string()),
+        'q' => return padded(quoted(&character().to_string(), '\'', spec.plus)),
+        'U' => return padded(format!("U+{:04X}", number as u64)),
         _ => return None,
     };
     let digits = if spec.precision == Some(0) && size == 0 {
@@ -176,11 +164,8 @@ pub fn write_text(out: &mut String, text: &str, spec: Spec) -> Option<()> {
         'x' | 'X' => {
             let all = bytes(text);
             let prefix = |index: usize| if spec.sharp && (spec.space || index == 0) { "0x" } else { "" };
-            let pairs = all
-                .iter()
-                .take(spec.precision.unwrap_or(usize::MAX))
-                .enumerate()
-                .map(|(index, byte)| format!("{}{byte:02x}", prefix(index)));
+            let kept = all.iter().take(spec.precision.unwrap_or(usize::MAX));
+            let pairs = kept.enumerate().map(|(index, byte)| format!("{}{byte:02x}", prefix(index)));
             let hex = pairs.collect::<Vec<_>>().join(if spec.space { " " } else { "" });
             pad(out, &if spec.verb == 'X' { hex.to_uppercase() } else { hex }, spec)
         }

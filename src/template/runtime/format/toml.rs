@@ -28,11 +28,10 @@ fn converted<'a>(cx: Cx<'a>, value: &toml::Value) -> Value<'a> {
 pub fn text<'a>(cx: Cx<'a>, value: Value<'a>) -> Evaluated<String> {
     let mut out = String::new();
     match value.as_map() {
-        Some(map) => table(cx, &mut out, map, &[])?,
-        None if value.is_nil() => return fails("toToml of nil"),
-        None => out = inline(cx, value, 0)?,
+        Some(map) => table(cx, &mut out, map, &[]).map(|()| out),
+        None if value.is_nil() => fails("toToml of nil"),
+        None => inline(cx, value, 0),
     }
-    Ok(out)
 }
 
 /// The tables that a value is: itself, or the items of a list that has nothing else.
@@ -66,11 +65,8 @@ fn table<'a>(cx: Cx<'a>, out: &mut String, map: &Map<'a>, path: &[String]) -> Ev
             if !out.is_empty() && (is_list || path.len() == 1) {
                 out.push('\n');
             }
-            *out += &if is_list {
-                format!("{indent}[[{}]]\n", path.join("."))
-            } else {
-                format!("{indent}[{}]\n", path.join("."))
-            };
+            let (open, close) = if is_list { ("[[", "]]") } else { ("[", "]") };
+            *out += &format!("{indent}{open}{}{close}\n", path.join("."));
             table(cx, out, map, &path)?;
         }
     }
@@ -95,10 +91,8 @@ fn inline<'a>(cx: Cx<'a>, value: Value<'a>, depth: usize) -> Evaluated<String> {
         ),
         Data::Map(map) => {
             let entry = |(name, value)| Ok(format!("{} = {}", key(name), inline(cx, value, depth)?));
-            format!(
-                "{{{}}}",
-                ordered(cx, map).into_iter().map(entry).collect::<Evaluated<Vec<_>>>()?.join(", ")
-            )
+            let entries = ordered(cx, map).into_iter().map(entry).collect::<Evaluated<Vec<_>>>()?;
+            format!("{{{}}}", entries.join(", "))
         }
         _ => json::text(cx, value, json::Style::Raw)?,
     };

@@ -2,7 +2,7 @@
 
 use crate::template::runtime::value::{Data, IntType, ListType, MapType, Struct, Value};
 
-/// `%T`. `is_helm_4` is for helm 4, which keeps its types in another package.
+/// `%T`. Helm 4 keeps its types in another package.
 pub fn type_name(value: Value, is_helm_4: bool) -> &'static str {
     let by_helm = |three, four| if is_helm_4 { four } else { three };
     match value.data {

@@ -24,12 +24,8 @@ static AMBIGUOUS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// With `is_pretty` it is `toYamlPretty`, which indents lists, folds no line and does not go through JSON.
 pub fn text<'a>(cx: Cx<'a>, value: Value<'a>, is_pretty: bool) -> Evaluated<String> {
-    let mut writer = Writer {
-        cx,
-        is_pretty,
-        events: vec![Event::stream_start(Encoding::Utf8), Event::document_start(None, &[], true)],
-        bytes: 0,
-    };
+    let events = vec![Event::stream_start(Encoding::Utf8), Event::document_start(None, &[], true)];
+    let mut writer = Writer { cx, is_pretty, events, bytes: 0 };
     writer.value(value, 0)?;
     let mut out = Vec::new();
     let mut emitter = Emitter::new();
@@ -57,12 +53,9 @@ impl<'a> Writer<'a> {
         let depth = self.cx.descend(depth)?;
         match shape(self.cx, value)? {
             Shape::Literal(word) => {
+                let is_whole = || word.parse::<i64>().is_ok() || word.parse::<u64>().is_ok();
                 let word = match value.data {
-                    Data::Float(number)
-                        if self.is_pretty || word.parse::<i64>().is_err() && word.parse::<u64>().is_err() =>
-                    {
-                        shortest(number, -4..6)
-                    }
+                    Data::Float(number) if self.is_pretty || !is_whole() => shortest(number, -4..6),
                     _ if word == "-0" => "0".into(),
                     _ => word,
                 };
@@ -79,11 +72,8 @@ impl<'a> Writer<'a> {
                 // The order is not always a consistent one, on which the standard sort may panic.
                 let mut sorted = Vec::with_capacity(entries.len());
                 for entry in entries {
-                    let after = sorted
-                        .iter()
-                        .rev()
-                        .take_while(|(key, _): &&(&str, _)| natural(key, entry.0).is_gt())
-                        .count();
+                    let is_later = |(key, _): &&(&str, _)| natural(key, entry.0).is_gt();
+                    let after = sorted.iter().rev().take_while(is_later).count();
                     self.cx.spend(after)?;
                     sorted.insert(sorted.len() - after, entry);
                 }
@@ -136,10 +126,8 @@ fn natural(a: &str, b: &str) -> Ordering {
     let number = |text: &str| {
         let digits = text[at..].bytes().take_while(u8::is_ascii_digit);
         let start = i64::from(before && (x == '0' || y == '0'));
-        (
-            digits.clone().fold(start, |all, digit| all.wrapping_mul(10).wrapping_add((digit - b'0').into())),
-            digits.count(),
-        )
+        let append = |all: i64, digit: u8| all.wrapping_mul(10).wrapping_add((digit - b'0').into());
+        (digits.clone().fold(start, append), digits.count())
     };
     (number(a), x).cmp(&(number(b), y))
 }
