@@ -13,6 +13,7 @@ mod gitops;
 mod manifest;
 mod model;
 mod noise;
+mod proof;
 mod render;
 mod report;
 mod run;

@@ -6,11 +6,12 @@ use regex::Regex;
 use syn::visit::{self, Visit};
 
 /// A module may use those in the layers before it.
-const LAYERS: [&[&str]; 15] = [
+const LAYERS: [&[&str]; 16] = [
     &["support"],
     &["manifest"],
     &["model"],
     &["config", "tools", "template", "report"],
+    &["proof"],
     &["sources"],
     &["gitops"],
     &["targets"],

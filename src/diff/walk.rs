@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::manifest::{FieldPath, Lenient, Step, is_quantity, is_unordered, nanos};
+use crate::manifest::{FieldPath, Lenient, Step, is_quantity, is_scheduling_default, is_unordered, nanos};
 use crate::model::Op;
 
 /// How many pairs of items of an unordered list are compared field by field.
@@ -194,16 +194,7 @@ fn mean_the_same(path: &FieldPath, before: Option<&Value>, after: Option<&Value>
         (Some(old), Some(new)) => {
             is_quantity(&path.keys()) && nanos(old).is_some() && nanos(old) == nanos(new)
         }
-        (Some(only), None) | (None, Some(only)) => matches!(
-            (&path.keys()[..], &*only.printed()),
-            ([.., "tolerations", "operator"], "Equal")
-                | ([.., "spec", "schedulerName"], "default-scheduler")
-                | (["volumeBindingMode"], "Immediate")
-                | ([.., "requests" | "exactly" | "firstAvailable", "allocationMode"], "ExactCount")
-                | ([.., "devices", "requests", "count"] | [.., "exactly" | "firstAvailable", "count"], "1")
-                | ([.., "topologySpreadConstraints", "nodeAffinityPolicy"], "Honor")
-                | ([.., "topologySpreadConstraints", "nodeTaintsPolicy"], "Ignore")
-        ),
+        (Some(only), None) | (None, Some(only)) => is_scheduling_default(&path.keys(), only),
         (None, None) => true,
     }
 }

@@ -14,8 +14,8 @@ use crate::config::Matrix;
 use crate::diff::Difference;
 use crate::manifest::{FieldPath, walk_mut};
 use crate::model::{
-    CellRecord, Change, ChartRecord, Circumstance, Class, Finding, Report, Rule, SourceLine, TemplateLine,
-    Witness,
+    CellRecord, Change, ChartRecord, Circumstance, Class, Expressions, Finding, ProofVerdict, Report, Rule,
+    SourceLine, TemplateLine, Witness,
 };
 use crate::noise::{REDACTED, Replacement, Secrets, is_secret_name, redacted};
 use crate::render::{PlannedCell, RenderedGroup, Request};
@@ -65,6 +65,10 @@ impl Finisher<'_, '_> {
         }
         report.cells.extend(self.cells(groups, &results.validated, &record));
         self.point_at_causes(&mut report);
+        for proof in report.proofs.iter_mut().filter(|proof| proof.verdict == ProofVerdict::Unknown) {
+            let is_its = |one: &&Finding| one.rule == Rule::Unproved && one.resource == proof.resource;
+            proof.source = report.findings.iter().find(is_its).and_then(|finding| finding.source.clone());
+        }
         report.name_chart(&record.name);
         report.charts.push(ChartRecord {
             arguments: self.hidden(&record.arguments),
@@ -72,6 +76,7 @@ impl Finisher<'_, '_> {
             workloads: results.workloads,
             changed_lines: results.changed_lines,
             exercised_lines: results.exercised_lines,
+            identical: results.identical,
             ..record
         });
         report
@@ -304,7 +309,11 @@ impl Finisher<'_, '_> {
             if finding.rule.record().quotes_helm { Secrets::hide_in_error } else { Secrets::hide_in_message };
         let [message, cause] = [&finding.message, &finding.cause].map(|text| hide(self.secrets, text));
         let witness = finding.witness.as_ref().map(|witness| without_secrets(witness, Some(self.secrets)));
-        let hidden = Finding { message, cause, witness, ..finding.clone() };
+        let expressions = finding.expressions.as_ref().map(|Expressions { before, after }| Expressions {
+            before: hide(self.secrets, before),
+            after: hide(self.secrets, after),
+        });
+        let hidden = Finding { message, cause, witness, expressions, ..finding.clone() };
         let subject = finding.is_acceptable().then(|| {
             let mut subject = Subject::of_finding(&hidden);
             subject.decided_by = decided_by;

@@ -25,6 +25,8 @@ pub struct Results {
     pub on_lines: Vec<(Finding, bool)>,
     pub changed_lines: usize,
     pub exercised_lines: usize,
+    /// Set if a proof for all values was tried.
+    pub identical: Option<bool>,
 }
 
 /// Something that helm showed under a witness.
@@ -85,6 +87,7 @@ impl Results {
         self.workloads.extend(other.workloads);
         self.explored.extend(other.explored);
         self.on_lines.extend(other.on_lines);
+        self.identical = self.identical.or(other.identical);
         self.changed_lines += other.changed_lines;
         self.exercised_lines += other.exercised_lines;
     }

@@ -5,6 +5,7 @@
 
 use serde_json::Value;
 
+use super::Lenient;
 use super::pods::{PREFERRED, REQUIRED};
 use super::resource::{is_built_in, is_string_map};
 
@@ -26,6 +27,25 @@ pub fn is_unordered(parent: &str, key: &str) -> bool {
         (parent, key),
         ("matchExpressions" | "matchFields", "values") | (REQUIRED | "podAffinityTerm", "namespaces")
     )
+}
+
+/// Whether the value only spells out what Kubernetes takes for a scheduling field that is absent.
+pub fn is_scheduling_default(keys: &[&str], value: &Value) -> bool {
+    matches!(
+        (keys, &*value.printed()),
+        ([.., "tolerations", "operator"], "Equal")
+            | ([.., "spec", "schedulerName"], "default-scheduler")
+            | (["volumeBindingMode"], "Immediate")
+            | ([.., "requests" | "exactly" | "firstAvailable", "allocationMode"], "ExactCount")
+            | ([.., "devices", "requests", "count"] | [.., "exactly" | "firstAvailable", "count"], "1")
+            | ([.., "topologySpreadConstraints", "nodeAffinityPolicy"], "Honor")
+            | ([.., "topologySpreadConstraints", "nodeTaintsPolicy"], "Ignore")
+    )
+}
+
+/// Whether this empty map, list or string is as good as no field. It is `typed` if Kubernetes' own types read it.
+pub fn is_as_absent(parent: &str, key: &str, empty: &Value, typed: bool) -> bool {
+    !is_string_map(parent) && reads_as_absent(parent, key, empty, Scope { kind: "", typed, patch: false })
 }
 
 /// Fields, in any kind, for which empty and absent are the same.

@@ -24,7 +24,7 @@ pub mod yaml;
 
 use serde_json::Value;
 
-pub use canonical::{canonical_field, is_unordered};
+pub use canonical::{canonical_field, is_as_absent, is_scheduling_default, is_unordered};
 pub use lines::{Documents, lines_of};
 pub use nesting::Nesting;
 pub use path::{FieldPath, Step, any_node, each_node, walk, walk_mut};
@@ -35,7 +35,7 @@ pub use quantity::{is_quantity, nanos};
 pub use reader::{Chunk, Reader, Render};
 pub use resource::{ARGO_HOOK, HOOKS, Identity, Resource, is_string_map};
 pub use scalar::resolve;
-pub use scheduling::{Bearing, POD_FIELDS};
+pub use scheduling::{Bearing, POD_FIELDS, is_scheduling_word};
 pub use select::{Select, null_as_default, places, rooted, starts_at_pod};
 pub use selector::{LabelIndex, Labels, Requirement, Selector, labels};
 pub use values::{holds, is_set, lookup};

@@ -167,6 +167,41 @@ impl Layout {
         layout
     }
 
+    /// For any resource of a kind. A custom one is taken to have its pod where most have.
+    pub fn of_kind(api_version: &str, kind: &str) -> Self {
+        let resource = Resource::new(serde_json::json!({"apiVersion": api_version, "kind": kind}), "");
+        let mut layout = Self { is_for_yunikorn: true, ..resource.layout() };
+        if !layout.built_in {
+            layout.pod_keys.push(["spec", "template", "spec"].map(String::from).into());
+        }
+        layout
+    }
+
+    /// The keys below a path that lead to a field which places pods, as far as the table spells them out.
+    pub fn keys_below(&self, keys: &[&str]) -> Vec<&str> {
+        let mut below: Vec<&str> = scheduling::parts_below(&self.group, &self.kind, keys);
+        for pod in self
+            .pod_keys
+            .iter()
+            .filter(|pod| self.built_in && pod.iter().zip(keys).all(|(own, key)| own == key))
+        {
+            below.extend(pod.get(keys.len()).map(String::as_str));
+            below.extend(POD_FIELDS.into_iter().filter(|_| pod.len() == keys.len()));
+        }
+        below
+    }
+
+    /// Whether any field of such a resource can place pods.
+    pub fn can_place(&self) -> bool {
+        self.metadata_counts() || !self.keys_below(&[]).is_empty()
+    }
+
+    fn metadata_counts(&self) -> bool {
+        !self.built_in
+            || !self.pod_keys.is_empty()
+            || matches!(&*self.kind, "Namespace" | "PersistentVolume" | "PersistentVolumeClaim")
+    }
+
     pub fn is_pod_spec(&self, keys: &[&str]) -> bool {
         self.pod_keys.iter().any(|pod| pod == keys)
     }
@@ -180,10 +215,7 @@ impl Layout {
         if self.scheduling_field(path).is_some() || scheduling::is_claim_of_container(&keys) {
             return Some(Bearing::Placement);
         }
-        let metadata_counts = !self.built_in
-            || !self.pod_keys.is_empty()
-            || matches!(&*self.kind, "Namespace" | "PersistentVolume" | "PersistentVolumeClaim");
-        if metadata_counts && path.is_label_or_annotation() {
+        if self.metadata_counts() && path.is_label_or_annotation() {
             return scheduling::of_metadata(&self.kind, without_anchor(keys.last()?), self.is_for_yunikorn);
         }
         None

@@ -156,6 +156,30 @@ pub fn of_part(group: &str, kind: &str, keys: &[&str]) -> Option<Bearing> {
     PARTS.iter().find(fits).map(|(.., bearing)| *bearing)
 }
 
+/// The keys that lead on from `keys` to a part of this kind that places pods.
+pub fn parts_below(group: &str, kind: &str, keys: &[&str]) -> Vec<&'static str> {
+    let rows = PARTS.iter().filter(|(own_group, own_kind, _, bearing)| {
+        *bearing == Bearing::Placement && [group, "*"].contains(own_group) && [kind, "*"].contains(own_kind)
+    });
+    // No built-in kind has the parts that any custom one may.
+    let rows = rows.filter(|(own_group, ..)| *own_group != "*" || group.contains('.'));
+    let paths = rows.map(|(_, _, start, _)| if start.is_empty() { &["metadata", "name"] } else { *start });
+    paths
+        .filter(|path| path.iter().zip(keys).all(|(own, key)| own == key))
+        .filter_map(|path| path.get(keys.len()).copied())
+        .collect()
+}
+
+/// Whether a word of a template or of its values is the name of something that places pods.
+pub fn is_scheduling_word(word: &str) -> bool {
+    let places =
+        |(start, bearing): &(&str, Bearing)| *bearing == Bearing::Placement && word.starts_with(start);
+    METADATA.iter().any(places)
+        || word
+            .split(['.', '/', '-'])
+            .any(|part| part == "claims" || part == "nodeName" || is_custom_field(part))
+}
+
 /// What a label or an annotation affects.
 pub fn of_metadata(kind: &str, name: &str, is_for_yunikorn: bool) -> Option<Bearing> {
     let is_queue = is_for_yunikorn && YUNIKORN_LABELS.contains(&name);

@@ -37,6 +37,7 @@ impl Report {
         self.schema = SCHEMA;
         self.cells.sort_by_key(|cell| cell.position);
         self.fold();
+        self.settle_proofs();
         self.summary = self.counts();
         self.advise();
         let failed = self.changes.iter().any(Change::fails)
@@ -63,6 +64,8 @@ impl Report {
             not_validated: self.cells.iter().map(|cell| cell.not_validated).sum(),
             changed_lines: self.charts.iter().map(|chart| chart.changed_lines).sum(),
             exercised_lines: self.charts.iter().map(|chart| chart.exercised_lines).sum(),
+            proof: self.proof(),
+            identical: self.is_identical(),
         }
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::record::Circumstance;
-use super::{Change, Rule, Severity, SourceLine, TemplateLine, Witness};
+use super::{Change, Expressions, Rule, Severity, SourceLine, TemplateLine, Witness};
 use crate::manifest::Resource;
 
 /// What a finding is about, where its rule does not say.
@@ -72,6 +72,9 @@ pub struct Finding {
     /// How the render differs from its snapshot, or what an upgrade may not change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+    /// For `unproved`: the part that differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expressions: Option<Expressions>,
     /// The template's path in the repository.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
@@ -125,6 +128,7 @@ impl Finding {
             cluster: None,
             refuses: None,
             changes: Vec::new(),
+            expressions: None,
             file: None,
             line: None,
             source: None,

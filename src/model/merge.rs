@@ -13,7 +13,7 @@ impl Report {
         macro_rules! in_each {
             ($($list:ident),*) => {$(self.$list.iter_mut().for_each(|entry| name.clone_into(&mut entry.chart));)*};
         }
-        in_each!(cells, changes, findings, not_covered, masked, raw, wiring, placements);
+        in_each!(cells, changes, findings, proofs, not_covered, masked, raw, wiring, placements);
     }
 
     /// Adds the entries of another part of the run.
@@ -23,6 +23,7 @@ impl Report {
                 Some(known) => {
                     known.coverage = known.coverage.take().or(chart.coverage);
                     known.workloads.extend(chart.workloads);
+                    known.identical = known.identical.or(chart.identical);
                     known.changed_lines += chart.changed_lines;
                     known.exercised_lines += chart.exercised_lines;
                 }
@@ -33,6 +34,7 @@ impl Report {
         self.cells.extend(part.cells);
         self.changes.extend(part.changes);
         self.findings.extend(part.findings);
+        self.proofs.extend(part.proofs);
         self.wiring.extend(part.wiring);
         self.placements.extend(part.placements);
         self.masked.extend(part.masked);

@@ -8,6 +8,7 @@ mod finding;
 mod fold;
 mod grade;
 mod merge;
+mod proofs;
 mod record;
 mod report;
 mod rules;
@@ -18,6 +19,7 @@ pub use change::{Change, Class, Op, SourceLine, TemplateLine, Witness};
 pub use coverage::*;
 pub use finding::{Detail, Finding, Refused};
 
+pub use proofs::{Assumed, Assumption, Expressions, Proof, ProofVerdict};
 pub use record::{Circumstance, Risk, Severity};
 pub use report::*;
 pub use rules::Rule;
@@ -36,4 +38,4 @@ macro_rules! display_as_in_json {
         }
     )*};
 }
-display_as_in_json!(Bump, Class, Op, Rule, Severity);
+display_as_in_json!(Bump, Class, Op, ProofVerdict, Rule, Severity);

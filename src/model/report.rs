@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Class, Coverage, Finding};
+use super::{Change, Class, Coverage, Finding, Proof, ProofVerdict};
 use crate::support::without_flag;
 
 /// The version of the JSON format.
@@ -24,6 +24,9 @@ pub struct Report {
     pub summary: Summary,
     pub changes: Vec<Change>,
     pub findings: Vec<Finding>,
+    /// One for each workload, and for anything else that could not be proved.
+    #[serde(default)]
+    pub proofs: Vec<Proof>,
     pub wiring: Vec<Wire>,
     pub placements: Vec<Placement>,
     /// Fields left out of the comparison, and why.
@@ -68,6 +71,12 @@ pub struct Summary {
     /// How many of those ran.
     #[serde(default)]
     pub exercised_lines: usize,
+    /// The worst verdict in `proofs`. Absent where no proof was tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<ProofVerdict>,
+    /// Whether the whole output is proved to be the same for all values, version labels aside.
+    #[serde(default)]
+    pub identical: bool,
 }
 
 /// A chart, kustomization, set of manifests or release that the run looked at.
@@ -110,6 +119,9 @@ pub struct ChartRecord {
     /// How many of those ran.
     #[serde(default)]
     pub exercised_lines: usize,
+    /// Whether its whole output is proved to be the same, version labels aside. Absent unless a proof for all values was tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identical: Option<bool>,
 }
 
 impl ChartRecord {

@@ -177,6 +177,21 @@ rules! {
     /// Mend the chart or the claim.
     Expect: error(),
 
+    /// A change to scheduling could not be proved harmless, and no values were found that show it.
+    ///
+    /// Some user's pods may move. It is only a warning if the prover could not read the template, and nothing in
+    /// the edit points at scheduling.
+    ///
+    /// ```diff
+    /// --- chart/templates/deployment.yaml
+    /// +      {{- if eq (sha1sum .Release.Name) "0" }}
+    /// +      nodeName: a
+    /// +      {{- end }}
+    /// ```
+    ///
+    /// Compare the two expressions. Restore the old one, or `accept` the change.
+    Unproved: error().compares().guards_pods(),
+
     /// A scheduling value reached a workload on the baseline, and no longer does.
     ///
     /// The pods of all who set it move, although no case shows that.

@@ -104,7 +104,7 @@ impl Traced {
         Self { request: request.clone(), program, trace: Trace::default(), apis, keys_read: OnceLock::new() }
     }
 
-    pub(super) fn with_inputs<T>(&self, work: impl FnOnce(&Inputs) -> T) -> T {
+    pub fn with_inputs<T>(&self, work: impl FnOnce(&Inputs) -> T) -> T {
         let (release, values) = (&self.request.input.release, &self.request.input.values);
         let dialect = &self.program.tracer.dialect;
         let apis = dialect.claimed_apis.iter().chain(&self.apis);

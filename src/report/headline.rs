@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::model::{
-    BaselineState, Class, Comparison, Coverage, LineCoverage, Op, Report, Revision, Rule, Severity, Verdict,
+    BaselineState, Class, Comparison, Coverage, LineCoverage, Op, ProofVerdict, Report, Revision, Rule,
+    Severity, Verdict,
 };
 use crate::support::{count, some_of};
 
@@ -28,11 +29,29 @@ pub fn text(report: &Report) -> String {
 pub fn parts(report: &Report) -> Vec<String> {
     let summary = &report.summary;
     let of_class = |class: Class| report.changes.iter().filter(move |change| change.class == class);
-    let mut parts = vec![if summary.compared > 0 && report.command != "place" {
-        comparison(report)
-    } else {
-        without_comparison(report)
+    let is_proved = summary.proof == Some(ProofVerdict::Proved)
+        && summary.compared > 0
+        && report.charts.iter().any(|chart| chart.identical.is_some());
+    let mut parts = vec![match summary.compared {
+        _ if is_proved => proved(report),
+        1.. if report.command != "place" => comparison(report),
+        _ => without_comparison(report),
     }];
+    let lacks_cause = report.verdict == Verdict::Fail && (is_proved || parts[0].starts_with("0 "));
+    let unknown = report.proofs.iter().filter(|proof| proof.verdict == ProofVerdict::Unknown);
+    let unknown = Vec::from_iter(
+        unknown
+            .map(|proof| if proof.resource.is_empty() { &proof.template } else { &proof.resource })
+            .filter(|name| !name.is_empty()),
+    );
+    if summary.proof == Some(ProofVerdict::Unknown) {
+        parts.push(if unknown.is_empty() {
+            "not proved".to_owned()
+        } else {
+            format!("not proved for {}", some_of(&unknown, 2))
+        });
+    }
+    parts.extend(summary.identical.then(|| "the whole output is the same, version labels aside".to_owned()));
     for (op, verb) in [(Op::Added, "added"), (Op::Removed, "removed")] {
         let workloads: BTreeSet<_> = of_class(Class::Workload)
             .filter(|change| change.op == op)
@@ -49,7 +68,7 @@ pub fn parts(report: &Report) -> Vec<String> {
         (of_class(Class::Capacity).count(), "capacity change"),
         (of_class(Class::Other).count(), "other change"),
         (report.raw.len(), "text difference"),
-        (if report.verdict == Verdict::Fail && parts[0].starts_with("0 ") { 0 } else { listed }, "error"),
+        (if lacks_cause { 0 } else { listed }, "error"),
         (summary.errors - failing, "accepted or preexisting error"),
         (
             report
@@ -63,7 +82,7 @@ pub fn parts(report: &Report) -> Vec<String> {
     parts.extend(
         numbers.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)),
     );
-    if summary.changed_lines > 0 {
+    if summary.changed_lines > 0 && !is_proved {
         parts.push(format!(
             "{} of {} exercised",
             summary.exercised_lines,
@@ -71,7 +90,7 @@ pub fn parts(report: &Report) -> Vec<String> {
         ));
     }
     // The verdict is followed by its cause.
-    if report.verdict == Verdict::Fail && parts[0].starts_with("0 ") {
+    if lacks_cause {
         parts.insert(0, cause(report));
     }
     parts.extend(report.shard.as_ref().map(|shard| format!("shard {}/{}", shard.index, shard.count)));
@@ -80,12 +99,12 @@ pub fn parts(report: &Report) -> Vec<String> {
 
 /// What fails a run that has no scheduling change.
 fn cause(report: &Report) -> String {
-    let rules: Vec<String> = report
-        .findings
-        .iter()
-        .filter(|finding| report.fails(finding))
-        .map(|finding| finding.rule.to_string())
-        .collect();
+    let failing = report.findings.iter().filter(|finding| report.fails(finding));
+    let (unproved, others): (Vec<_>, Vec<_>) = failing.partition(|finding| finding.rule == Rule::Unproved);
+    let rules = Vec::from_iter(others.iter().map(|finding| finding.rule.to_string()));
+    let about = if report.summary.proof == Some(ProofVerdict::Proved) { "" } else { " to scheduling" };
+    let unproved = (!unproved.is_empty())
+        .then(|| format!("{}{about} could not be proved harmless", count(unproved.len(), "change")));
     let classes: BTreeSet<String> = report
         .changes
         .iter()
@@ -101,7 +120,7 @@ fn cause(report: &Report) -> String {
     });
     let changes =
         (!classes.is_empty()).then(|| format!("changes of class {}", some_of(&Vec::from_iter(classes), 4)));
-    let causes: Vec<String> = errors.into_iter().chain(changes).collect();
+    let causes: Vec<String> = unproved.into_iter().chain(errors).chain(changes).collect();
     match (causes.is_empty(), report.incomplete.is_empty()) {
         (false, _) => causes.join(" and "),
         (true, true) => "the text differs".into(),
@@ -109,19 +128,42 @@ fn cause(report: &Report) -> String {
     }
 }
 
+fn bases(report: &Report) -> String {
+    let all = BTreeSet::from_iter(report.charts.iter().filter_map(|chart| chart.base.as_ref()).map(revision));
+    some_of(&Vec::from_iter(all), 2)
+}
+
+fn proved(report: &Report) -> String {
+    let workloads = count(report.proofs.len(), "workload");
+    format!(
+        "proved for all values: no scheduling change in {workloads}, against {}{}",
+        bases(report),
+        not_compared(report)
+    )
+}
+
+fn not_compared(report: &Report) -> String {
+    let broken = report.cells.iter().filter(|cell| cell.comparison == Comparison::BaselineFails).count();
+    match (report.summary.cells - report.summary.compared, broken) {
+        (0, _) => String::new(),
+        (others, 0) => format!("; {} not compared", count(others, "cell")),
+        (others, _) => format!(
+            "; {} not compared (nothing was proved for {broken}, where the baseline fails to render)",
+            count(others, "cell")
+        ),
+    }
+}
+
 fn comparison(report: &Report) -> String {
     let summary = &report.summary;
-    let bases: BTreeSet<String> =
-        report.charts.iter().filter_map(|chart| chart.base.as_ref()).map(revision).collect();
     let accepted =
         report.changes.iter().filter(|change| change.class == Class::Scheduling && change.accepted).count();
-    let broken = report.cells.iter().filter(|cell| cell.comparison == Comparison::BaselineFails).count();
     format!(
         "{}{} in {} against {}{}{}",
         count(summary.scheduling_changes, "scheduling change"),
         if accepted > 0 { format!(" ({accepted} accepted)") } else { String::new() },
         count(summary.compared, "cell"),
-        some_of(&Vec::from_iter(bases), 2),
+        bases(report),
         match report
             .changes
             .iter()
@@ -132,14 +174,7 @@ fn comparison(report: &Report) -> String {
             all if all == summary.scheduling_changes => ", under values that no case has".into(),
             some => format!(", {some} of them under values that no case has"),
         },
-        match (summary.cells - summary.compared, broken) {
-            (0, _) => String::new(),
-            (others, 0) => format!("; {} not compared", count(others, "cell")),
-            (others, _) => format!(
-                "; {} not compared (nothing was proved for {broken}, where the baseline fails to render)",
-                count(others, "cell")
-            ),
-        }
+        not_compared(report)
     )
 }
 

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::folds::{Cause, Fold, image_parts};
 use super::{commands, short, wording};
-use crate::model::{Change, Class, Finding, Op, Report, Rule, Witness};
+use crate::model::{Change, Class, Expressions, Finding, Op, Report, Rule, Witness};
 use crate::support::{count, some_of};
 
 /// How much is shown of what does not fail the run, without `--details`.
@@ -160,6 +160,9 @@ impl<'a> Writer<'a> {
             first.witness.as_ref(),
             self.report.fails(first).then_some(true),
         ));
+        if let Some(Expressions { before, after }) = &first.expressions {
+            lines.extend([Line::Diff('-', before.clone()), Line::Diff('+', after.clone())]);
+        }
         for change in &first.changes {
             if first.rule == Rule::Snapshot {
                 lines.push(Line::Text(format!("{}: {}", change.class, wording::change_title(change))));

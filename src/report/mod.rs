@@ -1,5 +1,6 @@
 //! Presents a report. Each format is one file, and decides nothing.
 
+mod assumptions;
 mod commands;
 mod coverage;
 mod entries;

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::folds::{Fold, fold};
 use super::items::{Item, Line, Writer};
 use super::topics::Topic;
-use super::wording;
+use super::{assumptions, wording};
 use crate::model::{Change, Finding, Gap, Report, Rule, Severity};
 use crate::support::{count, some_of};
 
@@ -93,6 +93,7 @@ pub fn of(report: &Report, detail: Detail) -> Outline<'_> {
     let after_failures = sections.iter().take_while(|one| one.topic <= Some(Topic::Accepted)).count();
     let releases = Section::list("Releases", wording::releases(report, detail != Detail::Brief));
     sections.splice(after_failures..after_failures, [text_diffs(report), releases]);
+    sections.push(Section::list("Assumed", assumptions::lines(report, detail != Detail::Brief)));
     sections.push(Section::list("Chart version", wording::bumps(report)));
     let mut left_out = None;
     if detail == Detail::Brief {
@@ -127,9 +128,17 @@ fn section<'a>(
     };
     let mut same: IndexMap<_, Vec<&Finding>> = IndexMap::new();
     for &one in &findings {
-        same.entry((one.rule, &one.message, &one.witness, &one.changes, &one.reason, one.preexisting))
-            .or_default()
-            .push(one);
+        same.entry((
+            one.rule,
+            &one.message,
+            &one.witness,
+            &one.changes,
+            &one.reason,
+            &one.expressions,
+            one.preexisting,
+        ))
+        .or_default()
+        .push(one);
     }
     let (mut items, mut shown, mut unshown) = (Vec::new(), HashMap::new(), Vec::new());
     for group in same.into_values() {

@@ -14,11 +14,12 @@ use crate::checks::{
 };
 use crate::config::{Command, Matrix, Selection};
 use crate::findings::{Results, failure_finding};
-use crate::model::{ChartRecord, Finding};
+use crate::model::{ChartRecord, Finding, Rule};
 use crate::noise::Secrets;
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Trust};
 use crate::support::Cache;
 use crate::template::ChangedLines;
+use crate::values::proving::{self, Proving};
 use crate::values::{
     Reused, changed_lines, coverage, explore, ignored as ignored_values, reused as reuse_values, wiring,
 };
@@ -79,6 +80,9 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("unreadable documents", ALL, Shape::Check(|_| Ok(Box::new(render_failures::unreadable)))),
     ("changes", COMPARING, Shape::Comparison(|_, groups| Ok(changes::collect(groups)))),
     ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.once(|| i.changed_lines(groups, renderer)))),
+    ("proof", GATE, Shape::Probe(|i, groups, renderer| i.once(|| {
+        Proving { target: &i.plan.target, releases: &i.plan.releases, changed: i.changed }.check(groups, renderer)
+    }))),
     ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| {
         Ok(changes::as_text(groups, i.to_hide))
     })),
@@ -229,7 +233,12 @@ fn run_rows(
 }
 
 pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Result<Results> {
-    let mut all = run_rows(inputs, groups, renderer, &|_| true)?;
+    let mut all = run_rows(inputs, groups, renderer, &|name| {
+        std::env::var_os("ONLY_PROOF").is_none() || ["proof", "changes"].contains(&name)
+    })?;
+    if all.on_lines.iter().any(|(finding, _)| finding.rule == Rule::Unproved) {
+        proving::drop_what_is_shown(&mut all, &proving::shown_in(inputs.cells, renderer)?);
+    }
     deployed::revise(&mut all, groups, &inputs.plan.target, &inputs.plan.releases);
     ignored_values::say_once(&mut all.on_lines);
     if renderer.trust == Trust::Lost {

@@ -7,9 +7,9 @@ mod bytes;
 mod chart;
 mod dialect;
 mod eval;
-mod functions;
-mod runtime;
-mod syntax;
+pub mod functions;
+pub mod runtime;
+pub mod syntax;
 mod trace;
 
 #[cfg(test)]
@@ -18,7 +18,9 @@ mod tests;
 pub use chart::changed::{ChangedLine, ChangedLines};
 pub use chart::graph::Graph;
 pub use chart::program::{ChartPart, File, Program, Tracer};
+pub use eval::chart_values::known_as;
 pub use eval::objects::Inputs;
+pub use eval::run::Prepared;
 pub use eval::standalone::evaluate;
 pub use functions::certificate_arguments;
 pub use trace::{Depends, Place, Stop, TemplateTrace, Trace, ValuePath};

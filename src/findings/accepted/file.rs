@@ -58,6 +58,7 @@ impl Subject {
         let side = |value: fn(&Change) -> &Value| {
             Some(finding.changes.iter().map(value).cloned().collect()).filter(|_| !finding.changes.is_empty())
         };
+        let expressions = finding.expressions.as_ref();
         Self {
             what: finding.rule.to_string(),
             resource: finding.resource.clone(),
@@ -73,9 +74,12 @@ impl Subject {
             .flatten()
             .collect::<Vec<_>>()
             .join(" "),
-            before: side(|change| &change.before).unwrap_or_default(),
+            before: side(|change| &change.before)
+                .or(expressions.map(|own| own.before.as_str().into()))
+                .unwrap_or_default(),
             after: side(|change| &change.after)
                 .or(finding.inputs.clone().map(Value::from))
+                .or(expressions.map(|own| own.after.as_str().into()))
                 .unwrap_or_default(),
             witness: finding.witness.clone(),
             ..Self::default()

@@ -107,6 +107,10 @@ impl File {
         self.text()[*starts.get((number as usize).checked_sub(1)?)?..].lines().next()
     }
 
+    pub fn digest(&self) -> Digest {
+        Digest::of([&self.content])
+    }
+
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.content == other.content
     }
@@ -237,10 +241,20 @@ impl Program {
 
     /// The template that `include` finds by this name among the `enabled` parts, with its file.
     pub fn named(&self, name: &str, enabled: &[bool]) -> Option<(u32, &Body)> {
-        let &(file, define) =
-            self.names.get(name)?.iter().find(|(file, _)| enabled[self.file(*file).part])?;
-        let parsed = self.file(file).parsed()?;
-        Some((file, define.map_or(&parsed.body, |index| &parsed.defines[index].1)))
+        self.rivals(name).find(|(file, _)| enabled[self.file(*file).part])
+    }
+
+    /// All that a name can stand for, the one that wins first, each with its file.
+    pub fn rivals(&self, name: &str) -> impl Iterator<Item = (u32, &Body)> {
+        self.names.get(name).into_iter().flatten().filter_map(|&(file, define)| {
+            let parsed = self.file(file).parsed()?;
+            Some((file, define.map_or(&parsed.body, |index| &parsed.defines[index].1)))
+        })
+    }
+
+    /// Every name that `include` can find, in no order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.keys().map(String::as_str)
     }
 
     /// The first template that helm would refuse to load.

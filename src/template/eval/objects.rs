@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::chart_values::{ChartValues, known_as};
 use crate::manifest::Lenient;
 use crate::support::Phase;
-use crate::template::chart::program::File;
+use crate::template::chart::program::{File, Program};
 use crate::template::runtime::context::{Context, Cx, PathId, PathStep};
 use crate::template::runtime::format::json::json_name;
 use crate::template::runtime::value::{Data, ListType, Map, MapType, Struct, Value};
@@ -118,21 +118,22 @@ impl<'a> DotBuilder<'_, 'a> {
         let files = Map::of(cx, MapType::Files, program.plain_files(part).map(entry));
         let own = [
             ("Values", labelled),
-            ("Chart", self.chart(part)),
+            ("Chart", program.chart_object(cx, part, &self.charts.subcharts(part))),
             ("Files", files.into()),
             ("Subcharts", subcharts.into()),
         ];
         self.dots[part].insert(Map::of(cx, MapType::Values, own.into_iter().chain(self.shared)))
     }
+}
 
-    fn chart(&self, number: usize) -> Value<'a> {
-        let cx = self.cx;
-        let part = &cx.program.parts[number];
-        let chart = self.object(Struct::Chart, CHART_FIELDS, &part.metadata);
-        let names: Vec<&str> =
-            self.charts.subcharts(number).into_iter().map(|child| cx.program.parts[child].name()).collect();
+impl Program {
+    /// `.Chart`, with these of its subcharts switched on.
+    pub fn chart_object<'a>(&'a self, cx: Cx<'a>, number: usize, subcharts: &[usize]) -> Value<'a> {
+        let part = &self.parts[number];
+        let chart = object(cx, Struct::Chart, CHART_FIELDS, &part.metadata);
+        let names = Vec::from_iter(subcharts.iter().map(|&child| self.parts[child].name()));
         let dependency = |declared: &'a Json| {
-            let dependency = self.object(Struct::Dependency, DEPENDENCY_FIELDS, declared);
+            let dependency = object(cx, Struct::Dependency, DEPENDENCY_FIELDS, declared);
             dependency.set(cx, "Name", known_as(declared).into());
             dependency.set(cx, "Enabled", true.into());
             dependency.into()
@@ -146,36 +147,35 @@ impl<'a> DotBuilder<'_, 'a> {
         chart.set(cx, "IsRoot", (number == 0).into());
         chart.into()
     }
+}
 
-    /// A struct from its part of `Chart.yaml`. Helm 4 makes a map of it.
-    fn object(&self, kind: Struct, fields: &'a str, json: &'a Json) -> &'a Map<'a> {
-        let cx = self.cx;
-        let text = |json: &Json| Value::text(cx, &json.printed());
-        let field = |name: &'a str| {
-            let json = &json[json_name(cx, kind, name)];
-            let value = match (name, kind) {
-                ("Sources" | "Keywords", _) | ("Tags", Struct::Dependency) => {
-                    let list_type = if cx.is_helm_4 { ListType::Any } else { ListType::Strings };
-                    Value::list(cx, list_type, json.items().iter().map(text))
-                }
-                ("Maintainers", _) => {
-                    let maintainer = |one| self.object(Struct::Maintainer, "Name Email URL", one).into();
-                    Value::list(cx, ListType::Any, json.items().iter().map(maintainer))
-                }
-                ("ImportValues", _) => {
-                    Value::list(cx, ListType::Any, json.items().iter().map(|one| Value::of_json(cx, one, 0)))
-                }
-                ("Annotations", _) => {
-                    let entries = json.entries().map(|(key, value)| (key.as_str(), text(value)));
-                    Map::of(cx, MapType::Strings, entries).into()
-                }
-                ("Deprecated", _) => Data::Bool(*json == true).into(),
-                ("APIVersion", _) if json.is_null() => "v1".into(),
-                _ => text(json),
-            };
-            (name, value)
+/// A struct from its part of `Chart.yaml`. Helm 4 makes a map of it.
+fn object<'a>(cx: Cx<'a>, kind: Struct, fields: &'a str, json: &'a Json) -> &'a Map<'a> {
+    let text = |json: &Json| Value::text(cx, &json.printed());
+    let field = |name: &'a str| {
+        let json = &json[json_name(cx, kind, name)];
+        let value = match (name, kind) {
+            ("Sources" | "Keywords", _) | ("Tags", Struct::Dependency) => {
+                let list_type = if cx.is_helm_4 { ListType::Any } else { ListType::Strings };
+                Value::list(cx, list_type, json.items().iter().map(text))
+            }
+            ("Maintainers", _) => {
+                let maintainer = |one| object(cx, Struct::Maintainer, "Name Email URL", one).into();
+                Value::list(cx, ListType::Any, json.items().iter().map(maintainer))
+            }
+            ("ImportValues", _) => {
+                Value::list(cx, ListType::Any, json.items().iter().map(|one| Value::of_json(cx, one, 0)))
+            }
+            ("Annotations", _) => {
+                let entries = json.entries().map(|(key, value)| (key.as_str(), text(value)));
+                Map::of(cx, MapType::Strings, entries).into()
+            }
+            ("Deprecated", _) => Data::Bool(*json == true).into(),
+            ("APIVersion", _) if json.is_null() => "v1".into(),
+            _ => text(json),
         };
-        let map_type = if cx.is_helm_4 { MapType::Any } else { MapType::Struct(kind) };
-        Map::of(cx, map_type, fields.split(' ').map(field))
-    }
+        (name, value)
+    };
+    let map_type = if cx.is_helm_4 { MapType::Any } else { MapType::Struct(kind) };
+    Map::of(cx, map_type, fields.split(' ').map(field))
 }

@@ -167,11 +167,8 @@ impl<'a> Evaluator<'a> {
         let is_constant = |index: usize| matches!(terms.get(index), Some(Term::Int(_) | Term::Float(_)));
         let call = Call { cx: self.cx, args: &values, function }.check(is_constant)?;
         match function.runs {
-            Runs::Include => {
-                let (name, dot) = (call.text(0), values[1]);
-                self.captured(|this, out| this.named(name, null_as_missing(dot), out))
-            }
-            Runs::Tpl => self.tpl(call.text(0), values[0], null_as_missing(values[1])),
+            Runs::Include => self.include(call.text(0), values[1]),
+            Runs::Tpl => self.tpl(values[0], values[1]),
             _ => call.run(),
         }
     }
@@ -190,8 +187,12 @@ impl<'a> Evaluator<'a> {
         Ok(out.into_value(self.cx, decided))
     }
 
-    fn tpl(&mut self, text: &'a str, given: Value<'a>, dot: Value<'a>) -> Evaluated<Value<'a>> {
-        let cx = self.cx;
+    pub fn include(&mut self, name: &str, dot: Value<'a>) -> Evaluated<Value<'a>> {
+        self.captured(|this, out| this.named(name, null_as_missing(dot), out))
+    }
+
+    pub fn tpl(&mut self, given: Value<'a>, dot: Value<'a>) -> Evaluated<Value<'a>> {
+        let (cx, text, dot) = (self.cx, given.as_text().unwrap_or_default(), null_as_missing(dot));
         let mut result = given;
         if text.contains("{{") {
             cx.spend(text.len())?;

@@ -12,7 +12,7 @@ use super::objects::{Inputs, dots};
 use super::settings::user_values;
 use crate::manifest::Lenient;
 use crate::support::{Digest, allows};
-use crate::template::chart::program::{Program, Tracer};
+use crate::template::chart::program::{File, Program, Tracer};
 use crate::template::dialect::Dialect;
 use crate::template::functions;
 use crate::template::runtime::context::{Context, Cx, Evaluated, LineOrigin};
@@ -28,7 +28,36 @@ impl Tracer {
     }
 }
 
+/// A chart with one input, before any template has run.
+pub struct Prepared<'a> {
+    pub cx: Cx<'a>,
+    /// The user's own values.
+    pub user: &'a Map<'a>,
+    /// The dot of each part that is switched on.
+    pub dots: Vec<Option<&'a Map<'a>>>,
+    pub evaluator: Evaluator<'a>,
+}
+
+impl<'a> Prepared<'a> {
+    /// Tells the templates which file is running, and gives its dot. `None` if its part is switched off.
+    pub fn begin(&self, file: &'a File) -> Option<&'a Map<'a>> {
+        let dot = self.dots[file.part]?;
+        let template = self.cx.program.template_object(file).map(|(key, text)| (key, text.into()));
+        dot.set(self.cx, "Template", Map::of(self.cx, MapType::Any, template).into());
+        self.cx.begin_template(&file.name);
+        Some(dot)
+    }
+}
+
 impl Program {
+    /// The fields of `.Template`.
+    pub fn template_object<'a>(&self, file: &'a File) -> [(&'static str, &'a str); 2] {
+        [
+            ("BasePath", &file.name[..self.parts[file.part].prefix.len() + "/templates".len()]),
+            ("Name", &file.name),
+        ]
+    }
+
     pub fn trace(&self, inputs: &Inputs) -> Trace {
         self.trace_only(inputs, |_| true)
     }
@@ -74,22 +103,16 @@ impl Program {
             inputs.seed,
         );
         let mut trace = Trace::default();
-        let dots = match self.prepare(cx, inputs, &mut trace) {
-            Ok(dots) => dots,
+        let mut chart = match self.prepare(cx, inputs, &mut trace) {
+            Ok(chart) => chart,
             Err(stop) => return Trace { stop: Some((None, stop)), ..trace },
         };
         trace.stop = self.syntax_error(&trace.enabled);
-        let mut evaluator = Evaluator::new(cx, trace.enabled.clone());
         for (number, file) in self.files().filter(|(number, file)| file.is_run() && wanted(*number)) {
-            let (Some(dot), Some(parsed), None) = (dots[file.part], file.parsed(), &trace.stop) else {
-                continue;
-            };
-            let folder = &file.name[..self.parts[file.part].prefix.len() + "/templates".len()];
-            let template = [("Name", file.name.as_str().into()), ("BasePath", folder.into())];
-            dot.set(cx, "Template", Map::of(cx, MapType::Any, template).into());
-            cx.begin_template(&file.name);
+            let (Some(parsed), None) = (file.parsed(), &trace.stop) else { continue };
+            let Some(dot) = chart.begin(file) else { continue };
             let mut out = Output::default();
-            if let Err(stop) = evaluator.file(number, &parsed.body, dot.into(), &mut out) {
+            if let Err(stop) = chart.evaluator.file(number, &parsed.body, dot.into(), &mut out) {
                 trace.stop = Some((Some(cx.place.get()), stop));
             }
             trace.templates.push(Arc::new(finished(cx, number, out)));
@@ -117,12 +140,8 @@ impl Program {
             .then(|| format!("the chart requires Kubernetes {required}, and this is {version}"))
     }
 
-    fn prepare<'a>(
-        &self,
-        cx: Cx<'a>,
-        inputs: &Inputs<'a>,
-        trace: &mut Trace,
-    ) -> Evaluated<Vec<Option<&'a Map<'a>>>> {
+    /// It notes in `trace` which subcharts are switched on, and by what.
+    pub fn prepare<'a>(&self, cx: Cx<'a>, inputs: &Inputs<'a>, trace: &mut Trace) -> Evaluated<Prepared<'a>> {
         if let Some(refusal) = self.refuses_version(inputs) {
             return fails(refusal);
         }
@@ -131,7 +150,7 @@ impl Program {
         let dots = dots(cx, inputs, &charts, charts.over_defaults(user)?);
         trace.enabled = charts.enabled;
         trace.switches = charts.switches;
-        Ok(dots)
+        Ok(Prepared { cx, user, dots, evaluator: Evaluator::new(cx, trace.enabled.clone()) })
     }
 }
 

@@ -6,6 +6,7 @@ mod cases;
 mod certificates;
 mod chance;
 mod dates;
+mod effects;
 mod encodings;
 mod files;
 mod lists;
@@ -23,6 +24,7 @@ use super::runtime::value::{Data, IntType, ListType, MapType, Struct, Value};
 use super::syntax::FunctionName;
 pub use call::{Call, Function, Runs};
 pub use certificates::certificate_arguments;
+pub use effects::{Effect, Gives, effect_of};
 #[cfg(test)]
 pub use encodings::UNREADABLE;
 pub use maps::deep_copy;

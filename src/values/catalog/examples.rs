@@ -56,6 +56,10 @@ impl ExampleValues {
         self.contents.get(path).map_or(&[], Vec::as_slice)
     }
 
+    pub fn all(&self) -> impl Iterator<Item = (&FieldPath, &Value)> {
+        self.contents.iter().flat_map(|(path, all)| all.iter().map(move |value| (path, value)))
+    }
+
     pub fn digest(&self) -> Digest {
         Digest::of(self.contents.iter().map(|(path, all)| format!("{path}{}", Value::from(&all[..]))))
     }

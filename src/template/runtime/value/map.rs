@@ -12,7 +12,7 @@ use crate::template::trace::Depends;
 /// A map that stands for this many chart values takes on no more, since a read is recorded for each.
 const MOST_PATHS: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MapType {
     Any,
     /// Go's nil map. It reads as empty.
@@ -27,7 +27,7 @@ pub enum MapType {
 }
 
 /// Go structs. They are kept as maps, with the order of their fields.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Struct {
     Capabilities,
     KubeVersion,

@@ -35,7 +35,7 @@ pub enum Data<'a> {
     Time(&'a Time),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntType {
     Int,
     Int64,
@@ -44,7 +44,7 @@ pub enum IntType {
     Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ListType {
     Any,
     /// Go's nil slice, which JSON and YAML give as null.

@@ -1,0 +1,90 @@
+//! Proves that a change to a chart moves no pod, whatever values a user gives. `docs/proof.md` says what that means.
+//!
+//! `run` evaluates each side once on values that are not known, which gives a `term` for each file. `yaml` reads
+//! that as documents, and `slice` keeps what can bear on scheduling. `pairs` matches the resources of the two sides,
+//! and `compare` their slices. It starts no process and reads no file.
+
+mod assumptions;
+mod axioms;
+mod compare;
+mod explain;
+mod new_values;
+mod pairs;
+mod replay;
+mod rules;
+mod run;
+mod slice;
+mod term;
+mod verdict;
+mod yaml;
+
+use bumpalo::Bump;
+use serde_json::Value as Json;
+use typed_arena::Arena;
+
+use crate::manifest::FieldPath;
+use crate::support::Pair;
+use crate::template::runtime::context::Context;
+use crate::template::{Inputs, Place, Program, Trace};
+use assumptions::Assumptions;
+pub use slice::words;
+use term::Terms;
+
+/// Calls its argument with each input that helm has rendered, and its trace.
+pub type Cells<'a> = &'a (dyn Fn(&mut dyn FnMut(&Inputs, &Trace)) + Sync);
+
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub program: &'a Program,
+    /// Whether the chart's own `crds/` define an API.
+    pub defines_api: &'a (dyn Fn(&str) -> bool + Sync),
+    pub cells: Cells<'a>,
+}
+
+pub struct Question<'a> {
+    pub sides: Pair<Side<'a>>,
+    /// What the baseline's users are shown or known to give, by its path. No assumption is made that it breaks.
+    pub examples: &'a [(FieldPath, Json)],
+    /// The oldest minor version of Kubernetes that counts.
+    pub oldest_minor: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Answer {
+    /// Each workload, and whatever else has a doubt.
+    pub subjects: Vec<Subject>,
+    /// What else may differ, of any class. If there is none and no subject has a doubt, the output is the same.
+    pub other_differences: Vec<Subject>,
+    pub steps: usize,
+    /// Of the files that were held against the tracer, how many agreed, and how many could not be told.
+    pub replayed: (usize, usize),
+}
+
+#[derive(Debug, Default)]
+pub struct Subject {
+    /// `Kind/name`, for each time that the first cell prints it. Empty for a template that cannot be read.
+    pub resources: Vec<String>,
+    pub template: String,
+    pub is_workload: bool,
+    pub assumptions: Assumptions,
+    pub doubts: Vec<Doubt>,
+}
+
+#[derive(Debug, Default)]
+pub struct Doubt {
+    pub path: String,
+    /// Set if the prover could not read something. Then the sides may as well be the same.
+    pub unread: Option<String>,
+    /// What each side prints, cut down to the part that differs.
+    pub expressions: Option<Pair<String>>,
+    /// Of the two whole expressions.
+    pub digest: String,
+    /// The lines that have a part in it, the likeliest first.
+    pub places: Pair<Vec<Place>>,
+}
+
+pub fn prove(question: &Question) -> Answer {
+    let (bump, kept_json, kept_templates) = (Bump::new(), Arena::new(), Arena::new());
+    let cx = Context::new(&bump, question.sides.head.program, &kept_json, &kept_templates, &[], false, 0);
+    verdict::answer(&Terms::new(&cx), question)
+}

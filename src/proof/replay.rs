@@ -1,0 +1,66 @@
+//! Holds the terms against the tracer on the inputs that helm has rendered, and names resources as those do.
+
+use bumpalo::Bump;
+use typed_arena::Arena;
+
+use super::run::{Output, Printed};
+use super::term::{Interpreter, Terms};
+use crate::template::runtime::context::Context;
+use crate::template::{Depends, Inputs, Program, Stop, Trace};
+
+/// Does the work with an interpreter for the input, unless helm refuses that outright.
+pub fn with_input<'a, T>(
+    terms: &Terms<'a>,
+    program: &Program,
+    inputs: &Inputs,
+    work: impl FnOnce(&mut Interpreter<'_, 'a, '_>) -> T,
+) -> Option<T> {
+    let (bump, kept_json, kept_templates) = (Bump::new(), Arena::new(), Arena::new());
+    let cx = &Context::new(&bump, program, &kept_json, &kept_templates, inputs.cluster, false, inputs.seed);
+    let input = program.prepare(cx, inputs, &mut Trace::default()).ok()?;
+    Some(work(&mut Interpreter::new(terms, cx, Some(input))))
+}
+
+/// How the term of one file compares with its trace.
+#[derive(Debug, PartialEq)]
+pub enum Replayed {
+    Same,
+    /// The term has a part that cannot be given a value exactly.
+    Unknown,
+    /// What it gives instead.
+    Otherwise(String),
+}
+
+/// For each file that the trace has. A trace that stops says nothing, since what fails may give anything.
+pub fn replay<'a>(
+    terms: &Terms<'a>,
+    program: &Program,
+    output: &Output,
+    inputs: &Inputs,
+    trace: &Trace,
+) -> Vec<(u32, Replayed)> {
+    let work = |interpreter: &mut Interpreter<'_, 'a, '_>| {
+        let of_file = |file: &Printed| {
+            let (text, own) = (*file.text.as_ref().ok()?, trace.template(file.file));
+            interpreter.begin(file.file);
+            let is_on = interpreter.holds(file.is_enabled);
+            let text = is_on.and_then(|is_on| is_on.then(|| interpreter.text(text)).transpose());
+            Some((
+                file.file,
+                match text {
+                    Ok(text) if text == own.map(|own| own.text.as_str()) => Replayed::Same,
+                    _ if interpreter.is_rough
+                        || own.is_some_and(|own| own.depends.intersects(Depends::VARIES)) =>
+                    {
+                        Replayed::Unknown
+                    }
+                    Err(Stop::Beyond(_)) => Replayed::Unknown,
+                    Err(Stop::Fails(message)) => Replayed::Otherwise(message),
+                    Ok(text) => Replayed::Otherwise(text.unwrap_or_default().to_owned()),
+                },
+            ))
+        };
+        output.files.iter().filter_map(of_file).collect()
+    };
+    trace.stop.is_none().then(|| with_input(terms, program, inputs, work)).flatten().unwrap_or_default()
+}

@@ -1,0 +1,313 @@
+//! Cuts a document down to what can bear on scheduling.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::compare::ANY_KEY;
+use super::compare::shapes::{Piece, pieces};
+use super::term::{Gather, Guard, Node, Op, Term, Terms};
+use super::yaml::Document;
+use crate::manifest::{Bearing, FieldPath, Layout, POD_FIELDS, is_scheduling_word, is_string_map, walk};
+
+/// The keys of a built-in kind that lead to a label, an annotation or a container's claim.
+const LEADING: [&str; 9] = [
+    "spec",
+    "template",
+    "jobTemplate",
+    "metadata",
+    "labels",
+    "annotations",
+    "containers",
+    "initContainers",
+    "resources",
+];
+/// For a document that does not say, so that any field may count.
+const ANY_GROUP: &str = "any.group/v1";
+
+/// A document, as one of the kinds that it can be.
+#[derive(Clone)]
+pub struct Resource<'a> {
+    pub file: u32,
+    pub guard: Guard,
+    pub loops: Vec<Term>,
+    pub body: Term,
+    /// Empty if it is the user's to say.
+    pub kind: &'a str,
+    pub group: &'a str,
+    pub is_built_in: bool,
+    pub name: Term,
+    pub slice: Slice<'a>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Slice<'a> {
+    pub fields: BTreeMap<Vec<&'a str>, Term>,
+    /// The labels of each of its pods. There is an entry for each pod, even if it has none.
+    pub labels: Vec<(Vec<&'a str>, Term)>,
+    /// What users fill in where a scheduling field could be, but hardly ever is.
+    pub open: BTreeSet<(Vec<&'a str>, Term)>,
+}
+
+impl Resource<'_> {
+    pub fn is_workload(&self) -> bool {
+        !self.slice.labels.is_empty()
+    }
+}
+
+/// The strings that a term spells out, and those among its defaults.
+pub fn each_literal<'a>(terms: &Terms<'a>, all: &[Term], visit: &mut dyn FnMut(&'a str)) {
+    terms.walk(all, &mut |_, node| {
+        match node {
+            Node::Str(text) => visit(text),
+            Node::Map(_, _, entries) => entries.iter().for_each(|entry| visit(entry.key)),
+            Node::Given(_, defaults) => {
+                for layer in terms.layers(defaults) {
+                    walk(layer.json, &mut FieldPath::default(), &mut |_, value| {
+                        value
+                            .as_str()
+                            .into_iter()
+                            .chain(value.as_object().into_iter().flatten().map(|(key, _)| key.as_str()))
+                            .for_each(&mut *visit);
+                        terms.spend(1);
+                        true
+                    });
+                }
+            }
+            _ => {}
+        }
+        !matches!(node, Node::Call(Op::Dot, _))
+    });
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|one: char| !one.is_alphanumeric() && !"./-_".contains(one)).filter(|word| !word.is_empty())
+}
+
+pub fn names_scheduling(terms: &Terms, all: &[Term]) -> bool {
+    let mut found = false;
+    each_literal(terms, all, &mut |text| found = found || words(text).any(is_scheduling_word));
+    found
+}
+
+pub fn resources<'a>(
+    terms: &Terms<'a>,
+    file: u32,
+    is_enabled: Guard,
+    document: &Document,
+) -> Vec<Resource<'a>> {
+    let body = document.body;
+    let ways = |key| {
+        terms.ways(terms.get(body, key), false).unwrap_or_else(|| vec![(Guard::ALWAYS, terms.get(body, key))])
+    };
+    let mut all: Vec<Resource> = Vec::new();
+    for (has_kind, kind) in ways("kind").into_iter().filter(|(_, kind)| *kind != Term::NIL) {
+        for (has_version, version) in ways("apiVersion") {
+            let guard = terms.all([is_enabled, document.guard, has_kind, has_version]);
+            // Where the values say, it may be any that the chart mentions, or another.
+            let mut versions = BTreeSet::from([terms
+                .as_str(version)
+                .filter(|_| terms.as_str(kind).is_some())
+                .unwrap_or(ANY_GROUP)]);
+            let mut kinds = BTreeSet::from([terms.as_str(kind).unwrap_or_default()]);
+            each_literal(terms, &[version], &mut |text| {
+                versions.extend(words(text).filter(|word| word.contains("/v")))
+            });
+            each_literal(terms, &[kind], &mut |text| {
+                kinds.extend(words(text).filter(|word| word.starts_with(char::is_uppercase)))
+            });
+            for (kind, version) in
+                kinds.iter().flat_map(|kind| versions.iter().map(move |version| (*kind, *version)))
+            {
+                let (layout, group) =
+                    (Layout::of_kind(version, kind), version.rsplit_once('/').map_or("", |(group, _)| group));
+                if guard == Guard::NEVER || kind.is_empty() && version != ANY_GROUP {
+                    continue;
+                }
+                if let Some(known) = all.iter_mut().find(|known| (known.kind, known.group) == (kind, group)) {
+                    known.guard = terms.or(known.guard, guard);
+                    continue;
+                }
+                let mut slicer = Slicer { terms, layout: &layout, path: Vec::new(), slice: Slice::default() };
+                if layout.can_place() || kind == "List" {
+                    slicer.add(body);
+                }
+                let metadata = terms.get(body, "metadata");
+                let name = terms.tuple([terms.get(metadata, "name"), terms.get(metadata, "generateName")]);
+                all.push(Resource {
+                    file,
+                    guard,
+                    loops: document.loops.clone(),
+                    body,
+                    kind,
+                    group,
+                    is_built_in: layout.built_in,
+                    name,
+                    slice: slicer.slice,
+                });
+            }
+        }
+    }
+    all
+}
+
+struct Slicer<'s, 'a> {
+    terms: &'s Terms<'a>,
+    layout: &'s Layout,
+    path: Vec<&'a str>,
+    slice: Slice<'a>,
+}
+
+impl<'a> Slicer<'_, 'a> {
+    fn add(&mut self, term: Term) {
+        let (terms, layout) = (self.terms, self.layout);
+        let last = self.path.last().copied().unwrap_or_default();
+        if term == Term::NIL || terms.is_exhausted() {
+            return;
+        }
+        // A `List` holds whole resources, of any kind.
+        if layout.kind == "List" && layout.built_in {
+            let any = Layout::of_kind(ANY_GROUP, "");
+            let mut inner = Slicer { terms, layout: &any, path: Vec::new(), slice: Slice::default() };
+            inner.add(term);
+            self.slice = inner.slice;
+            return;
+        }
+        let is_patch = last == "patchesJson6902" && names_scheduling(terms, &[term]);
+        match layout.bearing(&FieldPath::of(&self.path)) {
+            Some(Bearing::Placement) => return self.keep(term),
+            None if is_patch => return self.keep(term),
+            Some(Bearing::Capacity) => return,
+            None => {}
+        }
+        let asked = layout.keys_below(&self.path);
+        let is_metadata = matches!(last, "labels" | "annotations");
+        let holds_names = is_string_map(last) && (layout.built_in || last != "data" && last != "parameters")
+            || last == "openAPIV3Schema";
+        let is_name =
+            self.path.iter().rev().nth(1).is_some_and(|key| matches!(*key, "labels" | "annotations"));
+        if is_name
+            || holds_names && !is_metadata
+            || layout.built_in && asked.is_empty() && !last.is_empty() && !LEADING.contains(&last)
+        {
+            return;
+        }
+        let mut keys = terms.keys(term);
+        let is_pod = match layout.built_in {
+            true => layout.is_pod_spec(&self.path),
+            false => {
+                keys.contains("containers")
+                    || matches!(self.path[..], [.., "template" | "podTemplate", "spec"] | [.., "podSpec"])
+                        && !keys.contains("template")
+            }
+        };
+        let is_near_scheduling = is_pod
+            || self.path.len() < 2 && last != "metadata"
+            || last.ends_with("emplate")
+            || last.starts_with("pod")
+            || keys.iter().any(|key| is_scheduling_word(key));
+        keys.extend(asked.iter().filter_map(|key| terms.as_str(terms.str(key))));
+        for key in keys {
+            self.path.push(key);
+            match terms.get(term, key) {
+                Term::NIL => {}
+                field if is_pod && POD_FIELDS.contains(&key) => self.keep(field),
+                field => {
+                    let pods = self.slice.labels.len();
+                    self.add(field);
+                    // A pod's labels lie beside its spec.
+                    if let Some((path, labels)) =
+                        self.slice.labels.get_mut(pods).filter(|(path, _)| *path == self.path)
+                    {
+                        path.splice(path.len() - 1.., ["metadata", "labels"]);
+                        *labels = terms.get(terms.get(term, "metadata"), "labels");
+                    }
+                }
+            }
+            self.path.pop();
+        }
+        if is_pod {
+            self.slice.labels.push((self.path.clone(), Term::NIL));
+        }
+        let rest = terms.field(term, Term::OTHER_KEY);
+        let may_hold_any = !layout.built_in
+            || is_metadata
+            || matches!(last, "metadata" | "resources" | "containers" | "initContainers");
+        let takes_any_key =
+            layout.bearing(&FieldPath::of([&self.path[..], &[ANY_KEY]].concat())) == Some(Bearing::Placement);
+        if rest != Term::NIL && (may_hold_any || takes_any_key) {
+            let is_sure = takes_any_key || !layout.built_in && !is_metadata && is_near_scheduling;
+            self.add_open(rest, is_sure);
+        }
+        let items = self.items(term);
+        self.slice.fields.extend((items != Term::NIL).then(|| (self.path.clone(), items)));
+    }
+
+    fn keep(&mut self, field: Term) {
+        self.slice.fields.insert(self.path.clone(), field);
+    }
+
+    fn add_open(&mut self, rest: Term, is_sure: bool) {
+        let entry = ([&self.path[..], &[ANY_KEY]].concat(), rest);
+        if is_sure || self.writes_scheduling(rest) {
+            self.slice.fields.insert(entry.0, entry.1);
+        } else {
+            self.slice.open.insert(entry);
+        }
+    }
+
+    /// Whether the chart itself may put a scheduling field in there. Its conditions say nothing of that.
+    fn writes_scheduling(&self, term: Term) -> bool {
+        let terms = self.terms;
+        let ways = terms
+            .ways(term, false)
+            .map_or_else(|| vec![term], |ways| ways.into_iter().map(|(_, way)| way).collect());
+        names_scheduling(terms, &ways)
+    }
+
+    /// The list with only those items that have a slice, and only that of each.
+    fn items(&mut self, list: Term) -> Term {
+        let terms = self.terms;
+        let sliced = |(guard, piece)| match (piece, terms.node(Piece::term(piece))) {
+            (Piece::Item(item), _) => {
+                let (others, depth) = (std::mem::take(&mut self.slice.fields), self.path.len());
+                self.add(item);
+                let own = std::mem::replace(&mut self.slice.fields, others);
+                let nested = |(path, field): (Vec<&str>, Term)| {
+                    let key =
+                        |key: &str| if key == ANY_KEY { terms.str("any other key") } else { terms.str(key) };
+                    path[depth..]
+                        .iter()
+                        .rfold(field, |inner, own| terms.put(Term::NO_ENTRIES, key(own), inner))
+                };
+                let fields = Vec::from_iter(own.into_iter().map(nested));
+                (
+                    guard,
+                    if fields.is_empty() {
+                        Term::NIL
+                    } else {
+                        terms.tuple(fields.into_iter().map(|field| {
+                            terms.block([
+                                (Guard::ALWAYS, field),
+                                (
+                                    Guard::ALWAYS,
+                                    terms.put(Term::NO_ENTRIES, terms.str("name"), terms.get(item, "name")),
+                                ),
+                            ])
+                        }))
+                    },
+                )
+            }
+            (_, Node::Call(Op::Loop(..), &[_, body, ..])) => {
+                (guard, terms.with_body(piece.term(), Gather::Block, self.items(body)))
+            }
+            (_, _)
+                if terms.keys(piece.term()).is_empty()
+                    && self.writes_scheduling(piece.term())
+                    && !matches!(self.path.last(), Some(&"labels" | &"annotations")) =>
+            {
+                (guard, piece.term())
+            }
+            _ => (guard, Term::NIL),
+        };
+        terms.block(Vec::from_iter(pieces(terms, list).into_iter().map(sliced)))
+    }
+}

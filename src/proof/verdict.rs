@@ -1,0 +1,469 @@
+//! Takes the proof from the two charts to its answer.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use tracing::debug;
+
+use super::assumptions::{Assumption, Assumptions};
+use super::axioms::Axioms;
+use super::pairs::{Group, Pairer};
+use super::replay::{Replayed, replay, with_input};
+use super::run::{Output, Setting, layers, run};
+use super::slice::{self, Resource};
+use super::term::{Gather, Guard, Node, Op, Term, Terms};
+use super::yaml::{self, Documents};
+use super::{Answer, Doubt, Question, Side, Subject, explain, new_values, rules};
+use crate::manifest::{FieldPath, Lenient, walk};
+use crate::support::{Digest, Pair};
+use crate::template::Program;
+
+/// One side, as far as it has been read.
+struct Read<'a> {
+    output: Output,
+    resources: Vec<Resource<'a>>,
+    /// What each file prints without quoting.
+    holes: HashMap<u32, Rc<Documents>>,
+    /// The files that could not be read, each with the reason.
+    unread: Vec<(u32, String)>,
+}
+
+struct Prover<'t, 'a> {
+    terms: &'t Terms<'a>,
+    question: &'a Question<'a>,
+    values: Pair<Term>,
+    /// Most files are the same on both sides.
+    documents: HashMap<Term, Result<Rc<Documents>, String>>,
+    replayed: (usize, usize),
+}
+
+pub fn answer<'a>(terms: &Terms<'a>, question: &'a Question<'a>) -> Answer {
+    let sides = question.sides;
+    let values = terms.values(&sides.map(|side| layers(terms, side.program)));
+    let mut prover = Prover { terms, question, values, documents: HashMap::default(), replayed: (0, 0) };
+    let (base, head) =
+        (prover.read(sides.base, values.base, true), prover.read(sides.head, values.head, true));
+    let mut answer = prover.compare(Pair { base: &base, head: &head }, true);
+    if answer.subjects.iter().any(|subject| !subject.doubts.is_empty()) {
+        prover.again_without_new_values(&mut answer, &base, &head);
+    }
+    if terms.is_exhausted() {
+        let doubt = Doubt { unread: Some("the chart takes too many steps".into()), ..Doubt::default() };
+        answer = Answer {
+            subjects: vec![Subject { doubts: vec![doubt], ..Subject::default() }],
+            ..Answer::default()
+        };
+    }
+    Answer { steps: terms.steps(), replayed: prover.replayed, ..answer }
+}
+
+/// A file's name without that of the chart, which may have changed.
+fn short_name(program: &Program, file: u32) -> &str {
+    &program.file(file).name[program.parts[0].prefix.len() + 1..]
+}
+
+impl<'a> Prover<'_, 'a> {
+    fn read(&mut self, side: Side<'a>, values: Term, replays: bool) -> Read<'a> {
+        let terms = self.terms;
+        let output = run(
+            terms,
+            side.program,
+            values,
+            Setting { examples: self.question.examples, defines_api: side.defines_api },
+        );
+        let mut read = Read { resources: Vec::new(), holes: HashMap::default(), unread: Vec::new(), output };
+        (side.cells)(&mut |inputs, trace| {
+            for (file, replayed) in replays
+                .then(|| replay(terms, side.program, &read.output, inputs, trace))
+                .into_iter()
+                .flatten()
+            {
+                match replayed {
+                    Replayed::Same => self.replayed.0 += 1,
+                    Replayed::Unknown => self.replayed.1 += 1,
+                    Replayed::Otherwise(text) => {
+                        let own = trace.template(file).map_or("", |own| &own.text);
+                        let line =
+                            own.lines().zip(text.lines()).take_while(|(own, other)| own == other).count() + 1;
+                        debug!(
+                            "the prover and the tracer disagree at line {line} of the render of {}",
+                            side.program.file(file).name
+                        );
+                        read.unread.push((file, "the prover and the tracer disagree about it".into()));
+                    }
+                }
+            }
+        });
+        for file in read.output.files.iter().filter(|file| !side.program.file(file.file).is_notes()) {
+            let documents = file.text.clone().and_then(|text| {
+                self.documents
+                    .entry(text)
+                    .or_insert_with(|| yaml::documents(terms, text).map(Rc::new))
+                    .clone()
+            });
+            match documents {
+                Ok(documents) => {
+                    read.resources.extend(
+                        documents
+                            .all
+                            .iter()
+                            .flat_map(|one| slice::resources(terms, file.file, file.is_enabled, one)),
+                    );
+                    read.holes.insert(file.file, documents);
+                }
+                Err(reason) => read.unread.push((file.file, reason)),
+            }
+        }
+        // What is in `crds/` is installed as it is, and need not be a definition.
+        for (number, file) in side
+            .program
+            .files()
+            .filter(|(_, file)| file.name[side.program.parts[file.part].prefix.len()..].starts_with("/crds/"))
+        {
+            for text in file.text().split("\n---").filter(|text| !text.contains("CustomResourceDefinition")) {
+                let documents = yaml::documents(terms, terms.make(Node::Str(text)))
+                    .map(|documents| documents.all)
+                    .unwrap_or_default();
+                read.resources.extend(
+                    documents.iter().flat_map(|one| slice::resources(terms, number, Guard::ALWAYS, one)),
+                );
+            }
+        }
+        read
+    }
+
+    /// A proof that fails may hold for those who have not set what the baseline never reads.
+    fn again_without_new_values(&mut self, answer: &mut Answer, base: &Read<'a>, head: &Read<'a>) {
+        let (terms, question) = (self.terms, self.question);
+        let defaults = question.sides.head.program.values(&[], &[]).unwrap_or_default();
+        let new = new_values::find(terms, &base.output, &head.output, &defaults, question.examples);
+        if new.is_empty() || base.output.files.iter().any(|file| file.text.is_err()) {
+            return;
+        }
+        let paths = BTreeSet::from_iter(new.iter().map(|(path, _)| terms.spelled_path(*path)));
+        terms.take_as_unset(new);
+        self.documents.clear();
+        let mut without = self.read(question.sides.head, self.values.head, false);
+        without.unread.extend(head.unread.iter().filter(|(file, _)| head.holes.contains_key(file)).cloned());
+        let mut subjects = self.compare(Pair { base, head: &without }, false).subjects;
+        let files = |template: &str| {
+            Vec::from_iter(
+                head.output
+                    .files
+                    .iter()
+                    .filter(|file| question.sides.head.program.file(file.file).name == template),
+            )
+        };
+        let used_in = |template: &str| {
+            let mut used = BTreeSet::new();
+            let roots = files(template).into_iter().flat_map(|file| {
+                let resources = head.resources.iter().filter(move |one| one.file == file.file);
+                resources.flat_map(|one| {
+                    one.slice
+                        .fields
+                        .values()
+                        .chain(one.slice.labels.iter().map(|(_, labels)| labels))
+                        .copied()
+                        .chain([terms.test(one.guard)])
+                })
+            });
+            terms.walk(&Vec::from_iter(roots), &mut |term, node| {
+                used.extend(
+                    matches!(node, Node::Call(Op::Field, _))
+                        .then(|| terms.spelled_path(term))
+                        .filter(|path| paths.contains(path)),
+                );
+                terms.facts(term).is_unknown
+            });
+            used
+        };
+        // A resource that only new values bring is gone now, and the rest rely on that too.
+        let doubted = Vec::from_iter(
+            answer
+                .subjects
+                .iter()
+                .filter(|subject| !subject.doubts.is_empty())
+                .map(|subject| &subject.template),
+        );
+        let of_others = BTreeSet::from_iter(
+            doubted
+                .iter()
+                .filter(|template| subjects.iter().all(|one| one.template != ***template))
+                .flat_map(|template| used_in(template)),
+        );
+        for subject in &mut subjects {
+            let own = if doubted.contains(&&subject.template) {
+                used_in(&subject.template)
+            } else {
+                BTreeSet::new()
+            };
+            subject.assumptions.add(Assumption::Unset, own.into_iter().chain(of_others.iter().cloned()));
+        }
+        answer.subjects = subjects;
+    }
+
+    fn compare(&self, read: Pair<&Read<'a>>, with_bodies: bool) -> Answer {
+        let (terms, programs) = (self.terms, self.question.sides.map(|side| side.program));
+        let refusals = read.base.output.refusals.iter().chain(&read.head.output.refusals).copied();
+        let axioms = Axioms::new(terms, programs.base, refusals, self.question.oldest_minor);
+        let texts = Pair { base: (read.base, programs.base), head: (read.head, programs.head) }.map(
+            |(read, program)| {
+                HashMap::from_iter(read.output.files.iter().filter_map(|file| {
+                    Some((short_name(program, file.file), (*file.text.as_ref().ok()?, file.is_enabled)))
+                }))
+            },
+        );
+        let is_unchanged =
+            |name: &str| texts.base.get(name).is_some_and(|text| texts.head.get(name) == Some(text));
+        let (mut unread, mut skipped) = (indexmap::IndexMap::new(), Vec::new());
+        for (read, program) in [(read.head, programs.head), (read.base, programs.base)] {
+            for (file, reason) in &read.unread {
+                let name = short_name(program, *file);
+                // Equal terms print the same, whether or not we can read it, as long as they are right.
+                if is_unchanged(name) && !read.holes.contains_key(file) {
+                    skipped.push(texts.head[name].0);
+                } else {
+                    unread.entry(name).or_insert((&program.file(*file).name, reason));
+                }
+            }
+        }
+        let readable = Pair { base: (read.base, programs.base), head: (read.head, programs.head) }.map(
+            |(read, program)| {
+                Vec::from_iter(
+                    read.resources
+                        .iter()
+                        .filter(|one| !unread.contains_key(short_name(program, one.file)))
+                        .cloned(),
+                )
+            },
+        );
+        let all_rules = Vec::from_iter(
+            read.base.resources.iter().chain(&read.head.resources).flat_map(rules::rules).chain(skipped),
+        );
+        let mut selected = rules::selected_words(terms, &all_rules);
+        for (path, example) in self.question.examples {
+            walk(example, &mut path.clone(), &mut |path: &FieldPath, value| {
+                if path.keys().contains(&"labelSelector")
+                    || path.keys().iter().any(|key| key.ends_with("LabelKeys"))
+                {
+                    selected.extend(value.entries().map(|(key, _)| key.as_str()).chain(value.as_str()));
+                }
+                true
+            });
+        }
+        let pairer = Pairer {
+            terms,
+            axioms: &axioms,
+            resources: readable.map(Vec::as_slice),
+            files: Pair {
+                base: &|file| short_name(programs.base, file),
+                head: &|file| short_name(programs.head, file),
+            },
+            selected,
+            has_rules: !all_rules.is_empty(),
+        };
+        let mut groups = pairer.compare_slices();
+        groups.retain(|group| {
+            !group.doubts.is_empty() || group.all().any(Resource::is_workload) || !group.assumed.0.is_empty()
+        });
+        for group in &mut groups {
+            let mut assumed = Assumptions::default();
+            for (side, read, program) in
+                [(&group.sides.base, read.base, programs.base), (&group.sides.head, read.head, programs.head)]
+            {
+                for one in side {
+                    assumed.add_those_of(
+                        terms,
+                        &Vec::from_iter(one.slice.fields.values().copied().chain([terms.test(one.guard)])),
+                    );
+                    if let Some(documents) =
+                        read.holes.get(&one.file).filter(|_| !is_unchanged(short_name(program, one.file)))
+                    {
+                        assumed.add_holes(terms, &documents.holes);
+                    }
+                }
+            }
+            group.assumed.absorb(assumed);
+        }
+        let mut subjects = self.subjects(&groups, read);
+        subjects.extend(unread.into_iter().map(|(name, (template, reason))| {
+            let text = |program: &Program| {
+                program
+                    .files()
+                    .find(|(file, _)| short_name(program, *file) == name)
+                    .map(|(_, file)| file.digest())
+            };
+            let digest = Digest::of([programs.base, programs.head].into_iter().flat_map(|program| {
+                text(program)
+                    .into_iter()
+                    .chain(program.files().filter(|(_, file)| !file.is_run()).map(|(_, file)| file.digest()))
+            }));
+            let doubt = Doubt { unread: Some(reason.clone()), digest: digest.short(), ..Doubt::default() };
+            Subject { template: template.clone(), doubts: vec![doubt], ..Subject::default() }
+        }));
+        let other_differences = if with_bodies {
+            self.subjects(&pairer.compare_bodies(&self.versions()), read)
+        } else {
+            Vec::new()
+        };
+        Answer { subjects, other_differences, ..Answer::default() }
+    }
+
+    /// The versions of the chart and its subcharts that moved.
+    fn versions(&self) -> Vec<(String, String)> {
+        let parts = self.question.sides.map(|side| &side.program.parts);
+        let pairs = parts
+            .base
+            .iter()
+            .filter_map(|old| Some((old, parts.head.iter().find(|new| new.scope == old.scope)?)));
+        let versions = pairs.flat_map(|(old, new)| {
+            ["version", "appVersion"].map(|key| (old.metadata[key].printed(), new.metadata[key].printed()))
+        });
+        versions.filter(|(old, new)| old != new && !old.is_empty()).collect()
+    }
+
+    fn subjects(&self, groups: &[Group<'_, 'a>], read: Pair<&Read<'a>>) -> Vec<Subject> {
+        let (terms, sides) = (self.terms, self.question.sides);
+        let names = Pair { base: (sides.base, false), head: (sides.head, true) }.map(|&(side, is_head)| {
+            let own = groups.iter().map(|group| {
+                (if is_head {
+                    &group.sides.head[..]
+                } else if group.sides.head.is_empty() {
+                    &group.sides.base[..]
+                } else {
+                    &[]
+                })
+                .first()
+                .copied()
+            });
+            self.names(side, &Vec::from_iter(own))
+        });
+        let subject = |(at, group): (usize, &Group<'_, 'a>)| {
+            let is_in_head = !group.sides.head.is_empty();
+            let (first, program, names) = if is_in_head {
+                (group.sides.head[0], sides.head.program, &names.head)
+            } else {
+                (group.sides.base[0], sides.base.program, &names.base)
+            };
+            let doubt = |doubt: &super::pairs::Doubt| {
+                let own = explain::own_parts(terms, doubt.part.terms);
+                let is_open = !group.all().any(Resource::is_workload)
+                    && !slice::names_scheduling(
+                        terms,
+                        &[doubt.field.terms.base, doubt.field.terms.head]
+                            .into_iter()
+                            .chain(doubt.field.path.iter().map(|key| terms.str(key)))
+                            .collect::<Vec<_>>(),
+                    )
+                    && !first.is_built_in
+                    && (doubt.field.path.is_empty()
+                        || doubt.field.path.ends_with(&[super::compare::ANY_KEY]));
+                let unread = match explain::is_unread(terms, &own) {
+                    true => Some("it is built in a way that the prover does not follow"),
+                    false => is_open.then_some("it is the user's to fill in"),
+                };
+                let places =
+                    |read: &Read, own, whole| explain::places(terms, &read.output.sources, own, whole);
+                Doubt {
+                    path: explain::path(&doubt.field.path),
+                    unread: unread.map(str::to_owned),
+                    expressions: Some(explain::expressions(terms, &doubt.field, &doubt.part)),
+                    digest: terms
+                        .digest(terms.tuple([
+                            doubt.field.terms.base,
+                            doubt.field.terms.head,
+                            doubt.part.terms.base,
+                            doubt.part.terms.head,
+                            terms.test(doubt.field.care),
+                        ]))
+                        .short(),
+                    places: Pair {
+                        base: places(read.base, &own.base, doubt.part.terms.base),
+                        head: places(read.head, &own.head, doubt.part.terms.head),
+                    },
+                }
+            };
+            let mut assumptions = group.assumed.clone();
+            assumptions.0.entry(Assumption::Renders).or_default();
+            Subject {
+                resources: names[at].clone(),
+                template: program.file(first.file).name.clone(),
+                is_workload: group.all().any(Resource::is_workload),
+                assumptions,
+                doubts: once_each(group.doubts.iter().map(doubt)),
+            }
+        };
+        groups.iter().enumerate().map(subject).collect()
+    }
+
+    /// `Kind/name` of each under the side's first cell, whether or not that prints it.
+    fn names(&self, side: Side<'a>, resources: &[Option<&Resource<'a>>]) -> Vec<Vec<String>> {
+        let terms = self.terms;
+        let mut found = vec![Vec::new(); resources.len()];
+        let mut is_first = resources.iter().any(Option::is_some);
+        (side.cells)(&mut |inputs, _| {
+            if !std::mem::take(&mut is_first) {
+                return;
+            }
+            with_input(terms, side.program, inputs, |interpreter| {
+                for (one, found) in
+                    resources.iter().zip(&mut found).filter_map(|(one, found)| Some(((*one)?, found)))
+                {
+                    let own = terms.tuple([
+                        terms.tuple([terms.get(one.body, "kind"), unconditional(terms, one.name, one.guard)])
+                    ]);
+                    let own = if one.loops.is_empty() { own } else { terms.only(one.guard, own) };
+                    let all = one
+                        .loops
+                        .iter()
+                        .rfold(own, |inner, looped| terms.with_body(*looped, Gather::Block, inner));
+                    let all = interpreter.json(all).unwrap_or_default();
+                    let label = |each: &serde_json::Value| {
+                        let name =
+                            each[1][0].as_str().or(each[1][1].as_str()).filter(|name| !name.is_empty())?;
+                        Some(format!(
+                            "{}/{name}",
+                            if one.kind.is_empty() { each[0].as_str()? } else { one.kind }
+                        ))
+                    };
+                    found.extend(all.items().iter().filter_map(label));
+                }
+            });
+        });
+        for (one, found) in resources.iter().zip(&mut found) {
+            found.extend(
+                one.filter(|one| found.is_empty() && !one.kind.is_empty())
+                    .map(|one| format!("{}/*", one.kind)),
+            );
+        }
+        found
+    }
+}
+
+/// The name as it is where the resource is printed.
+fn unconditional(terms: &Terms, names: Term, guard: Guard) -> Term {
+    let Node::List(_, names) = terms.node(names) else { return names };
+    terms.tuple(names.iter().map(|(_, name)| explain::settled(terms, *name, guard)))
+}
+
+/// One edit may reach many fields alike, as when a user's own entries are no longer printed in the pod's spec.
+fn once_each(doubts: impl Iterator<Item = Doubt>) -> Vec<Doubt> {
+    let mut all: Vec<Doubt> = Vec::new();
+    for doubt in doubts {
+        let parent = |path: &str| path.rsplit_once('.').map_or("", |(parent, _)| parent).to_owned();
+        let is_same = |known: &&mut Doubt| {
+            known.expressions == doubt.expressions
+                && known.unread == doubt.unread
+                && (known.path == parent(&doubt.path) || parent(&known.path) == parent(&doubt.path))
+        };
+        match all.iter_mut().find(is_same) {
+            Some(known) => {
+                (known.path, known.digest) =
+                    (parent(&doubt.path), Digest::of([&known.digest, &doubt.digest]).short())
+            }
+            None => all.push(doubt),
+        }
+    }
+    all
+}

@@ -1,0 +1,509 @@
+//! Finds the line that each line belongs to. That is the last one before it that is printed and begins further left,
+//! so under other conditions it may be another.
+
+use super::lines::Row;
+use super::scan::{Scanned, State, scan};
+use super::{Hole, indent_of, unindented};
+use crate::proof::term::{Guard, Node, Op, Term, Terms};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Document,
+    Key(Term),
+    Dash,
+    /// It begins with a hole, which may hold any number of entries or items.
+    Hole,
+    /// It goes on with the value of its parent.
+    Text,
+}
+
+pub struct Line {
+    pub kind: Kind,
+    pub guard: Guard,
+    pub column: usize,
+    /// As it is printed, and what follows its key or dash.
+    pub text: Term,
+    pub value: Term,
+    pub end: State,
+    /// The loops around it, each by its position in [`Tree::loops`].
+    pub loops: Vec<usize>,
+    /// Each with the condition under which it belongs here.
+    pub children: Vec<(Guard, usize)>,
+    /// What its contents depend on in a way that the lines do not show.
+    pub tangles: Vec<Term>,
+    /// Twice its column, and one more for an item, since a list may stand in the column of its key.
+    rank: usize,
+}
+
+pub struct Tree<'t, 'a> {
+    pub terms: &'t Terms<'a>,
+    pub lines: Vec<Line>,
+    pub loops: Vec<(Guard, Term)>,
+    /// The values that are taken to be lists.
+    pub lists: Vec<Term>,
+    /// The lines that can still be parents.
+    open: Vec<usize>,
+    running: Vec<usize>,
+    /// For each running loop, the lines outside it that its own belong to, with the columns of those.
+    exits: Vec<Vec<(usize, usize)>>,
+    /// Where the present document has anything in it.
+    has_content: Guard,
+    /// Documents that begin with a loop or its end and with no `---`, each with where that would join it to another.
+    unmarked: Vec<(usize, Guard)>,
+    is_file: bool,
+    last_step: usize,
+}
+
+type Read<T = ()> = Result<T, &'static str>;
+
+/// In a file, `---` begins a document.
+pub fn tree<'t, 'a>(
+    terms: &'t Terms<'a>,
+    rows: &[Row],
+    is_file: bool,
+    last_step: usize,
+) -> Read<Tree<'t, 'a>> {
+    let mut tree = Tree {
+        terms,
+        lines: Vec::new(),
+        loops: Vec::new(),
+        lists: Vec::new(),
+        open: Vec::new(),
+        running: Vec::new(),
+        exits: Vec::new(),
+        has_content: Guard::NEVER,
+        unmarked: Vec::new(),
+        is_file,
+        last_step,
+    };
+    tree.document(Guard::ALWAYS);
+    let mut around = Vec::new();
+    for (at, row) in rows.iter().enumerate() {
+        match *row {
+            Row::Line(guard, text) => tree.line(guard, text, &rows[at + 1..])?,
+            Row::Loop(guard, looped) => {
+                tree.running.push(tree.loops.len());
+                tree.loops.push((guard, looped));
+                tree.exits.push(Vec::new());
+                let before = tree.has_content;
+                around.push(
+                    (is_file && has_separator(terms, &rows[at..]))
+                        .then(|| (tree.unmarked_document(guard, before), before)),
+                );
+            }
+            Row::End => tree.end_loop(around.pop().flatten()),
+        }
+    }
+    let content = |line: usize| terms.any(tree.lines[line].children.iter().map(|(guard, _)| *guard));
+    if tree.unmarked.iter().any(|&(line, joins)| terms.and(content(line), joins) != Guard::NEVER) {
+        return Err("it is not sure that `---` parts the documents of its loop");
+    }
+    Ok(tree)
+}
+
+fn is_separator(terms: &Terms, line: Term) -> bool {
+    match terms.node(terms.parts(line).first().copied().unwrap_or(Term::NO_TEXT)) {
+        Node::Str(text) => text.starts_with("---"),
+        Node::Choice(_, yes, no) => is_separator(terms, yes) || is_separator(terms, no),
+        _ => false,
+    }
+}
+
+/// Whether the loop that the rows begin with prints `---`.
+fn has_separator(terms: &Terms, rows: &[Row]) -> bool {
+    let mut depth = 0;
+    let mut inside = rows.iter().take_while(|row| {
+        depth += match row {
+            Row::Loop(..) => 1,
+            Row::End => -1,
+            Row::Line(..) => 0,
+        };
+        depth > 0
+    });
+    inside.any(|row| matches!(row, Row::Line(_, line) if is_separator(terms, *line)))
+}
+
+impl Tree<'_, '_> {
+    fn add(
+        &mut self,
+        kind: Kind,
+        guard: Guard,
+        rank: usize,
+        text: Term,
+        Scanned { value, end, .. }: Scanned,
+    ) -> usize {
+        let (terms, number) = (self.terms, self.lines.len());
+        let loops = self.running.clone();
+        if kind != Kind::Text {
+            // A line that is printed whenever an earlier one is, and no further right, hides that from all later ones.
+            let is_hidden = |line: &Line| {
+                line.rank >= rank
+                    && line.loops.starts_with(&loops)
+                    && terms.and_not(line.guard, guard) == Guard::NEVER
+            };
+            terms.spend(self.open.len() / 4);
+            self.open.retain(|at| !is_hidden(&self.lines[*at]));
+            self.open.push(number);
+        }
+        let column = (rank / 2).saturating_sub(1);
+        self.lines.push(Line {
+            kind,
+            guard,
+            column,
+            text,
+            value,
+            end,
+            loops,
+            children: Vec::new(),
+            tangles: Vec::new(),
+            rank,
+        });
+        number
+    }
+
+    fn document(&mut self, guard: Guard) -> usize {
+        self.has_content = self.terms.and_not(self.has_content, guard);
+        self.add(
+            Kind::Document,
+            guard,
+            0,
+            Term::NO_TEXT,
+            Scanned { value: Term::NO_TEXT, ..Scanned::default() },
+        )
+    }
+
+    fn unmarked_document(&mut self, guard: Guard, joins: Guard) -> usize {
+        let document = self.document(guard);
+        self.unmarked.push((document, joins));
+        self.unmarked.len() - 1
+    }
+
+    fn end_loop(&mut self, documents: Option<(usize, Guard)>) {
+        let (terms, exits) = (self.terms, self.exits.pop().unwrap_or_default());
+        let (guard, looped) = self.loops[self.running.pop().unwrap_or_default()];
+        if let Some((first, before)) = documents {
+            // What a turn leaves open says nothing about the conditions of the next.
+            let is_left_open = Guard::of(terms.and(self.has_content, guard) != Guard::NEVER);
+            self.unmarked[first].1 = terms.or(before, is_left_open);
+            self.unmarked_document(guard, self.unmarked[first].1);
+            self.has_content = terms.or(self.has_content, terms.or(before, terms.and(guard, is_left_open)));
+        }
+        // A line that begins further right than a later one belongs to that one from the second turn on.
+        if let Some(&(outermost, column)) = exits.iter().min_by_key(|(_, column)| *column)
+            && exits.iter().any(|(_, other)| *other != column)
+        {
+            self.lines[outermost].tangles.push(looped);
+        }
+    }
+
+    /// The lines that one of this rank belongs to, each with the condition under which it does.
+    fn parents(&mut self, mut guard: Guard, rank: usize, text: Term) -> Vec<(Guard, usize)> {
+        let (terms, mut parents, mut tangles) = (self.terms, Vec::new(), Vec::new());
+        terms.spend(self.open.len() / 4);
+        for &at in self.open.iter().rev() {
+            let line = &self.lines[at];
+            // An open quote or bracket takes the next line wherever that begins.
+            if line.rank >= rank && !line.end.is_open() {
+                continue;
+            }
+            let share = terms.and(guard, line.guard);
+            if share == Guard::NEVER {
+                continue;
+            }
+            if let Some(&ended) = line.loops.iter().find(|looped| !self.running.contains(looped)) {
+                tangles.extend([self.loops[ended].1, text, terms.test(share)]);
+                continue;
+            }
+            parents.push((share, at));
+            guard = terms.and_not(guard, line.guard);
+            if guard == Guard::NEVER {
+                break;
+            }
+        }
+        parents.iter().for_each(|&(_, at)| self.lines[at].tangles.extend(&tangles));
+        parents
+    }
+
+    fn attach(&mut self, parents: &[(Guard, usize)], line: usize) {
+        for &(share, parent) in parents {
+            self.lines[parent].children.push((share, line));
+            let (depth, column) = (self.lines[parent].loops.len(), self.lines[line].column);
+            if self.lines[line].kind != Kind::Text {
+                self.exits[depth..].iter_mut().for_each(|exits| exits.push((parent, column)));
+            }
+        }
+    }
+
+    fn both_ways(&mut self, guard: Guard, (test, yes, no): (Guard, Term, Term), next: &[Row]) -> Read {
+        self.line(self.terms.and(guard, test), yes, next)?;
+        self.line(self.terms.and_not(guard, test), no, next)
+    }
+
+    fn line(&mut self, guard: Guard, text: Term, next: &[Row]) -> Read {
+        let terms = self.terms;
+        if terms.steps() > self.last_step {
+            return Err("it takes too many steps");
+        }
+        let (mut column, rest) = (indent_of(terms, text), unindented(terms, text));
+        let parts = terms.parts(rest);
+        let pad = |column, rest| terms.text([terms.str(&" ".repeat(column)), rest]);
+        let start = match parts.first().map(|first| terms.node(*first)) {
+            _ if guard == Guard::NEVER => return Ok(()),
+            Some(Node::Choice(test, yes, no)) => {
+                let with = |arm| pad(column, terms.text([arm].into_iter().chain(parts[1..].iter().copied())));
+                return self.both_ways(guard, (test, with(yes), with(no)), next);
+            }
+            Some(Node::Str(start)) => start,
+            _ => "",
+        };
+        if let Some(after) = start.strip_prefix("---").filter(|_| column == 0) {
+            if !self.is_file && self.has_content != Guard::NEVER {
+                return Err("it has several documents");
+            }
+            if self.is_file {
+                self.document(guard);
+            }
+            return self.line(
+                guard,
+                terms.text([terms.str(after.trim_start())].into_iter().chain(parts[1..].iter().copied())),
+                next,
+            );
+        }
+        if parts.len() <= 1 && start.trim().is_empty() && terms.as_str(rest).is_some() {
+            self.blank(guard, text);
+            return Ok(());
+        }
+        let is_dash = start.starts_with("- ") || start.starts_with("-\t") || start == "-" && parts.len() == 1;
+        if start == "-"
+            && parts.len() > 1
+            && let Node::Choice(test, yes, no) = terms.node(parts[1])
+        {
+            let with =
+                |arm| pad(column, terms.text([parts[0], arm].into_iter().chain(parts[2..].iter().copied())));
+            return self.both_ways(guard, (test, with(yes), with(no)), next);
+        }
+        let mut parents = self.parents(guard, 2 * column + 2 + usize::from(is_dash), text);
+        for (share, parent) in
+            parents.extract_if(.., |(_, parent)| self.lines[*parent].takes_text()).collect::<Vec<_>>()
+        {
+            self.go_on(share, parent, text, rest)?;
+        }
+        if parents.is_empty() || start.starts_with('#') {
+            return Ok(());
+        }
+        let guard = terms.any(parents.iter().map(|(share, _)| *share));
+        // Helm takes away the space before a document's first line.
+        if self.is_file
+            && column > 0
+            && parents.iter().all(|(_, parent)| self.lines[*parent].kind == Kind::Document)
+            && terms.and(self.has_content, guard) == Guard::NEVER
+        {
+            column = 0;
+        }
+        let rank = 2 * column + 2;
+        if is_dash {
+            return self.item(
+                guard,
+                &parents,
+                column,
+                terms.text([terms.str(&start[1..])].into_iter().chain(parts[1..].iter().copied())),
+                next,
+            );
+        }
+        let scanned = match scan(terms, rest, State::default(), true) {
+            Ok(scanned) => scanned,
+            Err((test, yes, no)) => {
+                return self.both_ways(guard, (test, pad(column, yes), pad(column, no)), next);
+            }
+        };
+        self.has_content = terms.or(self.has_content, guard);
+        let kind = match scanned.key {
+            Some(key) => Kind::Key(key),
+            None if start.is_empty() => return self.hole(guard, column, text, scanned, next),
+            None => Kind::Text,
+        };
+        let (end, line) = (scanned.end, self.add(kind, guard, rank, pad(column, rest), scanned));
+        self.attach(&parents, line);
+        if kind == Kind::Text {
+            for (share, parent) in parents {
+                self.leave_as(parent, share, end)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A blank line counts only inside a block of text.
+    fn blank(&mut self, guard: Guard, text: Term) {
+        if self.open.last().is_some_and(|last| self.lines[*last].takes_text()) {
+            let mut parents = self.parents(guard, usize::MAX, text);
+            parents.retain(|(_, parent)| self.lines[*parent].takes_text());
+            let line = self.add(Kind::Text, guard, 0, text, Scanned::default());
+            self.attach(&parents, line);
+        }
+    }
+
+    /// Adds a line to a block of text, or to a value that a quote or a bracket has left open.
+    fn go_on(&mut self, guard: Guard, parent: usize, text: Term, rest: Term) -> Read {
+        let (terms, state) = (self.terms, self.lines[parent].end);
+        if state.is_open() {
+            match scan(terms, rest, state.after_line(), false) {
+                Ok(scanned) => self.leave_as(parent, guard, scanned.end)?,
+                Err((test, yes, no)) => {
+                    let pad = |rest| terms.text([terms.str(&" ".repeat(indent_of(terms, text))), rest]);
+                    // Both ways find the value as this line does.
+                    let ways = [(terms.and(guard, test), yes), (terms.and_not(guard, test), no)];
+                    return ways
+                        .into_iter()
+                        .filter(|(guard, _)| *guard != Guard::NEVER)
+                        .try_for_each(|(guard, rest)| self.go_on(guard, parent, pad(rest), rest));
+                }
+            }
+        }
+        let line = self.add(Kind::Text, guard, 0, text, Scanned::default());
+        self.attach(&[(guard, parent)], line);
+        // A hole with less indentation than its block can end that block.
+        for hole in terms.parts(rest).into_iter().map(|part| Hole::of(terms, part)) {
+            if state.is_block && (1..=self.lines[parent].column).contains(&hole.indent) {
+                self.spill(guard, hole.indent, text);
+            }
+        }
+        Ok(())
+    }
+
+    fn leave_as(&mut self, parent: usize, guard: Guard, end: State) -> Read {
+        let (terms, line) = (self.terms, &mut self.lines[parent]);
+        let is_sure =
+            line.loops.len() == self.running.len() && terms.and_not(line.guard, guard) == Guard::NEVER;
+        if is_sure {
+            line.end = State {
+                has_alias: line.end.has_alias || end.has_alias,
+                is_block: line.end.is_block || end.is_block,
+                ..end
+            };
+        } else if (end.brackets, end.is_open(), end.is_block)
+            != (line.end.brackets, line.end.is_open(), line.end.is_block)
+        {
+            return Err("it opens or closes a quote or a bracket only under a condition");
+        }
+        line.end.has_alias |= end.has_alias;
+        Ok(())
+    }
+
+    /// `rest` follows the dash.
+    fn item(
+        &mut self,
+        guard: Guard,
+        parents: &[(Guard, usize)],
+        column: usize,
+        rest: Term,
+        next: &[Row],
+    ) -> Read {
+        let terms = self.terms;
+        let (inner, own) = (column + 1 + indent_of(terms, rest), unindented(terms, rest));
+        let pad = |column, rest| terms.text([terms.str(&" ".repeat(column)), rest]);
+        let dash = pad(column, terms.str("-"));
+        let start = terms.parts(own).first().and_then(|first| terms.as_str(*first));
+        // An item that is one value stays on the line of its dash, and anything else gets a line of its own.
+        let scanned = match scan(terms, own, State::default(), true) {
+            Ok(scanned) if scanned.key.is_none() && start.is_some_and(|start| !start.starts_with("- ")) => {
+                Some(scanned)
+            }
+            Err((test, yes, no)) if start.is_none() => {
+                let with = |arm| terms.text([dash, pad(inner - column - 1, arm)]);
+                return self.both_ways(guard, (test, with(yes), with(no)), next);
+            }
+            _ => None,
+        };
+        self.has_content = terms.or(self.has_content, guard);
+        let goes_on = scanned.is_none();
+        let text = if goes_on { dash } else { terms.text([dash, rest]) };
+        let line = self.add(
+            Kind::Dash,
+            guard,
+            2 * column + 3,
+            text,
+            scanned.unwrap_or(Scanned { value: Term::NO_TEXT, ..Scanned::default() }),
+        );
+        self.attach(parents, line);
+        if goes_on { self.line(guard, pad(inner, own), next) } else { Ok(()) }
+    }
+
+    fn hole(&mut self, guard: Guard, column: usize, text: Term, scanned: Scanned, next: &[Row]) -> Read {
+        let terms = self.terms;
+        let (rank, hole) = (2 * column + 2, Hole::of(terms, scanned.value));
+        // In the column of a key, a list belongs to that key, and a map stands beside it.
+        let as_list = self.parents(guard, rank + 1, text);
+        let keys = as_list
+            .iter()
+            .filter(|(_, at)| self.lines[*at].rank == rank && self.lines[*at].value == Term::NO_TEXT);
+        let keys = Vec::from_iter(keys.filter_map(|(_, at)| {
+            if let Kind::Key(key) = self.lines[*at].kind { Some((*at, key)) } else { None }
+        }));
+        let is_list = match keys.first() {
+            None => Guard::NEVER,
+            Some(&(at, key)) => {
+                let has_entries =
+                    self.lines[at].children.iter().any(|(_, child)| self.lines[*child].rank > rank + 1);
+                let goes_on = next.iter().find_map(|row| {
+                    if let Row::Line(_, line) = row {
+                        Some(*line).filter(|line| *line != Term::NO_TEXT)
+                    } else {
+                        None
+                    }
+                });
+                let is_before_item = goes_on.is_some_and(|line| {
+                    indent_of(terms, line) == column
+                        && terms
+                            .parts(unindented(terms, line))
+                            .first()
+                            .and_then(|first| terms.as_str(*first))
+                            .is_some_and(|start| start.starts_with("- "))
+                });
+                let is_alone = self.lines[at].children.is_empty() && self.lines[at].guard == guard;
+                match hole.is_list(terms, terms.as_str(key).unwrap_or_default()) {
+                    _ if has_entries => Guard::NEVER,
+                    Some(is_list) => Guard::of(is_list),
+                    None if is_before_item || is_alone => Guard::ALWAYS,
+                    None => terms.is_kind(hole.data(terms), "slice"),
+                }
+            }
+        };
+        self.lists.extend((is_list == Guard::ALWAYS).then_some(hole.core));
+        for (share, rank) in [(terms.and(guard, is_list), rank + 1), (terms.and_not(guard, is_list), rank)] {
+            if share != Guard::NEVER {
+                let parents = self.parents(share, rank, text);
+                // Further lines of the hole's own items may follow, but no item belongs to it.
+                let line = self.add(
+                    Kind::Hole,
+                    share,
+                    rank.max(2 * column + 3),
+                    text,
+                    Scanned { key: None, ..scanned },
+                );
+                self.attach(&parents, line);
+            }
+        }
+        if hole.indent > 0 && hole.indent != column || hole.indent == 0 && column > 0 && hole.is_block(terms)
+        {
+            self.spill(guard, hole.indent, text);
+        }
+        Ok(())
+    }
+
+    /// The later lines of a hole, which are in another column than its first.
+    fn spill(&mut self, guard: Guard, column: usize, whole: Term) {
+        let terms = self.terms;
+        let value = terms.raw(Op::Unknown, &[whole]);
+        let text = terms.text([terms.str(&" ".repeat(column)), value]);
+        let parents = self.parents(guard, 2 * column + 2, text);
+        let line = self.add(Kind::Text, guard, 0, text, Scanned { value, ..Scanned::default() });
+        (self.lines[line].kind, self.lines[line].column) = (Kind::Hole, column);
+        self.attach(&parents, line);
+    }
+}
+
+impl Line {
+    fn takes_text(&self) -> bool {
+        self.end.is_open() || self.end.is_block
+    }
+}

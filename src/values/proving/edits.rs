@@ -1,0 +1,110 @@
+//! What a change has edited, for saying where a doubt comes from and whether it looks like scheduling.
+
+use std::collections::HashSet;
+
+use crate::diff::edits;
+use crate::manifest::{is_scheduling_word, is_set};
+use crate::proof::{Doubt, Subject, words};
+use crate::sources::Chart;
+use crate::support::Pair;
+use crate::template::{ChangedLines, File, Place, Program};
+
+pub struct Edits<'a> {
+    programs: Pair<&'a Program>,
+    places: &'a Pair<HashSet<Place>>,
+    charts: Pair<&'a Chart>,
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// A line, and each before it that begins further left.
+fn with_those_around(file: &File, number: u32) -> impl Iterator<Item = &str> {
+    let mut least = usize::MAX;
+    let lines =
+        (1..=number).rev().filter_map(|number| file.line(number)).filter(|line| !line.trim().is_empty());
+    lines.filter(move |line| {
+        let is_around = indent(line) < least;
+        least = least.min(indent(line));
+        is_around
+    })
+}
+
+impl<'a> Edits<'a> {
+    pub fn new(programs: Pair<&'a Program>, changed: &'a ChangedLines, charts: Pair<&'a Chart>) -> Self {
+        Self { programs, places: &changed.places, charts }
+    }
+
+    /// Whether an edited line, a key that it stands under, its file or an edited default names a scheduling field.
+    pub fn point_at_scheduling(&self) -> bool {
+        let names = |text: &str| words(text).any(is_scheduling_word);
+        let in_line = |program: &Program, place: &Place| {
+            let file = program.file(place.file);
+            let is_prose = file.is_notes()
+                || !file.is_template() && !file.text().contains("{{")
+                || file.name.ends_with(".md")
+                || file.name.ends_with(".gotmpl");
+            let is_comment = file
+                .line(place.line)
+                .is_none_or(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
+            !is_prose
+                && !is_comment
+                && (names(file.name.rsplit('/').next().unwrap_or_default())
+                    || with_those_around(file, place.line).any(names))
+        };
+        let defaults = edits(self.charts.base.defaults(), self.charts.head.defaults(), &|_, _| true);
+        self.places.base.iter().any(|place| in_line(self.programs.base, place))
+            || self.places.head.iter().any(|place| in_line(self.programs.head, place))
+            || defaults.iter().any(|edit| names(&edit.path.to_string()) && edit.values().any(is_set))
+    }
+
+    /// The file and the line to show, and whether they are the baseline's. An edited line comes first.
+    pub fn line_of(&self, subject: &Subject, doubt: &Doubt) -> (String, usize, bool) {
+        let sides = [
+            (self.programs.head, &self.places.head, &doubt.places.head, false),
+            (self.programs.base, &self.places.base, &doubt.places.base, true),
+        ];
+        let key = doubt.path.rsplit('.').next().unwrap_or_default();
+        let mut all = Vec::new();
+        for (program, changed, places, is_base) in sides {
+            let is_own = |place: &Place| program.file(place.file).name == subject.template;
+            let is_in_field = |place: &Place| {
+                !key.is_empty()
+                    && with_those_around(program.file(place.file), place.line).any(|line| line.contains(key))
+            };
+            let own = program.files().filter(|(_, file)| file.name == subject.template && !key.is_empty());
+            let keys = own.flat_map(|(file, own)| {
+                (1..)
+                    .zip(own.text().lines())
+                    .filter(|(_, line)| line.contains(&format!("{key}:")))
+                    .map(move |(line, _)| Place { file, line })
+            });
+            for (at, place) in places.iter().copied().chain(changed.iter().copied()).chain(keys).enumerate() {
+                let rank = match (changed.contains(&place), at < places.len()) {
+                    (true, true) => 0,
+                    (true, false) if is_in_field(&place) => 1,
+                    (false, true) => 2,
+                    (false, false) => 3,
+                    (true, false) if is_own(&place) => 4,
+                    (true, false) => continue,
+                };
+                all.push((
+                    (rank, is_base, !is_own(&place), at.min(places.len()), place),
+                    &program.file(place.file).name,
+                ));
+            }
+        }
+        let found = all
+            .into_iter()
+            .min()
+            .map(|((_, is_base, _, _, place), name)| (name.clone(), place.line as usize, is_base));
+        found.unwrap_or_else(|| {
+            (
+                subject.template.clone(),
+                1,
+                self.programs.head.files().all(|(_, file)| file.name != subject.template),
+            )
+        })
+    }
+}

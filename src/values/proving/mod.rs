@@ -1,0 +1,217 @@
+//! Puts the question to the prover, and makes findings of what it could not prove.
+
+mod edits;
+mod question;
+mod shown;
+
+use anyhow::Result;
+use tracing::info;
+
+use crate::findings::Results;
+use crate::model::{
+    Assumed, Assumption, Circumstance, Class, Expressions, Finding, Proof, ProofVerdict, Rule,
+};
+use crate::proof::{Doubt, Subject};
+use crate::render::{CellGroup, RenderedGroup, Renderer, Trust};
+use crate::sources::Chart;
+use crate::support::{Pair, count};
+use crate::targets::{Releases, Target};
+use crate::template::ChangedLines;
+use edits::Edits;
+pub use shown::{drop_what_is_shown, shown_in};
+
+pub struct Proving<'a> {
+    pub target: &'a Target,
+    pub releases: &'a Releases,
+    pub changed: &'a ChangedLines,
+}
+
+impl Proving<'_> {
+    pub fn check(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
+        match self.releases.both_charts().filter(|_| {
+            self.target.part_of.is_none()
+                && self.target.own_values.base.digest() == self.target.own_values.head.digest()
+        }) {
+            Some(charts) => self.for_all_values(charts, groups, renderer),
+            None => by_comparison(groups, renderer),
+        }
+    }
+
+    fn for_all_values(
+        &self,
+        charts: Pair<&Chart>,
+        groups: &[CellGroup],
+        renderer: &Renderer,
+    ) -> Result<Results> {
+        let programs = charts.map(|chart| renderer.runs.traces.program(chart));
+        let mut answer = question::ask(self.target, charts, groups, renderer)?;
+        let (same, unknown) = answer.replayed;
+        info!(
+            "proving {} took {}; its terms gave the tracer's text for {}, and no text for {unknown}",
+            self.target.name,
+            count(answer.steps, "step"),
+            count(same, "file")
+        );
+        let renderers = [&self.releases.head, self.releases.base.as_ref().unwrap_or(&self.releases.head)]
+            .map(|release| release.post_renderer.as_ref());
+        let distrust = match renderers.map(|own| own.map(|own| own.digest())) {
+            [head, base] if head != base => Some("its post-renderer has changed"),
+            _ if charts.base.digest == charts.head.digest => {
+                // The same chart prints the same, whether or not we can read it.
+                answer.subjects.retain(|subject| subject.is_workload);
+                answer
+                    .subjects
+                    .iter_mut()
+                    .for_each(|subject| (subject.doubts, subject.assumptions) = Default::default());
+                answer.other_differences.clear();
+                None
+            }
+            _ => (renderer.trust == Trust::Lost).then_some("the tracer and helm disagree about this chart"),
+        };
+        let doubt = distrust.map(|reason| Doubt {
+            unread: Some(reason.into()),
+            digest: charts.head.digest.short(),
+            ..Doubt::default()
+        });
+        answer.subjects.extend(doubt.map(|doubt| Subject { doubts: vec![doubt], ..Subject::default() }));
+        // Where some of the chart is not known, nothing is known of what its pods do to the others.
+        let is_partial = answer.subjects.iter().any(|subject| subject.template.is_empty());
+        let given = [
+            (Assumption::Omitted, self.target.matrix.omit_dependencies.clone()),
+            (
+                Assumption::PostRenderer,
+                Vec::from_iter(
+                    renderers[0]
+                        .and(self.target.matrix.post_renderer.as_ref())
+                        .map(|named| named.program.clone()),
+                ),
+            ),
+        ];
+        let given = Vec::from_iter(
+            given
+                .into_iter()
+                .filter(|(_, about)| !about.is_empty())
+                .map(|(name, about)| Assumed { name, about }),
+        );
+
+        let edits = Edits::new(programs.map(|program| &**program), self.changed, charts);
+        let is_proved = answer.subjects.iter().all(|subject| subject.doubts.is_empty());
+        let mut results = Results {
+            identical: Some(is_proved && answer.other_differences.is_empty()),
+            ..Results::default()
+        };
+        let shared = answer
+            .subjects
+            .iter()
+            .filter(|subject| !subject.is_workload)
+            .flat_map(assumed)
+            .collect::<Vec<_>>();
+        for subject in
+            answer.subjects.iter().filter(|subject| subject.is_workload || !subject.doubts.is_empty())
+        {
+            let names = if subject.resources.is_empty() { &[String::new()][..] } else { &subject.resources };
+            let proof = match subject.doubts.first() {
+                Some(doubt) => Proof { reason: Some(reason(doubt)), ..Proof::default() },
+                None if is_partial => Proof { reason: distrust.map(str::to_owned), ..Proof::default() },
+                None => Proof {
+                    verdict: ProofVerdict::Proved,
+                    assumptions: Assumed::joined(assumed(subject).iter().chain(&shared).chain(&given)),
+                    ..Proof::default()
+                },
+            };
+            results.report.proofs.extend(names.iter().map(|name| Proof {
+                resource: name.clone(),
+                template: subject.template.clone(),
+                ..proof.clone()
+            }));
+            for doubt in &subject.doubts {
+                let is_sure = doubt.unread.is_none() || edits.point_at_scheduling();
+                let is_gated = is_sure && self.target.matrix.fail_on.contains(&Class::Scheduling)
+                    || self.target.matrix.fail_on.contains(&Class::Other);
+                results.on_lines.push(finding(
+                    subject,
+                    doubt,
+                    &edits,
+                    (!is_gated).then_some(Circumstance::Uncertain),
+                ));
+            }
+        }
+        if self.target.matrix.fail_on.contains(&Class::Other) && is_proved {
+            let others = answer
+                .other_differences
+                .iter()
+                .flat_map(|subject| subject.doubts.iter().take(1).map(move |doubt| (subject, doubt)));
+            results.on_lines.extend(others.map(|(subject, doubt)| finding(subject, doubt, &edits, None)));
+        }
+        Ok(results)
+    }
+}
+
+fn assumed(subject: &Subject) -> Vec<Assumed> {
+    subject
+        .assumptions
+        .0
+        .iter()
+        .map(|(name, about)| Assumed { name: *name, about: about.iter().cloned().collect() })
+        .collect()
+}
+
+fn reason(doubt: &Doubt) -> String {
+    match &doubt.unread {
+        Some(reason) => format!("it could not be proved unchanged: {reason}"),
+        None if doubt.path.is_empty() => {
+            "it is printed under other conditions, and no values were found that show what that does"
+                .to_owned()
+        }
+        None => "it is printed otherwise, and no values were found that show it".to_owned(),
+    }
+}
+
+/// With whether its line is the baseline's.
+fn finding(
+    subject: &Subject,
+    doubt: &Doubt,
+    edits: &Edits,
+    circumstance: Option<Circumstance>,
+) -> (Finding, bool) {
+    let (template, line, is_on_baseline) = edits.line_of(subject, doubt);
+    let expressions =
+        doubt.expressions.clone().filter(|sides| doubt.unread.is_none() && sides.base != sides.head);
+    let finding = Finding {
+        resource: subject.resources.first().cloned().unwrap_or_default(),
+        expressions: expressions.map(|Pair { base, head }| Expressions { before: base, after: head }),
+        line: Some(line),
+        ..Finding::new(Rule::Unproved, reason(doubt))
+            .because(&doubt.digest)
+            .given(circumstance)
+            .at(&doubt.path)
+            .in_template(&template)
+    };
+    (finding, is_on_baseline)
+}
+
+/// Where no value is unknown, the comparison is the proof.
+fn by_comparison(groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
+    let mut results = Results::default();
+    for cells in groups
+        .iter()
+        .filter(|cells| cells.first().compared().is_some() && cells.cells.iter().any(|cell| cell.requested))
+    {
+        let group = RenderedGroup::render(renderer, cells, true)?;
+        let Some(compared) = group.compared() else {
+            results
+                .report
+                .proofs
+                .push(Proof { reason: Some("a side does not render".into()), ..Proof::default() });
+            continue;
+        };
+        let workloads = compared.install.head.resources.iter().filter(|resource| resource.is_workload());
+        results.report.proofs.extend(workloads.map(|one| Proof {
+            resource: one.label(),
+            template: one.template.clone(),
+            verdict: ProofVerdict::Proved,
+            ..Proof::default()
+        }));
+    }
+    Ok(results)
+}

@@ -1,0 +1,125 @@
+//! Gathers what the prover needs: both charts, the cells that helm has rendered, and what users are known to give.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::manifest::{BUILT_IN, FieldPath, Lenient, Nesting, parse_one};
+use crate::proof::{self, Answer, Question, Side};
+use crate::render::{CellGroup, Renderer, Traced};
+use crate::sources::Chart;
+use crate::support::Pair;
+use crate::targets::Target;
+use crate::template::{Inputs, Trace};
+use crate::values::catalog::examples::ExampleValues;
+use crate::values::cells::newest_cells;
+
+pub fn ask(
+    target: &Target,
+    charts: Pair<&Chart>,
+    groups: &[CellGroup],
+    renderer: &Renderer,
+) -> Result<Answer> {
+    let (mut traced, mut examples) = (Pair::<Vec<Arc<Traced>>>::default(), Vec::new());
+    let mut seen = HashSet::new();
+    for planned in newest_cells(groups) {
+        let (base, head) =
+            planned.pair.as_ref().map_or((None, &planned.head), |pair| (Some(&pair.base), &pair.head));
+        for (request, all) in [(base, &mut traced.base), (Some(head), &mut traced.head)] {
+            all.extend(
+                request
+                    .filter(|request| seen.insert((request.input.digest, std::ptr::eq(*request, head))))
+                    .and_then(|request| renderer.runs.traces.of(request)),
+            );
+        }
+    }
+    // A case that the change brings is nobody's values yet.
+    let given =
+        groups.iter().filter_map(|group| group.first().compared()).map(|pair| &pair.base.input.values);
+    let mut seen = HashSet::new();
+    examples.extend(
+        given
+            .filter(|values| seen.insert(values.digest()))
+            .flat_map(|values| values.trees())
+            .map(|tree| (FieldPath::default(), Value::clone(&tree))),
+    );
+    if let Some((tree, _)) = target.before.side() {
+        let offered = ExampleValues::of(charts.base, tree)?;
+        let is_telling =
+            |value: &Value| ["{{", "labelSelector"].iter().any(|word| value.to_string().contains(word));
+        examples.extend(
+            offered
+                .all()
+                .filter(|(_, value)| is_telling(value))
+                .map(|(path, value)| (path.clone(), value.clone())),
+        );
+    }
+    for part in charts.base.parts.iter() {
+        examples.extend(templates_in_comments(&part.scope, &part.text("values.yaml").unwrap_or_default()));
+    }
+    let programs = charts.map(|chart| renderer.runs.traces.program(chart));
+    let defines = charts.map(|&chart| {
+        move |api: &str| {
+            let group = api.split_once('/').map_or(api, |(group, _)| group);
+            // What a subchart defines is there only while that is on, so it is left unknown.
+            chart.defined_apis(|part| part == 0, |text| text.contains(group)).iter().any(|own| own == api)
+        }
+    });
+    let cells = traced.map(|all| {
+        move |visit: &mut dyn FnMut(&Inputs, &Trace)| {
+            all.iter().for_each(|one| one.with_inputs(|inputs| visit(inputs, &one.trace)))
+        }
+    });
+    let oldest = target.cells.iter().map(|cell| cell.version.minor()).min();
+    let started = std::time::Instant::now();
+    let answer = proof::prove(&Question {
+        sides: Pair {
+            base: Side { program: &programs.base, defines_api: &defines.base, cells: &cells.base },
+            head: Side { program: &programs.head, defines_api: &defines.head, cells: &cells.head },
+        },
+        examples: &examples,
+        oldest_minor: oldest.unwrap_or(u64::MAX).min(*BUILT_IN.start()),
+    });
+    if std::env::var_os("ONLY_PROOF").is_some() {
+        eprintln!(
+            "PROOF {} ms {} steps {:?} other {}",
+            started.elapsed().as_millis(),
+            answer.steps,
+            answer.replayed,
+            answer.other_differences.len()
+        );
+    }
+    Ok(answer)
+}
+
+/// The templates that the comments of a `values.yaml` show, each under the keys that it seems to belong to.
+fn templates_in_comments(scope: &[String], text: &str) -> Vec<(FieldPath, Value)> {
+    let (mut real, mut open) = (Nesting::<&str>::default(), Nesting::<&str>::default());
+    let mut found = Vec::new();
+    for line in text.lines() {
+        let (own, comment) = (line.trim_start(), line.trim_start().strip_prefix('#'));
+        let inner = comment.map_or(own, |comment| comment.trim_start_matches('#'));
+        let indent = line.len() - own.len() + (inner.len() - inner.trim_start().len()).saturating_sub(1);
+        let entry = inner.trim_start().split_once(':').filter(|(key, _)| !key.contains([' ', '{']));
+        if comment.is_none() {
+            entry.into_iter().for_each(|(key, _)| real.enter_at(indent, key));
+            open.clone_from(&real);
+            continue;
+        }
+        entry.into_iter().for_each(|(key, _)| open.enter_at(indent, key));
+        let template =
+            inner.find("{{").zip(inner.rfind("}}")).and_then(|(start, end)| inner.get(start..end + 2));
+        if let Some(template) = template.filter(|_| entry.is_some() || inner.trim_start().starts_with("- ")) {
+            let quoted = entry
+                .and_then(|(_, value)| parse_one(value).ok())
+                .filter(|value| value.text().contains("{{"));
+            found.push((
+                FieldPath::of(scope.iter().map(String::as_str).chain(open.open().copied())),
+                quoted.unwrap_or_else(|| template.into()),
+            ));
+        }
+    }
+    found
+}

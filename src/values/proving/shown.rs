@@ -1,0 +1,89 @@
+//! A doubt for which helm has shown a witness is said by that change.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::diff::Difference;
+use crate::findings::{Results, What};
+use crate::manifest::FieldPath;
+use crate::model::{Class, Finding, ProofVerdict, Rule};
+use crate::render::{CellGroup, RenderedGroup, Renderer};
+
+/// What the cells show, also those that another shard reports.
+pub fn shown_in(groups: &[CellGroup], renderer: &Renderer) -> Result<Vec<Arc<Difference>>> {
+    let mut all = Vec::new();
+    for cells in groups.iter().filter(|cells| cells.cells.iter().any(|cell| cell.requested)) {
+        let group = RenderedGroup::render(renderer, cells, true)?;
+        all.extend(group.each_compared().flat_map(|(_, compared)| compared.differences.iter().cloned()));
+    }
+    Ok(all)
+}
+
+pub fn drop_what_is_shown(results: &mut Results, in_cells: &[Arc<Difference>]) {
+    let explored = results
+        .explored
+        .iter()
+        .filter_map(|one| if let What::Change(difference) = &one.what { Some(difference) } else { None });
+    let differences = Vec::from_iter(in_cells.iter().chain(explored));
+    let explored = results
+        .explored
+        .iter()
+        .filter_map(|one| if let What::Finding(finding, _) = &one.what { Some(&**finding) } else { None });
+    let wires = Vec::from_iter(
+        results
+            .report
+            .findings
+            .iter()
+            .chain(explored)
+            .filter(|one| matches!(one.rule, Rule::LostWiring | Rule::NewWiring)),
+    );
+    let is_proved = results.report.proofs.iter().all(|proof| proof.verdict == ProofVerdict::Proved);
+    let templates = |resource: &str| {
+        Vec::from_iter(
+            results
+                .report
+                .proofs
+                .iter()
+                .filter(|proof| proof.resource == resource)
+                .map(|proof| proof.template.as_str()),
+        )
+    };
+    let is_shown = |doubt: &Finding| {
+        let (path, templates) =
+            (doubt.path.parse::<FieldPath>().unwrap_or_default(), templates(&doubt.resource));
+        let is_its = |resource: &str, template: &str| {
+            resource == doubt.resource || template == doubt.template || templates.contains(&template)
+        };
+        let shows = |one: &&Arc<Difference>| {
+            let (own, theirs) = (path.keys(), one.edit.path.keys());
+            let is_in_field = own.iter().zip(&theirs).all(|(own, theirs)| own == theirs);
+            let is_here = one.base.iter().chain(&one.head).any(|side| is_its(&side.label(), &side.template));
+            // With scheduling proved, a doubt is about any other class.
+            if is_proved {
+                one.class != Class::Version && is_here
+            } else {
+                one.class == Class::Scheduling && (is_here && is_in_field || doubt.template.is_empty())
+            }
+        };
+        let is_wire = |wire: &&Finding| {
+            let field = wire.field.as_deref().and_then(|field| field.split('.').next());
+            is_its(&wire.resource, &wire.template) && field.is_some_and(|field| path.keys().contains(&field))
+        };
+        differences.iter().any(shows) || wires.iter().any(is_wire)
+    };
+    let is_kept = Vec::from_iter(
+        results.on_lines.iter().map(|(finding, _)| finding.rule != Rule::Unproved || !is_shown(finding)),
+    );
+    let (kept, shown): (Vec<_>, Vec<_>) =
+        std::mem::take(&mut results.on_lines).into_iter().zip(is_kept).partition(|(_, is_kept)| *is_kept);
+    results.on_lines = kept.into_iter().map(|(finding, _)| finding).collect();
+    for ((doubt, _), _) in shown.iter().filter(|_| !is_proved) {
+        let own = results
+            .report
+            .proofs
+            .iter_mut()
+            .filter(|proof| proof.resource == doubt.resource && proof.verdict == ProofVerdict::Unknown);
+        own.for_each(|proof| (proof.verdict, proof.reason) = (ProofVerdict::Moved, None));
+    }
+}
