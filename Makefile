@@ -1,4 +1,4 @@
-.PHONY: demo test lint bench scale agree oracle fuzz
+.PHONY: demo test lint bench scale agree soundness oracle fuzz
 
 # A helm on PATH serves the demo and the benchmark; the tests pin both major versions.
 WITH_HELM = if ! command -v helm >/dev/null; then helm=$$(tools/install.sh helm4) || exit; PATH="$$helm:$$PATH"; fi
@@ -6,7 +6,7 @@ BUILT = $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 
 # These do not depend on helm's version, so they run once.
 NOT_ABOUT_HELM = admission:: argo:: baseline:: browser:: ci:: comparable:: expect:: flux:: folding:: left_out:: \
-  placement:: policies:: promises:: reports:: rules:: setup:: submodules:: validation:: wiring:: \
+  placement:: policies:: promises:: proof:: reports:: rules:: setup:: submodules:: validation:: wiring:: \
   action::the_ action::in_ faults::small_inputs hazards::a_ hazards::what_ helmfile::a_pull helmfile::only_ \
   properties::a_ properties::each_ properties::sharing untrusted::input_past the_recorded_verdicts each_fixed_field
 
@@ -40,6 +40,13 @@ scale:
 agree:
 	cargo build --locked --profile dist
 	@$(WITH_HELM); "$(BUILT)/dist/chartproof" agree --no-cache "$(CHARTS)"
+
+# make soundness CHARTS=folder [EDITS=20] [SEED=0]: edits each chart by machine, and looks for a proof that is wrong.
+EDITS ?= 20
+SEED ?= 0
+soundness:
+	cargo build --locked --profile dist
+	@$(WITH_HELM); "$(BUILT)/dist/chartproof" soundness --no-cache --offline --edits $(EDITS) --seed $(SEED) "$(CHARTS)"
 
 # Compares placement, admission and upgrades with a real control plane on loopback.
 KUBERNETES ?= 1.34

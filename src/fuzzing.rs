@@ -19,16 +19,19 @@ use crate::manifest::{
 };
 use crate::model::Report;
 use crate::noise::{Masker, SecretCollector, redacted, text};
+use crate::proof::{Question, Side, prove};
 use crate::report::{self, Format};
 use crate::sources::{HelmIgnore, Loader, Package, Tree, Wanted};
+use crate::support::Pair;
 use crate::support::{Cache, Phase, allows, parse_version};
 use crate::template::{ChartPart, Inputs, Program, Tracer};
 use crate::tools::Helm;
 
 /// Each panics if the text breaks one of its properties.
 type Fuzzed = fn(&str);
-const TARGETS: [(&str, Fuzzed); 9] = [
+const TARGETS: [(&str, Fuzzed); 10] = [
     ("tracer", tracer),
+    ("prover", prover),
     ("manifests", manifests),
     ("secrets", secrets),
     ("matrix", matrix),
@@ -54,6 +57,24 @@ pub fn exercise(input: &str) {
     }
 }
 
+/// The term of a template gives the text that the tracer does.
+fn prover(input: &str) {
+    let values = json!({"text": "word", "whole": 3, "none": null, "list": [1, "two", [3]], "map": {"a": 1, "b": {"c": "d"}}});
+    with_program(input, values, &[], false, |program, inputs| {
+        let side =
+            Side { program, defines_api: &|_| false, cells: &|visit| visit(inputs, &program.trace(inputs)) };
+        let sides = Pair { base: side, head: side };
+        let answer = prove(&Question {
+            sides,
+            examples: &[],
+            oldest_minor: 25,
+            wants_every_class: true,
+            wants_slices: true,
+        });
+        assert_eq!(answer.misread, [""; 0]);
+    });
+}
+
 /// Recording a trace changes nothing that is printed.
 fn tracer(input: &str) {
     let values = json!({"text": "word", "whole": 3, "none": null, "list": [1, "two", [3]], "map": {"a": 1, "b": {"c": "d"}}});
@@ -61,7 +82,13 @@ fn tracer(input: &str) {
     assert_eq!(printed(false), printed(true));
 }
 
-fn trace(template: &str, values: Value, settings: &[(&str, &str)], detailed: bool) -> Vec<String> {
+fn with_program<T>(
+    template: &str,
+    values: Value,
+    settings: &[(&str, &str)],
+    detailed: bool,
+    work: impl FnOnce(&Program, &Inputs) -> T,
+) -> T {
     let files = [("templates/t".to_owned(), template.as_bytes().into())].into();
     let part = ChartPart {
         prefix: "c".into(),
@@ -71,18 +98,25 @@ fn trace(template: &str, values: Value, settings: &[(&str, &str)], detailed: boo
         values_in_helm_3: None,
         files,
     };
-    let trace = Program::new(Arc::new(Tracer::new("v4.0.0")), [part].into()).trace(&Inputs {
-        release: "r",
-        namespace: "n",
-        values_files: &[],
-        settings,
-        kube_version: &semver::Version::new(1, 31, 0),
-        apis: &[],
-        phase: Phase::Install,
-        cluster: &[],
-        seed: 0,
-        detailed,
-    });
+    work(
+        &Program::new(Arc::new(Tracer::new("v4.0.0")), [part].into()),
+        &Inputs {
+            release: "r",
+            namespace: "n",
+            values_files: &[],
+            settings,
+            kube_version: &semver::Version::new(1, 31, 0),
+            apis: &[],
+            phase: Phase::Install,
+            cluster: &[],
+            seed: 0,
+            detailed,
+        },
+    )
+}
+
+fn trace(template: &str, values: Value, settings: &[(&str, &str)], detailed: bool) -> Vec<String> {
+    let trace = with_program(template, values, settings, detailed, Program::trace);
     trace.templates.iter().map(|one| one.text.clone()).collect()
 }
 

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 seed() { # TARGET FOLDER
   case $1 in
-    tracer) cp examples/streamer/templates/* "$2" && sed 's/.*/{{ & }}/' tests/data/template-calls.txt | split -l 1 -a 4 - "$2/" ;;
+    tracer | prover) cp examples/streamer/templates/* "$2" && sed 's/.*/{{ & }}/' tests/data/template-calls.txt | split -l 1 -a 4 - "$2/" ;;
     manifests) cat snapshots/hello/* snapshots/streamer/* | split -l 90 -a 4 - "$2/" ;;
     secrets) printf 'password: ab-12-cd|password: ef-34-gh|YWJjZGVmZ2hpamts' >"$2/seed" ;;
     matrix) cp matrix/*.yaml docs/pulsar.yaml "$2" ;;
@@ -21,7 +21,7 @@ seed() { # TARGET FOLDER
 }
 
 targets=("$@")
-((${#targets[@]})) || targets=(tracer manifests secrets matrix stored words archives snapshots releases)
+((${#targets[@]})) || targets=(tracer prover manifests secrets matrix stored words archives snapshots releases)
 for target in "${targets[@]}"; do
   mkdir -p "corpus/$target"
   seed "$target" "corpus/$target"

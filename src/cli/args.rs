@@ -94,6 +94,16 @@ pub enum Action {
     /// Compare the tracer with helm on each chart, and time both
     #[command(hide = true)]
     Agree(Selection),
+    /// Edit each chart by machine, and look for a proof that is wrong
+    #[command(hide = true)]
+    Soundness {
+        #[arg(long, default_value_t = 20)]
+        edits: usize,
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+        #[command(flatten)]
+        selection: Selection,
+    },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page

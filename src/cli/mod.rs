@@ -8,6 +8,7 @@ mod log;
 mod output;
 mod review;
 mod saved;
+mod soundness;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -90,6 +91,11 @@ fn execute(command: Action) -> Result<Status> {
         Action::Agree(selection) => {
             let (text, all_agree) = with_settings(Command::Render, selection, None, agree::agree)?;
             print(&for_log(&text)).map(|()| if all_agree { Status::Pass } else { Status::Fail })
+        }
+        Action::Soundness { edits, seed, selection } => {
+            let work = |settings: &Settings| soundness::soundness(settings, edits, seed);
+            let (text, is_sound) = with_settings(Command::Render, selection, None, work)?;
+            print(&for_log(&text)).map(|()| if is_sound { Status::Pass } else { Status::Fail })
         }
         Action::List(run) => list(run),
         Action::Render { selection, command } => render(selection, command),

@@ -1,6 +1,6 @@
 //! Puts a difference into words: the two expressions, cut down to the part that differs, and the lines behind them.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::compare::{ANY_KEY, Difference};
 use super::term::{Guard, Node, Op, Term, Terms};
@@ -129,7 +129,7 @@ pub fn own_parts(terms: &Terms, sides: Pair<Term>) -> Pair<HashSet<Term>> {
 /// Whether the sides differ in something that the prover does not follow, so that they may as well be the same.
 pub fn is_unread(terms: &Terms, own: &Pair<HashSet<Term>>) -> bool {
     own.base.iter().chain(&own.head).any(|term| match terms.node(*term) {
-        Node::Call(Op::Unknown | Op::Include, _) => true,
+        Node::Call(Op::Unknown | Op::Include | Op::Opaque, _) => true,
         Node::Call(
             Op::Function("fromYaml" | "fromJson" | "fromYamlArray" | "fromJsonArray") | Op::Parsed,
             args,
@@ -149,18 +149,42 @@ pub fn is_unread(terms: &Terms, own: &Pair<HashSet<Term>>) -> bool {
 pub fn places(terms: &Terms, sources: &[(Place, Term)], own: &HashSet<Term>, whole: Term) -> Vec<Place> {
     let mut atoms = HashSet::default();
     terms.walk(&[whole], &mut |term, _| atoms.insert(term));
-    let has_part = |term: Term, among: &HashSet<Term>| {
-        let mut found = false;
-        terms.walk(&[term], &mut |part, node| {
-            found |= among.contains(&part)
-                && terms.facts(part).is_unknown
-                && !matches!(node, Node::Input(_) | Node::Call(Op::Field, _));
-            !found
-                && !matches!(node, Node::Call(Op::Text, _)) | (part == term && !terms.facts(term).has_newline)
-        });
-        found
+    let of = |among: &HashSet<Term>| {
+        let mut known = HashMap::default();
+        let is_made_of = |(_, term): &&(Place, Term)| {
+            !terms.facts(*term).has_newline && has_part(terms, *term, among, &mut known)
+                || is_indented_part(terms, *term, among, &mut known)
+        };
+        Vec::from_iter(sources.iter().filter(is_made_of).map(|(place, _)| *place))
     };
-    let distinct = indexmap::IndexSet::<&(Place, Term)>::from_iter(sources);
-    let of = |among| distinct.iter().filter(move |(_, term)| has_part(*term, among)).map(|(place, _)| *place);
-    indexmap::IndexSet::<Place>::from_iter(of(own).chain(of(&atoms))).into_iter().collect()
+    let own = of(own);
+    indexmap::IndexSet::<Place>::from_iter(if own.is_empty() { of(&atoms) } else { own })
+        .into_iter()
+        .collect()
+}
+
+/// Whether the text is one such part, as `nindent` gives it.
+fn is_indented_part(
+    terms: &Terms,
+    text: Term,
+    among: &HashSet<Term>,
+    known: &mut HashMap<Term, bool>,
+) -> bool {
+    matches!(terms.node(text), Node::Call(Op::Text, &[_, hole]) if !terms.facts(hole).has_newline && has_part(terms, hole, among, known))
+}
+
+fn has_part(terms: &Terms, term: Term, among: &HashSet<Term>, known: &mut HashMap<Term, bool>) -> bool {
+    if let Some(found) = known.get(&term) {
+        return *found;
+    }
+    let found = match terms.node(term) {
+        _ if !terms.facts(term).is_unknown => false,
+        Node::Input(_) => false,
+        _ if among.contains(&term) => true,
+        Node::Test(guard) => terms.atoms(guard).iter().any(|atom| among.contains(atom)),
+        Node::Call(_, args) => args.iter().any(|arg| has_part(terms, *arg, among, known)),
+        Node::Choice(_, yes, no) => has_part(terms, yes, among, known) || has_part(terms, no, among, known),
+        _ => false,
+    };
+    *known.entry(term).or_insert(found)
 }

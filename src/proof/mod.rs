@@ -47,17 +47,27 @@ pub struct Question<'a> {
     pub examples: &'a [(FieldPath, Json)],
     /// The oldest minor version of Kubernetes that counts.
     pub oldest_minor: u64,
+    /// Whether to name each difference of another class too.
+    pub wants_every_class: bool,
+    /// Whether to give the slices of each cell, for the tests of soundness.
+    pub wants_slices: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Answer {
     /// Each workload, and whatever else has a doubt.
     pub subjects: Vec<Subject>,
-    /// What else may differ, of any class. If there is none and no subject has a doubt, the output is the same.
+    /// Whether the whole output is the same, version labels aside.
+    pub is_identical: bool,
+    /// What else may differ, if that was asked for.
     pub other_differences: Vec<Subject>,
     pub steps: usize,
     /// Of the files that were held against the tracer, how many agreed, and how many could not be told.
     pub replayed: (usize, usize),
+    /// The others, which are faults of ours.
+    pub misread: Vec<String>,
+    /// For each cell, all of its slices, if that was asked for and they have a value.
+    pub slices: Pair<Vec<Option<Json>>>,
 }
 
 #[derive(Debug, Default)]
@@ -84,7 +94,8 @@ pub struct Doubt {
 }
 
 pub fn prove(question: &Question) -> Answer {
+    let costly = Default::default();
     let (bump, kept_json, kept_templates) = (Bump::new(), Arena::new(), Arena::new());
     let cx = Context::new(&bump, question.sides.head.program, &kept_json, &kept_templates, &[], false, 0);
-    verdict::answer(&Terms::new(&cx), question)
+    verdict::answer(&Terms::new(&cx), question, &costly)
 }

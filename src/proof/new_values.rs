@@ -5,36 +5,56 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::run::Output;
-use super::term::{Defaults, Node, Op, Term, Terms};
+use super::term::{Defaults, Node, Op, Term, Terms, inside};
 use crate::manifest::FieldPath;
 
 /// Each path that a side reads, with whether it may use what is below that too.
 pub fn reads(terms: &Terms, output: &Output) -> BTreeMap<Term, bool> {
     let texts =
         output.files.iter().flat_map(|file| file.text.iter().copied().chain([terms.test(file.is_enabled)]));
-    let all = Vec::from_iter(texts.chain(output.refusals.iter().map(|refusal| terms.test(*refusal))));
-    let mut paths = BTreeMap::new();
-    let mut note = |term, is_whole| {
-        if let Node::Given(path, _) = terms.node(term) {
-            *paths.entry(path).or_default() |= is_whole;
-        }
-    };
-    terms.walk(&all, &mut |term, node| {
-        note(term, false);
-        match node {
-            Node::Call(Op::Function("kindOf" | "typeOf" | "len" | "keys") | Op::HasGiven, _) => {}
-            Node::Call(Op::Loop(..), args) => args[1..].iter().for_each(|arg| note(*arg, true)),
-            Node::Call(Op::Tpl | Op::Templated, args) => note(args[0], true),
-            Node::Call(_, args) => args.iter().for_each(|arg| note(*arg, true)),
-            Node::Choice(_, yes, no) => [yes, no].into_iter().for_each(|arm| note(arm, true)),
-            Node::List(_, items) => items.iter().for_each(|(_, item)| note(*item, true)),
-            Node::Map(_, under, entries) => {
-                entries.iter().map(|entry| entry.value).chain(under).for_each(|part| note(part, true))
+    let mut left = Vec::from_iter(
+        texts.chain(output.refusals.iter().map(|refusal| terms.test(*refusal))).map(|term| (term, true)),
+    );
+    let (mut paths, mut seen) = (BTreeMap::new(), foldhash::HashSet::default());
+    while let Some((term, is_whole)) = left.pop() {
+        let test = |guard| (terms.test(guard), false);
+        match terms.node(term) {
+            _ if !terms.facts(term).is_unknown || !seen.insert((term, is_whole)) => {}
+            Node::Given(path, _) => {
+                *paths.entry(path).or_default() |= is_whole;
+                left.push((path, true));
+            }
+            Node::Test(guard) => left.extend(
+                terms
+                    .decision(guard)
+                    .into_iter()
+                    .flat_map(|(atom, yes, no)| [(atom, false), test(yes), test(no)]),
+            ),
+            Node::Choice(guard, yes, no) => left.extend([test(guard), (yes, is_whole), (no, is_whole)]),
+            Node::List(_, items) => {
+                left.extend(items.iter().flat_map(|&(guard, item)| [test(guard), (item, is_whole)]))
+            }
+            Node::Map(_, under, entries) => left.extend(
+                entries
+                    .iter()
+                    .flat_map(|entry| [test(entry.has), (entry.value, is_whole)])
+                    .chain(under.map(|under| (under, is_whole))),
+            ),
+            // The dot of a `tpl` is not read for being handed on.
+            Node::Call(Op::Tpl | Op::Templated, &[text, _, ran]) => left.extend([(text, true), (ran, true)]),
+            Node::Call(op, args) => {
+                let uses_whole = |at| match op {
+                    Op::Function("kindOf" | "typeOf" | "len" | "keys") | Op::HasGiven => false,
+                    Op::Merge(_) | Op::Reread | Op::Block => is_whole,
+                    Op::After => is_whole || at > 0,
+                    Op::Loop(..) => at > 0,
+                    _ => true,
+                };
+                left.extend(args.iter().enumerate().map(|(at, arg)| (*arg, uses_whole(at))))
             }
             _ => {}
         }
-        terms.facts(term).is_unknown
-    });
+    }
     paths
 }
 
@@ -59,7 +79,7 @@ pub fn find(
         };
         let is_given = |(own, example): &(FieldPath, Json)| {
             let own = Vec::from_iter(own.keys().into_iter().map(Some));
-            meet(&keys, &own) && has(example, keys.get(own.len()..).unwrap_or_default())
+            meet(&keys, &own) && !inside(example, keys.get(own.len()..).unwrap_or_default()).is_empty()
         };
         keys.last().is_some_and(Option::is_some)
             && terms.defaults_of_both(path).is_some_and(|sides| sides.base == Defaults::NONE)
@@ -89,17 +109,4 @@ pub fn find(
         }
     }
     found.into_iter().collect()
-}
-
-fn has(json: &Json, keys: &[Option<&str>]) -> bool {
-    match keys.split_first() {
-        None => true,
-        Some((Some(key), rest)) => json.get(key).is_some_and(|inner| has(inner, rest)),
-        Some((None, rest)) => json
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain(json.as_object().into_iter().flat_map(|map| map.values()))
-            .any(|inner| has(inner, rest)),
-    }
 }

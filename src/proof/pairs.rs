@@ -297,6 +297,7 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
             let is_typed = pair.head.is_built_in
                 || path.windows(2).any(|keys| keys == ["template", "spec"]) && pair.head.is_workload();
             let mut comparer = Comparer::new(terms, self.axioms, is_typed, None);
+            comparer.is_the_users = pair.head.kind.is_empty();
             let fields = pair.map(|one| one.slice.fields.get(path).copied().unwrap_or(Term::NIL));
             let field = Difference { path: path.clone(), terms: fields, care };
             let turns = pair.map(|one| {
@@ -373,7 +374,7 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
                 continue;
             };
             let has_open_rule = || {
-                self.resources.head.iter().flat_map(rules::rules).any(|rule| {
+                self.resources.head.iter().flat_map(|one| rules::rules(terms, one)).any(|rule| {
                     !values_in(terms, &[rule], &|term| !matches!(terms.node(term), Node::Call(Op::Scalar, _)))
                         .is_empty()
                 })
@@ -395,7 +396,7 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
     }
 
     /// The resources in which anything may differ, version labels aside.
-    pub fn compare_bodies(&self, versions: &[(String, String)]) -> Vec<Group<'p, 'a>> {
+    pub fn compare_bodies(&self, versions: &[(String, String)], wants_all: bool) -> Vec<Group<'p, 'a>> {
         let mut groups = self.groups(&|_| true);
         for group in &mut groups {
             for kind in Vec::from_iter(group.all().map(|one| (one.kind, one.group))) {
@@ -431,6 +432,9 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
                 {
                     group.doubt(Difference { path: part.path.clone(), ..part.clone() }, part);
                 }
+            }
+            if !wants_all && !group.doubts.is_empty() {
+                break;
             }
         }
         groups.retain(|group| !group.doubts.is_empty());

@@ -1,10 +1,12 @@
 //! Holds the terms against the tracer on the inputs that helm has rendered, and names resources as those do.
 
 use bumpalo::Bump;
+use serde_json::Value as Json;
 use typed_arena::Arena;
 
 use super::run::{Output, Printed};
-use super::term::{Interpreter, Terms};
+use super::slice::{Resource, Slice};
+use super::term::{Gather, Interpreter, Op, Terms};
 use crate::template::runtime::context::Context;
 use crate::template::{Depends, Inputs, Program, Stop, Trace};
 
@@ -63,4 +65,28 @@ pub fn replay<'a>(
         output.files.iter().filter_map(of_file).collect()
     };
     trace.stop.is_none().then(|| with_input(terms, program, inputs, work)).flatten().unwrap_or_default()
+}
+
+/// All that the slices of a side hold under one input.
+pub fn slices_under<'a>(
+    terms: &Terms<'a>,
+    program: &Program,
+    resources: &[Resource<'a>],
+    inputs: &Inputs,
+) -> Option<Json> {
+    let of_resource = |one: &Resource| {
+        let Slice { fields, labels, open } = &one.slice;
+        let all = fields.iter().chain(labels.iter().chain(open).map(|(path, term)| (path, term)));
+        let all = all.map(|(path, term)| terms.tuple([terms.str(&path.join(".")), *term]));
+        let namespace = terms.get(terms.get(one.body, "metadata"), "namespace");
+        let own = terms.tuple([terms.str(one.kind), one.name, namespace].into_iter().chain(all));
+        one.loops.iter().rfold(terms.only(one.guard, terms.tuple([own])), |inner, looped| {
+            terms.with_body(*looped, Gather::Block, inner)
+        })
+    };
+    let sliced = resources.iter().filter(|one| one.slice != Slice::default());
+    let all = terms.raw(Op::Block, &Vec::from_iter(sliced.map(of_resource)));
+    with_input(terms, program, inputs, |interpreter| {
+        interpreter.json(all).ok().filter(|_| !interpreter.is_rough)
+    })?
 }

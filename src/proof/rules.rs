@@ -8,15 +8,17 @@ use super::term::{Guard, Term, Terms};
 use crate::manifest::{PREFERRED, REQUIRED};
 
 /// The rules of a resource that can name pods.
-pub fn rules<'r>(resource: &'r Resource) -> impl Iterator<Item = Term> + use<'r> {
+pub fn rules(terms: &Terms, resource: &Resource) -> impl Iterator<Item = Term> + use<> {
     let is_rule =
         |key: &str| ["affinit", "topologyspread"].iter().any(|part| key.to_lowercase().contains(part));
-    resource
+    let has_selector =
+        |field: Term| !resource.is_built_in && selected_words(terms, &[field]).contains("labelSelector");
+    let fields = resource
         .slice
         .fields
         .iter()
-        .filter(move |(path, _)| path.iter().any(|key| is_rule(key)) || !resource.is_built_in)
-        .map(|(_, rule)| *rule)
+        .filter(|(path, field)| path.iter().any(|key| is_rule(key)) || has_selector(**field));
+    Vec::from_iter(fields.map(|(_, rule)| *rule)).into_iter()
 }
 
 /// Every word of the rules, of their defaults and of the examples. A label that is among them may be selected.

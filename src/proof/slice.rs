@@ -88,6 +88,25 @@ pub fn names_scheduling(terms: &Terms, all: &[Term]) -> bool {
     found
 }
 
+/// The words that the chart has for a kind or a version. What is found in a user's own text can be anything.
+fn offered<'a>(terms: &Terms<'a>, field: Term) -> Vec<&'a str> {
+    let (mut all, mut left, mut seen) = (Vec::new(), vec![field], BTreeSet::new());
+    while let Some(term) = left.pop() {
+        match terms.node(term) {
+            _ if !seen.insert(term) => {}
+            Node::Str(_) | Node::Given(..) => {
+                each_literal(terms, &[term], &mut |text| all.extend(words(text)))
+            }
+            Node::Choice(_, yes, no) => left.extend([yes, no]),
+            Node::Call(Op::Tpl | Op::Templated | Op::After, args) => left.push(args[0]),
+            Node::Call(Op::Field | Op::Parsed | Op::Unknown, _) => {}
+            Node::Call(_, args) => left.extend(args),
+            _ => {}
+        }
+    }
+    all
+}
+
 pub fn resources<'a>(
     terms: &Terms<'a>,
     file: u32,
@@ -108,12 +127,18 @@ pub fn resources<'a>(
                 .filter(|_| terms.as_str(kind).is_some())
                 .unwrap_or(ANY_GROUP)]);
             let mut kinds = BTreeSet::from([terms.as_str(kind).unwrap_or_default()]);
-            each_literal(terms, &[version], &mut |text| {
-                versions.extend(words(text).filter(|word| word.contains("/v")))
-            });
-            each_literal(terms, &[kind], &mut |text| {
-                kinds.extend(words(text).filter(|word| word.starts_with(char::is_uppercase)))
-            });
+
+            versions.extend(offered(terms, version).into_iter().filter(|word| word.contains("/v")));
+            kinds
+                .extend(offered(terms, kind).into_iter().filter(|word| word.starts_with(char::is_uppercase)));
+            // Whoever names the version of a built-in kind names another of that kind's.
+            let is_built_in = |version: &&str| {
+                terms.as_str(kind).is_some_and(|kind| Layout::of_kind(version, kind).built_in)
+            };
+            if versions.len() > 1 && versions.iter().filter(|version| **version != ANY_GROUP).all(is_built_in)
+            {
+                versions.remove(ANY_GROUP);
+            }
             for (kind, version) in
                 kinds.iter().flat_map(|kind| versions.iter().map(move |version| (*kind, *version)))
             {
@@ -260,7 +285,12 @@ impl<'a> Slicer<'_, 'a> {
         let ways = terms
             .ways(term, false)
             .map_or_else(|| vec![term], |ways| ways.into_iter().map(|(_, way)| way).collect());
-        names_scheduling(terms, &ways)
+        let mut is_opaque = false;
+        terms.walk(&ways, &mut |_, node| {
+            is_opaque |= matches!(node, Node::Call(Op::Opaque | Op::Include, _));
+            !matches!(node, Node::Call(Op::Scalar | Op::Tpl | Op::Templated | Op::After, _) | Node::Test(_))
+        });
+        is_opaque || names_scheduling(terms, &ways)
     }
 
     /// The list with only those items that have a slice, and only that of each.

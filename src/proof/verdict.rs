@@ -1,15 +1,16 @@
 //! Takes the proof from the two charts to its answer.
 
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use tracing::debug;
 
-use super::assumptions::{Assumption, Assumptions};
+use super::assumptions::{Assumption, Assumptions, values_in};
 use super::axioms::Axioms;
 use super::pairs::{Group, Pairer};
-use super::replay::{Replayed, replay, with_input};
+use super::replay::{Replayed, replay, slices_under, with_input};
 use super::run::{Output, Setting, layers, run};
 use super::slice::{self, Resource};
 use super::term::{Gather, Guard, Node, Op, Term, Terms};
@@ -18,6 +19,9 @@ use super::{Answer, Doubt, Question, Side, Subject, explain, new_values, rules};
 use crate::manifest::{FieldPath, Lenient, walk};
 use crate::support::{Digest, Pair};
 use crate::template::Program;
+
+/// Further doubts get neither a line nor their expressions.
+const MOST_EXPLAINED: usize = 40;
 
 /// One side, as far as it has been read.
 struct Read<'a> {
@@ -35,18 +39,47 @@ struct Prover<'t, 'a> {
     values: Pair<Term>,
     /// Most files are the same on both sides.
     documents: HashMap<Term, Result<Rc<Documents>, String>>,
+    costly: &'a RefCell<HashSet<String>>,
+    misread: Vec<String>,
     replayed: (usize, usize),
 }
 
-pub fn answer<'a>(terms: &Terms<'a>, question: &'a Question<'a>) -> Answer {
+pub fn answer<'a>(
+    terms: &Terms<'a>,
+    question: &'a Question<'a>,
+    costly: &'a RefCell<HashSet<String>>,
+) -> Answer {
     let sides = question.sides;
     let values = terms.values(&sides.map(|side| layers(terms, side.program)));
-    let mut prover = Prover { terms, question, values, documents: HashMap::default(), replayed: (0, 0) };
+    let mut prover = Prover {
+        terms,
+        question,
+        values,
+        documents: HashMap::default(),
+        costly,
+        misread: Vec::new(),
+        replayed: (0, 0),
+    };
     let (base, head) =
         (prover.read(sides.base, values.base, true), prover.read(sides.head, values.head, true));
-    let mut answer = prover.compare(Pair { base: &base, head: &head }, true);
-    if answer.subjects.iter().any(|subject| !subject.doubts.is_empty()) {
-        prover.again_without_new_values(&mut answer, &base, &head);
+    let read = Pair { base: &base, head: &head };
+    debug!("the prover read both sides in {} steps", terms.steps());
+    let slices = Pair { base: (sides.base, &base), head: (sides.head, &head) }.map(|(side, read)| {
+        let mut all = Vec::new();
+        if question.wants_slices {
+            (side.cells)(&mut |inputs, _| {
+                all.push(
+                    slices_under(terms, side.program, &read.resources, inputs)
+                        .filter(|_| read.unread.is_empty()),
+                )
+            });
+        }
+        all
+    });
+    let mut answer = prover.compare(read, false);
+    if answer.subjects.iter().any(|subject| !subject.doubts.is_empty()) && !terms.is_exhausted() {
+        answer =
+            prover.without_new_values(&answer, &base, &head).unwrap_or_else(|| prover.compare(read, true));
     }
     if terms.is_exhausted() {
         let doubt = Doubt { unread: Some("the chart takes too many steps".into()), ..Doubt::default() };
@@ -55,7 +88,7 @@ pub fn answer<'a>(terms: &Terms<'a>, question: &'a Question<'a>) -> Answer {
             ..Answer::default()
         };
     }
-    Answer { steps: terms.steps(), replayed: prover.replayed, ..answer }
+    Answer { steps: terms.steps(), replayed: prover.replayed, misread: prover.misread, slices, ..answer }
 }
 
 /// A file's name without that of the chart, which may have changed.
@@ -70,7 +103,7 @@ impl<'a> Prover<'_, 'a> {
             terms,
             side.program,
             values,
-            Setting { examples: self.question.examples, defines_api: side.defines_api },
+            Setting { examples: self.question.examples, defines_api: side.defines_api, costly: self.costly },
         );
         let mut read = Read { resources: Vec::new(), holes: HashMap::default(), unread: Vec::new(), output };
         (side.cells)(&mut |inputs, trace| {
@@ -86,10 +119,8 @@ impl<'a> Prover<'_, 'a> {
                         let own = trace.template(file).map_or("", |own| &own.text);
                         let line =
                             own.lines().zip(text.lines()).take_while(|(own, other)| own == other).count() + 1;
-                        debug!(
-                            "the prover and the tracer disagree at line {line} of the render of {}",
-                            side.program.file(file).name
-                        );
+                        self.misread
+                            .push(format!("line {line} of the render of {}", side.program.file(file).name));
                         read.unread.push((file, "the prover and the tracer disagree about it".into()));
                     }
                 }
@@ -134,19 +165,30 @@ impl<'a> Prover<'_, 'a> {
     }
 
     /// A proof that fails may hold for those who have not set what the baseline never reads.
-    fn again_without_new_values(&mut self, answer: &mut Answer, base: &Read<'a>, head: &Read<'a>) {
+    fn without_new_values(&mut self, answer: &Answer, base: &Read<'a>, head: &Read<'a>) -> Option<Answer> {
         let (terms, question) = (self.terms, self.question);
         let defaults = question.sides.head.program.values(&[], &[]).unwrap_or_default();
-        let new = new_values::find(terms, &base.output, &head.output, &defaults, question.examples);
-        if new.is_empty() || base.output.files.iter().any(|file| file.text.is_err()) {
-            return;
+        let mut new = new_values::find(terms, &base.output, &head.output, &defaults, question.examples);
+        // What we could not follow may read any key that it spells.
+        let is_spelled = |path: Term| {
+            let key = terms.keys_of_path(path).pop().flatten().unwrap_or_default();
+            question
+                .sides
+                .base
+                .program
+                .files()
+                .any(|(_, file)| file.text().contains("{{") && file.text().contains(key))
+        };
+        new.retain(|(path, _)| base.output.is_whole || !is_spelled(*path));
+        if new.is_empty() {
+            return None;
         }
         let paths = BTreeSet::from_iter(new.iter().map(|(path, _)| terms.spelled_path(*path)));
         terms.take_as_unset(new);
         self.documents.clear();
         let mut without = self.read(question.sides.head, self.values.head, false);
         without.unread.extend(head.unread.iter().filter(|(file, _)| head.holes.contains_key(file)).cloned());
-        let mut subjects = self.compare(Pair { base, head: &without }, false).subjects;
+        let mut subjects = self.compare(Pair { base, head: &without }, true).subjects;
         let files = |template: &str| {
             Vec::from_iter(
                 head.output
@@ -200,10 +242,11 @@ impl<'a> Prover<'_, 'a> {
             };
             subject.assumptions.add(Assumption::Unset, own.into_iter().chain(of_others.iter().cloned()));
         }
-        answer.subjects = subjects;
+        Some(Answer { subjects, ..Answer::default() })
     }
 
-    fn compare(&self, read: Pair<&Read<'a>>, with_bodies: bool) -> Answer {
+    /// The first comparison only counts doubts, since a second may settle them. It alone can show that nothing differs.
+    fn compare(&self, read: Pair<&Read<'a>>, is_last: bool) -> Answer {
         let (terms, programs) = (self.terms, self.question.sides.map(|side| side.program));
         let refusals = read.base.output.refusals.iter().chain(&read.head.output.refusals).copied();
         let axioms = Axioms::new(terms, programs.base, refusals, self.question.oldest_minor);
@@ -222,7 +265,9 @@ impl<'a> Prover<'_, 'a> {
                 let name = short_name(program, *file);
                 // Equal terms print the same, whether or not we can read it, as long as they are right.
                 if is_unchanged(name) && !read.holes.contains_key(file) {
-                    skipped.push(texts.head[name].0);
+                    skipped.extend(
+                        Some(texts.head[name].0).filter(|text| slice::names_scheduling(terms, &[*text])),
+                    );
                 } else {
                     unread.entry(name).or_insert((&program.file(*file).name, reason));
                 }
@@ -239,7 +284,12 @@ impl<'a> Prover<'_, 'a> {
             },
         );
         let all_rules = Vec::from_iter(
-            read.base.resources.iter().chain(&read.head.resources).flat_map(rules::rules).chain(skipped),
+            read.base
+                .resources
+                .iter()
+                .chain(&read.head.resources)
+                .flat_map(|one| rules::rules(terms, one))
+                .chain(skipped),
         );
         let mut selected = rules::selected_words(terms, &all_rules);
         for (path, example) in self.question.examples {
@@ -285,8 +335,11 @@ impl<'a> Prover<'_, 'a> {
                 }
             }
             group.assumed.absorb(assumed);
+            group
+                .assumed
+                .add(Assumption::Templates, values_in(terms, &read.head.output.chosen_files, &|_| true));
         }
-        let mut subjects = self.subjects(&groups, read);
+        let mut subjects = self.subjects(&groups, read, is_last);
         subjects.extend(unread.into_iter().map(|(name, (template, reason))| {
             let text = |program: &Program| {
                 program
@@ -302,12 +355,13 @@ impl<'a> Prover<'_, 'a> {
             let doubt = Doubt { unread: Some(reason.clone()), digest: digest.short(), ..Doubt::default() };
             Subject { template: template.clone(), doubts: vec![doubt], ..Subject::default() }
         }));
-        let other_differences = if with_bodies {
-            self.subjects(&pairer.compare_bodies(&self.versions()), read)
-        } else {
-            Vec::new()
-        };
-        Answer { subjects, other_differences, ..Answer::default() }
+        if is_last || subjects.iter().any(|subject| !subject.doubts.is_empty()) {
+            return Answer { subjects, ..Answer::default() };
+        }
+        let wants_all = self.question.wants_every_class;
+        let others = pairer.compare_bodies(&self.versions(), wants_all);
+        let other_differences = if wants_all { self.subjects(&others, read, true) } else { Vec::new() };
+        Answer { subjects, is_identical: others.is_empty(), other_differences, ..Answer::default() }
     }
 
     /// The versions of the chart and its subcharts that moved.
@@ -323,22 +377,14 @@ impl<'a> Prover<'_, 'a> {
         versions.filter(|(old, new)| old != new && !old.is_empty()).collect()
     }
 
-    fn subjects(&self, groups: &[Group<'_, 'a>], read: Pair<&Read<'a>>) -> Vec<Subject> {
+    fn subjects(&self, groups: &[Group<'_, 'a>], read: Pair<&Read<'a>>, explains: bool) -> Vec<Subject> {
+        let explained = Cell::new(0);
         let (terms, sides) = (self.terms, self.question.sides);
-        let names = Pair { base: (sides.base, false), head: (sides.head, true) }.map(|&(side, is_head)| {
-            let own = groups.iter().map(|group| {
-                (if is_head {
-                    &group.sides.head[..]
-                } else if group.sides.head.is_empty() {
-                    &group.sides.base[..]
-                } else {
-                    &[]
-                })
-                .first()
-                .copied()
-            });
-            self.names(side, &Vec::from_iter(own))
-        });
+        let in_head = Vec::from_iter(groups.iter().map(|group| &group.sides.head[..]));
+        let gone = Vec::from_iter(
+            groups.iter().map(|group| if group.sides.head.is_empty() { &group.sides.base[..] } else { &[] }),
+        );
+        let names = Pair { base: self.names(sides.base, &gone), head: self.names(sides.head, &in_head) };
         let subject = |(at, group): (usize, &Group<'_, 'a>)| {
             let is_in_head = !group.sides.head.is_empty();
             let (first, program, names) = if is_in_head {
@@ -347,6 +393,10 @@ impl<'a> Prover<'_, 'a> {
                 (group.sides.base[0], sides.base.program, &names.base)
             };
             let doubt = |doubt: &super::pairs::Doubt| {
+                if !explains || terms.is_exhausted() {
+                    return Doubt::default();
+                }
+                let is_spelled = explained.replace(explained.get() + 1) < MOST_EXPLAINED;
                 let own = explain::own_parts(terms, doubt.part.terms);
                 let is_open = !group.all().any(Resource::is_workload)
                     && !slice::names_scheduling(
@@ -363,12 +413,17 @@ impl<'a> Prover<'_, 'a> {
                     true => Some("it is built in a way that the prover does not follow"),
                     false => is_open.then_some("it is the user's to fill in"),
                 };
-                let places =
-                    |read: &Read, own, whole| explain::places(terms, &read.output.sources, own, whole);
+                let places = |read: &Read, own, whole| {
+                    if is_spelled {
+                        explain::places(terms, &read.output.sources, own, whole)
+                    } else {
+                        Vec::new()
+                    }
+                };
                 Doubt {
                     path: explain::path(&doubt.field.path),
                     unread: unread.map(str::to_owned),
-                    expressions: Some(explain::expressions(terms, &doubt.field, &doubt.part)),
+                    expressions: is_spelled.then(|| explain::expressions(terms, &doubt.field, &doubt.part)),
                     digest: terms
                         .digest(terms.tuple([
                             doubt.field.terms.base,
@@ -398,17 +453,17 @@ impl<'a> Prover<'_, 'a> {
     }
 
     /// `Kind/name` of each under the side's first cell, whether or not that prints it.
-    fn names(&self, side: Side<'a>, resources: &[Option<&Resource<'a>>]) -> Vec<Vec<String>> {
+    fn names(&self, side: Side<'a>, groups: &[&[&Resource<'a>]]) -> Vec<Vec<String>> {
         let terms = self.terms;
-        let mut found = vec![Vec::new(); resources.len()];
-        let mut is_first = resources.iter().any(Option::is_some);
+        let mut found = vec![Vec::new(); groups.len()];
+        let mut is_first = groups.iter().any(|group| !group.is_empty());
         (side.cells)(&mut |inputs, _| {
             if !std::mem::take(&mut is_first) {
                 return;
             }
             with_input(terms, side.program, inputs, |interpreter| {
-                for (one, found) in
-                    resources.iter().zip(&mut found).filter_map(|(one, found)| Some(((*one)?, found)))
+                for (at, one) in
+                    groups.iter().enumerate().flat_map(|(at, group)| group.iter().map(move |one| (at, one)))
                 {
                     let own = terms.tuple([
                         terms.tuple([terms.get(one.body, "kind"), unconditional(terms, one.name, one.guard)])
@@ -427,13 +482,18 @@ impl<'a> Prover<'_, 'a> {
                             if one.kind.is_empty() { each[0].as_str()? } else { one.kind }
                         ))
                     };
-                    found.extend(all.items().iter().filter_map(label));
+                    let new = Vec::from_iter(
+                        all.items().iter().filter_map(label).filter(|label| !found[at].contains(label)),
+                    );
+                    found[at].extend(new);
                 }
             });
         });
-        for (one, found) in resources.iter().zip(&mut found) {
+        for (group, found) in groups.iter().zip(&mut found) {
             found.extend(
-                one.filter(|one| found.is_empty() && !one.kind.is_empty())
+                group
+                    .first()
+                    .filter(|one| found.is_empty() && !one.kind.is_empty())
                     .map(|one| format!("{}/*", one.kind)),
             );
         }
@@ -453,7 +513,8 @@ fn once_each(doubts: impl Iterator<Item = Doubt>) -> Vec<Doubt> {
     for doubt in doubts {
         let parent = |path: &str| path.rsplit_once('.').map_or("", |(parent, _)| parent).to_owned();
         let is_same = |known: &&mut Doubt| {
-            known.expressions == doubt.expressions
+            known.expressions.is_some()
+                && known.expressions == doubt.expressions
                 && known.unread == doubt.unread
                 && (known.path == parent(&doubt.path) || parent(&known.path) == parent(&doubt.path))
         };

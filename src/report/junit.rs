@@ -5,6 +5,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::commands;
 use super::entries::{self, Entry};
+use super::headline;
 use super::safe::{one_line, tame};
 use super::topics::Topic;
 use crate::model::{CellRecord, Comparison, Report, Severity};
@@ -44,6 +45,11 @@ pub fn render(report: &Report) -> Result<String> {
             let mut case =
                 TestCase::new(id.map_or_else(|| "the chart as a whole".into(), |id| one_line(id)), status);
             case.set_classname(one_line(&chart.name));
+            let accepted = if id.is_none() && report.summary.proof.is_some() {
+                tame(&headline::text(report)) + "\n" + &accepted
+            } else {
+                accepted
+            };
             if !accepted.is_empty() {
                 case.set_system_out(accepted);
             }

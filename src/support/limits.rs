@@ -24,12 +24,13 @@ pub const TEMPLATE_STEPS: usize = 10_000_000;
 pub const TEMPLATE_DEPTH: usize = 600;
 /// Bytes of text and values that it may make.
 pub const TEMPLATE_BYTES: usize = 256 << 20;
-/// Steps in the proof about one chart, in reading one of its templates, and in comparing one field.
-pub const PROOF_STEPS: usize = 30_000_000;
-pub const PROOF_STEPS_OF_A_TEMPLATE: usize = 3_000_000;
+/// Steps in the proof about one chart, in reading one of its templates or helpers, and in comparing one field.
+pub const PROOF_STEPS: usize = 50_000_000;
+pub const PROOF_STEPS_OF_A_TEMPLATE: usize = 6_000_000;
+pub const PROOF_STEPS_OF_A_HELPER: usize = 400_000;
 pub const PROOF_STEPS_OF_A_FIELD: usize = 300_000;
 /// Levels in one of its expressions.
-pub const PROOF_DEPTH: u16 = 2_000;
+pub const PROOF_DEPTH: u16 = 1_000;
 /// Nodes in the pools of one cluster.
 pub const NODES: usize = 10_000;
 /// Replicas of one workload that are placed; of more, nothing is decided.

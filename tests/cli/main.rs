@@ -31,6 +31,7 @@ mod oracle;
 mod placement;
 mod policies;
 mod promises;
+mod proof;
 mod properties;
 mod published;
 mod registry;

@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::assumptions::{Assumption, Assumptions, values_in};
 use super::axioms::Axioms;
+use super::slice::names_scheduling;
 use super::term::{Gather, Guard, Interpreter, Node, Op, Term, Terms};
 use crate::manifest::{is_as_absent, is_quantity, is_scheduling_default, is_string_map, nanos};
 use crate::support::{Pair, limits};
@@ -40,6 +41,8 @@ pub struct Comparer<'c, 't, 'a> {
     /// Set if all of the output is compared: the versions that moved, old and new.
     versions: Option<&'c [(String, String)]>,
     last_step: usize,
+    /// Whether the resource is one that a user writes in the values.
+    pub is_the_users: bool,
     pub assumed: Assumptions,
 }
 
@@ -61,6 +64,7 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
             is_exact: false,
             versions,
             last_step: 0,
+            is_the_users: false,
             assumed: Assumptions::default(),
         }
     }
@@ -274,6 +278,9 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
                 (Op::Loop(_, Gather::Block), 1) if !self.is_exact && has_items(terms, *own) => {
                     self.same(*own, *other, care)?
                 }
+                // The examples of whole resources are there for their labels, which have the version in them.
+                (Op::Tpl | Op::Templated, 2)
+                    if self.is_the_users && !names_scheduling(terms, &[base, head]) => {}
                 _ => self.exactly(*own, *other, care)?,
             }
         }

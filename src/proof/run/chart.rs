@@ -17,6 +17,10 @@ pub struct Output {
     pub refusals: Vec<Guard>,
     /// What each statement gave.
     pub sources: Vec<(Place, Term)>,
+    /// Whether all that it reads shows in its terms.
+    pub is_whole: bool,
+    /// The names by which users choose a file to include, which is taken to write nothing.
+    pub chosen_files: Vec<Term>,
 }
 
 pub struct Printed {
@@ -40,6 +44,10 @@ pub fn run<'a>(terms: &Terms<'a>, program: &'a Program, values: Term, setting: S
         level: 0,
         depth: 0,
         last_step: 0,
+        patience: usize::MAX,
+        rough: None,
+        unknown_texts: 0,
+        chosen_files: Vec::new(),
         refusals: Vec::new(),
         helpers: Default::default(),
         draws: HashMap::default(),
@@ -51,8 +59,16 @@ pub fn run<'a>(terms: &Terms<'a>, program: &'a Program, values: Term, setting: S
     }
     let dots = runner.dots(values);
     let files = program.files().filter(|(_, file)| file.is_run());
-    let files = files.map(|(number, file)| runner.file(number, dots[file.part], dots[0])).collect();
-    Output { files, refusals: runner.refusals, sources: runner.sources }
+    let files = Vec::from_iter(files.map(|(number, file)| runner.file(number, dots[file.part], dots[0])));
+    let is_whole =
+        runner.unknown_texts == 0 && !terms.has_cut.get() && files.iter().all(|file| file.text.is_ok());
+    Output {
+        files,
+        refusals: runner.refusals,
+        sources: runner.sources,
+        is_whole,
+        chosen_files: runner.chosen_files,
+    }
 }
 
 impl<'a> Runner<'_, 'a> {
@@ -199,6 +215,7 @@ impl<'a> Runner<'_, 'a> {
         });
         if ran.is_err() {
             (self.path, self.undecided, self.level) = (Guard::ALWAYS, 0, 0);
+            (self.patience, self.rough) = (usize::MAX, None);
             self.heap.resize_variables(0, Term::NIL);
             self.heap.undo(mark);
             self.heap.take_writes(mark.log);

@@ -13,6 +13,11 @@ impl<'a> Runner<'_, 'a> {
         match (name, args) {
             ("include", &[name, dot]) => return self.include(name, dot),
             ("tpl", &[text, dot]) => return self.tpl(text, dot),
+            (_, [into, stored @ ..])
+                if effect == Effect::Writes && self.gives_up_on_write(name, *into, stored) =>
+            {
+                return Ok(*into);
+            }
             ("set", &[map, key, value]) => return self.set(map, key, Some(value)).map(|()| map),
             ("unset", &[map, key]) => return self.set(map, key, None).map(|()| map),
             ("merge" | "mergeOverwrite", [into, sources @ ..]) => {
@@ -51,8 +56,9 @@ impl<'a> Runner<'_, 'a> {
         let frozen = Vec::from_iter(args.iter().map(|arg| self.heap.freeze(*arg)));
         let result = match (effect, name, &frozen[..]) {
             (_, "deepCopy", &[value]) => value,
+
             (_, "fromYaml" | "fromYamlArray" | "fromJson" | "fromJsonArray" | "mustFromJson", &[text])
-                if terms.facts(text).is_unknown =>
+                if terms.facts(text).is_unknown && self.rough.is_none() =>
             {
                 yaml::data(terms, terms.print(text), name)
             }
@@ -80,10 +86,15 @@ impl<'a> Runner<'_, 'a> {
         let call = terms.raw(Op::Function(name), args);
         let count = self.draws.entry(call).or_default();
         *count += 1;
-        let turns = (0..self.level).map(|level| terms.make(Node::Key(level)));
-        let which = terms.tuple([terms.int(*count), self.helpers.file].into_iter().chain(turns));
+        let count = *count;
         self.helpers.forbid_memo();
-        terms.raw(Op::Draw, &[call, which])
+        terms.raw(Op::Draw, &[call, self.this_time(count)])
+    }
+
+    /// What tells the nth call from all others: its file, and the turn of each loop around it.
+    pub(super) fn this_time(&self, count: i64) -> Term {
+        let turns = (0..self.level).map(|level| self.terms.make(Node::Key(level)));
+        self.terms.tuple([self.terms.int(count), self.helpers.file].into_iter().chain(turns))
     }
 
     fn chosen(&mut self, name: &str, args: &[Term]) -> Option<Term> {

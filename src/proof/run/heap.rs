@@ -54,6 +54,8 @@ pub struct Heap<'t, 'a> {
     /// The positions in the log of the writes below each root.
     pub(super) writes: HashMap<u32, Vec<usize>>,
     frozen: HashMap<Term, Term>,
+    /// What has been read where a write may have reached.
+    reached: HashMap<(u32, &'a str), Term>,
     /// It is the same number only while the objects that have been handed out hold the same.
     pub version: usize,
     versions: usize,
@@ -83,6 +85,7 @@ impl<'t, 'a> Heap<'t, 'a> {
             log: Vec::new(),
             writes: HashMap::default(),
             frozen: HashMap::default(),
+            reached: HashMap::default(),
             version: 0,
             versions: 0,
             oldest_written: u32::MAX,
@@ -92,8 +95,8 @@ impl<'t, 'a> Heap<'t, 'a> {
     pub fn new_version(&mut self) {
         self.versions += 1;
         self.version = self.versions;
-        if !self.frozen.is_empty() {
-            self.frozen = HashMap::default();
+        if !self.frozen.is_empty() || !self.reached.is_empty() {
+            (self.frozen, self.reached) = Default::default();
         }
     }
 
@@ -363,6 +366,9 @@ impl<'t, 'a> Heap<'t, 'a> {
     }
 
     fn read_key(&mut self, object: u32, key: &'a str) -> Term {
+        if let Some(known) = self.reached.get(&(object, key)) {
+            return *known;
+        }
         let (terms, state) = (self.terms, self.state(object));
         let (_, under, entries) = self.parts(state);
         let exact = match entries.iter().find(|entry| entry.key == key) {
@@ -376,12 +382,16 @@ impl<'t, 'a> Heap<'t, 'a> {
             return exact;
         }
         let (mut first, mut aliases) = (self.freeze(exact), self.aliases(exact, None));
-        for write in writes {
+        let mut seen = BTreeSet::new();
+        for write in &writes {
             first = terms.after(first, write.by, terms.get(write.written, key));
-            aliases.extend(write.sources.iter().cloned());
+            if seen.insert(write.sources.as_ptr()) {
+                aliases.extend(write.sources.iter().cloned());
+            }
         }
         let route = terms.tuple([self.route(terms.make(Node::Object(object))), terms.str(key)]);
-        self.object(first, aliases, route)
+        let value = self.object(first, self.tidied(aliases), route);
+        *self.reached.entry((object, key)).or_insert(value)
     }
 
     /// An object for an item, or for an entry whose key is not known.

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::{Run, Runner};
 use crate::manifest::{FieldPath, Step, walk};
-use crate::proof::term::{Defaults, Entry, Guard, Node, Op, Term};
+use crate::proof::term::{Defaults, Entry, Guard, Node, Op, Term, inside};
 use crate::support::Digest;
 use crate::template::runtime::value::MapType;
 use crate::template::syntax::{Body, Parsed};
@@ -16,6 +16,8 @@ use crate::template::syntax::{Body, Parsed};
 const MOST_RECURSIONS: usize = 1;
 /// Among how many helpers a computed name may choose.
 const MOST_CANDIDATES: usize = 32;
+/// The same for whole files, as when a user says which one to take a checksum of.
+const MOST_FILES: usize = 4;
 /// How deep the dot of a `tpl` is looked into.
 const DEEPEST_DOT: usize = 4;
 
@@ -27,7 +29,7 @@ pub struct Helpers<'a> {
     texts: Vec<&'a Parsed>,
     /// The same for texts from the values, which may name themselves.
     defaults: Vec<&'a str>,
-    done: HashMap<(*const Body, Term, usize, u8), (Term, Vec<Guard>)>,
+    done: HashMap<(*const Body, Term, usize, u8, bool), (Term, Vec<Guard>)>,
     draws: usize,
     /// The name of the running file.
     pub file: Term,
@@ -37,6 +39,17 @@ pub struct Helpers<'a> {
 impl Helpers<'_> {
     pub fn forbid_memo(&mut self) {
         self.draws += 1;
+    }
+
+    /// How many helpers and texts are running.
+    pub fn nesting(&self) -> [usize; 3] {
+        [self.running.len(), self.texts.len(), self.defaults.len()]
+    }
+
+    pub fn go_back_to(&mut self, [running, texts, defaults]: [usize; 3]) {
+        self.running.truncate(running);
+        self.texts.truncate(texts);
+        self.defaults.truncate(defaults);
     }
 
     pub fn begin_file(&mut self, name: Term) {
@@ -61,8 +74,11 @@ impl<'a> Runner<'_, 'a> {
                     .any(|(_, body)| this.helpers.running.iter().any(|(own, _)| *own == body))
             };
             let names = Vec::from_iter(names.into_iter().filter(|known| !is_running(known)));
-            if names.len() > MOST_CANDIDATES {
-                return Ok(this.not_followed(name, dot));
+            let are_files = names.len() > MOST_FILES
+                && names.iter().all(|known| this.program.files().any(|(_, file)| file.name == *known));
+            if are_files || names.len() > MOST_CANDIDATES {
+                this.chosen_files.extend(are_files.then_some(name));
+                return Ok(this.not_followed(name, dot, !are_files));
             }
             let ways = Vec::from_iter(
                 names.iter().map(|known| (terms.equals(name, terms.str(known)), terms.str(known))),
@@ -128,7 +144,7 @@ impl<'a> Runner<'_, 'a> {
             .filter(|(own, undecided)| *own == body && *undecided < self.undecided);
         if earlier.count() > MOST_RECURSIONS {
             self.helpers.forbid_memo();
-            return Ok(self.not_followed(terms.str(name), dot));
+            return Ok(self.not_followed(terms.str(name), dot, true));
         }
         // A new `dict` is as good as another with the same entries.
         let given = match terms.node(dot) {
@@ -139,7 +155,7 @@ impl<'a> Runner<'_, 'a> {
             }
             _ => dot,
         };
-        let key = (std::ptr::from_ref(body), given, self.heap.version, self.level);
+        let key = (std::ptr::from_ref(body), given, self.heap.version, self.level, self.rough.is_some());
         let can_remember = self.helpers.texts.iter().all(|parsed| parsed.defines.is_empty());
         if let Some((text, refusals)) = self.helpers.done.get(&key).filter(|_| can_remember) {
             self.refusals.extend(refusals);
@@ -148,12 +164,12 @@ impl<'a> Runner<'_, 'a> {
         let (mark, refused, draws) = (self.heap.mark(), self.refusals.len(), self.helpers.draws);
         let oldest = std::mem::replace(&mut self.heap.oldest_written, u32::MAX);
         self.helpers.running.push((body, self.undecided));
-        let text = self.body(body, file, dot)?;
+        let text = self.within_patience(name, body, file, dot)?;
         self.helpers.running.pop();
         if self.heap.oldest_written >= mark.objects {
             // It wrote only to maps of its own, and those are gone.
             self.heap.version = key.2;
-            let depends_on_path = self.heap.mark().log > mark.log && self.has_rough_part(text);
+            let depends_on_path = self.heap.mark().log > mark.log && self.has_unfollowed_write(text);
             if can_remember && draws == self.helpers.draws && !depends_on_path {
                 self.helpers.done.insert(key, (text, self.refusals[refused..].to_vec()));
             }
@@ -162,7 +178,7 @@ impl<'a> Runner<'_, 'a> {
         Ok(text)
     }
 
-    fn has_rough_part(&self, text: Term) -> bool {
+    fn has_unfollowed_write(&self, text: Term) -> bool {
         let mut found = false;
         self.terms.walk(&[text], &mut |term, node| {
             found |= matches!(node, Node::Call(Op::After, _));
@@ -172,7 +188,7 @@ impl<'a> Runner<'_, 'a> {
     }
 
     /// A helper that depends on its dot, and on the files that it can reach.
-    fn not_followed(&mut self, name: Term, dot: Term) -> Term {
+    fn not_followed(&mut self, name: Term, dot: Term, may_write: bool) -> Term {
         let (terms, program) = (self.terms, self.program);
         let (mut left, mut files) =
             (vec![terms.as_str(name).unwrap_or_default().to_owned()], BTreeSet::new());
@@ -196,7 +212,7 @@ impl<'a> Runner<'_, 'a> {
         }
         let result =
             terms.raw(Op::Include, &[name, self.heap.freeze(dot), terms.str(&Digest::of(files).short())]);
-        if writes {
+        if writes && may_write {
             self.scramble(dot, result);
         }
         result
@@ -230,7 +246,7 @@ impl<'a> Runner<'_, 'a> {
         }
         // A piece of a template may be valid along with others.
         let Some(parsed) = self.parse(text).filter(|_| !self.helpers.defaults.contains(&text)) else {
-            return Ok(self.everything());
+            return Ok(self.unknown_text());
         };
         self.helpers.texts.push(parsed);
         self.helpers.defaults.push(text);
@@ -256,16 +272,18 @@ impl<'a> Runner<'_, 'a> {
             }
             _ => {}
         }
-        let ran = match terms.written_data(text).map_or(text, |(value, _)| value) {
-            value if matches!(terms.node(value), Node::Given(..)) => self.run_defaults(value, dot)?,
-            value => self.run_all_in(value, dot)?,
-        };
-        Ok(terms.raw(Op::Tpl, &[text, self.outline_of_dot(dot, 0), ran]))
+        let ran = self.run_all_in(terms.written_data(text).map_or(text, |(value, _)| value), dot)?;
+        Ok(if self.rough.is_some() {
+            self.unknown_text()
+        } else {
+            terms.raw(Op::Tpl, &[text, self.outline_of_dot(dot, 0), ran])
+        })
     }
 
     /// What each template gives that the term spells out or has among its defaults.
     fn run_all_in(&mut self, term: Term, dot: Term) -> Run<Term> {
         let terms = self.terms;
+
         if let Node::Map(_, under, entries) = terms.node(term) {
             let under = under.map(|under| self.run_all_in(under, dot)).transpose()?;
             let entry = |entry: &Entry<'a>| Ok(terms.entry(entry.key, self.run_all_in(entry.value, dot)?));
@@ -326,12 +344,17 @@ impl<'a> Runner<'_, 'a> {
         for (own, example) in self.setting.examples {
             let own = own.keys();
             if own.iter().zip(&keys).all(|(own, key)| key.is_none_or(|key| key == *own)) {
-                add(own.get(keys.len()..).unwrap_or_default(), example);
+                for inner in inside(example, keys.get(own.len()..).unwrap_or_default()) {
+                    add(own.get(keys.len()..).unwrap_or_default(), inner);
+                }
             }
         }
         let mut ran = Vec::new();
         for (keys, text) in indexmap::IndexSet::<_>::from_iter(texts) {
-            ran.push((keys, self.run_example(text, dot)?));
+            // A value that does not parse fails the render, and one that is running is taken into account already.
+            if self.parse(text).is_some() && !self.helpers.defaults.contains(&text) {
+                ran.push((keys, self.run_example(text, dot)?));
+            }
         }
         Ok(self.laid_out(&ran, 0))
     }
@@ -358,6 +381,11 @@ impl<'a> Runner<'_, 'a> {
     /// Text that only some users have, so that its writes and its failures are only theirs.
     fn run_example(&mut self, text: &'a str, dot: Term) -> Run<Term> {
         let terms = self.terms;
+        if self.rough.is_some()
+            && !["set", "merge", "Merge", "include", "template"].iter().any(|word| text.contains(word))
+        {
+            return Ok(Term::NIL);
+        }
         let (is_used, refused) =
             (terms.atom(terms.raw(Op::Unknown, &[terms.make(Node::Str(text))])), self.refusals.len());
         let mut printed = Term::NIL;

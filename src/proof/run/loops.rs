@@ -1,6 +1,8 @@
 //! `range`. Over what is known it is unrolled. Over anything else its body runs for one item that stands for all,
 //! and what a turn leaves to the next becomes a fold.
 
+use foldhash::HashMap;
+
 use super::heap::{Cell, Mark};
 use super::places::{Place, Step, Write};
 use super::{Frame, Run, Runner};
@@ -144,7 +146,12 @@ impl<'a> Runner<'_, 'a> {
             let starts = Vec::from_iter(carried.iter().map(|one| self.held_by(&one.slot)));
             let (mark, refused, draws) = (self.heap.mark(), self.refusals.len(), self.draws.clone());
             let item = self.heap.part(over, key, Step::Item(level), terms.field(whole, key));
-            let own = |at: usize| terms.make(Node::Carried(level, at as u32));
+            // What decides the writes is carried as one, in the place of the first.
+            let is_write = Vec::from_iter(carried.iter().map(|one| matches!(one.slot, Slot::Write(_))));
+            let first_write = is_write.iter().position(|is_write| *is_write).unwrap_or_default();
+            let own = |at: usize| {
+                terms.make(Node::Carried(level, if is_write[at] { first_write } else { at } as u32))
+            };
             carried
                 .iter()
                 .enumerate()
@@ -156,7 +163,7 @@ impl<'a> Runner<'_, 'a> {
             self.refusals.truncate(refused);
 
             let mut nexts = Vec::from_iter(carried.iter().map(|one| self.held_by(&one.slot)));
-            let mut is_settled = true;
+            let (mut is_settled, mut causes) = (true, Vec::new());
             for (slot, next, aliases) in self.changed_slots(mark, given) {
                 let Some(at) = carried.iter().position(|one| one.slot == slot) else {
                     carried.push(Carried { slot, aliases });
@@ -164,9 +171,7 @@ impl<'a> Runner<'_, 'a> {
                     is_settled = false;
                     continue;
                 };
-                if matches!(slot, Slot::Write(_)) {
-                    nexts[at] = terms.tuple([nexts[at], own(at), next]);
-                }
+                causes.extend(matches!(slot, Slot::Write(_)).then_some(next));
                 let all = self.heap.tidied([&carried[at].aliases[..], &aliases].concat());
                 is_settled &= std::mem::replace(&mut carried[at].aliases, all) == carried[at].aliases;
             }
@@ -176,12 +181,14 @@ impl<'a> Runner<'_, 'a> {
                 self.draws = draws;
                 continue;
             }
-            let steps = Vec::from_iter((0..carried.len()).flat_map(|at| [own(at), starts[at], nexts[at]]));
+            if is_write.contains(&true) {
+                nexts[first_write] = terms.tuple(causes.into_iter().chain([own(first_write)]));
+            }
+            let distinct = (0..carried.len()).filter(|at| !is_write[*at] || *at == first_write);
+            let steps = Vec::from_iter(distinct.clone().flat_map(|at| [own(at), starts[at], nexts[at]]));
             let looped = |gather, body| terms.looped(level, gather, terms.shallow(whole), body, &steps);
-            carried
-                .iter()
-                .enumerate()
-                .for_each(|(at, one)| self.give(one, looped(Gather::End, own(at)), Step::Any));
+            let ends = HashMap::from_iter(distinct.map(|at| (own(at), looped(Gather::End, own(at)))));
+            carried.iter().enumerate().for_each(|(at, one)| self.give(one, ends[&own(at)], Step::Any));
             return Ok(looped(Gather::Text, text));
         }
         Err("what its loop changes does not settle".into())
@@ -215,6 +222,7 @@ impl<'a> Runner<'_, 'a> {
         };
         let held = self.value_of(slot);
         let aliases = [self.heap.reach(held), aliases.iter().map(moved).collect()].concat();
+        let aliases = self.heap.tidied(aliases);
         match *slot {
             Slot::Variable(at) => {
                 let value = self.heap.object(value, aliases, value);
@@ -297,7 +305,7 @@ impl<'a> Runner<'_, 'a> {
                 entries.iter().map(|entry| terms.entry(entry.key, self.outline(entry.value))),
             ),
             Node::Call(Op::Below, &[inner]) => terms.raw(Op::Below, &[self.outline(inner)]),
-            _ => terms.raw(Op::Anywhere, &[terms.raw(Op::Stored, &[Term::NIL])]),
+            _ => self.heap.anything(),
         }
     }
 }

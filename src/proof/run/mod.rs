@@ -8,9 +8,12 @@ mod includes;
 mod layers;
 mod loops;
 mod places;
+mod rough;
 mod writes;
 
-use foldhash::HashMap;
+use std::cell::RefCell;
+
+use foldhash::{HashMap, HashSet};
 use gotmpl::parse::SmolStr;
 
 use super::term::{Guard, Node, Op, Term, Terms};
@@ -36,6 +39,8 @@ pub struct Setting<'a> {
     pub examples: &'a [(FieldPath, serde_json::Value)],
     /// Whether the chart's own `crds/` define an API.
     pub defines_api: &'a (dyn Fn(&str) -> bool + Sync),
+    /// The helpers that took too many steps. Both sides run those roughly, so that their terms can still be the same.
+    pub costly: &'a RefCell<HashSet<String>>,
 }
 
 struct Runner<'t, 'a> {
@@ -56,6 +61,14 @@ struct Runner<'t, 'a> {
     depth: usize,
     /// The step at which the running file is given up.
     last_step: usize,
+    /// The step at which the running helper is begun again, roughly.
+    patience: usize,
+    /// While a helper is run only for its writes, the first object that it made.
+    rough: Option<u32>,
+
+    unknown_texts: i64,
+    /// The names by which users choose a file to include.
+    chosen_files: Vec<Term>,
     /// Conditions under which the render fails, as seen from the start of the innermost branch or helper.
     refusals: Vec<Guard>,
     helpers: includes::Helpers<'a>,
@@ -78,7 +91,7 @@ struct Frame {
 
 impl<'a> Runner<'_, 'a> {
     fn check_limits(&self) -> Run<()> {
-        if self.terms.steps() > self.last_step || self.terms.is_exhausted() {
+        if self.terms.steps() > self.last_step.min(self.patience) || self.terms.is_exhausted() {
             Err("it takes too many steps".into())
         } else {
             Ok(())
@@ -100,6 +113,7 @@ impl<'a> Runner<'_, 'a> {
         if test == Guard::ALWAYS || test == Guard::NEVER {
             return half(self, test == Guard::ALWAYS);
         }
+        let test = self.as_tested(test);
         let (terms, path, mark) = (self.terms, self.path, self.heap.mark());
         let (mut results, mut changes) = ([Term::NIL; 2], [Vec::new(), Vec::new()]);
         for (at, own) in [test, terms.not(test)].into_iter().enumerate() {
@@ -122,7 +136,7 @@ impl<'a> Runner<'_, 'a> {
         self.heap.resize_variables(base + body.slots, dot);
         let text = self.statements(&body.statements, Frame { base, file, flow: None }, dot);
         self.heap.resize_variables(base, dot);
-        text
+        text.map(|text| if self.rough.is_some() { self.unknown_text() } else { text })
     }
 
     fn statements(&mut self, statements: &'a [Statement], frame: Frame, dot: Term) -> Run<Term> {
@@ -132,6 +146,9 @@ impl<'a> Runner<'_, 'a> {
                 frame.flow.map_or(Guard::NEVER, |flow| terms.truth(this.heap.get(Cell::Variable(flow))))
             };
             for (at, statement) in statements.iter().enumerate() {
+                if this.rough.is_some() && !rough::leaves_a_mark(statement) {
+                    continue;
+                }
                 let over = is_over(this);
                 if over != Guard::NEVER {
                     parts.push(this.branch(over, &mut |this, is_over| {
@@ -162,7 +179,7 @@ impl<'a> Runner<'_, 'a> {
             Kind::Text(text) => Ok(terms.make(Node::Str(text))),
             Kind::Action(pipeline) => {
                 let value = self.pipeline(pipeline, frame, dot)?;
-                if !pipeline.targets.is_empty() {
+                if !pipeline.targets.is_empty() || self.rough.is_some() {
                     return Ok(Term::NO_TEXT);
                 }
                 let text = terms.print(self.heap.freeze(value));

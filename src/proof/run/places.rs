@@ -2,12 +2,16 @@
 
 use std::rc::Rc;
 
+use foldhash::HashSet;
+
 use super::heap::Heap;
 use crate::proof::term::{Node, Op, Term};
 use crate::template::runtime::value::MapType;
 
 /// Past this many, an object is taken to be anywhere below each of their roots.
 const MOST_PLACES: usize = 24;
+/// A place that stands for all below it is cut to this many steps, so that more objects share it.
+const DEEPEST_STEP: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step<'a> {
@@ -112,13 +116,17 @@ impl<'a> Heap<'_, 'a> {
     }
 
     fn stored_below(&self, object: u32) -> Vec<Place<'a>> {
-        let of_place = |place: Place<'a>| {
-            let writes = self.writes.get(&place.root).into_iter().flatten().map(|at| &self.log[*at]);
-            writes
-                .filter(move |write| write.place.overlaps(&place))
-                .flat_map(|write| write.sources.iter().cloned())
-        };
-        self.places(object).into_iter().flat_map(of_place).collect()
+        let (mut seen, mut found) = (HashSet::default(), HashSet::default());
+        for place in self.places(object) {
+            let writes = self.writes.get(&place.root).map_or(&[][..], Vec::as_slice);
+            self.terms.spend(writes.len() / 16);
+            for write in writes.iter().map(|at| &self.log[*at]).filter(|write| !write.sources.is_empty()) {
+                if write.place.overlaps(&place) && seen.insert(write.sources.as_ptr()) {
+                    found.extend(write.sources.iter());
+                }
+            }
+        }
+        found.into_iter().cloned().collect()
     }
 
     /// Where the term may lie, or with a step what is inside it.
@@ -158,13 +166,16 @@ impl<'a> Heap<'_, 'a> {
 
     pub fn tidied(&self, mut places: Vec<Place<'a>>) -> Vec<Place<'a>> {
         self.terms.spend(places.len());
-        places.sort();
-        places.dedup();
-        let deep = Vec::from_iter(places.iter().filter(|place| place.is_deep).cloned());
-        places.retain(|place| {
-            !deep.iter().any(|above| {
-                above != place && above.root == place.root && place.steps.starts_with(&above.steps)
-            })
+        if places.len() < 2 {
+            return places;
+        }
+        places.iter_mut().filter(|place| place.is_deep).for_each(|place| place.steps.truncate(DEEPEST_STEP));
+        places = HashSet::from_iter(places).into_iter().collect();
+        places.sort_by(|one, other| {
+            (one.root, &one.steps, other.is_deep).cmp(&(other.root, &other.steps, one.is_deep))
+        });
+        places.dedup_by(|later, first| {
+            first.is_deep && first.root == later.root && later.steps.starts_with(&first.steps)
         });
         if places.len() > MOST_PLACES {
             // Two levels still tell one component's values from another's.
@@ -216,6 +227,25 @@ impl<'a> Heap<'_, 'a> {
                 sources: Rc::clone(sources),
             });
         }
+    }
+
+    pub fn anything(&self) -> Term {
+        self.terms.raw(Op::Anywhere, &[self.terms.raw(Op::Stored, &[Term::NIL])])
+    }
+
+    /// Notes that anything may have been written at or below the place.
+    pub fn scramble(&mut self, place: Place<'a>, by: Term, sources: Rc<[Place<'a>]>) {
+        let (writer, written) = (place.root, self.anything());
+        self.push(Write { place, writer, is_own: false, was_exact: false, by, written, sources });
+    }
+
+    pub fn is_scrambled(&self, place: &Place<'a>) -> bool {
+        let covers = |write: &Write| {
+            write.place.is_deep
+                && place.steps.starts_with(&write.place.steps)
+                && write.written == self.anything()
+        };
+        self.writes.get(&place.root).is_some_and(|all| all.iter().any(|at| covers(&self.log[*at])))
     }
 
     pub fn push(&mut self, write: Write<'a>) {

@@ -10,10 +10,12 @@ use crate::proof::term::{Entry, Guard, Node, Op, Term};
 
 /// How deep a merge is followed key by key. Only a map that holds itself goes further.
 const DEEPEST_MERGE: usize = 24;
+const MOST_SOURCES: usize = 4;
 
 impl<'a> Runner<'_, 'a> {
     /// Does the work for each object that the term may be, under the condition that it is.
     fn on_each(&mut self, term: Term, work: &mut dyn FnMut(&mut Self, Term) -> Run<()>) -> Run<()> {
+        self.check_limits()?;
         match self.terms.node(term) {
             Node::Choice(test, yes, no) if self.terms.facts(term).has_object => self
                 .branch(test, &mut |this, is_taken| {
@@ -104,6 +106,15 @@ impl<'a> Runner<'_, 'a> {
         if depth > DEEPEST_MERGE {
             return Err("it merges a map that holds itself".into());
         }
+        // Following each of many alternatives by itself would double them with each merge.
+        let from = match self.terms.ways(from, false) {
+            Some(ways) if ways.len() <= if self.rough.is_some() { 1 } else { MOST_SOURCES } => from,
+            _ => {
+                let (first, aliases, route) =
+                    (self.heap.freeze(from), self.heap.aliases(from, None), self.heap.route(from));
+                self.heap.object(first, aliases, route)
+            }
+        };
         self.on_each_object(into, &mut |this, into| {
             this.on_each(from, &mut |this, from| match this.terms.node(from) {
                 Node::Object(from) if from == into => Ok(()),
@@ -194,22 +205,8 @@ impl<'a> Runner<'_, 'a> {
     /// Notes that anything below the term may have been written to, in a way that depends on `by` alone.
     pub(super) fn scramble(&mut self, term: Term, by: Term) {
         let (sources, terms): (Rc<[_]>, _) = (self.heap.reach(term).into(), self.terms);
-        let (by, written) = (
-            terms.tuple([self.cause("anything"), by]),
-            terms.raw(Op::Anywhere, &[terms.raw(Op::Stored, &[Term::NIL])]),
-        );
-        for place in sources.iter().cloned() {
-            let writer = place.root;
-            self.heap.push(super::places::Write {
-                place,
-                writer,
-                is_own: false,
-                was_exact: false,
-                by,
-                written,
-                sources: Rc::clone(&sources),
-            });
-        }
+        let by = terms.tuple([self.cause("anything"), by]);
+        sources.iter().for_each(|place| self.heap.scramble(place.clone(), by, Rc::clone(&sources)));
     }
 
     pub(super) fn is_kind(&mut self, term: Term, kind: &str) -> Guard {

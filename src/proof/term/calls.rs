@@ -166,8 +166,12 @@ impl<'a> Terms<'a> {
                 self.of_ways(ways.collect::<Option<Vec<_>>>()?.into_iter())
             }
             ("trim", &[text]) => self.trimmed(self.print(text)),
-            ("toString", [text]) if is_text(text) => *text,
-            ("print", _) if args.iter().all(is_text) => self.text(args.iter().copied()),
+            ("toString" | "print", [text]) if is_text(text) => *text,
+
+            // It puts a space between two arguments of which neither is a string.
+            ("print", [_, _, ..]) if args.windows(2).all(|two| two.iter().any(is_text)) => {
+                self.text(args.iter().map(|arg| call("print", &[*arg])))
+            }
             ("println", [text]) => self.text([call("toString", &[*text]), self.str("\n")]),
             ("printf", [format, rest @ ..]) => self.formatted(self.as_str(*format)?, rest)?,
             ("toYaml" | "toJson", &[value])

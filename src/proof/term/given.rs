@@ -255,3 +255,13 @@ impl<'a> Terms<'a> {
         }
     }
 }
+
+/// What lies at a path, in which `None` is any key or item.
+pub fn inside<'j>(json: &'j Json, keys: &[Option<&str>]) -> Vec<&'j Json> {
+    let Some((key, rest)) = keys.split_first() else { return vec![json] };
+    let entries = json.entries().filter(|(own, _)| key.is_none_or(|key| key == *own)).map(|(_, value)| value);
+    entries
+        .chain(json.items().iter().filter(|_| key.is_none()))
+        .flat_map(|inner| inside(inner, rest))
+        .collect()
+}

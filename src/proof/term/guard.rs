@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Facts, Node, Term, Terms};
 
 /// How many steps one operation may take. Past that, its result is an atom of its own.
-const MOST_STEPS: usize = 3_000;
+const MOST_STEPS: usize = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Guard(pub(super) u32);
@@ -34,6 +34,7 @@ pub struct Guards {
     atoms: Vec<(Term, Facts)>,
     of_atoms: HashMap<Term, Guard>,
     answers: HashMap<[Guard; 3], Guard>,
+    too_large: HashSet<[Guard; 3]>,
     steps_left: usize,
 }
 
@@ -46,6 +47,7 @@ impl Default for Guards {
             atoms: vec![(Term::NIL, Facts::default())],
             of_atoms: HashMap::default(),
             answers: HashMap::default(),
+            too_large: HashSet::default(),
             steps_left: 0,
         }
     }
@@ -152,8 +154,16 @@ impl Terms<'_> {
     }
 
     pub fn either(&self, test: Guard, yes: Guard, no: Guard) -> Guard {
-        self.limited(|guards| guards.choose([test, yes, no]))
-            .unwrap_or_else(|| self.atom(self.make(Node::Choice(test, self.test(yes), self.test(no)))))
+        // A second try would get further, and then the two sides would not have the same term.
+        if test == Guard::ALWAYS || test == Guard::NEVER {
+            return if test == Guard::ALWAYS { yes } else { no };
+        }
+        let asked = [test, yes, no];
+        let is_too_large = self.guards.borrow().too_large.contains(&asked);
+        (!is_too_large).then(|| self.limited(|guards| guards.choose(asked))).flatten().unwrap_or_else(|| {
+            self.guards.borrow_mut().too_large.insert(asked);
+            self.atom(self.make(Node::Choice(test, self.test(yes), self.test(no))))
+        })
     }
 
     pub fn and(&self, one: Guard, other: Guard) -> Guard {
@@ -186,11 +196,17 @@ impl Terms<'_> {
 
     /// A simpler guard that agrees with this one wherever `known` holds.
     pub fn within(&self, guard: Guard, known: Guard) -> Guard {
+        let asked = [Guard::NEVER, guard, known];
         if guard == known {
-            Guard::ALWAYS
-        } else {
-            self.limited(|guards| guards.within(guard, known)).unwrap_or(guard)
+            return Guard::ALWAYS;
         }
+        let is_too_large = self.guards.borrow().too_large.contains(&asked);
+        (!is_too_large).then(|| self.limited(|guards| guards.within(guard, known))).flatten().unwrap_or_else(
+            || {
+                self.guards.borrow_mut().too_large.insert(asked);
+                guard
+            },
+        )
     }
 
     /// The first atom that it asks about, and what is left if that is true and if it is false.

@@ -224,7 +224,7 @@ impl<'t, 'a: 'v, 'v> Interpreter<'t, 'a, 'v> {
                     Ok(result)
                 };
             }
-            (Op::Unknown | Op::Below | Op::Each | Op::Anywhere | Op::Stored, _) => {
+            (Op::Opaque | Op::Unknown | Op::Below | Op::Each | Op::Anywhere | Op::Stored, _) => {
                 return beyond("it is not followed");
             }
             _ => {}

@@ -10,11 +10,12 @@ impl Terms<'_> {
         }
         let mut args = vec![over, body];
         let (mut left, mut wanted) = (Vec::from_iter(carried.chunks(3)), vec![body]);
+        let mut seen = foldhash::HashSet::default();
         while !left.is_empty() && !wanted.is_empty() {
             let mut read = Vec::new();
             self.walk(&std::mem::take(&mut wanted), &mut |term, node| {
                 read.extend(matches!(node, Node::Carried(..)).then_some(term));
-                self.facts(term).loops & 1 << level != 0
+                self.facts(term).loops & 1 << level != 0 && seen.insert(term)
             });
             for one in left.extract_if(.., |one| read.contains(&one[0])) {
                 args.extend(one);

@@ -17,7 +17,7 @@ use foldhash::{HashMap, HashSet};
 use crate::support::limits;
 use crate::template::runtime::context::Cx;
 use crate::template::runtime::value::{IntType, ListType, MapType};
-pub use given::{Defaults, Layer};
+pub use given::{Defaults, Layer, inside};
 pub use guard::Guard;
 pub use interpret::Interpreter;
 
@@ -128,6 +128,8 @@ pub enum Op<'a> {
     Draw,
     /// Something that depends on its arguments alone, in a way that we do not follow.
     Unknown,
+    /// The same for what the chart itself writes, so that any line and any field may be in it.
+    Opaque,
 }
 
 /// What a loop gives.
@@ -179,6 +181,8 @@ pub struct Terms<'a> {
     answers: RefCell<HashMap<(Asked, Term, u32), Term>>,
     calls: RefCell<HashMap<Term, Term>>,
     steps: Cell<usize>,
+    /// Whether a term was too deep to be kept.
+    pub has_cut: Cell<bool>,
 }
 
 impl<'a> Terms<'a> {
@@ -192,6 +196,7 @@ impl<'a> Terms<'a> {
             answers: RefCell::default(),
             calls: RefCell::default(),
             steps: Cell::new(0),
+            has_cut: Cell::new(false),
         };
         let map = Node::Map(MapType::Any, None, &[]);
         for node in [Node::Nil, Node::Str(""), map, Node::Input("any other key"), Node::Input(".Values")] {
@@ -271,11 +276,23 @@ impl<'a> Terms<'a> {
                 | Node::List(..)
                 | Node::Map(..)
         );
-        self.spend(if facts.depth > limits::PROOF_DEPTH { limits::PROOF_STEPS } else { size });
-        facts.depth = facts.depth.min(limits::PROOF_DEPTH);
+        // All that works on terms recurses, so the stack is in danger. One that is cut is still equal only to itself.
+        let can_cut = matches!(
+            node,
+            Node::Choice(..)
+                | Node::Call(Op::Function(_) | Op::After | Op::Merge(_) | Op::Put | Op::Reread, _)
+        );
+        let mut kept = node;
+        if can_cut && facts.depth > limits::PROOF_DEPTH && !facts.has_object && !facts.has_newline {
+            let number = self.nodes.borrow().len() as i64;
+            (kept, facts.depth) = (Node::Call(Op::Opaque, self.cx.bump.alloc([self.int(number)])), 1);
+            self.has_cut.set(true);
+        }
+        self.spend(if facts.depth > 4 * limits::PROOF_DEPTH { limits::PROOF_STEPS } else { size });
+        facts.depth = facts.depth.min(4 * limits::PROOF_DEPTH);
         let mut nodes = self.nodes.borrow_mut();
         let term = Term(nodes.len() as u32);
-        nodes.push((node, facts));
+        nodes.push((kept, facts));
         self.numbers.borrow_mut().insert(node, term);
         term
     }
@@ -363,7 +380,7 @@ impl<'a> Terms<'a> {
     pub fn walk(&self, terms: &[Term], visit: &mut dyn FnMut(Term, Node<'a>) -> bool) {
         let mut left = Vec::from_iter(terms.iter().map(|term| Part::Term(*term)));
         let mut seen = HashSet::default();
-        while let Some(part) = left.pop() {
+        while let Some(part) = left.pop().filter(|_| !self.is_exhausted()) {
             match part {
                 _ if !seen.insert(part) => {}
                 Part::Term(term) if visit(term, self.node(term)) => {

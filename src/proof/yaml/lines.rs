@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use crate::proof::term::{Gather, Guard, Node, Op, Term, Terms};
+use crate::support::Digest;
 
 /// How many beginnings one line may have.
 const MOST_BEGINNINGS: usize = 96;
@@ -30,13 +31,30 @@ struct Splitter<'t, 'a> {
     terms: &'t Terms<'a>,
     rows: Vec<Row>,
     starts: HashMap<Term, Start>,
+    /// Whether the document is a definition, and its schema has begun.
+    is_in_schema: bool,
     last_step: usize,
 }
 
 pub fn rows(terms: &Terms, text: Term, last_step: usize) -> Option<Vec<Row>> {
-    let mut splitter = Splitter { terms, rows: Vec::new(), starts: HashMap::default(), last_step };
+    let mut splitter =
+        Splitter { terms, rows: Vec::new(), starts: HashMap::default(), is_in_schema: false, last_step };
     splitter.split(text, vec![(Guard::ALWAYS, Some(Term::NO_TEXT))], true)?;
     Some(splitter.rows)
+}
+
+/// The lines below a schema's `properties`, if they end in the same text. They are most of the lines of a chart with
+/// definitions, and none can place a pod, so a digest stands for them.
+fn block_below<'t>(line: &str, rest: &'t str) -> &'t str {
+    if line.trim_start() != "properties:" {
+        return "";
+    }
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let mut starts =
+        rest.match_indices('\n').map(|(at, _)| (at, rest[at + 1..].split('\n').next().unwrap_or_default()));
+    starts
+        .find(|(_, next)| !next.trim().is_empty() && indent(next) <= indent(line))
+        .map_or("", |(at, _)| &rest[..at])
 }
 
 impl Splitter<'_, '_> {
@@ -46,7 +64,7 @@ impl Splitter<'_, '_> {
         }
         let start = match self.terms.node(text) {
             Node::Str("") => Start::NewlineOrNothing,
-            Node::Str(own) if own.starts_with('\n') || own.starts_with("\r\n") => Start::Newline,
+            Node::Str(own) if own.trim_start_matches([' ', '\t', '\r']).starts_with('\n') => Start::Newline,
             Node::Call(Op::Text, parts) => parts
                 .iter()
                 .map(|part| self.start(*part))
@@ -112,12 +130,27 @@ impl Splitter<'_, '_> {
         let begun = match terms.node(text) {
             _ if !terms.facts(text).has_newline => self.extended(begun, text),
             Node::Str(own) => {
-                for (at, line) in own.split('\n').enumerate() {
+                let mut lines = own.split('\n').enumerate().peekable();
+                while let Some((at, line)) = lines.next() {
                     if at > 0 {
                         begun = vec![(self.put_out(begun)[0].0, Some(Term::NO_TEXT))];
                     }
-                    begun =
-                        self.extended(begun, terms.make(Node::Str(line.strip_suffix('\r').unwrap_or(line))));
+                    let line = line.strip_suffix('\r').unwrap_or(line);
+                    self.is_in_schema =
+                        !line.starts_with("---") && (self.is_in_schema || line.trim() == "openAPIV3Schema:");
+                    let start = line.as_ptr() as usize - own.as_ptr() as usize + line.len();
+                    let block =
+                        if self.is_in_schema && at > 0 { block_below(line, &own[start..]) } else { "" };
+                    if block.contains('\n') {
+                        lines.nth(block.matches('\n').count() - 1);
+                        begun = self.extended(begun, terms.str(&format!("{line} x{}", Digest::of([block]))));
+                        continue;
+                    }
+                    begun = self.extended(begun, terms.make(Node::Str(line)));
+                    // Helm cuts there, whatever follows on the line.
+                    if at > 0 && line == "---" && lines.peek().is_none() && !ends_line {
+                        begun = vec![(self.put_out(begun)[0].0, Some(Term::NO_TEXT))];
+                    }
                 }
                 begun
             }

@@ -101,6 +101,19 @@ pub fn tree<'t, 'a>(
     Ok(tree)
 }
 
+/// Whether a piece of a line may have lines of the chart's own that begin further left.
+fn may_leave(terms: &Terms, piece: Term, column: usize) -> bool {
+    let Hole { core, indent } = Hole::of(terms, piece);
+    match terms.node(core) {
+        _ if indent >= column => false,
+        Node::Call(Op::Print, &[inner]) => may_leave(terms, inner, column),
+        Node::Choice(..) => {
+            terms.ways(core, false).into_iter().flatten().any(|(_, way)| may_leave(terms, way, column))
+        }
+        node => matches!(node, Node::Call(Op::Opaque | Op::Include, _)),
+    }
+}
+
 fn is_separator(terms: &Terms, line: Term) -> bool {
     match terms.node(terms.parts(line).first().copied().unwrap_or(Term::NO_TEXT)) {
         Node::Str(text) => text.starts_with("---"),
@@ -197,7 +210,14 @@ impl Tree<'_, '_> {
     }
 
     /// The lines that one of this rank belongs to, each with the condition under which it does.
-    fn parents(&mut self, mut guard: Guard, rank: usize, text: Term) -> Vec<(Guard, usize)> {
+    fn parents(&mut self, guard: Guard, rank: usize, text: Term) -> Vec<(Guard, usize)> {
+        let (parents, tangles) = self.candidates(guard, rank, text);
+        parents.iter().for_each(|&(_, at)| self.lines[at].tangles.extend(&tangles));
+        parents
+    }
+
+    /// The same, with what says that it may instead belong to the last turn of a loop that is over.
+    fn candidates(&self, mut guard: Guard, rank: usize, text: Term) -> (Vec<(Guard, usize)>, Vec<Term>) {
         let (terms, mut parents, mut tangles) = (self.terms, Vec::new(), Vec::new());
         terms.spend(self.open.len() / 4);
         for &at in self.open.iter().rev() {
@@ -220,8 +240,7 @@ impl Tree<'_, '_> {
                 break;
             }
         }
-        parents.iter().for_each(|&(_, at)| self.lines[at].tangles.extend(&tangles));
-        parents
+        (parents, tangles)
     }
 
     fn attach(&mut self, parents: &[(Guard, usize)], line: usize) {
@@ -256,6 +275,9 @@ impl Tree<'_, '_> {
             Some(Node::Str(start)) => start,
             _ => "",
         };
+        if parts.iter().any(|part| may_leave(terms, *part, column)) {
+            return Err("a helper that is not followed may print at any column");
+        }
         if let Some(after) = start.strip_prefix("---").filter(|_| column == 0) {
             if !self.is_file && self.has_content != Guard::NEVER {
                 return Err("it has several documents");
@@ -282,7 +304,12 @@ impl Tree<'_, '_> {
                 |arm| pad(column, terms.text([parts[0], arm].into_iter().chain(parts[2..].iter().copied())));
             return self.both_ways(guard, (test, with(yes), with(no)), next);
         }
-        let mut parents = self.parents(guard, 2 * column + 2 + usize::from(is_dash), text);
+        let (mut parents, tangles) = self.candidates(guard, 2 * column + 2 + usize::from(is_dash), text);
+        // A comment belongs to nothing but a block of text, and what is in that counts only there.
+        parents
+            .iter()
+            .filter(|_| !start.starts_with('#'))
+            .for_each(|&(_, at)| self.lines[at].tangles.extend(&tangles));
         for (share, parent) in
             parents.extract_if(.., |(_, parent)| self.lines[*parent].takes_text()).collect::<Vec<_>>()
         {
@@ -335,7 +362,7 @@ impl Tree<'_, '_> {
     /// A blank line counts only inside a block of text.
     fn blank(&mut self, guard: Guard, text: Term) {
         if self.open.last().is_some_and(|last| self.lines[*last].takes_text()) {
-            let mut parents = self.parents(guard, usize::MAX, text);
+            let (mut parents, _) = self.candidates(guard, usize::MAX, text);
             parents.retain(|(_, parent)| self.lines[*parent].takes_text());
             let line = self.add(Kind::Text, guard, 0, text, Scanned::default());
             self.attach(&parents, line);
@@ -432,7 +459,7 @@ impl Tree<'_, '_> {
         let terms = self.terms;
         let (rank, hole) = (2 * column + 2, Hole::of(terms, scanned.value));
         // In the column of a key, a list belongs to that key, and a map stands beside it.
-        let as_list = self.parents(guard, rank + 1, text);
+        let (as_list, _) = self.candidates(guard, rank + 1, text);
         let keys = as_list
             .iter()
             .filter(|(_, at)| self.lines[*at].rank == rank && self.lines[*at].value == Term::NO_TEXT);
@@ -497,8 +524,8 @@ impl Tree<'_, '_> {
         let text = terms.text([terms.str(&" ".repeat(column)), value]);
         let parents = self.parents(guard, 2 * column + 2, text);
         let line = self.add(Kind::Text, guard, 0, text, Scanned { value, ..Scanned::default() });
-        (self.lines[line].kind, self.lines[line].column) = (Kind::Hole, column);
         self.attach(&parents, line);
+        (self.lines[line].kind, self.lines[line].column) = (Kind::Hole, column);
     }
 }
 

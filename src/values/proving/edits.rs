@@ -15,6 +15,14 @@ pub struct Edits<'a> {
     charts: Pair<&'a Chart>,
 }
 
+fn is_prose(file: &File) -> bool {
+    file.is_notes()
+        || !file.is_template()
+            && (!file.text().contains("{{")
+                || file.name.ends_with(".md")
+                || file.name.ends_with(".md.gotmpl"))
+}
+
 fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
@@ -41,14 +49,11 @@ impl<'a> Edits<'a> {
         let names = |text: &str| words(text).any(is_scheduling_word);
         let in_line = |program: &Program, place: &Place| {
             let file = program.file(place.file);
-            let is_prose = file.is_notes()
-                || !file.is_template() && !file.text().contains("{{")
-                || file.name.ends_with(".md")
-                || file.name.ends_with(".gotmpl");
+
             let is_comment = file
                 .line(place.line)
                 .is_none_or(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
-            !is_prose
+            !is_prose(file)
                 && !is_comment
                 && (names(file.name.rsplit('/').next().unwrap_or_default())
                     || with_those_around(file, place.line).any(names))
@@ -83,7 +88,7 @@ impl<'a> Edits<'a> {
             for (at, place) in places.iter().copied().chain(changed.iter().copied()).chain(keys).enumerate() {
                 let rank = match (changed.contains(&place), at < places.len()) {
                     (true, true) => 0,
-                    (true, false) if is_in_field(&place) => 1,
+                    (true, false) if is_in_field(&place) && !is_prose(program.file(place.file)) => 1,
                     (false, true) => 2,
                     (false, false) => 3,
                     (true, false) if is_own(&place) => 4,

@@ -52,6 +52,7 @@ impl Proving<'_> {
             count(answer.steps, "step"),
             count(same, "file")
         );
+        answer.misread.iter().for_each(|place| info!("the prover and the tracer disagree at {place}"));
         let renderers = [&self.releases.head, self.releases.base.as_ref().unwrap_or(&self.releases.head)]
             .map(|release| release.post_renderer.as_ref());
         let distrust = match renderers.map(|own| own.map(|own| own.digest())) {
@@ -64,6 +65,7 @@ impl Proving<'_> {
                     .iter_mut()
                     .for_each(|subject| (subject.doubts, subject.assumptions) = Default::default());
                 answer.other_differences.clear();
+                answer.is_identical = true;
                 None
             }
             _ => (renderer.trust == Trust::Lost).then_some("the tracer and helm disagree about this chart"),
@@ -96,10 +98,7 @@ impl Proving<'_> {
 
         let edits = Edits::new(programs.map(|program| &**program), self.changed, charts);
         let is_proved = answer.subjects.iter().all(|subject| subject.doubts.is_empty());
-        let mut results = Results {
-            identical: Some(is_proved && answer.other_differences.is_empty()),
-            ..Results::default()
-        };
+        let mut results = Results { identical: Some(is_proved && answer.is_identical), ..Results::default() };
         let shared = answer
             .subjects
             .iter()

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::manifest::{BUILT_IN, FieldPath, Lenient, Nesting, parse_one};
+use crate::model::Class;
 use crate::proof::{self, Answer, Question, Side};
 use crate::render::{CellGroup, Renderer, Traced};
 use crate::sources::Chart;
@@ -80,6 +81,8 @@ pub fn ask(
             head: Side { program: &programs.head, defines_api: &defines.head, cells: &cells.head },
         },
         examples: &examples,
+        wants_slices: false,
+        wants_every_class: target.matrix.fail_on.contains(&Class::Other),
         oldest_minor: oldest.unwrap_or(u64::MAX).min(*BUILT_IN.start()),
     });
     if std::env::var_os("ONLY_PROOF").is_some() {

@@ -1,0 +1,152 @@
+//! `check` proves that no values move pods, or fails with the expressions that differ.
+
+use serde_json::{Value, json};
+
+use crate::harness::{PROJECT, Repo, Report};
+
+const POD: &str = "chart/templates/web.yaml";
+const SELECTOR: &str =
+    "{{- with .Values.nodeSelector }}\nnodeSelector:\n  {{- toYaml . | nindent 8 }}\n{{- end }}";
+
+fn pod(spec: &str) -> String {
+    format!(
+        "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: web\nspec:\n  selector: {{matchLabels: {{app: web}}}}\n  template:\n    \
+         metadata:\n      labels:\n        app: web\n        version: v{{{{ .Chart.Version }}}}\n    spec:\n      containers:\n      - {{name: a, image: a}}\n      {}\n",
+        spec.replace('\n', "\n      ")
+    )
+}
+
+fn edited(values: &str, before: &str, after: &str) -> Repo {
+    let repo = Repo::bare();
+    repo.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
+        .write("chart/values.yaml", values);
+    repo.write(POD, pod(before)).commit().write(POD, pod(after));
+    repo
+}
+
+fn pinned_if(condition: &str) -> String {
+    format!("{{{{- if {condition} }}}}\nnodeName: a\n{{{{- end }}}}")
+}
+
+fn verdict(report: &Report) -> (&Value, &Value) {
+    (&report.json["summary"]["proof"], &report.json["summary"]["identical"])
+}
+
+#[test]
+fn a_refactor_is_proved_identical_through_a_new_version() {
+    let repo = edited("nodeSelector: {}", SELECTOR, "{{- include \"place\" .Values | trim | nindent 6 }}");
+    let helper = "{{ define \"place\" }}\n{{ if .nodeSelector }}nodeSelector: {{ toJson .nodeSelector }}{{ end }}\n{{ end }}";
+    repo.write("chart/templates/_place.tpl", helper).edit("chart/Chart.yaml", "1.0.0", "1.1.0");
+    repo.run("check")
+        .expect(0, "PASS: proved for all values: no scheduling change in 1 workload, against main");
+    let report = repo.report("check --fail-on scheduling,workload,capacity,other");
+    assert_eq!(verdict(&report), (&json!("proved"), &json!(true)));
+    assert_eq!(
+        report.json["proofs"][0]["assumptions"][1],
+        json!({"name": "unselected", "about": ["version"]})
+    );
+}
+
+#[test]
+fn a_difference_with_no_witness_fails_until_it_is_accepted_as_it_stands() {
+    let guard = |digest: &str| pinned_if(&format!("eq (sha1sum .Values.mode) \"{digest}\""));
+    let repo = edited("mode: a", &guard("0"), &guard("1"));
+    repo.run("check")
+        .expect(1, "FAIL: 1 change to scheduling could not be proved harmless")
+        .expect(1, "- printed when eq (sha1sum .Values.mode) \"0\"")
+        .expect(1, "+ printed when eq (sha1sum .Values.mode) \"1\"")
+        .expect(1, "chart/templates/web.yaml:15");
+    repo.sh("chartproof accept --reason intended");
+    repo.run("check").expect(0, "not proved for Deployment/web");
+    repo.write(POD, pod(&guard("2"))).run("check").expect(1, "could not be proved harmless");
+}
+
+#[test]
+fn a_witness_takes_the_place_of_the_doubt() {
+    let report =
+        edited("{a: false, b: false}", &pinned_if(".Values.a"), &pinned_if(".Values.b")).report("check");
+    assert_eq!(verdict(&report).0, "moved");
+    assert!(!report.rows("findings", &["rule"]).contains(&"unproved".to_owned()));
+}
+
+#[test]
+fn a_new_value_is_assumed_unset_unless_the_baseline_has_it() {
+    let repo = edited("{}", "", SELECTOR);
+    repo.write("chart/values.yaml", "nodeSelector: {}").run("check").expect(0, "nobody has set nodeSelector");
+    assert_ne!(verdict(&edited("nodeSelector: {}", "", SELECTOR).report("check")).0, "proved");
+}
+
+#[test]
+fn under_fail_on_any_every_class_needs_a_proof() {
+    let host =
+        |key: &str| format!("{{{{- if eq (sha1sum .Values.mode) \"0\" }}}}\nhostname: {key}\n{{{{- end }}}}");
+    let repo = edited("mode: a", &host("a"), &host("b"));
+    assert_eq!(verdict(&repo.report("check")), (&json!("proved"), &json!(false)));
+    repo.run("check --fail-on any").expect(1, "1 change could not be proved harmless");
+}
+
+/// Each pair differs in scheduling under some values, in a way that is easy to miss.
+#[test]
+fn no_trap_is_proved() {
+    let with_selector = |before: &str| format!("{before}\n{SELECTOR}");
+    let pairs = [
+        // A merge into a new map changes the maps inside its first source.
+        ["deepCopy .Values.web", "dict"].map(|start| {
+            format!("{{{{- $_ := merge ({start}) .Values.web .Values.jobs }}}}\nnodeSelector: {{{{ toJson .Values.web.pool }}}}")
+        }),
+        // A write through an item reaches the map that holds it.
+        ["(deepCopy .)", "."].map(|item| {
+            format!("{{{{- range .Values.all }}}}{{{{ $_ := set {item} \"pool\" \"a\" }}}}{{{{ end }}}}\nnodeSelector: {{{{ toJson .Values.all.web }}}}")
+        }),
+        // A turn of a loop leaves something to the next, or ends it.
+        ["", "{{ break }}"].map(|end| format!("{{{{- $last := \"\" }}}}{{{{ range .Values.all }}}}{{{{ $last = . }}}}{end}{{{{ end }}}}\nnodeName: {{{{ $last | quote }}}}")),
+        [with_selector("# a"), with_selector("subdomain: |").replace("nodeSelector:", "  nodeSelector:")],
+        [SELECTOR.to_owned(), SELECTOR.replace("nindent 8", "nindent 6")],
+        ["a", "b"].map(|name| format!("hostname: &host {name}{{{{ .Values.mode }}}}\nnodeName: *host")),
+        ["a", "b"].map(|name| format!("{{{{ .Values.mode }}}}: {name}")),
+        [pinned_if(".Values.on"), pinned_if("eq (toString .Values.on) \"true\"")],
+        ["", "{{- toYaml .Values.extra | nindent 6 }}"].map(|rest| format!("{rest}\n{{{{- with .Values.extra }}}}{{{{ end }}}}{{{{ if .Values.extra }}}}\nhostname: a{{{{ end }}}}")),
+    ];
+    for [before, after] in pairs {
+        let values =
+            "{web: {}, jobs: {}, all: {}, mode: subdomain, extra: {hostPID: false}, nodeSelector: {}}";
+        let report = edited(values, &before, &after).report("check --no-explore");
+        assert_ne!(verdict(&report).0, "proved", "{before}\nbecame\n{after}");
+    }
+}
+
+#[test]
+fn what_cannot_be_read_is_a_warning_unless_the_edit_names_scheduling() {
+    let helper = |word: &str| {
+        format!(
+            "{{{{ define \"f\" }}}}{{{{ range . }}}}{{{{ include \"f\" . }}}}{{{{ end }}}}{{{{/* {word} */}}}}{{{{ end }}}}"
+        )
+    };
+    let spec = "nodeName: a{{ include \"f\" .Values.all }}";
+    let repo = edited("all: {}", spec, spec);
+    repo.write("chart/templates/_f.tpl", helper("a")).commit();
+    repo.write("chart/templates/_f.tpl", helper("b")).run("check").expect(0, "not proved for Deployment/web");
+    repo.write("chart/templates/_f.tpl", helper("tolerations"))
+        .run("check")
+        .expect(1, "could not be proved harmless");
+}
+
+#[test]
+fn where_all_values_are_known_the_comparison_is_the_proof() {
+    let repo = Repo::bare();
+    let manifest = pod("hostname: a").replace("{{ .Chart.Version }}", "1");
+    repo.write("app/kustomization.yaml", "resources: [web.yaml]").write("app/web.yaml", &manifest).commit();
+    let repo = repo.with_tool("kustomize");
+    let report = repo.edit("app/web.yaml", "hostname: a", "hostname: b").report("check app");
+    assert_eq!(report.rows("proofs", &["resource", "verdict"]), ["Deployment/web proved"]);
+}
+
+#[test]
+fn no_edit_that_is_made_by_machine_gets_a_wrong_proof() {
+    let said = Repo::bare().sh(&format!("cp -r {PROJECT}/examples/hello {PROJECT}/examples/streamer . && chartproof soundness --edits 25 hello streamer"));
+    let counts = Vec::from_iter(
+        said.split(|one: char| !one.is_ascii_digit()).filter_map(|word| word.parse::<usize>().ok()),
+    );
+    // The edits, the charts, those proved, those that move pods, the texts and the slices.
+    assert!(counts[..6].iter().all(|count| *count > 1), "{said}");
+}
