@@ -233,9 +233,7 @@ fn run_rows(
 }
 
 pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Result<Results> {
-    let mut all = run_rows(inputs, groups, renderer, &|name| {
-        std::env::var_os("ONLY_PROOF").is_none() || ["proof", "changes"].contains(&name)
-    })?;
+    let mut all = run_rows(inputs, groups, renderer, &|_| true)?;
     if all.on_lines.iter().any(|(finding, _)| finding.rule == Rule::Unproved) {
         proving::drop_what_is_shown(&mut all, &proving::shown_in(inputs.cells, renderer)?);
     }

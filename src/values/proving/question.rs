@@ -74,8 +74,7 @@ pub fn ask(
         }
     });
     let oldest = target.cells.iter().map(|cell| cell.version.minor()).min();
-    let started = std::time::Instant::now();
-    let answer = proof::prove(&Question {
+    Ok(proof::prove(&Question {
         sides: Pair {
             base: Side { program: &programs.base, defines_api: &defines.base, cells: &cells.base },
             head: Side { program: &programs.head, defines_api: &defines.head, cells: &cells.head },
@@ -84,17 +83,7 @@ pub fn ask(
         wants_slices: false,
         wants_every_class: target.matrix.fail_on.contains(&Class::Other),
         oldest_minor: oldest.unwrap_or(u64::MAX).min(*BUILT_IN.start()),
-    });
-    if std::env::var_os("ONLY_PROOF").is_some() {
-        eprintln!(
-            "PROOF {} ms {} steps {:?} other {}",
-            started.elapsed().as_millis(),
-            answer.steps,
-            answer.replayed,
-            answer.other_differences.len()
-        );
-    }
-    Ok(answer)
+    }))
 }
 
 /// The templates that the comments of a `values.yaml` show, each under the keys that it seems to belong to.
