@@ -184,7 +184,8 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
         let terms = self.terms;
         if let Some(json) = self.constant(term) {
             let is_default = !self.is_exact && is_scheduling_default(&self.path, &json);
-            return Guard::of(!is_default && !(json == "" && self.is_inert(&json)));
+            let is_nothing = json == "" && self.is_inert(&json);
+            return Guard::of(!is_default && !is_nothing);
         }
         let (value, style) = printed(terms, term).unwrap_or((term, Style::Exact));
         let takes_strings = self.versions.is_none() && !NO_STRINGS.contains(&self.key(0))

@@ -21,6 +21,9 @@ const MOST_FILES: usize = 4;
 /// How deep the dot of a `tpl` is looked into.
 const DEEPEST_DOT: usize = 4;
 
+/// A body with all that its text depends on: the dot, the state of the heap, and how it is run.
+type Invocation = (*const Body, Term, usize, u8, bool);
+
 #[derive(Default)]
 pub struct Helpers<'a> {
     /// The bodies that are running, each with how many branches were undecided when it began.
@@ -29,7 +32,7 @@ pub struct Helpers<'a> {
     texts: Vec<&'a Parsed>,
     /// The same for texts from the values, which may name themselves.
     defaults: Vec<&'a str>,
-    done: HashMap<(*const Body, Term, usize, u8, bool), (Term, Vec<Guard>)>,
+    done: HashMap<Invocation, (Term, Vec<Guard>)>,
     draws: usize,
     /// The name of the running file.
     pub file: Term,

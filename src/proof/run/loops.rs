@@ -290,7 +290,11 @@ impl<'a> Runner<'_, 'a> {
                 ..write.clone()
             };
             let next = terms.tuple([write.by, write.written]);
-            found.push((Slot::Write(bare), next, write.sources.iter().cloned().filter(is_outside).collect()));
+            found.push((
+                Slot::Write(bare),
+                next,
+                write.sources.iter().filter(|one| is_outside(one)).cloned().collect(),
+            ));
         }
         found
     }

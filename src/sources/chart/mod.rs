@@ -148,10 +148,9 @@ impl Chart {
         for part in self.parts.iter().rev() {
             let own = FieldPath::of(&part.scope);
             if let Some(global) = own.get_mut(&mut all).and_then(|own| own.as_object_mut()?.remove("global"))
+                && (part.scope.is_empty() || is_set(&global))
             {
-                if part.scope.is_empty() || is_set(&global) {
-                    manifest::values::overlay(&mut globals, &Value::from_iter([("global", global)]));
-                }
+                manifest::values::overlay(&mut globals, &Value::from_iter([("global", global)]));
             }
             if !part.scope.is_empty() && !part.values.is_object() && !own.get(&all).is_some_and(is_set) {
                 own.remove(&mut all);

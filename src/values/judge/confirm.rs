@@ -32,7 +32,7 @@ pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Res
         }
         Err(Pair { base, head }) if base.iter().chain(&head).any(Failure::is_fault) => {
             let faults = base.iter().chain(&head).filter(|one| one.is_fault());
-            return Ok(Vec::from_iter(faults.map(|fault| failure_finding(fault))).into());
+            return Ok(Vec::from_iter(faults.map(failure_finding)).into());
         }
         Err(Pair { base, head: Some(failure) }) if base.is_none() || input.is_new() => {
             let template = failure_finding(&failure).template;

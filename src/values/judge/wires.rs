@@ -31,7 +31,8 @@ impl Judge<'_> {
             // A DaemonSet that runs on every node is meant to, whatever suits the other pods.
             let confines = head.is("DaemonSet")
                 && field.keys().iter().any(|key| matches!(*key, "nodeSelector" | "affinity"));
-            !(confines && is_general(&setting.path) && difference.base.is_some())
+            let newly_confines = confines && is_general(&setting.path) && difference.base.is_some();
+            !newly_confines
                 && self.is_meant_for(input, setting, head)
                 && !self.was_kept_off(input, setting, head)
                 && !self.is_for_another_entry(input, setting, head)
