@@ -67,6 +67,7 @@ fn prover(input: &str) {
         let answer = prove(&Question {
             sides,
             examples: &[],
+            declared: &[],
             oldest_minor: 25,
             wants_every_class: true,
             wants_slices: true,

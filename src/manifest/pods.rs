@@ -202,6 +202,10 @@ impl Layout {
             || matches!(&*self.kind, "Namespace" | "PersistentVolume" | "PersistentVolumeClaim")
     }
 
+    pub fn has_pod(&self) -> bool {
+        !self.pod_keys.is_empty()
+    }
+
     pub fn is_pod_spec(&self, keys: &[&str]) -> bool {
         self.pod_keys.iter().any(|pod| pod == keys)
     }

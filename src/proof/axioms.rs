@@ -158,7 +158,7 @@ impl<'t, 'a> Axioms<'t, 'a> {
     /// All that the baseline's schema lets a value be, if that is only a few things. It may also be absent.
     fn allowed(&self, subject: Term) -> Option<Vec<Term>> {
         let terms = self.terms;
-        let Node::Given(path, _) = terms.node(subject) else { return None };
+        let Node::Given(path, defaults) = terms.node(subject) else { return None };
         let keys = terms.keys_of_path(path).into_iter().collect::<Option<Vec<_>>>()?;
         let root = self.schema.get_or_init(|| self.baseline.parts[0].schema());
         let node = keys
@@ -171,7 +171,15 @@ impl<'t, 'a> Axioms<'t, 'a> {
             _ if node["type"] == "boolean" => vec![true.into(), false.into()],
             _ => return None,
         };
-        Some(allowed.iter().map(|one| terms.of_json(one)).chain([Term::NIL]).collect())
+        // The head's default need not be one that the baseline allows.
+        Some(
+            allowed
+                .iter()
+                .chain(terms.layers(defaults).iter().map(|layer| layer.json))
+                .map(|one| terms.of_json(one))
+                .chain([Term::NIL])
+                .collect(),
+        )
     }
 
     /// What is in a map shows that the map is there, and has something in it.

@@ -8,6 +8,7 @@ mod assumptions;
 mod axioms;
 mod compare;
 mod explain;
+mod naming;
 mod new_values;
 mod pairs;
 mod replay;
@@ -16,6 +17,7 @@ mod run;
 mod slice;
 mod term;
 mod verdict;
+mod words;
 mod yaml;
 
 use bumpalo::Bump;
@@ -27,8 +29,8 @@ use crate::support::Pair;
 use crate::template::runtime::context::Context;
 use crate::template::{Inputs, Place, Program, Trace};
 use assumptions::Assumptions;
-pub use slice::words;
 use term::Terms;
+pub use words::words;
 
 /// Calls its argument with each input that helm has rendered, and its trace.
 pub type Cells<'a> = &'a (dyn Fn(&mut dyn FnMut(&Inputs, &Trace)) + Sync);
@@ -45,6 +47,8 @@ pub struct Question<'a> {
     pub sides: Pair<Side<'a>>,
     /// What the baseline's users are shown or known to give, by its path. No assumption is made that it breaks.
     pub examples: &'a [(FieldPath, Json)],
+    /// The values that the baseline's schemas and comments name.
+    pub declared: &'a [FieldPath],
     /// The oldest minor version of Kubernetes that counts.
     pub oldest_minor: u64,
     /// Whether to name each difference of another class too.
@@ -74,6 +78,8 @@ pub struct Answer {
 pub struct Subject {
     /// `Kind/name`, for each time that the first cell prints it. Empty for a template that cannot be read.
     pub resources: Vec<String>,
+    /// Their kinds and metadata, if there is a doubt.
+    pub outlines: Vec<Json>,
     pub template: String,
     pub is_workload: bool,
     pub assumptions: Assumptions,

@@ -1,12 +1,14 @@
 //! Finds the values that only the head reads. Nobody has had a reason to set those yet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
+use super::Question;
 use super::run::Output;
 use super::term::{Defaults, Node, Op, Term, Terms, inside};
 use crate::manifest::FieldPath;
+use crate::template::ChartPart;
 
 /// Each path that a side reads, with whether it may use what is below that too.
 pub fn reads(terms: &Terms, output: &Output) -> BTreeMap<Term, bool> {
@@ -58,33 +60,66 @@ pub fn reads(terms: &Terms, output: &Output) -> BTreeMap<Term, bool> {
     paths
 }
 
+/// A global is one value, whichever chart reads it.
+fn shared<'k, 'a>(keys: &'k [Option<&'a str>]) -> &'k [Option<&'a str>] {
+    &keys[keys.iter().position(|key| *key == Some("global")).unwrap_or(0)..]
+}
+
+/// The keys that are read from maps which the terms do not look into.
+fn keys_of_unknown_maps<'a>(terms: &Terms<'a>, output: &Output) -> BTreeSet<&'a str> {
+    let mut keys = BTreeSet::new();
+    terms.walk(&Vec::from_iter(output.files.iter().flat_map(|file| file.text.clone())), &mut |term, node| {
+        if let Node::Call(Op::Field | Op::Has, &[_, key]) = node {
+            keys.extend(terms.as_str(key));
+        }
+        terms.facts(term).is_unknown && !matches!(node, Node::Given(..) | Node::Call(Op::IsDefault, _))
+    });
+    keys
+}
+
 /// The new paths, each with the head's default if it has one.
-pub fn find(
-    terms: &Terms,
-    base: &Output,
-    head: &Output,
-    defaults: &Json,
-    examples: &[(FieldPath, Json)],
-) -> Vec<(Term, Option<Term>)> {
-    let old = reads(terms, base);
+pub fn find(terms: &Terms, question: &Question, base: &Output, head: &Output) -> Vec<(Term, Option<Term>)> {
+    let programs = question.sides.map(|side| side.program);
+    let (old, defaults) = (reads(terms, base), programs.head.values(&[], &[]).unwrap_or_default());
     let known = Vec::from_iter(old.iter().map(|(path, is_whole)| (terms.keys_of_path(*path), *is_whole)));
+    // A checksum of all the values reads none of them in particular, but another function may hand them on.
+    let taken = if old.get(&Term::VALUES) == Some(&true) {
+        keys_of_unknown_maps(terms, base)
+    } else {
+        BTreeSet::new()
+    };
     let meet = |own: &[Option<&str>], other: &[Option<&str>]| {
         own.iter().zip(other).all(|(own, other)| own.is_none() || other.is_none() || own == other)
     };
     let is_new = |path: Term| {
-        let keys = terms.keys_of_path(path);
-        // A checksum of all the values reads none of them in particular.
+        let all = terms.keys_of_path(path);
+        let keys = shared(&all);
         let is_read = |(other, is_whole): &(Vec<_>, bool)| {
-            meet(&keys, other) && (other.len() >= keys.len() || *is_whole && !other.is_empty())
+            [(&all[..], &other[..]), (keys, shared(other))].iter().any(|(keys, other)| {
+                meet(keys, other) && (other.len() >= keys.len() || *is_whole && !other.is_empty())
+            })
         };
-        let is_given = |(own, example): &(FieldPath, Json)| {
+        let is_given = |own: &FieldPath, example: &Json| {
             let own = Vec::from_iter(own.keys().into_iter().map(Some));
-            meet(&keys, &own) && !inside(example, keys.get(own.len()..).unwrap_or_default()).is_empty()
+            let own = shared(&own);
+            meet(keys, own) && !inside(example, keys.get(own.len()..).unwrap_or_default()).is_empty()
         };
-        keys.last().is_some_and(Option::is_some)
+        let is_global_of =
+            |part: &ChartPart| keys[0] == Some("global") && !inside(&part.values, keys).is_empty();
+        // What we could not follow may read any key that it spells.
+        let is_spelled = |key: &str| {
+            !base.is_whole
+                && programs
+                    .base
+                    .files()
+                    .any(|(_, file)| file.text().contains("{{") && file.text().contains(key))
+        };
+        keys.last().copied().flatten().is_some_and(|key| !taken.contains(key) && !is_spelled(key))
             && terms.defaults_of_both(path).is_some_and(|sides| sides.base == Defaults::NONE)
             && !known.iter().any(is_read)
-            && !examples.iter().any(is_given)
+            && !programs.base.parts.iter().any(is_global_of)
+            && !question.examples.iter().any(|(own, example)| is_given(own, example))
+            && !question.declared.iter().any(|own| is_given(own, &Json::Null))
     };
     let mut found = BTreeMap::new();
     for mut path in reads(terms, head).into_keys().filter(|path| !old.contains_key(path)) {
@@ -95,13 +130,8 @@ pub fn find(
         }
         let Some(path) = outermost else { continue };
         match terms.keys_of_path(path).into_iter().collect::<Option<Vec<_>>>() {
-            // A subchart's global may come from its parent's, which is another path.
-            Some(keys)
-                if keys.iter().skip(1).any(|key| *key == "global")
-                    && known.iter().any(|(other, _)| other.ends_with(&[keys.last().copied()])) => {}
-            Some(keys) => drop(
-                found.insert(path, FieldPath::of(keys).get(defaults).map(|default| terms.of_json(default))),
-            ),
+            Some(keys) => found
+                .extend([(path, FieldPath::of(keys).get(&defaults).map(|default| terms.of_json(default)))]),
             None if terms.defaults_of_both(path).is_some_and(|sides| sides.head == Defaults::NONE) => {
                 found.extend([(path, None)])
             }

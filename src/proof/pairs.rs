@@ -62,6 +62,16 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
         turns
     }
 
+    /// A field with one term on both sides still differs if the loops around it carry other values to it.
+    fn by_turns(&self, pair: Pair<&Resource>, field: &Difference<'a>) -> Option<Difference<'a>> {
+        let terms = self.terms;
+        let turns =
+            |one: &Resource, own| terms.tuple(self.turns(one, terms.tuple([terms.test(one.guard), own])));
+        let turns =
+            Pair { base: turns(pair.base, field.terms.base), head: turns(pair.head, field.terms.head) };
+        (turns.base != turns.head).then(|| Difference { terms: turns, ..field.clone() })
+    }
+
     fn is_same(&self, base: Term, head: Term, care: Guard) -> bool {
         Comparer::new(self.terms, self.axioms, true, None)
             .difference(&["metadata", "name"], Pair { base, head }, care)
@@ -81,7 +91,7 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
         for (side, is_head) in [(self.resources.head, true), (self.resources.base, false)] {
             for one in side.iter().filter(|one| is_wanted(one)) {
                 let sides =
-                    &mut groups.entry((family(one), one.name, self.turns(one, Term::NIL))).or_default().sides;
+                    &mut groups.entry((family(one), one.name, self.turns(one, one.name))).or_default().sides;
                 (if is_head { &mut sides.head } else { &mut sides.base }).push(one);
             }
         }
@@ -95,7 +105,8 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
                 family(first) == family(other) && self.turns(first, Term::NIL) == self.turns(other, Term::NIL)
             };
             let has_name = |other: &Resource<'a>| {
-                self.is_same(first.name, other.name, self.terms.and(first.guard, other.guard))
+                self.turns(first, first.name) == self.turns(other, other.name)
+                    && self.is_same(first.name, other.name, self.terms.and(first.guard, other.guard))
             };
             let has_file = |other: &Resource<'a>| {
                 (self.files.base)(first.file) == (self.files.head)(other.file) && first.kind == other.kind
@@ -300,17 +311,8 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
             comparer.is_the_users = pair.head.kind.is_empty();
             let fields = pair.map(|one| one.slice.fields.get(path).copied().unwrap_or(Term::NIL));
             let field = Difference { path: path.clone(), terms: fields, care };
-            let turns = pair.map(|one| {
-                terms.tuple(self.turns(
-                    one,
-                    terms.tuple([
-                        terms.test(one.guard),
-                        one.slice.fields.get(path).copied().unwrap_or(Term::NIL),
-                    ]),
-                ))
-            });
-            let by_turns = (turns.base != turns.head).then(|| Difference { terms: turns, ..field.clone() });
-            match comparer.difference(path, fields, care).or(by_turns) {
+
+            match comparer.difference(path, fields, care).or_else(|| self.by_turns(pair, &field)) {
                 Some(part) => group.doubt(field, part),
                 None => group.assumed.absorb(comparer.assumed),
             }
@@ -329,7 +331,11 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
             );
         }
         let namespaces = pair.map(|one| self.namespace(one));
-        if pair.head.is_workload() && !self.is_same(namespaces.base, namespaces.head, care) {
+        let difference = Difference { path: vec!["metadata", "namespace"], terms: namespaces, care };
+        if pair.head.is_workload()
+            && (!self.is_same(namespaces.base, namespaces.head, care)
+                || self.by_turns(pair, &difference).is_some())
+        {
             // The rules of those that stay behind no longer see its pods.
             let stays = |other: &&Resource| {
                 self.resources
@@ -340,7 +346,6 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
             let is_selected = terms.any(
                 self.resources.head.iter().filter(stays).map(|other| rules::selects(terms, other, pair.head)),
             );
-            let difference = Difference { path: vec!["metadata", "namespace"], terms: namespaces, care };
             if self.axioms.is_possible(terms.and(care, is_selected)) {
                 group.doubt(difference.clone(), difference);
             }
@@ -359,7 +364,7 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
         care: Guard,
     ) {
         let terms = self.terms;
-        if labels.base == labels.head {
+        if labels.base == labels.head && pair.base.loops == pair.head.loops {
             return;
         }
         // The labels by which a workload finds its pods are those that a user's rule would go by.
@@ -368,8 +373,13 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
         let mut keys = terms.keys(labels.base);
         keys.extend(terms.keys(labels.head));
         for key in keys.into_iter().chain([ANY_KEY]) {
-            let Some(part) =
-                Comparer::new(terms, self.axioms, true, None).entry_difference(path, labels, key, care)
+            let label = labels.map(|all| {
+                if key == ANY_KEY { terms.field(*all, Term::OTHER_KEY) } else { terms.get(*all, key) }
+            });
+            let by_turns = || self.by_turns(pair, &Difference { path: path.to_vec(), terms: label, care });
+            let Some(part) = Comparer::new(terms, self.axioms, true, None)
+                .entry_difference(path, labels, key, care)
+                .or_else(by_turns)
             else {
                 continue;
             };
@@ -418,17 +428,12 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
             for (pair, care) in self.pairs(group, &|old, new| old.body == new.body && old.loops == new.loops)
             {
                 let bodies = pair.map(|one| one.body);
-                let turns = pair.map(|one| {
-                    self.terms
-                        .tuple(self.turns(one, self.terms.tuple([self.terms.test(one.guard), one.body])))
-                });
+
                 let field = Difference { path: Vec::new(), terms: bodies, care };
-                let by_turns =
-                    (turns.base != turns.head).then(|| Difference { terms: turns, ..field.clone() });
                 if let Some(part) =
                     Comparer::new(self.terms, self.axioms, pair.head.is_built_in, Some(versions))
                         .difference(&[], bodies, care)
-                        .or(by_turns)
+                        .or_else(|| self.by_turns(pair, &field))
                 {
                     group.doubt(Difference { path: part.path.clone(), ..part.clone() }, part);
                 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::compare::shapes::{Piece, pieces};
-use super::slice::{Resource, each_literal, words};
+use super::slice::Resource;
 use super::term::{Guard, Term, Terms};
+use super::words::{each_literal, words};
 use crate::manifest::{PREFERRED, REQUIRED};
 
 /// The rules of a resource that can name pods.

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::compare::ANY_KEY;
 use super::compare::shapes::{Piece, pieces};
 use super::term::{Gather, Guard, Node, Op, Term, Terms};
+use super::words::{each_literal, names_scheduling, words};
 use super::yaml::Document;
-use crate::manifest::{Bearing, FieldPath, Layout, POD_FIELDS, is_scheduling_word, is_string_map, walk};
+use crate::manifest::{Bearing, FieldPath, Layout, POD_FIELDS, is_scheduling_word, is_string_map};
+use crate::template::runtime::value::MapType;
 
 /// The keys of a built-in kind that lead to a label, an annotation or a container's claim.
 const LEADING: [&str; 9] = [
@@ -51,41 +53,6 @@ impl Resource<'_> {
     pub fn is_workload(&self) -> bool {
         !self.slice.labels.is_empty()
     }
-}
-
-/// The strings that a term spells out, and those among its defaults.
-pub fn each_literal<'a>(terms: &Terms<'a>, all: &[Term], visit: &mut dyn FnMut(&'a str)) {
-    terms.walk(all, &mut |_, node| {
-        match node {
-            Node::Str(text) => visit(text),
-            Node::Map(_, _, entries) => entries.iter().for_each(|entry| visit(entry.key)),
-            Node::Given(_, defaults) => {
-                for layer in terms.layers(defaults) {
-                    walk(layer.json, &mut FieldPath::default(), &mut |_, value| {
-                        value
-                            .as_str()
-                            .into_iter()
-                            .chain(value.as_object().into_iter().flatten().map(|(key, _)| key.as_str()))
-                            .for_each(&mut *visit);
-                        terms.spend(1);
-                        true
-                    });
-                }
-            }
-            _ => {}
-        }
-        !matches!(node, Node::Call(Op::Dot, _))
-    });
-}
-
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|one: char| !one.is_alphanumeric() && !"./-_".contains(one)).filter(|word| !word.is_empty())
-}
-
-pub fn names_scheduling(terms: &Terms, all: &[Term]) -> bool {
-    let mut found = false;
-    each_literal(terms, all, &mut |text| found = found || words(text).any(is_scheduling_word));
-    found
 }
 
 /// The words that the chart has for a kind or a version. What is found in a user's own text can be anything.
@@ -154,6 +121,10 @@ pub fn resources<'a>(
                 let mut slicer = Slicer { terms, layout: &layout, path: Vec::new(), slice: Slice::default() };
                 if layout.can_place() || kind == "List" {
                     slicer.add(body);
+                }
+                // One that has lost its pod's spec is still compared with what it was.
+                if layout.built_in && slicer.slice.labels.is_empty() && layout.has_pod() {
+                    slicer.slice.labels.push((Vec::new(), Term::NIL));
                 }
                 let metadata = terms.get(body, "metadata");
                 let name = terms.tuple([terms.get(metadata, "name"), terms.get(metadata, "generateName")]);
@@ -262,7 +233,12 @@ impl<'a> Slicer<'_, 'a> {
             let is_sure = takes_any_key || !layout.built_in && !is_metadata && is_near_scheduling;
             self.add_open(rest, is_sure);
         }
-        let items = self.items(term);
+        let pods = self.slice.labels.len();
+        let mut items = self.items(term, false);
+        if items != Term::NIL {
+            self.slice.labels.truncate(pods);
+            items = self.items(term, true);
+        }
         self.slice.fields.extend((items != Term::NIL).then(|| (self.path.clone(), items)));
     }
 
@@ -293,51 +269,55 @@ impl<'a> Slicer<'_, 'a> {
         is_opaque || names_scheduling(terms, &ways)
     }
 
-    /// The list with only those items that have a slice, and only that of each.
-    fn items(&mut self, list: Term) -> Term {
+    /// The list with only those items that have a slice, and only that of each. With `keeps_places`, the others
+    /// that have no name stay too, since such items are known by their position.
+    fn items(&mut self, list: Term, keeps_places: bool) -> Term {
         let terms = self.terms;
-        let sliced = |(guard, piece)| match (piece, terms.node(Piece::term(piece))) {
-            (Piece::Item(item), _) => {
-                let (others, depth) = (std::mem::take(&mut self.slice.fields), self.path.len());
-                self.add(item);
-                let own = std::mem::replace(&mut self.slice.fields, others);
-                let nested = |(path, field): (Vec<&str>, Term)| {
-                    let key =
-                        |key: &str| if key == ANY_KEY { terms.str("any other key") } else { terms.str(key) };
-                    path[depth..]
-                        .iter()
-                        .rfold(field, |inner, own| terms.put(Term::NO_ENTRIES, key(own), inner))
-                };
-                let fields = Vec::from_iter(own.into_iter().map(nested));
-                (
-                    guard,
-                    if fields.is_empty() {
+        let is_metadata = matches!(self.path.last(), Some(&"labels" | &"annotations"));
+        let sliced = |(guard, piece): (Guard, Piece)| {
+            let (whole, is_unknown) = (piece.term(), terms.keys(piece.term()).is_empty() && !is_metadata);
+            (
+                guard,
+                match (piece, terms.node(whole)) {
+                    (Piece::Item(item), _) => self.item(item, keeps_places),
+                    (_, Node::Call(Op::Loop(..), &[_, body, ..])) => {
+                        terms.with_body(whole, Gather::Block, self.items(body, keeps_places))
+                    }
+                    _ if is_unknown && self.writes_scheduling(whole) => whole,
+                    _ => {
+                        let path = [&self.path[..], &[ANY_KEY]].concat();
+                        self.slice
+                            .open
+                            .extend((is_unknown && !self.layout.built_in).then_some((path, whole)));
                         Term::NIL
-                    } else {
-                        terms.tuple(fields.into_iter().map(|field| {
-                            terms.block([
-                                (Guard::ALWAYS, field),
-                                (
-                                    Guard::ALWAYS,
-                                    terms.put(Term::NO_ENTRIES, terms.str("name"), terms.get(item, "name")),
-                                ),
-                            ])
-                        }))
-                    },
-                )
-            }
-            (_, Node::Call(Op::Loop(..), &[_, body, ..])) => {
-                (guard, terms.with_body(piece.term(), Gather::Block, self.items(body)))
-            }
-            (_, _)
-                if terms.keys(piece.term()).is_empty()
-                    && self.writes_scheduling(piece.term())
-                    && !matches!(self.path.last(), Some(&"labels" | &"annotations")) =>
-            {
-                (guard, piece.term())
-            }
-            _ => (guard, Term::NIL),
+                    }
+                },
+            )
         };
         terms.block(Vec::from_iter(pieces(terms, list).into_iter().map(sliced)))
+    }
+
+    /// An item for each of its scheduling fields, with what tells it from the others.
+    fn item(&mut self, item: Term, keeps_place: bool) -> Term {
+        let terms = self.terms;
+        let (others, depth) = (std::mem::take(&mut self.slice.fields), self.path.len());
+        self.add(item);
+        let own = std::mem::replace(&mut self.slice.fields, others);
+        let names = terms.keys(item).into_iter().filter(|key| matches!(*key, "name" | "groupName" | "kind"));
+        let names = names
+            .map(|key| terms.entry(key, terms.get(item, key)))
+            .chain([terms.entry("metadata.name", terms.get(terms.get(item, "metadata"), "name"))]);
+        let names = terms.map(MapType::Any, None, names.filter(|entry| entry.value != Term::NIL));
+        let nested = |(path, field): (Vec<&str>, Term)| {
+            let key = |key: &str| terms.str(if key == ANY_KEY { "any other key" } else { key });
+            let field =
+                path[depth..].iter().rfold(field, |inner, own| terms.put(Term::NO_ENTRIES, key(own), inner));
+            terms.block([(Guard::ALWAYS, field), (Guard::ALWAYS, names)])
+        };
+        match own.is_empty() {
+            true if keeps_place && terms.get(item, "name") == Term::NIL => terms.tuple([names]),
+            true => Term::NIL,
+            false => terms.tuple(own.into_iter().map(nested)),
+        }
     }
 }

@@ -9,11 +9,13 @@ use tracing::debug;
 
 use super::assumptions::{Assumption, Assumptions, values_in};
 use super::axioms::Axioms;
+use super::naming::{names, outlines};
 use super::pairs::{Group, Pairer};
-use super::replay::{Replayed, replay, slices_under, with_input};
+use super::replay::{Replayed, replay, slices_under};
 use super::run::{Output, Setting, layers, run};
 use super::slice::{self, Resource};
-use super::term::{Gather, Guard, Node, Op, Term, Terms};
+use super::term::{Guard, Node, Op, Term, Terms};
+use super::words::names_scheduling;
 use super::yaml::{self, Documents};
 use super::{Answer, Doubt, Question, Side, Subject, explain, new_values, rules};
 use crate::manifest::{FieldPath, Lenient, walk};
@@ -167,19 +169,7 @@ impl<'a> Prover<'_, 'a> {
     /// A proof that fails may hold for those who have not set what the baseline never reads.
     fn without_new_values(&mut self, answer: &Answer, base: &Read<'a>, head: &Read<'a>) -> Option<Answer> {
         let (terms, question) = (self.terms, self.question);
-        let defaults = question.sides.head.program.values(&[], &[]).unwrap_or_default();
-        let mut new = new_values::find(terms, &base.output, &head.output, &defaults, question.examples);
-        // What we could not follow may read any key that it spells.
-        let is_spelled = |path: Term| {
-            let key = terms.keys_of_path(path).pop().flatten().unwrap_or_default();
-            question
-                .sides
-                .base
-                .program
-                .files()
-                .any(|(_, file)| file.text().contains("{{") && file.text().contains(key))
-        };
-        new.retain(|(path, _)| base.output.is_whole || !is_spelled(*path));
+        let new = new_values::find(terms, question, &base.output, &head.output);
         if new.is_empty() {
             return None;
         }
@@ -265,9 +255,7 @@ impl<'a> Prover<'_, 'a> {
                 let name = short_name(program, *file);
                 // Equal terms print the same, whether or not we can read it, as long as they are right.
                 if is_unchanged(name) && !read.holes.contains_key(file) {
-                    skipped.extend(
-                        Some(texts.head[name].0).filter(|text| slice::names_scheduling(terms, &[*text])),
-                    );
+                    skipped.extend(Some(texts.head[name].0).filter(|text| names_scheduling(terms, &[*text])));
                 } else {
                     unread.entry(name).or_insert((&program.file(*file).name, reason));
                 }
@@ -331,6 +319,7 @@ impl<'a> Prover<'_, 'a> {
                         read.holes.get(&one.file).filter(|_| !is_unchanged(short_name(program, one.file)))
                     {
                         assumed.add_holes(terms, &documents.holes);
+                        assumed.add(Assumption::Valid, values_in(terms, &documents.lists, &|_| true));
                     }
                 }
             }
@@ -384,14 +373,15 @@ impl<'a> Prover<'_, 'a> {
         let gone = Vec::from_iter(
             groups.iter().map(|group| if group.sides.head.is_empty() { &group.sides.base[..] } else { &[] }),
         );
-        let names = Pair { base: self.names(sides.base, &gone), head: self.names(sides.head, &in_head) };
+        let names = Pair { base: names(terms, sides.base, &gone), head: names(terms, sides.head, &in_head) };
         let subject = |(at, group): (usize, &Group<'_, 'a>)| {
             let is_in_head = !group.sides.head.is_empty();
-            let (first, program, names) = if is_in_head {
-                (group.sides.head[0], sides.head.program, &names.head)
+            let (all, side, names) = if is_in_head {
+                (&group.sides.head, sides.head, &names.head)
             } else {
-                (group.sides.base[0], sides.base.program, &names.base)
+                (&group.sides.base, sides.base, &names.base)
             };
+            let (first, program) = (all[0], side.program);
             let doubt = |doubt: &super::pairs::Doubt| {
                 if !explains || terms.is_exhausted() {
                     return Doubt::default();
@@ -399,7 +389,7 @@ impl<'a> Prover<'_, 'a> {
                 let is_spelled = explained.replace(explained.get() + 1) < MOST_EXPLAINED;
                 let own = explain::own_parts(terms, doubt.part.terms);
                 let is_open = !group.all().any(Resource::is_workload)
-                    && !slice::names_scheduling(
+                    && !names_scheduling(
                         terms,
                         &[doubt.field.terms.base, doubt.field.terms.head]
                             .into_iter()
@@ -443,6 +433,11 @@ impl<'a> Prover<'_, 'a> {
             assumptions.0.entry(Assumption::Renders).or_default();
             Subject {
                 resources: names[at].clone(),
+                outlines: if explains && !group.doubts.is_empty() {
+                    outlines(terms, side, all)
+                } else {
+                    Vec::new()
+                },
                 template: program.file(first.file).name.clone(),
                 is_workload: group.all().any(Resource::is_workload),
                 assumptions,
@@ -451,60 +446,6 @@ impl<'a> Prover<'_, 'a> {
         };
         groups.iter().enumerate().map(subject).collect()
     }
-
-    /// `Kind/name` of each under the side's first cell, whether or not that prints it.
-    fn names(&self, side: Side<'a>, groups: &[&[&Resource<'a>]]) -> Vec<Vec<String>> {
-        let terms = self.terms;
-        let mut found = vec![Vec::new(); groups.len()];
-        let mut is_first = groups.iter().any(|group| !group.is_empty());
-        (side.cells)(&mut |inputs, _| {
-            if !std::mem::take(&mut is_first) {
-                return;
-            }
-            with_input(terms, side.program, inputs, |interpreter| {
-                for (at, one) in
-                    groups.iter().enumerate().flat_map(|(at, group)| group.iter().map(move |one| (at, one)))
-                {
-                    let own = terms.tuple([
-                        terms.tuple([terms.get(one.body, "kind"), unconditional(terms, one.name, one.guard)])
-                    ]);
-                    let own = if one.loops.is_empty() { own } else { terms.only(one.guard, own) };
-                    let all = one
-                        .loops
-                        .iter()
-                        .rfold(own, |inner, looped| terms.with_body(*looped, Gather::Block, inner));
-                    let all = interpreter.json(all).unwrap_or_default();
-                    let label = |each: &serde_json::Value| {
-                        let name =
-                            each[1][0].as_str().or(each[1][1].as_str()).filter(|name| !name.is_empty())?;
-                        Some(format!(
-                            "{}/{name}",
-                            if one.kind.is_empty() { each[0].as_str()? } else { one.kind }
-                        ))
-                    };
-                    let new = Vec::from_iter(
-                        all.items().iter().filter_map(label).filter(|label| !found[at].contains(label)),
-                    );
-                    found[at].extend(new);
-                }
-            });
-        });
-        for (group, found) in groups.iter().zip(&mut found) {
-            found.extend(
-                group
-                    .first()
-                    .filter(|one| found.is_empty() && !one.kind.is_empty())
-                    .map(|one| format!("{}/*", one.kind)),
-            );
-        }
-        found
-    }
-}
-
-/// The name as it is where the resource is printed.
-fn unconditional(terms: &Terms, names: Term, guard: Guard) -> Term {
-    let Node::List(_, names) = terms.node(names) else { return names };
-    terms.tuple(names.iter().map(|(_, name)| explain::settled(terms, *name, guard)))
 }
 
 /// One edit may reach many fields alike, as when a user's own entries are no longer printed in the pod's spec.

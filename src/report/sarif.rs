@@ -65,6 +65,7 @@ pub fn render(report: &Report) -> Value {
             }},
             "invocations": [{"executionSuccessful": problems.is_empty(), "toolExecutionNotifications": problems}],
             "results": entries.iter().map(result).collect::<Value>(),
+            "properties": {"proof": report.summary.proof},
         }],
     })
 }

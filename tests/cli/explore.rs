@@ -8,6 +8,8 @@ const POD: &str = "chart/templates/web.yaml";
 const TOLERATIONS: &str = "{{- with .Values.tolerations }}\ntolerations: {{ toJson . }}\n{{- end }}";
 const MOVED: &str = "scheduling removed spec.template.spec.tolerations";
 
+const UNPROVED: &str = "error unproved Deployment/web";
+
 fn pod(spec: &str) -> String {
     format!(
         "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: web}}\nspec:\n  selector: {{matchLabels: {{app: web}}}}\n  template:\n    \
@@ -103,7 +105,7 @@ fn values_that_are_invalid_together_neither_hide_a_change_nor_make_one() {
 fn upgrades_are_not_explored_where_the_matrix_turns_them_off() {
     let repo = edited("{}", "", &only_when(".Release.IsUpgrade", "schedulerName: other"));
     repo.run("check").expect(1, "on upgrade");
-    repo.write("m.yaml", "{chart: chart, upgrade: false}").run("check m.yaml").expect(0, "PASS");
+    repo.write("m.yaml", "{chart: chart, upgrade: false}").report("check m.yaml").expect(1, &[], &[UNPROVED]);
 }
 
 #[test]
@@ -135,7 +137,7 @@ fn a_witness_is_small_and_its_command_shows_it() {
         .expect(1, "loses its tolerations");
     repo.run("diff").expect(0, "");
     repo.run("diff --explore").expect(1, "loses its tolerations");
-    repo.run("check --no-explore").expect(0, "");
+    repo.report("check --no-explore").expect(1, &[], &[UNPROVED]);
 
     let case = ran.stdout.lines().find(|line| line.contains("name: witness")).unwrap();
     repo.write("m.yaml", format!("chart: chart\ncases:\n{case}"))
@@ -248,10 +250,10 @@ fn a_line_that_never_ran_is_a_warning_with_the_reason() {
     let repo = edited("{}", &found("a"), &found("b"));
     let report = repo
         .report("check")
-        .expect(0, &[], &["warning unexercised-change"])
+        .expect(1, &[], &[UNPROVED, "warning unexercised-change"])
         .mentions("needs `lookup` to find something");
-    assert_eq!(report.json["findings"][0]["source"], json!({"file": POD, "line": 11}));
-    repo.run("check").expect(0, "0 of 1 changed line exercised");
+    assert_eq!(report.json["findings"][1]["source"], json!({"file": POD, "line": 11}));
+    repo.run("check").expect(1, "0 of 1 changed line exercised");
 }
 
 #[test]
@@ -365,10 +367,10 @@ fn a_default_or_a_move_in_a_component_that_is_off_is_reached() {
 }
 
 #[test]
-fn a_new_word_and_a_list_that_is_printed_otherwise_move_nobody() {
+fn a_new_word_and_a_list_that_is_printed_otherwise_have_no_witness() {
     let mode = |word: &str| only_when(&format!("eq .Values.mode \"{word}\""), &format!("nodeName: {word}"));
     let (old, new) = (mode("hard"), format!("{}\n{}", mode("hard"), mode("zone")));
-    edited("{mode: soft}", &old, &new).report("check").expect(0, &[], &[]);
+    edited("{mode: soft}", &old, &new).report("check").expect(1, &[], &[UNPROVED]);
     let zones = |items: &str| {
         let term = format!("[{{matchExpressions: [{{key: zone, operator: In, values: {items} }}]}}]");
         format!(
@@ -377,5 +379,5 @@ fn a_new_word_and_a_list_that_is_printed_otherwise_move_nobody() {
     };
     edited("{zones: []}", &zones("[{{ range . }}{{ quote . }},{{ end }}]"), &zones("{{ toJson . }}"))
         .report("check")
-        .expect(0, &[], &[]);
+        .expect(1, &[], &[UNPROVED]);
 }

@@ -78,8 +78,10 @@ fn what_the_first_release_stored_for_a_larger_change_opens_whole() {
     let report = repo.report("check");
     assert_eq!(
         (report.status, report.rows("findings", &["rule", "reason"])),
-        (0, vec!["immutable a new selector".to_owned()])
+        (1, vec!["immutable a new selector".to_owned(), "unproved null".to_owned()])
     );
+    // A user's own rule may select on the label that changed, which that release did not ask about.
+    repo.sh("chartproof accept --reason 'no rule selects on it' && chartproof check");
 
     let merged = repo.report("report shard-1.json shard-2.json");
     let whole: Value = serde_json::from_str(&repo.read("report.json")).unwrap();

@@ -77,6 +77,47 @@ fn a_new_value_is_assumed_unset_unless_the_baseline_has_it() {
 }
 
 #[test]
+fn what_the_matrix_leaves_out_needs_no_proof() {
+    let guard = |digest: &str| pinned_if(&format!("eq (sha1sum .Values.mode) \"{digest}\""));
+    let left_out = [
+        ("ignore: [pod.nodeName]", 0),
+        ("mask: [spec.template.spec.nodeName]", 0),
+        ("ignore: [{select: {name: web}}]", 0),
+        ("ignore: [{select: {name: db}}, pod.affinity]", 1),
+    ];
+    for (rule, status) in left_out {
+        let repo = edited("mode: a", &guard("0"), &guard("0"));
+        repo.write(
+            "chart/templates/other.yaml",
+            "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}",
+        );
+        repo.write("matrix/app.yaml", format!("chart: chart\n{rule}")).commit();
+        repo.write(POD, pod(&guard("1"))).run("check").expect(status, "proved");
+    }
+}
+
+#[test]
+fn a_helper_that_is_too_costly_still_has_its_writes_followed() {
+    let costly = String::from_iter((0..40).map(|at| format!("{{{{ if .Values.on{at} }}}}{{{{ $all = merge (deepCopy .Values.part{at}) $all }}}}{{{{ $_ := set $all.inner .Values.key{at} 1 }}}}{{{{ end }}}}")));
+    let helper = |write: &str| {
+        format!(
+            "{{{{ define \"all\" }}}}{{{{ $all := dict \"inner\" dict }}}}{costly}{write}{{{{ toJson $all }}}}{{{{ end }}}}"
+        )
+    };
+    let spec = format!("hostname: {{{{ include \"all\" . | sha1sum | quote }}}}\n{SELECTOR}");
+    for (write, is_proved) in [
+        ("{{ $_ := set $all \"a\" 1 }}", true),
+        ("{{ if .Values.rare }}{{ $_ := set .Values.nodeSelector \"a\" \"b\" }}{{ end }}", false),
+    ] {
+        let repo = edited("nodeSelector: {}", &spec, &spec);
+        repo.write("chart/templates/_all.tpl", helper(""))
+            .commit()
+            .write("chart/templates/_all.tpl", helper(write));
+        assert_eq!(verdict(&repo.report("check --no-explore")).0 == "proved", is_proved, "{write}");
+    }
+}
+
+#[test]
 fn under_fail_on_any_every_class_needs_a_proof() {
     let host =
         |key: &str| format!("{{{{- if eq (sha1sum .Values.mode) \"0\" }}}}\nhostname: {key}\n{{{{- end }}}}");

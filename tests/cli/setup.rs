@@ -104,7 +104,7 @@ fn completions_and_the_man_page_know_the_commands() {
 fn the_demo_prints_what_the_readme_shows() {
     let printed = Repo::bare().attempt(&format!("'{PROJECT}/tools/demo.sh'")).expect(0, "").stable();
     let readme = std::fs::read_to_string(format!("{PROJECT}/README.md")).unwrap();
-    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    let shown = readme.split("```text\n").nth(2).unwrap().split("```").next().unwrap();
     assert!(printed.contains(&shown.replace("140c475", "COMMIT")), "{printed}");
 }
 

@@ -17,7 +17,7 @@ fn with_snapshots() -> Repo {
 
 #[test]
 fn the_projects_own_matrices_and_snapshots_hold() {
-    Repo::examples().run("check").expect(0, "PASS: 0 scheduling changes");
+    Repo::examples().run("check").expect(0, "PASS: proved for all values");
 }
 
 #[test]

@@ -54,9 +54,9 @@ fn a_dropped_field_fails_check_although_the_render_is_the_same() {
     );
     repo.sh("chartproof accept --reason renamed && chartproof check && rm -r chart/*.accepted");
     repo.write("m.yaml", "{chart: chart, wiring: false}").report("check m.yaml --no-explore").expect(
-        0,
+        1,
         &[],
-        &[],
+        &["error unproved Deployment/test-hello"],
     );
 }
 

@@ -91,6 +91,7 @@ fn ask(programs: Pair<&Program>, cells: &Pair<Vec<Traced>>) -> Answer {
     prove(&Question {
         sides,
         examples: &[],
+        declared: &[],
         oldest_minor: *BUILT_IN.start(),
         wants_every_class: false,
         wants_slices: true,

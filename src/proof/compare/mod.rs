@@ -7,8 +7,8 @@ use serde_json::{Value as Json, json};
 
 use super::assumptions::{Assumption, Assumptions, values_in};
 use super::axioms::Axioms;
-use super::slice::names_scheduling;
 use super::term::{Gather, Guard, Interpreter, Node, Op, Term, Terms};
+use super::words::names_scheduling;
 use crate::manifest::{is_as_absent, is_quantity, is_scheduling_default, is_string_map, nanos};
 use crate::support::{Pair, limits};
 use shapes::{Style, copied_by_loop, has_entries, has_items, printed};
@@ -18,9 +18,11 @@ pub const ANY_KEY: &str = "*";
 /// The scheduling fields that take a number or a flag. All others take strings.
 const NO_STRINGS: [&str; 8] =
     ["priority", "tolerationSeconds", "weight", "maxSkew", "minDomains", "value", "globalDefault", "count"];
+/// Those that take a list of strings. Printed bare, as `[a b]`, such a list is valid and has one item.
+const WORD_LISTS: [&str; 4] = ["values", "namespaces", "matchLabelKeys", "mismatchLabelKeys"];
 /// The fields in which the API server refuses braces.
-const NO_BRACES: [&str; 5] =
-    ["nodeSelector", "priorityClassName", "runtimeClassName", "schedulerName", "nodeName"];
+const NO_BRACES: [&str; 6] =
+    ["nodeSelector", "tolerations", "priorityClassName", "runtimeClassName", "schedulerName", "nodeName"];
 
 #[derive(Clone)]
 pub struct Difference<'a> {
@@ -273,6 +275,7 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
         if op != other_op || own.len() != other.len() {
             return Err(None);
         }
+        let care = if terms.is_captured(base, terms.test(care)) { Guard::ALWAYS } else { care };
         for (at, (own, other)) in own.iter().zip(other).enumerate() {
             match (op, at) {
                 // What each turn prints is read as the whole is.
@@ -306,8 +309,10 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
             || is_string_map(self.key(1))
             || !NO_STRINGS.contains(&self.key(0));
         (old_style == style
-            || for_scheduling && old_style < style && (takes_strings || style == Style::Exact))
-            .then_some(())?;
+            || for_scheduling
+                && old_style < style
+                && if style == Style::Exact { !WORD_LISTS.contains(&self.key(0)) } else { takes_strings })
+        .then_some(())?;
         self.exactly(old, new, care).ok()?;
         self.assumed.add(Assumption::Valid, values_in(terms, &[old], &|_| old_style != style));
         Some(())

@@ -100,13 +100,18 @@ pub fn printed(terms: &Terms, field: Term) -> Option<(Term, Style)> {
                 .then_some((field, Style::Exact));
         }
     };
-    let (start, end) = (terms.as_str(line[0])?.strip_prefix("k: ")?, terms.as_str(line[line.len() - 1]));
-    let (text, mut style) = match (start, end) {
-        ("\"" | "'", Some(end)) if start == end && line.len() == 3 => (line[1], Style::Quoted),
-        ("", None) if line.len() == 2 => (line[1], Style::Bare),
-        _ => return None,
+    let (start, inner) = (terms.as_str(line[0])?.strip_prefix("k: ")?, &line[1..]);
+    let unquoted = |quote| {
+        let (end, inner) = inner.split_last()?;
+        let ends = [start.strip_prefix(quote)?, terms.as_str(*end)?.strip_suffix(quote)?];
+        Some((terms.text([&[terms.str(ends[0])], inner, &[terms.str(ends[1])]].concat()), Style::Quoted))
     };
-    let mut value = text;
+    let (mut value, mut style) = unquoted('"')
+        .or_else(|| unquoted('\''))
+        .unwrap_or_else(|| (terms.text([&[terms.str(start)], inner].concat()), Style::Bare));
+    // Where the styles read the chart's own characters otherwise, they do not meet.
+    let is_plain = |text: &str| text.chars().all(|one| one.is_ascii_alphanumeric() || "-_./".contains(one));
+    terms.parts(value).iter().all(|part| terms.as_str(*part).is_none_or(is_plain)).then_some(())?;
     loop {
         (value, style) = match terms.node(value) {
             Node::Call(Op::Clean | Op::Print, &[inner]) => (inner, style),

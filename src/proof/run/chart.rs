@@ -51,6 +51,7 @@ pub fn run<'a>(terms: &Terms<'a>, program: &'a Program, values: Term, setting: S
         refusals: Vec::new(),
         helpers: Default::default(),
         draws: HashMap::default(),
+        sorted: HashMap::default(),
         sources: Vec::new(),
     };
     for part in 0..program.parts.len() {
@@ -204,12 +205,17 @@ impl<'a> Runner<'_, 'a> {
         self.standard.insert(template, Term::NO_ENTRIES);
         self.helpers.begin_file(terms.str(&file.name[self.program.parts[0].prefix.len()..]));
         self.draws.clear();
+        self.sorted.clear();
         self.last_step = terms.steps() + limits::PROOF_STEPS_OF_A_TEMPLATE;
         let (mark, refused) = (self.heap.mark(), self.refusals.len());
         let mut text = Term::NO_TEXT;
         let ran = self.branch(is_enabled, &mut |this, is_on| {
             if is_on {
                 text = terms.cleaned(this.body(&parsed.body, Some(number), dot)?);
+            }
+            // An object's number says nothing to the other side.
+            if terms.facts(text).has_object {
+                return Err("it prints a map in a way that is not followed".into());
             }
             Ok(Term::NIL)
         });

@@ -27,7 +27,13 @@ impl<'a> Runner<'_, 'a> {
                 let into = if is_surely_nil {
                     new
                 } else {
-                    self.heap.each(*into, &mut |_, one| if one == Term::NIL { new } else { one })
+                    self.heap.each(*into, &mut |heap, one| match terms.node(one) {
+                        Node::Nil => new,
+                        Node::Object(object) if heap.is_part_of_another(object) => {
+                            terms.choice(terms.is_nil(heap.first_of(one)), new, one)
+                        }
+                        _ => one,
+                    })
                 };
                 sources.iter().try_for_each(|from| self.merge(into, *from, name != "merge", 0))?;
                 return Ok(into);
@@ -54,6 +60,12 @@ impl<'a> Runner<'_, 'a> {
             return Ok(result);
         }
         let frozen = Vec::from_iter(args.iter().map(|arg| self.heap.freeze(*arg)));
+        if let ("sortAlpha", &[list]) = (name, &frozen[..])
+            && !matches!(terms.node(list), Node::Nil | Node::Given(..) | Node::List(ListType::Any, _))
+        {
+            let sorted = self.sorted.entry(list).or_insert(Guard::NEVER);
+            *sorted = terms.or(*sorted, self.path);
+        }
         let result = match (effect, name, &frozen[..]) {
             (_, "deepCopy", &[value]) => value,
 

@@ -71,12 +71,7 @@ impl<'a> Runner<'_, 'a> {
             }
             let names =
                 BTreeSet::from_iter(this.program.names().filter(|known| terms.may_spell(name, known)));
-            let is_running = |known: &&str| {
-                this.program
-                    .rivals(known)
-                    .any(|(_, body)| this.helpers.running.iter().any(|(own, _)| *own == body))
-            };
-            let names = Vec::from_iter(names.into_iter().filter(|known| !is_running(known)));
+
             let are_files = names.len() > MOST_FILES
                 && names.iter().all(|known| this.program.files().any(|(_, file)| file.name == *known));
             if are_files || names.len() > MOST_CANDIDATES {
@@ -87,7 +82,14 @@ impl<'a> Runner<'_, 'a> {
                 names.iter().map(|known| (terms.equals(name, terms.str(known)), terms.str(known))),
             );
             this.of_ways(&[&ways[..], &[(Guard::ALWAYS, Term::NO_TEXT)]].concat(), &mut |this, known| {
-                this.named(terms.as_str(known).unwrap_or_default(), dot)
+                let name = terms.as_str(known).unwrap_or_default();
+                let is_running =
+                    |(_, body): (u32, &Body)| this.helpers.running.iter().any(|(own, _)| *own == body);
+                if this.program.rivals(name).any(is_running) {
+                    this.helpers.forbid_memo();
+                    return Ok(this.not_followed(known, dot, true));
+                }
+                this.named(name, dot)
             })
         })
     }
@@ -287,7 +289,10 @@ impl<'a> Runner<'_, 'a> {
     fn run_all_in(&mut self, term: Term, dot: Term) -> Run<Term> {
         let terms = self.terms;
 
-        if let Node::Map(_, under, entries) = terms.node(term) {
+        let has_template = |entry: &&Entry| entry.key.contains("{{");
+        if let Node::Map(_, under, entries) = terms.node(term)
+            && !entries.iter().any(|entry| has_template(&entry))
+        {
             let under = under.map(|under| self.run_all_in(under, dot)).transpose()?;
             let entry = |entry: &Entry<'a>| Ok(terms.entry(entry.key, self.run_all_in(entry.value, dot)?));
             let mut entries = entries.iter().map(entry).collect::<Run<Vec<_>>>()?;
@@ -315,7 +320,8 @@ impl<'a> Runner<'_, 'a> {
                 Node::Choice(_, yes, no) => left.extend([yes, no]),
                 Node::List(_, items) => left.extend(items.iter().map(|(_, item)| item)),
                 Node::Map(_, under, entries) => {
-                    left.extend(entries.iter().map(|entry| entry.value).chain(under))
+                    let keys = entries.iter().filter(has_template).map(|entry| terms.str(entry.key));
+                    left.extend(entries.iter().map(|entry| entry.value).chain(under).chain(keys))
                 }
                 _ => {}
             }
@@ -333,7 +339,8 @@ impl<'a> Runner<'_, 'a> {
         let mut texts: Vec<(Vec<&'a str>, &'a str)> = Vec::new();
         let mut add = |above: &[&'a str], json: &'a Json| {
             walk(json, &mut FieldPath::default(), &mut |path, value| {
-                if let Some(text) = value.as_str().filter(|text| text.contains("{{")) {
+                let keys = value.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
+                for text in keys.chain(value.as_str()).filter(|text| text.contains("{{")) {
                     let known = path.0.iter().map_while(|step| {
                         if let Step::Key(key) = step { terms.as_str(terms.str(key)) } else { None }
                     });

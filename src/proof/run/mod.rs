@@ -1,6 +1,7 @@
 //! Runs a chart's templates once, on values that are not known. Both halves of a branch run and are then joined, so
 //! no path is ever counted. What would fail gives any value, since a proof is about renders that do not.
 
+mod aliases;
 mod chart;
 mod functions;
 mod heap;
@@ -74,6 +75,8 @@ struct Runner<'t, 'a> {
     helpers: includes::Helpers<'a>,
     /// How often each call of chance has been made in the running file.
     draws: HashMap<Term, i64>,
+    /// The lists of strings that `sortAlpha` has sorted in place, each with where it has.
+    sorted: HashMap<Term, Guard>,
     /// What each statement that ran gave.
     sources: Vec<(Place, Term)>,
 }
@@ -279,7 +282,9 @@ impl<'a> Runner<'_, 'a> {
                 if at + 1 == fields.len() { self.arguments(args, piped, frame, dot)? } else { Vec::new() };
             value = self.field(value, field, &args);
         }
-        Ok(value)
+        let list = self.heap.first_of(value);
+        let sorted = self.sorted.get(&list).filter(|_| !matches!(term, syntax::Term::Group(..)));
+        Ok(sorted.map_or(value, |guard| terms.raw(Op::Unknown, &[list, terms.test(*guard)])))
     }
 
     fn arguments(

@@ -38,7 +38,7 @@ impl<'a> Runner<'_, 'a> {
 
     /// Without a value it is `unset`.
     pub(super) fn set(&mut self, map: Term, key: Term, value: Option<Term>) -> Run<()> {
-        let terms = self.terms;
+        let (terms, key) = (self.terms, self.heap.freeze(key));
         self.on_each_object(map, &mut |this, object| {
             if let Some(key) = terms.as_str(key) {
                 this.set_entry(

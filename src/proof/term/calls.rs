@@ -165,6 +165,9 @@ impl<'a> Terms<'a> {
                 });
                 self.of_ways(ways.collect::<Option<Vec<_>>>()?.into_iter())
             }
+            ("trimSuffix", &[end, text]) if self.as_str(end) == Some("\n") && self.is_written_data(text) => {
+                text
+            }
             ("trim", &[text]) => self.trimmed(self.print(text)),
             ("toString" | "print", [text]) if is_text(text) => *text,
 

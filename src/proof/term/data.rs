@@ -276,7 +276,7 @@ impl<'a> Terms<'a> {
                 }
                 Node::Call(Op::Reread, &[inner]) => self.reread(inside(inner)),
                 Node::Call(Op::Templated, &[inner, dot, ran]) => {
-                    self.templated(inside(inner), dot, inside(ran))
+                    self.templated_entry(key, inside(inner), dot, ran)
                 }
                 Node::Call(Op::Block, parts) if !matches!(self.node(key), Node::Int(..) | Node::Key(_)) => {
                     let over = |below, part: &Term| {
@@ -364,8 +364,8 @@ impl<'a> Terms<'a> {
         }
     }
 
-    /// A key that reads a loop of the same level means another loop's, so it cannot go inside this one.
-    fn is_captured(&self, looped: Term, key: Term) -> bool {
+    /// A term that reads a loop of the same level means another loop's, so it cannot go inside this one.
+    pub fn is_captured(&self, looped: Term, key: Term) -> bool {
         matches!(self.node(looped), Node::Call(Op::Loop(level, _), _) if self.facts(key).loops >> level != 0)
     }
 
@@ -483,7 +483,11 @@ impl<'a> Terms<'a> {
     pub fn templated(&self, term: Term, dot: Term, ran: Term) -> Term {
         self.remembered(Asked::Templated, term, self.tuple([dot, ran]).0, || {
             let inside = |part, key| {
-                self.templated(part, dot, if key == Term::NIL { ran } else { self.field(ran, key) })
+                if key == Term::NIL {
+                    self.templated(part, dot, ran)
+                } else {
+                    self.templated_entry(key, part, dot, ran)
+                }
             };
             self.throughout(term, &inside, || match self.node(term) {
                 Node::Str(text) if !text.contains("{{") => term,
@@ -491,6 +495,15 @@ impl<'a> Terms<'a> {
                 _ => self.raw(Op::Templated, &[term, dot, ran]),
             })
         })
+    }
+
+    /// Under a key that is a template itself, the value keeps what that gives.
+    fn templated_entry(&self, key: Term, value: Term, dot: Term, ran: Term) -> Term {
+        if self.as_str(key).is_some_and(|key| key.contains("{{")) {
+            self.raw(Op::Templated, &[value, dot, ran])
+        } else {
+            self.templated(value, dot, self.field(ran, key))
+        }
     }
 
     /// Maps or lists that are printed one below the other. Of two entries with one key, the later counts.

@@ -19,18 +19,11 @@ pub struct Builder<'b, 't, 'a> {
     /// All the text, on which an alias may depend.
     whole: Term,
     values: RefCell<HashMap<usize, Term>>,
-    holes: RefCell<Vec<Term>>,
 }
 
 impl<'b, 't, 'a> Builder<'b, 't, 'a> {
     pub fn new(tree: &'b Tree<'t, 'a>, whole: Term) -> Self {
-        Self {
-            terms: tree.terms,
-            tree,
-            whole,
-            values: RefCell::default(),
-            holes: RefCell::new(tree.lists.clone()),
-        }
+        Self { terms: tree.terms, tree, whole, values: RefCell::default() }
     }
 
     pub fn documents(self) -> Documents {
@@ -49,8 +42,8 @@ impl<'b, 't, 'a> Builder<'b, 't, 'a> {
         let all = documents.map(document).collect();
         // Even a comment or a block of text ends where a hole has a line end of its own.
         let pieces = self.tree.lines.iter().flat_map(|line| terms.parts(line.text));
-        let holes = pieces.filter(|part| terms.facts(*part).is_unknown).chain(self.holes.take()).collect();
-        Documents { all, holes }
+        let holes = pieces.filter(|part| terms.facts(*part).is_unknown).collect();
+        Documents { all, holes, lists: self.tree.lists.clone() }
     }
 
     /// The guard of a child, or of the loop that it is in.
@@ -120,16 +113,21 @@ impl<'b, 't, 'a> Builder<'b, 't, 'a> {
         let (terms, lines) = (self.terms, &self.tree.lines);
         terms.spend(at / 8);
         let named = (0..at).filter(|earlier| {
-            lines[*earlier].end.has_anchor && self.without_anchor(&lines[*earlier]).0 == Some(name)
+            // One inside brackets may have any name, and its line has no value that we know.
+            let (anchor, rest) = self.without_anchor(&lines[*earlier]);
+            let has_more = terms
+                .parts(rest)
+                .iter()
+                .any(|part| terms.as_str(*part).is_some_and(|text| text.contains(&format!("&{name}"))));
+            lines[*earlier].end.has_anchor && (anchor.is_none_or(|own| own == name) || has_more)
         });
         let unknown = terms.raw(Op::Unknown, &[terms.int(at as i64), self.whole]);
         // The value of an anchor is made before it is met again, unless it holds this alias.
         let value = |earlier: usize| {
-            self.values
-                .borrow()
-                .get(&earlier)
-                .copied()
-                .filter(|_| lines[at].loops.starts_with(&lines[earlier].loops))
+            self.values.borrow().get(&earlier).copied().filter(|_| {
+                lines[at].loops.starts_with(&lines[earlier].loops)
+                    && self.without_anchor(&lines[earlier]).0 == Some(name)
+            })
         };
         named.fold(unknown, |older, earlier| {
             terms.choice(
@@ -213,7 +211,11 @@ impl<'b, 't, 'a> Builder<'b, 't, 'a> {
         match terms.node(hole.core) {
             Node::Call(Op::Unknown, _) => hole.core,
             Node::Call(Op::Function("quote" | "squote"), _) => self.inline(line.value),
-            _ if hole.indent == line.column || hole.indent == 0 && !hole.is_block(terms) => hole.data(terms),
+            _ if hole.indent == line.column || terms.is_one_line(hole.source(terms)) => hole.data(terms),
+            // It is not the same as with its later lines indented, whatever column it begins in.
+            _ if hole.indent == 0 && !hole.is_block(terms) => {
+                terms.raw(Op::Parsed, &[terms.text([terms.str(" "), hole.core])])
+            }
             _ => terms.raw(Op::Parsed, &[line.text]),
         }
     }

@@ -203,7 +203,8 @@ impl Splitter<'_, '_> {
         }
         let Node::Call(Op::Loop(_, Gather::Text), &[_, body, ..]) = terms.node(looped) else { return None };
         let (all, rows) = (terms.any(begun.iter().map(|(guard, _)| *guard)), self.rows.len());
-        let is_plain = text == looped || is_trimmed && ends_line;
+        let is_captured = terms.is_captured(looped, terms.test(all));
+        let is_plain = !is_captured && (text == looped || is_trimmed && ends_line);
         let begins_line = self.start(body) != Start::Other;
         // Each turn begins with a line end.
         if is_plain && begins_line && (!is_trimmed || begun.iter().all(|(_, line)| self.is_blank(*line))) {
@@ -237,7 +238,8 @@ impl Splitter<'_, '_> {
         }
         // All that is known of any other is how far to the left it can reach.
         let beginning = terms.raw(Op::Unknown, &[text]);
-        let left = self.turn(looped, all, Some(beginning), false)?;
+        let left =
+            self.turn(looped, if is_captured { Guard::ALWAYS } else { all }, Some(beginning), false)?;
         let lines = self
             .rows
             .drain(rows..)

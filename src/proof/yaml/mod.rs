@@ -9,6 +9,7 @@ mod scan;
 mod tree;
 
 use super::term::{Guard, Node, Op, Term, Terms};
+use crate::manifest::is_string_map;
 use crate::support::limits;
 use crate::template::runtime::value::{ListType, MapType};
 use data::Builder;
@@ -27,6 +28,8 @@ pub struct Documents {
     pub all: Vec<Document>,
     /// What is printed without quoting.
     pub holes: Vec<Term>,
+    /// What stands in the column of its key, and is taken for a list.
+    pub lists: Vec<Term>,
 }
 
 pub fn documents(terms: &Terms, text: Term) -> Result<Documents, String> {
@@ -123,9 +126,17 @@ impl Hole {
         if let Node::Call(Op::Tpl, args) = terms.node(self.core) { args[0] } else { self.core }
     }
 
-    /// Whether it is YAML, and so likely to have several lines.
+    /// Whether it is YAML or a file, or is made from that, and so likely to have several lines.
     fn is_block(self, terms: &Terms) -> bool {
-        terms.written_data(self.source(terms)).is_some_and(|(_, is_json)| !is_json)
+        let source = self.source(terms);
+        match terms.node(source) {
+            _ if terms.is_one_line(source) => false,
+            Node::Call(Op::Method("Get"), _) => true,
+            Node::Call(Op::Function(_) | Op::Print, args) if terms.written_data(source).is_none() => {
+                args.iter().any(|arg| Self::of(terms, *arg).is_block(terms))
+            }
+            _ => terms.written_data(source).is_some_and(|(_, is_json)| !is_json),
+        }
     }
 
     fn data(self, terms: &Terms) -> Term {
@@ -138,24 +149,24 @@ impl Hole {
         }
     }
 
-    /// Whether it holds a list, going by its defaults, or by its name and that of the key above it.
-    fn is_list(self, terms: &Terms, key: &str) -> Option<bool> {
-        let is_list = terms.is_kind(self.data(terms), "slice");
-        if is_list == Guard::ALWAYS || is_list == Guard::NEVER {
-            return Some(is_list == Guard::ALWAYS);
-        }
+    /// Whether it is taken for a list, going by its defaults and by the key above it.
+    fn is_list(self, terms: &Terms, key: &str, is_alone: bool) -> bool {
+        let is_map =
+            is_string_map(key) || key.ends_with("ffinity") || matches!(key, "labelSelector" | "resources");
+        let is_plural = key.ends_with('s') || matches!(key, "env" | "envFrom" | "command");
+        let stem = key.to_lowercase().trim_start_matches("init").trim_end_matches('s').to_owned();
         let (mut lists, mut maps) = (false, false);
         terms.walk(&[self.source(terms)], &mut |_, node| {
             if let Node::Given(path, defaults) = node {
                 let layers = terms.layers(defaults);
                 let name = terms.keys_of_path(path).pop().flatten().unwrap_or_default().to_lowercase();
-                let stem = key.to_lowercase().trim_start_matches("init").trim_end_matches('s').to_owned();
-                let is_named_so = !stem.is_empty() && name.contains(&stem);
+                // Many charts have `{}` for the default of a list.
+                let is_named_so = is_plural && name.contains(&stem);
                 lists |= is_named_so || layers.iter().any(|layer| layer.json.is_array());
                 maps |= !is_named_so && layers.iter().any(|layer| layer.json.is_object());
             }
             !matches!(node, Node::Given(..) | Node::Test(_))
         });
-        (lists != maps).then_some(lists)
+        !is_map && !maps && (lists || is_plural && is_alone)
     }
 }

@@ -2,7 +2,7 @@
 //! so under other conditions it may be another.
 
 use super::lines::Row;
-use super::scan::{Scanned, State, scan};
+use super::scan::{In, Scanned, State, scan};
 use super::{Hole, indent_of, unindented};
 use crate::proof::term::{Guard, Node, Op, Term, Terms};
 
@@ -315,10 +315,11 @@ impl Tree<'_, '_> {
         {
             self.go_on(share, parent, text, rest)?;
         }
+        let guard = terms.any(parents.iter().map(|(share, _)| *share));
         if parents.is_empty() || start.starts_with('#') {
+            self.spill_all(guard, &parts, usize::MAX, text);
             return Ok(());
         }
-        let guard = terms.any(parents.iter().map(|(share, _)| *share));
         // Helm takes away the space before a document's first line.
         if self.is_file
             && column > 0
@@ -344,9 +345,17 @@ impl Tree<'_, '_> {
             }
         };
         self.has_content = terms.or(self.has_content, guard);
+        let kept = terms.parts(scanned.value);
+        let in_comment = Vec::from_iter(
+            parts.iter().copied().filter(|part| scanned.end.inside == In::Comment && !kept.contains(part)),
+        );
         let kind = match scanned.key {
             Some(key) => Kind::Key(key),
-            None if start.is_empty() => return self.hole(guard, column, text, scanned, next),
+            None if start.is_empty() => {
+                self.hole(guard, column, text, scanned, next);
+                self.spill_all(guard, &in_comment, usize::MAX, text);
+                return Ok(());
+            }
             None => Kind::Text,
         };
         let (end, line) = (scanned.end, self.add(kind, guard, rank, pad(column, rest), scanned));
@@ -356,6 +365,7 @@ impl Tree<'_, '_> {
                 self.leave_as(parent, share, end)?;
             }
         }
+        self.spill_all(guard, &in_comment, usize::MAX, text);
         Ok(())
     }
 
@@ -389,10 +399,8 @@ impl Tree<'_, '_> {
         let line = self.add(Kind::Text, guard, 0, text, Scanned::default());
         self.attach(&[(guard, parent)], line);
         // A hole with less indentation than its block can end that block.
-        for hole in terms.parts(rest).into_iter().map(|part| Hole::of(terms, part)) {
-            if state.is_block && (1..=self.lines[parent].column).contains(&hole.indent) {
-                self.spill(guard, hole.indent, text);
-            }
+        if state.is_block {
+            self.spill_all(guard, &terms.parts(rest), self.lines[parent].column, text);
         }
         Ok(())
     }
@@ -432,7 +440,11 @@ impl Tree<'_, '_> {
         let start = terms.parts(own).first().and_then(|first| terms.as_str(*first));
         // An item that is one value stays on the line of its dash, and anything else gets a line of its own.
         let scanned = match scan(terms, own, State::default(), true) {
-            Ok(scanned) if scanned.key.is_none() && start.is_some_and(|start| !start.starts_with("- ")) => {
+            Ok(scanned)
+                if scanned.key.is_none()
+                    && (scanned.end.inside != In::Comment || !terms.facts(own).is_unknown)
+                    && start.is_some_and(|start| !start.starts_with("- ")) =>
+            {
                 Some(scanned)
             }
             Err((test, yes, no)) if start.is_none() => {
@@ -455,7 +467,7 @@ impl Tree<'_, '_> {
         if goes_on { self.line(guard, pad(inner, own), next) } else { Ok(()) }
     }
 
-    fn hole(&mut self, guard: Guard, column: usize, text: Term, scanned: Scanned, next: &[Row]) -> Read {
+    fn hole(&mut self, guard: Guard, column: usize, text: Term, scanned: Scanned, next: &[Row]) {
         let terms = self.terms;
         let (rank, hole) = (2 * column + 2, Hole::of(terms, scanned.value));
         // In the column of a key, a list belongs to that key, and a map stands beside it.
@@ -487,15 +499,20 @@ impl Tree<'_, '_> {
                             .is_some_and(|start| start.starts_with("- "))
                 });
                 let is_alone = self.lines[at].children.is_empty() && self.lines[at].guard == guard;
-                match hole.is_list(terms, terms.as_str(key).unwrap_or_default()) {
+                match terms.is_kind(hole.data(terms), "slice") {
                     _ if has_entries => Guard::NEVER,
-                    Some(is_list) => Guard::of(is_list),
-                    None if is_before_item || is_alone => Guard::ALWAYS,
-                    None => terms.is_kind(hole.data(terms), "slice"),
+                    known @ (Guard::ALWAYS | Guard::NEVER) => known,
+                    _ if is_before_item
+                        || hole.is_list(terms, terms.as_str(key).unwrap_or_default(), is_alone) =>
+                    {
+                        self.lists.push(hole.core);
+                        Guard::ALWAYS
+                    }
+                    open => open,
                 }
             }
         };
-        self.lists.extend((is_list == Guard::ALWAYS).then_some(hole.core));
+
         for (share, rank) in [(terms.and(guard, is_list), rank + 1), (terms.and_not(guard, is_list), rank)] {
             if share != Guard::NEVER {
                 let parents = self.parents(share, rank, text);
@@ -514,7 +531,20 @@ impl Tree<'_, '_> {
         {
             self.spill(guard, hole.indent, text);
         }
-        Ok(())
+    }
+
+    /// The later lines of each hole that has some, if they begin no further right than `column`.
+    fn spill_all(&mut self, guard: Guard, parts: &[Term], column: usize, whole: Term) {
+        let terms = self.terms;
+        for (test, way) in parts
+            .iter()
+            .flat_map(|part| terms.ways(*part, false).unwrap_or_else(|| vec![(Guard::ALWAYS, *part)]))
+        {
+            let (guard, hole) = (terms.and(guard, test), Hole::of(terms, way));
+            if guard != Guard::NEVER && hole.indent <= column && (hole.indent > 0 || hole.is_block(terms)) {
+                self.spill(guard, hole.indent, whole);
+            }
+        }
     }
 
     /// The later lines of a hole, which are in another column than its first.

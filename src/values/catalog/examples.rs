@@ -6,6 +6,7 @@ use anyhow::Result;
 use regex::regex;
 use serde_json::Value;
 
+use super::comments::commented_keys;
 use crate::config::Files;
 use crate::manifest::{FieldPath, Lenient, any_node, key_lines, parse_one, values, walk};
 use crate::noise::is_secret_name;
@@ -16,7 +17,7 @@ use crate::values::budget::{EXAMPLES_KEPT, LONGEST_EXAMPLE};
 #[derive(Default)]
 pub struct ExampleValues {
     contents: BTreeMap<FieldPath, Vec<Value>>,
-    /// The paths that a schema describes.
+    /// The paths that a schema describes, or that stand in a comment where a key could.
     pub described: BTreeSet<FieldPath>,
 }
 
@@ -33,7 +34,12 @@ impl ExampleValues {
                     examples.add(&scope.extended(&FieldPath::of(found[1].split('.')).0), &found[2].into());
                 }
             }
-            examples.add_comments(&scope, &part.text("values.yaml").unwrap_or_default());
+            let text = part.text("values.yaml").unwrap_or_default();
+            examples.add_comments(&scope, &text);
+            let commented = commented_keys(&text).into_iter().filter(|(_, is_direct)| *is_direct);
+            examples
+                .described
+                .extend(commented.map(|(path, _)| FieldPath::of(part.scope.iter().chain(&path))));
         }
         for pattern in ["ci/*.y*ml", "tests/**/*.y*ml", "unittests/**/*.y*ml"] {
             // These are no part of the check, so one that cannot be read only offers nothing.

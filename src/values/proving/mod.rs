@@ -5,9 +5,11 @@ mod question;
 mod shown;
 
 use anyhow::Result;
+use serde_json::Value;
 use tracing::info;
 
 use crate::findings::Results;
+use crate::manifest::{FieldPath, Resource};
 use crate::model::{
     Assumed, Assumption, Circumstance, Class, Expressions, Finding, Proof, ProofVerdict, Rule,
 };
@@ -53,6 +55,12 @@ impl Proving<'_> {
             count(same, "file")
         );
         answer.misread.iter().for_each(|place| info!("the prover and the tracer disagree at {place}"));
+        for subject in answer.subjects.iter_mut().chain(&mut answer.other_differences) {
+            let Subject { doubts, outlines, template, .. } = subject;
+            doubts.retain(|doubt| {
+                outlines.is_empty() || !outlines.iter().all(|one| self.leaves_out(one, template, doubt))
+            });
+        }
         let renderers = [&self.releases.head, self.releases.base.as_ref().unwrap_or(&self.releases.head)]
             .map(|release| release.post_renderer.as_ref());
         let distrust = match renderers.map(|own| own.map(|own| own.digest())) {
@@ -144,6 +152,16 @@ impl Proving<'_> {
         }
         Ok(results)
     }
+
+    /// Whether the matrix ignores or masks the field, so that no difference in it counts.
+    fn leaves_out(&self, outline: &Value, template: &str, doubt: &Doubt) -> bool {
+        let (mut body, path) = (outline.clone(), doubt.path.parse::<FieldPath>().unwrap_or_default());
+        if !doubt.path.is_empty() {
+            path.insert(&mut body, true.into());
+        }
+        let (noise, mut resource) = (&self.target.matrix.noise, Resource::new(body, template));
+        noise.ignores(&resource) || noise.apply(&mut resource).iter().any(|hidden| path.starts_with(hidden))
+    }
 }
 
 fn assumed(subject: &Subject) -> Vec<Assumed> {
@@ -159,10 +177,10 @@ fn reason(doubt: &Doubt) -> String {
     match &doubt.unread {
         Some(reason) => format!("it could not be proved unchanged: {reason}"),
         None if doubt.path.is_empty() => {
-            "it is printed under other conditions, and no values were found that show what that does"
+            "it is printed under other conditions, and no values are known that show what that does"
                 .to_owned()
         }
-        None => "it is printed otherwise, and no values were found that show it".to_owned(),
+        None => "it is printed otherwise, and no values are known that show it".to_owned(),
     }
 }
 

@@ -23,7 +23,8 @@ pub fn ask(
     groups: &[CellGroup],
     renderer: &Renderer,
 ) -> Result<Answer> {
-    let (mut traced, mut examples) = (Pair::<Vec<Arc<Traced>>>::default(), Vec::new());
+    let (mut traced, mut examples, mut declared) =
+        (Pair::<Vec<Arc<Traced>>>::default(), Vec::new(), Vec::new());
     let mut seen = HashSet::new();
     for planned in newest_cells(groups) {
         let (base, head) =
@@ -48,6 +49,7 @@ pub fn ask(
     );
     if let Some((tree, _)) = target.before.side() {
         let offered = ExampleValues::of(charts.base, tree)?;
+        declared.extend(offered.described.iter().cloned());
         let is_telling =
             |value: &Value| ["{{", "labelSelector"].iter().any(|word| value.to_string().contains(word));
         examples.extend(
@@ -80,6 +82,7 @@ pub fn ask(
             head: Side { program: &programs.head, defines_api: &defines.head, cells: &cells.head },
         },
         examples: &examples,
+        declared: &declared,
         wants_slices: false,
         wants_every_class: target.matrix.fail_on.contains(&Class::Other),
         oldest_minor: oldest.unwrap_or(u64::MAX).min(*BUILT_IN.start()),

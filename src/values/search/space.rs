@@ -14,7 +14,7 @@ use crate::sources::{Release, ValuesFile};
 use crate::support::{Pair, Phase};
 use crate::template::TemplateTrace;
 use crate::values::budget::Budget;
-use crate::values::catalog::comments::commented_keys;
+
 use crate::values::catalog::examples::ExampleValues;
 
 /// A cell to start from.
@@ -61,12 +61,7 @@ impl Space {
     ) -> Self {
         let baseline = cells[0].base.detailed();
         let read = baseline.trace.logs().flat_map(|log| &log.reads).map(|read| FieldPath::clone(&read.path));
-        let commented = baseline.program.parts.iter().flat_map(|part| {
-            let keys = commented_keys(&part.text("values.yaml").unwrap_or_default()).into_iter();
-            keys.filter(|(_, is_direct)| *is_direct)
-                .map(|(path, _)| FieldPath::of(part.scope.iter().chain(&path)))
-        });
-        let known = read.chain(commented).chain(examples.described.iter().cloned()).collect();
+        let known = read.chain(examples.described.iter().cloned()).collect();
         let values = |side: &Arc<Traced>| {
             side.request.chart().map(|chart| chart.values(&side.request.input.values)).unwrap_or_default()
         };
