@@ -143,6 +143,14 @@ fn no_trap_is_proved() {
         ["", "{{ break }}"].map(|end| format!("{{{{- $last := \"\" }}}}{{{{ range .Values.all }}}}{{{{ $last = . }}}}{end}{{{{ end }}}}\nnodeName: {{{{ $last | quote }}}}")),
         [with_selector("# a"), with_selector("subdomain: |").replace("nodeSelector:", "  nodeSelector:")],
         [SELECTOR.to_owned(), SELECTOR.replace("nindent 8", "nindent 6")],
+["8", "6"].map(|width| format!("{{{{- if .Values.on }}}}\naffinity:\n  {{{{- toYaml .Values.affinity | nindent {width} }}}}\n{{{{- end }}}}")),
+[" | indent 8 | trim", ""].map(|end| format!("nodeSelector:\n  {{{{ toYaml .Values.nodeSelector | replace \"a\" \"b\"{end} }}}}")),
+["", "# {{ toYaml .Values.nodeSelector | indent 8 }}"].map(|comment| format!("nodeSelector:\n  os: linux\n  {comment}")),
+["mode", "other"].map(|key| format!("{{{{- if .Values.on }}}}\nnodeSelector: {{{{ toJson (set (dict) .Values.{key} \"a\") }}}}\n{{{{- end }}}}")),
+["$all", ".Values.gone"].map(|name| format!("{{{{- $all := merge .Values.gone .Values.web }}}}\nnodeSelector: {{{{ toJson {name} }}}}")),
+["", "{{- $_ := sortAlpha $all }}"].map(|sort| format!("{{{{- $all := splitList \",\" .Values.mode }}}}{sort}\nnodeName: {{{{ first $all }}}}")),
+["a", "b"].map(|name| format!("{{{{- if .Values.on }}}}\nhostname: &host x\nhostAliases: [{{ip: &host {name}}}]\nnodeName: *host\n{{{{- end }}}}")),
+["a", "b"].map(|name| format!("{{{{- if .Values.on }}}}\nnodeSelector: {{{{ tpl (toJson (dict \"{{{{ `{name}` }}}}\" .Values.mode)) . }}}}\n{{{{- end }}}}")),
         ["a", "b"].map(|name| format!("hostname: &host {name}{{{{ .Values.mode }}}}\nnodeName: *host")),
         ["a", "b"].map(|name| format!("{{{{ .Values.mode }}}}: {name}")),
         [pinned_if(".Values.on"), pinned_if("eq (toString .Values.on) \"true\"")],
@@ -153,6 +161,59 @@ fn no_trap_is_proved() {
             "{web: {}, jobs: {}, all: {}, mode: subdomain, extra: {hostPID: false}, nodeSelector: {}}";
         let report = edited(values, &before, &after).report("check --no-explore");
         assert_ne!(verdict(&report).0, "proved", "{before}\nbecame\n{after}");
+    }
+}
+
+/// The same for whole files: a text, and the part of it that is replaced.
+#[test]
+fn no_trap_outside_a_pods_spec_is_proved() {
+    let selector = "{{- with .Values.nodeSelector }}\n    nodeSelector: {{ toJson . }}\n{{- end }}";
+    let each = |before: &str, spec: &str| {
+        let one = pod(spec)
+            .replace("name: web", "name: {{ .name }}")
+            .replace("{{ .Chart.Version }}", "{{ $count }}");
+        format!(
+            "{{{{- $count := 0 }}}}{before}\n{{{{- range .Values.all }}}}{{{{ $count = add1 $count }}}}{{{{ if .on }}}}\n---\n{one}{{{{ end }}}}{{{{ end }}}}"
+        )
+    };
+    let apart = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a, labelSelector: {matchLabels: {version: v1}}}]}}";
+    let gathered = "{{ $all := list }}{{ range .Values.all }}{{ if and .on true }}{{ $all = append $all (dict \"key\" .name) }}{{ end }}{{ end }}";
+    let groups = format!(
+        "apiVersion: a.example/v1\nkind: Farm\nmetadata: {{name: a}}\nspec:\n  groups:\n  - size: 1\n{selector}\n  - size: 2\n"
+    );
+    let traps = [
+        (pod(SELECTOR), "    spec:\n".to_owned(), "".to_owned()),
+        (groups, format!("{selector}\n  - size: 2"), format!("  - size: 2\n{selector}")),
+        (each("", apart), "$count := 0".into(), "$count := 1".into()),
+        (each(gathered, "tolerations: {{ toJson $all }}"), "and .on true".into(), "true".into()),
+    ];
+    for (text, old, new) in traps {
+        let repo = edited("{nodeSelector: {}, all: []}", "", "");
+        repo.write(
+            "chart/templates/other.yaml",
+            "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}",
+        );
+        repo.write(POD, &text).commit().edit(POD, &old, &new);
+        assert_ne!(verdict(&repo.report("check --no-explore")).0, "proved", "{old} became {new}");
+    }
+}
+
+#[test]
+fn a_value_is_not_new_if_a_subchart_reads_it_or_the_schema_names_it() {
+    let reads = |path: &str| SELECTOR.replace(".Values.nodeSelector", path);
+    let repo = edited("{}", "", "");
+    repo.write("chart/charts/inner/Chart.yaml", "{apiVersion: v2, name: inner, version: 1.0.0}")
+        .write(
+            "chart/charts/inner/templates/a.yaml",
+            pod(&reads("(.Values.global).pool")).replace("name: web", "name: inner"),
+        )
+        .write("chart/values.schema.json", r#"{"properties": {"named": {"type": "object"}}}"#)
+        .commit();
+    for (path, is_new) in
+        [("(.Values.global).pool", false), (".Values.named", false), (".Values.fresh", true)]
+    {
+        let report = repo.write(POD, pod(&reads(path))).report("check --no-explore");
+        assert_eq!(verdict(&report).0 == "proved", is_new, "{path}");
     }
 }
 

@@ -572,7 +572,13 @@ impl<'a> Terms<'a> {
                     left.extend(under);
                 }
                 Node::Call(Op::Merge(_) | Op::Block | Op::Below | Op::Stored, args) => left.extend(args),
-                Node::Call(Op::Put | Op::Reread, args) => left.push(args[0]),
+                Node::Call(Op::Put, &[under, key, _]) => {
+                    keys.extend(
+                        self.ways(key, false).into_iter().flatten().filter_map(|(_, way)| self.as_str(way)),
+                    );
+                    left.push(under)
+                }
+                Node::Call(Op::Reread, args) => left.push(args[0]),
                 Node::Call(Op::After | Op::Templated, args) => left.extend([args[0], args[2]]),
                 Node::Call(Op::Loop(_, Gather::Block), args) => left.push(args[1]),
                 _ => {}

@@ -113,8 +113,12 @@ impl Proving<'_> {
             .filter(|subject| !subject.is_workload)
             .flat_map(assumed)
             .collect::<Vec<_>>();
-        for subject in
-            answer.subjects.iter().filter(|subject| subject.is_workload || !subject.doubts.is_empty())
+        // Without a workload to carry them, the assumptions would not be printed.
+        let has_workload = answer.subjects.iter().any(|subject| subject.is_workload);
+        for subject in answer
+            .subjects
+            .iter()
+            .filter(|subject| subject.is_workload || !has_workload || !subject.doubts.is_empty())
         {
             let names = if subject.resources.is_empty() { &[String::new()][..] } else { &subject.resources };
             let proof = match subject.doubts.first() {
