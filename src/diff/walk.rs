@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::Value;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::manifest::{FieldPath, Lenient, Step, is_quantity, is_scheduling_default, is_unordered, nanos};
+use crate::manifest::{
+    FieldPath, Lenient, Selector, Step, is_quantity, is_scheduling_default, is_unordered, nanos,
+};
 use crate::model::Op;
 
 /// How many pairs of items of an unordered list are compared field by field.
@@ -46,6 +48,17 @@ pub fn edits(before: &Value, after: &Value, split: Split) -> Vec<Edit> {
     walker.edits
 }
 
+/// A label in a selector is the same as an expression that allows only its value.
+fn select_alike(path: &FieldPath, before: Option<&Value>, after: Option<&Value>) -> bool {
+    let requirements = |selector: Option<&Value>| {
+        let is_plain =
+            |all: &&Value| all.entries().all(|(key, _)| matches!(&**key, "matchLabels" | "matchExpressions"));
+        Some(HashSet::<_>::from_iter(Selector::read(selector.filter(is_plain)?)?.0))
+    };
+    path.last_key() == "labelSelector"
+        && requirements(before).is_some_and(|own| Some(own) == requirements(after))
+}
+
 struct Walker<'a> {
     split: Split<'a>,
     edits: Vec<Edit>,
@@ -54,7 +67,9 @@ struct Walker<'a> {
 impl Walker<'_> {
     fn values(&mut self, path: FieldPath, before: Option<&Value>, after: Option<&Value>) {
         match (before, after) {
-            _ if before == after || mean_the_same(&path, before, after) => {}
+            _ if before == after
+                || mean_the_same(&path, before, after)
+                || select_alike(&path, before, after) => {}
             (Some(Value::Object(_)), Some(Value::Object(_))) => self.maps(&path, before, after),
             (Some(Value::Array(old)), Some(Value::Array(new))) => self.lists(path, old, new),
             (Some(only), None) | (None, Some(only))

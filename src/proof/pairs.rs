@@ -427,7 +427,16 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
             }
             for (pair, care) in self.pairs(group, &|old, new| old.body == new.body && old.loops == new.loops)
             {
-                let bodies = pair.map(|one| one.body);
+                // To spell out the release's own namespace is no change.
+                let in_namespace = |one: &Resource| {
+                    let (terms, metadata) = (self.terms, self.terms.get(one.body, "metadata"));
+                    terms.put(
+                        one.body,
+                        terms.str("metadata"),
+                        terms.put(metadata, terms.str("namespace"), self.namespace(one)),
+                    )
+                };
+                let bodies = pair.map(|one| in_namespace(one));
 
                 let field = Difference { path: Vec::new(), terms: bodies, care };
                 if let Some(part) =

@@ -6,7 +6,7 @@ use super::compare::ANY_KEY;
 use super::compare::shapes::{Piece, pieces};
 use super::term::{Gather, Guard, Node, Op, Term, Terms};
 use super::words::{each_literal, names_scheduling, words};
-use super::yaml::Document;
+use super::yaml::{self, Document};
 use crate::manifest::{Bearing, FieldPath, Layout, POD_FIELDS, is_scheduling_word, is_string_map};
 use crate::template::runtime::value::MapType;
 
@@ -122,6 +122,9 @@ pub fn resources<'a>(
                 if layout.can_place() || kind == "List" {
                     slicer.add(body);
                 }
+                if layout.built_in && matches!(kind, "ConfigMap" | "Secret") {
+                    slicer.slice.fields = embedded_pods(terms, body);
+                }
                 // One that has lost its pod's spec is still compared with what it was.
                 if layout.built_in && slicer.slice.labels.is_empty() && layout.has_pod() {
                     slicer.slice.labels.push((Vec::new(), Term::NIL));
@@ -143,6 +146,45 @@ pub fn resources<'a>(
         }
     }
     all
+}
+
+/// The scheduling fields of the pod templates that a ConfigMap or a Secret holds as text, for a program to start.
+fn embedded_pods<'a>(terms: &Terms<'a>, body: Term) -> BTreeMap<Vec<&'a str>, Term> {
+    let (layout, mut fields) = (Layout::of_kind(ANY_GROUP, ""), BTreeMap::new());
+    let entries = ["data", "stringData"]
+        .into_iter()
+        .flat_map(|map| terms.keys(terms.get(body, map)).into_iter().map(move |key| [map, key]));
+    for path in entries {
+        let read = |text: Term| {
+            let Node::Call(Op::Scalar, &[text]) = terms.node(text) else { return text };
+            let mut parts = terms.parts(text);
+            let Some((_, rest)) =
+                terms.as_str(parts[0]).map(|first| first.split_once('\n').unwrap_or_default())
+            else {
+                return text;
+            };
+            parts[0] = terms.str(rest);
+            terms.text(parts)
+        };
+        let (text, mut has_pod) = (terms.get(terms.get(body, path[0]), path[1]), false);
+        each_literal(terms, &[text], &mut |own| {
+            has_pod |= own.lines().any(|line| line.trim() == "containers:")
+        });
+        if !has_pod {
+            continue;
+        }
+        let data = terms.each_way(text, &|way| {
+            if terms.facts(read(way)).is_text { yaml::data(terms, read(way), "fromYaml") } else { way }
+        });
+        let mut slicer = Slicer { terms, layout: &layout, path: Vec::new(), slice: Slice::default() };
+        slicer.add(data);
+        if slicer.slice.labels.is_empty() && names_scheduling(terms, &[text]) {
+            slicer.slice.fields = [(Vec::new(), terms.raw(Op::Unknown, &[text]))].into();
+        }
+        fields
+            .extend(slicer.slice.fields.into_iter().map(|(own, field)| ([&path[..], &own].concat(), field)));
+    }
+    fields
 }
 
 struct Slicer<'s, 'a> {

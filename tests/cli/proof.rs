@@ -62,6 +62,22 @@ fn a_difference_with_no_witness_fails_until_it_is_accepted_as_it_stands() {
 }
 
 #[test]
+fn a_label_in_a_selector_is_the_same_as_its_expression() {
+    let apart = |selector: &str| {
+        format!(
+            "affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{{topologyKey: a, labelSelector: {{{selector}}} }}]}} }}"
+        )
+    };
+    for (values, wanted) in [("[web]", "proved"), ("[web, db]", "moved")] {
+        let expression = format!("matchExpressions: [{{key: app, operator: In, values: {values}}}]");
+        assert_eq!(
+            verdict(&edited("{}", &apart("matchLabels: {app: web}"), &apart(&expression)).report("check")).0,
+            wanted
+        );
+    }
+}
+
+#[test]
 fn a_witness_takes_the_place_of_the_doubt() {
     let report =
         edited("{a: false, b: false}", &pinned_if(".Values.a"), &pinned_if(".Values.b")).report("check");
@@ -184,6 +200,14 @@ fn no_trap_outside_a_pods_spec_is_proved() {
     let traps = [
         (pod(SELECTOR), "    spec:\n".to_owned(), "".to_owned()),
         (groups, format!("{selector}\n  - size: 2"), format!("  - size: 2\n{selector}")),
+        (
+            format!(
+                "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata:\n  pod.yaml: |\n    {}",
+                pod("nodeName: a").replace('\n', "\n    ")
+            ),
+            "nodeName: a".into(),
+            "nodeName: b".into(),
+        ),
         (each("", apart), "$count := 0".into(), "$count := 1".into()),
         (each(gathered, "tolerations: {{ toJson $all }}"), "and .on true".into(), "true".into()),
     ];
