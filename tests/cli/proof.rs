@@ -48,6 +48,19 @@ fn a_refactor_is_proved_identical_through_a_new_version() {
 }
 
 #[test]
+fn a_slip_in_a_refactor_is_not_identical() {
+    let spec = "hostname: {{ .Values.host }}\n{{- with .Values.aliases }}\nhostAliases:\n{{- range . }}\n- ip: {{ .ip }}\n{{- end }}\n{{- end }}";
+    for (field, is_identical) in [(".ip", true), (".address", false)] {
+        let repo = edited("{host: a, aliases: []}", spec, "{{- include \"rest\" . | trim | nindent 6 }}");
+        repo.write(
+            "chart/templates/_rest.tpl",
+            format!("{{{{ define \"rest\" }}}}\n{}\n{{{{ end }}}}", spec.replace(".ip", field)),
+        );
+        assert_eq!(verdict(&repo.report("check --no-explore")), (&json!("proved"), &json!(is_identical)));
+    }
+}
+
+#[test]
 fn a_difference_with_no_witness_fails_until_it_is_accepted_as_it_stands() {
     let guard = |digest: &str| pinned_if(&format!("eq (sha1sum .Values.mode) \"{digest}\""));
     let repo = edited("mode: a", &guard("0"), &guard("1"));

@@ -272,6 +272,9 @@ impl<'a> Runner<'_, 'a> {
                     terms.text(parts.iter().map(|part| self.tpl(*part, dot)).collect::<Run<Vec<_>>>()?)
                 );
             }
+            Node::Call(Op::TrimEnd, &[inner]) if terms.trimmed_end(inner) != text => {
+                return self.tpl(terms.trimmed_end(inner), dot);
+            }
             Node::Call(Op::Indent(width), &[inner]) => {
                 return Ok(terms.indented(self.tpl(inner, dot)?, width));
             }

@@ -158,6 +158,7 @@ impl<'a> Terms<'a> {
                 self.truth(inner)
             }
             Node::Call(Op::Put | Op::Function("append" | "prepend"), _) => Guard::ALWAYS,
+            Node::Call(Op::TrimEnd, &[inner]) => self.not(self.is_blank(inner)),
             Node::Call(Op::Loop(_, Gather::Text | Gather::Block), args)
                 if self.truth(args[1]) == Guard::ALWAYS =>
             {

@@ -161,7 +161,7 @@ impl<'a> Terms<'a> {
     }
 
     /// Where the text is only white space.
-    fn is_blank(&self, text: Term) -> Guard {
+    pub(super) fn is_blank(&self, text: Term) -> Guard {
         self.remembered_guard(Asked::Blank, text, 0, || match self.node(text) {
             Node::Str(own) => Guard::of(own.trim().is_empty()),
             Node::Call(Op::Text, parts)
@@ -198,7 +198,18 @@ impl<'a> Terms<'a> {
     }
 
     pub fn trimmed(&self, text: Term) -> Term {
-        self.trimmed_at(self.trimmed_at(text, false, Guard::ALWAYS), true, Guard::ALWAYS)
+        let text = self.trimmed_at(text, true, Guard::ALWAYS);
+        let trimmed = self.trimmed_end(text);
+        // Before a line end the trim changes nothing, and every line of the text can stay as it is.
+        if self.facts(trimmed).has_newline && self.facts(trimmed).is_unknown {
+            self.raw(Op::TrimEnd, &[text])
+        } else {
+            trimmed
+        }
+    }
+
+    pub fn trimmed_end(&self, text: Term) -> Term {
+        self.trimmed_at(text, false, Guard::ALWAYS)
     }
 
     /// The text without the white space at one end, where `when` holds. Nothing is repeated but that space.
@@ -228,6 +239,10 @@ impl<'a> Terms<'a> {
                     }
                 }
                 self.text(parts)
+            }
+            Node::Call(Op::TrimEnd, _) if !is_start => text,
+            Node::Call(Op::TrimEnd, &[inner]) if self.facts(inner).has_newline => {
+                self.raw(Op::TrimEnd, &[self.trimmed_at(inner, true, when)])
             }
             Node::Call(Op::Indent(_), &[inner]) if self.is_written_data(inner) => text,
             _ if self.is_written_data(text) => text,

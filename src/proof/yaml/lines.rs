@@ -177,6 +177,9 @@ impl Splitter<'_, '_> {
                 }
             }
             Node::Call(Op::TrimEnd, &[inner]) if ends_line => self.split(inner, begun, true)?,
+            Node::Call(Op::TrimEnd, &[inner]) if terms.trimmed_end(inner) != text => {
+                self.split(terms.trimmed_end(inner), begun, false)?
+            }
             _ => self.looped(text, begun, ends_line)?,
         };
         Some(if ends_line { self.put_out(begun) } else { begun })

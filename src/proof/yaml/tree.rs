@@ -475,6 +475,7 @@ impl Tree<'_, '_> {
         let keys = as_list
             .iter()
             .filter(|(_, at)| self.lines[*at].rank == rank && self.lines[*at].value == Term::NO_TEXT);
+        let has_key = terms.any(keys.clone().map(|(share, _)| *share));
         let keys = Vec::from_iter(keys.filter_map(|(_, at)| {
             if let Kind::Key(key) = self.lines[*at].kind { Some((*at, key)) } else { None }
         }));
@@ -513,6 +514,7 @@ impl Tree<'_, '_> {
             }
         };
 
+        let is_list = terms.and(is_list, has_key);
         for (share, rank) in [(terms.and(guard, is_list), rank + 1), (terms.and_not(guard, is_list), rank)] {
             if share != Guard::NEVER {
                 let parents = self.parents(share, rank, text);
