@@ -67,6 +67,8 @@ pub struct ChartUse {
     pub survives_another_chart: bool,
     pub api_versions: Vec<String>,
     pub kube_version: String,
+    /// The folders that its cluster deploys, whose definitions add to the APIs.
+    pub beside: Arc<[Arc<Bundle>]>,
 }
 
 #[derive(Clone)]

@@ -1,16 +1,20 @@
 //! Makes a deployment ready to render, and says what its render depends on.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
+use regex::regex;
 use serde_json::Value;
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What};
 use super::unknown::Unknown;
 use crate::config::Setting;
 use crate::manifest::{FieldPath, KubeVersion, Lenient, Render, values, walk_mut};
-use crate::sources::{Chart, Content, Ending, Loader, PostRender, Release, Values, ValuesFile};
+use crate::sources::{
+    Chart, Content, Ending, Loader, PostRender, Release, Values, ValuesFile, apis_defined_in,
+};
 use crate::support::{Digest, process, shown};
 use crate::tools::{Failure, Outcome};
 
@@ -153,6 +157,7 @@ fn with_chart(
     release.values =
         Values { files: given.collect(), settings: chart.settings.iter().filter(fits).cloned().collect() };
     release.api_versions.extend_from_slice(&chart.api_versions);
+    release.api_versions.extend(apis_of_cluster(chart, &own));
     release.post_renderer = (!chart.overlays.is_empty()).then(|| {
         Arc::new(PostRender::Overlays {
             overlays: chart.overlays.clone(),
@@ -160,6 +165,22 @@ fn with_chart(
         })
     });
     Ok(Content::Chart(own))
+}
+
+/// What the cluster's own definitions serve. Those are large, so only the groups that the chart names are read.
+fn apis_of_cluster(chart: &ChartUse, own: &Chart) -> BTreeSet<String> {
+    let templates =
+        own.parts.iter().flat_map(|part| &part.files).filter(|(name, _)| name.starts_with("templates/"));
+    let texts = templates.map(|(_, bytes)| String::from_utf8_lossy(bytes));
+    let asking = Vec::from_iter(texts.filter(|text| text.contains("APIVersions")));
+    let is_asked = |group: &str| asking.iter().any(|text| text.contains(&format!("{group}/")));
+    let files = chart.beside.iter().filter(|_| !asking.is_empty()).flat_map(|bundle| bundle.files.values());
+    let group = regex!(r#"\bgroup"?: *"?([\w.-]+)"#);
+    let defining = files.map(|bytes| String::from_utf8_lossy(bytes)).filter(|text| {
+        text.contains("CustomResourceDefinition")
+            && group.captures_iter(text).any(|found| is_asked(&found[1]))
+    });
+    defining.flat_map(|text| apis_defined_in(&text)).collect()
 }
 
 /// The chart's files as the controller edits them.

@@ -10,11 +10,11 @@ mod release;
 mod repo;
 mod source;
 
-pub use chart::Chart;
 pub use chart::dependencies::Resolver;
 pub use chart::package::{Package, chart_name};
 pub use chart::remote::Wanted;
 pub use chart::values::{Values, ValuesFile};
+pub use chart::{Chart, apis_defined_in};
 pub use content::Content;
 pub use delivery::{Controller, Delivery, Ending};
 pub use kustomize::bundle::{Bundle, FileSet, MARKERS, Overlay, marker_in};

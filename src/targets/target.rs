@@ -96,13 +96,23 @@ impl Target {
 
     /// Whether the command goes on to the releases that it deploys.
     pub fn follows(&self, settings: &Settings) -> bool {
-        let by_default = self.matrix.releases.unwrap_or(self.source.chart().is_none());
+        let by_default = || {
+            self.matrix.releases.unwrap_or_else(|| self.source.chart().is_none() || self.has_applications())
+        };
         match settings.command {
             Command::Validate => false,
             _ if !self.source.has_own_manifests() || !settings.selection.releases.is_empty() => true,
             Command::SnapshotCheck | Command::SnapshotUpdate => self.matrix.says_releases(),
-            command => by_default && (command.compares() || command == Command::Place),
+            command => (command.compares() || command == Command::Place) && by_default(),
         }
+    }
+
+    /// Whether a template of its chart spells out an Application of Argo CD's.
+    fn has_applications(&self) -> bool {
+        let templates =
+            self.tree.glob(&self.source.location(), "templates/**/*.{yaml,yml}").unwrap_or_default();
+        let mut texts = templates.iter().filter_map(|file| self.tree.read(file).ok().flatten());
+        texts.any(|text| text.contains("argoproj.io/") && text.contains("kind: Application"))
     }
 
     /// Where its accepted changes are kept. Those of a release must not lie where a controller would apply them.

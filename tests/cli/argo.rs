@@ -64,7 +64,7 @@ fn files_come_first_then_values_then_parameters() {
 }
 
 #[test]
-fn a_chart_that_renders_applications_is_followed_when_asked_or_when_deployed() {
+fn a_chart_that_renders_applications_is_followed_into_this_repository() {
     let repo = Repo::with_archives();
     let template = application(
         "web",
@@ -75,8 +75,16 @@ fn a_chart_that_renders_applications_is_followed_when_asked_or_when_deployed() {
         .write("apps/values.yaml", "web: {replicas: 1}")
         .commit();
     repo.append(DEPLOYMENT, PIN);
-    check(&repo, "apps").moves(0, &[]).mentions("--releases follows them");
-    check(&repo, "apps --releases").moves(1, &[WEB]);
+    check(&repo, "apps").moves(1, &[WEB]);
+    repo.write(
+        "apps/templates/other.yaml",
+        application(
+            "other",
+            "source: {repoURL: 'https://charts.example', chart: absent, targetRevision: 1.0.0}",
+        ),
+    );
+    check(&repo, "apps").moves(1, &[WEB]).mentions("--releases follows them");
+    repo.sh("rm apps/templates/other.yaml");
     repo.sh("git checkout chart");
     repo.write(APP, application("root", &format!("source: {{{OWN}, path: apps}}")))
         .commit()
@@ -274,4 +282,27 @@ fn a_typing_mistake_is_no_removal() {
     let repo = with_application(&format!("source: {{{OWN}, path: chart}}"));
     repo.commit().edit(APP, "  destination", "\tdestination");
     check(&repo, "").moves(1, &[]).mentions("cannot start any token");
+}
+
+#[test]
+fn a_kustomization_outranks_a_chart_and_a_named_values_file_is_used_once() {
+    let repo = with_application(&format!(
+        "source: {{{OWN}, path: chart, helm: {{valueFiles: [/envs/b.yaml, '/envs/*.yaml']}}}}"
+    ));
+    repo.write("envs/a.yaml", "replicas: 3").write("envs/b.yaml", "replicas: 4");
+    assert!(rendered(&repo, "web").contains("replicas: 3"));
+    repo.write(APP, application("web", &format!("source: {{{OWN}, path: chart}}")))
+        .write("chart/kustomization.yaml", "configMapGenerator: [{name: built, literals: [a=b]}]");
+    assert!(rendered(&repo, "web").contains("name: built"));
+}
+
+#[test]
+fn the_git_generator_lists_files_as_git_does() {
+    let generators = format!(
+        "generators: [{{git: {{{OWN}, files: [{{path: 'envs/*.yaml'}}, {{path: 'envs/**/*.yaml', exclude: true}}]}}}}]"
+    );
+    let repo = application_set(&generators, "{{name}}", "{values: 'nodeSelector: {disk: {{disk}} }'}");
+    repo.write("envs/.a.yaml", "{name: a, disk: ssd}").write("envs/old/b.yaml", "{name: b, disk: ssd}");
+    repo.commit().edit("envs/.a.yaml", "ssd", "hdd").edit("envs/old/b.yaml", "ssd", "hdd");
+    check(&repo, "argo").moves(1, &["Application/a Deployment/a-hello"]);
 }

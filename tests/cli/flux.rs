@@ -108,9 +108,9 @@ fn a_value_is_judged_by_what_the_chart_makes_of_it() {
 }
 
 #[test]
-fn values_come_from_generators_then_from_the_release_and_last_from_target_paths() {
+fn values_come_from_generators_and_target_paths_and_then_from_the_release() {
     let repo = cluster();
-    let from = "  values: {greeting: inline, image: inline}\n  valuesFrom:\n    - {kind: ConfigMap, name: first}\n    \
+    let from = "  values: {greeting: inline}\n  valuesFrom:\n    - {kind: ConfigMap, name: first}\n    \
         - {kind: Secret, name: second, valuesKey: more}\n    - {kind: Secret, name: second, valuesKey: image, targetPath: image}\n    \
         - {kind: ConfigMap, name: first, valuesKey: absent, optional: true}";
     let generators = "configMapGenerator: [{name: first, files: [values.yaml]}]\n\
@@ -546,4 +546,37 @@ fn the_manuals_commands_catch_a_bump() {
     for command in commands {
         repo.run(&format!("{command} --offline --archives ../archives")).expect(1, "gains a node selector");
     }
+}
+
+#[test]
+fn a_target_path_outranks_inline_values_only_inside_a_map_of_theirs() {
+    let repo = cluster();
+    let from = |path: &str| format!("{{kind: ConfigMap, name: words, valuesKey: word, targetPath: {path}}}");
+    let values = format!(
+        "  values: {{greeting: inline, nodeSelector: {{a: inline, b: inline}}}}\n  valuesFrom: [{}]",
+        ["nodeSelector.a", "nodeSelector.b", "greeting"].map(from).join(", ")
+    );
+    repo.append(RELEASE, &values).append(
+        RELEASE,
+        "\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: words}, data: {word: target}}",
+    );
+    let text = rendered(&repo, "web");
+    assert!(["a: target", "b: inline", "value: inline"].iter().all(|part| text.contains(part)), "{text}");
+}
+
+#[test]
+fn values_files_that_are_all_missing_leave_no_defaults() {
+    let repo = with_own_chart();
+    repo.edit(RELEASE, "version: 1.0.0", "valuesFiles: [absent.yaml]\n      ignoreMissingValuesFiles: true");
+    assert!(!rendered(&repo, "web").contains("Hello"));
+}
+
+#[test]
+fn a_definition_that_the_cluster_deploys_is_among_a_releases_apis() {
+    let repo = with_own_chart();
+    let definition = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: jars.a.example}\n\
+        spec: {group: a.example, names: {kind: Jar}, versions: [{name: v1, served: true}]}";
+    repo.append(DEPLOYMENT, "      {{- if .Capabilities.APIVersions.Has \"a.example/v1/Jar\" }}\n      nodeName: jars\n      {{- end }}");
+    assert!(!rendered(&repo, "web").contains("nodeName"));
+    assert!(rendered(repo.write("clusters/prod/jars.yaml", definition), "web").contains("nodeName: jars"));
 }

@@ -10,7 +10,7 @@ fn with_helmfile() -> Repo {
     let state = "environments:\n  prod: {values: [envs/prod.yaml]}\n  test: {values: [{disk: any, jobs: {enabled: false}}]}\n---\n\
         repositories:\n  - {name: shop, url: 'registry.example/charts', oci: true}\nreleases:\n  \
         - name: web\n    namespace: shop\n    chart: shop/hello\n    version: 1.0.0\n    values: [web.yaml.gotmpl]\n  \
-        - name: jobs\n    chart: ./chart\n    condition: jobs.enabled\n    set: [{name: greeting, value: 'a,b'}, {name: replicas, value: 7}]\n";
+        - name: jobs\n    chart: ./chart\n    condition: jobs.enabled\n    set: [{name: greeting, value: 'a,b'}, {name: replicas, value: 7}, {name: image, value: ''}]\n";
     repo.write(FILE, state)
         .write("envs/prod.yaml", "disk: ssd\njobs: {enabled: true}\n")
         .write("web.yaml.gotmpl", "nodeSelector: {disk: {{ .Values.disk }}}\n");

@@ -136,8 +136,9 @@ impl<'a> Generator<'a> {
         let source = git_source(&settings["repoURL"], &settings["revision"], side);
         let matcher = |entry: &Value| -> Result<GlobMatcher> {
             let pattern = entry["path"].text().trim_start_matches("./");
-            // In a pattern for files, `*` goes through folders too.
-            Ok(GlobBuilder::new(pattern).literal_separator(!wants_files).build()?.compile_matcher())
+            // A pattern for files is git's: `*` goes through folders too, and `**` is no more than that.
+            let pattern = if wants_files { regex!(r"\*+").replace_all(pattern, "*") } else { pattern.into() };
+            Ok(GlobBuilder::new(&pattern).literal_separator(!wants_files).build()?.compile_matcher())
         };
         let (excluded, included): (Vec<&Value>, Vec<&Value>) =
             entries.iter().partition(|entry| entry["exclude"] == true);
@@ -210,7 +211,9 @@ impl<'a> Generator<'a> {
 /// The files, or else the folders, in and below one of the root's entries, by their paths from the root.
 fn paths_below(side: &Side, tree: &Tree, top: &str, wants_files: bool) -> Result<BTreeSet<PathBuf>> {
     let start = side.path(&side.root, top)?;
-    let is_visible = |name: &str, _| !name.starts_with('.') && !name.contains("/.");
+    let is_visible = |name: &str, _| {
+        name.split('/').all(|part| if wants_files { part != ".git" } else { !part.starts_with('.') })
+    };
     let below = tree.walk(&start, usize::MAX, &is_visible)?.files;
     let mut files: BTreeSet<PathBuf> = below.iter().map(|(name, _)| Path::new(top).join(name)).collect();
     if tree.is_file(&start)? {

@@ -4,6 +4,7 @@ pub mod application_set;
 pub mod generators;
 pub mod placeholders;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -136,7 +137,11 @@ impl Source<'_> {
         let fields = self.fields;
         let found = self.folder(deployment).and_then(|(tree, folder)| {
             ensure!(fields["plugin"].is_null(), "it is rendered by a plugin of Argo CD's");
-            let is_chart = is_set(&fields["helm"]) || tree.is_file(&folder.join("Chart.yaml"))?;
+            // Where the source does not say, a kustomization outranks a chart in the same folder.
+            let is_chart = is_set(&fields["helm"])
+                || fields["kustomize"].is_null()
+                    && tree.is_file(&folder.join("Chart.yaml"))?
+                    && marker_in(&tree, &folder)?.is_none();
             Ok((is_chart && fields["directory"].is_null(), tree, folder))
         });
         match deployment.attempt(found) {
@@ -176,10 +181,14 @@ impl Source<'_> {
             ..ChartUse::default()
         };
         let is_optional = helm["ignoreMissingValueFiles"] == true;
+        let mut listed = Vec::new();
         for name in helm["valueFiles"].items() {
             let files = self.files(name.text(), chart.place.as_ref(), is_optional, deployment);
-            chart.values.extend(deployment.attempt(files).into_iter().flatten());
+            listed.extend(
+                deployment.attempt(files).into_iter().flatten().map(|file| (file, is_pattern(name.text()))),
+            );
         }
+        chart.values.extend(each_once(listed));
         chart.values.extend(match &helm["values"] {
             Value::String(text) if !is_set(&helm["valuesObject"]) => {
                 Some(ValuesPart::File(Arc::new(ValuesFile::new(deployment.file.clone(), text.clone()))))
@@ -238,7 +247,7 @@ impl Source<'_> {
             (None, _) => return Ok(vec![ValuesPart::InChart { name, is_optional }]),
         };
         let path = self.side.path(folder, &name)?;
-        let paths = if name.contains(['*', '?', '[']) {
+        let paths = if is_pattern(&name) {
             tree.glob(&self.side.root, &slashed(path.strip_prefix(&self.side.root)?))?
         } else {
             vec![path]
@@ -310,6 +319,26 @@ impl Source<'_> {
         }
         Bundle::of_manifests(tree, &paths)
     }
+}
+
+fn is_pattern(name: &str) -> bool {
+    name.contains(['*', '?', '['])
+}
+
+/// Argo CD uses each values file once: where it is first named, or else where a pattern first has it. The flag
+/// says whether it comes from a pattern.
+fn each_once(listed: Vec<(ValuesPart, bool)>) -> impl Iterator<Item = ValuesPart> {
+    let path = |part: &ValuesPart| match part {
+        ValuesPart::File(file) => file.path.clone(),
+        ValuesPart::InChart { name, .. } => name.into(),
+    };
+    let named: HashSet<_> =
+        listed.iter().filter(|(_, is_pattern)| !is_pattern).map(|(part, _)| path(part)).collect();
+    let mut seen = HashSet::new();
+    listed.into_iter().filter_map(move |(part, is_pattern)| {
+        let is_named_elsewhere = is_pattern && named.contains(&path(&part));
+        (!is_named_elsewhere && seen.insert(path(&part))).then_some(part)
+    })
 }
 
 /// What Argo CD edits into a kustomization.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
 use super::known::{Known, entries};
@@ -14,7 +14,7 @@ use crate::gitops::flux;
 use crate::gitops::index::nearness;
 use crate::gitops::object::Object;
 use crate::gitops::unknown::is_encrypted;
-use crate::manifest::{Lenient, is_set, values};
+use crate::manifest::{FieldPath, Lenient, is_set, values};
 use crate::sources::{Controller, Delivery, ValuesFile, Wanted};
 
 /// The longest name that helm takes for a release.
@@ -48,14 +48,33 @@ pub fn deployment(object: &Object, known: &Known) -> Deployment {
     chart.overlays.extend(overlays.filter(is_set));
     let found = find_chart(object, known, &mut deployment, &mut chart);
     chart.place = deployment.attempt(found);
+    let (mut is_first_target, mut stronger) = (true, Vec::new());
     for reference in spec["valuesFrom"].items() {
+        let earlier = chart.settings.len();
         let added = add_values(reference, object, known, &mut deployment, &mut chart);
         deployment.attempt(added);
+        if chart.settings.len() > earlier && std::mem::take(&mut is_first_target) {
+            let writes_inline = |setting: &mut Setting| {
+                setting.is_replaced_by_file(&spec["values"])
+                    && !has_parent(&chart.values, reference["targetPath"].text())
+            };
+            stronger.extend(chart.settings.pop_if(writes_inline));
+        }
     }
+    chart.settings.retain(|setting| !setting.is_replaced_by_file(&spec["values"]));
+    chart.settings.extend(stronger);
     let mut inline = spec["values"].clone();
     deployment.origin.unknown.replace_hidden(&mut inline, "its values");
     chart.values.extend(deployment.inline_values(&inline));
     Deployment { what: What::Chart(Box::new(chart)), ..deployment }
+}
+
+/// Flux merges the inline values before each `targetPath`, and again at the end. So they win, unless the path leads
+/// into one of their own maps: one that no earlier entry has made Flux copy (`chartutil/values.go` in fluxcd/pkg).
+fn has_parent(earlier: &[ValuesPart], target: &str) -> bool {
+    let parent = target.parse::<FieldPath>().unwrap_or_default().parent();
+    let has_it = |part: &ValuesPart| matches!(part, ValuesPart::File(file) if parent.get(&file.tree).is_some_and(Value::is_object));
+    parent.0.is_empty() || earlier.iter().any(has_it)
 }
 
 fn shortened(name: String) -> String {
@@ -99,6 +118,9 @@ fn find_chart(
     let is_optional = spec["ignoreMissingValuesFiles"] == true;
     let files =
         [&spec["valuesFile"]].into_iter().chain(spec["valuesFiles"].items()).filter_map(Value::as_str);
+    // They take the place of the chart's defaults even if all of them are missing.
+    let nothing = || ValuesPart::File(Arc::new(ValuesFile::of_tree("", json!({}))));
+    chart.defaults.extend(files.clone().next().map(|_| nothing()));
     if reference["kind"] == "HelmRepository" {
         chart.defaults.extend(files.map(|name| ValuesPart::InChart { name: name.into(), is_optional }));
         let repository = source.map(|source| source.spec()["url"].printed()).unwrap_or_default();

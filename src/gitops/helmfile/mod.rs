@@ -250,6 +250,10 @@ fn settings(side: &Side, folder: &Path, fields: &Value) -> Result<Vec<Setting>> 
     for (key, flag) in [("set", "--set"), ("setString", "--set-string")] {
         for one in fields[key].items() {
             let name = one["name"].text();
+            // helmfile passes no flag for an entry that is empty.
+            if one["value"].printed().is_empty() && !is_set(&one["file"]) && !is_set(&one["values"]) {
+                continue;
+            }
             settings.push(match (one["file"].as_str(), one["values"].as_array()) {
                 (Some(path), _) => {
                     let bytes = read_bytes(&side.tree.locate(&side.path(folder, path)?)?);

@@ -66,6 +66,16 @@ pub fn walk(side: &Side, start: Vec<Object>, is_whole: bool) -> Vec<Arc<Deployme
         found.push(Deployment { problem: Some(problem), ..Deployment::of(one, Delivery::default()) });
     }
     found.par_extend(releases.par_iter().map(|one| helm_release::deployment(one, &known)));
+    let bundle = |one: &Deployment| match &one.what {
+        What::Manifests(bundle, _) if one.destination.is_empty() => Some(Arc::clone(bundle)),
+        _ => None,
+    };
+    let beside: Arc<[_]> = found.iter().filter_map(bundle).collect();
+    for one in found.iter_mut().filter(|one| one.destination.is_empty()) {
+        if let What::Chart(chart) = &mut one.what {
+            chart.beside = Arc::clone(&beside);
+        }
+    }
     found.into_iter().map(Arc::new).collect()
 }
 

@@ -213,7 +213,7 @@ impl Chart {
     }
 }
 
-fn apis_defined_in(text: &str) -> Vec<String> {
+pub fn apis_defined_in(text: &str) -> Vec<String> {
     let mut apis = Vec::new();
     for definition in
         Reader::default().file(text, "").resources().filter(|one| one.is("CustomResourceDefinition"))

@@ -14,7 +14,7 @@ use super::pairs::latest;
 use super::start::{sides, start};
 use super::{moved, names};
 use crate::config::{Cell, Settings};
-use crate::gitops::{Kind, Side, Walker, roots};
+use crate::gitops::{ChartPlace, Deployment, Kind, Side, Walker, roots};
 use crate::manifest::Render;
 use crate::model::{Finding, Report, Rule, SourceLine};
 use crate::sources::{Content, Ending, Release, Source, Values};
@@ -79,10 +79,14 @@ pub fn follow(
     }
     let follower = Follower { parent, sides: sides(parent, walker)?, render };
     let mut report = Report::default();
-    let all = find_all(&follower, &outputs, &mut report)?;
+    let is_asked = parent.source.chart().is_none()
+        || parent.matrix.releases.is_some()
+        || !settings.selection.releases.is_empty();
+    let all = find_all(&follower, &outputs, is_asked, &mut report)?;
     report.findings.extend(edits_not_deployed(parent, &follower.sides.head)?);
-    let is_complete =
-        report.not_covered.is_empty() && all.iter().all(|found| !latest(&found.pair).is_unfollowed);
+    let is_complete = is_asked
+        && report.not_covered.is_empty()
+        && all.iter().all(|found| !latest(&found.pair).is_unfollowed);
     let rendered = Arc::new(rendered_charts(&all));
 
     let only_changes = wants_only_changes(parent, settings);
@@ -106,7 +110,13 @@ pub fn follow(
 }
 
 /// What the outputs deploy. A release that is the same in several is found once, with the cells of them all.
-fn find_all(follower: &Follower, outputs: &[Output], report: &mut Report) -> Result<Vec<Found>> {
+/// A chart that is published may name any repository, so unless that `is_asked` it is followed only into this one.
+fn find_all(
+    follower: &Follower,
+    outputs: &[Output],
+    is_asked: bool,
+    report: &mut Report,
+) -> Result<Vec<Found>> {
     let Follower { parent, sides, .. } = follower;
     let Target { deployments, matrix, .. } = parent;
     let mut all = IndexMap::<_, Found>::new();
@@ -118,7 +128,18 @@ fn find_all(follower: &Follower, outputs: &[Output], report: &mut Report) -> Res
             }
             None => Vec::new(),
         };
-        for found in follower.descend(Pair { base, head }, &output.cells, output.base.is_some(), report)? {
+        let mut level = Pair { base, head };
+        if !is_asked {
+            let is_here = |one: &&Arc<Deployment>| {
+                one.bundle().is_some()
+                    || one.chart().is_some_and(|chart| matches!(chart.place, Some(ChartPlace::Folder(..))))
+            };
+            let here: HashSet<_> =
+                level.base.iter().chain(&level.head).filter(is_here).map(|one| one.address()).collect();
+            level.base.retain(|one| here.contains(&one.address()));
+            level.head.retain(|one| here.contains(&one.address()));
+        }
+        for found in follower.descend(level, &output.cells, output.base.is_some(), report)? {
             let key = (latest(&found.pair).address(), found.digest, found.is_compared);
             if let Some(known) = all.get_mut(&key) {
                 known.cells.extend(found.cells);
