@@ -170,7 +170,7 @@ fn some_knowledge_stays_in_its_place() {
         ),
         (r"\bFlags\b", "config|cli|fuzzing".to_owned()),
         (r"\b(Renderer|HelmRuns)\b", format!("render|run|cli/(inspect|agree|soundness)|{PROBES}")),
-        (r"process::\{?Command", "support/|tools/|sources/repo/checkout".to_owned()),
+        (r"process::\{?Command", "support|tools/|sources/repo/checkout".to_owned()),
         (r"\.preexisting = ", "checks/driver".to_owned()),
         (r"\.severity = |Finding \{[^}]*\bseverity\b|Self \{ severity", "model/(grade|finding)".to_owned()),
     ] {

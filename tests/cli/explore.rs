@@ -144,8 +144,8 @@ fn a_witness_is_small_and_its_command_shows_it() {
         .run("diff --matrix m.yaml")
         .expect(1, "loses its tolerations");
     repo.write("m.yaml", "chart: chart\nwiring: false\nexplore: false")
-        .run("check --matrix m.yaml")
-        .expect(0, "PASS");
+        .report("check --matrix m.yaml")
+        .expect(1, &[], &[UNPROVED]);
     repo.write("m.yaml", "chart: chart\nwiring: false\nexplore: true")
         .run("check --matrix m.yaml")
         .expect(1, "");

@@ -20,7 +20,9 @@ fn a_scheduling_change_fails_by_the_baselines_settings() {
         repo.sh("chartproof accept --reason meant && chartproof check");
         // Once it is merged, it holds.
         repo.commit().edit(VALUES, "pool: b", "pool: c");
-        assert!(!repo.sh("chartproof check").contains(LOOSENS), "{looser}");
+        let said = repo.run("check").stdout;
+        assert!(said.contains("0 scheduling changes") || said.starts_with("PASS"), "{said}");
+        assert!(!said.contains(LOOSENS), "{looser}");
     }
 }
 

@@ -120,7 +120,7 @@ fn what_the_matrix_leaves_out_needs_no_proof() {
             "chart/templates/other.yaml",
             "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}",
         );
-        repo.write("matrix/app.yaml", format!("chart: chart\n{rule}")).commit();
+        repo.write("chartproof.yaml", format!("chart: chart\n{rule}")).commit();
         repo.write(POD, pod(&guard("1"))).run("check").expect(status, "proved");
     }
 }

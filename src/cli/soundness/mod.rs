@@ -102,7 +102,9 @@ fn try_chart(plan: &Plan, tools: &Tools, edits: usize, seed: u64) -> Result<Tall
     let mut tally = Tally::default();
     let (Some(chart), Some(cell)) = (
         plan.releases.head.content.chart(),
-        plan.selected().next().and_then(|planned| tools.runs.traces.of(&planned.head)),
+        plan.selected()
+            .filter_map(|planned| tools.runs.traces.of(&planned.head))
+            .find(|cell| cell.trace.stop.is_none()),
     ) else {
         return Ok(tally);
     };

@@ -4,6 +4,8 @@ mod edits;
 mod question;
 mod shown;
 
+use std::time::Instant;
+
 use anyhow::Result;
 use serde_json::Value;
 use tracing::info;
@@ -46,11 +48,13 @@ impl Proving<'_> {
         renderer: &Renderer,
     ) -> Result<Results> {
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
+        let started = Instant::now();
         let mut answer = question::ask(self.target, charts, groups, renderer)?;
         let (same, unknown) = answer.replayed;
         info!(
-            "proving {} took {}; its terms gave the tracer's text for {}, and no text for {unknown}",
+            "proving {} took {} ms and {}; its terms gave the tracer's text for {}, and no text for {unknown}",
             self.target.name,
+            started.elapsed().as_millis(),
             count(answer.steps, "step"),
             count(same, "file")
         );
