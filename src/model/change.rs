@@ -68,6 +68,11 @@ pub struct Witness {
     pub kube_version: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub api_versions: Vec<String>,
+    /// The release's name and namespace, in place of the matrix's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
 }
 
 /// One difference, with every cell that shows it.

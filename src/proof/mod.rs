@@ -2,7 +2,8 @@
 //!
 //! `run` evaluates each side once on values that are not known, which gives a `term` for each file. `yaml` reads
 //! that as documents, and `slice` keeps what can bear on scheduling. `pairs` matches the resources of the two sides,
-//! and `compare` their slices. It starts no process and reads no file.
+//! and `compare` their slices. `solve` looks for inputs that show a difference.
+//! It starts no process and reads no file.
 
 mod assumptions;
 mod axioms;
@@ -15,6 +16,7 @@ mod replay;
 mod rules;
 mod run;
 mod slice;
+mod solve;
 mod term;
 mod verdict;
 mod words;
@@ -29,11 +31,15 @@ use crate::support::Pair;
 use crate::template::runtime::context::Context;
 use crate::template::{Inputs, Place, Program, Trace};
 use assumptions::Assumptions;
+pub use solve::{Knob, Lead};
 use term::Terms;
 pub use words::words;
 
 /// Calls its argument with each input that helm has rendered, and its trace.
 pub type Cells<'a> = &'a (dyn Fn(&mut dyn FnMut(&Inputs, &Trace)) + Sync);
+
+/// Valid contents for a value, going by its name. They have the word in them.
+pub type Samples<'a> = &'a (dyn Fn(&FieldPath, &str) -> Vec<Json> + Sync);
 
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
@@ -55,6 +61,8 @@ pub struct Question<'a> {
     pub wants_every_class: bool,
     /// Whether to give the slices of each cell, for the tests of soundness.
     pub wants_slices: bool,
+    /// Set if doubts are to get leads.
+    pub samples: Option<Samples<'a>>,
 }
 
 #[derive(Debug, Default)]
@@ -84,6 +92,8 @@ pub struct Subject {
     pub is_workload: bool,
     pub assumptions: Assumptions,
     pub doubts: Vec<Doubt>,
+    /// Inputs that may show its doubts, if those were asked for.
+    pub leads: Vec<Lead>,
 }
 
 #[derive(Debug, Default)]

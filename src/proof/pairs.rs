@@ -2,14 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
+
 use super::assumptions::{Assumption, Assumptions, values_in};
 use super::axioms::Axioms;
 use super::compare::shapes::printed;
 use super::compare::{ANY_KEY, Comparer, Difference};
 use super::rules;
 use super::slice::Resource;
+use super::solve::Problem;
 use super::term::{Gather, Guard, Node, Op, Term, Terms};
 use crate::support::Pair;
+
+/// How many of the conditions under which one field may differ are looked into.
+const MOST_GOALS: usize = 4;
 
 /// Some resources that may be the same to a cluster, and how their comparison went.
 #[derive(Default)]
@@ -196,6 +202,25 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
         };
         let all = base.iter().flat_map(|&base| head.iter().map(move |&head| Pair { base, head }));
         all.map(|pair| (pair, care(pair))).filter(|(_, care)| *care != Guard::NEVER).collect()
+    }
+
+    /// What it takes to show a doubt of the group.
+    pub fn problem(&self, group: &Group<'p, 'a>, Doubt { field, part }: &Doubt<'a>) -> Problem {
+        let terms = self.terms;
+        let mut comparer = Comparer::new(terms, self.axioms, true, None);
+        comparer.difference(&field.path, field.terms, field.care);
+        let mut goals =
+            IndexSet::<_>::from_iter(comparer.failed.take().into_iter().take(MOST_GOALS).chain([part.care]));
+        // A label counts only while some rule is printed.
+        if field.path.contains(&"labels") {
+            let all =
+                self.resources.head.iter().flat_map(|one| {
+                    rules::rules(terms, one).map(|rule| terms.and(one.guard, terms.truth(rule)))
+                });
+            goals = all.take(MOST_GOALS).map(|rule| terms.and(rule, goals[0])).chain([goals[0]]).collect();
+        }
+        let loops = group.all().next().map(|one| one.loops.clone()).unwrap_or_default();
+        Problem { field: field.terms, part: part.terms, goals: goals.into_iter().collect(), loops }
     }
 
     /// Where each side has any of the group.

@@ -14,6 +14,7 @@ use super::pairs::{Group, Pairer};
 use super::replay::{Replayed, replay, slices_under};
 use super::run::{Output, Setting, layers, run};
 use super::slice::{self, Resource};
+use super::solve::Solver;
 use super::term::{Guard, Node, Op, Term, Terms};
 use super::words::names_scheduling;
 use super::yaml::{self, Documents};
@@ -329,6 +330,26 @@ impl<'a> Prover<'_, 'a> {
                 .add(Assumption::Templates, values_in(terms, &read.head.output.chosen_files, &|_| true));
         }
         let mut subjects = self.subjects(&groups, read, is_last);
+        if is_last && self.question.samples.is_some() {
+            let refusals = BTreeSet::from_iter(
+                read.base.output.refusals.iter().chain(&read.head.output.refusals).copied(),
+            );
+            let defaults = programs.base.values(&[], &[]).unwrap_or_default();
+            let mut solver = Solver {
+                terms,
+                question: self.question,
+                refusals: &Vec::from_iter(refusals),
+                defaults,
+                tries: 0,
+            };
+            for (group, subject) in groups.iter().zip(&mut subjects) {
+                subject.leads = group
+                    .doubts
+                    .iter()
+                    .flat_map(|doubt| solver.leads(&pairer.problem(group, doubt)))
+                    .collect();
+            }
+        }
         subjects.extend(unread.into_iter().map(|(name, (template, reason))| {
             let text = |program: &Program| {
                 program
@@ -442,6 +463,7 @@ impl<'a> Prover<'_, 'a> {
                 is_workload: group.all().any(Resource::is_workload),
                 assumptions,
                 doubts: once_each(group.doubts.iter().map(doubt)),
+                leads: Vec::new(),
             }
         };
         groups.iter().enumerate().map(subject).collect()

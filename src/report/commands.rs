@@ -55,9 +55,15 @@ pub fn of_witness(
 ) -> String {
     let mut arguments = report.chart(chart).map_or("", |chart| &chart.arguments).replace(" --explore", "");
     let mut words = vec!["--cell".to_owned(), cells.concat()];
-    if let Some(version) = &witness.kube_version {
-        arguments = without_flag(&arguments, "--kube-version");
-        words.extend(["--kube-version".into(), version.clone()]);
+    for (flag, value) in [
+        ("--kube-version", &witness.kube_version),
+        ("--release", &witness.release),
+        ("--namespace", &witness.namespace),
+    ] {
+        if let Some(value) = value {
+            arguments = without_flag(&arguments, flag);
+            words.extend([flag.into(), value.clone()]);
+        }
     }
     words.extend(witness.api_versions.iter().flat_map(|api| ["--api-versions".into(), api.clone()]));
     for (path, value) in assignments(witness) {
@@ -86,8 +92,8 @@ pub fn advice(report: &Report) -> Vec<String> {
         }));
         let changes = report.changes.iter().filter(|change| change.chart == chart.name && change.fails());
         let mut witnesses = changes.filter_map(|change| change.witness.as_ref());
-        if let Some(Witness { values, .. }) =
-            witnesses.find(|witness| witness.kube_version.is_none() && witness.api_versions.is_empty())
+        if let Some(Witness { values, .. }) = witnesses
+            .find(|witness| **witness == Witness { values: witness.values.clone(), ..Witness::default() })
         {
             advice.push(format!("To keep checking such values, add a case to the matrix's `cases`:\n- {{name: witness, set: {values}}}"));
         }

@@ -187,7 +187,7 @@ pub fn place(source: Option<&SourceLine>, template: &str) -> String {
     source.map_or_else(|| template.to_owned(), |source| format!("{}:{}", source.file, source.line))
 }
 
-/// Each value of a witness as `path=value`, with its version and APIs.
+/// Each value of a witness as `path=value`, with all else that it needs.
 pub fn witness(witness: &Witness) -> String {
     let values = assignments(witness).into_iter().map(|(path, value)| {
         let plain = value.as_str().filter(|text| !text.is_empty() && !text.contains('\n'));
@@ -195,7 +195,9 @@ pub fn witness(witness: &Witness) -> String {
     });
     let version = witness.kube_version.iter().map(|version| format!("Kubernetes is {version}"));
     let apis = witness.api_versions.iter().map(|api| format!("the cluster serves {api}"));
-    let all = Vec::from_iter(values.chain(version).chain(apis));
+    let release = witness.release.iter().map(|name| format!("the release is called {name}"));
+    let namespace = witness.namespace.iter().map(|name| format!("the namespace is {name}"));
+    let all = Vec::from_iter(values.chain(version).chain(apis).chain(release).chain(namespace));
     if all.is_empty() { "when it is an upgrade".into() } else { format!("when {}", all.join(", ")) }
 }
 

@@ -81,7 +81,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("changes", COMPARING, Shape::Comparison(|_, groups| Ok(changes::collect(groups)))),
     ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.once(|| i.changed_lines(groups, renderer)))),
     ("proof", GATE, Shape::Probe(|i, groups, renderer| i.once(|| {
-        Proving { target: &i.plan.target, releases: &i.plan.releases, changed: i.changed }.check(groups, renderer)
+        i.proving().check(groups, renderer)
     }))),
     ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| {
         Ok(changes::as_text(groups, i.to_hide))
@@ -155,25 +155,57 @@ impl<'a> Inputs<'a> {
     fn changed_lines(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
         let Plan { target, releases, .. } = self.plan;
         let changed = self.changed;
-        if !self.matrix().caller.explore.unwrap_or(self.matrix().explore && GATE.contains(&self.command)) {
+        if !self.explores() {
             // Nobody is reviewing the lines of a chart that was fetched, or that a release only uses.
             if target.part_of.is_some() || releases.head.published.is_some() {
                 return Ok(Results::default());
             }
             return Ok(changed_lines::count(changed, &changed_lines::ran(groups, &renderer.runs.traces)));
         }
-        explore::Explorer {
-            target,
-            releases,
-            changed,
+        self.with_explorer(renderer, |explorer| explorer.explore(groups, renderer))
+    }
+
+    fn explores(&self) -> bool {
+        self.matrix().caller.explore.unwrap_or(self.matrix().explore && GATE.contains(&self.command))
+    }
+
+    fn with_explorer(
+        &self,
+        renderer: &Renderer,
+        work: impl FnOnce(&explore::Explorer) -> Result<Results>,
+    ) -> Result<Results> {
+        work(&explore::Explorer {
+            target: &self.plan.target,
+            releases: &self.plan.releases,
+            changed: self.changed,
             validation: &self.validation()?,
             progress: self.progress,
-
             every_rule: &|group, has_made_up_nodes| self.on_witness(group, renderer, has_made_up_nodes),
             installer: self.installer,
             secrets: self.secrets,
+        })
+    }
+
+    fn proving(&self) -> Proving<'a> {
+        Proving { target: &self.plan.target, releases: &self.plan.releases, changed: self.changed }
+    }
+
+    /// Replaces each doubt with what shows it: a cell, a witness of the search, or else one that the prover leads to.
+    fn settle_doubts(&self, all: &mut Results, renderer: &Renderer) -> Result<()> {
+        let has_doubts =
+            |all: &Results| all.on_lines.iter().any(|(finding, _)| finding.rule == Rule::Unproved);
+        if has_doubts(all) {
+            proving::drop_what_is_shown(all, &proving::shown_in(self.cells, renderer)?);
         }
-        .explore(groups, renderer)
+        if has_doubts(all) && self.explores() {
+            let leads = self.proving().leads(self.cells, renderer)?;
+            let mut shown =
+                self.with_explorer(renderer, |explorer| explorer.follow(leads, self.cells, renderer))?;
+            proving::keep_what_shows_a_doubt(&mut shown, all);
+            all.merge(shown);
+            proving::drop_what_is_shown(all, &[]);
+        }
+        Ok(())
     }
 
     fn on_witness(
@@ -234,9 +266,7 @@ fn run_rows(
 
 pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Result<Results> {
     let mut all = run_rows(inputs, groups, renderer, &|_| true)?;
-    if all.on_lines.iter().any(|(finding, _)| finding.rule == Rule::Unproved) {
-        proving::drop_what_is_shown(&mut all, &proving::shown_in(inputs.cells, renderer)?);
-    }
+    inputs.settle_doubts(&mut all, renderer)?;
     deployed::revise(&mut all, groups, &inputs.plan.target, &inputs.plan.releases);
     ignored_values::say_once(&mut all.on_lines);
     if renderer.trust == Trust::Lost {

@@ -17,7 +17,7 @@ use super::judge::confirm::confirm;
 use super::judge::witnesses::Proposed;
 use super::judge::{EveryRule, Judge, dropped, starts, witnesses};
 use super::reused::Reused;
-use super::search::aim::TemplateGroup;
+use super::search::aim::{Aim, TemplateGroup};
 use super::search::found::Found;
 use super::search::input::Input;
 use super::search::key::Key;
@@ -27,9 +27,10 @@ use super::search::{self, aim, unexercised};
 use crate::checks::{Installer, Updates, Validation};
 use crate::findings::{Results, What};
 use crate::noise::Secrets;
+use crate::proof::Lead;
 use crate::render::{CellGroup, Renderer, Trust};
 use crate::sources::Chart;
-use crate::support::{Digest, cache, count};
+use crate::support::{Digest, Pair, cache, count};
 use crate::targets::{Releases, Target};
 use crate::template::ChangedLines;
 
@@ -54,20 +55,8 @@ impl Explorer<'_> {
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let defaults = charts.map(|chart| chart.defaults());
         let (aims, targets) = aim::aim(programs.map(Arc::as_ref), self.changed, defaults);
-        let (cells, traced) = if targets.is_empty() { Default::default() } else { starts(groups, renderer) };
-        if let (Some(first), Some((tree, _))) = (traced.first(), self.target.before.side()) {
-            let render = renderer.once(&first.head.request)?.unwrap_or_default();
-            let judge = Judge {
-                space: Space::new(traced, aims, ExampleValues::of(charts.base, tree)?, renderer.upgrades),
-                cells,
-                crds: render.resources().filter(|one| one.is("CustomResourceDefinition")).cloned().collect(),
-                renderer,
-                validation: self.validation,
-                installer: self.installer,
-                updates: Updates::new(self.secrets),
-                effects_of_cells: Default::default(),
-                every_rule: self.every_rule,
-            };
+        let judge = if targets.is_empty() { None } else { self.judge(groups, renderer, charts.base, aims)? };
+        if let Some(judge) = judge {
             let reused = Reused::new(self.releases, self.validation);
             let proposed = self.proposed(&judge, &targets, charts.head, &reused)?;
             ran.base.extend(&proposed.ran[0]);
@@ -83,6 +72,43 @@ impl Explorer<'_> {
             results.on_lines.push((finding, line.is_removed));
         }
         Ok(results)
+    }
+
+    /// Has helm show what the prover's leads do to scheduling.
+    pub fn follow(&self, leads: Vec<Lead>, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
+        let baseline = self.releases.both_charts().map(|charts| charts.base).filter(|_| !leads.is_empty());
+        let Some(baseline) = baseline else { return Ok(Results::default()) };
+        let Some(judge) = self.judge(groups, renderer, baseline, Pair::default())? else {
+            return Ok(Results::default());
+        };
+        let inputs =
+            leads.into_iter().map(Input::from).filter(|input| renderer.upgrades || !input.is_upgrade);
+        let proposed = witnesses::among(&judge, &Vec::from_iter(inputs), &shown_by_cells(&judge));
+        self.report(&judge, &proposed, &Reused::new(self.releases, self.validation))
+    }
+
+    /// `None` if there is no cell to start from.
+    fn judge<'j>(
+        &'j self,
+        groups: &'j [CellGroup],
+        renderer: &'j Renderer,
+        baseline: &Chart,
+        aims: Pair<Aim>,
+    ) -> Result<Option<Judge<'j>>> {
+        let (cells, traced) = starts(groups, renderer);
+        let Some((first, (tree, _))) = traced.first().zip(self.target.before.side()) else { return Ok(None) };
+        let render = renderer.once(&first.head.request)?.unwrap_or_default();
+        Ok(Some(Judge {
+            space: Space::new(traced, aims, ExampleValues::of(baseline, tree)?, renderer.upgrades),
+            cells,
+            crds: render.resources().filter(|one| one.is("CustomResourceDefinition")).cloned().collect(),
+            renderer,
+            validation: self.validation,
+            installer: self.installer,
+            updates: Updates::new(self.secrets),
+            effects_of_cells: Default::default(),
+            every_rule: self.every_rule,
+        }))
     }
 
     /// Has helm render the proposal, and names what was left unconfirmed.

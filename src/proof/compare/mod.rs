@@ -3,6 +3,8 @@
 mod lists;
 pub mod shapes;
 
+use std::cell::RefCell;
+
 use serde_json::{Value as Json, json};
 
 use super::assumptions::{Assumption, Assumptions, values_in};
@@ -46,6 +48,8 @@ pub struct Comparer<'c, 't, 'a> {
     /// Whether the resource is one that a user writes in the values.
     pub is_the_users: bool,
     pub assumed: Assumptions,
+    /// Each condition under which two parts were not shown to be the same.
+    pub failed: RefCell<Vec<Guard>>,
 }
 
 /// `Err` has the difference, once it is known where it is.
@@ -68,6 +72,7 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
             last_step: 0,
             is_the_users: false,
             assumed: Assumptions::default(),
+            failed: RefCell::default(),
         }
     }
 
@@ -81,7 +86,11 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
     }
 
     fn unless(&self, differs: Guard) -> Same<'a> {
-        if self.axioms.is_possible(differs) { Err(None) } else { Ok(()) }
+        if !self.axioms.is_possible(differs) {
+            return Ok(());
+        }
+        self.failed.borrow_mut().push(differs);
+        Err(None)
     }
 
     fn key(&self, above: usize) -> &'a str {

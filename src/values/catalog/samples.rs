@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::field::{AFFINITY, NODE_AFFINITY, is_name};
-use crate::manifest::{PREFERRED, REQUIRED};
+use super::field::{AFFINITY, NODE_AFFINITY, is_name, named_by, squashed};
+use crate::manifest::{FieldPath, PREFERRED, REQUIRED};
 
 /// Shows whether the chart passes a value through `tpl`.
 pub const TEMPLATE_TEXT: &str = "{{ .Release.Name }}";
@@ -64,6 +64,19 @@ pub fn scheduling(field: &str, mark: &str, word: &str) -> Vec<Value> {
             json!({REQUIRED: [term], PREFERRED: [{"weight": 5, "podAffinityTerm": term}]}),
             json!({REQUIRED: [term]}),
         ],
+    }
+}
+
+/// Contents for a value that is named after one of Kubernetes' fields.
+pub fn for_value(path: &FieldPath, word: &str) -> Vec<Value> {
+    match named_by(path.last_key()) {
+        Some(("nodeSelector", _)) => vec![json!({"pool": word})],
+        Some(("tolerations", _)) => vec![
+            json!([{"key": word, "operator": "Exists"}]),
+            scheduling("tolerations", word, "a").swap_remove(0),
+        ],
+        Some((field, _)) => scheduling(field, word, "a").into_iter().rev().collect(),
+        None => Vec::from_iter(by_name(&squashed(path.last_key()))),
     }
 }
 

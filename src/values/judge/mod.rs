@@ -65,6 +65,8 @@ impl Judge<'_> {
             values: self.values(input),
             kube_version: input.version.clone(),
             api_versions: input.apis.clone(),
+            release: input.release.clone(),
+            namespace: input.namespace.clone(),
         };
         let cell =
             input.version.as_ref().map_or(cell.id.clone(), |version| format!("{}@{version}", cell.case.name));

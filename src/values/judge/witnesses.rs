@@ -90,6 +90,26 @@ pub fn propose(
     proposed
 }
 
+/// A witness for each scheduling field that one of the inputs changes, and that no cell does.
+pub fn among(judge: &Judge, inputs: &[Input], known: &HashSet<Key>) -> Proposed {
+    let mut all = BTreeMap::<Key, (Key, Candidates)>::new();
+    for input in inputs {
+        let is_new =
+            |key: &Key| key.is_scheduling() && !known.contains(key) && key.effect != EffectName::AsInSomeCell;
+        for key in judge.keys(input, None).into_iter().filter(is_new) {
+            all.entry(key.for_any_effect()).or_insert((key, Vec::new())).1.push((input, None));
+        }
+    }
+    let mut proposed = Proposed::default();
+    for (key, inputs) in all.values() {
+        let Some(input) = witness(judge, key, inputs) else { continue };
+        // With fewer contents the effect may go by another name.
+        let own = judge.keys(&input, None).into_iter().find(|own| own.is_like(key));
+        proposed.add(input, own.as_ref().unwrap_or(key));
+    }
+    proposed
+}
+
 /// A witness for each effect on one field that those before it do not show. If there is none, the first key.
 fn distinct_witnesses(judge: &Judge, variants: &[(&Key, Candidates)]) -> Vec<(Key, Option<Input>)> {
     let (mut witnesses, mut known) = (Vec::new(), Effect::default());

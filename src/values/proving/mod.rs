@@ -15,14 +15,14 @@ use crate::manifest::{FieldPath, Resource};
 use crate::model::{
     Assumed, Assumption, Circumstance, Class, Expressions, Finding, Proof, ProofVerdict, Rule,
 };
-use crate::proof::{Doubt, Subject};
+use crate::proof::{Doubt, Lead, Subject};
 use crate::render::{CellGroup, RenderedGroup, Renderer, Trust};
 use crate::sources::Chart;
 use crate::support::{Pair, count};
 use crate::targets::{Releases, Target};
 use crate::template::ChangedLines;
 use edits::Edits;
-pub use shown::{drop_what_is_shown, shown_in};
+pub use shown::{drop_what_is_shown, keep_what_shows_a_doubt, shown_in};
 
 pub struct Proving<'a> {
     pub target: &'a Target,
@@ -32,13 +32,25 @@ pub struct Proving<'a> {
 
 impl Proving<'_> {
     pub fn check(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
-        match self.releases.both_charts().filter(|_| {
-            self.target.part_of.is_none()
-                && self.target.own_values.base.digest() == self.target.own_values.head.digest()
-        }) {
+        match self.charts() {
             Some(charts) => self.for_all_values(charts, groups, renderer),
             None => by_comparison(groups, renderer),
         }
+    }
+
+    /// Inputs that may show what could not be proved.
+    pub fn leads(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Vec<Lead>> {
+        let Some(charts) = self.charts() else { return Ok(Vec::new()) };
+        let subjects = question::ask(self.target, charts, groups, renderer, true)?.subjects;
+        Ok(subjects.into_iter().flat_map(|subject| subject.leads).collect())
+    }
+
+    /// `None` unless they are rendered with values that are not known.
+    fn charts(&self) -> Option<Pair<&Chart>> {
+        let Target { part_of, own_values, .. } = self.target;
+        self.releases
+            .both_charts()
+            .filter(|_| part_of.is_none() && own_values.base.digest() == own_values.head.digest())
     }
 
     fn for_all_values(
@@ -49,7 +61,7 @@ impl Proving<'_> {
     ) -> Result<Results> {
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let started = Instant::now();
-        let mut answer = question::ask(self.target, charts, groups, renderer)?;
+        let mut answer = question::ask(self.target, charts, groups, renderer, false)?;
         let (same, unknown) = answer.replayed;
         info!(
             "proving {} took {} ms and {}; its terms gave the tracer's text for {}, and no text for {unknown}",

@@ -15,6 +15,7 @@ use crate::support::Pair;
 use crate::targets::Target;
 use crate::template::{Inputs, Trace};
 use crate::values::catalog::examples::ExampleValues;
+use crate::values::catalog::samples;
 use crate::values::cells::newest_cells;
 
 pub fn ask(
@@ -22,6 +23,7 @@ pub fn ask(
     charts: Pair<&Chart>,
     groups: &[CellGroup],
     renderer: &Renderer,
+    wants_leads: bool,
 ) -> Result<Answer> {
     let (mut traced, mut examples, mut declared) =
         (Pair::<Vec<Arc<Traced>>>::default(), Vec::new(), Vec::new());
@@ -83,6 +85,7 @@ pub fn ask(
         },
         examples: &examples,
         declared: &declared,
+        samples: wants_leads.then_some(&samples::for_value),
         wants_slices: false,
         wants_every_class: target.matrix.fail_on.contains(&Class::Other),
         oldest_minor: oldest.unwrap_or(u64::MAX).min(*BUILT_IN.start()),

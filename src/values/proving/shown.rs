@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::diff::Difference;
 use crate::findings::{Results, What};
 use crate::manifest::FieldPath;
-use crate::model::{Class, Finding, ProofVerdict, Rule};
+use crate::model::{Class, Finding, ProofVerdict, Report, Rule};
 use crate::render::{CellGroup, RenderedGroup, Renderer};
 
 /// What the cells show, also those that another shard reports.
@@ -18,6 +18,40 @@ pub fn shown_in(groups: &[CellGroup], renderer: &Renderer) -> Result<Vec<Arc<Dif
         all.extend(group.each_compared().flat_map(|(_, compared)| compared.differences.iter().cloned()));
     }
     Ok(all)
+}
+
+fn is_proved(report: &Report) -> bool {
+    report.proofs.iter().all(|proof| proof.verdict == ProofVerdict::Proved)
+}
+
+/// Under other values the resource may have another name.
+fn is_about(doubt: &Finding, report: &Report, resource: &str, template: &str) -> bool {
+    resource == doubt.resource
+        || template == doubt.template
+        || report.proofs.iter().any(|proof| proof.resource == doubt.resource && proof.template == template)
+}
+
+fn shows(difference: &Difference, doubt: &Finding, report: &Report) -> bool {
+    let path = doubt.path.parse::<FieldPath>().unwrap_or_default();
+    let is_in_field =
+        path.keys().into_iter().zip(difference.edit.path.keys()).all(|(own, theirs)| own == theirs);
+    let is_here = difference
+        .base
+        .iter()
+        .chain(&difference.head)
+        .any(|side| is_about(doubt, report, &side.label(), &side.template));
+    // With scheduling proved, a doubt is about any other class.
+    if is_proved(report) {
+        difference.class != Class::Version && is_here
+    } else {
+        difference.class == Class::Scheduling && (is_here && is_in_field || doubt.template.is_empty())
+    }
+}
+
+/// The rest of what a lead shows has been judged already, with contents that tell a new wire from a change.
+pub fn keep_what_shows_a_doubt(shown: &mut Results, all: &Results) {
+    let doubts = || all.on_lines.iter().map(|(finding, _)| finding).filter(|one| one.rule == Rule::Unproved);
+    shown.explored.retain(|one| matches!(&one.what, What::Change(change) if doubts().any(|doubt| shows(change, doubt, &all.report))));
 }
 
 pub fn drop_what_is_shown(results: &mut Results, in_cells: &[Arc<Difference>]) {
@@ -38,39 +72,15 @@ pub fn drop_what_is_shown(results: &mut Results, in_cells: &[Arc<Difference>]) {
             .chain(explored)
             .filter(|one| matches!(one.rule, Rule::LostWiring | Rule::NewWiring)),
     );
-    let is_proved = results.report.proofs.iter().all(|proof| proof.verdict == ProofVerdict::Proved);
-    let templates = |resource: &str| {
-        Vec::from_iter(
-            results
-                .report
-                .proofs
-                .iter()
-                .filter(|proof| proof.resource == resource)
-                .map(|proof| proof.template.as_str()),
-        )
-    };
+    let is_proved = is_proved(&results.report);
     let is_shown = |doubt: &Finding| {
-        let (path, templates) =
-            (doubt.path.parse::<FieldPath>().unwrap_or_default(), templates(&doubt.resource));
-        let is_its = |resource: &str, template: &str| {
-            resource == doubt.resource || template == doubt.template || templates.contains(&template)
-        };
-        let shows = |one: &&Arc<Difference>| {
-            let (own, theirs) = (path.keys(), one.edit.path.keys());
-            let is_in_field = own.iter().zip(&theirs).all(|(own, theirs)| own == theirs);
-            let is_here = one.base.iter().chain(&one.head).any(|side| is_its(&side.label(), &side.template));
-            // With scheduling proved, a doubt is about any other class.
-            if is_proved {
-                one.class != Class::Version && is_here
-            } else {
-                one.class == Class::Scheduling && (is_here && is_in_field || doubt.template.is_empty())
-            }
-        };
+        let path = doubt.path.parse::<FieldPath>().unwrap_or_default();
         let is_wire = |wire: &&Finding| {
             let field = wire.field.as_deref().and_then(|field| field.split('.').next());
-            is_its(&wire.resource, &wire.template) && field.is_some_and(|field| path.keys().contains(&field))
+            is_about(doubt, &results.report, &wire.resource, &wire.template)
+                && field.is_some_and(|field| path.keys().contains(&field))
         };
-        differences.iter().any(shows) || wires.iter().any(is_wire)
+        differences.iter().any(|one| shows(one, doubt, &results.report)) || wires.iter().any(is_wire)
     };
     let is_kept = Vec::from_iter(
         results.on_lines.iter().map(|(finding, _)| finding.rule != Rule::Unproved || !is_shown(finding)),

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::manifest::{FieldPath, KubeVersion, values};
+use crate::proof::{Knob, Lead};
 use crate::support::Digest;
 
 /// How likely it is that users write a value like this. The less likely, the fewer failures it may show.
@@ -37,6 +38,32 @@ pub struct Input {
     pub version: Option<String>,
     pub apis: Vec<String>,
     pub is_upgrade: bool,
+    pub release: Option<String>,
+    pub namespace: Option<String>,
+}
+
+impl From<Lead> for Input {
+    fn from(lead: Lead) -> Self {
+        let mut input = Self::default();
+        for (knob, value) in lead {
+            let text = value.as_str().map(str::to_owned);
+            match knob {
+                Knob::Value(path) => input.settings.push(Setting {
+                    path,
+                    value,
+                    plausibility: Plausibility::MadeUpWord,
+                    mark: None,
+                    is_new: false,
+                }),
+                Knob::Release => input.release = text,
+                Knob::Namespace => input.namespace = text,
+                Knob::Version => input.version = text,
+                Knob::Api(api) => input.apis.push(api),
+                Knob::Upgrade => input.is_upgrade = true,
+            }
+        }
+        input
+    }
 }
 
 impl Input {
@@ -74,12 +101,13 @@ impl Input {
             input.apis.remove(at);
             all.push(input);
         }
-        if self.version.is_some() {
-            all.push(Self { version: None, ..self.clone() });
-        }
-        if self.is_upgrade {
-            all.push(Self { is_upgrade: false, ..self.clone() });
-        }
+        let plainer = [
+            Self { version: None, ..self.clone() },
+            Self { is_upgrade: false, ..self.clone() },
+            Self { release: None, ..self.clone() },
+            Self { namespace: None, ..self.clone() },
+        ];
+        all.extend(plainer.into_iter().filter(|other| other != self));
         all
     }
 
@@ -89,8 +117,8 @@ impl Input {
     }
 
     pub fn size(&self) -> usize {
-        let cluster = self.apis.len() + usize::from(self.version.is_some()) + usize::from(self.is_upgrade);
-        self.settings.len() + cluster
+        let names = [&self.version, &self.release, &self.namespace].into_iter().flatten().count();
+        self.settings.len() + self.apis.len() + names + usize::from(self.is_upgrade)
     }
 
     pub fn plausibility(&self) -> Plausibility {

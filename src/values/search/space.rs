@@ -81,9 +81,14 @@ impl Space {
             let cell = &traced.request;
             let mut values = cell.input.values.clone();
             file.iter().for_each(|file| values.push_file(Arc::clone(file)));
-            let api_versions = [&cell.input.release.api_versions[..], &input.apis].concat();
-            let request =
-                cell.with(&Arc::new(Release { api_versions, ..Release::clone(&cell.input.release) }), values);
+            let own = &*cell.input.release;
+            let release = Release {
+                api_versions: [&own.api_versions[..], &input.apis].concat(),
+                name: input.release.as_ref().unwrap_or(&own.name).clone(),
+                namespace: input.namespace.as_ref().unwrap_or(&own.namespace).clone(),
+                ..own.clone()
+            };
+            let request = cell.with(&Arc::new(release), values);
             let phase = if input.is_upgrade { Phase::Upgrade } else { Phase::Install };
             Request { version: input.kube_version().unwrap_or(request.version), phase, ..request }
         })
