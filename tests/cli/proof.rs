@@ -99,6 +99,46 @@ fn a_witness_takes_the_place_of_the_doubt() {
 }
 
 #[test]
+fn a_doubt_is_solved_for_its_witness() {
+    let named = |name: &str| format!("nodeName: {{{{ {name} | quote }}}}");
+    let all = "and .Values.a .Values.b .Values.c .Values.d .Values.e";
+    for (before, after, witness) in [
+        (named("lower .Values.mode"), named(".Values.mode"), json!({"values": {"mode": "Gpu"}})),
+        (
+            pinned_if("hasSuffix \"ssd\" .Values.mode"),
+            pinned_if("eq \"ssd\" .Values.mode"),
+            json!({"values": {"mode": "a-ssd"}}),
+        ),
+        (
+            pinned_if("eq .Release.Namespace \"ops\""),
+            String::new(),
+            json!({"values": {}, "namespace": "ops"}),
+        ),
+        (
+            named("trimPrefix \"new\" .Release.Name"),
+            named(".Release.Name"),
+            json!({"values": {}, "release": "new-a"}),
+        ),
+        (
+            pinned_if(&format!("{all} (contains \"-aks\" .Capabilities.KubeVersion.Version | or .Values.f)")),
+            pinned_if(&format!("{all} (not .Values.mode)")),
+            Value::Null,
+        ),
+    ] {
+        let repo =
+            edited("{mode: a, a: false, b: false, c: false, d: false, e: false, f: false}", &before, &after);
+        let report = repo.report("check");
+        assert_eq!(verdict(&report).0, "moved", "{before}");
+        let mut witnesses =
+            report.json["changes"].as_array().unwrap().iter().map(|change| &change["witness"]);
+        assert!(witness.is_null() || witnesses.any(|found| *found == witness), "{}", report.json["changes"]);
+        let said = repo.run("check").stdout;
+        repo.attempt(said.lines().find_map(|line| line.split_once("to see it: ")).unwrap().1)
+            .expect(1, "1 scheduling change");
+    }
+}
+
+#[test]
 fn a_new_value_is_assumed_unset_unless_the_baseline_has_it() {
     let repo = edited("{}", "", SELECTOR);
     repo.write("chart/values.yaml", "nodeSelector: {}").run("check").expect(0, "nobody has set nodeSelector");

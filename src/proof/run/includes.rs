@@ -87,7 +87,7 @@ impl<'a> Runner<'_, 'a> {
                     |(_, body): (u32, &Body)| this.helpers.running.iter().any(|(own, _)| *own == body);
                 if this.program.rivals(name).any(is_running) {
                     this.helpers.forbid_memo();
-                    return Ok(this.not_followed(known, dot, true));
+                    return Ok(terms.print(terms.raw(Op::Unknown, &[this.not_followed(known, dot, true)])));
                 }
                 this.named(name, dot)
             })

@@ -182,7 +182,7 @@ impl<'a> Contents<'a> {
             Json::Array(items) => all
                 .extend(lists(items.first().cloned().unwrap_or(word.into())).into_iter().chain([json!([])])),
             Json::Object(_) => {
-                all.extend([json!({"pool": word}), json!({"first": {"name": word}}), Json::Null])
+                all.extend([json!({"pool": word}), json!({word: "true"}), json!({"pool": ""}), Json::Null])
             }
             Json::Null => {
                 let is_number = wishes.iter().any(|wish| matches!(wish, Wish::Number(_)));

@@ -104,8 +104,10 @@ impl<'a> Solver<'_, 'a> {
                 }
                 continue;
             }
-            let knobs =
+            let mut knobs =
                 if score.unmet.is_empty() { search.differing.clone() } else { search.knobs.of(&score.unmet) };
+            // A value that the chart declares makes a better witness than one that it only happens to read.
+            knobs.sort_by_key(|knob| matches!(knob, Knob::Value(path) if path.get(&self.defaults).is_none()));
             for knob in knobs {
                 for (rank, content) in contents.of(&knob, &self.defaults).into_iter().enumerate() {
                     let mut next = lead.clone();

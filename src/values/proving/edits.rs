@@ -39,12 +39,30 @@ fn with_those_around(file: &File, number: u32) -> impl Iterator<Item = &str> {
     })
 }
 
+fn prints_a_pod(file: &File, number: u32) -> bool {
+    let mut around = with_those_around(file, number).map(str::trim);
+    let is_hole = around.next().is_some_and(|own| own.starts_with("{{") && own.contains("indent"));
+    let keys = Vec::from_iter(around.filter(|line| !line.starts_with("{{")).take(2));
+    is_hole && matches!(keys[..], ["template:", ..] | ["spec:", "template:"])
+}
+
+/// The lines that name the helper which has this line.
+fn including<'a>(program: &'a Program, place: &Place) -> impl Iterator<Item = &'a str> + use<'a> {
+    let mut own = program.file(place.file).outline().iter();
+    let helper = own.find(|one| one.lines.contains(&place.line)).and_then(|one| one.define.as_ref());
+    let names = Vec::from_iter(helper.map(|name| format!("\"{name}\"")));
+    let lines =
+        program.files().filter(|(_, file)| file.is_template()).flat_map(|(_, file)| file.text().lines());
+    lines.filter(move |line| names.iter().any(|name| line.contains(name)))
+}
+
 impl<'a> Edits<'a> {
     pub fn new(programs: Pair<&'a Program>, changed: &'a ChangedLines, charts: Pair<&'a Chart>) -> Self {
         Self { programs, places: &changed.places, charts }
     }
 
-    /// Whether an edited line, a key that it stands under, its file or an edited default names a scheduling field.
+    /// Whether an edited line, a key that it stands under, its file, a line that includes its helper or an edited
+    /// default names a scheduling field; or an edited line prints a whole pod.
     pub fn point_at_scheduling(&self) -> bool {
         let names = |text: &str| words(text).any(is_scheduling_word);
         let in_line = |program: &Program, place: &Place| {
@@ -56,7 +74,9 @@ impl<'a> Edits<'a> {
             !is_prose(file)
                 && !is_comment
                 && (names(file.name.rsplit('/').next().unwrap_or_default())
-                    || with_those_around(file, place.line).any(names))
+                    || with_those_around(file, place.line).any(names)
+                    || prints_a_pod(file, place.line)
+                    || including(program, place).any(names))
         };
         let defaults = edits(self.charts.base.defaults(), self.charts.head.defaults(), &|_, _| true);
         self.places.base.iter().any(|place| in_line(self.programs.base, place))
@@ -92,6 +112,7 @@ impl<'a> Edits<'a> {
                     (false, true) => 2,
                     (false, false) => 3,
                     (true, false) if is_own(&place) => 4,
+                    (true, false) if subject.template.is_empty() && !is_prose(program.file(place.file)) => 5,
                     (true, false) => continue,
                 };
                 all.push((

@@ -59,6 +59,15 @@ impl Proving<'_> {
         groups: &[CellGroup],
         renderer: &Renderer,
     ) -> Result<Results> {
+        let renderers = [&self.releases.head, self.releases.base.as_ref().unwrap_or(&self.releases.head)]
+            .map(|release| release.post_renderer.as_ref());
+        let has_other_renderer = renderers[0].map(|own| own.digest()) != renderers[1].map(|own| own.digest());
+        // The same chart prints the same, whether or not we can read it.
+        if charts.base.digest == charts.head.digest && !has_other_renderer {
+            let mut results = by_comparison(groups, renderer)?;
+            results.report.proofs.retain(|proof| proof.verdict == ProofVerdict::Proved);
+            return Ok(Results { identical: Some(true), ..results });
+        }
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let started = Instant::now();
         let mut answer = question::ask(self.target, charts, groups, renderer, false)?;
@@ -77,22 +86,10 @@ impl Proving<'_> {
                 outlines.is_empty() || !outlines.iter().all(|one| self.leaves_out(one, template, doubt))
             });
         }
-        let renderers = [&self.releases.head, self.releases.base.as_ref().unwrap_or(&self.releases.head)]
-            .map(|release| release.post_renderer.as_ref());
-        let distrust = match renderers.map(|own| own.map(|own| own.digest())) {
-            [head, base] if head != base => Some("its post-renderer has changed"),
-            _ if charts.base.digest == charts.head.digest => {
-                // The same chart prints the same, whether or not we can read it.
-                answer.subjects.retain(|subject| subject.is_workload);
-                answer
-                    .subjects
-                    .iter_mut()
-                    .for_each(|subject| (subject.doubts, subject.assumptions) = Default::default());
-                answer.other_differences.clear();
-                answer.is_identical = true;
-                None
-            }
-            _ => (renderer.trust == Trust::Lost).then_some("the tracer and helm disagree about this chart"),
+        let distrust = match renderer.trust {
+            _ if has_other_renderer => Some("its post-renderer has changed"),
+            Trust::Lost => Some("the tracer and helm disagree about this chart"),
+            _ => None,
         };
         let doubt = distrust.map(|reason| Doubt {
             unread: Some(reason.into()),

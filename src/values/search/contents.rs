@@ -63,7 +63,11 @@ impl Subject<'_> {
         let own = match field.zip(mark.as_ref()) {
             Some((field, mark)) => self.scheduling(field, mark),
             None => {
-                let compared = self.facts.literals.iter().flat_map(|literal| self.compared_with(literal));
+                // A loop's key has the origin of its entry, so a test of the key looks like one of the value.
+                let literals = self.facts.literals.iter().filter(|literal| {
+                    literal.trim_end_matches(|one: char| !one.is_alphanumeric()) != self.path.last_key()
+                });
+                let compared = literals.flat_map(|literal| self.compared_with(literal));
                 compared.chain(self.by_type()).collect()
             }
         };
