@@ -209,8 +209,9 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
         let terms = self.terms;
         let mut comparer = Comparer::new(terms, self.axioms, true, None);
         comparer.difference(&field.path, field.terms, field.care);
-        let mut goals =
-            IndexSet::<_>::from_iter(comparer.failed.take().into_iter().take(MOST_GOALS).chain([part.care]));
+        let mut goals = IndexSet::<_>::from_iter(
+            comparer.failed.take().into_iter().take(MOST_GOALS).chain([part.care, field.care]),
+        );
         // A label counts only while some rule is printed.
         if field.path.contains(&"labels") {
             let all =

@@ -334,7 +334,7 @@ impl<'a> Prover<'_, 'a> {
             let refusals = BTreeSet::from_iter(
                 read.base.output.refusals.iter().chain(&read.head.output.refusals).copied(),
             );
-            let defaults = programs.base.values(&[], &[]).unwrap_or_default();
+            let defaults = &programs.base.values(&[], &[]).unwrap_or_default();
             let mut solver = Solver {
                 terms,
                 question: self.question,

@@ -76,6 +76,7 @@ impl Explorer<'_> {
 
     /// Has helm show what the prover's leads do to scheduling.
     pub fn follow(&self, leads: Vec<Lead>, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
+        debug!("the doubts of {} lead to {leads:?}", self.target.name);
         let baseline = self.releases.both_charts().map(|charts| charts.base).filter(|_| !leads.is_empty());
         let Some(baseline) = baseline else { return Ok(Results::default()) };
         let Some(judge) = self.judge(groups, renderer, baseline, Pair::default())? else {

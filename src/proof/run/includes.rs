@@ -72,11 +72,16 @@ impl<'a> Runner<'_, 'a> {
             let names =
                 BTreeSet::from_iter(this.program.names().filter(|known| terms.may_spell(name, known)));
 
-            let are_files = names.len() > MOST_FILES
-                && names.iter().all(|known| this.program.files().any(|(_, file)| file.name == *known));
-            if are_files || names.len() > MOST_CANDIDATES {
-                this.chosen_files.extend(are_files.then_some(name));
-                return Ok(this.not_followed(name, dot, !are_files));
+            let is_file = |known: &&str| this.program.files().any(|(_, file)| file.name == *known);
+            let (files, mut names): (Vec<_>, Vec<_>) = names.into_iter().partition(is_file);
+            // A name that may be any helper's is taken for no file's, unless it is there to choose among a few of those.
+            if names.is_empty() && files.len() <= MOST_FILES {
+                names = files;
+            } else if !files.is_empty() {
+                this.chosen_files.push(name);
+            }
+            if names.is_empty() && this.chosen_files.contains(&name) || names.len() > MOST_CANDIDATES {
+                return Ok(this.not_followed(name, dot, !names.is_empty()));
             }
             let ways = Vec::from_iter(
                 names.iter().map(|known| (terms.equals(name, terms.str(known)), terms.str(known))),

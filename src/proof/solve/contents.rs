@@ -175,7 +175,13 @@ impl<'a> Contents<'a> {
             let sized = sized.map(|size| Json::from_iter((0..*size).map(|at| numbered(&item, word, at))));
             Vec::from_iter(wishes.iter().flat_map(has).chain([json!([item])]).chain(sized))
         };
+        let keys = path.keys();
         match all.first().unwrap_or(default).clone() {
+            // A label holds a string, and nothing below that.
+            _ if keys.iter().rev().skip(2).any(|key| is_label_map(key)) => return Vec::new(),
+            _ if is_label_map(path.parent().last_key()) => {
+                all = words().chain([String::new()]).map(Json::from).collect()
+            }
             Json::Bool(flag) => all.extend([!flag, flag].map(Json::from)),
             Json::Number(_) => all.extend(numbers.iter().copied().map(Json::from)),
             Json::String(_) => all.extend(words().chain([String::new()]).map(Json::from)),
@@ -225,6 +231,10 @@ impl<'a> Contents<'a> {
                 .any(|(_, file)| file.text().contains(&format!("\"{word}\"")));
         !is_new || !named().any(|own| is_old(own))
     }
+}
+
+fn is_label_map(key: &str) -> bool {
+    ["nodeselector", "labels"].iter().any(|end| key.to_lowercase().ends_with(end))
 }
 
 /// The words that are wished for and `plain`, each also with what the other wishes add.

@@ -31,13 +31,14 @@ impl Knob {
 
 pub struct Knobs<'t, 'a> {
     terms: &'t Terms<'a>,
+    defaults: &'t Json,
     /// The one turn that is looked at, of the loops at each level.
     turns: BTreeMap<u8, Step>,
 }
 
 impl<'t, 'a> Knobs<'t, 'a> {
     /// A loop's turn is its first under the defaults, or else a new entry or item.
-    pub fn new(terms: &'t Terms<'a>, defaults: &Json, roots: &[Term]) -> Self {
+    pub fn new(terms: &'t Terms<'a>, defaults: &'t Json, roots: &[Term]) -> Self {
         let mut loops = Vec::new();
         terms.walk(roots, &mut |term, node| {
             if let Node::Call(Op::Field, &[above, key]) = node
@@ -48,7 +49,7 @@ impl<'t, 'a> Knobs<'t, 'a> {
             terms.facts(term).is_unknown
         });
         loops.sort();
-        let mut knobs = Self { terms, turns: BTreeMap::new() };
+        let mut knobs = Self { terms, defaults, turns: BTreeMap::new() };
         for (level, over) in loops {
             let Some(path) = knobs.path(over) else { continue };
             let default = path.get(defaults).unwrap_or(&Json::Null);
@@ -91,12 +92,27 @@ impl<'t, 'a> Knobs<'t, 'a> {
         Some(self.path(above)?.join(step))
     }
 
+    /// The declared value that a field of something unknown seems to be, as where the values went through YAML text.
+    fn by_its_keys(&self, mut field: Term) -> Option<FieldPath> {
+        let mut keys = Vec::new();
+        while let Node::Call(Op::Field, &[above, key]) = self.terms.node(field)
+            && let Some(key) = self.terms.as_str(key)
+        {
+            keys.insert(0, key);
+            field = above;
+        }
+        (0..keys.len())
+            .map(|start| FieldPath::of(&keys[start..]))
+            .find(|path| path.get(self.defaults).is_some())
+    }
+
     /// The knob that the term itself is.
     pub fn at(&self, term: Term) -> Option<Knob> {
         Some(match self.terms.node(term) {
             Node::Given(path, _) | Node::Call(Op::IsDefault, &[path]) => {
                 Knob::Value(self.path(path).filter(|path| !path.0.is_empty())?)
             }
+            Node::Call(Op::Field, _) if self.path(term).is_none() => Knob::Value(self.by_its_keys(term)?),
             Node::Input(".Release.Name") => Knob::Release,
             Node::Input(".Release.Namespace") => Knob::Namespace,
             Node::Input(".Release.IsUpgrade") => Knob::Upgrade,
@@ -104,6 +120,16 @@ impl<'t, 'a> Knobs<'t, 'a> {
             Node::Call(Op::Method("Has"), &[_, api]) => Knob::Api(self.terms.as_str(api)?.to_owned()),
             _ => return None,
         })
+    }
+
+    /// Those that are among the atoms themselves, also of a guard that has grown too large and is now an atom.
+    pub fn tested_by(&self, atoms: &[Term]) -> IndexSet<Knob> {
+        let mut all = IndexSet::new();
+        self.terms.walk(atoms, &mut |term, node| {
+            all.extend(self.at(term));
+            matches!(node, Node::Test(_) | Node::Choice(..))
+        });
+        all
     }
 
     pub fn of(&self, roots: &[Term]) -> IndexSet<Knob> {

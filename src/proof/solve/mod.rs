@@ -25,6 +25,8 @@ use knobs::Knobs;
 /// How many inputs are tried for one goal, and for one chart.
 const TRIES_OF_A_GOAL: usize = 120;
 const TRIES_OF_A_CHART: usize = 900;
+/// How many knobs get their first contents before the first of them gets its second.
+const KNOBS_OF_A_ROUND: usize = 6;
 /// How many inputs are kept for one goal, since the first may be one that no user has.
 const LEADS_OF_A_GOAL: usize = 4;
 
@@ -46,7 +48,7 @@ pub struct Solver<'s, 'a> {
     pub question: &'a Question<'a>,
     /// The conditions under which a side does not render.
     pub refusals: &'s [Guard],
-    pub defaults: Json,
+    pub defaults: &'s Json,
     pub tries: usize,
 }
 
@@ -56,6 +58,8 @@ struct Score {
     /// The atoms that would have to change for the goal to hold, and for both sides to render.
     unmet: Vec<Term>,
     is_same: bool,
+    /// Whether the goal holds, and a term has a part that cannot be given a value.
+    is_unsure: bool,
 }
 
 impl Score {
@@ -69,7 +73,7 @@ impl<'a> Solver<'_, 'a> {
         let terms = self.terms;
         let goals = problem.goals.iter().map(|goal| terms.test(*goal));
         let roots = Vec::from_iter([problem.field.base, problem.field.head].into_iter().chain(goals));
-        let knobs = Knobs::new(terms, &self.defaults, &[&problem.loops[..], &roots].concat());
+        let knobs = Knobs::new(terms, self.defaults, &[&problem.loops[..], &roots].concat());
         let own = explain::own_parts(terms, problem.part);
         let mut own = Vec::from_iter(own.base.into_iter().chain(own.head));
         own.sort();
@@ -87,43 +91,67 @@ impl<'a> Solver<'_, 'a> {
         leads
     }
 
-    /// The inputs that show a difference, or else the one that came nearest.
+    /// The inputs that show a difference, or else some that meet the goal.
     fn search(&mut self, search: &Search<'_, '_, 'a>, contents: &Contents) -> Vec<Lead> {
         let mut inputs = vec![Lead::new()];
         let mut waiting = BinaryHeap::from([Reverse(((0, false), 0, 0, 0))]);
-        let (mut seen, mut found, mut nearest) = (HashSet::default(), Vec::new(), None);
+        let (mut seen, mut found, mut unsure) = (HashSet::default(), Vec::new(), Vec::new());
         for _ in 0..TRIES_OF_A_GOAL.min(TRIES_OF_A_CHART - self.tries) {
             let Some(Reverse((.., number))) = waiting.pop() else { break };
             let lead = std::mem::take(&mut inputs[number]);
             self.tries += 1;
             let Some(score) = self.score(search, &lead) else { continue };
             if score.rank() == (0, false) {
-                found.push(lead);
-                if found.len() == LEADS_OF_A_GOAL {
+                found.extend([self.least(search, lead.clone()), lead]);
+                if found.len() >= 2 * LEADS_OF_A_GOAL {
                     break;
                 }
                 continue;
             }
             let mut knobs =
                 if score.unmet.is_empty() { search.differing.clone() } else { search.knobs.of(&score.unmet) };
-            // A value that the chart declares makes a better witness than one that it only happens to read.
-            knobs.sort_by_key(|knob| matches!(knob, Knob::Value(path) if path.get(&self.defaults).is_none()));
-            for knob in knobs {
-                for (rank, content) in contents.of(&knob, &self.defaults).into_iter().enumerate() {
+            // What is tested comes before what only goes into a test, and what the chart declares before what it only reads.
+            let tested = search.knobs.tested_by(&score.unmet);
+            knobs.sort_by_key(|knob| {
+                (
+                    !tested.contains(knob),
+                    matches!(knob, Knob::Value(path) if path.get(self.defaults).is_none()),
+                )
+            });
+            for (place, knob) in knobs.into_iter().enumerate() {
+                for (rank, content) in contents.of(&knob, self.defaults).into_iter().enumerate() {
                     let mut next = lead.clone();
                     next.retain(|other, _| !other.is_inside(&knob));
                     next.insert(knob.clone(), content);
                     if seen.insert(format!("{next:?}")) {
-                        waiting.push(Reverse((score.rank(), next.len(), rank, inputs.len())));
+                        waiting.push(Reverse((
+                            score.rank(),
+                            next.len(),
+                            rank + place / KNOBS_OF_A_ROUND,
+                            inputs.len(),
+                        )));
                         inputs.push(next);
                     }
                 }
             }
-            if nearest.as_ref().is_none_or(|(best, _)| score.rank() < *best) {
-                nearest = Some((score.rank(), lead));
-            }
+            unsure.extend((score.is_unsure || score.unmet.is_empty() && unsure.is_empty()).then_some(lead));
         }
-        if found.is_empty() { Vec::from_iter(nearest.map(|(_, lead)| lead)) } else { found }
+        unsure.truncate(2 * LEADS_OF_A_GOAL);
+        if found.is_empty() { unsure } else { found }
+    }
+
+    /// The lead without what only the goal needed. That may be what prints the resource, or what no valid values have.
+    fn least(&self, search: &Search<'_, '_, 'a>, lead: Lead) -> Lead {
+        let search = Search { goal: Guard::ALWAYS, ..*search };
+        lead.clone().keys().fold(lead, |lead, knob| {
+            let mut smaller = lead.clone();
+            smaller.remove(knob);
+            if self.score(&search, &smaller).is_some_and(|score| score.rank() == (0, false)) {
+                smaller
+            } else {
+                lead
+            }
+        })
     }
 
     fn score(&self, search: &Search<'_, '_, 'a>, lead: &Lead) -> Option<Score> {
@@ -145,12 +173,14 @@ impl<'a> Solver<'_, 'a> {
             })
         };
         let (unmet, head) = judge(sides.head, search.problem.field.head, true)?;
+        if !unmet.is_empty() {
+            return Some(Score { unmet, is_same: true, is_unsure: false });
+        }
+        let values = judge(sides.base, search.problem.field.base, false)?.1.zip(head);
         // An empty field is as good as none.
-        let is_same = !unmet.is_empty() || {
-            let (_, base) = judge(sides.base, search.problem.field.base, false)?;
-            base.zip(head).is_none_or(|(base, head)| base == head || is_nothing(&base) && is_nothing(&head))
-        };
-        Some(Score { unmet, is_same })
+        let is_same =
+            values.as_ref().is_none_or(|(base, head)| base == head || is_nothing(base) && is_nothing(head));
+        Some(Score { unmet, is_same, is_unsure: values.is_none() })
     }
 
     fn with_lead<T>(
@@ -169,7 +199,7 @@ impl<'a> Solver<'_, 'a> {
                 lead.iter().filter_map(
                     |(knob, value)| if let Knob::Value(path) = knob { Some((path, value)) } else { None },
                 );
-            let file = file_with(values, &[&self.defaults]);
+            let file = file_with(values, &[self.defaults]);
             let apis = lead
                 .keys()
                 .filter_map(|knob| if let Knob::Api(api) = knob { Some(api.as_str()) } else { None });
@@ -217,11 +247,11 @@ fn unmet_atoms(
     let holds = interpreter.value(atom).is_ok_and(|value| value.is_true());
     let (taken, other) = if holds { (yes, no) } else { (no, yes) };
     let mut best = unmet_atoms(terms, interpreter, taken, known);
-    if best.as_ref().is_none_or(|atoms| atoms.len() > 1) {
-        if let Some(mut changed) = unmet_atoms(terms, interpreter, other, known) {
-            changed.push(atom);
-            best = best.filter(|atoms| atoms.len() <= changed.len()).or(Some(changed));
-        }
+    if best.as_ref().is_none_or(|atoms| atoms.len() > 1)
+        && let Some(mut changed) = unmet_atoms(terms, interpreter, other, known)
+    {
+        changed.push(atom);
+        best = best.filter(|atoms| atoms.len() <= changed.len()).or(Some(changed));
     }
     known.insert(guard, best.clone());
     best
