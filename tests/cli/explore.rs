@@ -20,10 +20,15 @@ fn pod(spec: &str) -> String {
 
 /// A chart with these values, in which a pod spec's end goes from one text to another.
 fn edited(values: &str, before: &str, after: &str) -> Repo {
+    with_edit(values, &pod(before), &pod(after))
+}
+
+/// The same for the whole of its one template.
+pub fn with_edit(values: &str, before: &str, after: &str) -> Repo {
     let repo = Repo::bare();
     repo.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
         .write("chart/values.yaml", values);
-    repo.write(POD, pod(before)).commit().write(POD, pod(after));
+    repo.write(POD, before).commit().write(POD, after);
     repo
 }
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::explore::with_edit;
 use crate::harness::{PROJECT, Repo, Report};
 
 const POD: &str = "chart/templates/web.yaml";
@@ -17,11 +18,7 @@ fn pod(spec: &str) -> String {
 }
 
 fn edited(values: &str, before: &str, after: &str) -> Repo {
-    let repo = Repo::bare();
-    repo.write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
-        .write("chart/values.yaml", values);
-    repo.write(POD, pod(before)).commit().write(POD, pod(after));
-    repo
+    with_edit(values, &pod(before), &pod(after))
 }
 
 fn pinned_if(condition: &str) -> String {
@@ -301,13 +298,17 @@ fn what_cannot_be_read_is_a_warning_unless_the_edit_names_scheduling() {
             "{{{{ define \"f\" }}}}{{{{ range . }}}}{{{{ include \"f\" . }}}}{{{{ end }}}}{{{{/* {word} */}}}}{{{{ end }}}}"
         )
     };
-    let spec = "nodeName: a{{ include \"f\" .Values.all }}";
+    let spec = "{{- $end := include \"f\" .Values.all }}\nnodeName: a{{ $end }}";
     let repo = edited("all: {}", spec, spec);
     repo.write("chart/templates/_f.tpl", helper("a")).commit();
     repo.write("chart/templates/_f.tpl", helper("b")).run("check").expect(0, "not proved for Deployment/web");
     repo.write("chart/templates/_f.tpl", helper("tolerations"))
         .run("check")
         .expect(1, "could not be proved harmless");
+    repo.write(POD, pod("nodeName: a{{ include \"f\" .Values.all }}"))
+        .write("chart/templates/_f.tpl", helper("a"))
+        .commit();
+    repo.write("chart/templates/_f.tpl", helper("b")).run("check").expect(1, "could not be proved harmless");
 }
 
 #[test]
