@@ -372,7 +372,7 @@ fn a_default_or_a_move_in_a_component_that_is_off_is_reached() {
 }
 
 #[test]
-fn a_new_word_and_a_list_that_is_printed_otherwise_have_no_witness() {
+fn a_new_word_has_no_witness_but_a_list_that_loses_its_quotes_has() {
     let mode = |word: &str| only_when(&format!("eq .Values.mode \"{word}\""), &format!("nodeName: {word}"));
     let (old, new) = (mode("hard"), format!("{}\n{}", mode("hard"), mode("zone")));
     edited("{mode: soft}", &old, &new).report("check").expect(1, &[], &[UNPROVED]);
@@ -382,7 +382,8 @@ fn a_new_word_and_a_list_that_is_printed_otherwise_have_no_witness() {
             "{{{{- with .Values.zones }}}}\naffinity:\n  nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: {term} }} }}\n{{{{- end }}}}"
         )
     };
-    edited("{zones: []}", &zones("[{{ range . }}{{ quote . }},{{ end }}]"), &zones("{{ toJson . }}"))
-        .report("check")
-        .expect(1, &[], &[UNPROVED]);
+    let report =
+        edited("{zones: []}", &zones("[{{ range . }}{{ quote . }},{{ end }}]"), &zones("{{ toJson . }}"))
+            .report("check");
+    assert_eq!(report.json["changes"][0]["witness"], json!({"values": {"zones": [true]}}));
 }

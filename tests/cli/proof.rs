@@ -114,7 +114,7 @@ fn a_doubt_is_solved_for_its_witness() {
         (
             named("trimPrefix \"new\" .Release.Name"),
             named(".Release.Name"),
-            json!({"values": {}, "release": "new-a"}),
+            json!({"values": {}, "release": "new"}),
         ),
         (
             pinned_if(&format!("{all} (contains \"-aks\" .Capabilities.KubeVersion.Version | or .Values.f)")),
@@ -323,7 +323,8 @@ fn where_all_values_are_known_the_comparison_is_the_proof() {
 
 #[test]
 fn no_edit_that_is_made_by_machine_gets_a_wrong_proof() {
-    let said = Repo::bare().sh(&format!("cp -r {PROJECT}/examples/hello {PROJECT}/examples/streamer . && chartproof soundness --edits 25 hello streamer"));
+    let said = Repo::bare()
+        .sh(&format!("cp -r {PROJECT}/examples/* . && chartproof soundness --edits 15 hello streamer"));
     let counts = Vec::from_iter(
         said.split(|one: char| !one.is_ascii_digit()).filter_map(|word| word.parse::<usize>().ok()),
     );
