@@ -283,7 +283,8 @@ fn the_version_and_the_apis_are_explored() {
     // Some releases of helm drop a vendor's suffix, and then no template can see it.
     let repo = edited("{}", &from(">=1.19-0"), &from(">=1.19"));
     let on_a_vendors = repo.run("diff --kube-version 1.31 --cell default@1.31.0-eks-7f9249a").status;
-    assert_eq!(repo.run("check --kube-version 1.31").status, on_a_vendors);
+    let verdict = repo.report("check --kube-version 1.31").json["summary"]["proof"].clone();
+    assert_eq!(verdict, if on_a_vendors == 1 { "moved" } else { "unknown" });
     assert!(on_a_vendors == 1 || repo.sh("helm version --short").starts_with("v3"));
 }
 
