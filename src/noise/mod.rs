@@ -25,7 +25,9 @@ use crate::support::{Digest, Memo};
 pub use collector::SecretCollector;
 pub use recipes::recipe_in;
 pub use secret_names::{is_secret_name, named_secrets};
-pub use secrets::{REDACTED, Replacement, Secrets, digested, is_same_but_for_digests, redacted, undigested};
+pub use secrets::{
+    REDACTED, Replacement, Secrets, digested, is_same_but_for_digests, redacted, undigested, without_digests,
+};
 pub use text::{RANDOM, decoded, in_base64, is_masked};
 
 /// A resource in canonical form, with whatever varies between renders masked.

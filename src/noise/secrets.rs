@@ -57,12 +57,19 @@ pub fn undigested(_secret: &str) -> String {
     UNDIGESTED.to_owned()
 }
 
+/// The text without those of its digests that are `private`: ours, a checksum, or the hash that kustomize adds to a name.
+pub fn without_digests(text: &str, is_private: impl Fn(&str) -> bool) -> String {
+    let digest = regex!(r"<secret [0-9a-f]+>|\b(?:[0-9a-f]{8,}|[24-9bcdfghkmt]{10})\b");
+    let replace =
+        |found: &regex::Captures| if is_private(&found[0]) { UNDIGESTED } else { &found[0] }.to_owned();
+    digest.replace_all(text, replace).into_owned()
+}
+
 /// Whether two stored values are the same, where one may have digests that the other was denied.
 pub fn is_same_but_for_digests(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::String(a), Value::String(b)) if a.contains(UNDIGESTED) || b.contains(UNDIGESTED) => {
-            let without_digests = |text| regex!("<secret [0-9a-f]+>").replace_all(text, UNDIGESTED);
-            a == UNDIGESTED || b == UNDIGESTED || without_digests(a) == without_digests(b)
+            a == UNDIGESTED || b == UNDIGESTED || without_digests(a, |_| true) == without_digests(b, |_| true)
         }
         (Value::Array(a), Value::Array(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same_but_for_digests(a, b))

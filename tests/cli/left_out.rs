@@ -165,6 +165,11 @@ fn deleting_the_only_chart_is_a_warning() {
     }
     repo.run("check mistyped").expect(2, "does not exist");
     repo.commit().run("check").expect(2, "no chart below");
+
+    let repo = Repo::hello();
+    repo.write("chartproof.yaml", "chart: chart").commit().sh("rm -r chart");
+    repo.report("check").expect(0, &[], &["warning deleted-chart"]);
+    repo.commit().run("check").expect(2, "there is no Chart.yaml");
 }
 
 #[test]

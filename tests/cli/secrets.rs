@@ -163,3 +163,26 @@ fn a_secret_that_git_does_not_have_leaves_no_digest_in_a_snapshot() {
     assert_eq!(stored("1234", "--set pin=9999"), first);
     assert_ne!(stored("1234", ""), first);
 }
+
+#[test]
+fn a_name_made_from_a_secret_that_git_does_not_have_keeps_no_digest() {
+    let repo = Repo::hello().with_tool("kustomize");
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec:\n  containers:\n  \
+        - {name: c, image: 'i@sha256:0123456789abcdef', envFrom: [{secretRef: {name: db}}]}";
+    repo.write("k/kustomization.yaml", "resources: [pod.yaml]\nsecretGenerator: [{name: db, envs: [.env]}]")
+        .write("k/pod.yaml", pod)
+        .write("matrix/k.yaml", "kustomize: ../k\nsnapshots: ../snaps/k")
+        .write("matrix/c.yaml", "chart: ../chart\nsnapshots: ../snaps/c\nvalues: ../pin.yaml")
+        .write(".gitignore", ".env\npin.yaml");
+    let named = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: pin-{{ toString .Values.pin | sha256sum | trunc 8 }}";
+    repo.write("chart/templates/named.yaml", named).commit();
+    let stored = |pin: &str| {
+        repo.write("k/.env", format!("PIN={pin}")).write("pin.yaml", format!("pin: {pin}"));
+        repo.sh("chartproof snapshot update >&2 && chartproof snapshot check >&2 && cat snaps/*/*")
+    };
+    let first = stored("4711");
+    assert_eq!(first.matches("name: db-<secret>").count(), 2, "{first}");
+    assert!(first.contains("name: pin-<secret>") && first.contains("0123456789abcdef"), "{first}");
+    assert_eq!(stored("1234"), first);
+    repo.sh("git add -f pin.yaml k/.env && chartproof snapshot check");
+}

@@ -44,7 +44,9 @@ pub(super) fn all_deleted(workspace: &Workspace, settings: &Settings) -> Option<
     let reference = settings.implicit_matrix(here.clone()).ok()?.baseline.reference;
     let baseline = workspace.baseline(&head, reference.as_deref()).ok()??;
     let before = discover::matrices(&workspace.at(&baseline.tree), settings).ok()?;
-    let is_gone = |(source, _): &(Source, _)| source.must_exist(&head).is_err();
+    let is_gone = |(source, _): &(Source, _)| {
+        source.must_exist(&head).is_err() && source.must_exist(&baseline.tree).is_ok()
+    };
     let is_all =
         !before.is_empty() && before.iter().all(is_gone) && charts_below(&head, &here).ok()?.is_empty();
     is_all.then(|| before.into_iter().map(|(source, _)| Unchecked::deleted(&head, source)).collect())

@@ -1,14 +1,14 @@
 //! Turns a render into text that is the same from run to run and from machine to machine.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::private::Private;
 use crate::diff::replace_version;
-use crate::manifest::{FieldPath, any_node, emit, walk_mut};
-use crate::noise::{MaskedRender, MaskedResource, Secrets, digested, undigested};
+use crate::manifest::{FieldPath, Lenient, any_node, emit, walk_mut};
+use crate::noise::{MaskedRender, MaskedResource, Secrets, digested, undigested, without_digests};
 
 const VERSION: &str = "<version>";
 const VERSIONED_CHECKSUM: &str = "<checksum that covers the version>";
@@ -68,6 +68,9 @@ pub fn text(
     let bumped = Twins::new(versioning.bumped);
     let varied = Twins::new(if let Private::WhatDiffersIn(render) = private { Some(render) } else { None });
 
+    let named_by_content = render.resources.iter().filter(|one| one.is("Secret") || one.is("ConfigMap"));
+    let in_names: HashSet<&str> = named_by_content.filter_map(|one| one.name().rsplit('-').next()).collect();
+
     let document = |(position, resource): (usize, &Arc<MaskedResource>)| {
         let layout = resource.layout();
         let mut body = resource.body.clone();
@@ -91,17 +94,25 @@ pub fn text(
             secrets.hide(&layout, &FieldPath::default(), &mut withheld, &undigested);
             let twin = varied.of(position, resource);
             walk_mut(&mut body, &mut FieldPath::default(), &mut |path, value| {
-                if value.is_string()
-                    && twin.is_none_or(|twin| path.get(&twin.body) != path.get(&resource.body))
-                {
+                let other = twin.map(|twin| path.get(&twin.body));
+                if value.is_string() && other.is_none_or(|other| other != path.get(&resource.body)) {
+                    let text = path.get(&withheld).map_or("", Lenient::text);
                     // A checksum of a Secret is a digest too.
-                    let checksum = is_checksum(path, value).then(|| undigested("").into());
-                    *value = checksum.or(path.get(&withheld).cloned()).unwrap_or_default();
+                    *value = match other.flatten() {
+                        _ if is_checksum(path, value) => undigested(""),
+                        Some(other) => without_digests(text, |digest| !other.text().contains(digest)),
+                        None => without_digests(text, |digest| in_names.contains(digest)),
+                    }
+                    .into();
                 }
                 true
             });
         }
-        (source(&resource.template), resource.label(), emit::to_yaml(&body))
+        // A digest in a name must not decide the order either.
+        let label = resource
+            .label()
+            .replace(resource.name(), body["metadata"]["name"].as_str().unwrap_or(resource.name()));
+        (source(&resource.template), label, emit::to_yaml(&body))
     };
     let mut documents: Vec<_> = render.resources.iter().enumerate().map(document).collect();
     documents.sort();
