@@ -68,7 +68,7 @@ fn prover(input: &str) {
             sides,
             examples: &[],
             declared: &[],
-            samples: None,
+            contents: None,
             oldest_minor: 25,
             wants_every_class: true,
             wants_slices: true,

@@ -19,7 +19,7 @@ pub use matrix::snapshots::{Decide, Proposal, ProposalKind, of_removed_releases}
 pub use matrix::{gaps, lint, not_compared, one_sided, render_failures, snapshots};
 pub use upgrade::immutable::Updates;
 pub use upgrade::revisions::Revisions;
-pub use upgrade::{changes, deployed, hazards, immutable, lookups};
+pub use upgrade::{changes, deployed, hazards, immutable, lookups, without_cluster};
 
 #[cfg(any(test, feature = "fuzzing"))]
 pub use {manifest::validation::admission::Admission, matrix::snapshots::store::Store};

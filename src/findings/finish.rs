@@ -153,20 +153,9 @@ impl Finisher<'_, '_> {
         let Explored { what, witness, cell, requests } = explored;
         match what {
             What::Change(difference) => {
-                for change in self.explored_changes(&difference, &requests, cell, &witness, &report.findings)
-                {
-                    report.changes.push(change);
-                }
+                report.changes.extend(self.explored_changes(&difference, &requests, cell, &witness));
             }
             What::Finding(finding, resource) => {
-                let is_same = |known: &Finding| {
-                    (known.rule, &known.resource) == (finding.rule, &finding.resource)
-                        && known.value == finding.value
-                        && known.value.is_some()
-                };
-                if report.findings.iter().any(is_same) {
-                    return;
-                }
                 let is_base = finding.rule == Rule::DataLoss;
                 let request = if is_base { &requests.base } else { &requests.head };
                 let path = finding.path.parse().unwrap_or_default();
@@ -205,25 +194,13 @@ impl Finisher<'_, '_> {
         requests: &Pair<Request>,
         cell: String,
         witness: &Witness,
-        findings: &[Finding],
     ) -> Vec<Change> {
         let source = self.lines.of_difference(difference, requests);
         let excerpt = self.excerpt(source.as_ref(), requests, difference.edit.after.is_none());
         let secrets = self.lines.secrets_of(self.secrets, difference, std::slice::from_ref(requests));
         let secrets =
             secrets.with_named(difference.base.iter().chain(&difference.head).map(|side| &side.body));
-        let resource = difference.resource().label();
-        let path = difference.edit.path.to_string();
-        let lost = findings.iter().find(|one| one.accepted && one.is_lost_wire_of(&resource, &path));
-        let changes = match lost.filter(|_| self.accepted.has_lost_wire_of_format_1()) {
-            Some(lost) => vec![Change {
-                accepted: true,
-                reason: lost.reason.clone(),
-                cells: vec![cell],
-                ..self.change(difference, &secrets, requests.head.phase)
-            }],
-            None => self.changes(difference, &secrets, requests.head.phase, vec![cell], &[], Some(witness)),
-        };
+        let changes = self.changes(difference, &secrets, requests.head.phase, vec![cell], &[], Some(witness));
         let witness = Some(without_secrets(witness, self.to_hide));
         let located = |change| Change {
             witness: witness.clone(),

@@ -6,7 +6,7 @@ use super::change::{Change, Class};
 use super::report::{
     BaselineState, CellRecord, ChartRecord, Comparison, Report, SCHEMA, Summary, TextDiff, Verdict,
 };
-use super::{Finding, Rule, Severity};
+use super::{Finding, Severity};
 
 impl Report {
     pub fn chart(&self, name: &str) -> Option<&ChartRecord> {
@@ -17,15 +17,6 @@ impl Report {
     pub fn fails(&self, finding: &Finding) -> bool {
         let excused = finding.preexisting && self.chart(&finding.chart).is_some_and(|chart| chart.new_only);
         finding.severity == Severity::Error && !finding.accepted && !excused
-    }
-
-    /// Whether it is a `lost-wiring` finding, and a failing change with a witness says all that it does.
-    pub fn is_said_by_a_change(&self, finding: &Finding) -> bool {
-        let mut witnessed = self.changes.iter().filter(|change| change.witness.is_some() && change.fails());
-        finding.rule == Rule::LostWiring
-            && witnessed.any(|change| {
-                change.chart == finding.chart && finding.is_lost_wire_of(&change.resource, &change.path)
-            })
     }
 
     pub fn text_diff_fails(&self, diff: &TextDiff) -> bool {
@@ -110,9 +101,17 @@ impl Report {
         }
         let compares = matches!(self.command.as_str(), "check" | "diff");
         for chart in sources().filter(|chart| compares && chart.baseline == BaselineState::Present) {
-            let was_compared = cells(chart)
-                .any(|cell| matches!(cell.comparison, Comparison::Compared | Comparison::BaselineFails));
-            if !was_compared {
+            let has = |comparison| cells(chart).any(|cell| cell.comparison == comparison);
+            if has(Comparison::Compared) {
+                continue;
+            }
+            if has(Comparison::BaselineFails) {
+                reasons.push(format!(
+                    "the baseline of {} renders in no cell, and no values were found with which it does. \
+                     Give it a case that has them, or pass --no-base to check without comparing",
+                    chart.name
+                ));
+            } else {
                 reasons.push(format!(
                     "the baseline has {}, but no cell was compared with it: each is new, must fail or has \
                      `compare: false`. Pass --no-base to check without comparing",

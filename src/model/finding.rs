@@ -172,14 +172,6 @@ impl Finding {
             && (self.refuses.is_some() || self.witness.is_some() || self.rule.record().compares)
     }
 
-    /// Whether it is a `lost-wiring` finding with the same cause as a change at that path.
-    pub fn is_lost_wire_of(&self, resource: &str, path: &str) -> bool {
-        let field = self.field.as_ref().and_then(|field| field.split('.').next());
-        self.rule == Rule::LostWiring
-            && self.resource == resource
-            && field.is_some_and(|field| path.contains(field))
-    }
-
     /// Whether this is the baseline's finding, and no worse. Lines and list positions may have moved.
     pub fn recurs_as(&self, other: &Self) -> bool {
         let without_numbers = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");

@@ -155,23 +155,3 @@ fn accepting_is_offered_for_what_fails_and_compares() {
     );
     assert_eq!(offered(|report| (report.changes, report.charts[0].base) = (vec![moved()], None)), None);
 }
-
-#[test]
-fn a_lost_wire_is_said_by_a_failing_witness_at_its_field() {
-    let witnessed = || Change { witness: Some(Witness::default()), ..moved() };
-    let lost =
-        || Finding { resource: "Job/a".into(), field: Some("tolerations".into()), ..error(Rule::LostWiring) };
-    let is_said =
-        |change, finding| Report { changes: vec![change], ..passing() }.is_said_by_a_change(&finding);
-    assert!(is_said(witnessed(), lost()));
-    for change in
-        [moved(), Change { accepted: true, ..witnessed() }, Change { chart: "b".into(), ..witnessed() }]
-    {
-        assert!(!is_said(change, lost()));
-    }
-    for finding in
-        [Finding { rule: Rule::DeadValue, ..lost() }, Finding { field: Some("affinity".into()), ..lost() }]
-    {
-        assert!(!is_said(witnessed(), finding));
-    }
-}

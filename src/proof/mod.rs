@@ -2,25 +2,34 @@
 //!
 //! `run` evaluates each side once on values that are not known, which gives a `term` for each file. `yaml` reads
 //! that as documents, and `slice` keeps what can bear on scheduling. `pairs` matches the resources of the two sides,
-//! and `compare` their slices. `solve` looks for inputs that show a difference.
+//! and `compare` their slices. `differences` says where their texts differ, and `solve` looks for inputs that
+//! lead there. `survey` says what one side reads and prints.
 //! It starts no process and reads no file.
 
+mod aim;
 mod assumptions;
 mod axioms;
 mod compare;
+mod differences;
 mod explain;
 mod naming;
 mod new_values;
 mod pairs;
+mod reading;
+mod reads;
 mod replay;
 mod rules;
 mod run;
 mod slice;
 mod solve;
+mod survey;
 mod term;
 mod verdict;
 mod words;
 mod yaml;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use bumpalo::Bump;
 use serde_json::Value as Json;
@@ -31,15 +40,18 @@ use crate::support::Pair;
 use crate::template::runtime::context::Context;
 use crate::template::{Inputs, Place, Program, Trace};
 use assumptions::Assumptions;
-pub use solve::{Knob, Lead};
+pub use differences::Differing;
+pub use reads::Keys;
+pub use solve::{Knob, Lead, Uses};
+pub use survey::{Prints, Survey, survey};
 use term::Terms;
 pub use words::words;
 
 /// Calls its argument with each input that helm has rendered, and its trace.
 pub type Cells<'a> = &'a (dyn Fn(&mut dyn FnMut(&Inputs, &Trace)) + Sync);
 
-/// Valid contents for a value, going by its name. They have the word in them.
-pub type Samples<'a> = &'a (dyn Fn(&FieldPath, &str) -> Vec<Json> + Sync);
+/// What is worth giving a knob that is used so, the likeliest first.
+pub type Contents<'a> = &'a (dyn Fn(&Knob, &Uses) -> Vec<Json> + Sync);
 
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
@@ -61,8 +73,8 @@ pub struct Question<'a> {
     pub wants_every_class: bool,
     /// Whether to give the slices of each cell, for the tests of soundness.
     pub wants_slices: bool,
-    /// Set if doubts are to get leads.
-    pub samples: Option<Samples<'a>>,
+    /// Set if the answer is to aim a search.
+    pub contents: Option<Contents<'a>>,
 }
 
 #[derive(Debug, Default)]
@@ -73,7 +85,11 @@ pub struct Answer {
     pub is_identical: bool,
     /// What else may differ, if that was asked for.
     pub other_differences: Vec<Subject>,
+    /// The templates that may print otherwise, by their short names, if a search is to be aimed.
+    pub differing: BTreeMap<String, Differing>,
+    /// What the verdict took, without the aiming.
     pub steps: usize,
+    pub time: Duration,
     /// Of the files that were held against the tracer, how many agreed, and how many could not be told.
     pub replayed: (usize, usize),
     /// The others, which are faults of ours.
@@ -92,8 +108,6 @@ pub struct Subject {
     pub is_workload: bool,
     pub assumptions: Assumptions,
     pub doubts: Vec<Doubt>,
-    /// Inputs that may show its doubts, if those were asked for.
-    pub leads: Vec<Lead>,
 }
 
 #[derive(Debug, Default)]

@@ -2,11 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use super::replay::with_input;
+use super::replay::{in_first_cell, with_input};
 use super::slice::Resource;
 use super::term::{Gather, Term, Terms};
 use super::{Side, explain};
 use crate::manifest::Lenient;
+use crate::template::Inputs;
 
 /// `Kind/name` of the resources of each group.
 pub fn names<'a>(terms: &Terms<'a>, side: Side<'a>, groups: &[&[&Resource<'a>]]) -> Vec<Vec<String>> {
@@ -45,14 +46,13 @@ fn fields<'a>(terms: &Terms<'a>, side: Side<'a>, all: &[&Resource<'a>], paths: &
         let own = if one.loops.is_empty() { own } else { terms.only(one.guard, own) };
         one.loops.iter().rfold(own, |inner, looped| terms.with_body(*looped, Gather::Block, inner))
     };
-    let mut found = vec![Json::Null; all.len()];
-    let mut is_first = !all.is_empty();
-    (side.cells)(&mut |inputs, _| {
-        if std::mem::take(&mut is_first) {
-            with_input(terms, side.program, inputs, |interpreter| {
-                found = all.iter().map(|one| interpreter.json(term(one)).unwrap_or_default()).collect();
-            });
-        }
-    });
-    found
+    let found = |inputs: &Inputs| {
+        with_input(terms, side.program, inputs, |interpreter| {
+            all.iter().map(|one| interpreter.json(term(one)).unwrap_or_default()).collect()
+        })
+    };
+    (!all.is_empty())
+        .then(|| in_first_cell(side, found))
+        .flatten()
+        .unwrap_or_else(|| vec![Json::Null; all.len()])
 }

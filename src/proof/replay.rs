@@ -4,6 +4,7 @@ use bumpalo::Bump;
 use serde_json::Value as Json;
 use typed_arena::Arena;
 
+use super::Side;
 use super::run::{Output, Printed};
 use super::slice::{Resource, Slice};
 use super::term::{Gather, Interpreter, Op, Terms};
@@ -21,6 +22,16 @@ pub fn with_input<'a, T>(
     let cx = &Context::new(&bump, program, &kept_json, &kept_templates, inputs.cluster, false, inputs.seed);
     let input = program.prepare(cx, inputs, &mut Trace::default()).ok()?;
     Some(work(&mut Interpreter::new(terms, cx, Some(input))))
+}
+
+pub fn in_first_cell<T>(side: Side, work: impl FnOnce(&Inputs) -> Option<T>) -> Option<T> {
+    let (mut work, mut result) = (Some(work), None);
+    (side.cells)(&mut |inputs, _| {
+        if let Some(work) = work.take() {
+            result = work(inputs);
+        }
+    });
+    result
 }
 
 /// How the term of one file compares with its trace.

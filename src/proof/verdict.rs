@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
 use tracing::debug;
@@ -11,30 +12,21 @@ use super::assumptions::{Assumption, Assumptions, values_in};
 use super::axioms::Axioms;
 use super::naming::{names, outlines};
 use super::pairs::{Group, Pairer};
+use super::reading::Read;
 use super::replay::{Replayed, replay, slices_under};
-use super::run::{Output, Setting, layers, run};
+use super::run::{Setting, layers, run};
 use super::slice::{self, Resource};
-use super::solve::Solver;
+use super::solve::Problem;
 use super::term::{Guard, Node, Op, Term, Terms};
 use super::words::names_scheduling;
 use super::yaml::{self, Documents};
-use super::{Answer, Doubt, Question, Side, Subject, explain, new_values, rules};
+use super::{Answer, Doubt, Question, Side, Subject, aim, explain, new_values, rules};
 use crate::manifest::{FieldPath, Lenient, walk};
 use crate::support::{Digest, Pair};
 use crate::template::Program;
 
 /// Further doubts get neither a line nor their expressions.
 const MOST_EXPLAINED: usize = 40;
-
-/// One side, as far as it has been read.
-struct Read<'a> {
-    output: Output,
-    resources: Vec<Resource<'a>>,
-    /// What each file prints without quoting.
-    holes: HashMap<u32, Rc<Documents>>,
-    /// The files that could not be read, each with the reason.
-    unread: Vec<(u32, String)>,
-}
 
 struct Prover<'t, 'a> {
     terms: &'t Terms<'a>,
@@ -45,6 +37,8 @@ struct Prover<'t, 'a> {
     costly: &'a RefCell<HashSet<String>>,
     misread: Vec<String>,
     replayed: (usize, usize),
+    /// The doubts, each with the short name of its template.
+    problems: RefCell<Vec<(&'a str, Problem)>>,
 }
 
 pub fn answer<'a>(
@@ -52,7 +46,7 @@ pub fn answer<'a>(
     question: &'a Question<'a>,
     costly: &'a RefCell<HashSet<String>>,
 ) -> Answer {
-    let sides = question.sides;
+    let (sides, started) = (question.sides, Instant::now());
     let values = terms.values(&sides.map(|side| layers(terms, side.program)));
     let mut prover = Prover {
         terms,
@@ -62,6 +56,7 @@ pub fn answer<'a>(
         costly,
         misread: Vec::new(),
         replayed: (0, 0),
+        problems: RefCell::default(),
     };
     let (base, head) =
         (prover.read(sides.base, values.base, true), prover.read(sides.head, values.head, true));
@@ -91,12 +86,9 @@ pub fn answer<'a>(
             ..Answer::default()
         };
     }
-    Answer { steps: terms.steps(), replayed: prover.replayed, misread: prover.misread, slices, ..answer }
-}
-
-/// A file's name without that of the chart, which may have changed.
-fn short_name(program: &Program, file: u32) -> &str {
-    &program.file(file).name[program.parts[0].prefix.len() + 1..]
+    let (steps, time) = (terms.steps(), started.elapsed());
+    let differing = aim::differing(terms, question, read, &prover.versions(), &prover.problems.borrow());
+    Answer { steps, time, differing, replayed: prover.replayed, misread: prover.misread, slices, ..answer }
 }
 
 impl<'a> Prover<'_, 'a> {
@@ -244,7 +236,7 @@ impl<'a> Prover<'_, 'a> {
         let texts = Pair { base: (read.base, programs.base), head: (read.head, programs.head) }.map(
             |(read, program)| {
                 HashMap::from_iter(read.output.files.iter().filter_map(|file| {
-                    Some((short_name(program, file.file), (*file.text.as_ref().ok()?, file.is_enabled)))
+                    Some((program.file(file.file).short_name(), (*file.text.as_ref().ok()?, file.is_enabled)))
                 }))
             },
         );
@@ -253,7 +245,7 @@ impl<'a> Prover<'_, 'a> {
         let (mut unread, mut skipped) = (indexmap::IndexMap::new(), Vec::new());
         for (read, program) in [(read.head, programs.head), (read.base, programs.base)] {
             for (file, reason) in &read.unread {
-                let name = short_name(program, *file);
+                let name = program.file(*file).short_name();
                 // Equal terms print the same, whether or not we can read it, as long as they are right.
                 if is_unchanged(name) && !read.holes.contains_key(file) {
                     skipped.extend(Some(texts.head[name].0).filter(|text| names_scheduling(terms, &[*text])));
@@ -267,7 +259,7 @@ impl<'a> Prover<'_, 'a> {
                 Vec::from_iter(
                     read.resources
                         .iter()
-                        .filter(|one| !unread.contains_key(short_name(program, one.file)))
+                        .filter(|one| !unread.contains_key(program.file(one.file).short_name()))
                         .cloned(),
                 )
             },
@@ -296,8 +288,8 @@ impl<'a> Prover<'_, 'a> {
             axioms: &axioms,
             resources: readable.map(Vec::as_slice),
             files: Pair {
-                base: &|file| short_name(programs.base, file),
-                head: &|file| short_name(programs.head, file),
+                base: &|file| programs.base.file(file).short_name(),
+                head: &|file| programs.head.file(file).short_name(),
             },
             selected,
             has_rules: !all_rules.is_empty(),
@@ -316,8 +308,10 @@ impl<'a> Prover<'_, 'a> {
                         terms,
                         &Vec::from_iter(one.slice.fields.values().copied().chain([terms.test(one.guard)])),
                     );
-                    if let Some(documents) =
-                        read.holes.get(&one.file).filter(|_| !is_unchanged(short_name(program, one.file)))
+                    if let Some(documents) = read
+                        .holes
+                        .get(&one.file)
+                        .filter(|_| !is_unchanged(program.file(one.file).short_name()))
                     {
                         assumed.add_holes(terms, &documents.holes);
                         assumed.add(Assumption::Valid, values_in(terms, &documents.lists, &|_| true));
@@ -330,31 +324,23 @@ impl<'a> Prover<'_, 'a> {
                 .add(Assumption::Templates, values_in(terms, &read.head.output.chosen_files, &|_| true));
         }
         let mut subjects = self.subjects(&groups, read, is_last);
-        if is_last && self.question.samples.is_some() {
-            let refusals = BTreeSet::from_iter(
-                read.base.output.refusals.iter().chain(&read.head.output.refusals).copied(),
-            );
-            let defaults = &programs.base.values(&[], &[]).unwrap_or_default();
-            let mut solver = Solver {
-                terms,
-                question: self.question,
-                refusals: &Vec::from_iter(refusals),
-                defaults,
-                tries: 0,
-            };
-            for (group, subject) in groups.iter().zip(&mut subjects) {
-                subject.leads = group
-                    .doubts
-                    .iter()
-                    .flat_map(|doubt| solver.leads(&pairer.problem(group, doubt)))
-                    .collect();
-            }
+        if is_last && self.question.contents.is_some() {
+            let problems = groups.iter().flat_map(|group| {
+                let (side, program) = if group.sides.head.is_empty() {
+                    (&group.sides.base, programs.base)
+                } else {
+                    (&group.sides.head, programs.head)
+                };
+                let (name, pairer) = (program.file(side[0].file).short_name(), &pairer);
+                group.doubts.iter().map(move |doubt| (name, pairer.problem(group, doubt)))
+            });
+            self.problems.borrow_mut().extend(problems);
         }
         subjects.extend(unread.into_iter().map(|(name, (template, reason))| {
             let text = |program: &Program| {
                 program
                     .files()
-                    .find(|(file, _)| short_name(program, *file) == name)
+                    .find(|(file, _)| program.file(*file).short_name() == name)
                     .map(|(_, file)| file.digest())
             };
             let digest = Digest::of([programs.base, programs.head].into_iter().flat_map(|program| {
@@ -463,7 +449,6 @@ impl<'a> Prover<'_, 'a> {
                 is_workload: group.all().any(Resource::is_workload),
                 assumptions,
                 doubts: once_each(group.doubts.iter().map(doubt)),
-                leads: Vec::new(),
             }
         };
         groups.iter().enumerate().map(subject).collect()

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::request::Request;
 use crate::manifest::built_in;
+use crate::proof::{Survey, survey};
 use crate::sources::Chart;
 use crate::support::{Digest, Memo, Phase};
 use crate::template::{Depends, Inputs, Program, Stop, TemplateTrace, Trace, Tracer};
@@ -19,6 +20,7 @@ pub struct Traces {
     helm: Arc<Helm>,
     tracer: Memo<(), Arc<Tracer>>,
     programs: Memo<Digest, Arc<Program>>,
+    surveys: Memo<Digest, Arc<Survey>>,
     /// One trace of each release with its values. Its other versions start from that.
     firsts: Memo<Digest, (Digest, Arc<Trace>)>,
     done: Memo<Digest, Arc<Traced>>,
@@ -42,6 +44,7 @@ impl Traces {
             helm,
             tracer: Memo::default(),
             programs: Memo::default(),
+            surveys: Memo::default(),
             firsts: Memo::default(),
             done: Memo::default(),
             outcomes: Memo::default(),
@@ -55,6 +58,11 @@ impl Traces {
             Arc::new(Tracer::new(&printed))
         });
         self.programs.get(chart.digest, || Arc::new(Program::new(tracer, Arc::clone(&chart.parts))))
+    }
+
+    /// It takes about half as long as helm takes to render the chart.
+    pub fn survey(&self, chart: &Chart) -> Arc<Survey> {
+        self.surveys.get(chart.digest, || Arc::new(survey(&self.program(chart))))
     }
 
     /// `None` for what is not a chart.
@@ -232,9 +240,19 @@ impl Traced {
     /// The trace as a real cluster would have it, without those.
     pub fn on_a_cluster(&self) -> Trace {
         let wrong = self.wrongly_claimed_apis();
+        self.with_only_apis(|api| !wrong.iter().any(|one| one == api))
+    }
+
+    /// The trace as plain `helm template` would have it, which knows no kind.
+    pub fn without_a_cluster(&self) -> Trace {
+        let given =
+            self.program.tracer.dialect.claimed_apis.iter().chain(&self.request.input.release.api_versions);
+        self.with_only_apis(|api| given.clone().any(|one| one == api))
+    }
+
+    fn with_only_apis(&self, is_kept: impl Fn(&str) -> bool) -> Trace {
         self.with_inputs(|inputs| {
-            let apis: Vec<&str> =
-                inputs.apis.iter().copied().filter(|api| !wrong.iter().any(|one| one == api)).collect();
+            let apis = Vec::from_iter(inputs.apis.iter().copied().filter(|api| is_kept(api)));
             let inputs = Inputs { apis: &apis, ..*inputs };
             self.program.retrace(&self.trace, &inputs, Depends::APIS | Depends::API_LIST)
         })

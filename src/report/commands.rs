@@ -10,9 +10,8 @@ use crate::support::{shell_line, without_flag};
 pub fn reproductions(report: &Report) -> Vec<String> {
     let failing = report.changes.iter().filter(|change| change.fails() && change.witness.is_none());
     let changes = failing.map(|change| (&change.chart, change.cells.first(), false));
-    let findings = report.findings.iter().filter(|finding| {
-        report.fails(finding) && finding.witness.is_none() && !report.is_said_by_a_change(finding)
-    });
+    let findings =
+        report.findings.iter().filter(|finding| report.fails(finding) && finding.witness.is_none());
     let failures = changes.chain(findings.map(|finding| (&finding.chart, finding.cells.first(), true)));
     let mut commands = IndexSet::new();
     for (chart, id, is_finding) in failures {

@@ -61,14 +61,12 @@ pub fn parts(report: &Report) -> Vec<String> {
             (!workloads.is_empty()).then(|| format!("{} {verb}", count(workloads.len(), "workload"))),
         );
     }
-    let failing = || report.findings.iter().filter(|finding| report.fails(finding));
-    let (failing, listed) =
-        (failing().count(), failing().filter(|finding| !report.is_said_by_a_change(finding)).count());
+    let failing = report.findings.iter().filter(|finding| report.fails(finding)).count();
     let numbers = [
         (of_class(Class::Capacity).count(), "capacity change"),
         (of_class(Class::Other).count(), "other change"),
         (report.raw.len(), "text difference"),
-        (if lacks_cause { 0 } else { listed }, "error"),
+        (if lacks_cause { 0 } else { failing }, "error"),
         (summary.errors - failing, "accepted or preexisting error"),
         (
             report

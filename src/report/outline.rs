@@ -83,7 +83,7 @@ pub fn of(report: &Report, detail: Detail) -> Outline<'_> {
             topics.entry(topic).or_default().0.push(change);
         }
     }
-    for finding in report.findings.iter().filter(|finding| !report.is_said_by_a_change(finding)) {
+    for finding in &report.findings {
         topics.entry(Topic::of_finding(report, finding)).or_default().1.push(finding);
     }
     let [preexisting, versions] = [Topic::Preexisting, Topic::Version]

@@ -97,7 +97,10 @@ impl Examiner<'_> {
 
         let mut accepted = AcceptedChanges::open(target)?;
         let stores_no_digest = settings.command == Command::Accept && has_private_inputs(plan)?;
-        let guessed = target.cells.iter().filter(|cell| cell.case.is_guessed);
+        let guessed = target
+            .cells
+            .iter()
+            .filter(|cell| cell.case.is_guessed || target.needed.contains_key(&cell.case.name));
         let finisher = Finisher {
             matrix: &target.matrix,
             rendered_below: &target.rendered_below,

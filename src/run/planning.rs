@@ -9,6 +9,7 @@ use crate::config::{Command, Settings, Severities};
 use crate::model::{Finding, Report};
 use crate::render::{self, Plan};
 use crate::targets::{Followed, Releases, Target, left_out, select};
+use crate::values::needed;
 
 /// Finds the targets, loads both sides of each, and groups their cells. The report says what is left out.
 pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
@@ -61,7 +62,17 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
 }
 
 fn plan_each(loaded: Vec<(Target, Releases)>, settings: &Settings, tools: &Tools) -> Result<Vec<Plan>> {
-    let plan = |(target, releases)| Plan::new(target, releases, &settings.selection, &tools.runs);
+    let plan = |(target, releases)| {
+        let plan = Plan::new(target, releases, &settings.selection, &tools.runs)?;
+        let needed =
+            if settings.command.compares() { needed::find(&plan, &tools.runs)? } else { Default::default() };
+        match needed.is_empty() {
+            true => Ok(plan),
+            false => {
+                Plan::new(Target { needed, ..plan.target }, plan.releases, &settings.selection, &tools.runs)
+            }
+        }
+    };
     loaded.into_par_iter().map(plan).collect()
 }
 

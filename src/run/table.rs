@@ -10,7 +10,7 @@ use tracing::debug;
 use crate::checks::{
     Check, Decide, Installer, Renders, Validation, Validator, changes, claimed_apis, conflicts, deployed,
     driver, duplicates, expectations, gaps, hazards, idle_selectors, immutable, lint, lookups, not_compared,
-    one_sided, placement, release_size, render_failures, snapshots, unstable,
+    one_sided, placement, release_size, render_failures, snapshots, unstable, without_cluster,
 };
 use crate::config::{Command, Matrix, Selection};
 use crate::findings::{Results, failure_finding};
@@ -21,7 +21,8 @@ use crate::support::Cache;
 use crate::template::ChangedLines;
 use crate::values::proving::{self, Proving};
 use crate::values::{
-    Reused, changed_lines, coverage, explore, ignored as ignored_values, reused as reuse_values, wiring,
+    Reused, changed_lines, coverage, explore, ignored as ignored_values, needed, reused as reuse_values,
+    wiring,
 };
 
 /// What the rows of the table pick from, each handing its check only what that needs.
@@ -60,6 +61,8 @@ const ALL: &[Command] = &[
 ];
 const GATE: &[Command] = &[Command::Check, Command::Accept];
 const COMPARING: &[Command] = &[Command::Check, Command::Accept, Command::Diff, Command::RawDiff];
+const SEARCHING: &[Command] =
+    &[Command::Check, Command::Accept, Command::Diff, Command::RawDiff, Command::Wiring];
 const UPGRADING: &[Command] = &[Command::Check, Command::Accept, Command::Diff];
 const VALIDATING: &[Command] = &[Command::Check, Command::Accept, Command::Validate];
 const WIRING: &[Command] = &[Command::Check, Command::Accept, Command::Wiring];
@@ -79,10 +82,8 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     })),
     ("unreadable documents", ALL, Shape::Check(|_| Ok(Box::new(render_failures::unreadable)))),
     ("changes", COMPARING, Shape::Comparison(|_, groups| Ok(changes::collect(groups)))),
-    ("changed lines", COMPARING, Shape::Probe(|i, groups, renderer| i.once(|| i.changed_lines(groups, renderer)))),
-    ("proof", GATE, Shape::Probe(|i, groups, renderer| i.once(|| {
-        i.proving().check(groups, renderer)
-    }))),
+    ("proof and search", SEARCHING, Shape::Probe(|i, groups, renderer| i.once(|| i.prove_and_search(groups, renderer)))),
+    ("needed values", COMPARING, Shape::Comparison(|i, _| i.once(|| Ok(needed::explain(i.cells, &i.plan.target))))),
     ("line diffs", &[Command::RawDiff], Shape::Comparison(|i, groups| {
         Ok(changes::as_text(groups, i.to_hide))
     })),
@@ -107,6 +108,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     }))),
     ("host and node ports", VALIDATING, Shape::Check(|_| Ok(Box::new(conflicts::ports)))),
     ("repeats in containers", VALIDATING, Shape::Check(|i| Ok(Box::new(conflicts::Repeats(i.installer))))),
+    ("renders without a cluster", GATE, Shape::Probe(|_, groups, renderer| Ok(without_cluster::check(groups, renderer)))),
     ("release size", VALIDATING, Shape::Comparison(|i, groups| {
         release_size::check(groups, i.installer, i.cache)
     })),
@@ -151,61 +153,44 @@ impl<'a> Inputs<'a> {
         Validation::new(self.validator, &self.plan.target)
     }
 
-    /// Explores the changed lines, or only counts those that the cells run.
-    fn changed_lines(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
-        let Plan { target, releases, .. } = self.plan;
-        let changed = self.changed;
-        if !self.explores() {
-            // Nobody is reviewing the lines of a chart that was fetched, or that a release only uses.
-            if target.part_of.is_some() || releases.head.published.is_some() {
-                return Ok(Results::default());
-            }
-            return Ok(changed_lines::count(changed, &changed_lines::ran(groups, &renderer.runs.traces)));
+    /// The prover aims the search, so the two are one row.
+    fn prove_and_search(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
+        let (Plan { target, releases, .. }, matrix) = (self.plan, self.matrix());
+        let is_gate = GATE.contains(&self.command);
+        let explores =
+            COMPARING.contains(&self.command) && matrix.caller.explore.unwrap_or(matrix.explore && is_gate);
+        let proving = Proving::new(self.plan, self.changed, groups, renderer);
+        let mut results = Results::default();
+        if explores || is_gate && !matrix.wiring.is_off || self.command == Command::Wiring {
+            let explorer = explore::Explorer {
+                proving: &proving,
+                validation: &self.validation()?,
+                progress: self.progress,
+                every_rule: &|group, has_made_up_nodes| self.on_witness(group, renderer, has_made_up_nodes),
+                installer: self.installer,
+                secrets: self.secrets,
+                only_wires: !explores,
+            };
+            results = explorer.explore()?;
         }
-        self.with_explorer(renderer, |explorer| explorer.explore(groups, renderer))
-    }
-
-    fn explores(&self) -> bool {
-        self.matrix().caller.explore.unwrap_or(self.matrix().explore && GATE.contains(&self.command))
-    }
-
-    fn with_explorer(
-        &self,
-        renderer: &Renderer,
-        work: impl FnOnce(&explore::Explorer) -> Result<Results>,
-    ) -> Result<Results> {
-        work(&explore::Explorer {
-            target: &self.plan.target,
-            releases: &self.plan.releases,
-            changed: self.changed,
-            validation: &self.validation()?,
-            progress: self.progress,
-            every_rule: &|group, has_made_up_nodes| self.on_witness(group, renderer, has_made_up_nodes),
-            installer: self.installer,
-            secrets: self.secrets,
-        })
-    }
-
-    fn proving(&self) -> Proving<'a> {
-        Proving { target: &self.plan.target, releases: &self.plan.releases, changed: self.changed }
-    }
-
-    /// Replaces each doubt with what shows it: a cell, a witness of the search, or else one that the prover leads to.
-    fn settle_doubts(&self, all: &mut Results, renderer: &Renderer) -> Result<()> {
-        let has_doubts =
-            |all: &Results| all.on_lines.iter().any(|(finding, _)| finding.rule == Rule::Unproved);
-        if has_doubts(all) {
-            proving::drop_what_is_shown(all, &proving::shown_in(self.cells, renderer)?);
+        // Nobody is reviewing the lines of a chart that was fetched, or that a release only uses.
+        if !explores
+            && COMPARING.contains(&self.command)
+            && target.part_of.is_none()
+            && releases.head.published.is_none()
+        {
+            results.merge(changed_lines::count(
+                self.changed,
+                &changed_lines::ran(groups, &renderer.runs.traces),
+            ));
         }
-        if has_doubts(all) && self.explores() {
-            let leads = self.proving().leads(self.cells, renderer)?;
-            let mut shown =
-                self.with_explorer(renderer, |explorer| explorer.follow(leads, self.cells, renderer))?;
-            proving::keep_what_shows_a_doubt(&mut shown, all);
-            all.merge(shown);
-            proving::drop_what_is_shown(all, &[]);
+        if is_gate {
+            results.merge(proving.check()?);
         }
-        Ok(())
+        if results.on_lines.iter().any(|(finding, _)| finding.rule == Rule::Unproved) {
+            proving::drop_what_is_shown(&mut results, &proving::shown_in(groups, renderer)?);
+        }
+        Ok(results)
     }
 
     fn on_witness(
@@ -266,7 +251,7 @@ fn run_rows(
 
 pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Result<Results> {
     let mut all = run_rows(inputs, groups, renderer, &|_| true)?;
-    inputs.settle_doubts(&mut all, renderer)?;
+
     deployed::revise(&mut all, groups, &inputs.plan.target, &inputs.plan.releases);
     ignored_values::say_once(&mut all.on_lines);
     if renderer.trust == Trust::Lost {

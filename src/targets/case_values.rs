@@ -119,7 +119,7 @@ impl<'a> ValuesReader<'a> {
 
     pub fn read(&mut self, case: &ExpandedCase) -> Result<CaseValues> {
         let has_baseline = self.target.before.side().is_some();
-        let Stacked { head: own, mut before, mut edited, missing, has_new_files, keeps_something } =
+        let Stacked { head: mut own, mut before, mut edited, missing, has_new_files, keeps_something } =
             self.stack(case, has_baseline)?;
         let comparison = match has_baseline {
             _ if case.fails.is_some() => Comparison::MustFail,
@@ -135,10 +135,16 @@ impl<'a> ValuesReader<'a> {
         if let Some(old) = self.cases_before.get(&case.name).filter(|_| uses_own) {
             before = self.as_the_baseline_had_it(old)?;
         }
-        let compared = (has_baseline && comparison != Comparison::MustFail).then(|| {
+        let mut compared = (has_baseline && comparison != Comparison::MustFail).then(|| {
             let is_own = uses_own || before.digest() == own.digest();
             Pair { head: if is_own { own.clone() } else { before.clone() }, base: before }
         });
+        if let Some((needed, Pair { base, head })) = self.target.needed.get(&case.name).zip(compared.as_mut())
+        {
+            for values in [base, head].into_iter().chain(needed.failure.is_some().then_some(&mut own)) {
+                values.push_settings(&needed.settings);
+            }
+        }
         let is_compared = comparison == Comparison::Compared;
         let fallbacks = match &compared {
             Some(pair) if is_compared => self.fallbacks(case, &pair.base)?,

@@ -20,4 +20,4 @@ pub use find::paths::charts_below;
 pub use find::{left_out, select};
 pub use lines::{Locator, line_in_message};
 pub use releases::Releases;
-pub use target::Target;
+pub use target::{Needed, Target};

@@ -50,6 +50,7 @@ impl Target {
             is_wanted: true,
             is_unlisted: false,
             loosened: Vec::new(),
+            needed: Default::default(),
             rendered_below: Arc::default(),
             name,
             source,

@@ -1,7 +1,7 @@
 //! A matrix with its cells and the trees of both sides, before anything is rendered.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,11 +9,12 @@ use anyhow::{Result, anyhow, bail};
 
 use super::before::Before;
 use super::find::paths::Missing;
-use crate::config::{Cell, Command, Files, Matrix, Settings};
+use crate::config::{Cell, Command, Files, Matrix, Setting, Settings};
 use crate::gitops::Deployment;
 use crate::manifest::{BUILT_IN, Reader};
 use crate::sources::{HeadFiles, Source, Tree, Values, Workspace, accepted_files, versions};
 use crate::support::{Digest, Pair, absolute, current_folder, slashed};
+use crate::tools::Failure;
 
 pub struct Target {
     /// Unique within the run.
@@ -43,6 +44,16 @@ pub struct Target {
     pub is_unlisted: bool,
     /// The ways in which its matrix lets more through than the baseline's.
     pub loosened: Vec<String>,
+    /// By the name of each case that the baseline does not render as it is.
+    pub needed: BTreeMap<String, Needed>,
+}
+
+/// What a case is given so that it renders.
+pub struct Needed {
+    pub settings: Vec<Setting>,
+    /// Why the head does not render without them either. If it does, only the comparison gets them.
+    pub failure: Option<Failure>,
+    pub is_on_purpose: bool,
 }
 
 pub struct PartOf {
@@ -93,6 +104,7 @@ impl Target {
             is_among_flux: false,
             is_unlisted: false,
             loosened: Vec::new(),
+            needed: BTreeMap::new(),
             rendered_below: Arc::default(),
         })
     }

@@ -16,11 +16,11 @@ mod trace;
 mod tests;
 
 pub use chart::changed::{ChangedLine, ChangedLines};
-pub use chart::graph::Graph;
-pub use chart::program::{ChartPart, File, Program, Tracer};
+
+pub use chart::program::{ChartPart, File, Program, Tracer, without_chart};
 pub use eval::chart_values::known_as;
 pub use eval::objects::Inputs;
 pub use eval::run::Prepared;
 pub use eval::standalone::evaluate;
-pub use functions::certificate_arguments;
+pub use functions::{Wish, certificate_arguments, wishes};
 pub use trace::{Depends, Place, Stop, TemplateTrace, Trace, ValuePath};

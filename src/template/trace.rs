@@ -92,6 +92,8 @@ pub struct Log {
     pub revisions: Vec<Place>,
     /// What it read through `.Files`.
     pub files: BTreeSet<(Place, u32)>,
+    /// Whether it stopped on purpose, with `fail` or `required`.
+    pub refuses: bool,
     /// The following are kept only in a detailed trace.
     pub reads: Vec<Read>,
     pub uses: Vec<Use>,
@@ -169,6 +171,10 @@ impl Trace {
     /// Whether a part of the chart is switched on, as far as the trace got.
     pub fn is_enabled(&self, part: usize) -> bool {
         self.enabled.get(part) != Some(&false)
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.logs().last().is_some_and(|log| log.refuses)
     }
 
     pub fn logs(&self) -> impl Iterator<Item = &Log> {

@@ -63,12 +63,13 @@ budget! {
     patience: 120 "further inputs for a template that is seen to move pods",
     new_inputs: 60 "inputs with a value that only the head has, which can give only warnings",
     starts: 4 "cells that a search starts from",
-    values_tried_alone: 64 "plainly printed values that are each tried alone, and not in batches",
+
     whole_traces: 24 "inputs traced through the whole chart, for a template that changes shared maps",
     spares: 3 "inputs kept for one change, in case the whole chart or helm refuses the first",
     last_reads: 6 "values read before a failure, among which its cause is looked for",
     prunings: 40 "parts of its contents that a witness is tried without",
-    repairs: 6 "demands of the chart that are met for one witness",
+    contents_to_repair: 5 "contents for each of those",
+ repairs: 12 "demands of the chart that are met for one witness",
     tries_to_repair: 24 "settings tried for one such demand",
     effects: 5 "effects on one scheduling field",
     witnesses_of_warnings: 3 "witnesses for warnings",
@@ -80,5 +81,7 @@ budget! {
     dropped_keys: 80 "keys that the head no longer reads",
     values_in_a_key: 8 "values inside one such key",
     contents_of_a_value: 3 "contents for one such value",
+    schema_trials: 40 "values that a changed schema refuses, and that are tried on the baseline",
+    schema_witnesses: 5 "witnesses for those",
     overruled_values: 12 "values that are tested for being overruled",
 }

@@ -1,8 +1,7 @@
-//! Looks for values under which the two sides differ although the cells agree. The tracer proposes,
-//! and nothing is reported until helm has rendered it. `docs/exploration.md` has the rules.
+//! Looks for values under which the two sides differ although the cells agree. The prover aims, the tracer proposes,
+//! and nothing fails a run until helm has rendered it. `docs/exploration.md` has the rules.
 
-use std::collections::HashSet;
-
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,96 +10,79 @@ use rayon::prelude::*;
 use tracing::{debug, info};
 
 use super::budget::LEAST_INPUTS;
-use super::catalog::examples::ExampleValues;
 use super::changed_lines;
 use super::judge::confirm::confirm;
 use super::judge::witnesses::Proposed;
-use super::judge::{EveryRule, Judge, dropped, starts, witnesses};
+use super::judge::{EveryRule, Judge, dropped, refused, starts, witnesses};
+use super::proving::Proving;
 use super::reused::Reused;
-use super::search::aim::{Aim, TemplateGroup};
+use super::search::aim::{Aim, Edited, aims};
 use super::search::found::Found;
 use super::search::input::Input;
 use super::search::key::Key;
 use super::search::observer::Observer;
 use super::search::space::Space;
-use super::search::{self, aim, unexercised};
+use super::search::{self, unexercised};
 use crate::checks::{Installer, Updates, Validation};
+use crate::diff::edits;
 use crate::findings::{Results, What};
 use crate::noise::Secrets;
-use crate::proof::Lead;
-use crate::render::{CellGroup, Renderer, Trust};
+use crate::proof::Keys;
+use crate::render::Trust;
 use crate::sources::Chart;
 use crate::support::{Digest, Pair, cache, count};
-use crate::targets::{Releases, Target};
-use crate::template::ChangedLines;
 
 pub struct Explorer<'a> {
-    pub target: &'a Target,
-    pub releases: &'a Releases,
-    pub changed: &'a ChangedLines,
+    pub proving: &'a Proving<'a>,
     pub validation: &'a Validation<'a>,
     pub progress: &'a ProgressBar,
-
     pub installer: Installer<'a>,
     pub secrets: &'a Secrets,
     pub every_rule: EveryRule<'a>,
+    /// Whether to follow only the scheduling values, for wires that are lost or new.
+    pub only_wires: bool,
 }
 
 impl Explorer<'_> {
-    pub fn explore(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
-        let mut results = Results::default();
-        let differing = self.releases.both_charts().filter(|charts| charts.base.digest != charts.head.digest);
-        let Some(charts) = differing else { return Ok(results) };
-        let mut ran = changed_lines::ran(groups, &renderer.runs.traces);
-        let programs = charts.map(|chart| renderer.runs.traces.program(chart));
-        let defaults = charts.map(|chart| chart.defaults());
-        let (aims, targets) = aim::aim(programs.map(Arc::as_ref), self.changed, defaults);
-        let judge = if targets.is_empty() { None } else { self.judge(groups, renderer, charts.base, aims)? };
-        if let Some(judge) = judge {
-            let reused = Reused::new(self.releases, self.validation);
-            let proposed = self.proposed(&judge, &targets, charts.head, &reused)?;
+    pub fn explore(&self) -> Result<Results> {
+        let Proving { releases, changed, groups, renderer, .. } = *self.proving;
+        let differs = |charts: &Pair<&Chart>| {
+            charts.base.digest != charts.head.digest || self.proving.has_other_post_renderer()
+        };
+        let Some(charts) = releases.both_charts().filter(differs) else { return Ok(Results::default()) };
+        let (mut results, mut ran) = (Results::default(), changed_lines::ran(groups, &renderer.runs.traces));
+        if let Some(judge) = self.judge()? {
+            let reused = Reused::new(releases, self.validation);
+            let proposed = self.proposed(&judge, charts, &reused)?;
             ran.base.extend(&proposed.ran[0]);
             ran.head.extend(&proposed.ran[1]);
             results = self.report(&judge, &proposed, &reused)?;
         }
-
-        let idle = changed_lines::idle(self.changed, &ran);
-        results.merge(changed_lines::count(self.changed, &ran));
+        if self.only_wires {
+            return Ok(results);
+        }
+        results.merge(changed_lines::count(changed, &ran));
+        let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let was_tried = groups.iter().any(|group| group.first().compared().is_some());
-        for line in idle.filter(|_| was_tried) {
+        for line in changed_lines::idle(changed, &ran).filter(|_| was_tried) {
             let finding = unexercised::finding(line, programs.map(Arc::as_ref), &ran);
             results.on_lines.push((finding, line.is_removed));
         }
         Ok(results)
     }
 
-    /// Has helm show what the prover's leads do to scheduling.
-    pub fn follow(&self, leads: Vec<Lead>, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
-        debug!("the doubts of {} lead to {leads:?}", self.target.name);
-        let baseline = self.releases.both_charts().map(|charts| charts.base).filter(|_| !leads.is_empty());
-        let Some(baseline) = baseline else { return Ok(Results::default()) };
-        let Some(judge) = self.judge(groups, renderer, baseline, Pair::default())? else {
-            return Ok(Results::default());
-        };
-        let inputs =
-            leads.into_iter().map(Input::from).filter(|input| renderer.upgrades || !input.is_upgrade);
-        let proposed = witnesses::among(&judge, &Vec::from_iter(inputs), &shown_by_cells(&judge));
-        self.report(&judge, &proposed, &Reused::new(self.releases, self.validation))
-    }
-
     /// `None` if there is no cell to start from.
-    fn judge<'j>(
-        &'j self,
-        groups: &'j [CellGroup],
-        renderer: &'j Renderer,
-        baseline: &Chart,
-        aims: Pair<Aim>,
-    ) -> Result<Option<Judge<'j>>> {
+    fn judge(&self) -> Result<Option<Judge<'_>>> {
+        let Proving { changed, groups, renderer, .. } = *self.proving;
         let (cells, traced) = starts(groups, renderer);
-        let Some((first, (tree, _))) = traced.first().zip(self.target.before.side()) else { return Ok(None) };
+        let Some(first) = traced.first() else { return Ok(None) };
         let render = renderer.once(&first.head.request)?.unwrap_or_default();
+        let edited = Edited::both(first.map(|side| &*side.program), changed);
+        let mut space = Space::new(traced, edited, self.proving.examples(), renderer.upgrades);
+        space.only_wires = self.only_wires;
+        space.is_blind = renderer.trust == Trust::Lost || self.proving.has_other_post_renderer();
         Ok(Some(Judge {
-            space: Space::new(traced, aims, ExampleValues::of(baseline, tree)?, renderer.upgrades),
+            space,
             cells,
             crds: render.resources().filter(|one| one.is("CustomResourceDefinition")).cloned().collect(),
             renderer,
@@ -115,7 +97,7 @@ impl Explorer<'_> {
     /// Has helm render the proposal, and names what was left unconfirmed.
     fn report(&self, judge: &Judge, proposed: &Proposed, reused: &Reused) -> Result<Results> {
         for limit in &proposed.limits_reached {
-            info!("the search of {} reached its limit of {limit}", self.target.name);
+            info!("the search of {} reached its limit of {limit}", self.proving.target.name);
         }
         let renderer = judge.renderer;
         let confirmed = proposed.inputs.par_iter().map(|(input, keys)| confirm(judge, input, keys));
@@ -123,6 +105,7 @@ impl Explorer<'_> {
         for one in confirmed.collect::<Result<Vec<_>>>()? {
             results.merge(one);
         }
+        results.add(proposed.new_wires.clone(), &[]);
         if renderer.trust != Trust::Lost {
             results.on_lines.extend(proposed.dropped.iter().map(|finding| (finding.clone(), true)));
             results
@@ -148,69 +131,71 @@ impl Explorer<'_> {
         Ok(results)
     }
 
-    fn proposed(
-        &self,
-        judge: &Judge,
-        targets: &[TemplateGroup],
-        head: &Chart,
-        reused: &Reused,
-    ) -> Result<Proposed> {
-        let runs = judge.renderer.runs;
-        let key = self.cache_key(judge)?;
+    fn proposed(&self, judge: &Judge, charts: Pair<&Chart>, reused: &Reused) -> Result<Proposed> {
+        let (runs, key) = (judge.renderer.runs, self.cache_key(judge)?);
         if let Some(known) = runs.cache.get_json("what exploration proposes", key) {
             return Ok(known);
         }
-        let found = self.search_each(judge, targets);
+        let aims = self.aims(judge, charts);
+        let found = self.search_each(judge, &aims);
         let has_candidates = found.iter().any(|(_, found)| !found.candidates.is_empty());
         let known = if has_candidates { shown_by_cells(judge) } else { HashSet::new() };
         let searches = Vec::from_iter(found.iter().map(|(_, found)| found));
         let (mut proposed, dropped) = rayon::join(
-            || witnesses::propose(judge, &found, &known, &self.target.matrix.fail_on),
-            || dropped::find(judge, head, self.changed, &searches),
+            || witnesses::propose(judge, &found, &known, &self.proving.target.matrix.fail_on),
+            || (!self.only_wires).then(|| dropped::find(judge, charts.head, self.proving.changed, &searches)),
         );
-        (proposed.dropped, proposed.more_dropped) = dropped;
+        (proposed.dropped, proposed.more_dropped) = dropped.unwrap_or_default();
+        if refused::have_other_schemas(charts) {
+            refused::propose(judge, charts).into_iter().for_each(|(input, key)| proposed.add(input, &key));
+        }
         proposed.breaks_reuse = witnesses::breaking_reuse(judge, &found, reused);
-        let (templates, inputs) = (count(targets.len(), "template"), count(proposed.inputs.len(), "input"));
+        let (templates, inputs) = (count(aims.len(), "template"), count(proposed.inputs.len(), "input"));
         info!("explored {templates}, and has helm render {inputs}");
         proposed.limits_reached = judge.budget.reached();
         runs.cache.put(key, &serde_json::to_vec(&proposed)?);
         Ok(proposed)
     }
 
+    fn aims(&self, judge: &Judge, charts: Pair<&Chart>) -> Vec<Aim> {
+        let mut differing = self.proving.differing(charts, &|knob, uses| judge.contents(knob, uses));
+        for template in differing.values_mut().filter(|one| judge.is_blind && one.prints.base.has_pod) {
+            (template.is_unread, template.has_doubts) = (true, true);
+        }
+        let defaults = edits(charts.base.defaults(), charts.head.defaults(), &|_, _| true);
+        let defaults = BTreeSet::from_iter(defaults.iter().map(|edit| Keys::from(&edit.path)));
+        aims(judge.starts[0].traced.map(|side| &*side.program), &judge.edited, differing, &defaults)
+    }
+
     fn cache_key(&self, judge: &Judge) -> Result<Digest> {
-        let matrix = &self.target.matrix;
+        let matrix = &self.proving.target.matrix;
         let traces = judge.starts.iter().flat_map(|start| [&start.traced.base, &start.traced.head]);
-        let settings = format!("explore {} {} {:?}", cache::build(), matrix.digest(), matrix.fail_on);
+        let modes = (self.only_wires, judge.is_blind, &matrix.fail_on);
         Ok(Digest::of(traces.map(|traced| traced.request.digest()).chain([
-            Digest::of([settings]),
+            Digest::of([format!("explore {} {} {modes:?}", cache::build(), matrix.digest())]),
             judge.renderer.runs.helm.installed()?.digest,
             judge.examples.digest(),
             self.validation.digest(),
         ])))
     }
 
-    /// Divides the budget among the targets, and searches each.
-    fn search_each<'t>(
-        &self,
-        judge: &Judge,
-        targets: &'t [TemplateGroup],
-    ) -> Vec<(&'t TemplateGroup, Found)> {
+    /// Divides the budget among the aims, and searches each.
+    fn search_each<'t>(&self, judge: &Judge, aims: &'t [Aim]) -> Vec<(&'t Aim, Found)> {
         // Pods are what the gate is about, and an edit can do more than a new default.
-        let weight =
-            |target: &TemplateGroup| if target.has_pod { 4 } else { 1 } * if target.is_edited { 4 } else { 1 };
-        let total: usize = targets.iter().map(weight).sum();
-        self.progress.inc_length(targets.len() as u64);
-        let search = |target: &'t TemplateGroup| {
+        let weight = |aim: &Aim| if aim.has_pod { 4 } else { 1 } * if aim.is_edited || aim.terms.has_doubts { 4 } else { 1 };
+        let total: usize = aims.iter().map(weight).sum();
+        self.progress.inc_length(aims.len() as u64);
+        let search = |aim: &'t Aim| {
             let limits = &judge.budget;
-            let most = limits.inputs_of_a_template.most * weight(target) / 16;
-            let budget = (limits.inputs.most * weight(target) / total).min(most).max(LEAST_INPUTS);
-            let found = search::search(judge, judge, target, budget);
-            let keys = found.candidates.keys();
-            debug!("explored {:?} with up to {budget} inputs: {keys:?}", target.templates);
+            let most = limits.inputs_of_a_template.most * weight(aim) / 16;
+            let budget = (limits.inputs.most * weight(aim) / total).min(most).max(LEAST_INPUTS);
+            debug!("{:?} differs so: {:?}", aim.templates, aim.terms);
+            let found = search::search(judge, judge, aim, budget);
+            debug!("{:?} shows {:?}", aim.templates, found.candidates.keys());
             self.progress.inc(1);
-            (target, found)
+            (aim, found)
         };
-        targets.par_iter().with_max_len(1).map(search).collect()
+        aims.par_iter().with_max_len(1).map(search).collect()
     }
 }
 

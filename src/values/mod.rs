@@ -8,6 +8,7 @@ pub mod coverage;
 pub mod explore;
 pub mod ignored;
 mod judge;
+pub mod needed;
 pub mod proving;
 pub mod reused;
 mod search;

@@ -6,3 +6,4 @@ pub mod hazards;
 pub mod immutable;
 pub mod lookups;
 pub mod revisions;
+pub mod without_cluster;

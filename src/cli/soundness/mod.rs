@@ -92,7 +92,7 @@ fn ask(programs: Pair<&Program>, cells: &Pair<Vec<Traced>>) -> Answer {
         sides,
         examples: &[],
         declared: &[],
-        samples: None,
+        contents: None,
         oldest_minor: *BUILT_IN.start(),
         wants_every_class: false,
         wants_slices: true,

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::manifest::{FieldPath, POD_FIELDS, is_set, lookup};
 use crate::support::Digest;
-use crate::template::{Graph, Place, Program};
+use crate::template::{Place, Program};
 
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$[A-Za-z]\w*").expect("a valid pattern"));
 static VALUE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\.Values\.([\w.]+)").expect("a valid pattern"));
@@ -20,31 +20,29 @@ pub fn of_field(program: &Program, template: &str, field: &FieldPath) -> String 
     let Some((file, _)) = program.files().find(|(_, file)| file.name == template) else {
         return String::new();
     };
-    let graph = Graph::new(program);
-    let reached = graph.reached_from(file);
+    let reached = program.reached_from(file);
     let keys = field.keys();
     let scheduling = keys.iter().find(|key| POD_FIELDS.contains(key)).map(|key| key.to_lowercase());
     let key = format!("{}:", keys.last().unwrap_or(&"kind"));
     let names_it = |place: &Place| match &scheduling {
-        Some(name) => graph.text_at(*place).to_lowercase().contains(name),
-        None => graph.text_at(*place).trim_start_matches([' ', '-']).starts_with(&key),
+        Some(name) => program.text_at(*place).to_lowercase().contains(name),
+        None => program.text_at(*place).trim_start_matches([' ', '-']).starts_with(&key),
     };
-    let named = graph.lines(&reached).into_iter().filter(names_it);
-    digest(&graph, &reached, named.flat_map(|place| with_block(&graph, place)).collect())
+    let named = program.lines_of(&reached).into_iter().filter(names_it);
+    digest(program, &reached, named.flat_map(|place| with_block(program, place)).collect())
 }
 
 /// The same for the line at which a template fails.
 pub fn of_line(program: &Program, template: u32, line: Place) -> String {
-    let graph = Graph::new(program);
-    digest(&graph, &graph.reached_from(template), [line].into())
+    digest(program, &program.reached_from(template), [line].into())
 }
 
 /// The line, and what is printed below its key.
-fn with_block(graph: &Graph, first: Place) -> Vec<Place> {
+fn with_block(program: &Program, first: Place) -> Vec<Place> {
     let indent = |text: &str| text.len() - text.trim_start().len();
-    let own = graph.text_at(first);
+    let own = program.text_at(first);
     let is_inside = |place: &Place| {
-        let text = graph.text_at(*place);
+        let text = program.text_at(*place);
         let is_item = indent(text) == indent(own) && text.trim_start().starts_with("- ");
         own.trim_end().ends_with(':')
             && (indent(text) > indent(own)
@@ -54,33 +52,37 @@ fn with_block(graph: &Graph, first: Place) -> Vec<Place> {
     let mut block =
         Vec::from_iter((first.line + 1..).map(|line| Place { line, ..first }).take_while(is_inside));
     // What opens after the last printed line belongs to the next key.
-    while block.pop_if(|last| CONTROL.is_match(graph.text_at(*last))).is_some() {}
+    while block.pop_if(|last| CONTROL.is_match(program.text_at(*last))).is_some() {}
     block.push(first);
     block
 }
 
 /// Adds the guards of the lines, the helpers that they call and what gives their variables, until nothing is new.
-fn digest(graph: &Graph, reached: &HashSet<u32>, mut lines: BTreeSet<Place>) -> String {
+fn digest(program: &Program, reached: &HashSet<u32>, mut lines: BTreeSet<Place>) -> String {
     let on = |lines: &BTreeSet<Place>| -> HashSet<u32> {
-        reached.iter().copied().filter(|one| graph.places(*one).any(|place| lines.contains(&place))).collect()
+        reached
+            .iter()
+            .copied()
+            .filter(|one| program.places(*one).any(|place| lines.contains(&place)))
+            .collect()
     };
     // A call that only leads to a line brings no more of its helper.
     let mut whole = lines.clone();
     loop {
         let known = (lines.len(), whole.len());
-        let called = graph.lines(&graph.called_by(&on(&whole)));
+        let called = program.lines_of(&program.helpers_of(on(&whole)));
         let way =
-            graph.way_to(&on(&lines)).0.into_iter().map(|(one, _)| one).filter(|one| reached.contains(one));
+            program.way_to(&on(&lines)).into_iter().map(|(one, _)| one).filter(|one| reached.contains(one));
         let (calls, guards): (HashSet<u32>, HashSet<u32>) =
-            way.partition(|one| graph.places(*one).all(|place| !CONTROL.is_match(graph.text_at(place))));
+            way.partition(|one| program.places(*one).all(|place| !CONTROL.is_match(program.text_at(place))));
         let variables: HashSet<(u32, &str)> = lines
             .iter()
             .flat_map(|place| {
-                VARIABLE.find_iter(graph.text_at(*place)).map(|name| (place.file, name.as_str()))
+                VARIABLE.find_iter(program.text_at(*place)).map(|name| (place.file, name.as_str()))
             })
             .collect();
-        let assigned = graph.lines(reached).into_iter().filter(|place| {
-            let text = graph.text_at(*place);
+        let assigned = program.lines_of(reached).into_iter().filter(|place| {
+            let text = program.text_at(*place);
             VARIABLE.find_iter(text).any(|name| {
                 let is_written = text[name.end()..].trim_start().starts_with([':', '=', ','])
                     || ["set ", "merge ", "Overwrite "]
@@ -89,8 +91,8 @@ fn digest(graph: &Graph, reached: &HashSet<u32>, mut lines: BTreeSet<Place>) -> 
                 is_written && name.as_str() != "$_" && variables.contains(&(place.file, name.as_str()))
             })
         });
-        whole.extend(assigned.chain(called).chain(graph.lines(&guards)));
-        lines.extend(graph.lines(&calls).into_iter().chain(whole.iter().copied()));
+        whole.extend(assigned.chain(called).chain(program.lines_of(&guards)));
+        lines.extend(program.lines_of(&calls).into_iter().chain(whole.iter().copied()));
         if known == (lines.len(), whole.len()) {
             break;
         }
@@ -98,20 +100,20 @@ fn digest(graph: &Graph, reached: &HashSet<u32>, mut lines: BTreeSet<Place>) -> 
     // With its guards, since an `end` or an `else` that moves changes no other line.
     let mut described = Vec::new();
     for statement in BTreeSet::from_iter(on(&lines)) {
-        let guards = std::iter::successors(graph.parent(statement), |(inner, _)| graph.parent(*inner));
+        let guards = program.branches_around(statement);
         let guards = Vec::from_iter(guards.map(|(guard, taken)| {
-            (graph.places(guard).next().map(|place| graph.text_at(place).trim()), taken)
+            (program.places(guard).next().map(|place| program.text_at(place).trim()), taken)
         }));
-        let own = graph.places(statement).filter(|place| lines.contains(place));
-        described.extend(own.map(|place| format!("{guards:?}{}", graph.text_at(place).trim())));
+        let own = program.places(statement).filter(|place| lines.contains(place));
+        described.extend(own.map(|place| format!("{guards:?}{}", program.text_at(place).trim())));
     }
     described.dedup();
     // A guard may compare with a default. What a map holds shows in the change itself.
     for place in &lines {
-        let part = &graph.program.parts[graph.program.file(place.file).part];
-        for found in VALUE.captures_iter(graph.text_at(*place)) {
+        let part = &program.parts[program.file(place.file).part];
+        for found in VALUE.captures_iter(program.text_at(*place)) {
             let keys = Vec::from_iter(found[1].split('.').map(str::to_owned));
-            let from_top = lookup(lookup(&graph.program.parts[0].values, &part.scope), &keys);
+            let from_top = lookup(lookup(&program.parts[0].values, &part.scope), &keys);
             let defaults =
                 [lookup(&part.values, &keys), from_top].into_iter().filter(|value| !value.is_object());
             described.extend(

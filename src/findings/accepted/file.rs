@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::config::Cell;
 use crate::manifest::{FieldPath, POD_FIELDS, emit, yaml};
-use crate::model::{Change, Finding, Witness};
+use crate::model::{Change, Finding, Rule, Witness};
 use crate::noise::{Secrets, digested, is_same_but_for_digests};
 use crate::support::Digest;
 
@@ -147,6 +147,19 @@ impl Entry {
                     == (&other.cause, &other.witness, &other.decided_by)
             }
         }
+    }
+
+    /// An entry of format 1 for a lost wire accepts what a witness shows of that field, or leaves in doubt.
+    pub fn is_lost_wire_of(&self, other: &Subject) -> bool {
+        let own = &self.subject;
+        let is_field = |field: &&str| {
+            own.message.contains(&format!(" {field}"))
+                && (other.path.contains(field) || other.message.contains(&format!(" {field}")))
+        };
+        self.is_of_format_1
+            && (&own.what, &own.resource) == (&Rule::LostWiring.to_string(), &other.resource)
+            && (other.witness.is_some() || other.what == Rule::Unproved.to_string())
+            && POD_FIELDS.iter().any(is_field)
     }
 
     pub fn applies_to(&self, cell: &Cell) -> bool {

@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::config::Cell;
-use crate::model::Rule;
+
 use crate::noise::Secrets;
 use crate::sources::{ACCEPTED_SUFFIX, Tree, accepted_files};
 use crate::support::{Digest, count, shown, write_atomically};
@@ -58,13 +58,6 @@ impl<'a> AcceptedChanges<'a> {
         Ok(Self { target, cells, live, pending: IndexMap::new(), has_outdated: false })
     }
 
-    /// In format 1, an entry for a lost wire also accepts the change that a witness shows of it.
-    pub fn has_lost_wire_of_format_1(&self) -> bool {
-        self.live
-            .iter()
-            .any(|entry| entry.is_of_format_1 && entry.subject.what == Rule::LostWiring.to_string())
-    }
-
     /// Splits cells by the reason for which the subject is accepted in them, if it is.
     /// There is no subject for what cannot be accepted.
     pub fn split(
@@ -77,8 +70,8 @@ impl<'a> AcceptedChanges<'a> {
         let (matching, outdated): (Vec<&Entry>, Vec<&Entry>) = self
             .live
             .iter()
-            .filter(|entry| entry.subject.has_effect_of(&subject, secrets))
-            .partition(|entry| entry.has_cause_of(&subject, secrets));
+            .filter(|entry| entry.is_lost_wire_of(&subject) || entry.subject.has_effect_of(&subject, secrets))
+            .partition(|entry| entry.is_lost_wire_of(&subject) || entry.has_cause_of(&subject, secrets));
         let reason_in = |id: Option<&String>| {
             let cell = id.and_then(|id| self.cells.get(id.as_str()).copied());
             let found = matching.iter().find(|entry| cell.is_none_or(|cell| entry.applies_to(cell)));

@@ -28,6 +28,8 @@ pub struct Printed {
     pub is_enabled: Guard,
     /// Or why it cannot be read.
     pub text: Result<Term, String>,
+    /// Which of the refusals are its own.
+    pub refusals: std::ops::Range<usize>,
 }
 
 /// `values` is the top of this side's values.
@@ -192,7 +194,12 @@ impl<'a> Runner<'_, 'a> {
         let (terms, file) = (self.terms, self.program.file(number));
         let is_enabled = self.enabled[file.part];
         let Some(parsed) = file.parsed() else {
-            return Printed { file: number, is_enabled, text: Err("it does not parse".into()) };
+            return Printed {
+                file: number,
+                is_enabled,
+                text: Err("it does not parse".into()),
+                refusals: 0..0,
+            };
         };
         let template = terms.map(
             MapType::Any,
@@ -231,6 +238,6 @@ impl<'a> Runner<'_, 'a> {
                 self.scramble(top, everything);
             }
         }
-        Printed { file: number, is_enabled, text: ran.map(|_| text) }
+        Printed { file: number, is_enabled, text: ran.map(|_| text), refusals: refused..self.refusals.len() }
     }
 }

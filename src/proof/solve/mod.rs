@@ -1,37 +1,41 @@
-//! Looks for inputs under which a doubt comes true. It only proposes: the tracer and helm say what they show.
+//! Looks for inputs under which a condition holds, and two terms have other values. It only proposes: the tracer and
+//! helm say what they show.
 //!
-//! Each condition under which the comparison failed is a goal. From the first cell it changes one thing at a time,
-//! and goes on from whatever brings the goal nearer, until the two terms have other values.
+//! From the first cell it changes one thing at a time, and goes on from whatever brings the goal nearer.
 
-mod contents;
 mod knobs;
+mod uses;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 use serde_json::Value as Json;
 
-use super::replay::with_input;
+use super::replay::{in_first_cell, with_input};
 use super::term::{Guard, Interpreter, Term, Terms};
-use super::{Question, Side, explain};
+use super::{Contents, Side, explain};
 use crate::manifest::values::file_with;
 use crate::support::{Pair, Phase, parse_version};
 use crate::template::Inputs;
-use contents::Contents;
 pub use knobs::Knob;
 use knobs::Knobs;
+pub use uses::Uses;
 
-/// How many inputs are tried for one goal, and for one chart.
-const TRIES_OF_A_GOAL: usize = 120;
-const TRIES_OF_A_CHART: usize = 900;
+/// How many inputs are tried for one goal with two terms, for one without, and for one chart.
+const TRIES_OF_A_DOUBT: usize = 120;
+const TRIES_OF_A_PLACE: usize = 30;
+const TRIES_OF_A_CHART: usize = 1500;
 /// How many knobs get their first contents before the first of them gets its second.
 const KNOBS_OF_A_ROUND: usize = 6;
-/// How many inputs are kept for one goal, since the first may be one that no user has.
-const LEADS_OF_A_GOAL: usize = 4;
+/// How many inputs are kept for two terms, since the first may be one that no user has.
+const LEADS_OF_A_DOUBT: usize = 8;
 
-/// What to give the first cell besides.
-pub type Lead = BTreeMap<Knob, Json>;
+/// What to give the first cell besides, each with the uses from which it follows.
+pub type Lead = Vec<(Knob, Json, Uses)>;
+
+type Input = BTreeMap<Knob, Json>;
 
 /// Two terms that may differ.
 pub struct Problem {
@@ -45,17 +49,17 @@ pub struct Problem {
 
 pub struct Solver<'s, 'a> {
     pub terms: &'s Terms<'a>,
-    pub question: &'a Question<'a>,
+    pub sides: Pair<Side<'a>>,
+    pub contents: Contents<'a>,
     /// The conditions under which a side does not render.
-    pub refusals: &'s [Guard],
+    pub refusals: Pair<&'s [Guard]>,
     pub defaults: &'s Json,
     pub tries: usize,
 }
 
-/// How an input does. Less is better.
-#[derive(Clone, Default)]
+/// How an input does.
 struct Score {
-    /// The atoms that would have to change for the goal to hold, and for both sides to render.
+    /// The atoms that would have to change for the goal to hold, and for no refusal to.
     unmet: Vec<Term>,
     is_same: bool,
     /// Whether the goal holds, and a term has a part that cannot be given a value.
@@ -63,66 +67,97 @@ struct Score {
 }
 
 impl Score {
+    const BEST: (usize, bool) = (0, false);
+
+    /// Less is better.
     fn rank(&self) -> (usize, bool) {
         (self.unmet.len(), self.is_same)
     }
 }
 
+#[derive(Clone, Copy)]
+struct Search<'s, 't, 'a> {
+    knobs: &'s Knobs<'t, 'a>,
+    goal: Guard,
+    avoided: &'s [Guard],
+    /// Two terms that must have other values, and what they depend on; first what only one of them does.
+    field: Option<(Pair<Term>, &'s IndexSet<Knob>)>,
+    /// The terms whose uses of a knob decide its contents, besides the atoms that are in the way.
+    roots: &'s [Term],
+}
+
 impl<'a> Solver<'_, 'a> {
-    pub fn leads(&mut self, problem: &Problem) -> Vec<Lead> {
+    /// Inputs that show a doubt, or else some that meet its goals.
+    pub fn show(&mut self, problem: &Problem) -> Vec<Lead> {
         let terms = self.terms;
         let goals = problem.goals.iter().map(|goal| terms.test(*goal));
-        let roots = Vec::from_iter([problem.field.base, problem.field.head].into_iter().chain(goals));
-        let knobs = Knobs::new(terms, self.defaults, &[&problem.loops[..], &roots].concat());
+        let roots = &Vec::from_iter([problem.field.base, problem.field.head].into_iter().chain(goals));
+        let knobs = &Knobs::new(terms, self.defaults, &[&problem.loops[..], roots].concat());
         let own = explain::own_parts(terms, problem.part);
         let mut own = Vec::from_iter(own.base.into_iter().chain(own.head));
         own.sort();
         let mut differing = knobs.of(&own);
-        differing.extend(knobs.of(&roots));
-        let mut leads = Vec::new();
-        for goal in &problem.goals {
-            let search = Search { problem, knobs: &knobs, goal: *goal, differing: &differing };
-            let refusals = self.refusals.iter().map(|refusal| terms.test(*refusal));
-            let contents = Contents::new(terms, self.question, &knobs, &roots, &Vec::from_iter(refusals));
-            for lead in self.search(&search, &contents) {
-                leads.extend((!leads.contains(&lead)).then_some(lead));
-            }
-        }
-        leads
+        differing.extend(knobs.of(roots));
+        let (avoided, field) =
+            (&[self.refusals.base, self.refusals.head].concat(), Some((problem.field, &differing)));
+        problem
+            .goals
+            .iter()
+            .flat_map(|&goal| self.search(Search { knobs, goal, avoided, field, roots }))
+            .collect()
     }
 
-    /// The inputs that show a difference, or else some that meet the goal.
-    fn search(&mut self, search: &Search<'_, '_, 'a>, contents: &Contents) -> Vec<Lead> {
-        let mut inputs = vec![Lead::new()];
-        let mut waiting = BinaryHeap::from([Reverse(((0, false), 0, 0, 0))]);
+    /// An input that meets the goal, and that the baseline does not refuse.
+    pub fn reach(&mut self, goal: Guard) -> Vec<Lead> {
+        let roots = &[self.terms.test(goal)];
+        let knobs = &Knobs::new(self.terms, self.defaults, roots);
+        self.search(Search { knobs, goal, avoided: self.refusals.base, field: None, roots })
+    }
+
+    /// What the terms read besides values.
+    pub fn others_in(&self, roots: &[Term]) -> Vec<(Knob, Uses)> {
+        let knobs = Knobs::new(self.terms, self.defaults, &[]);
+        let others =
+            Vec::from_iter(knobs.of(roots).into_iter().filter(|knob| !matches!(knob, Knob::Value(_))));
+        let mut uses =
+            if others.is_empty() { HashMap::default() } else { uses::uses(self.terms, &knobs, roots) };
+        others.into_iter().map(|knob| (knob.clone(), uses.remove(&knob).unwrap_or_default())).collect()
+    }
+
+    fn search(&mut self, search: Search<'_, '_, 'a>) -> Vec<Lead> {
+        let (most, wanted) =
+            if search.field.is_some() { (TRIES_OF_A_DOUBT, LEADS_OF_A_DOUBT) } else { (TRIES_OF_A_PLACE, 1) };
+        let mut inputs = vec![Input::new()];
+        let mut waiting = BinaryHeap::from([Reverse((Score::BEST, 0, 0, 0))]);
         let (mut seen, mut found, mut unsure) = (HashSet::default(), Vec::new(), Vec::new());
-        for _ in 0..TRIES_OF_A_GOAL.min(TRIES_OF_A_CHART - self.tries) {
-            let Some(Reverse((.., number))) = waiting.pop() else { break };
-            let lead = std::mem::take(&mut inputs[number]);
+        let mut known = HashMap::<Knob, (Uses, Vec<Json>)>::default();
+        for _ in 0..most.min(TRIES_OF_A_CHART - self.tries) {
+            let Some(Reverse((.., number))) = waiting.pop().filter(|_| found.len() < wanted) else { break };
+            let input = std::mem::take(&mut inputs[number]);
             self.tries += 1;
-            let Some(score) = self.score(search, &lead) else { continue };
-            if score.rank() == (0, false) {
-                found.extend([self.least(search, lead.clone()), lead]);
-                if found.len() >= 2 * LEADS_OF_A_GOAL {
-                    break;
-                }
+            let Some(score) = self.score(search, &input) else { continue };
+            if score.rank() == Score::BEST {
+                found.extend(
+                    search.field.map(|_| self.least(search, input.clone())).into_iter().chain([input]),
+                );
                 continue;
             }
-            let mut knobs =
-                if score.unmet.is_empty() { search.differing.clone() } else { search.knobs.of(&score.unmet) };
-            // What is tested comes before what only goes into a test, and what the chart declares before what it only reads.
-            let tested = search.knobs.tested_by(&score.unmet);
-            knobs.sort_by_key(|knob| {
-                (
-                    !tested.contains(knob),
-                    matches!(knob, Knob::Value(path) if path.get(self.defaults).is_none()),
-                )
-            });
-            for (place, knob) in knobs.into_iter().enumerate() {
-                for (rank, content) in contents.of(&knob, self.defaults).into_iter().enumerate() {
-                    let mut next = lead.clone();
-                    next.retain(|other, _| !other.is_inside(&knob));
-                    next.insert(knob.clone(), content);
+            let knobs = self.knobs_to_turn(search, &score);
+
+            if knobs.iter().any(|knob| !known.contains_key(knob)) {
+                let mut uses = uses::uses(self.terms, search.knobs, &[search.roots, &score.unmet].concat());
+                for knob in &knobs {
+                    known.entry(knob.clone()).or_insert_with(|| {
+                        let uses = uses.remove(knob).unwrap_or_default();
+                        (uses.clone(), (self.contents)(knob, &uses))
+                    });
+                }
+            }
+            for (place, knob) in knobs.iter().enumerate() {
+                for (rank, content) in known[knob].1.iter().enumerate() {
+                    let mut next = input.clone();
+                    next.retain(|other, _| !other.is_inside(knob));
+                    next.insert(knob.clone(), content.clone());
                     if seen.insert(format!("{next:?}")) {
                         waiting.push(Reverse((
                             score.rank(),
@@ -134,97 +169,96 @@ impl<'a> Solver<'_, 'a> {
                     }
                 }
             }
-            unsure.extend((score.is_unsure || score.unmet.is_empty() && unsure.is_empty()).then_some(lead));
+            unsure.extend((score.is_unsure || score.unmet.is_empty() && unsure.is_empty()).then_some(input));
         }
-        unsure.truncate(2 * LEADS_OF_A_GOAL);
-        if found.is_empty() { unsure } else { found }
+
+        let with_uses = |(knob, value): (Knob, Json)| (knob.clone(), value, known[&knob].0.clone());
+        let inputs = if found.is_empty() { unsure } else { found }.into_iter().take(wanted);
+        inputs.map(|input| input.into_iter().map(with_uses).collect()).collect()
     }
 
-    /// The lead without what only the goal needed. That may be what prints the resource, or what no valid values have.
-    fn least(&self, search: &Search<'_, '_, 'a>, lead: Lead) -> Lead {
-        let search = Search { goal: Guard::ALWAYS, ..*search };
-        lead.clone().keys().fold(lead, |lead, knob| {
-            let mut smaller = lead.clone();
+    /// What is tested comes before what only goes into a test, and what the chart declares before what it only reads.
+    fn knobs_to_turn(&self, search: Search<'_, '_, 'a>, score: &Score) -> IndexSet<Knob> {
+        let differing = search.field.filter(|_| score.unmet.is_empty());
+        let mut knobs = differing.map_or_else(|| search.knobs.of(&score.unmet), |(_, knobs)| knobs.clone());
+        let tested = search.knobs.tested_by(&score.unmet);
+        let is_undeclared =
+            |knob: &Knob| matches!(knob, Knob::Value(path) if path.get(self.defaults).is_none());
+        knobs.sort_by_key(|knob| (!tested.contains(knob), is_undeclared(knob)));
+        knobs
+    }
+
+    /// The input without what only the goal needed. That may be what prints the resource, or what no valid values have.
+    fn least(&self, search: Search<'_, '_, 'a>, input: Input) -> Input {
+        let search = Search { goal: Guard::ALWAYS, ..search };
+        input.clone().keys().fold(input, |input, knob| {
+            let mut smaller = input.clone();
             smaller.remove(knob);
-            if self.score(&search, &smaller).is_some_and(|score| score.rank() == (0, false)) {
+            if self.score(search, &smaller).is_some_and(|score| score.rank() == Score::BEST) {
                 smaller
             } else {
-                lead
+                input
             }
         })
     }
 
-    fn score(&self, search: &Search<'_, '_, 'a>, lead: &Lead) -> Option<Score> {
-        let (terms, sides) = (self.terms, self.question.sides);
-        let judge = |side: Side<'a>, field: Term, is_head: bool| {
-            self.with_lead(side, lead, &mut |interpreter| {
-                search.knobs.give_keys(interpreter);
-                let mut unmet = Vec::new();
-                if is_head {
-                    let avoided = self.refusals.iter().map(|refusal| terms.not(*refusal));
-                    for goal in [search.goal].into_iter().chain(avoided) {
-                        unmet.extend(
-                            unmet_atoms(terms, interpreter, goal, &mut HashMap::default())
-                                .unwrap_or_default(),
-                        );
-                    }
-                }
-                (unmet, interpreter.json(field).ok())
-            })
+    fn score(&self, search: Search<'_, '_, 'a>, input: &Input) -> Option<Score> {
+        let terms = self.terms;
+        let field = search.field.map(|(field, _)| field);
+        let (unmet, head) = self.interpret(self.sides.head, search, input, |interpreter| {
+            let goals =
+                [search.goal].into_iter().chain(search.avoided.iter().map(|refusal| terms.not(*refusal)));
+            let mut known = HashMap::default();
+            let unmet = Vec::from_iter(
+                goals.flat_map(|goal| unmet_atoms(terms, interpreter, goal, &mut known)).flatten(),
+            );
+            let head = field.filter(|_| unmet.is_empty()).and_then(|field| interpreter.json(field.head).ok());
+            (unmet, head)
+        })?;
+        let Some(field) = field.filter(|_| unmet.is_empty()) else {
+            return Some(Score { is_same: !unmet.is_empty(), unmet, is_unsure: false });
         };
-        let (unmet, head) = judge(sides.head, search.problem.field.head, true)?;
-        if !unmet.is_empty() {
-            return Some(Score { unmet, is_same: true, is_unsure: false });
-        }
-        let values = judge(sides.base, search.problem.field.base, false)?.1.zip(head);
+        let values = self
+            .interpret(self.sides.base, search, input, |interpreter| interpreter.json(field.base).ok())?
+            .zip(head);
         // An empty field is as good as none.
         let is_same =
             values.as_ref().is_none_or(|(base, head)| base == head || is_nothing(base) && is_nothing(head));
         Some(Score { unmet, is_same, is_unsure: values.is_none() })
     }
 
-    fn with_lead<T>(
+    fn interpret<T>(
         &self,
         side: Side<'a>,
-        lead: &Lead,
-        work: &mut dyn FnMut(&mut Interpreter<'_, 'a, '_>) -> T,
+        search: Search<'_, '_, 'a>,
+        input: &Input,
+        work: impl FnOnce(&mut Interpreter<'_, 'a, '_>) -> T,
     ) -> Option<T> {
-        let (mut result, mut is_first) = (None, true);
-        (side.cells)(&mut |cell, _| {
-            if !std::mem::take(&mut is_first) {
-                return;
-            }
-            let text = |knob| lead.get(&knob).and_then(Json::as_str);
-            let values =
-                lead.iter().filter_map(
-                    |(knob, value)| if let Knob::Value(path) = knob { Some((path, value)) } else { None },
-                );
-            let file = file_with(values, &[self.defaults]);
-            let apis = lead
-                .keys()
-                .filter_map(|knob| if let Knob::Api(api) = knob { Some(api.as_str()) } else { None });
-            let version = text(Knob::Version).and_then(parse_version);
+        let text = |knob| input.get(&knob).and_then(Json::as_str);
+        let values =
+            input.iter().filter_map(
+                |(knob, value)| if let Knob::Value(path) = knob { Some((path, value)) } else { None },
+            );
+        let file = file_with(values, &[self.defaults]);
+        let apis =
+            input.keys().filter_map(|knob| if let Knob::Api(api) = knob { Some(api.as_str()) } else { None });
+        let version = text(Knob::Version).and_then(parse_version);
+        in_first_cell(side, |cell| {
             let inputs = Inputs {
                 release: text(Knob::Release).unwrap_or(cell.release),
                 namespace: text(Knob::Namespace).unwrap_or(cell.namespace),
                 values_files: &[cell.values_files, &[&file]].concat(),
                 kube_version: version.as_ref().unwrap_or(cell.kube_version),
-                apis: &Vec::from_iter(cell.apis.iter().copied().chain(apis)),
-                phase: if lead.contains_key(&Knob::Upgrade) { Phase::Upgrade } else { cell.phase },
+                apis: &Vec::from_iter(cell.apis.iter().copied().chain(apis.map(|api| -> &str { api }))),
+                phase: if input.contains_key(&Knob::Upgrade) { Phase::Upgrade } else { cell.phase },
                 ..*cell
             };
-            result = with_input(self.terms, side.program, &inputs, &mut *work);
-        });
-        result
+            with_input(self.terms, side.program, &inputs, |interpreter| {
+                search.knobs.give_keys(interpreter);
+                work(interpreter)
+            })
+        })
     }
-}
-
-struct Search<'s, 't, 'a> {
-    problem: &'s Problem,
-    knobs: &'s Knobs<'t, 'a>,
-    goal: Guard,
-    /// What the two terms depend on, and first what only one of them does.
-    differing: &'s indexmap::IndexSet<Knob>,
 }
 
 fn is_nothing(value: &Json) -> bool {

@@ -169,16 +169,25 @@ impl Chart {
         self.schemas.get_or_init(|| self.parts.iter().enumerate().filter_map(compile).collect())
     }
 
-    fn refusals(&self, all: &Value) -> usize {
+    /// The paths of the values that its schemas refuse or miss, among all of a release's.
+    pub fn refused(&self, all: &Value) -> Vec<FieldPath> {
         let of_part = |(part, schema): &(usize, jsonschema::Validator)| {
-            schema.iter_errors(manifest::values::lookup(all, &self.parts[*part].scope)).count()
+            let scope = &self.parts[*part].scope;
+            Vec::from_iter(schema.iter_errors(manifest::values::lookup(all, scope)).map(|error| {
+                let missing = match error.kind() {
+                    jsonschema::error::ValidationErrorKind::Required { property } => property.as_str(),
+                    _ => None,
+                };
+                let keys = error.instance_path().as_str().split('/').skip(1).chain(missing);
+                FieldPath::of(scope.iter().map(String::as_str).chain(keys))
+            }))
         };
-        self.schemas().iter().map(of_part).sum()
+        self.schemas().iter().flat_map(of_part).collect()
     }
 
     /// How many of its own defaults its schemas refuse.
     pub fn refused_defaults(&self) -> usize {
-        *self.errors_of_defaults.get_or_init(|| self.refusals(self.defaults()))
+        *self.errors_of_defaults.get_or_init(|| self.refused(self.defaults()).len())
     }
 
     /// About how many of these values its schemas refuse. It only spares helm runs that would fail.
@@ -186,7 +195,7 @@ impl Chart {
         if self.schemas().is_empty() {
             return 0;
         }
-        self.refusals(&self.values(given)).saturating_sub(self.refused_defaults())
+        self.refused(&self.values(given)).len().saturating_sub(self.refused_defaults())
     }
 
     /// Each `version` and `appVersion`, by part and field.

@@ -1,5 +1,5 @@
 //! A chart's templates, parsed and in order, before any values are known.
 
 pub mod changed;
-pub mod graph;
+mod includes;
 pub mod program;

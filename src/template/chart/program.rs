@@ -1,7 +1,7 @@
 //! A chart with its subcharts, parsed and put in the order in which helm loads and runs them.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use regex::Regex;
@@ -124,6 +124,11 @@ impl File {
         self.is_template() && !self.name.rsplit('/').next().is_some_and(|name| name.starts_with('_'))
     }
 
+    /// Its name without the chart's, which may change.
+    pub fn short_name(&self) -> &str {
+        without_chart(&self.name)
+    }
+
     /// Whether what it prints is no part of the manifests.
     pub fn is_notes(&self) -> bool {
         self.name.ends_with("NOTES.txt")
@@ -151,7 +156,8 @@ pub struct Program {
     /// For each part, the numbers of the files that `.Files` offers.
     plain_files: Vec<Vec<u32>>,
     /// For each file, whether it can reach a function that changes a map.
-    pub writers: OnceLock<Vec<bool>>,
+    pub(super) writers: OnceLock<Vec<bool>>,
+    bodies: OnceLock<HashMap<String, Vec<u32>>>,
 }
 
 impl Program {
@@ -207,7 +213,16 @@ impl Program {
         let children_of =
             |parent: &ChartPart| (0..parts.len()).filter(|&child| parts[child].is_child_of(parent)).collect();
         let children = parts.iter().map(children_of).collect();
-        Self { tracer, parts, files, names, children, plain_files, writers: OnceLock::new() }
+        Self {
+            tracer,
+            parts,
+            files,
+            names,
+            children,
+            plain_files,
+            writers: OnceLock::new(),
+            bodies: OnceLock::new(),
+        }
     }
 
     pub fn file(&self, number: u32) -> &File {
@@ -227,6 +242,47 @@ impl Program {
     pub fn statement(&self, number: u32) -> (u32, &Outline) {
         let file = self.files.partition_point(|file| file.first_statement <= number) - 1;
         (file as u32, &self.files[file].outline()[(number - self.files[file].first_statement) as usize])
+    }
+
+    pub fn statements_of(&self, file: u32) -> std::ops::Range<u32> {
+        let first = self.file(file).first_statement;
+        first..first + self.file(file).outline().len() as u32
+    }
+
+    /// The lines on which a statement can print or decide something.
+    pub fn places(&self, statement: u32) -> impl Iterator<Item = Place> {
+        let (file, outline) = self.statement(statement);
+        outline.lines.iter().map(move |&line| Place { file, line })
+    }
+
+    pub fn lines_of<'s>(&self, statements: impl IntoIterator<Item = &'s u32>) -> HashSet<Place> {
+        statements.into_iter().flat_map(|statement| self.places(*statement)).collect()
+    }
+
+    pub fn text_at(&self, place: Place) -> &str {
+        self.file(place.file).line(place.line).unwrap_or_default()
+    }
+
+    /// From the innermost, each with whether it must be taken.
+    pub fn branches_around(&self, statement: u32) -> impl Iterator<Item = (u32, bool)> {
+        let (file, own) = self.statement(statement);
+        let file = self.file(file);
+        let all = std::iter::successors(own.inside, |(branch, _)| file.outline()[*branch as usize].inside);
+        all.map(|(branch, taken)| (file.first_statement + branch, taken))
+    }
+
+    /// The statements of each `define` and each file, by the name that includes them.
+    pub(super) fn bodies(&self) -> &HashMap<String, Vec<u32>> {
+        self.bodies.get_or_init(|| {
+            let mut all = HashMap::<_, Vec<_>>::new();
+            for number in 0..self.statements() as u32 {
+                let (file, outline) = self.statement(number);
+                all.entry(outline.define.as_deref().unwrap_or(&self.file(file).name))
+                    .or_default()
+                    .push(number);
+            }
+            all.into_iter().map(|(name, body)| (name.to_owned(), body)).collect()
+        })
     }
 
     /// The numbers of a part's own subcharts.
@@ -268,4 +324,8 @@ impl Program {
             Some((Some(Place { file: number, line }), Stop::Fails(message)))
         })
     }
+}
+
+pub fn without_chart(template: &str) -> &str {
+    template.split_once('/').map_or(template, |(_, rest)| rest)
 }

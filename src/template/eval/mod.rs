@@ -6,6 +6,7 @@ mod pipelines;
 pub mod run;
 pub mod settings;
 pub mod standalone;
+mod written;
 
 use super::runtime::context::{Cx, Evaluated, Origin};
 use super::runtime::format::printed;
@@ -29,6 +30,7 @@ pub struct Evaluator<'a> {
     enclosing: Origin<'a>,
     /// What any condition has read since the innermost `include` began.
     decided: Origin<'a>,
+    written: written::Written<'a>,
 }
 
 /// The body that is running.
@@ -45,6 +47,8 @@ enum Location<'a> {
     File { file: u32, first: u32 },
     /// Text that `tpl` was given, with its origin.
     Text(Origin<'a>),
+    /// Such text that is one of the chart's plain files. It has lines, but its statements have no numbers.
+    PlainFile(u32),
 }
 
 #[derive(PartialEq)]
@@ -65,6 +69,7 @@ impl<'a> Evaluator<'a> {
             has_run: vec![false; cx.program.statements()],
             enclosing: Origin::NONE,
             decided: Origin::NONE,
+            written: Default::default(),
         }
     }
 
@@ -160,6 +165,10 @@ impl<'a> Evaluator<'a> {
                 (Some(first + statement.id), None)
             }
             Location::Text(origin) => (None, Some(origin)),
+            Location::PlainFile(file) => {
+                cx.place.set(Place { file, line: statement.line });
+                (None, None)
+            }
         };
         let place = cx.place.get();
         match &statement.kind {
@@ -170,7 +179,7 @@ impl<'a> Evaluator<'a> {
                     let origin =
                         if value.as_text().is_some() { value.origin } else { value.whole_origin(cx, 0) };
                     cx.log_use(value.origin, "print", &[]);
-                    out.printed(cx, &printed(cx, value)?, origin, number.map(|_| place))?;
+                    out.printed(cx, &printed(cx, value)?, origin, within.is_none().then_some(place))?;
                 }
             }
             Kind::Branch(keyword, pipeline, taken, otherwise) => {

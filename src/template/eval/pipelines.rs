@@ -169,6 +169,7 @@ impl<'a> Evaluator<'a> {
         match function.runs {
             Runs::Include => self.include(call.text(0), values[1]),
             Runs::Tpl => self.tpl(values[0], values[1]),
+            _ if self.cx.detailed => Ok(self.written.follow(self.cx, function.name(), &values, call.run()?)),
             _ => call.run(),
         }
     }
@@ -203,7 +204,10 @@ impl<'a> Evaluator<'a> {
                 return fails("tpl: this helm lacks a function");
             }
             self.running.push(parsed);
-            let location = Location::Text(cx.union(given.origin, Origin::NONE));
+            let is_it = |file: &u32| cx.program.file(*file).text() == text;
+            let file = cx.log.borrow().files.iter().map(|(_, file)| *file).find(is_it);
+            let location = file
+                .map_or_else(|| Location::Text(cx.union(given.origin, Origin::NONE)), Location::PlainFile);
             result = self.captured(|this, out| this.body(&parsed.body, location, dot, out))?;
             self.running.pop();
             result = result.with(cx.also_decided(result.origin, given.origin));

@@ -38,9 +38,9 @@ pub const ALL: &[Function] = &[
     makes("urlquery", "a*", |c| {
         c.give(percent_encode(&bytes(&to_escape(c)?), NOT_IN_A_URL).to_string().replace("%20", "+"))
     }),
-    makes("fail", "s", |c| fails(c.text(0))),
+    makes("fail", "s", refuse),
     passes("required", "sa", |c| match c.args[1].data {
-        Data::Nil | Data::Missing | Data::Text("") => fails(c.text(0)),
+        Data::Nil | Data::Missing | Data::Text("") => refuse(c),
         _ => Ok(c.args[1]),
     }),
     passes("lookup", "ssss", |c| Ok(lookup(c.cx, [0, 1, 2, 3].map(|at| c.text(at))))),
@@ -213,4 +213,9 @@ fn lookup<'a>(cx: Cx<'a>, asked: [&str; 4]) -> Value<'a> {
         return Map::of(cx, MapType::Any, [("items", Value::list(cx, ListType::Any, found))]).into();
     }
     found.next().unwrap_or_else(|| Map::new(cx, MapType::Any).into())
+}
+
+fn refuse<'a>(c: &Call<'_, 'a>) -> Evaluated<Value<'a>> {
+    c.cx.log.borrow_mut().refuses = true;
+    fails(c.text(0))
 }

@@ -16,6 +16,7 @@ mod patterns;
 mod strings;
 mod urls;
 mod versions;
+mod wishes;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -28,6 +29,7 @@ pub use effects::{Effect, Gives, effect_of};
 #[cfg(test)]
 pub use encodings::UNREADABLE;
 pub use maps::deep_copy;
+pub use wishes::{Wish, wishes};
 
 const TABLES: [&[Function]; 13] = [
     builtin::ALL,

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::comments::commented_keys;
 use super::field;
+use super::schema::{ANY, each_part, expand};
 use crate::manifest::{FieldPath, Lenient, lookup};
 use crate::sources::Chart;
 
@@ -17,9 +18,12 @@ impl Declared {
     /// Those that are `wanted`, besides the defaults themselves.
     pub fn by(chart: &Chart, wanted: impl Fn(&FieldPath) -> bool) -> Self {
         let mut declared = Self::default();
+        each_part(chart, &mut |path, _| {
+            declared.add(path, true);
+            // What lies inside a scheduling value is Kubernetes' schema, and large.
+            path.last().is_none_or(|key| field::named_by(key).is_none())
+        });
         for part in chart.parts.iter() {
-            let schema = part.schema();
-            declared.add_schema(&part.scope, &schema, &schema, &mut Vec::new());
             for (path, is_direct) in commented_keys(&part.text("values.yaml").unwrap_or_default()) {
                 let path = if path[0] == "global" { path } else { [&part.scope[..], &path].concat() };
                 // An example under `affinity: {}` often has the same indent as it.
@@ -37,7 +41,7 @@ impl Declared {
     /// fault of the chart's, so those are not sure.
     pub fn among(&self, values: &Value) -> impl Iterator<Item = (FieldPath, bool)> {
         self.0.iter().flat_map(|(pattern, is_sure)| {
-            let is_sure = *is_sure && !pattern.iter().any(|key| key == "*");
+            let is_sure = *is_sure && !pattern.iter().any(|key| key == ANY);
             expand(pattern, values).into_iter().map(move |path| (FieldPath::of(path), is_sure))
         })
     }
@@ -47,39 +51,4 @@ impl Declared {
             *self.0.entry(path[..length].to_vec()).or_default() |= is_sure;
         }
     }
-
-    fn add_schema(&mut self, path: &[String], node: &Value, root: &Value, followed: &mut Vec<String>) {
-        self.add(path, true);
-        // What lies inside a scheduling value is Kubernetes' schema, and large.
-        if path.len() > 8
-            || self.0.len() > 100_000
-            || path.last().is_some_and(|key| field::named_by(key).is_some())
-        {
-            return;
-        }
-        if let Some(pointer) = node["$ref"].text().strip_prefix('#')
-            && !followed.iter().any(|known| known == pointer)
-        {
-            followed.push(pointer.to_owned());
-            self.add_schema(path, root.pointer(pointer).unwrap_or(&Value::Null), root, followed);
-            followed.pop();
-        }
-        for branch in ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| node[keyword].items()) {
-            self.add_schema(path, branch, root, followed);
-        }
-        let named = node["properties"].entries().map(|(key, child)| (key.as_str(), child));
-        let by_pattern = node["patternProperties"].entries().map(|(_, child)| child);
-        let unnamed = by_pattern.chain([&node["additionalProperties"]]).filter(|child| child.is_object());
-        for (key, child) in named.chain(unnamed.map(|child| ("*", child))) {
-            self.add_schema(&[path, &[key.to_owned()]].concat(), child, root, followed);
-        }
-    }
-}
-
-/// The paths that a pattern's `*`s stand for in these values.
-fn expand(pattern: &[String], values: &Value) -> Vec<Vec<String>> {
-    let Some(at) = pattern.iter().position(|key| key == "*") else { return vec![pattern.to_vec()] };
-    let with = |key: &String| [&pattern[..at], std::slice::from_ref(key), &pattern[at + 1..]].concat();
-    let entries = lookup(values, &pattern[..at]).entries().filter(|(key, _)| *key != "*");
-    entries.flat_map(|(key, _)| expand(&with(key), values)).collect()
 }

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
-use regex::regex;
 use serde_json::Value;
 
 use super::comments::commented_keys;
-use crate::config::Files;
-use crate::manifest::{FieldPath, Lenient, any_node, key_lines, parse_one, values, walk};
+use super::schema::each_part;
+use super::suites::{self, Test};
+use crate::manifest::{FieldPath, Lenient, any_node, key_lines, parse_one, walk};
 use crate::noise::is_secret_name;
 use crate::sources::{Chart, Tree};
 use crate::support::Digest;
@@ -19,21 +18,24 @@ pub struct ExampleValues {
     contents: BTreeMap<FieldPath, Vec<Value>>,
     /// The paths that a schema describes, or that stand in a comment where a key could.
     pub described: BTreeSet<FieldPath>,
+    pub tests: Vec<Test>,
 }
 
 impl ExampleValues {
-    pub fn of(chart: &Chart, tree: &Tree) -> Result<Self> {
+    pub fn of(chart: &Chart, tree: &Tree) -> Self {
         let mut examples = Self::default();
-        // A word that some template knows for a value, even if the one being explored does not.
-        let comparison = regex!(r#"\b(?:eq|ne) \$?\.Values\.([\w.]+) "([^"]+)""#);
+        each_part(chart, &mut |path, node| {
+            let path = FieldPath::of(path);
+            node["enum"]
+                .items()
+                .iter()
+                .chain(node["examples"].items())
+                .for_each(|value| examples.add(&path, value));
+            examples.described.insert(path);
+            true
+        });
         for part in chart.parts.iter() {
-            let (scope, schema) = (FieldPath::of(&part.scope), part.schema());
-            examples.add_schema(&scope, &schema, &schema, 0);
-            for (_, text) in part.files.iter().filter(|(name, _)| name.starts_with("templates/")) {
-                for found in comparison.captures_iter(&String::from_utf8_lossy(text)) {
-                    examples.add(&scope.extended(&FieldPath::of(found[1].split('.')).0), &found[2].into());
-                }
-            }
+            let scope = FieldPath::of(&part.scope);
             let text = part.text("values.yaml").unwrap_or_default();
             examples.add_comments(&scope, &text);
             let commented = commented_keys(&text).into_iter().filter(|(_, is_direct)| *is_direct);
@@ -41,21 +43,9 @@ impl ExampleValues {
                 .described
                 .extend(commented.map(|(path, _)| FieldPath::of(part.scope.iter().chain(&path))));
         }
-        for pattern in ["ci/*.y*ml", "tests/**/*.y*ml", "unittests/**/*.y*ml"] {
-            // These are no part of the check, so one that cannot be read only offers nothing.
-            for file in tree.glob(&chart.folder, pattern).unwrap_or_default() {
-                let document = values::read(&tree.read(&file).ok().flatten().unwrap_or_default());
-                let is_suite = document.get("suite").or(document.get("templates")).is_some();
-                let Some(tests) = document["tests"].as_array().filter(|_| is_suite) else {
-                    examples.add_tree(&FieldPath::default(), &document);
-                    continue;
-                };
-                for (path, value) in tests.iter().chain([&document]).flat_map(|test| test["set"].entries()) {
-                    examples.add_tree(&path.parse().unwrap_or_default(), value);
-                }
-            }
-        }
-        Ok(examples)
+        let tests = suites::tests(chart, tree);
+        tests.iter().for_each(|test| examples.add_tree(&FieldPath::default(), &test.values));
+        Self { tests, ..examples }
     }
 
     pub fn at(&self, path: &FieldPath) -> &[Value] {
@@ -67,7 +57,8 @@ impl ExampleValues {
     }
 
     pub fn digest(&self) -> Digest {
-        Digest::of(self.contents.iter().map(|(path, all)| format!("{path}{}", Value::from(&all[..]))))
+        let contents = self.contents.iter().map(|(path, all)| format!("{path}{}", Value::from(&all[..])));
+        Digest::of(contents.chain([format!("{:?}", self.tests)]))
     }
 
     fn add(&mut self, path: &FieldPath, value: &Value) {
@@ -90,23 +81,6 @@ impl ExampleValues {
             self.add(path, value);
             value.is_object()
         });
-    }
-
-    fn add_schema(&mut self, path: &FieldPath, node: &Value, root: &Value, depth: usize) {
-        if depth > 10 || self.described.len() > 50_000 {
-            return;
-        }
-        self.described.insert(path.clone());
-        node["enum"].items().iter().chain(node["examples"].items()).for_each(|value| self.add(path, value));
-        let referred = node["$ref"].text().strip_prefix('#').and_then(|pointer| root.pointer(pointer));
-        for other in
-            ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| node[keyword].items()).chain(referred)
-        {
-            self.add_schema(path, other, root, depth + 1);
-        }
-        node["properties"]
-            .entries()
-            .for_each(|(key, child)| self.add_schema(&path.join(key.as_str()), child, root, depth + 1));
     }
 
     /// The examples that stand in comments below an empty list or map.

@@ -20,8 +20,6 @@ pub struct Reads {
     pub printed: HashSet<ValuePath>,
     /// Values that were printed in a scheduling field, or that keep one from being printed.
     pub near_fields: BTreeMap<ValuePath, &'static str>,
-    /// The statements that each template has run.
-    pub ran: HashMap<u32, HashSet<u32>>,
 }
 
 impl Reads {
@@ -37,7 +35,7 @@ impl Reads {
         }
     }
 
-    /// Only what it read by name, went through or printed, and which statements ran.
+    /// Only what it read by name, went through or printed.
     pub fn add_names(&mut self, TemplateTrace { file, log, .. }: &TemplateTrace) {
         for read in &log.reads {
             self.by_name.entry(read.path.clone()).or_default().insert(*file);
@@ -45,19 +43,17 @@ impl Reads {
         self.ranged_over
             .extend(log.uses.iter().filter(|used| used.by == "range").map(|used| used.path.clone()));
         self.printed.extend(log.uses.iter().filter(|used| used.is_printing()).map(|used| used.path.clone()));
-        self.ran.entry(*file).or_default().extend(&log.ran);
     }
 
     pub fn has(&self, path: &FieldPath) -> bool {
         self.by_name.contains_key(path)
     }
 
-    /// Takes over what the other read by name, and which statements ran there.
+    /// Takes over what the other read by name.
     pub fn absorb(&mut self, other: &Self) {
         for (path, templates) in &other.by_name {
             self.by_name.entry(path.clone()).or_default().extend(templates);
         }
-        other.ran.iter().for_each(|(file, ran)| self.ran.entry(*file).or_default().extend(ran));
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &FieldPath> {

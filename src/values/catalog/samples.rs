@@ -2,19 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::field::{AFFINITY, NODE_AFFINITY, is_name, named_by, squashed};
-use crate::manifest::{FieldPath, PREFERRED, REQUIRED};
+use super::field::{AFFINITY, NODE_AFFINITY, is_name};
+use crate::manifest::{PREFERRED, REQUIRED};
 
 /// Shows whether the chart passes a value through `tpl`.
 pub const TEMPLATE_TEXT: &str = "{{ .Release.Name }}";
 const HOST: &str = "kubernetes.io/hostname";
-pub const ZONE: &str = "topology.kubernetes.io/zone";
-
-/// How the names of numbers end, and those of switches.
-const NUMBERS: [&str; 9] =
-    ["seconds", "replicas", "replicacount", "limit", "weight", "priority", "maxskew", "port", "available"];
-const SWITCHES: [&str; 7] =
-    ["enabled", "enable", "create", "hostnetwork", "hostpid", "hostipc", "processnamespace"];
+const ZONE: &str = "topology.kubernetes.io/zone";
 
 /// Contents for a scheduling field, the most telling first. Each holds `mark`, and a label value `word`.
 /// Any two values get one key in common and one of their own.
@@ -67,19 +61,6 @@ pub fn scheduling(field: &str, mark: &str, word: &str) -> Vec<Value> {
     }
 }
 
-/// Contents for a value that is named after one of Kubernetes' fields.
-pub fn for_value(path: &FieldPath, word: &str) -> Vec<Value> {
-    match named_by(path.last_key()) {
-        Some(("nodeSelector", _)) => vec![json!({"pool": word})],
-        Some(("tolerations", _)) => vec![
-            json!([{"key": word, "operator": "Exists"}]),
-            scheduling("tolerations", word, "a").swap_remove(0),
-        ],
-        Some((field, _)) => scheduling(field, word, "a").into_iter().rev().collect(),
-        None => Vec::from_iter(by_name(&squashed(path.last_key()))),
-    }
-}
-
 /// Contents for a key that is named after another of Kubernetes' fields. `name` is in lower case.
 pub fn by_name(name: &str) -> Option<Value> {
     // Two such lists may end up as one, in which names must differ.
@@ -108,10 +89,10 @@ pub fn by_name(name: &str) -> Option<Value> {
         _ if ends(&["lifecycle", "lifecyclehooks"]) => json!({"preStop": {"exec": {"command": ["true"]}}}),
         _ if ends(&["topologykey"]) => ZONE.into(),
         _ if ends(&["whenunsatisfiable"]) => "DoNotSchedule".into(),
+        _ if ends(&["schedule"]) => "0 0 * * *".into(),
         _ if ends(&["nodeport"]) => 30_080.into(),
         _ if ends(&["matchexpressions"]) => json!([{"key": "pool", "operator": "In", "values": ["a", "b"]}]),
-        _ if ends(&NUMBERS) => 3.into(),
-        _ if ends(&SWITCHES) => true.into(),
+
         _ => return None,
     })
 }

@@ -26,8 +26,7 @@ pub struct SchedulingValue {
     /// The field that its name promises, or that it seems to feed.
     pub field: &'static str,
     pub evidence: Evidence,
-    /// Whether the case has the map that it lies in. Setting it may otherwise add a component.
-    pub has_parent: bool,
+
     /// The shapes to try, in order. None if it has a format that we cannot guess.
     pub shapes: Vec<Value>,
     /// Contents that only serve to make the templates read further into a format of the chart's own.
@@ -84,7 +83,7 @@ impl<'a> Finder<'a> {
             name: path.to_string(),
             field,
             evidence,
-            has_parent: path.parent().get(values).is_some_and(Value::is_object),
+
             shapes: shapes.to_try,
             opener: shapes.opener,
             readers: reads.readers(path),
@@ -166,7 +165,7 @@ fn given_shape<'a>(settings: &'a WiringSection, path: &FieldPath) -> Option<&'a 
 }
 
 /// Whether setting it would destroy nothing on the way.
-pub fn is_settable(path: &FieldPath, values: &Value) -> bool {
+fn is_settable(path: &FieldPath, values: &Value) -> bool {
     path.prefixes().zip(&path.0).all(|(outer, step)| match (outer.get(values), step) {
         (found, Step::Index(index)) => found.is_some_and(|list| list.get(index).is_some()),
         (found, _) => found.is_none_or(|map| map.is_null() || map.is_object()),

@@ -1,13 +1,13 @@
 //! Finds what no cell of the whole matrix exercises.
 
 pub mod lines;
-pub mod templates;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::catalog::uncovered::uncovered;
 use super::wiring::case::Case;
 use super::wiring::chart::WiredChart;
 use super::wiring::judge::finding;
@@ -19,7 +19,8 @@ use crate::noise::MaskedRender;
 use crate::render::{CellGroup, Renderer};
 use crate::support::some_of;
 use crate::targets::{Locator, Releases, Target};
-use crate::template::Graph;
+
+use crate::template::File;
 use lines::Ran;
 
 /// `is_asked` is for the `coverage` command.
@@ -43,13 +44,14 @@ pub fn check(
     let seen: Vec<_> = groups.par_iter().map(|group| run(group, renderer)).collect::<Result<_>>()?;
     let resources = seen.iter().flat_map(|(_, renders)| renders).flat_map(|render| render.all());
     let rendered: HashSet<&str> = resources.map(|resource| resource.template.as_str()).collect();
-    let first = groups.iter().zip(&seen).find(|(_, (_, renders))| !renders.is_empty());
-    let first = first.and_then(|(group, _)| Some(renderer.traced(&group.first().head)?.detailed()));
-    let (templates, mut findings) =
-        templates::uncovered(chart.chart, &Graph::new(&chart.program), first.as_ref(), &rendered);
+    let mut findings = uncovered(chart.chart, &renderer.runs.traces, &rendered);
+    let is_rendered = |(_, file): &(u32, &File)| {
+        file.is_run() && rendered.contains(&*file.name) && chart.chart.template_file(&file.name).is_some()
+    };
+    let rendered = chart.program.files().filter(is_rendered).count();
     let all = Vec::from_iter(seen.iter().map(|(ran, _)| ran));
     let files = lines::files(&chart.program, &Locator::both(target, releases).head, &all);
-    let coverage = Coverage { templates, rendered: templates - findings.len(), files };
+    let coverage = Coverage { templates: rendered + findings.len(), rendered, files };
 
     enforce(&least, &coverage, &mut findings);
     results.coverage = Some(coverage);

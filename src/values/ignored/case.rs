@@ -7,11 +7,11 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::effect::{Dropped, Trial, other_than};
-use super::unread::Unread;
 use crate::manifest::{FieldPath, walk};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::render::{PlannedCell, Renderer, Traced};
 use crate::support::{Memo, Pair, shown, suggestion};
+use crate::values::catalog::known::KnownValues;
 
 /// How many of the values inside one key are tried.
 const MOST_TRIALS: usize = 4;
@@ -50,14 +50,14 @@ impl<'a> Case<'a> {
     }
 
     /// Each key in which nothing is read, with what is set inside it.
-    pub fn unread_keys(&self, unread: &Unread) -> BTreeMap<FieldPath, Vec<Leaf>> {
+    pub fn unread_keys(&self, known: &KnownValues) -> BTreeMap<FieldPath, Vec<Leaf>> {
         let text = self.given.to_string();
         let mut found: BTreeMap<FieldPath, Vec<Leaf>> = BTreeMap::new();
         walk(&self.given, &mut FieldPath::default(), &mut |path, value| {
             let Some(other) = other_than(value) else { return true };
             // Template text in the values may read it too.
             if let Some(outer) =
-                unread.outermost(path).filter(|outer| !text.contains(&format!(".Values.{outer}")))
+                known.outermost_unread(path).filter(|outer| !text.contains(&format!(".Values.{outer}")))
             {
                 found.entry(outer).or_default().push((path.clone(), other));
             }
@@ -104,10 +104,10 @@ impl<'a> Case<'a> {
     }
 
     /// A finding if the chart has no such key.
-    pub fn stray(&self, key: &FieldPath, leaves: &[Leaf], unread: &Unread) -> Option<Finding> {
+    pub fn stray(&self, key: &FieldPath, leaves: &[Leaf], known: &KnownValues) -> Option<Finding> {
         let holds_anchors = [".", "_", "x-"].iter().any(|lead| key.keys()[0].starts_with(lead));
         if holds_anchors
-            || !unread.has_fixed_keys(&key.parent())
+            || !known.has_fixed_keys(&key.parent())
             || !trials(leaves).all(|trial| self.is_idle(trial))
         {
             return None;
@@ -115,7 +115,7 @@ impl<'a> Case<'a> {
         let message = format!(
             "{} sets `{key}`, which the chart does not read, so the setting is lost{}",
             self.giver(key),
-            nearest(key, unread)
+            nearest(key, known)
         );
         let pair = self.planned.pair.as_ref();
         let preexisting = pair.is_some_and(|pair| key.get(&pair.base.input.values.merged()).is_some());
@@ -129,9 +129,9 @@ fn trials(leaves: &[Leaf]) -> impl Iterator<Item = Trial<'_>> {
 }
 
 /// A key beside it that is spelled much like it, or else the same key in another place.
-fn nearest(path: &FieldPath, unread: &Unread) -> String {
+fn nearest(path: &FieldPath, known: &KnownValues) -> String {
     let parent = path.parent();
-    let keys = unread.known_keys(&parent);
+    let keys = known.keys_in(&parent);
     let distance = |key: &str| strsim::damerau_levenshtein(key, path.last_key());
     let near = keys.iter().filter(|key| (1..=key.len() / 4 + 1).contains(&distance(key)));
     let likely = suggestion(path.last_key(), near.map(String::as_str));
@@ -139,7 +139,7 @@ fn nearest(path: &FieldPath, unread: &Unread) -> String {
         other.0.len() as isize
             - 2 * other.keys().iter().filter(|key| path.keys().contains(key)).count() as isize
     };
-    let namesakes = unread.reads.paths().filter(|other| other.last_key() == path.last_key());
+    let namesakes = known.reads.paths().filter(|other| other.last_key() == path.last_key());
     match namesakes.min_by_key(|other| remoteness(other)) {
         Some(other) if likely.is_empty() => format!("; did you mean `{other}`?"),
         _ if likely.is_empty() => "; remove it".into(),

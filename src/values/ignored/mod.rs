@@ -3,7 +3,6 @@
 
 pub mod case;
 pub mod effect;
-pub mod unread;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -11,6 +10,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::catalog::known::KnownValues;
 use super::catalog::reads::Reads;
 use super::cells::newest_cells;
 use crate::findings::Results;
@@ -20,10 +20,9 @@ use crate::render::{CellGroup, PlannedCell, Renderer, Request, Traced, Trust};
 use crate::sources::Chart;
 use crate::support::{Digest, cache, shown};
 use crate::targets::Releases;
-use crate::template::{ChangedLines, Graph};
+use crate::template::ChangedLines;
 use case::Case;
 pub use effect::{Trial, other_than};
-pub use unread::Unread;
 
 /// A cell, and the head with its own values or with the baseline's.
 type Given<'a> = (&'a PlannedCell, Arc<Traced>);
@@ -116,24 +115,21 @@ fn find(
         let detailed: Vec<Traced> = some.par_iter().map(|(_, traced)| traced.detailed()).collect();
         detailed.iter().flat_map(|one| &one.trace.templates).for_each(|template| reads.add_names(template));
     }
-    let graph = Graph::new(&cases[0].1.program);
-    let unread = Unread::new(chart, &graph, &reads, |_| true);
-    // That the baseline did read a value is evidence, which only the new lines can outweigh.
-    let no_longer_read = changed
-        .map(|changed| Unread::new(chart, &graph, &reads, |place| changed.places.head.contains(&place)));
+    let known = KnownValues::new(chart, &renderer.runs.traces, &reads, None);
+    let still_known = changed.map(|_| KnownValues::new(chart, &renderer.runs.traces, &reads, changed));
     let mut strays = BTreeMap::new();
     let mut findings = Vec::new();
     for (planned, traced) in cases {
         let case = Case::new(planned, traced, renderer);
         let mut own = Vec::new();
-        for (key, leaves) in no_longer_read.iter().flat_map(|unread| case.unread_keys(unread)) {
+        for (key, leaves) in still_known.iter().flat_map(|known| case.unread_keys(known)) {
             own.extend(case.dropped(&key, &leaves)?);
         }
         if case.is_own() {
-            for (key, leaves) in case.unread_keys(&unread) {
+            for (key, leaves) in case.unread_keys(&known) {
                 // Many cases may share the file that sets it.
                 let stray = strays.entry((case.giver(&key), key.clone()));
-                own.extend(stray.or_insert_with(|| case.stray(&key, &leaves, &unread)).clone());
+                own.extend(stray.or_insert_with(|| case.stray(&key, &leaves, &known)).clone());
             }
         }
         findings.extend(

@@ -10,7 +10,7 @@ use super::Judge;
 use super::effect::Effect;
 use super::observation::{Observation, about, field_of, key_at, key_of, refusal};
 use super::validity::is_invalid_at;
-use super::wires::lost_wire;
+
 use crate::checks::hazards;
 use crate::diff::Difference;
 use crate::findings::What;
@@ -21,8 +21,7 @@ use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{Stop, Trace};
 use crate::values::catalog::samples::TEMPLATE_TEXT;
-use crate::values::search::goals::short_name;
-use crate::values::search::input::{Input, Plausibility, Setting};
+use crate::values::search::input::{Input, Plausibility};
 use crate::values::search::key::{EffectName, Key, Topic};
 use crate::values::search::space::{Scope, both_render};
 
@@ -33,7 +32,7 @@ impl Judge<'_> {
             return Vec::new();
         }
         if traced.head.trace.stop.is_some() {
-            return Vec::from_iter(self.head_failure(input, traced));
+            return Vec::from_iter(self.head_failure(input, traced, scope));
         }
         let Pair { base, head } = self.differing_renders(traced, scope);
         if base.repeats[0].problems().next().is_some() {
@@ -59,21 +58,25 @@ impl Judge<'_> {
     }
 
     /// The head's failure to render, if users may well have such an input.
-    fn head_failure(&self, input: &Input, traced: &Pair<Traced>) -> Option<Observation> {
+    fn head_failure(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Option<Observation> {
         let Some((Some(place), Stop::Fails(_))) = &traced.head.trace.stop else { return None };
-        let file = traced.head.program.file(place.file);
-        let line = file.line(place.line).unwrap_or_default();
-        let is_on_purpose = line.contains("fail ") || line.contains("required ");
-        let least = if is_on_purpose { Plausibility::Usual } else { Plausibility::MadeUpWord };
-        // A new value may ask for others, or have a format of the chart's own.
-        let has_own_format = |one: &Setting| {
-            one.is_new && one.mark.is_some() && line.contains(&format!("{}.", one.path.last_key()))
+        let least = match traced.head.trace.is_refusal() {
+            // A new value may ask for others.
+            true if input.is_new() => return None,
+            true => Plausibility::Usual,
+            false if self.edited.head.is_near(place) && !input.is_new() => Plausibility::GuessedShape,
+            false => Plausibility::MadeUpWord,
         };
-        let is_excused = is_on_purpose && input.is_new() || input.settings.iter().any(has_own_format);
-        if is_excused || input.plausibility() < least {
-            return None;
-        }
-        self.is_sound(input, &self.masked_whole(&traced.base)).then(|| refusal(input, &file.name, ""))
+        let has_own_format = || {
+            let head = self.run(input, scope, true).head;
+            let mut reads = head.trace.logs().flat_map(|log| &log.reads).filter(|read| read.place == *place);
+            let new = Vec::from_iter(input.settings.iter().filter(|one| one.is_new && one.mark.is_some()));
+            reads.any(|read| new.iter().any(|one| read.path.parent().starts_with(&one.path)))
+        };
+        let counts = input.plausibility() >= least
+            && !(input.is_new() && has_own_format())
+            && self.has_right_shape(input, &self.masked_whole(&traced.base));
+        counts.then(|| refusal(input, &traced.head.program.file(place.file).name, ""))
     }
 
     /// What two renders show, whether they are the tracer's or helm's.
@@ -95,14 +98,23 @@ impl Judge<'_> {
             let old_errors = LazyCell::new(|| base.map(|base| self.errors(input, base)).unwrap_or_default());
             let was_invalid = |path: &FieldPath| is_invalid_at(&old_errors, path, input);
             for difference in differences {
-                if !input.is_new() && !was_invalid(&field_of(difference)) && !was_template_text(difference) {
+                if input.is_new() {
+                    shown.extend(self.new_wires(input, difference).unwrap_or_default());
+                } else if !was_invalid(&field_of(difference)) && !was_template_text(difference) {
                     shown.extend(self.of_difference(input, renders, difference));
                 }
             }
-            let Some(head) = head.filter(|_| input.plausibility() == Plausibility::Usual) else { continue };
+            let Some(head) = head.filter(|_| input.plausibility() > Plausibility::Odd) else { continue };
             for error in self.errors(input, head) {
                 let path: FieldPath = error.path.parse().unwrap_or_default();
-                if !was_invalid(&path) {
+                // What we made up may be invalid in a field of its own, but it cannot change the type of one.
+                let changes_type = || {
+                    let [before, after] = [base, Some(head)].map(|side| path.get(&side?.body));
+                    let is_text_no_more =
+                        before.is_some_and(Value::is_string) && after.is_some_and(Value::is_object);
+                    is_text_no_more && !input.is_new() && self.is_sound(input, renders.base)
+                };
+                if !was_invalid(&path) && (input.plausibility() == Plausibility::Usual || changes_type()) {
                     shown.push(newly_invalid(input, error, &path, head));
                 }
             }
@@ -138,7 +150,7 @@ impl Judge<'_> {
             key: self.key_of_change(input, difference),
             what: What::Change(Arc::clone(difference)),
         };
-        vec![lost_wire(input, renders, difference).unwrap_or_else(change)]
+        vec![self.lost_wire(input, renders, difference).unwrap_or_else(change)]
     }
 
     /// A change to a scheduling field has a key for each effect that the cells do not show.
@@ -199,11 +211,11 @@ pub fn effect_on_field(difference: &Difference, given: &Value) -> Option<Effect>
 fn differing(own: &Traced, other: &Traced, scope: Scope) -> Trace {
     let mut theirs: HashMap<&str, &str> = HashMap::new();
     for template in &other.trace.templates {
-        theirs.entry(short_name(other.program.file(template.file))).or_insert(&template.text);
+        theirs.entry(other.program.file(template.file).short_name()).or_insert(&template.text);
     }
     let mut trace = own.trace.clone();
     trace.templates.retain(|one| {
-        let is_alike = theirs.get(short_name(own.program.file(one.file))) == Some(&one.text.as_str());
+        let is_alike = theirs.get(own.program.file(one.file).short_name()) == Some(&one.text.as_str());
         // A changed label moves pods if an affinity or a spread constraint in another template selects it.
         !is_alike || scope.is_none() && one.text.contains("topologyKey")
     });

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::observation::{Observation, refusal};
 use super::{Judge, upgrades};
 use crate::findings::{Results, failure_finding};
-use crate::render::Trust;
+
 use crate::support::Pair;
 use crate::tools::Failure;
 use crate::values::search::input::Input;
@@ -59,7 +59,7 @@ pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Res
         keys.is_empty()
             && shown.key.topic != Topic::LostData
             && shown.key.effect != EffectName::AsInSomeCell
-            && renderer.trust == Trust::Lost
+            && judge.is_blind
             && !of_cell.contains(&shown.key)
     };
     let kept = shown.into_iter().filter(|shown| {

@@ -12,13 +12,14 @@ use crate::model::{Circumstance, Finding};
 use crate::render::Traced;
 use crate::sources::Chart;
 use crate::support::{Digest, Memo, Pair};
-use crate::template::{ChangedLines, Graph};
+use crate::template::ChangedLines;
+use crate::values::catalog::known::KnownValues;
 use crate::values::catalog::reads::Reads;
-use crate::values::ignored::{Trial, Unread, other_than};
+use crate::values::ignored::{Trial, other_than};
 use crate::values::search::found::Found;
 use crate::values::search::input::{Input, Plausibility, Setting};
 use crate::values::search::space::both_render;
-use crate::values::search::variations::Variations;
+use crate::values::search::variations::{Distance, Variations};
 
 /// The findings, and the keys that there was no room for.
 pub fn find(
@@ -72,16 +73,18 @@ fn unread(
         }
         reads.absorb(&found.read_by_head);
     }
+    sightings
+        .extend(suspects(found).into_iter().map(|(setting, input)| (setting.path.clone(), input.clone())));
     sightings.retain(|(path, _)| !reads.has(path) && path.is_of_keys());
     if sightings.is_empty() {
         return Vec::new();
     }
     reads.add(&first.head.detailed());
-    let graph = Graph::new(&first.head.program);
+
     let mut by_key: BTreeMap<FieldPath, Sightings> = BTreeMap::new();
-    let unread = Unread::new(chart, &graph, &reads, |place| changed.places.head.contains(&place));
+    let known = KnownValues::new(chart, &judge.renderer.runs.traces, &reads, Some(changed));
     for (path, input) in sightings {
-        if let Some(key) = unread.outermost(&path) {
+        if let Some(key) = known.outermost_unread(&path) {
             by_key.entry(key).or_default().push((path, input));
         }
     }
@@ -125,8 +128,10 @@ impl Finder<'_> {
         inside.dedup();
         self.judge.budget.values_in_a_key.of(inside).find_map(|(path, input)| {
             let (input, sides) = self.without(&path, input)?;
-            let settings =
-                Variations::new(self.judge, None).of(&input, &sides).into_iter().flat_map(|one| one.settings);
+            let settings = Variations::new(self.judge, None)
+                .of(&input, &sides, Distance::Far)
+                .into_iter()
+                .flat_map(|one| one.settings);
             let own = settings.filter(|one| {
                 one.path.starts_with(&path) && one.path.is_of_keys() && one.plausibility > Plausibility::Odd
             });

@@ -7,7 +7,9 @@ pub mod effect;
 pub mod new_values;
 pub mod observation;
 pub mod observe;
+pub mod refused;
 pub mod shrink;
+mod switches;
 pub mod upgrades;
 pub mod validity;
 pub mod wires;
@@ -93,6 +95,7 @@ impl Judge<'_> {
 }
 
 /// The newest cell of each case that is compared, unless the head fails in it, which is an error already.
+/// Those that the baseline renders come first.
 pub fn starts<'a>(
     groups: &'a [CellGroup],
     renderer: &Renderer,
@@ -105,5 +108,7 @@ pub fn starts<'a>(
             head.trace.stop.is_some() && base.trace.stop.is_none() || head.is_beyond() || base.is_beyond();
         (!is_of_no_use).then_some((planned, Pair { base, head }))
     };
-    newest_cells(groups).into_iter().filter_map(start).unzip()
+    let mut all = Vec::from_iter(newest_cells(groups).into_iter().filter_map(start));
+    all.sort_by_key(|(_, traced)| traced.base.trace.stop.is_some());
+    all.into_iter().unzip()
 }

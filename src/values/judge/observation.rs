@@ -7,7 +7,7 @@ use crate::findings::What;
 use crate::manifest::{FieldPath, Resource, is_string_map};
 use crate::model::{Circumstance, Class, Finding, Op, Rule};
 use crate::noise::MaskedResource;
-use crate::values::search::goals::without_chart;
+use crate::template::without_chart;
 use crate::values::search::input::Input;
 use crate::values::search::key::{EffectName, Key, Topic};
 

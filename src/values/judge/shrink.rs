@@ -8,7 +8,8 @@ use crate::values::search::input::Input;
 use crate::values::search::key::{Key, Topic};
 use crate::values::search::observer::Observer;
 use crate::values::search::space::Scope;
-use crate::values::search::variations::{Distance, Variations};
+
+const POOLS: [&str; 8] = ["gpu", "spot", "highmem", "ssd", "preemptible", "isolated", "burst", "onprem"];
 
 impl Judge<'_> {
     /// The input without all that `key` does not need.
@@ -51,36 +52,24 @@ impl Judge<'_> {
     }
 
     /// The input with what the rest of the chart demands of it, if that can be found.
-    pub fn repaired(&self, mut input: Input) -> Option<Input> {
-        // How far the render got before it stopped: in templates, in statements of the last, and the line.
-        let failure = |input: &Input| {
-            let traced = self.run(input, None, false);
-            let side = if input.is_new() { traced.head } else { traced.base };
-            let ran = side.trace.templates.last().map(|last| last.log.ran.len());
-            side.trace.stop.map(|(place, _)| (side.trace.templates.len(), ran, place))
-        };
-        let mut stop = failure(&input);
-        for _ in 0..self.budget.repairs.most {
-            let Some(reached) = stop else { break };
-            let traced = self.run(&input, None, true);
-            let mut variations = Variations::new(self, None);
-            variations.note_reads(&traced.base);
-            let failing = if input.is_new() { &traced.head } else { &traced.base };
-            let variations = variations.of_failure(&input, failing);
-            let causes = variations.into_iter().filter(|one| one.distance == Distance::InTheWay);
-            let settings = causes
-                .flat_map(|one| one.settings.into_iter().take(3))
-                .filter(|one| !input.sets(&one.path) && (input.is_new() || !one.is_new));
-            let mut best = None;
-            for other in self.budget.tries_to_repair.of(settings).map(|setting| input.with(setting)) {
-                let Some(after) = failure(&other) else { return Some(other) };
-                if after > reached && after.2 != reached.2 {
-                    best = best.or(Some((Some(after), other)));
-                }
-            }
-            (stop, input) = best?;
+    pub fn completed(&self, input: Input) -> Option<Input> {
+        let is_head = input.is_new();
+        self.repaired(input, is_head, false)
+    }
+
+    /// The input with words that a person would write in place of its marks, as far as the cell has none of those.
+    pub fn in_plain_words(&self, input: &Input) -> Input {
+        let cell = &self.starts[input.start].traced;
+        let is_free =
+            |word: &&str| !cell.any(|side| side.trace.templates.iter().any(|one| one.text.contains(word)));
+        let mut plain = input.clone();
+        let marked = plain.settings.iter_mut().filter(|one| one.mark.is_some());
+        for (setting, word) in marked.zip(POOLS.into_iter().filter(is_free)) {
+            let mark = setting.mark.replace(word.to_owned()).unwrap_or_default();
+            setting.value =
+                serde_json::from_str(&setting.value.to_string().replace(&mark, word)).unwrap_or_default();
         }
-        stop.is_none().then_some(input)
+        plain
     }
 }
 

@@ -10,25 +10,26 @@ use rayon::prelude::*;
 
 use super::Judge;
 use super::observation::{Observation, about, key_at};
+use super::switches::switched_on;
 use crate::checks::{Revisions, conflicts, hazards, lookups};
 use crate::manifest::{FieldPath, Reader};
 use crate::model::{Finding, Rule, Severity};
 use crate::noise::{MaskedRender, MaskedResource};
-use crate::render::{CellGroup, PlannedCell, RenderedGroup, Traced, Varied};
+use crate::render::{CellGroup, PlannedCell, RenderedGroup, Traced};
 use crate::support::{Pair, Phases};
-use crate::template::{Depends, TemplateTrace};
-use crate::values::search::aim::TemplateGroup;
+use crate::template::Depends;
+use crate::values::search::aim::Aim;
+use crate::values::search::contents::WORD;
 use crate::values::search::found::Found;
-use crate::values::search::input::{Input, Plausibility, Setting};
+use crate::values::search::input::{Input, Setting};
 use crate::values::search::key::{Key, Topic};
 use crate::values::search::space::both_render;
 
 /// The keys of hazards that no cell shows, each with its witness. Past the limit they have none.
-pub fn propose(judge: &Judge, found: &[(&TemplateGroup, Found)]) -> Vec<(Key, Option<Input>)> {
+pub fn propose(judge: &Judge, found: &[(&Aim, Found)]) -> Vec<(Key, Option<Input>)> {
     let mut inputs = Vec::from_iter(judge.budget.inputs_for_hazards.of(most_urgent(found)));
     let Some(first) = inputs.first() else { return Vec::new() };
-    let edited =
-        found.iter().filter(|(target, _)| target.is_edited).flat_map(|(target, _)| &target.templates);
+    let edited = found.iter().filter(|(aim, _)| aim.is_edited).flat_map(|(aim, _)| &aim.templates);
     let optional = switched_on(judge, first.clone(), &BTreeSet::new());
     let with_edited = switched_on(judge, optional.clone(), &edited.collect());
     inputs.extend([with_edited, renamed(judge, &optional), optional]);
@@ -38,7 +39,7 @@ pub fn propose(judge: &Judge, found: &[(&TemplateGroup, Found)]) -> Vec<(Key, Op
         |input: &Input| Vec::from_iter(by_tracer(judge, input, &reader).into_iter().map(|shown| shown.key));
     let shown: Vec<(Input, Vec<Key>)> = inputs
         .into_par_iter()
-        .filter_map(|input| judge.repaired(input))
+        .filter_map(|input| judge.completed(input))
         .map(|input| (input.clone(), keys(&input)))
         .collect();
     let mut candidates = BTreeMap::new();
@@ -54,14 +55,14 @@ pub fn propose(judge: &Judge, found: &[(&TemplateGroup, Found)]) -> Vec<(Key, Op
     }
     let witness = |(number, (key, input)): (usize, (&Key, &Input))| {
         let is_allowed = judge.budget.hazards.allows(number + 1);
-        let small = is_allowed.then(|| halved(input.clone(), &|input| keys(input).contains(key)));
+        let small = is_allowed.then(|| input.clone().least(|input| keys(input).contains(key)));
         (key.clone(), small.filter(|input| judge.fits_schemas(input)))
     };
     Vec::from_iter(candidates).into_par_iter().enumerate().map(witness).collect()
 }
 
 /// The searches' inputs that are worth tracing whole. Lost data and `lookup`s come first.
-fn most_urgent(found: &[(&TemplateGroup, Found)]) -> Vec<Input> {
+fn most_urgent(found: &[(&Aim, Found)]) -> Vec<Input> {
     let mut inputs: Vec<(bool, &Input)> = Vec::new();
     for (_, found) in found {
         let telling = found.candidates.iter().filter(|(key, _)| found.may_harm.contains(*key));
@@ -75,67 +76,11 @@ fn most_urgent(found: &[(&TemplateGroup, Found)]) -> Vec<Input> {
     installs.filter(|input| seen.insert(input.digest())).collect()
 }
 
-/// The input without what it does not need. Most of a large one goes by halves.
-fn halved(mut input: Input, shows: &dyn Fn(&Input) -> bool) -> Input {
-    let mut size = input.settings.len().div_ceil(2);
-    while size > 1 {
-        let without = |at: usize| {
-            let mut smaller = input.clone();
-            smaller.settings.drain(at..(at + size).min(input.settings.len()));
-            smaller
-        };
-        match (0..input.settings.len()).step_by(size).map(without).find(shows) {
-            Some(smaller) => input = smaller,
-            None => size = size.div_ceil(2),
-        }
-    }
-    input.least(shows)
-}
-
-fn setting(path: FieldPath, value: serde_json::Value) -> Setting {
-    Setting { path, value, plausibility: Plausibility::Usual, mark: None, is_new: false }
-}
-
+/// Nearly every chart names its resources after this value, but not all of them.
 fn renamed(judge: &Judge, input: &Input) -> Input {
     let path = FieldPath::of(["fullnameOverride"]);
     let is_known = judge.known.contains(&path) && !input.sets(&path);
-    if is_known { input.with(setting(path, "other".into())) } else { input.clone() }
-}
-
-/// The input with the baseline's switches turned on: those in templates that print nothing, or are `named`.
-fn switched_on(judge: &Judge, mut input: Input, named: &BTreeSet<&String>) -> Input {
-    let cell = &judge.starts[input.start];
-    for _ in 0..judge.budget.rounds_of_switches.most {
-        let request = Some(judge.requests(&input).base);
-        let baseline = cell.traced.base.varied(Varied { request, detailed: true, ..Varied::default() });
-        let is_named = |one: &TemplateTrace| {
-            named.iter().any(|name| baseline.program.file(one.file).name.ends_with(*name))
-        };
-        let templates = baseline.manifests().filter(|one| !one.text.contains("kind") || is_named(one));
-        let deciders = templates.flat_map(|one| &one.log.reads).map(|read| &read.path);
-        let is_off = |path: &&FieldPath| {
-            path.is_of_keys()
-                && path.get(&cell.values.base).is_some_and(|value| value == false)
-                && !input.sets(path)
-        };
-        let switches = BTreeSet::from_iter(deciders.map(AsRef::as_ref).filter(is_off));
-        input = with_most_of(judge, input.clone(), &Vec::from_iter(switches));
-    }
-    input
-}
-
-/// The input with those of the switches that both sides can render.
-fn with_most_of(judge: &Judge, input: Input, switches: &[&FieldPath]) -> Input {
-    let all =
-        switches.iter().fold(input.clone(), |all, path| all.with(setting((*path).clone(), true.into())));
-    match switches.len() {
-        0 => input,
-        _ if both_render(&judge.run(&all, None, false)) && judge.fits_schemas(&all) => all,
-        1 => input,
-        count => {
-            with_most_of(judge, with_most_of(judge, input, &switches[..count / 2]), &switches[count / 2..])
-        }
-    }
+    if is_known { input.with(Setting::usual(path, WORD.into())) } else { input.clone() }
 }
 
 fn by_tracer(judge: &Judge, input: &Input, reader: &Reader) -> Vec<Observation> {

@@ -6,7 +6,7 @@ use crate::manifest::{FieldPath, Reader};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::values::catalog::field::{is_name, named_by};
-use crate::values::search::input::Input;
+use crate::values::search::input::{Input, Plausibility};
 
 impl Judge<'_> {
     pub fn errors(&self, input: &Input, resource: &MaskedResource) -> Vec<Finding> {
@@ -33,15 +33,30 @@ impl Judge<'_> {
             && baseline.resources.iter().all(|one| self.is_valid(input, one))
     }
 
-    /// Whether one of the baseline's resources has only the errors that it has in the cell.
+    /// The same, but a word in a shape that we guessed need not be what its field asks for. Users have better ones.
+    pub fn has_right_shape(&self, input: &Input, baseline: &MaskedRender) -> bool {
+        let is_excused = |error: &Finding| {
+            error.rule == Rule::Admission && input.plausibility() == Plausibility::GuessedShape
+        };
+        baseline.repeats[0].problems().next().is_none()
+            && baseline.resources.iter().all(|one| self.new_errors(input, one).iter().all(is_excused))
+    }
+
     pub fn is_valid(&self, input: &Input, resource: &MaskedResource) -> bool {
-        let cell = &self.starts[input.start].traced.base;
-        self.errors(input, resource).iter().all(|error| {
+        self.new_errors(input, resource).is_empty()
+    }
+
+    /// Those that one of the baseline's resources does not have in the cell.
+    fn new_errors(&self, input: &Input, resource: &MaskedResource) -> Vec<Finding> {
+        let (cell, mut errors) = (&self.starts[input.start].traced.base, self.errors(input, resource));
+        if !errors.is_empty() {
             let mut trace = cell.trace.clone();
             trace.templates.retain(|one| cell.program.file(one.file).name == resource.template);
             let own = self.masked(cell, &trace, &Reader::default());
-            own.resources.iter().flat_map(|one| self.errors(input, one)).any(|known| error.recurs_as(&known))
-        })
+            let known = Vec::from_iter(own.resources.iter().flat_map(|one| self.errors(input, one)));
+            errors.retain(|error| !known.iter().any(|known| error.recurs_as(known)));
+        }
+        errors
     }
 }
 

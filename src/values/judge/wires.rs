@@ -7,13 +7,13 @@ use serde_json::Value;
 use super::Judge;
 use super::observation::{Observation, about, field_of, key_at};
 use crate::diff::Difference;
-use crate::manifest::{Lenient, Resource, is_set};
+use crate::manifest::{FieldPath, Lenient, Resource, is_set};
 use crate::model::{Class, Finding, Op, Rule};
 use crate::noise::{MaskedRender, MaskedResource, decoded};
 use crate::render::Varied;
 use crate::support::Pair;
-use crate::values::catalog::field::{component, is_general, named_by, squashed};
-use crate::values::search::goals::{short_name, without_chart};
+use crate::template::{TemplateTrace, without_chart};
+use crate::values::catalog::field::{AFFINITY, component, is_general, named_by, squashed};
 use crate::values::search::input::{Input, Setting};
 use crate::values::search::key::Topic;
 
@@ -21,12 +21,16 @@ impl Judge<'_> {
     /// `Some` if all that the difference does is to fill an unset field with values that are meant for it.
     pub fn new_wires(&self, input: &Input, difference: &Difference) -> Option<Vec<Observation>> {
         let (head, after) = (difference.head.as_ref()?, difference.edit.after.as_ref()?);
-        if difference.class != Class::Scheduling || difference.edit.op != Op::Added {
+        if difference.class != Class::Scheduling || difference.edit.op != Op::Added && !input.is_new() {
             return None;
         }
         let field = field_of(difference);
         let was_set = difference.base.as_ref().and_then(|base| field.get(&base.body)).is_some_and(is_set);
-        let arrived = Vec::from_iter(input.settings.iter().filter(|setting| holds(after, setting)));
+        let has_arrived = |setting: &&Setting| {
+            setting.is_new == input.is_new()
+                && (holds(after, setting) || holds(&difference.edit.path.last_key().into(), setting))
+        };
+        let arrived = Vec::from_iter(input.settings.iter().filter(has_arrived));
         let is_welcome = |setting: &&Setting| {
             // A DaemonSet that runs on every node is meant to, whatever suits the other pods.
             let confines = head.is("DaemonSet")
@@ -37,16 +41,16 @@ impl Judge<'_> {
                 && !self.was_kept_off(input, setting, head)
                 && !self.is_for_another_entry(input, setting, head)
         };
-        if was_set || arrived.is_empty() || !arrived.iter().all(is_welcome) {
+        if arrived.is_empty() || !input.is_new() && (was_set || !arrived.iter().all(is_welcome)) {
             return None;
         }
         if difference.base.is_none() {
             return Some(Vec::new());
         }
         let note = |setting: &Setting| {
-            let message = format!("{} now sets its {}", setting.path, field.last_key());
-            let finding = Finding::new(Rule::NewWiring, message);
-            wire(finding, setting, field.last_key(), difference, head)
+            let field = field_for(setting, &field);
+            let finding = Finding::new(Rule::NewWiring, format!("{} now sets its {field}", setting.path));
+            wire(finding, setting, field, difference, head)
         };
         Some(arrived.into_iter().map(note).collect())
     }
@@ -68,16 +72,21 @@ impl Judge<'_> {
         if is_general(&setting.path) {
             return false;
         }
-        let cell = &self.starts[input.start].traced.base;
-        let is_own = |file| cell.program.file(file).name == workload.template;
-        let request = Some(self.requests(input).base);
-        let baseline =
-            cell.varied(Varied { request, only: Some(&is_own), detailed: true, ..Varied::default() });
-        baseline.template(&workload.template).is_some_and(|template| {
+        self.on_baseline(input, workload).is_some_and(|template| {
             let mut ranged = template.log.uses.iter().filter(|used| used.by == "range");
             setting.mark.as_ref().is_some_and(|mark| template.text.contains(mark))
                 && ranged.any(|used| setting.path.parent().starts_with(&used.path))
         })
+    }
+
+    /// The detailed trace of the workload's template.
+    fn on_baseline(&self, input: &Input, workload: &Resource) -> Option<Arc<TemplateTrace>> {
+        let cell = &self.starts[input.start].traced.base;
+        let is_own = |file| cell.program.file(file).short_name() == without_chart(&workload.template);
+        let request = Some(self.requests(input).base);
+        let baseline =
+            cell.varied(Varied { request, only: Some(&is_own), detailed: true, ..Varied::default() });
+        baseline.trace.templates.into_iter().find(|one| is_own(one.file))
     }
 
     /// Whether a value is a general one, or belongs to the workload's own component.
@@ -100,40 +109,57 @@ impl Judge<'_> {
         let has_own = |(key, child): (&String, &Value)| {
             key != first && is_named(key) && child.get(setting.path.last_key()).is_some()
         };
-        let template = start.traced.base.program.files().find(|(_, file)| short_name(file) == file_name);
+
         // One that is named after another component must share some scheduling already.
         let mut top = start.values.base.entries();
         let is_anothers = top.any(|(key, child)| child.is_object() && is_named(key) && key != "global");
-        let shares = |line: &str| {
-            let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
-            line.contains(&format!(".{first}"))
-                && (!is_anothers || words.any(|word| named_by(word).is_some()))
+        let shares = |path: &FieldPath| {
+            path.keys().first() == Some(&first)
+                && (!is_anothers || path.keys().iter().any(|key| named_by(key).is_some()))
         };
         !start.values.base.entries().any(has_own)
-            && template.is_none_or(|(_, file)| file.text().lines().any(shares))
+            && self
+                .on_baseline(input, workload)
+                .is_none_or(|own| own.log.reads.iter().any(|read| shares(&read.path)))
+    }
+
+    /// A scheduling value whose contents the difference takes out of a ConfigMap, an argument or a variable. Where
+    /// only wires are followed, a loss in a scheduling field is one too; else that is a change with its witness.
+    pub fn lost_wire(
+        &self,
+        input: &Input,
+        renders: Pair<&MaskedRender>,
+        difference: &Difference,
+    ) -> Option<Observation> {
+        let (head, before) = (difference.head.as_ref()?, difference.edit.before.as_ref()?);
+        let (path, field) = (&difference.edit.path, field_of(difference));
+        let is_in_field = self.only_wires && difference.class == Class::Scheduling;
+        let is_in_text = difference.class == Class::Other && !path.is_label_or_annotation();
+        let is_lost = |setting: &&Setting| {
+            let count = |render: &MaskedRender| render.all().filter(|one| holds(&one.body, setting)).count();
+            let old_field = difference.base.as_ref().and_then(|base| field.get(&base.body));
+            is_in_field && old_field.is_some_and(|old| holds(old, setting))
+                // Text may have moved to another key, or another resource.
+                || is_in_text && holds(before, setting) && !holds(&head.body, setting) && count(renders.head) < count(renders.base)
+        };
+        let setting = input.settings.iter().filter(is_lost).max_by_key(|setting| holds(before, setting))?;
+        let (name, field) =
+            (&setting.path, if is_in_field { field_for(setting, &field) } else { setting.path.last_key() });
+        let message = match is_in_field {
+            true if holds(&head.body, setting) => {
+                format!("{name} no longer gives it the {field} that it gave on the baseline")
+            }
+            true => format!("{name} set its {field} on the baseline; now it does not"),
+            false => format!("{name} reached `{}` on the baseline; now it does not", path.last_key()),
+        };
+        Some(wire(Finding::new(Rule::LostWiring, message), setting, field, difference, head))
     }
 }
 
-/// A scheduling value whose contents the difference takes out of a ConfigMap, an argument or a variable.
-pub fn lost_wire(
-    input: &Input,
-    renders: Pair<&MaskedRender>,
-    difference: &Difference,
-) -> Option<Observation> {
-    let (head, before) = (difference.head.as_ref()?, difference.edit.before.as_ref()?);
-    let path = &difference.edit.path;
-    if difference.class != Class::Other || path.is_label_or_annotation() {
-        return None;
-    }
-    // It may have moved to another key, or another resource.
-    let is_lost = |setting: &&Setting| {
-        let count = |render: &MaskedRender| render.all().filter(|one| holds(&one.body, setting)).count();
-        holds(before, setting) && !holds(&head.body, setting) && count(renders.head) < count(renders.base)
-    };
-    let setting = input.settings.iter().find(is_lost)?;
-    let message = format!("{} reached `{}` on the baseline; now it does not", setting.path, path.last_key());
-    let finding = Finding::new(Rule::LostWiring, message);
-    Some(wire(finding, setting, setting.path.last_key(), difference, head))
+/// The key of the field that a value feeds. A whole `affinity` is one wire, and not three.
+fn field_for<'a>(setting: &Setting, field: &'a FieldPath) -> &'a str {
+    let is_whole = named_by(setting.path.last_key()).is_some_and(|(own, _)| own == AFFINITY);
+    if is_whole && field.keys().contains(&AFFINITY) { AFFINITY } else { field.last_key() }
 }
 
 /// The finding with its value, and with the scheduling field that `field_key` is named after.

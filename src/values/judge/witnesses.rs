@@ -14,7 +14,7 @@ use crate::model::{Class, Finding};
 use crate::render::Varied;
 use crate::support::Digest;
 use crate::values::reused::Reused;
-use crate::values::search::aim::TemplateGroup;
+use crate::values::search::aim::Aim;
 use crate::values::search::found::Found;
 use crate::values::search::input::{Input, Plausibility, Setting};
 use crate::values::search::key::{EffectName, Key, Topic};
@@ -35,6 +35,8 @@ pub struct Proposed {
     /// The values that had an effect and have none, and those that were not looked into.
     pub dropped: Vec<Finding>,
     pub more_dropped: Vec<String>,
+    /// They fail no run, so the tracer's word is enough for them.
+    pub new_wires: Vec<Finding>,
     /// An input under which the head fails with the baseline's defaults, although no cell does.
     pub breaks_reuse: Option<Input>,
     pub limits_reached: Vec<String>,
@@ -45,20 +47,28 @@ pub struct Proposed {
 type Candidates<'a> = Vec<(&'a Input, Scope<'a>)>;
 
 /// `known` are the keys of what the cells show themselves.
-pub fn propose(
-    judge: &Judge,
-    found: &[(&TemplateGroup, Found)],
-    known: &HashSet<Key>,
-    gated: &[Class],
-) -> Proposed {
+pub fn propose(judge: &Judge, found: &[(&Aim, Found)], known: &HashSet<Key>, gated: &[Class]) -> Proposed {
     let mut proposed = Proposed::default();
     for (_, found) in found {
         proposed.ran[0].extend(&found.ran.base);
         proposed.ran[1].extend(&found.ran.head);
     }
 
-    let (mut failing, harmless): (Vec<_>, Vec<_>) =
-        candidates(found, known).into_iter().partition(|(key, _)| key.fails(gated));
+    let mut all = candidates(found, known);
+    for (key, inputs) in all.extract_if(.., |key, _| key.topic == Topic::NewWire) {
+        let (input, scope) = inputs[0];
+        let shown = judge
+            .shown(input, &judge.run(input, scope, false), scope)
+            .into_iter()
+            .filter(|one| one.key == *key);
+        proposed.new_wires.extend(
+            shown.filter_map(|one| if let What::Finding(note, _) = one.what { Some(*note) } else { None }),
+        );
+    }
+    all.retain(|key, _| {
+        !judge.only_wires || !key.is_new && matches!(key.topic, Topic::LostWire | Topic::Refusal)
+    });
+    let (mut failing, harmless): (Vec<_>, Vec<_>) = all.into_iter().partition(|(key, _)| key.fails(gated));
     failing.sort_by_key(|(key, inputs)| {
         (key.for_any_effect(), Reverse(inputs[0].0.plausibility()), inputs[0].0.size())
     });
@@ -66,7 +76,7 @@ pub fn propose(
 
     let (witnesses, hazards) = rayon::join(
         || failing.par_iter().flat_map_iter(|all| distinct_witnesses(judge, all)).collect::<Vec<_>>(),
-        || upgrades::propose(judge, found),
+        || if judge.only_wires { Vec::new() } else { upgrades::propose(judge, found) },
     );
     for (key, witness) in witnesses {
         match witness {
@@ -81,32 +91,14 @@ pub fn propose(
         }
     }
     proposed.add_harmless(judge, harmless);
-    let is_witnessed = |target: &TemplateGroup| {
-        proposed.inputs.iter().flat_map(|(_, keys)| keys).any(|key| target.templates.contains(&key.template))
+    let is_witnessed = |aim: &Aim| {
+        proposed.inputs.iter().flat_map(|(_, keys)| keys).any(|key| aim.templates.contains(&key.template))
     };
-    let unproved = found.iter().filter(|(target, _)| target.is_edited && !is_witnessed(target));
+    let unproved = found
+        .iter()
+        .filter(|(aim, _)| judge.is_blind || aim.is_edited && !judge.only_wires && !is_witnessed(aim));
     let samples = samples(judge, unproved.filter_map(|(_, found)| found.sample.as_ref()).collect());
     proposed.inputs.extend(samples.into_iter().map(|input| (input, BTreeSet::new())));
-    proposed
-}
-
-/// A witness for each scheduling field that one of the inputs changes, and that no cell does.
-pub fn among(judge: &Judge, inputs: &[Input], known: &HashSet<Key>) -> Proposed {
-    let mut all = BTreeMap::<Key, (Key, Candidates)>::new();
-    for input in inputs {
-        let is_new =
-            |key: &Key| key.is_scheduling() && !known.contains(key) && key.effect != EffectName::AsInSomeCell;
-        for key in judge.keys(input, None).into_iter().filter(is_new) {
-            all.entry(key.for_any_effect()).or_insert((key, Vec::new())).1.push((input, None));
-        }
-    }
-    let mut proposed = Proposed::default();
-    for (key, inputs) in all.values() {
-        let Some(input) = witness(judge, key, inputs) else { continue };
-        // With fewer contents the effect may go by another name.
-        let own = judge.keys(&input, None).into_iter().find(|own| own.is_like(key));
-        proposed.add(input, own.as_ref().unwrap_or(key));
-    }
     proposed
 }
 
@@ -140,12 +132,9 @@ fn distinct_witnesses(judge: &Judge, variants: &[(&Key, Candidates)]) -> Vec<(Ke
 }
 
 /// The candidates of all targets by key, without what the cells show or an old value shows as well.
-fn candidates<'a>(
-    found: &'a [(&TemplateGroup, Found)],
-    known: &HashSet<Key>,
-) -> BTreeMap<&'a Key, Candidates<'a>> {
+fn candidates<'a>(found: &'a [(&Aim, Found)], known: &HashSet<Key>) -> BTreeMap<&'a Key, Candidates<'a>> {
     let mut all: BTreeMap<&Key, Candidates> = BTreeMap::new();
-    for (target, found) in found {
+    for (aim, found) in found {
         for (key, inputs) in &found.candidates {
             if known.contains(&key.as_old())
                 || key.topic == Topic::LostData
@@ -153,7 +142,7 @@ fn candidates<'a>(
             {
                 continue;
             }
-            let scoped = inputs.iter().map(|one| (&one.input, (!one.needs_whole_chart).then_some(*target)));
+            let scoped = inputs.iter().map(|one| (&one.input, (!one.needs_whole_chart).then_some(*aim)));
             all.entry(key).or_default().extend(scoped);
         }
     }
@@ -164,12 +153,12 @@ fn candidates<'a>(
 
 /// An input under which the head fails with the baseline's defaults. Only the samples are tried, since they
 /// run the most of what is new.
-pub fn breaking_reuse(judge: &Judge, found: &[(&TemplateGroup, Found)], reused: &Reused) -> Option<Input> {
+pub fn breaking_reuse(judge: &Judge, found: &[(&Aim, Found)], reused: &Reused) -> Option<Input> {
     let fails = |input: &Input| {
         let varied = Varied { request: Some(judge.requests(input).head), ..Varied::default() };
         reused.fails(&judge.starts[input.start].traced.head.varied(varied), judge.renderer)
     };
-    let edited = found.iter().filter(|(target, _)| target.is_edited && reused.differs());
+    let edited = found.iter().filter(|(aim, _)| aim.is_edited && reused.differs());
     let mut samples = edited.filter_map(|(_, found)| found.sample.as_ref());
     let input = samples.find(|input| input.size() > 0 && fails(input))?.clone().least(fails);
     let is_plausible = input.size() > 0
@@ -179,7 +168,7 @@ pub fn breaking_reuse(judge: &Judge, found: &[(&TemplateGroup, Found)], reused: 
 }
 
 impl Proposed {
-    fn add(&mut self, input: Input, key: &Key) {
+    pub fn add(&mut self, input: Input, key: &Key) {
         match self.inputs.iter_mut().find(|(known, _)| *known == input) {
             Some((_, keys)) => _ = keys.insert(key.clone()),
             None => self.inputs.push((input, [key.clone()].into())),
@@ -221,9 +210,8 @@ fn witness(judge: &Judge, key: &Key, candidates: &Candidates) -> Option<Input> {
     candidates.iter().find_map(|(input, scope)| {
         let small = judge.shrunk(Input::clone(input), key, *scope);
         // That the head fails is what is to be shown, and nothing to repair.
-        let whole =
-            if key.is_new && key.topic == Topic::Refusal { Some(small) } else { judge.repaired(small) };
-        whole.filter(|input| {
+        let whole = if key.is_new && key.topic == Topic::Refusal { small } else { judge.completed(small)? };
+        [judge.in_plain_words(&whole), whole].into_iter().find(|input| {
             judge.fits_schemas(input) && judge.keys(input, None).iter().any(|own| own.is_like(key))
         })
     })
@@ -246,7 +234,7 @@ fn samples(judge: &Judge, inputs: Vec<&Input>) -> Vec<Input> {
         match merged.iter().enumerate().find_map(|(at, known)| Some((at, joined(known)?))) {
             Some((at, all)) => merged[at] = all,
             None if judge.budget.samples.allows(merged.len() + 1) => {
-                merged.extend(judge.repaired(input.clone()).filter(renders))
+                merged.extend(judge.completed(input.clone()).filter(renders))
             }
             None => {}
         }

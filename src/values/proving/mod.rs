@@ -4,45 +4,86 @@ mod edits;
 mod question;
 mod shown;
 
-use std::time::Instant;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use serde_json::Value;
 use tracing::info;
 
+use super::catalog::examples::ExampleValues;
 use crate::findings::Results;
 use crate::manifest::{FieldPath, Resource};
 use crate::model::{
     Assumed, Assumption, Circumstance, Class, Expressions, Finding, Proof, ProofVerdict, Rule,
 };
-use crate::proof::{Doubt, Lead, Subject};
-use crate::render::{CellGroup, RenderedGroup, Renderer, Trust};
-use crate::sources::Chart;
+use crate::proof::{Answer, Contents, Differing, Doubt, Subject};
+use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Trust};
+use crate::sources::{Chart, Release};
 use crate::support::{Pair, count};
 use crate::targets::{Releases, Target};
 use crate::template::ChangedLines;
 use edits::Edits;
-pub use shown::{drop_what_is_shown, keep_what_shows_a_doubt, shown_in};
+pub use shown::{drop_what_is_shown, shown_in};
 
 pub struct Proving<'a> {
     pub target: &'a Target,
     pub releases: &'a Releases,
     pub changed: &'a ChangedLines,
+    pub groups: &'a [CellGroup],
+    pub renderer: &'a Renderer<'a>,
+    examples: OnceLock<Arc<ExampleValues>>,
+    /// Set once the search has asked, so that the prover runs once.
+    answer: OnceLock<Answer>,
 }
 
-impl Proving<'_> {
-    pub fn check(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
-        match self.charts() {
-            Some(charts) => self.for_all_values(charts, groups, renderer),
-            None => by_comparison(groups, renderer),
+impl<'a> Proving<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        changed: &'a ChangedLines,
+        groups: &'a [CellGroup],
+        renderer: &'a Renderer,
+    ) -> Self {
+        let Plan { target, releases, .. } = plan;
+        Self {
+            target,
+            releases,
+            changed,
+            groups,
+            renderer,
+            examples: OnceLock::new(),
+            answer: OnceLock::new(),
         }
     }
 
-    /// Inputs that may show what could not be proved.
-    pub fn leads(&self, groups: &[CellGroup], renderer: &Renderer) -> Result<Vec<Lead>> {
-        let Some(charts) = self.charts() else { return Ok(Vec::new()) };
-        let subjects = question::ask(self.target, charts, groups, renderer, true)?.subjects;
-        Ok(subjects.into_iter().flat_map(|subject| subject.leads).collect())
+    pub fn check(mut self) -> Result<Results> {
+        let answer = self.answer.take();
+        match self.charts() {
+            Some(charts) => self.for_all_values(charts, answer),
+            None => by_comparison(self.groups, self.renderer),
+        }
+    }
+
+    /// Where the templates may print otherwise.
+    pub(super) fn differing(&self, charts: Pair<&Chart>, contents: Contents) -> BTreeMap<String, Differing> {
+        let mut answer = question::ask(self, charts, Some(contents));
+        let differing = std::mem::take(&mut answer.differing);
+        self.answer.get_or_init(|| answer);
+        differing
+    }
+
+    /// The baseline's.
+    pub(super) fn examples(&self) -> Arc<ExampleValues> {
+        let side = self.releases.both_charts().zip(self.target.before.side());
+        let read = || {
+            side.map(|(charts, (tree, _))| ExampleValues::of(charts.base, tree)).unwrap_or_default().into()
+        };
+        Arc::clone(self.examples.get_or_init(read))
+    }
+
+    pub(super) fn has_other_post_renderer(&self) -> bool {
+        let of = |release: &Release| release.post_renderer.as_ref().map(|own| own.digest());
+        self.releases.base.as_ref().is_some_and(|base| of(base) != of(&self.releases.head))
     }
 
     /// `None` unless they are rendered with values that are not known.
@@ -53,15 +94,9 @@ impl Proving<'_> {
             .filter(|_| part_of.is_none() && own_values.base.digest() == own_values.head.digest())
     }
 
-    fn for_all_values(
-        &self,
-        charts: Pair<&Chart>,
-        groups: &[CellGroup],
-        renderer: &Renderer,
-    ) -> Result<Results> {
-        let renderers = [&self.releases.head, self.releases.base.as_ref().unwrap_or(&self.releases.head)]
-            .map(|release| release.post_renderer.as_ref());
-        let has_other_renderer = renderers[0].map(|own| own.digest()) != renderers[1].map(|own| own.digest());
+    fn for_all_values(&self, charts: Pair<&Chart>, answer: Option<Answer>) -> Result<Results> {
+        let Self { groups, renderer, .. } = *self;
+        let has_other_renderer = self.has_other_post_renderer();
         // The same chart prints the same, whether or not we can read it.
         if charts.base.digest == charts.head.digest && !has_other_renderer {
             let mut results = by_comparison(groups, renderer)?;
@@ -69,13 +104,12 @@ impl Proving<'_> {
             return Ok(Results { identical: Some(true), ..results });
         }
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
-        let started = Instant::now();
-        let mut answer = question::ask(self.target, charts, groups, renderer, false)?;
+        let mut answer = answer.unwrap_or_else(|| question::ask(self, charts, None));
         let (same, unknown) = answer.replayed;
         info!(
             "proving {} took {} ms and {}; its terms gave the tracer's text for {}, and no text for {unknown}",
             self.target.name,
-            started.elapsed().as_millis(),
+            answer.time.as_millis(),
             count(answer.steps, "step"),
             count(same, "file")
         );
@@ -104,7 +138,10 @@ impl Proving<'_> {
             (
                 Assumption::PostRenderer,
                 Vec::from_iter(
-                    renderers[0]
+                    self.releases
+                        .head
+                        .post_renderer
+                        .as_ref()
                         .and(self.target.matrix.post_renderer.as_ref())
                         .map(|named| named.program.clone()),
                 ),

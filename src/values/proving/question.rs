@@ -3,30 +3,23 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::Result;
 use serde_json::Value;
 
+use super::Proving;
 use crate::manifest::{BUILT_IN, FieldPath, Lenient, Nesting, parse_one};
 use crate::model::Class;
-use crate::proof::{self, Answer, Question, Side};
-use crate::render::{CellGroup, Renderer, Traced};
+use crate::proof::{self, Answer, Contents, Question, Side};
+use crate::render::Traced;
 use crate::sources::Chart;
 use crate::support::Pair;
-use crate::targets::Target;
+
 use crate::template::{Inputs, Trace};
-use crate::values::catalog::examples::ExampleValues;
-use crate::values::catalog::samples;
+
 use crate::values::cells::newest_cells;
 
-pub fn ask(
-    target: &Target,
-    charts: Pair<&Chart>,
-    groups: &[CellGroup],
-    renderer: &Renderer,
-    wants_leads: bool,
-) -> Result<Answer> {
-    let (mut traced, mut examples, mut declared) =
-        (Pair::<Vec<Arc<Traced>>>::default(), Vec::new(), Vec::new());
+pub fn ask(proving: &Proving, charts: Pair<&Chart>, contents: Option<Contents>) -> Answer {
+    let Proving { target, groups, renderer, .. } = *proving;
+    let (mut traced, mut examples) = (Pair::<Vec<Arc<Traced>>>::default(), Vec::new());
     let mut seen = HashSet::new();
     for planned in newest_cells(groups) {
         let (base, head) =
@@ -39,6 +32,10 @@ pub fn ask(
             );
         }
     }
+    // Leads begin in the first cell.
+    for all in [&mut traced.base, &mut traced.head] {
+        all.sort_by_key(|one| one.trace.stop.is_some());
+    }
     // A case that the change brings is nobody's values yet.
     let given =
         groups.iter().filter_map(|group| group.first().compared()).map(|pair| &pair.base.input.values);
@@ -49,18 +46,11 @@ pub fn ask(
             .flat_map(|values| values.trees())
             .map(|tree| (FieldPath::default(), Value::clone(&tree))),
     );
-    if let Some((tree, _)) = target.before.side() {
-        let offered = ExampleValues::of(charts.base, tree)?;
-        declared.extend(offered.described.iter().cloned());
-        let is_telling =
-            |value: &Value| ["{{", "labelSelector"].iter().any(|word| value.to_string().contains(word));
-        examples.extend(
-            offered
-                .all()
-                .filter(|(_, value)| is_telling(value))
-                .map(|(path, value)| (path.clone(), value.clone())),
-        );
-    }
+    let offered = proving.examples();
+    let is_telling =
+        |value: &Value| ["{{", "labelSelector"].iter().any(|word| value.to_string().contains(word));
+    let telling = offered.all().filter(|(_, value)| is_telling(value));
+    examples.extend(telling.map(|(path, value)| (path.clone(), value.clone())));
     for part in charts.base.parts.iter() {
         examples.extend(templates_in_comments(&part.scope, &part.text("values.yaml").unwrap_or_default()));
     }
@@ -78,18 +68,18 @@ pub fn ask(
         }
     });
     let oldest = target.cells.iter().map(|cell| cell.version.minor()).min();
-    Ok(proof::prove(&Question {
+    proof::prove(&Question {
         sides: Pair {
             base: Side { program: &programs.base, defines_api: &defines.base, cells: &cells.base },
             head: Side { program: &programs.head, defines_api: &defines.head, cells: &cells.head },
         },
         examples: &examples,
-        declared: &declared,
-        samples: wants_leads.then_some(&samples::for_value),
+        declared: &Vec::from_iter(offered.described.iter().cloned()),
+        contents,
         wants_slices: false,
         wants_every_class: target.matrix.fail_on.contains(&Class::Other),
         oldest_minor: oldest.unwrap_or(u64::MAX).min(*BUILT_IN.start()),
-    }))
+    })
 }
 
 /// The templates that the comments of a `values.yaml` show, each under the keys that it seems to belong to.

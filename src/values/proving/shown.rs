@@ -48,12 +48,6 @@ fn shows(difference: &Difference, doubt: &Finding, report: &Report) -> bool {
     }
 }
 
-/// The rest of what a lead shows has been judged already, with contents that tell a new wire from a change.
-pub fn keep_what_shows_a_doubt(shown: &mut Results, all: &Results) {
-    let doubts = || all.on_lines.iter().map(|(finding, _)| finding).filter(|one| one.rule == Rule::Unproved);
-    shown.explored.retain(|one| matches!(&one.what, What::Change(change) if doubts().any(|doubt| shows(change, doubt, &all.report))));
-}
-
 pub fn drop_what_is_shown(results: &mut Results, in_cells: &[Arc<Difference>]) {
     let explored = results
         .explored

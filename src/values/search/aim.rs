@@ -1,42 +1,67 @@
-//! What to explore: the statements that changed, the way to them, and the templates that can run them.
+//! What to search: the templates whose terms differ, and those that can run an edited line. The terms do not say
+//! what makes a template fail, and the prover cannot read every template.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::goals::{
-    changed_keys, defaults_that_include, edited, readers, short_name, switched, with_variables,
-};
+use crate::manifest::FieldPath;
+use crate::proof::{Differing, Keys};
 use crate::support::Pair;
-use crate::template::{ChangedLines, Graph, Place, Program};
+use crate::template::{ChangedLines, Place, Program};
 
-/// Templates that are explored together, by their names without the chart's own.
-pub struct TemplateGroup {
-    pub templates: BTreeSet<String>,
-    /// Whether a template line changed, and not only a default that they read.
-    pub is_edited: bool,
-    pub has_pod: bool,
-}
-
-/// One side's statements, by their numbers.
+/// One side's edited statements, by their numbers.
 #[derive(Default)]
-pub struct Aim {
+pub struct Edited {
     pub goals: HashSet<u32>,
     /// The branches and calls that lead to a goal, with whether each must be taken.
     pub way: HashSet<(u32, bool)>,
-    /// The same for the claim templates of StatefulSets.
-    pub way_to_claims: HashSet<(u32, bool)>,
-    /// The lines of the goals.
     pub goal_lines: HashSet<Place>,
     /// The goals with what they enclose and call, and the lines of all those.
     pub near: HashSet<u32>,
-    pub near_lines: HashSet<Place>,
-    /// The changed files that are not templates, without folder or extension, as a value may name them.
-    pub file_names: Vec<String>,
+    near_lines: HashSet<Place>,
+    /// The edited files that are not templates, each without folder or extension, as a value may name it.
+    pub plain_files: BTreeMap<u32, String>,
 }
 
-impl Aim {
+impl Edited {
+    pub fn both(programs: Pair<&Program>, changed: &ChangedLines) -> Pair<Self> {
+        let statements = |is_removed| {
+            let lines = changed.lines.iter().filter(move |line| line.is_removed == is_removed);
+            lines.flat_map(|line| line.statements.iter().copied())
+        };
+        Pair {
+            base: Self::new(programs.base, &changed.places.base, statements(true)),
+            head: Self::new(programs.head, &changed.places.head, statements(false)),
+        }
+    }
+
+    /// `statements` count as edited too, as a branch does whose `end` has moved.
+    fn new(program: &Program, changed: &HashSet<Place>, statements: impl Iterator<Item = u32>) -> Self {
+        let files = BTreeSet::from_iter(changed.iter().map(|place| place.file));
+        let in_files = || files.iter().flat_map(|file| program.statements_of(*file));
+        let on_lines = in_files().filter(|one| program.places(*one).any(|place| changed.contains(&place)));
+        let goals = HashSet::from_iter(on_lines.chain(statements));
+        let is_enclosed =
+            |one: &u32| program.branches_around(*one).any(|(branch, _)| goals.contains(&branch));
+        let mut near = HashSet::from_iter(in_files().filter(is_enclosed).chain(goals.iter().copied()));
+        near.extend(program.helpers_of(near.clone()));
+        let stem = |file: &u32| Path::new(&program.file(*file).name).file_stem()?.to_str().map(str::to_owned);
+        let is_plain =
+            |file: &&u32| !program.file(**file).is_template() && !program.file(**file).name.contains(".md");
+        Self {
+            way: program.way_to(&goals),
+            goal_lines: &program.lines_of(&goals) | changed,
+            near_lines: program.lines_of(&near),
+            plain_files: files
+                .iter()
+                .filter(is_plain)
+                .filter_map(|file| Some((*file, stem(file)?)))
+                .collect(),
+            goals,
+            near,
+        }
+    }
+
     /// Whether it is a branch or a call that leads to a goal.
     pub fn is_on_way(&self, statement: u32) -> bool {
         self.way.contains(&(statement, true)) || self.way.contains(&(statement, false))
@@ -46,83 +71,76 @@ impl Aim {
         self.goals.contains(&statement) || self.is_on_way(statement)
     }
 
-    pub fn is_on_way_to_claims(&self, statement: u32) -> bool {
-        self.way_to_claims.contains(&(statement, true)) || self.way_to_claims.contains(&(statement, false))
+    pub fn is_near(&self, place: &Place) -> bool {
+        self.near_lines.contains(place) || self.plain_files.contains_key(&place.file)
+    }
+
+    /// The short names of the templates that can run a goal.
+    fn templates<'a>(&self, program: &'a Program) -> BTreeSet<&'a str> {
+        let all = self.goals.iter().chain(self.way.iter().map(|(statement, _)| statement));
+        let outermost =
+            all.map(|one| program.statement(*one)).filter(|(_, outline)| outline.define.is_none());
+        outermost.map(|(file, _)| program.file(file).short_name()).collect()
     }
 }
 
-pub fn aim(
+/// Templates that are searched together, by their short names, with what their terms say.
+#[derive(Default)]
+pub struct Aim {
+    pub templates: BTreeSet<String>,
+    /// Whether they can run an edited line, and not only read a changed default.
+    pub is_edited: bool,
+    pub has_pod: bool,
+    pub terms: Differing,
+}
+
+pub fn has(all: &BTreeSet<Keys>, path: &FieldPath) -> bool {
+    let keys = Keys::from(path);
+    !path.0.is_empty() && all.iter().any(|own| own.meets(&keys).is_some())
+}
+
+impl Aim {
+    /// Whether the terms have all that may differ in what is printed.
+    pub fn is_exact(&self) -> bool {
+        !self.terms.is_unread
+    }
+
+    fn absorb(mut self, other: Self) -> Self {
+        self.templates.extend(other.templates);
+        self.terms.absorb(other.terms);
+        Self { is_edited: true, has_pod: true, ..self }
+    }
+}
+
+/// `changed_defaults` count for the templates that the prover cannot read. Those are all searched if anything has
+/// changed that is no line of a template.
+pub fn aims(
     programs: Pair<&Program>,
-    changed: &ChangedLines,
-    defaults: Pair<&Value>,
-) -> (Pair<Aim>, Vec<TemplateGroup>) {
-    let (base, head) = (Graph::new(programs.base), Graph::new(programs.head));
-    let changed_defaults = changed_keys(defaults);
-    let mut reached: BTreeMap<String, TemplateGroup> = BTreeMap::new();
-    let mut aim = |side: &Graph, other: &Graph, places: &HashSet<Place>, defaults: &Value| {
-        let edited = edited(side, other, places);
-        let including = defaults_that_include(side, &edited, defaults);
-        let readers = changed_defaults.iter().chain(&including).flat_map(|keys| readers(side, keys));
-        let goals = edited.iter().copied().chain(readers).chain(switched(side, other)).collect();
-        let goals = with_variables(side, goals);
-        let (_, edited_templates) = side.way_to(&edited);
-        let (way, templates) = side.way_to(&goals);
-        for number in templates {
-            let file = side.program.file(number);
-            let name = short_name(file).to_owned();
-            let alone = TemplateGroup { templates: [name.clone()].into(), is_edited: false, has_pod: false };
-            let target = reached.entry(name).or_insert(alone);
-            target.is_edited |= edited_templates.contains(&number);
-            target.has_pod |= side.has_pod(number) || file.text().contains("olerations");
-        }
-        let near = side.below(goals.clone());
-        let claims = side.with_line(|_, line| line.contains("volumeClaimTemplates:"));
-        Aim {
-            way_to_claims: side.way_to(&claims.into_iter().collect()).0,
-            goal_lines: side.lines(&goals),
-            near_lines: side.lines(&near),
-            goals,
-            way,
-            near,
-            file_names: plain_file_names(side.program, places),
-        }
+    edited: &Pair<Edited>,
+    differing: BTreeMap<String, Differing>,
+    changed_defaults: &BTreeSet<Keys>,
+) -> Vec<Aim> {
+    let with_edits = &edited.base.templates(programs.base) | &edited.head.templates(programs.head);
+    let dependencies = programs
+        .map(|program| Vec::from_iter(program.parts.iter().map(|part| &part.metadata["dependencies"])));
+    let has_plain_edits = edited.any(|side| !side.plain_files.is_empty());
+    let has_other_changes =
+        !changed_defaults.is_empty() || has_plain_edits || dependencies.base != dependencies.head;
+    let aim = |(name, mut terms): (String, Differing)| {
+        let is_edited = with_edits.contains(&*name) || has_plain_edits && terms.is_unread;
+        terms.changed.extend(changed_defaults.iter().filter(|_| terms.is_unread).cloned());
+        let is_wanted =
+            is_edited || terms.has_places || terms.has_doubts || terms.is_unread && has_other_changes;
+        let has_pod = terms.prints.any(|side| side.has_pod) || terms.has_doubts;
+        is_wanted.then(|| Aim { templates: [name].into(), is_edited, has_pod, terms })
     };
-    let aims = Pair {
-        base: aim(&base, &head, &changed.places.base, defaults.base),
-        head: aim(&head, &base, &changed.places.head, defaults.head),
-    };
+    let mut all = Vec::from_iter(differing.into_iter().filter_map(aim));
 
     // A resource that leaves one template may be the one that comes to another.
-    let left = with_own_resources(&base, &head, &changed.places.base);
-    let came = with_own_resources(&head, &base, &changed.places.head);
-    let mut together = if left.is_empty() || came.is_empty() { BTreeSet::new() } else { &left | &came };
-    together.retain(|name| reached.contains_key(name));
-    reached.retain(|name, _| !together.contains(name));
-    let mut targets = Vec::from_iter(reached.into_values());
-    if !together.is_empty() {
-        targets.push(TemplateGroup { templates: together, is_edited: true, has_pod: true });
+    let gain = |aim: &Aim| aim.terms.prints.head.resources.cmp(&aim.terms.prints.base.resources);
+    if all.iter().any(|aim| gain(aim).is_lt()) && all.iter().any(|aim| gain(aim).is_gt()) {
+        let together = all.extract_if(.., |aim| gain(aim).is_ne()).fold(Aim::default(), Aim::absorb);
+        all.push(together);
     }
-    (aims, targets)
-}
-
-fn plain_file_names(program: &Program, places: &HashSet<Place>) -> Vec<String> {
-    let numbers = BTreeSet::from_iter(places.iter().map(|place| place.file));
-    let files = numbers.into_iter().map(|number| program.file(number)).filter(|file| !file.is_template());
-    files.filter_map(|file| Some(Path::new(&file.name).file_stem()?.to_str()?.to_owned())).collect()
-}
-
-/// The templates that only this side has, or in which only this side begins some resource.
-fn with_own_resources(side: &Graph, other: &Graph, places: &HashSet<Place>) -> BTreeSet<String> {
-    let kinds = |program: &Program, name: &str| {
-        let (_, file) = program.files().find(|(_, file)| short_name(file) == name)?;
-        Some(file.text().lines().filter(|line| line.starts_with("kind:")).count())
-    };
-    let files = BTreeSet::from_iter(places.iter().map(|place| place.file));
-    let names =
-        files.into_iter().map(|file| side.program.file(file)).filter(|file| file.is_run()).map(short_name);
-    let edited = names.filter(|name| kinds(side.program, name) > kinds(other.program, name));
-    // A subchart under another alias has no changed line.
-    let theirs: HashSet<&str> = other.program.files().map(|(_, file)| short_name(file)).collect();
-    let lone = side.program.files().map(|(_, file)| short_name(file)).filter(|name| !theirs.contains(name));
-    edited.chain(lone).map(str::to_owned).collect()
+    all
 }

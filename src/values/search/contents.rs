@@ -7,16 +7,20 @@ use serde_json::{Value, json};
 use super::facts::Facts;
 use super::input::Plausibility::{GuessedShape, MadeUpWord, Odd, Usual};
 use super::input::{Plausibility, Setting};
+use super::wished;
 use crate::manifest::{FieldPath, Lenient, Step, emit, is_set};
-use crate::values::budget::{EXAMPLES_TRIED, LONGEST_LIST};
+use crate::template::Wish;
+use crate::values::budget::EXAMPLES_TRIED;
 use crate::values::catalog::field::{is_name, is_standard_key, named_by, squashed};
-use crate::values::catalog::samples::{self, TEMPLATE_TEXT, ZONE};
+use crate::values::catalog::samples::{self, TEMPLATE_TEXT};
 
 /// The key of the later entry in a map that we make up.
 pub const SECOND: &str = "second";
+/// For a value that can be any word.
+pub const WORD: &str = "other";
 
 /// Contents, with how likely it is that users write them.
-type Contents = (Value, Plausibility);
+pub type Contents = (Value, Plausibility);
 
 /// A value to choose contents for.
 pub struct Subject<'a> {
@@ -27,9 +31,8 @@ pub struct Subject<'a> {
     /// The chart's own, which the cell may override.
     pub chart_default: &'a Value,
     pub facts: &'a Facts,
-    pub offered: &'a [Value],
-    pub is_new: bool,
-    /// Whether a changed line reads it, or it decides whether one runs.
+    pub offered: Vec<&'a Value>,
+    /// Whether it is in what the change alters, or decides whether that is printed.
     pub is_changed: bool,
 }
 
@@ -45,41 +48,46 @@ impl Subject<'_> {
             Value::Bool(_) | Value::Number(_) => false,
             // A word there names a preset.
             Value::String(text) => {
-                is_name(field) || text.contains(':') || text.is_empty() && self.facts.literals.is_empty()
+                is_name(field)
+                    || text.contains(':')
+                    || text.is_empty() && self.facts.choices().next().is_none()
             }
             Value::Object(_) => {
                 !is_name(field) && self.default.entries().all(|(key, _)| is_standard_key(field, key))
             }
             Value::Array(_) => is_list(field) || is_named && !is_name(field),
-            Value::Null => self.facts.literals.is_empty(),
+            Value::Null => self.facts.choices().next().is_none(),
         };
         fits.then_some(field)
     }
 
-    /// The most telling come first.
+    /// The most telling come first. None of them says yet whether it is new.
     pub fn settings(&self) -> Vec<Setting> {
-        let field = self.field();
-        let mark = field.map(|_| self.mark());
-        let own = match field.zip(mark.as_ref()) {
-            Some((field, mark)) => self.scheduling(field, mark),
-            None => {
-                // A loop's key has the origin of its entry, so a test of the key looks like one of the value.
-                let literals = self.facts.literals.iter().filter(|literal| {
-                    literal.trim_end_matches(|one: char| !one.is_alphanumeric()) != self.path.last_key()
-                });
-                let compared = literals.flat_map(|literal| self.compared_with(literal));
-                compared.chain(self.by_type()).collect()
-            }
+        let (field, mark) = (self.field(), self.mark());
+        let in_pods = self.in_pods(&mark);
+        let is_marked = field.is_some() || !in_pods.is_empty();
+        let own = match field {
+            Some(field) => self.scheduling(field, &mark),
+            None => [in_pods, wished::compared(self.facts, self.default), self.by_type()].concat(),
         };
-        let setting = |(value, plausibility): Contents| {
-            let mark = mark.clone().filter(|mark| value.to_string().contains(mark));
-            let is_new = self.is_new || self.is_new_word(&value);
-            Setting { path: self.path.clone(), is_new, value, plausibility, mark }
-        };
+        let usual = own
+            .first()
+            .map(|(first, _)| first)
+            .filter(|_| is_marked || !is_set(self.default) && !self.default.is_null());
+        let usual = usual.unwrap_or(self.default);
+        let mut wished = if is_marked { wished::compared(self.facts, usual) } else { Vec::new() };
+        wished.extend(wished::transformed(self.facts, usual, if is_marked { &mark } else { WORD }));
         let mut all: Vec<Setting> = Vec::new();
-        for one in own.into_iter().chain(self.emptied(field)).chain(self.left_alone()).map(setting) {
-            if one.value != *self.current && !all.iter().any(|known| known.value == one.value) {
-                all.push(one);
+        for (value, plausibility) in
+            [own.clone(), self.emptied(field), Vec::from_iter(self.left_alone()), wished].concat()
+        {
+            let mark = Some(mark.clone()).filter(|mark| is_marked && value.to_string().contains(mark));
+            // A loop's key has the origin of its entry, so a test of the key looks like one of the value.
+            let is_own_key = value.text().starts_with(self.path.last_key())
+                && value.is_string()
+                && !self.default.is_string();
+            if value != *self.current && !is_own_key && all.iter().all(|known| known.value != value) {
+                all.push(Setting { path: self.path.clone(), is_new: false, value, plausibility, mark });
             }
         }
         all
@@ -88,23 +96,29 @@ impl Subject<'_> {
     /// What users have who do not set it as the cell does. A map cannot be taken back.
     fn left_alone(&self) -> Option<Contents> {
         let is_set_by_cell = self.chart_default != self.default && !self.default.is_object();
-        (self.is_changed && is_set_by_cell && !self.is_new && self.path.is_of_keys())
+        (self.is_changed && is_set_by_cell && self.path.is_of_keys())
             .then(|| (self.chart_default.clone(), MadeUpWord))
-    }
-
-    /// Whether the head adds it to the words that the baseline knows for the value.
-    fn is_new_word(&self, value: &Value) -> bool {
-        let Facts { literals, old_literals, .. } = self.facts;
-        value.as_str().is_some_and(|word| literals.contains(word) && !old_literals.contains(word))
-            && old_literals.iter().any(|word| !word.is_empty())
-            && value != self.default
-            && !self.offered.contains(value)
     }
 
     /// A label value that says where it was set.
     fn mark(&self) -> String {
         let whole = self.path.keys().iter().map(|key| squashed(key)).collect::<Vec<_>>().join("-");
         format!("for-{}", whole[whole.len().saturating_sub(40)..].trim_matches('-'))
+    }
+
+    /// For a value that is merged into a pod, or into what holds one.
+    fn in_pods(&self, mark: &str) -> Vec<Contents> {
+        let pinned = |wish: &Wish| {
+            let Wish::Pod(keys) = wish else { return None };
+            let spec = json!({"nodeSelector": {"pool": mark}});
+            Some((keys.iter().rfold(spec, |inner, key| json!({key: inner})), Usual))
+        };
+        self.facts
+            .wishes
+            .iter()
+            .filter(|_| !is_set(self.default) && !self.default.is_array())
+            .filter_map(pinned)
+            .collect()
     }
 
     fn scheduling(&self, field: &str, mark: &str) -> Vec<Contents> {
@@ -118,10 +132,8 @@ impl Subject<'_> {
         all.push((with("true"), Usual));
         if field == "nodeSelector" {
             // Labels that the chart sets too show which of the two wins.
-            let mut clashing =
-                json!({"kubernetes.io/os": "windows", "kubernetes.io/arch": "arm64", mark: "a"});
-            self.default.entries().for_each(|(key, _)| clashing[key] = mark.into());
-            all.push((clashing, Usual));
+            all.extend(self.default.entries().map(|(key, _)| (json!({key: mark}), Usual)));
+            all.push((json!({mark: ""}), Usual));
         }
         let as_text = |value: Value| Value::from(emit::to_yaml(&value));
         if self.default.is_string() {
@@ -138,42 +150,6 @@ impl Subject<'_> {
         all
     }
 
-    /// Contents that take a comparison with the literal the other way.
-    fn compared_with(&self, literal: &str) -> Vec<Contents> {
-        let Self { default, facts, .. } = self;
-        if facts.is_given_to(&["semverCompare"]) {
-            let from_digit = literal.chars().skip_while(|c| !c.is_ascii_digit());
-            let version: String = from_digit.take_while(|c| c.is_ascii_digit() || *c == '.').collect();
-            return [&*version, "0.0.1", "99.0.0"].map(|version| (Value::from(version), MadeUpWord)).into();
-        }
-        let is_no_word = literal.is_empty() || literal.contains("{{") || literal == "<nil>";
-        match (literal.parse::<i64>(), literal.parse::<bool>()) {
-            (Ok(size @ 1..=LONGEST_LIST), _) if facts.is_given_to(&["len"]) && !default.is_string() => {
-                vec![(self.of_size(size + 1), GuessedShape), (self.of_size(size), GuessedShape)]
-            }
-            (Ok(number), _) if !default.is_string() && !default.is_array() && !default.is_object() => {
-                let is_ordered = facts.is_given_to(&["lt", "le", "gt", "ge"]);
-                let beside = [number.checked_add(1), number.checked_sub(1)].into_iter().flatten();
-                let beside = beside.filter(|other| is_ordered && *other >= 0);
-                beside.chain([number]).map(|number| (number.into(), Usual)).collect()
-            }
-            (_, Ok(flag)) if !default.is_string() => vec![(flag.into(), Usual)],
-            _ if default.is_array() => vec![(json!([literal]), GuessedShape)],
-            _ if is_no_word || default.is_object() || default.is_boolean() => Vec::new(),
-            _ if facts.is_given_to(&["eq", "ne", "has"]) => vec![(literal.into(), Usual)],
-            _ => vec![(literal.into(), MadeUpWord)],
-        }
-    }
-
-    fn of_size(&self, size: i64) -> Value {
-        let words = (1..=size).map(|number| format!("item{number}"));
-        if self.default.is_object() {
-            Value::from_iter(words.map(|word| (word, "a")))
-        } else {
-            Value::from_iter(words)
-        }
-    }
-
     /// Contents by its name, then the repository's, then made-up ones, then those of another type.
     fn by_type(&self) -> Vec<Contents> {
         // Of what is read key by key, it is the keys that are set.
@@ -186,7 +162,7 @@ impl Subject<'_> {
         let mut all = Vec::from_iter(self.by_name());
         let is_named = !all.is_empty();
         let offered = self.offered.iter().filter(|value| is_set(value) && self.has_type_of(value));
-        all.extend(offered.take(EXAMPLES_TRIED).map(|value| (value.clone(), MadeUpWord)));
+        all.extend(offered.take(EXAMPLES_TRIED).map(|value| ((*value).clone(), MadeUpWord)));
         all.extend(self.made_up(is_named));
         if self.facts.is_type_tested() {
             let other = if self.default.is_string() { json!({"first": "a"}) } else { json!("first: a\n") };
@@ -218,75 +194,58 @@ impl Subject<'_> {
     fn made_up(&self, is_named: bool) -> Vec<Contents> {
         let list = json!([{"name": "first"}, {"name": "second"}]);
         let map = json!({"first": "a", "second": "b"});
+        let maps = json!({"first": {"name": "a"}, SECOND: {"name": "b"}});
+        let is_given_to = |names: &[&str]| self.facts.is_given_to(names);
+        let guessed = |all: &[Value]| Vec::from_iter(all.iter().map(|value| (value.clone(), GuessedShape)));
         match self.default {
             Value::Bool(_) => Vec::new(),
+            // One more than a large number may be past what it is allowed to be.
             Value::Number(number) => {
-                let other: i64 = match number.as_i64() {
-                    // It may be a percentage.
-                    Some(100) => 50,
-                    Some(number) => number.saturating_add(1),
-                    None => 2,
-                };
-                vec![(other.into(), MadeUpWord)]
-            }
-            Value::String(text) if text == ZONE => {
-                vec![("kubernetes.io/hostname".into(), Usual)]
-            }
-            Value::String(_) if self.facts.is_given_to(&["tpl"]) => {
-                vec![("other".into(), MadeUpWord), (TEMPLATE_TEXT.into(), Odd)]
+                let number = number.as_i64().unwrap_or(1);
+                vec![(if number < 10 { number + 1 } else { number - 1 }.into(), MadeUpWord)]
             }
             // Where the chart knows certain words, users keep to those.
-            Value::String(_) if self.facts.is_given_to(&["eq", "ne", "has"]) => {
-                vec![("other".into(), GuessedShape)]
+            Value::String(_) if is_given_to(&["eq", "ne", "has"]) => guessed(&[WORD.into()]),
+            Value::String(_) => {
+                let template = is_given_to(&["tpl"]).then(|| (TEMPLATE_TEXT.into(), Odd));
+                let document =
+                    is_given_to(&["indent", "nindent"]).then(|| ("first: a\n".into(), GuessedShape));
+                [(WORD.into(), MadeUpWord)].into_iter().chain(template).chain(document).collect()
             }
-            Value::String(_) => vec![("other".into(), MadeUpWord)],
             Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), MadeUpWord)],
-            _ if is_named && !self.facts.is_given_to(&["range"]) => Vec::new(),
-            Value::Array(_) => vec![(list, GuessedShape), (json!(["first", "second"]), GuessedShape)],
-            Value::Object(_) => vec![
-                (map, GuessedShape),
-                (json!({"first": {"name": "a"}, SECOND: {"name": "b"}}), GuessedShape),
-            ],
-            Value::Null if self.facts.has_parts => {
-                vec![(json!({"enabled": true}), GuessedShape)]
-            }
-            Value::Null if self.facts.is_given_to(&["range", "toYaml"]) => {
-                vec![(map, GuessedShape), (list, GuessedShape)]
-            }
-            Value::Null if self.facts.is_given_to(&["int", "int64"]) => {
-                vec![(2.into(), MadeUpWord)]
-            }
+            _ if is_named && !is_given_to(&["range"]) => Vec::new(),
+            Value::Array(_) => guessed(&[list, json!(["first", "second"])]),
+            Value::Object(_) => guessed(&[map, maps]),
+            Value::Null if self.facts.has_parts => guessed(&[json!({"enabled": true})]),
+            Value::Null if is_given_to(&["range", "toYaml"]) => guessed(&[map, list, maps]),
+            Value::Null if is_given_to(&["int", "int64"]) => vec![(2.into(), MadeUpWord)],
             Value::Null if self.facts.given_to.iter().all(|by| ["not", "ternary"].contains(by)) => {
-                vec![(true.into(), GuessedShape), ("other".into(), GuessedShape)]
+                guessed(&[true.into(), WORD.into(), 2.into(), map])
             }
-            Value::Null => {
-                vec![("other".into(), GuessedShape), (true.into(), GuessedShape)]
-            }
+            Value::Null => guessed(&[WORD.into(), 2.into(), true.into()]),
         }
     }
 
     /// What switches it off, where the chart allows for that, or where the change may take empty for absent.
-    fn emptied(&self, field: Option<&str>) -> Option<Contents> {
-        let has_fallback = self.is_changed && self.facts.is_given_to(&["default", "coalesce", "or", "dig"]);
+    fn emptied(&self, field: Option<&str>) -> Vec<Contents> {
+        let has_fallback = self.is_changed && self.facts.has_fallback();
         let empty = match (self.default, field) {
-            (Value::Null, _) if !self.is_changed || self.is_new => return None,
-            (Value::Null, Some(field)) if is_name(field) => "".into(),
-            (Value::Null, Some(field)) if is_list(field) => json!([]),
-            (Value::Null, Some(_)) => json!({}),
-            (Value::Null, None)
-                if has_fallback && samples::by_name(&squashed(self.path.last_key())) == Some(true.into()) =>
-            {
-                false.into()
+            (Value::Null, _) if !self.is_changed => Vec::new(),
+            (Value::Null, Some(field)) if is_name(field) => vec!["".into()],
+            (Value::Null, Some(field)) if is_list(field) => vec![json!([])],
+            (Value::Null, Some(_)) => vec![json!({})],
+            (Value::Null, None) if has_fallback || self.facts.is_tested => {
+                vec![false.into(), 0.into(), "".into()]
             }
-            _ if !self.facts.is_tested && !has_fallback || !is_set(self.default) => return None,
-            (Value::String(_), _) => "".into(),
-            (Value::Number(_), _) => 0.into(),
-            (Value::Array(_), _) => json!([]),
+            _ if !self.facts.is_tested && !has_fallback || !is_set(self.default) => Vec::new(),
+            (Value::String(_), _) => vec!["".into()],
+            (Value::Number(_), _) => vec![0.into()],
+            (Value::Array(_), _) => vec![json!([])],
             // Helm merges an empty map with the default.
-            (Value::Object(_), _) => Value::Null,
-            _ => return None,
+            (Value::Object(_), _) => vec![Value::Null],
+            _ => Vec::new(),
         };
-        Some((empty, GuessedShape))
+        empty.into_iter().map(|value| (value, GuessedShape)).collect()
     }
 }
 

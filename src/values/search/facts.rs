@@ -1,71 +1,61 @@
-//! What the templates were seen to do with a value.
+//! What the templates do with a value, as a trace or the terms show it.
 
 use std::collections::BTreeSet;
 
-const COMPARING: [&str; 13] = [
-    "key",
-    "eq",
-    "ne",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "has",
-    "mustHas",
-    "contains",
-    "hasPrefix",
-    "hasSuffix",
-    "semverCompare",
-];
+use crate::proof::Uses;
+use crate::template::{Wish, wishes};
+
 const TYPE_TESTS: [&str; 5] = ["kindIs", "kindOf", "typeIs", "typeOf", "typeIsLike"];
 
-/// Functions under which no value can hide another.
-const SPELLING: [&str; 7] = ["print", "quote", "squote", "toString", "int", "int64", "b64enc"];
-
-/// What the traces of one input show about a value.
 #[derive(Default)]
 pub struct Facts {
-    /// The functions and keywords that it was given to.
+    /// The functions and keywords that it is given to.
     pub given_to: BTreeSet<&'static str>,
-    /// What it was compared with.
-    pub literals: BTreeSet<String>,
-    /// Those of them that the baseline knows.
-    pub old_literals: BTreeSet<String>,
+    /// What those ask of it.
+    pub wishes: Vec<Wish>,
     /// Whether the baseline tests its type, and so allows for text in place of a map.
     pub takes_text: bool,
     /// The key that the template prints it under.
     pub printed_under: Option<String>,
     /// Whether it decides a branch on the baseline, which thereby allows for its being empty.
     pub is_tested: bool,
-    /// Whether it decides a branch on either side.
-    pub decides: bool,
+    /// Whether the baseline prints it.
+    pub is_printed: bool,
     /// Whether values inside it are read by name.
     pub has_parts: bool,
 }
 
+impl From<&Uses> for Facts {
+    fn from(uses: &Uses) -> Self {
+        let mut facts = Self { is_tested: true, ..Self::default() };
+        uses.iter().for_each(|(by, literals)| facts.add_use(by, literals, false));
+        facts
+    }
+}
+
 impl Facts {
-    pub fn add_use(&mut self, by: &'static str, literals: &[String]) {
+    pub fn add_use(&mut self, by: &'static str, literals: &[String], is_base: bool) {
         self.given_to.insert(by);
-        if COMPARING.contains(&by) {
-            self.literals.extend(literals.iter().cloned());
+        self.takes_text |= is_base && TYPE_TESTS.contains(&by);
+        self.is_printed |= is_base && by == "print";
+        for wish in wishes(by, literals) {
+            if !self.wishes.contains(&wish) {
+                self.wishes.push(wish);
+            }
         }
     }
 
-    /// Says that the uses so far are the baseline's.
-    pub fn credit_to_baseline(&mut self) {
-        if self.old_literals.len() < self.literals.len() {
-            self.old_literals.clone_from(&self.literals);
-        }
-        self.takes_text = self.is_type_tested();
-    }
-
-    /// Whether it goes into the output, and has no say in what else does.
-    pub fn is_only_printed(&self) -> bool {
-        !self.decides && !self.has_parts && self.given_to.iter().all(|by| SPELLING.contains(by))
+    /// The words that the chart knows for it.
+    pub fn choices(&self) -> impl Iterator<Item = &str> + Clone {
+        self.wishes.iter().filter_map(|wish| if let Wish::Choice(word) = wish { Some(&**word) } else { None })
     }
 
     pub fn is_type_tested(&self) -> bool {
         self.is_given_to(&TYPE_TESTS)
+    }
+
+    pub fn has_fallback(&self) -> bool {
+        self.is_given_to(&["default", "coalesce", "or", "dig"])
     }
 
     pub fn is_given_to(&self, names: &[&str]) -> bool {

@@ -2,14 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-
 use std::ops::Range;
 
 use foldhash::HashSet;
-
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::aim::{Aim, TemplateGroup};
+use super::aim::{Aim, Edited, has};
 use super::input::{Input, Plausibility};
 use super::key::{Key, Topic};
 use super::observer::Observer;
@@ -47,7 +45,7 @@ pub struct Found {
 pub struct Recorder<'a> {
     space: &'a Space,
     observer: &'a dyn Observer,
-    target: &'a TemplateGroup,
+    aim: &'a Aim,
     /// Hashes of the differences, marks and lookups that have been looked into.
     seen: HashSet<u64>,
     whole_traces: usize,
@@ -59,11 +57,11 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(space: &'a Space, observer: &'a dyn Observer, target: &'a TemplateGroup) -> Self {
+    pub fn new(space: &'a Space, observer: &'a dyn Observer, aim: &'a Aim) -> Self {
         Self {
             space,
             observer,
-            target,
+            aim,
             seen: HashSet::default(),
             whole_traces: 0,
             sample_worth: 0,
@@ -80,7 +78,7 @@ impl<'a> Recorder<'a> {
         if both_render(traced) {
             self.note_sample(input, goals);
             if is_progress && input.is_new() && input.has_marks() {
-                for key in self.observer.idle_values(input, Some(self.target)) {
+                for key in self.observer.idle_values(input, Some(self.aim)) {
                     self.keep(key, input, false);
                 }
             }
@@ -92,17 +90,11 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Whether further inputs that show this would be of no use.
-    pub fn has_enough(&self, key: &Key) -> bool {
-        let is_sure =
-            |one: &Candidate| !one.needs_whole_chart && one.input.plausibility() >= Plausibility::MadeUpWord;
-        let known = self.found.candidates.get(key);
-        known.is_some_and(|known| known.len() == self.space.budget.spares.most && known.iter().all(is_sure))
-    }
-
     fn note_sample(&mut self, input: &Input, goals: usize) {
-        let worth = goals * 4 + input.plausibility() as usize;
-        if goals > 0 && input.users_may_have() && worth > self.sample_worth {
+        // Where only helm can tell, each scheduling value that a sample has is one that gets tested.
+        let marks = input.settings.iter().filter(|one| one.mark.is_some() && self.space.is_blind).count();
+        let worth = (goals + marks) * 4 + input.plausibility() as usize;
+        if goals + marks > 0 && input.users_may_have() && worth > self.sample_worth {
             self.sample_worth = worth;
             self.found.sample = Some(input.clone());
         }
@@ -114,7 +106,7 @@ impl<'a> Recorder<'a> {
         if self.seen.contains(&difference) {
             return;
         }
-        let shown = self.observer.observe(input, traced, Some(self.target));
+        let shown = self.observer.observe(input, traced, Some(self.aim));
         // Another input may bring the same difference without spoiling the baseline.
         let is_sound = || self.observer.could_be_in_use(input, &traced.base);
         if shown.is_empty() && (traced.base.trace.stop.is_some() || !is_sound()) {
@@ -145,9 +137,9 @@ impl<'a> Recorder<'a> {
     fn note_shared_maps(&mut self, input: &Input, traced: &Pair<Traced>) {
         let marks = Vec::from_iter(input.settings.iter().filter_map(|setting| setting.mark.as_ref()));
         let shares = traced
-            .any(|side| in_scope(Some(self.target), side).any(|one| one.depends.contains(Depends::SHARES)));
+            .any(|side| in_scope(Some(self.aim), side).any(|one| one.depends.contains(Depends::SHARES)));
         if shares
-            && self.target.is_edited
+            && self.aim.is_edited
             && !marks.is_empty()
             && self.space.budget.whole_traces.allows(self.whole_traces + 1)
             && self.seen.insert(hash(&marks))
@@ -160,13 +152,13 @@ impl<'a> Recorder<'a> {
     }
 
     fn note_lookups(&mut self, input: &Input, traced: &Pair<Traced>) {
-        let asked = |side: &Traced, aim: &Aim| {
+        let asked = |side: &Traced, edited: &Edited| {
             let lookups = side.trace.logs().flat_map(|log| &log.lookups);
-            let near = lookups.filter(|(place, _)| aim.near_lines.contains(place));
+            let near = lookups.filter(|(place, _)| edited.is_near(place));
             Vec::from_iter(near.map(|(_, asked)| hash(asked)))
         };
-        let aims = &self.space.aims;
-        let asked = Pair { base: asked(&traced.base, &aims.base), head: asked(&traced.head, &aims.head) };
+        let edited = &self.space.edited;
+        let asked = Pair { base: asked(&traced.base, &edited.base), head: asked(&traced.head, &edited.head) };
         if asked.any(|all| !all.is_empty())
             && !input.is_new()
             && self.found.looking_up.len() < self.space.budget.spares.most
@@ -177,21 +169,20 @@ impl<'a> Recorder<'a> {
     }
 
     fn note_reads(&mut self, input: &Input, traced: &Pair<Traced>) {
-        let near = &self.space.aims.base.near_lines;
-        if near.is_empty() {
-            return;
-        }
-        for template in in_scope(Some(self.target), &traced.head) {
+        let (edited, changed) = (&self.space.edited.base, &self.aim.terms.changed);
+        for template in in_scope(Some(self.aim), &traced.head) {
             self.found.read_by_head.add_names(template);
         }
         if input.is_new() || input.plausibility() == Plausibility::Odd || !both_render(traced) {
             return;
         }
-        let logs = || in_scope(Some(self.target), &traced.base).map(|template| &template.log);
-        let reads = logs().flat_map(|log| &log.reads).filter(|read| near.contains(&read.place));
+        let logs = || in_scope(Some(self.aim), &traced.base).map(|template| &template.log);
+        let reads = logs()
+            .flat_map(|log| &log.reads)
+            .filter(|read| edited.is_near(&read.place) || has(changed, &read.path));
         let named = reads.map(|read| read.path.clone());
         // Of a map that was printed whole, the head may take only some keys.
-        let uses = logs().flat_map(|log| &log.uses).filter(|used| near.contains(&used.place));
+        let uses = logs().flat_map(|log| &log.uses).filter(|used| edited.is_near(&used.place));
         let printed = uses.filter(|used| used.is_printing() && input.apis.is_empty());
         let defaults = &self.space.starts[input.start].values.base;
         let read_by_head = &self.found.read_by_head;
@@ -229,7 +220,7 @@ impl<'a> Recorder<'a> {
             // A checksum differs anew under each input, and says only that another template did.
             let is_checksum =
                 |line: &str| line.contains("sum") && line.bytes().filter(u8::is_ascii_hexdigit).count() >= 64;
-            let lines = in_scope(Some(self.target), side).flat_map(|template| template.text.split('\n'));
+            let lines = in_scope(Some(self.aim), side).flat_map(|template| template.text.split('\n'));
             Vec::from_iter(lines.map(|line| if is_checksum(line) { "" } else { line }))
         });
         if lines.base == lines.head {

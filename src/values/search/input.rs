@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::manifest::{FieldPath, KubeVersion, values};
-use crate::proof::{Knob, Lead};
+use crate::proof::Knob;
 use crate::support::Digest;
 
 /// How likely it is that users write a value like this. The less likely, the fewer failures it may show.
@@ -42,31 +42,27 @@ pub struct Input {
     pub namespace: Option<String>,
 }
 
-impl From<Lead> for Input {
-    fn from(lead: Lead) -> Self {
-        let mut input = Self::default();
-        for (knob, value) in lead {
-            let text = value.as_str().map(str::to_owned);
-            match knob {
-                Knob::Value(path) => input.settings.push(Setting {
-                    path,
-                    value,
-                    plausibility: Plausibility::MadeUpWord,
-                    mark: None,
-                    is_new: false,
-                }),
-                Knob::Release => input.release = text,
-                Knob::Namespace => input.namespace = text,
-                Knob::Version => input.version = text,
-                Knob::Api(api) => input.apis.push(api),
-                Knob::Upgrade => input.is_upgrade = true,
-            }
-        }
-        input
+impl Setting {
+    pub fn usual(path: FieldPath, value: Value) -> Self {
+        Self { path, value, plausibility: Plausibility::Usual, mark: None, is_new: false }
     }
 }
 
 impl Input {
+    /// With a knob that is no value.
+    pub fn with_knob(&self, knob: &Knob, value: &Value) -> Self {
+        let (mut input, text) = (self.clone(), value.as_str().map(str::to_owned));
+        match knob {
+            Knob::Value(_) => {}
+            Knob::Release => input.release = text,
+            Knob::Namespace => input.namespace = text,
+            Knob::Version => input.version = text,
+            Knob::Api(api) => input.apis.extend((!self.apis.contains(api)).then(|| api.clone())),
+            Knob::Upgrade => input.is_upgrade = true,
+        }
+        input
+    }
+
     pub fn with(&self, setting: Setting) -> Self {
         self.with_all(vec![setting])
     }
@@ -82,6 +78,19 @@ impl Input {
 
     /// The input without each thing that it can lose and still show something.
     pub fn least(mut self, shows: impl Fn(&Self) -> bool) -> Self {
+        // Most of a large one goes by halves.
+        let mut size = self.settings.len() / 2;
+        while size > 1 {
+            let without = |at: usize| {
+                let mut smaller = self.clone();
+                smaller.settings.drain(at..(at + size).min(self.settings.len()));
+                smaller
+            };
+            match (0..self.settings.len()).step_by(size).map(without).find(&shows) {
+                Some(smaller) => self = smaller,
+                None => size /= 2,
+            }
+        }
         while let Some(smaller) = self.smaller().into_iter().find(&shows) {
             self = smaller;
         }

@@ -1,57 +1,47 @@
-//! Searches the values of one target, nearest to the change first.
+//! Searches the values of some templates, nearest to the change first.
 //!
 //! An input that makes the templates do something new is varied further, one value at a time. Each
 //! variation has a cost, by how far its value is from the change and how often it has been tried.
 
 pub mod aim;
-pub mod batch;
-pub mod clusters;
 pub mod contents;
 pub mod facts;
 pub mod found;
-pub mod goals;
 pub mod input;
 pub mod key;
 pub mod observer;
+mod repair;
 pub mod space;
+mod starts;
 pub mod unexercised;
 pub mod variations;
+mod wished;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use foldhash::{HashMap, HashSet};
-use tracing::debug;
+use tracing::{debug, trace};
 
+use crate::manifest::FieldPath;
 use crate::render::Traced;
 use crate::support::{Digest, Pair, hash};
-use aim::TemplateGroup;
-use batch::{Batch, Batches};
+use aim::{Aim, has};
 use found::{Found, Recorder};
 use input::{Input, Setting};
 use observer::Observer;
 use space::{Space, both_render, in_scope};
 use variations::{Distance, Variation, Variations};
 
-/// A variation that waits: its cost, and its place in `attempts`.
-type Waiting = Reverse<(usize, usize)>;
-
-enum Attempt {
-    One(Input),
-    Many(Batch),
-}
-
 struct Search<'a> {
     space: &'a Space,
-    observer: &'a dyn Observer,
-    target: &'a TemplateGroup,
+    aim: &'a Aim,
     variations: Variations<'a>,
-    waiting: BinaryHeap<Waiting>,
-    attempts: Vec<Option<Attempt>>,
+    /// The cost of each input that waits, and its place in `inputs`.
+    waiting: BinaryHeap<Reverse<(usize, usize)>>,
+    inputs: Vec<Input>,
     offered: HashSet<Digest>,
-    /// How many inputs may be traced, how many have been, and how many of those had a new value.
-    budget: usize,
-    spent: usize,
+    /// How many of the inputs that were traced had a new value.
     new_inputs: usize,
     tries: HashMap<u64, usize>,
     /// Hashes of all that the templates have been seen to do.
@@ -59,106 +49,97 @@ struct Search<'a> {
     recorder: Recorder<'a>,
 }
 
-/// `budget` is the number of inputs that may be traced.
-pub fn search(space: &Space, observer: &dyn Observer, target: &TemplateGroup, budget: usize) -> Found {
+/// `budget` is the number of inputs that may be traced, besides those that it starts from.
+pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) -> Found {
     let mut search = Search {
         space,
-        observer,
-        target,
-        variations: Variations::new(space, Some(target)),
+        aim,
+        variations: Variations::new(space, Some(aim)),
         waiting: BinaryHeap::new(),
-        attempts: Vec::new(),
+        inputs: Vec::new(),
         offered: HashSet::default(),
-        budget,
-        spent: 0,
         new_inputs: 0,
         tries: HashMap::default(),
         seen: HashSet::default(),
-        recorder: Recorder::new(space, observer, target),
+        recorder: Recorder::new(space, observer, aim),
     };
-    for start in search.starts() {
-        search.offer(0, Input { start, ..Input::default() });
+    let cells = search.cells().into_iter().map(|start| Input { start, ..Input::default() });
+    for input in cells.chain(aim.terms.leads.iter().map(|lead| space.of_lead(lead))) {
+        search.offer(0, input);
     }
+    let budget = budget + search.inputs.len();
     let (mut moves, mut last_move) = (0, 0);
-    while search.spent < budget {
+    for spent in 0.. {
         let now = search.recorder.found.candidates.keys().filter(|key| key.is_scheduling()).count();
         if now > moves {
-            debug!("{:?} moves pods after {} inputs", target.templates, search.spent);
-            (moves, last_move) = (now, search.spent);
-        } else if moves > 0 && !space.budget.patience.allows(search.spent - last_move) {
-            break;
+            debug!("{:?} moves pods after {spent} inputs", aim.templates);
+            (moves, last_move) = (now, spent);
         }
         let Some(Reverse((cost, number))) = search.waiting.pop() else { break };
-        match search.attempts[number].take() {
-            Some(Attempt::One(input)) => search.attempt(cost, &input),
-            Some(Attempt::Many(batch)) => search.screen(cost, &batch),
-            None => {}
+        let has_room = spent < budget || space.budget.inputs_of_a_template.note_reached();
+        if !has_room || moves > 0 && !space.budget.patience.allows(spent - last_move) {
+            break;
         }
+        let input = std::mem::take(&mut search.inputs[number]);
+        search.attempt(cost, &input);
     }
-    if search.spent >= budget && !search.waiting.is_empty() {
-        space.budget.inputs_of_a_template.note_reached();
+    debug!("searched {:?} with {} inputs", aim.templates, search.inputs.len() - search.waiting.len());
+    for test in space.tests_for(aim).filter(|_| !space.only_wires) {
+        search.recorder.record(&test, &space.run(&test, Some(aim), false), 0, false);
     }
     search.recorder.found
 }
+
 impl Search<'_> {
-    /// The first cell, and those that run a step to the change that the earlier ones do not.
-    fn starts(&self) -> Vec<usize> {
+    /// The first cell, and those that take a branch near the change as the earlier ones do not.
+    fn cells(&self) -> Vec<usize> {
         let mut known = HashSet::default();
         let adds = |start: &usize| {
-            let traced = &self.space.starts[*start].traced;
+            let (traced, edited) = (&self.space.starts[*start].traced, &self.space.edited);
             let before = known.len();
-            let aims = &self.space.aims;
-            for (is_head, traced, aim) in
-                [(false, &traced.base, &aims.base), (true, &traced.head, &aims.head)]
+            for (is_head, traced, edited) in
+                [(false, &traced.base, &edited.base), (true, &traced.head, &edited.head)]
             {
-                let ran = in_scope(Some(self.target), traced).flat_map(|template| &template.log.ran);
-                known.extend(ran.filter(|one| aim.is_goal_or_on_way(**one)).map(|one| (is_head, *one)));
+                let ran = in_scope(Some(self.aim), traced).flat_map(|template| &template.log.ran);
+                let counts = |one: &&u32| edited.is_goal_or_on_way(**one) || !self.aim.is_edited;
+                known.extend(ran.filter(counts).map(|one| (is_head, *one)));
             }
             *start == 0 || known.len() > before
         };
-        self.space.budget.starts.of((0..self.space.starts.len()).filter(adds)).collect()
-    }
-
-    fn offer(&mut self, cost: usize, input: Input) {
-        if self.space.budget.cost.allows(cost) && self.offered.insert(input.digest()) {
-            self.wait(cost, Attempt::One(input));
+        let all = 0..self.space.starts.len();
+        if self.space.only_wires {
+            all.collect()
+        } else {
+            self.space.budget.starts.of(all.filter(adds)).collect()
         }
     }
 
-    fn wait(&mut self, cost: usize, attempt: Attempt) {
-        self.waiting.push(Reverse((cost, self.attempts.len())));
-        self.attempts.push(Some(attempt));
-    }
-
-    /// Halves each group that shows something new, down to the settings that are worth trying alone.
-    fn screen(&mut self, cost: usize, batch: &Batch) {
-        let scope = Some(self.target);
-        let usual = self.observer.usual(&batch.rest, scope);
-        let mut tried = HashSet::default();
-        let mut groups = batch.groups();
-        while let Some(mut group) = groups.pop().filter(|_| self.spent < self.budget) {
-            group.retain(|at| !tried.contains(at));
-            let input = batch.input(&group);
-            if let [alone] = group[..] {
-                tried.insert(alone);
-                self.attempt(cost, &input);
-            } else if !group.is_empty() {
-                self.spent += 1;
-                let news = self.observer.news(&input, scope, &usual);
-                if news.is_none_or(|keys| keys.iter().any(|key| !self.recorder.has_enough(key))) {
-                    groups.extend([group.split_off(group.len() / 2), group]);
-                }
-            }
+    fn offer(&mut self, cost: usize, input: Input) {
+        let is_only_wires = || {
+            input.settings.iter().all(|one| one.mark.is_some())
+                && input.size() == input.settings.len() + usize::from(input.is_upgrade)
+        };
+        if self.space.budget.cost.allows(cost)
+            && (!self.space.only_wires || is_only_wires())
+            && self.offered.insert(input.digest())
+        {
+            self.waiting.push(Reverse((cost, self.inputs.len())));
+            self.inputs.push(input);
         }
     }
 
     fn attempt(&mut self, cost: usize, input: &Input) {
-        self.spent += 1;
         self.new_inputs += usize::from(input.is_new());
-        if input.is_new() && cost > 0 && !self.space.budget.new_inputs.allows(self.new_inputs) {
+        if input.is_new() && cost > 1 && !self.space.budget.new_inputs.allows(self.new_inputs) {
             return;
         }
-        let traced = self.space.run(input, Some(self.target), true);
+        let traced = self.space.run(input, Some(self.aim), true);
+        trace!(
+            "{cost} {:?} {} {:?}",
+            input.plausibility(),
+            self.space.values(input),
+            traced.map(|side| &side.trace.stop)
+        );
         self.variations.note_reads(&traced.base);
         let (progress, goals) = self.progress(input, &traced);
         self.recorder.record(input, &traced, goals, progress.is_some());
@@ -166,50 +147,46 @@ impl Search<'_> {
         let Some(extra) = progress else { return };
         // What reached something new starts afresh.
         let base = if extra == 0 { 0 } else { cost.min(2) + extra };
-        self.vary(input, &traced, base, goals > 0 && both_render(&traced));
+        self.vary(input, &traced, base, (goals > 0 || self.space.is_blind) && both_render(&traced));
     }
 
     /// Offers each variation of the input, at `base` plus its own cost.
     /// Until the input `reaches` the change, only the nearest are offered.
     fn vary(&mut self, input: &Input, traced: &Pair<Traced>, base: usize, reaches: bool) {
+        let furthest = match self.aim.is_exact() {
+            _ if !reaches => Distance::Changed,
+            false => Distance::Far,
+            true if self.aim.terms.has_doubts => Distance::Scheduling,
+            true => Distance::Near,
+        };
+        let (missing, variations): (Vec<_>, Vec<_>) =
+            self.variations.of(input, traced, furthest).into_iter().partition(|one| one.is_missing);
+        // No user has an entry without what the baseline always prints of it.
+        let input =
+            &input.with_all(missing.into_iter().filter_map(|one| one.settings.into_iter().next()).collect());
+        self.offer(base, input.clone());
         // All the scheduling values at once show which of them outranks another.
-        let mut together = input.clone();
-        let mut marked = 0;
-        let variations = self.variations.of(input, traced);
-        let can_join = |one: &Variation| one.is_plain && one.distance == Distance::Changed;
-        let joining = variations.iter().filter(|one| can_join(one)).count();
-        let is_batched = reaches && !self.space.budget.values_tried_alone.allows(joining);
-        let mut batches = Batches::default();
-        for variation in variations {
-            let joins = is_batched && can_join(&variation);
-            let Variation { distance, settings, .. } = variation;
+        let mut marked = Vec::new();
+        for Variation { distance, settings, .. } in variations {
             let own = match distance {
-                Distance::InTheWay => 0,
-                Distance::Changed => 1,
-                _ if !reaches => continue,
-                Distance::Near => 2,
-                Distance::Scheduling => 3,
                 Distance::Far if input.has_marks() => 4,
                 Distance::Far => 6,
+                _ => distance as usize,
             };
-            let marked_first = settings.first().filter(|first| first.mark.is_some() && !first.is_new);
-            if let Some(first) = marked_first.filter(|first| !input.sets(&first.path)) {
-                together = together.with(first.clone());
-                marked += 1;
-            }
+            marked.extend(
+                settings
+                    .first()
+                    .filter(|one| one.mark.is_some() && !one.is_new && !input.sets(&one.path))
+                    .cloned(),
+            );
             let most = if distance == Distance::Far { 2 } else { usize::MAX };
             for (rank, setting) in settings.into_iter().enumerate().take(most) {
-                let cost = base + own + rank.div_ceil(2) + self.tried(&setting, distance);
-                if joins { batches.add(cost, rank, setting) } else { self.offer(cost, input.with(setting)) }
+                let cost = base + own + rank.div_ceil(2).min(4) + self.tried(&setting, distance);
+                self.offer(cost, input.with(setting));
             }
         }
-        for (cost, batch) in batches.around(input).filter(|(cost, _)| self.space.budget.cost.allows(*cost)) {
-            self.wait(cost, Attempt::Many(batch));
-        }
-        if marked > 1 {
-            self.offer(base + 1, together);
-        }
-        for other in clusters::variations(self.space, Some(self.target), input, traced) {
+        self.offer(base + 1, input.with_all(marked));
+        for other in self.variations.of_release(input, traced) {
             self.offer(base + 2, other);
         }
     }
@@ -236,35 +213,49 @@ impl Search<'_> {
             }
         };
         let renders = traced.base.trace.stop.is_none();
-        let aims = &self.space.aims;
-        for (is_head, side, aim) in [(false, &traced.base, &aims.base), (true, &traced.head, &aims.head)] {
+        let (edited, terms) = (&self.space.edited, &self.aim.terms);
+        for (is_head, side, edited) in
+            [(false, &traced.base, &edited.base), (true, &traced.head, &edited.head)]
+        {
             let stop = side.trace.stop.as_ref().map(|(place, _)| *place);
-            let is_near = |statement: &u32| {
-                aim.near.contains(statement)
-                    || aim.is_on_way(*statement)
-                    || self.variations.seeks_claims && aim.is_on_way_to_claims(*statement)
+            let is_near = |statement: &u32| edited.near.contains(statement) || edited.is_on_way(*statement);
+            let is_named = |path: &FieldPath| {
+                has(&terms.changed, path) || self.variations.seeks_claims && has(&terms.claims, path)
             };
-            for log in in_scope(Some(self.target), side).map(|template| &template.log) {
+            for log in in_scope(Some(self.aim), side).map(|template| &template.log) {
                 for statement in log.ran.iter().filter(|statement| is_near(statement)) {
-                    let is_step = aim.is_goal_or_on_way(*statement);
-                    goals += usize::from(aim.goals.contains(statement));
-                    note(hash((is_head, statement, renders)), usize::from(!is_step));
+                    goals += usize::from(edited.goals.contains(statement));
+                    note(
+                        hash((is_head, statement, renders)),
+                        usize::from(!edited.is_goal_or_on_way(*statement)),
+                    );
                     ran_near.push(*statement);
                 }
-                for branch in log.branches.iter().filter(|branch| is_near(&branch.statement)) {
-                    let is_step = aim.is_goal_or_on_way(branch.statement);
-                    let fact = hash((is_head, branch.statement, branch.taken, &branch.decided_by));
-                    note(fact, usize::from(!is_step));
+                for branch in &log.branches {
+                    if is_near(&branch.statement) || branch.decided_by.iter().any(|path| is_named(path)) {
+                        let fact = hash((is_head, branch.statement, branch.taken, &branch.decided_by));
+                        note(fact, usize::from(!edited.is_goal_or_on_way(branch.statement)));
+                    }
                 }
-                for read in log.reads.iter().filter(|read| aim.goal_lines.contains(&read.place)) {
-                    note(hash((is_head, &read.path)), 1);
+                let paths = HashSet::from_iter(
+                    log.reads.iter().map(|read| (&read.path, edited.goal_lines.contains(&read.place))),
+                );
+                for (path, _) in paths.into_iter().filter(|(path, is_edited)| *is_edited || is_named(path)) {
+                    goals = goals.max(1);
+                    note(hash((is_head, path, renders)), 1);
                 }
+                goals = goals.max(usize::from(
+                    log.files.iter().any(|(_, file)| edited.plain_files.contains_key(file)),
+                ));
             }
             note(hash((is_head, stop, side.trace.templates.len())), usize::from(goals > 0 && stop.is_some()));
         }
         let marks =
             Vec::from_iter(input.settings.iter().filter(|one| one.mark.is_some()).map(|one| &one.path));
         note(hash((&ran_near, &marks)), if goals > 0 && !marks.is_empty() { 1 } else { 2 });
+        if self.space.only_wires {
+            note(hash(input.start), 0);
+        }
         (extra, goals)
     }
 }
@@ -273,9 +264,9 @@ impl Search<'_> {
 mod tests {
     use std::sync::Arc;
 
-    use super::aim::aim;
+    use super::aim::Edited;
     use super::key::{EffectName, Key, Topic};
-    use super::observer::{Seen, Usual};
+    use super::observer::Seen;
     use super::space::Scope;
     use super::*;
     use crate::render::of_files;
@@ -304,14 +295,6 @@ mod tests {
         fn idle_values(&self, _: &Input, _: Scope) -> Vec<Key> {
             Vec::new()
         }
-
-        fn usual(&self, _: &Input, _: Scope) -> Usual {
-            Usual::default()
-        }
-
-        fn news(&self, _: &Input, _: Scope, _: &Usual) -> Option<Vec<Key>> {
-            None
-        }
     }
 
     /// The first input that shows the edit, and the limits that were reached.
@@ -321,17 +304,17 @@ mod tests {
             of_files("{up: false, mode: w, other: 1}", &[("t.yaml".into(), text)])
         });
         let programs = cell.map(|side| Arc::as_ref(&side.program));
-        let defaults = cell.map(|side| side.request.chart().unwrap().defaults());
-        let (aims, groups) = aim(programs, &ChangedLines::between(programs), defaults);
-        let space = Space::new(vec![cell], aims, Default::default(), false);
-        let found = search(&space, &ByText, &groups[0], inputs).candidates;
+        let edited = Edited::both(programs, &ChangedLines::between(programs));
+        let aim = Aim { templates: ["templates/t.yaml".into()].into(), is_edited: true, ..Aim::default() };
+        let space = Space::new(vec![cell], edited, Default::default(), false);
+        let found = search(&space, &ByText, &aim, inputs).candidates;
         (found.values().next().map(|all| space.values(&all[0].input).to_string()), space.budget.reached())
     }
 
     #[test]
     fn the_values_in_the_way_of_an_edit_are_found_within_the_budget() {
         assert_eq!(searched(24), (Some(r#"{"mode":"x","up":true}"#.into()), Vec::new()));
-        let (witness, reached) = searched(2);
+        let (witness, reached) = searched(1);
         assert!(witness.is_none() && reached[0].contains("inputs for"), "{reached:?}");
     }
 }

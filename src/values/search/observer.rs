@@ -1,11 +1,9 @@
 //! All that the search asks about an input. It knows no rule, schema or helm: only these answers.
 
-use std::collections::HashSet;
-
 use super::input::Input;
 use super::key::Key;
 use super::space::Scope;
-use crate::manifest::FieldPath;
+
 use crate::render::Traced;
 use crate::support::Pair;
 
@@ -13,13 +11,6 @@ pub struct Seen {
     pub key: Key,
     /// Whether it may be an upgrade hazard.
     pub may_harm: bool,
-}
-
-/// What the rest of a batch shows without any of its settings.
-#[derive(Default)]
-pub struct Usual {
-    pub keys: HashSet<Key>,
-    pub duplicates: HashSet<FieldPath>,
 }
 
 pub trait Observer: Sync {
@@ -34,10 +25,4 @@ pub trait Observer: Sync {
 
     /// The new scheduling values that work only while something unrelated is set.
     fn idle_values(&self, input: &Input, scope: Scope) -> Vec<Key>;
-
-    fn usual(&self, rest: &Input, scope: Scope) -> Usual;
-
-    /// What differs only under a group of settings, also where the baseline is invalid.
-    /// `None` if a render is spoilt, so that one member may hide another.
-    fn news(&self, input: &Input, scope: Scope, usual: &Usual) -> Option<Vec<Key>>;
 }

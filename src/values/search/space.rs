@@ -1,20 +1,21 @@
 //! Where the search moves: the cells that it starts from, and how an input is traced on both sides.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::aim::{Aim, TemplateGroup};
-use super::goals::short_name;
-use super::input::Input;
+use super::aim::{Aim, Edited};
+use super::contents::Subject;
+use super::facts::Facts;
+use super::input::{Input, Setting};
 use crate::manifest::FieldPath;
+use crate::proof::{Survey, survey};
 use crate::render::{Request, Traced, Varied};
 use crate::sources::{Release, ValuesFile};
 use crate::support::{Pair, Phase};
 use crate::template::TemplateTrace;
 use crate::values::budget::Budget;
-
 use crate::values::catalog::examples::ExampleValues;
 
 /// A cell to start from.
@@ -26,17 +27,22 @@ pub struct Start {
 
 pub struct Space {
     pub starts: Vec<Start>,
-    pub aims: Pair<Aim>,
-    pub examples: ExampleValues,
+    pub edited: Pair<Edited>,
+    pub examples: Arc<ExampleValues>,
     /// What the baseline declares besides its defaults, and what it reads in the first cell.
     pub known: HashSet<FieldPath>,
     /// Whether upgrades are tried.
     pub upgrades: bool,
+    /// Whether only scheduling values are set, in the cells as they are.
+    pub only_wires: bool,
+    /// Whether helm's renders may differ where the traces do not.
+    pub is_blind: bool,
     pub budget: Budget,
+    baseline: OnceLock<Survey>,
 }
 
 /// The templates to run: those of one group, or all.
-pub type Scope<'a> = Option<&'a TemplateGroup>;
+pub type Scope<'a> = Option<&'a Aim>;
 
 /// The traces of the templates in the scope. Others may have run because they change shared maps.
 pub fn in_scope<'a>(scope: Scope<'a>, traced: &'a Traced) -> impl Iterator<Item = &'a TemplateTrace> {
@@ -44,7 +50,7 @@ pub fn in_scope<'a>(scope: Scope<'a>, traced: &'a Traced) -> impl Iterator<Item 
 }
 
 fn is_in_scope(scope: Scope, traced: &Traced, file: u32) -> bool {
-    scope.is_none_or(|group| group.templates.contains(short_name(traced.program.file(file))))
+    scope.is_none_or(|group| group.templates.contains(traced.program.file(file).short_name()))
 }
 
 pub fn both_render(traced: &Pair<Traced>) -> bool {
@@ -55,8 +61,8 @@ impl Space {
     /// There must be a cell.
     pub fn new(
         cells: Vec<Pair<Arc<Traced>>>,
-        aims: Pair<Aim>,
-        examples: ExampleValues,
+        edited: Pair<Edited>,
+        examples: Arc<ExampleValues>,
         upgrades: bool,
     ) -> Self {
         let baseline = cells[0].base.detailed();
@@ -66,7 +72,82 @@ impl Space {
             side.request.chart().map(|chart| chart.values(&side.request.input.values)).unwrap_or_default()
         };
         let starts = cells.into_iter().map(|traced| Start { values: traced.map(values), traced }).collect();
-        Self { starts, aims, examples, known, upgrades, budget: Budget::default() }
+        Self {
+            starts,
+            edited,
+            baseline: OnceLock::new(),
+            examples,
+            known,
+            upgrades,
+            only_wires: false,
+            is_blind: false,
+            budget: Budget::default(),
+        }
+    }
+
+    /// What the baseline reads under any values.
+    pub fn baseline(&self) -> &Survey {
+        self.baseline.get_or_init(|| survey(&self.starts[0].traced.base.program))
+    }
+
+    /// `given` is what the input sets.
+    pub fn subject<'a>(
+        &'a self,
+        input: &Input,
+        given: &'a Value,
+        path: &'a FieldPath,
+        facts: &'a Facts,
+    ) -> Subject<'a> {
+        let Start { values, traced } = &self.starts[input.start];
+        // Inside what we made up, that is all there is to go by.
+        let made_up = path.get(given).filter(|_| !input.sets(path));
+        let default = path.get(&values.base).or(path.get(&values.head)).or(made_up).unwrap_or(&Value::Null);
+        let chart_default =
+            traced.base.request.chart().and_then(|chart| path.get(chart.defaults())).unwrap_or(default);
+        let offered = self
+            .examples
+            .at(path)
+            .iter()
+            .chain(path.get(&values.head).filter(|own| *own != default))
+            .collect();
+        Subject {
+            path,
+            current: path.get(given).unwrap_or(default),
+            default,
+            chart_default,
+            facts,
+            offered,
+            is_changed: true,
+        }
+    }
+
+    /// The settings for a value, each with whether it is new. `is_old` is for a value that was seen to be read.
+    pub fn settings(&self, input: &Input, subject: &Subject, is_old: bool) -> Vec<Setting> {
+        let (path, mut all) = (subject.path, subject.settings());
+        let is_new = !is_old && !all.is_empty() && self.is_new(input, path);
+        for one in &mut all {
+            one.is_new = is_new || one.value.as_str().is_some_and(|word| self.is_new_word(subject, word));
+        }
+        // Nobody has emptied what is new.
+        all.retain(|one| !is_new || crate::manifest::is_set(&one.value) || one.value.is_boolean());
+        all
+    }
+
+    /// Whether the baseline neither declares nor reads it.
+    pub fn is_new(&self, input: &Input, path: &FieldPath) -> bool {
+        path.get(&self.starts[input.start].values.base).is_none()
+            && !self.known.contains(path)
+            && !self.baseline().names(path)
+    }
+
+    /// Whether the head adds it to the words that the baseline knows for the value.
+    fn is_new_word(&self, subject: &Subject, word: &str) -> bool {
+        let is_usual =
+            subject.default == word || self.examples.at(subject.path).iter().any(|own| own == word);
+        subject.facts.choices().any(|own| own == word) && !is_usual && {
+            let old = Vec::from_iter(self.baseline().words_for(subject.path));
+            !old.is_empty() && !old.contains(&word)
+        }
     }
 
     pub fn values(&self, input: &Input) -> Value {

@@ -11,12 +11,11 @@ pub fn finding(line: &ChangedLine, programs: Pair<&Program>, ran: &Pair<HashSet<
         if line.is_removed { (programs.base, &ran.base) } else { (programs.head, &ran.head) };
     let file = program.file(line.place.file);
     let (_, own) = program.statement(line.statements[0]);
-    let branches = std::iter::successors(own.inside, |(branch, _)| file.outline()[*branch as usize].inside);
-    let blocking =
-        branches.map(|(branch, _)| branch).find(|branch| ran.contains(&(file.first_statement + branch)));
-    let blocking_line = blocking.and_then(|branch| file.outline()[branch as usize].lines.first());
+    let mut branches = program.branches_around(line.statements[0]).map(|(branch, _)| branch);
+    let blocking_line =
+        branches.find(|branch| ran.contains(branch)).and_then(|branch| program.places(branch).next());
     let reason = match (blocking_line, &own.define) {
-        (Some(&at), _) => why_not_taken(file, at),
+        (Some(at), _) => why_not_taken(file, at.line),
         (None, Some(name)) => format!("nothing that ran includes `{name}`"),
         (None, None) => "no values were found under which the template gets that far".to_owned(),
     };

@@ -21,10 +21,10 @@ use crate::values::catalog::scheduling_values::{Evidence, SchedulingValue};
 const ROUNDS: usize = 5;
 
 /// A scheduling value with the shape to give it.
-pub type Shaped<'a> = (&'a SchedulingValue, &'a Value);
+type Shaped<'a> = (&'a SchedulingValue, &'a Value);
 
 /// The manifests, or why the chart refuses the values.
-pub type Rendered = Result<Arc<Render>, String>;
+type Rendered = Result<Arc<Render>, String>;
 
 pub struct Case<'a> {
     pub chart: &'a WiredChart<'a>,
@@ -39,7 +39,7 @@ pub struct Followed {
     /// By the value's name.
     pub flows: BTreeMap<String, (SchedulingValue, Flow)>,
     pub faults: Vec<Finding>,
-    pub reads: Reads,
+    reads: Reads,
 }
 
 /// What setting some values showed, besides where they went.
@@ -61,7 +61,7 @@ impl<'a> Case<'a> {
     }
 
     /// Whether the tracer's text can stand for helm's.
-    pub fn is_traceable(&self) -> bool {
+    fn is_traceable(&self) -> bool {
         self.chart.renderer.traces_noise(&self.cell.request)
     }
 
@@ -99,12 +99,12 @@ impl<'a> Case<'a> {
             return Ok((Flow { shape, ..Flow::default() }, seen));
         }
         if let Some(opener) = &value.opener {
-            seen.traces.push(self.trace(&[(value, opener)], &value.readers, true));
+            seen.traces.push(self.trace(&[(value, opener)], &value.readers));
         }
         let mut first = None;
         for shape in &value.shapes {
-            let traced = self.trace(&[(value, shape)], &value.readers, true);
-            let render = self.manifests(&traced, false)?;
+            let traced = self.trace(&[(value, shape)], &value.readers);
+            let render = self.manifests(&traced)?;
             let flow = self.flow_in(value, shape, &render);
             // A word that goes everywhere is a name, and no scheduling value.
             let is_name = value.evidence == Evidence::Near && shape.is_string() && !flow.texts.is_empty();
@@ -131,8 +131,8 @@ impl<'a> Case<'a> {
             return Ok(Seen::default());
         }
         let readers = shaped.iter().flat_map(|(value, _)| &value.readers).copied().collect();
-        let traced = self.trace(&shaped, &readers, true);
-        let Ok(render) = self.manifests(&traced, false)? else { return Ok(Seen::default()) };
+        let traced = self.trace(&shaped, &readers);
+        let Ok(render) = self.manifests(&traced)? else { return Ok(Seen::default()) };
         let faults = self.landings.faults(&render, &Vec::from_iter(shaped.iter().map(|(value, _)| *value)));
         let mut together = self.landings.flows(&render);
         for (value, alone) in flows.values_mut() {
@@ -140,12 +140,6 @@ impl<'a> Case<'a> {
             alone.conditional = sites.map(|(site, _)| site).filter(|site| !alone.reaches(site)).collect();
         }
         Ok(Seen { traces: vec![traced], faults })
-    }
-
-    /// Where a value goes in one shape, with no other set.
-    pub fn flow(&self, shaped: Shaped, templates: &Templates, by_helm: bool) -> Result<Flow> {
-        let render = self.manifests(&self.trace(&[shaped], templates, false), by_helm)?;
-        Ok(self.flow_in(shaped.0, shaped.1, &render))
     }
 
     fn flow_in(&self, value: &SchedulingValue, shape: &Value, render: &Rendered) -> Flow {
@@ -158,7 +152,7 @@ impl<'a> Case<'a> {
         }
     }
 
-    pub fn trace(&self, shaped: &[Shaped], templates: &Templates, detailed: bool) -> Traced {
+    fn trace(&self, shaped: &[Shaped], templates: &Templates) -> Traced {
         let contents = |(value, shape): &Shaped| {
             serde_json::from_str(&shape.to_string().replace(MARKER, &value.marker())).unwrap_or_default()
         };
@@ -167,13 +161,13 @@ impl<'a> Case<'a> {
             values::file_with(shaped.iter().map(|(value, _)| &value.path).zip(&contents), &[&self.values]);
         let (request, only) =
             (Some(self.cell.request.with_values("wiring.yaml", file)), |file| templates.contains(&file));
-        self.cell.varied(Varied { request, only: Some(&only), detailed, ..Varied::default() })
+        self.cell.varied(Varied { request, only: Some(&only), detailed: true, ..Varied::default() })
     }
 
     /// A fault of helm's is an error that holds the [`crate::tools::Failure`].
-    pub fn manifests(&self, traced: &Traced, by_helm: bool) -> Result<Rendered> {
+    fn manifests(&self, traced: &Traced) -> Result<Rendered> {
         let renderer = self.chart.renderer;
-        if by_helm || !self.is_traceable() {
+        if !self.is_traceable() {
             return match renderer.once(&traced.request)? {
                 Err(failure) if failure.is_fault() => Err(failure.into()),
                 outcome => Ok(outcome.map_err(|failure| failure.to_string())),

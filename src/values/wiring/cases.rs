@@ -13,7 +13,7 @@ use crate::render::{CellGroup, PlannedCell, Renderer};
 use crate::values::cells::newest_cells;
 
 /// The resources that take scheduling values.
-pub fn sites(render: &MaskedRender) -> BTreeSet<Site> {
+fn sites(render: &MaskedRender) -> BTreeSet<Site> {
     // An operator's resource may have no scheduling field until a value gives it one.
     let takes_values = |resource: &&Arc<MaskedResource>| {
         resource.is_workload()

@@ -1,6 +1,6 @@
 //! Finds a workload that takes another component's value in place of its own.
 
-use super::judge::Survey;
+use super::judge::Wiring;
 use super::landings::{Flow, Site};
 use crate::values::catalog::field::{self, squashed};
 use crate::values::catalog::scheduling_values::SchedulingValue;
@@ -19,7 +19,7 @@ const GENERIC_KEYS: [&str; 10] = [
     "podspec",
 ];
 
-impl Survey<'_> {
+impl Wiring<'_> {
     /// The site's own value for the field, if it takes another component's instead. Components may
     /// share, so a value with no workload of its own, or a workload with no value of its own, is no fault.
     pub fn passed_over(&self, taken: &SchedulingValue, site: &Site) -> Option<&SchedulingValue> {

@@ -1,6 +1,5 @@
 //! Turns where the values went into the wiring table and its findings.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::case::{Case, Followed};
@@ -10,11 +9,10 @@ use crate::config::WiringSection;
 use crate::manifest::Lenient;
 use crate::model::{Circumstance, Finding, Rule, Wire};
 use crate::support::some_of;
-use crate::template::Graph;
+
 use crate::values::catalog::field::{AFFINITY, NODE_AFFINITY, overlap};
-use crate::values::catalog::reads::Reads;
+
 use crate::values::catalog::scheduling_values::SchedulingValue;
-use crate::values::catalog::unread::Spellings;
 
 /// The fields that people expect to be able to set on every workload.
 const EXPECTED_FIELDS: [&str; 3] = ["nodeSelector", "tolerations", NODE_AFFINITY];
@@ -23,12 +21,13 @@ const EXPECTED_FIELDS: [&str; 3] = ["nodeSelector", "tolerations", NODE_AFFINITY
 const TEXT: &str = "text";
 
 /// One side's wiring, over all the cases in which values were followed.
-pub struct Survey<'a> {
+pub struct Wiring<'a> {
     pub chart: &'a WiredChart<'a>,
     pub flows: BTreeMap<String, (SchedulingValue, Flow)>,
     pub workloads: BTreeSet<Site>,
     faults: Vec<Finding>,
-    reads: Reads,
+    /// The templates that gave a resource.
+    pub rendered: BTreeSet<String>,
 }
 
 pub fn finding(
@@ -51,25 +50,25 @@ pub fn finding(
 }
 
 /// The field that a value feeds: a whole `affinity` is one wire, and not three.
-pub fn wire_field<'a>(value: &SchedulingValue, landed: &'a str) -> &'a str {
+fn wire_field<'a>(value: &SchedulingValue, landed: &'a str) -> &'a str {
     if value.field == AFFINITY && landed.starts_with(AFFINITY) { AFFINITY } else { landed }
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Wiring<'a> {
     pub fn new(chart: &'a WiredChart<'a>) -> Self {
         Self {
             chart,
             flows: BTreeMap::new(),
             workloads: BTreeSet::new(),
             faults: Vec::new(),
-            reads: Reads::default(),
+            rendered: BTreeSet::new(),
         }
     }
 
     pub fn add(&mut self, case: &Case, followed: &Followed) {
         let workloads = case.landings.plain.resources.iter().filter(|resource| resource.is_workload());
         self.workloads.extend(workloads.map(|resource| Site::of(resource)));
-        self.reads.absorb(&followed.reads);
+        self.rendered.extend(case.landings.plain.all().map(|one| one.template.clone()));
         for fault in &followed.faults {
             let is_same = |known: &Finding| {
                 (known.rule, &known.resource, &known.path) == (fault.rule, &fault.resource, &fault.path)
@@ -127,7 +126,7 @@ impl<'a> Survey<'a> {
 
     /// With `every_field` a field is missed even if no workload of the chart takes it.
     pub fn findings(&self, settings: &WiringSection, every_field: bool) -> Vec<Finding> {
-        let spellings = LazyCell::new(|| Spellings::new(&Graph::new(&self.chart.program), &self.reads));
+        let WiredChart { renderer, chart, program, .. } = self.chart;
         let is_specified =
             |value: &SchedulingValue| settings.values.keys().any(|path| path.0.to_string() == value.name);
         let mut findings =
@@ -149,7 +148,9 @@ impl<'a> Survey<'a> {
                 let message = format!("{name} reaches it only while another scheduling value is set");
                 findings.push(warning(Rule::DeadValue, Some(site), message));
             }
-            if self.seems_dead(value, flow) && !spellings.may_be_read(&value.path) {
+            if self.seems_dead(value, flow)
+                && !renderer.runs.traces.survey(chart).may_use(&value.path, program)
+            {
                 let message = format!("{name} is declared, but setting it changes nothing");
                 findings.push(warning(Rule::DeadValue, None, message));
             }

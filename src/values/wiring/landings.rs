@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Lenient, Render, Resource, Step, canonical_field, walk};
+use crate::manifest::{FieldPath, Lenient, Render, Resource, walk};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource, decoded};
 use crate::values::catalog::field::{AFFINITY, is_name, named_by, with_key};
@@ -47,22 +47,6 @@ pub struct Flow {
 impl Flow {
     pub fn reaches(&self, site: &Site) -> bool {
         self.landings.iter().any(|(own, _)| own == site)
-    }
-}
-
-/// An entry or list item of a scheduling field that holds a marker.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Piece {
-    pub site: Site,
-    pub marker: String,
-    pub field: String,
-    /// Its place and its content.
-    text: String,
-}
-
-impl Piece {
-    pub fn on(&self, site: &Site) -> Self {
-        Self { site: site.clone(), ..self.clone() }
     }
 }
 
@@ -118,34 +102,6 @@ impl Landings {
                 });
             (&**resource, twin.map(|resource| &**resource))
         })
-    }
-
-    pub fn pieces_in(&self, render: &Render) -> BTreeSet<Piece> {
-        let mut pieces = BTreeSet::new();
-        for (resource, twin) in
-            self.marked_resources(render).filter_map(|(resource, twin)| Some((resource, twin?)))
-        {
-            let has_many_pods = resource.pod_specs().len() > 1;
-            for (place, field, value) in fields_of(resource) {
-                let place = if has_many_pods { place.to_string() } else { String::new() };
-                let canonical = canonical_field(field.rsplit('.').next().unwrap_or_default(), value);
-                walk(&canonical, &mut FieldPath::default(), &mut |path, node| {
-                    let is_item = matches!(path.0.last(), Some(Step::Index(_)));
-                    if !is_item && (node.is_object() || node.is_array()) {
-                        return true;
-                    }
-                    // Equal is a toleration's default.
-                    let text =
-                        format!("{place} {:?} {node}", path.keys()).replace(r#""operator":"Equal","#, "");
-                    for marker in markers(&text) {
-                        let site = Site::of(twin);
-                        pieces.insert(Piece { site, marker, field: field.clone(), text: text.clone() });
-                    }
-                    false
-                });
-            }
-        }
-        pieces
     }
 
     /// By marker.

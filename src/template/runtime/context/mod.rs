@@ -147,7 +147,11 @@ impl<'a> Context<'a> {
 
     /// Records that the chart values behind `origin` were given to a function or a keyword.
     pub fn log_use(&self, origin: Origin<'a>, by: &'static str, literals: &[String]) {
-        for path in origin.values().take(4) {
+        self.log_uses(origin.values(), by, literals);
+    }
+
+    pub fn log_uses(&self, paths: impl Iterator<Item = PathId>, by: &'static str, literals: &[String]) {
+        for path in paths.take(4) {
             let used =
                 Use { place: self.place.get(), path: self.spell(path), by, literals: literals.to_vec() };
             self.log.borrow_mut().uses.push(used);

@@ -1,0 +1,57 @@
+//! What the terms do with each knob, from which its contents follow.
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+
+use super::knobs::{Knob, Knobs};
+use crate::proof::term::{Node, Op, Term, Terms};
+
+/// The functions that a knob goes into, each with the constants among its other arguments, as a trace has them.
+pub type Uses = IndexSet<(&'static str, Vec<String>)>;
+
+fn constants(terms: &Terms, term: Term) -> Vec<String> {
+    match terms.node(term) {
+        Node::Str(text) => vec![text.to_owned()],
+        Node::Int(number, _) => vec![number.to_string()],
+        Node::Float(bits) => vec![f64::from_bits(bits).to_string()],
+        Node::List(_, items) => items.iter().flat_map(|(_, item)| constants(terms, *item)).collect(),
+        Node::Map(_, _, entries) => entries.iter().map(|entry| entry.key.to_owned()).collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub fn uses(terms: &Terms, knobs: &Knobs, roots: &[Term]) -> HashMap<Knob, Uses> {
+    let mut all = HashMap::<Knob, Uses>::default();
+    terms.walk(roots, &mut |term, node| {
+        let Node::Call(op, args) = node else { return terms.facts(term).is_unknown };
+        let is_about_a_type =
+            |arg: &Term| matches!(terms.node(*arg), Node::Call(Op::Function("kindOf" | "typeOf"), _));
+        let (function, subjects) = match op {
+            Op::Function("eq") if args.iter().any(is_about_a_type) => return true,
+            Op::Function(function) => (function, args),
+            Op::TrimStart | Op::TrimEnd => ("trim", args),
+            Op::Tpl | Op::Templated => ("tpl", &args[..1]),
+            Op::Merge(_) => ("omit", args),
+            Op::Field | Op::Has if matches!(terms.node(args[0]), Node::Map(..)) => ("key", &args[1..]),
+            Op::Loop(..) => ("range", &args[..1]),
+            _ => return terms.facts(term).is_unknown,
+        };
+        let mut own = vec![(function, Vec::from_iter(args.iter().flat_map(|arg| constants(terms, *arg))))];
+        // A loop may compare its index with any number in it.
+        if function == "range" {
+            let mut numbers = Vec::new();
+            terms.walk(&args[1..], &mut |term, node| {
+                numbers.extend(
+                    matches!(node, Node::Int(..)).then(|| constants(terms, term)).into_iter().flatten(),
+                );
+                true
+            });
+            own.push(("slice", numbers));
+        }
+        for knob in knobs.of(subjects) {
+            all.entry(knob).or_default().extend(own.iter().cloned());
+        }
+        true
+    });
+    all
+}

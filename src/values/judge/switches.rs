@@ -1,0 +1,47 @@
+//! Turns a chart's optional templates on.
+
+use std::collections::BTreeSet;
+
+use super::Judge;
+use crate::manifest::FieldPath;
+use crate::render::Varied;
+use crate::template::TemplateTrace;
+use crate::values::search::input::{Input, Setting};
+use crate::values::search::space::both_render;
+
+/// The input with the baseline's switches turned on: those in templates that print nothing, or are `named`.
+pub fn switched_on(judge: &Judge, mut input: Input, named: &BTreeSet<&String>) -> Input {
+    let cell = &judge.starts[input.start];
+    for _ in 0..judge.budget.rounds_of_switches.most {
+        let request = Some(judge.requests(&input).base);
+        let baseline = cell.traced.base.varied(Varied { request, detailed: true, ..Varied::default() });
+        let is_named = |one: &TemplateTrace| {
+            named.iter().any(|name| baseline.program.file(one.file).name.ends_with(*name))
+        };
+        let templates = baseline.manifests().filter(|one| !one.text.contains("kind") || is_named(one));
+        let deciders = templates.flat_map(|one| &one.log.reads).map(|read| &read.path);
+        let is_off = |path: &&FieldPath| {
+            path.is_of_keys()
+                && path.get(&cell.values.base).is_some_and(|value| value == false)
+                && !input.sets(path)
+        };
+        let switches = BTreeSet::from_iter(deciders.map(AsRef::as_ref).filter(is_off));
+        input = with_most_of(judge, input.clone(), &Vec::from_iter(switches));
+    }
+    input
+}
+
+/// The input with those of the switches that both sides can render.
+fn with_most_of(judge: &Judge, input: Input, switches: &[&FieldPath]) -> Input {
+    let all = switches
+        .iter()
+        .fold(input.clone(), |all, path| all.with(Setting::usual((*path).clone(), true.into())));
+    match switches.len() {
+        0 => input,
+        _ if both_render(&judge.run(&all, None, false)) && judge.fits_schemas(&all) => all,
+        1 => input,
+        count => {
+            with_most_of(judge, with_most_of(judge, input, &switches[..count / 2]), &switches[count / 2..])
+        }
+    }
+}

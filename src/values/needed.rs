@@ -1,0 +1,106 @@
+//! Finds the fewest values with which a chart renders whose defaults do not, so that its default case can be compared.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::catalog::examples::ExampleValues;
+use super::search::input::Input;
+use super::search::space::Space;
+use crate::config::Setting;
+use crate::findings::{Results, failure_finding};
+use crate::manifest::Lenient;
+use crate::model::{Circumstance, Finding, Rule};
+use crate::render::{CellGroup, HelmRuns, Plan, PlannedCell};
+use crate::support::{Pair, some_of};
+use crate::targets::{Needed, Target};
+
+/// By the name of each default case that the baseline does not render.
+pub fn find(plan: &Plan, runs: &HelmRuns) -> Result<BTreeMap<String, Needed>> {
+    let mut all = BTreeMap::new();
+    let is_default =
+        |planned: &&PlannedCell| planned.cell.case.plain_name == "default" && planned.should_render();
+    let mut cells = Vec::from_iter(plan.groups.iter().flat_map(|group| &group.cells).filter(is_default));
+    cells.sort_by_key(|planned| planned.position);
+    cells.dedup_by_key(|planned| &planned.cell.case.name);
+    for planned in cells.into_iter().filter(|_| plan.target.part_of.is_none()) {
+        all.extend(
+            of_cell(planned, &plan.target, runs)?.map(|needed| (planned.cell.case.name.clone(), needed)),
+        );
+    }
+    Ok(all)
+}
+
+fn of_cell(planned: &PlannedCell, target: &Target, runs: &HelmRuns) -> Result<Option<Needed>> {
+    let Some(((pair, chart), (tree, _))) =
+        planned.compared().and_then(|pair| Some((pair, pair.base.chart()?))).zip(target.before.side())
+    else {
+        return Ok(None);
+    };
+    let Some((base, head)) = runs.traces.of(&pair.base).zip(runs.traces.of(&pair.head)) else {
+        return Ok(None);
+    };
+    let may_fail = base.trace.stop.is_some() || chart.refused_defaults() > 0;
+    if !may_fail || base.is_beyond() || runs.first(&pair.base)?.is_ok() {
+        return Ok(None);
+    }
+    let failure = runs.first(&planned.head)?.err();
+    let is_on_purpose = head.trace.is_refusal()
+        || head.trace.stop.is_none()
+        || head.request.chart().is_some_and(|own| own.refused_defaults() > 0);
+    let space = Space::new(
+        vec![Pair { base, head }],
+        Pair::default(),
+        Arc::new(ExampleValues::of(chart, tree)),
+        false,
+    );
+    let found = fewest(&space).filter(|input| input.size() > 0);
+    Ok(found.map(|input| {
+        let values = space.values(&input);
+        let set =
+            values.entries().map(|(key, value): (&String, &Value)| (key.clone(), value.clone())).collect();
+        Needed { settings: Setting::from_map(Some(&set)), failure, is_on_purpose }
+    }))
+}
+
+/// Values that the baseline knows, so that one which only the head demands is still an error.
+fn fewest(space: &Space) -> Option<Input> {
+    let on_both = |input: &Input| space.renders(input, false) && space.renders(input, true);
+    let made_up = space.repaired(Input::default(), false, true);
+    let for_head = |input: Input| space.repaired(input, true, true).filter(on_both);
+    let of_tests = || {
+        let tests = space
+            .examples
+            .tests
+            .iter()
+            .map(|test| Input { settings: space.of_test(test).settings, ..Input::default() });
+        space.budget.tries_to_repair.of(tests).find(on_both)
+    };
+    let both = made_up.clone().and_then(for_head).or_else(|| for_head(Input::default())).or_else(of_tests);
+    both.map(|input| input.least(on_both)).or(made_up)
+}
+
+/// Says which values the default case got, and why.
+pub fn explain(groups: &[CellGroup], target: &Target) -> Results {
+    let mut results = Results::default();
+    for (case, Needed { settings, failure, is_on_purpose }) in &target.needed {
+        let cells = groups
+            .iter()
+            .flat_map(|group| &group.cells)
+            .filter(|planned| planned.requested && planned.cell.case.name == *case);
+        let assignments = some_of(&Vec::from_iter(settings.iter().map(|setting| &setting.assignment)), 8);
+        let message = match failure {
+            Some(_) => format!("the chart does not render without values, so this case sets {assignments}"),
+            None => format!(
+                "the baseline does not render without values, so this case is compared with {assignments}"
+            ),
+        };
+        let note = Finding::new(Rule::Render, message).given(Circumstance::Informative);
+        results.add([note], &Vec::from_iter(cells.map(|planned| planned.cell.id.clone())));
+        let broken = failure.iter().filter(|_| !is_on_purpose);
+        results.add(broken.map(|failure| Finding { preexisting: true, ..failure_finding(failure) }), &[]);
+    }
+    results
+}
