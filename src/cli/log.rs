@@ -10,7 +10,8 @@ pub fn start(verbosity: u8) {
     let level = match verbosity {
         0 => return,
         1 => Level::INFO,
-        _ => Level::DEBUG,
+        2 => Level::DEBUG,
+        _ => Level::TRACE,
     };
     let lines =
         tracing_subscriber::fmt().with_timer(tracing_subscriber::fmt::time::uptime()).with_target(false);

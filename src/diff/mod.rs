@@ -102,7 +102,7 @@ impl Difference {
 /// Compares the renders of one chart, each distinct pair of resources once.
 #[derive(Default)]
 pub struct Differ {
-    namespace: String,
+    pub namespace: String,
     versions: Versions,
     /// The CRDs that the renders may lack.
     pub definitions: Vec<Arc<Resource>>,
@@ -130,9 +130,10 @@ impl Differ {
         base: &[Arc<MaskedResource>],
         head: &[Arc<MaskedResource>],
         definitions: &[Arc<Resource>],
+        namespace: &str,
     ) -> Vec<Arc<Difference>> {
         let definitions = [definitions, &self.definitions].concat();
-        Self { definitions, ..Self::new(&self.namespace, self.versions.clone()) }.compare(base, head)
+        Self { definitions, ..Self::new(namespace, self.versions.clone()) }.compare(base, head)
     }
 
     pub fn compare(

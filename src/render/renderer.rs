@@ -163,7 +163,12 @@ impl<'a> Renderer<'a> {
                 (Ok(base), Ok(head)) => (base, head),
                 (base, head) => return Ok(Err(Pair { base: base.err(), head: head.err() })),
             };
-            let differences = self.differ.compare(&base.resources, &head.resources);
+            let differences = match &pair.head.input.release.namespace {
+                usual if *usual == self.differ.namespace || pair.head.chart().is_none() => {
+                    self.differ.compare(&base.resources, &head.resources)
+                }
+                other => self.differ.compare_once(&base.resources, &head.resources, &[], other),
+            };
             let is_untraced = pair.any(|request| !self.traces_noise(request));
             let mut doubted = if is_untraced { differences.clone() } else { Vec::new() };
             doubted.retain(|difference| !lock(&self.confirmed).contains(&difference.digest()));

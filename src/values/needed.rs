@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::catalog::examples::ExampleValues;
 use super::search::input::Input;
+use super::search::repair::Demand;
 use super::search::space::Space;
 use crate::config::Setting;
 use crate::findings::{Results, failure_finding};
@@ -67,9 +68,10 @@ fn of_cell(planned: &PlannedCell, target: &Target, runs: &HelmRuns) -> Result<Op
 
 /// Values that the baseline knows, so that one which only the head demands is still an error.
 fn fewest(space: &Space) -> Option<Input> {
-    let on_both = |input: &Input| space.renders(input, false) && space.renders(input, true);
-    let made_up = space.repaired(Input::default(), false, true);
-    let for_head = |input: Input| space.repaired(input, true, true).filter(on_both);
+    let [base, head] = [false, true].map(|is_head| Demand { is_head, scope: None, heeds_schema: true });
+    let on_both = |input: &Input| space.renders(input, base) && space.renders(input, head);
+    let made_up = space.repaired(Input::default(), base);
+    let for_head = |input: Input| space.repaired(input, head).filter(on_both);
     let of_tests = || {
         let tests = space
             .examples

@@ -175,7 +175,8 @@ fn judge(
             continue;
         }
         let Pair { base, head } = renders.map(|render| renderer.masker.mask_once(vec![Arc::clone(render)]));
-        let differences = renderer.differ.compare_once(&base.resources, &head.resources, &[]);
+        let differences =
+            renderer.differ.compare_once(&base.resources, &head.resources, &[], &renderer.differ.namespace);
         let slices = answer.slices.map(|side| side.get(at).and_then(Option::as_ref));
         let are_same = slices.base.is_some() && slices.base == slices.head;
         tally.same_slices += usize::from(are_same);

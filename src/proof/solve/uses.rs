@@ -6,6 +6,8 @@ use indexmap::IndexSet;
 use super::knobs::{Knob, Knobs};
 use crate::proof::term::{Node, Op, Term, Terms};
 
+const MOST_NUMBERS: usize = 4;
+
 /// The functions that a knob goes into, each with the constants among its other arguments, as a trace has them.
 pub type Uses = IndexSet<(&'static str, Vec<String>)>;
 
@@ -18,6 +20,22 @@ fn constants(terms: &Terms, term: Term) -> Vec<String> {
         Node::Map(_, _, entries) => entries.iter().map(|entry| entry.key.to_owned()).collect(),
         _ => Vec::new(),
     }
+}
+
+/// Those that the terms spell out, or have as defaults.
+fn numbers_in(terms: &Terms, all: &[Term]) -> Vec<String> {
+    let mut numbers = IndexSet::new();
+    terms.walk(all, &mut |term, node| {
+        match node {
+            Node::Int(..) | Node::Float(_) => numbers.extend(constants(terms, term)),
+            Node::Given(_, defaults) => numbers.extend(
+                terms.layers(defaults).iter().filter_map(|layer| Some(layer.json.as_number()?.to_string())),
+            ),
+            _ => {}
+        }
+        true
+    });
+    numbers.into_iter().take(MOST_NUMBERS).collect()
 }
 
 pub fn uses(terms: &Terms, knobs: &Knobs, roots: &[Term]) -> HashMap<Knob, Uses> {
@@ -37,16 +55,9 @@ pub fn uses(terms: &Terms, knobs: &Knobs, roots: &[Term]) -> HashMap<Knob, Uses>
             _ => return terms.facts(term).is_unknown,
         };
         let mut own = vec![(function, Vec::from_iter(args.iter().flat_map(|arg| constants(terms, *arg))))];
-        // A loop may compare its index with any number in it.
-        if function == "range" {
-            let mut numbers = Vec::new();
-            terms.walk(&args[1..], &mut |term, node| {
-                numbers.extend(
-                    matches!(node, Node::Int(..)).then(|| constants(terms, term)).into_iter().flatten(),
-                );
-                true
-            });
-            own.push(("slice", numbers));
+        // A loop may compare its index with any number in it, and a bound may be another value.
+        if matches!(function, "range" | "lt") {
+            own.push(("lt", numbers_in(terms, args)));
         }
         for knob in knobs.of(subjects) {
             all.entry(knob).or_default().extend(own.iter().cloned());

@@ -1,8 +1,10 @@
-//! Finds the keys that a `values.yaml` has only in comments.
+//! Finds the keys and the template text that a `values.yaml` has only in comments.
 
 use regex::regex;
 
-use crate::manifest::Nesting;
+use serde_json::Value;
+
+use crate::manifest::{FieldPath, Lenient, Nesting, parse_one};
 
 /// Each commented-out key that would be a child of a real one, or of the root, were the `#` removed.
 /// Deeper ones may be examples of anything, so they come with `false`.
@@ -33,6 +35,36 @@ pub fn commented_keys(text: &str) -> Vec<(Vec<String>, bool)> {
         } else if open.open().all(|(key, _)| *key != "-") {
             let is_direct = open.open().rev().skip(1).all(|(_, is_comment)| !is_comment);
             found.push((open.open().map(|(key, _)| (*key).to_owned()).collect(), is_direct));
+        }
+    }
+    found
+}
+
+/// The templates that the comments of a `values.yaml` show, each under the keys that it seems to belong to.
+pub fn templates_in_comments(scope: &[String], text: &str) -> Vec<(FieldPath, Value)> {
+    let (mut real, mut open) = (Nesting::<&str>::default(), Nesting::<&str>::default());
+    let mut found = Vec::new();
+    for line in text.lines() {
+        let (own, comment) = (line.trim_start(), line.trim_start().strip_prefix('#'));
+        let inner = comment.map_or(own, |comment| comment.trim_start_matches('#'));
+        let indent = line.len() - own.len() + (inner.len() - inner.trim_start().len()).saturating_sub(1);
+        let entry = inner.trim_start().split_once(':').filter(|(key, _)| !key.contains([' ', '{']));
+        if comment.is_none() {
+            entry.into_iter().for_each(|(key, _)| real.enter_at(indent, key));
+            open.clone_from(&real);
+            continue;
+        }
+        entry.into_iter().for_each(|(key, _)| open.enter_at(indent, key));
+        let template =
+            inner.find("{{").zip(inner.rfind("}}")).and_then(|(start, end)| inner.get(start..end + 2));
+        if let Some(template) = template.filter(|_| entry.is_some() || inner.trim_start().starts_with("- ")) {
+            let quoted = entry
+                .and_then(|(_, value)| parse_one(value).ok())
+                .filter(|value| value.text().contains("{{"));
+            found.push((
+                FieldPath::of(scope.iter().map(String::as_str).chain(open.open().copied())),
+                quoted.unwrap_or_else(|| template.into()),
+            ));
         }
     }
     found

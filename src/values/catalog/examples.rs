@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::comments::commented_keys;
+use super::comments::{commented_keys, templates_in_comments};
 use super::schema::each_part;
 use super::suites::{self, Test};
 use crate::manifest::{FieldPath, Lenient, any_node, key_lines, parse_one, walk};
@@ -19,6 +19,8 @@ pub struct ExampleValues {
     /// The paths that a schema describes, or that stand in a comment where a key could.
     pub described: BTreeSet<FieldPath>,
     pub tests: Vec<Test>,
+    /// The template text in comments, each with the path that it seems to be for.
+    pub templates: Vec<(FieldPath, Value)>,
 }
 
 impl ExampleValues {
@@ -38,6 +40,11 @@ impl ExampleValues {
             let scope = FieldPath::of(&part.scope);
             let text = part.text("values.yaml").unwrap_or_default();
             examples.add_comments(&scope, &text);
+            for (path, template) in templates_in_comments(&part.scope, &text) {
+                examples.add(&path.parent(), &Value::from_iter([(path.last_key(), template.clone())]));
+                examples.add(&path, &template);
+                examples.templates.push((path, template));
+            }
             let commented = commented_keys(&text).into_iter().filter(|(_, is_direct)| *is_direct);
             examples
                 .described

@@ -15,7 +15,7 @@ pub struct Test {
     /// How the names of the templates end that it is about.
     pub templates: Vec<String>,
     pub release: Option<String>,
-    pub namespace: Option<String>,
+
     pub is_upgrade: bool,
     pub version: Option<String>,
     pub apis: Vec<String>,
@@ -60,7 +60,7 @@ fn of_suite(levels: [&Value; 2], file: &dyn Fn(&str) -> Value) -> Test {
         values: all,
         templates: listed("templates").chain(levels[1]["template"].as_str()).map(str::to_owned).collect(),
         release: of("release", "name").map(Lenient::printed),
-        namespace: of("release", "namespace").map(Lenient::printed),
+
         is_upgrade: of("release", "upgrade").is_some_and(|flag| flag == true),
         version: of("capabilities", "minorVersion").map(|minor| format!("1.{}", minor.printed())),
         apis: apis.iter().map(Lenient::printed).collect(),

@@ -44,11 +44,13 @@ impl Judge<'_> {
             return if counts { vec![refusal(input, template, "")] } else { Vec::new() };
         }
         let renders = Pair { base: &base, head: &head };
-        self.judge(input, renders, &self.differences(renders))
+        self.judge(input, renders, &self.differences(input, renders))
     }
 
-    pub fn differences(&self, renders: Pair<&MaskedRender>) -> Vec<Arc<Difference>> {
-        self.renderer.differ.compare_once(&renders.base.resources, &renders.head.resources, &self.crds)
+    pub fn differences(&self, input: &Input, renders: Pair<&MaskedRender>) -> Vec<Arc<Difference>> {
+        let differ = &self.renderer.differ;
+        let namespace = input.namespace.as_ref().unwrap_or(&differ.namespace);
+        differ.compare_once(&renders.base.resources, &renders.head.resources, &self.crds, namespace)
     }
 
     pub fn differing_renders(&self, traced: &Pair<Traced>, scope: Scope) -> Pair<MaskedRender> {
@@ -179,7 +181,7 @@ impl Judge<'_> {
                     }
                     let Pair { base, head } = self.differing_renders(&traced, None);
                     let given = Value::from([cell.values.base.clone(), cell.values.head.clone()].to_vec());
-                    for one in self.differences(Pair { base: &base, head: &head }) {
+                    for one in self.differences(&Input::default(), Pair { base: &base, head: &head }) {
                         if let Some(effect) = effect_on_field(&one, &given) {
                             all.entry(whole_field(&one)).or_default().add(effect);
                         }

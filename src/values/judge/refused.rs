@@ -162,7 +162,7 @@ fn worked(judge: &Judge, rest: &Input, setting: &Setting, ground: Ground) -> boo
         return false;
     }
     let renders = judge.differing_renders(&Pair { base: without.base, head: with.base }, None);
-    let differences = judge.differences(Pair { base: &renders.base, head: &renders.head });
+    let differences = judge.differences(&input, Pair { base: &renders.base, head: &renders.head });
     let shows = differences.iter().any(|one| {
         let is_in_place = one.edit.before.as_ref().is_some_and(Value::is_number)
             && one.edit.after.as_ref() == Some(&setting.value);

@@ -7,6 +7,7 @@ use crate::manifest::{FieldPath, Lenient, each_node};
 use crate::values::search::input::Input;
 use crate::values::search::key::{Key, Topic};
 use crate::values::search::observer::Observer;
+use crate::values::search::repair::Demand;
 use crate::values::search::space::Scope;
 
 const POOLS: [&str; 8] = ["gpu", "spot", "highmem", "ssd", "preemptible", "isolated", "burst", "onprem"];
@@ -54,7 +55,7 @@ impl Judge<'_> {
     /// The input with what the rest of the chart demands of it, if that can be found.
     pub fn completed(&self, input: Input) -> Option<Input> {
         let is_head = input.is_new();
-        self.repaired(input, is_head, false)
+        self.repaired(input, Demand { is_head, scope: None, heeds_schema: false })
     }
 
     /// The input with words that a person would write in place of its marks, as far as the cell has none of those.

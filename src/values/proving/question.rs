@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Proving;
-use crate::manifest::{BUILT_IN, FieldPath, Lenient, Nesting, parse_one};
+use crate::manifest::{BUILT_IN, FieldPath};
 use crate::model::Class;
 use crate::proof::{self, Answer, Contents, Question, Side};
 use crate::render::Traced;
@@ -51,9 +51,7 @@ pub fn ask(proving: &Proving, charts: Pair<&Chart>, contents: Option<Contents>) 
         |value: &Value| ["{{", "labelSelector"].iter().any(|word| value.to_string().contains(word));
     let telling = offered.all().filter(|(_, value)| is_telling(value));
     examples.extend(telling.map(|(path, value)| (path.clone(), value.clone())));
-    for part in charts.base.parts.iter() {
-        examples.extend(templates_in_comments(&part.scope, &part.text("values.yaml").unwrap_or_default()));
-    }
+    examples.extend(offered.templates.iter().cloned());
     let programs = charts.map(|chart| renderer.runs.traces.program(chart));
     let defines = charts.map(|&chart| {
         move |api: &str| {
@@ -80,34 +78,4 @@ pub fn ask(proving: &Proving, charts: Pair<&Chart>, contents: Option<Contents>) 
         wants_every_class: target.matrix.fail_on.contains(&Class::Other),
         oldest_minor: oldest.unwrap_or(u64::MAX).min(*BUILT_IN.start()),
     })
-}
-
-/// The templates that the comments of a `values.yaml` show, each under the keys that it seems to belong to.
-fn templates_in_comments(scope: &[String], text: &str) -> Vec<(FieldPath, Value)> {
-    let (mut real, mut open) = (Nesting::<&str>::default(), Nesting::<&str>::default());
-    let mut found = Vec::new();
-    for line in text.lines() {
-        let (own, comment) = (line.trim_start(), line.trim_start().strip_prefix('#'));
-        let inner = comment.map_or(own, |comment| comment.trim_start_matches('#'));
-        let indent = line.len() - own.len() + (inner.len() - inner.trim_start().len()).saturating_sub(1);
-        let entry = inner.trim_start().split_once(':').filter(|(key, _)| !key.contains([' ', '{']));
-        if comment.is_none() {
-            entry.into_iter().for_each(|(key, _)| real.enter_at(indent, key));
-            open.clone_from(&real);
-            continue;
-        }
-        entry.into_iter().for_each(|(key, _)| open.enter_at(indent, key));
-        let template =
-            inner.find("{{").zip(inner.rfind("}}")).and_then(|(start, end)| inner.get(start..end + 2));
-        if let Some(template) = template.filter(|_| entry.is_some() || inner.trim_start().starts_with("- ")) {
-            let quoted = entry
-                .and_then(|(_, value)| parse_one(value).ok())
-                .filter(|value| value.text().contains("{{"));
-            found.push((
-                FieldPath::of(scope.iter().map(String::as_str).chain(open.open().copied())),
-                quoted.unwrap_or_else(|| template.into()),
-            ));
-        }
-    }
-    found
 }

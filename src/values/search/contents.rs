@@ -130,10 +130,12 @@ impl Subject<'_> {
             return all;
         }
         all.push((with("true"), Usual));
+        let has_template = |value: &&&Value| value.to_string().contains("{{") && self.has_type_of(value);
+        all.extend(self.offered.iter().filter(has_template).map(|value| ((*value).clone(), Odd)));
         if field == "nodeSelector" {
             // Labels that the chart sets too show which of the two wins.
             all.extend(self.default.entries().map(|(key, _)| (json!({key: mark}), Usual)));
-            all.push((json!({mark: ""}), Usual));
+            all.push((json!({"pool": "", mark: "a"}), Usual));
         }
         let as_text = |value: Value| Value::from(emit::to_yaml(&value));
         if self.default.is_string() {
@@ -216,12 +218,10 @@ impl Subject<'_> {
             _ if is_named && !is_given_to(&["range"]) => Vec::new(),
             Value::Array(_) => guessed(&[list, json!(["first", "second"])]),
             Value::Object(_) => guessed(&[map, maps]),
-            Value::Null if self.facts.has_parts => guessed(&[json!({"enabled": true})]),
             Value::Null if is_given_to(&["range", "toYaml"]) => guessed(&[map, list, maps]),
+            Value::Null if self.facts.has_parts => guessed(&[json!({"enabled": true})]),
             Value::Null if is_given_to(&["int", "int64"]) => vec![(2.into(), MadeUpWord)],
-            Value::Null if self.facts.given_to.iter().all(|by| ["not", "ternary"].contains(by)) => {
-                guessed(&[true.into(), WORD.into(), 2.into(), map])
-            }
+            Value::Null if self.facts.is_switch() => guessed(&[true.into(), WORD.into(), 2.into(), map]),
             Value::Null => guessed(&[WORD.into(), 2.into(), true.into()]),
         }
     }

@@ -19,6 +19,8 @@ pub struct Facts {
     pub printed_under: Option<String>,
     /// Whether it decides a branch on the baseline, which thereby allows for its being empty.
     pub is_tested: bool,
+    /// Whether a template stopped after reading it.
+    pub is_demanded: bool,
     /// Whether the baseline prints it.
     pub is_printed: bool,
     /// Whether values inside it are read by name.
@@ -52,6 +54,11 @@ impl Facts {
 
     pub fn is_type_tested(&self) -> bool {
         self.is_given_to(&TYPE_TESTS)
+    }
+
+    /// Whether all that is done with it is to test it.
+    pub fn is_switch(&self) -> bool {
+        !self.is_demanded && self.given_to.iter().all(|by| ["not", "ternary"].contains(by))
     }
 
     pub fn has_fallback(&self) -> bool {

@@ -70,11 +70,19 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// `goals` is how many goals the input ran, and `is_progress` whether it did anything new.
-    pub fn record(&mut self, input: &Input, traced: &Pair<Traced>, goals: usize, is_progress: bool) {
+    /// `goals` is how many goals the input ran, and `is_progress` whether it did anything new. One that
+    /// `may_show_a_doubt` is judged even if the texts differ as they did under another.
+    pub fn record(
+        &mut self,
+        input: &Input,
+        traced: &Pair<Traced>,
+        goals: usize,
+        is_progress: bool,
+        may_show_a_doubt: bool,
+    ) {
         self.found.ran.base.extend(traced.base.trace.logs().flat_map(|log| &log.ran));
         self.found.ran.head.extend(traced.head.trace.logs().flat_map(|log| &log.ran));
-        self.note_differences(input, traced);
+        self.note_differences(input, traced, may_show_a_doubt);
         if both_render(traced) {
             self.note_sample(input, goals);
             if is_progress && input.is_new() && input.has_marks() {
@@ -100,10 +108,10 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn note_differences(&mut self, input: &Input, traced: &Pair<Traced>) {
+    fn note_differences(&mut self, input: &Input, traced: &Pair<Traced>, in_any_case: bool) {
         let Some(how) = self.how_they_differ(traced) else { return };
         let difference = hash((how, input.plausibility() as u8, input.is_new()));
-        if self.seen.contains(&difference) {
+        if self.seen.contains(&difference) && !in_any_case {
             return;
         }
         let shown = self.observer.observe(input, traced, Some(self.aim));
@@ -120,7 +128,11 @@ impl<'a> Recorder<'a> {
             key.topic == Topic::Change(Class::Workload)
                 || key.field_ends_with(&["template", "metadata", "labels"])
         };
-        if keys.iter().filter(is_about_pods).any(|key| !self.found.candidates.contains_key(key)) {
+        if keys
+            .iter()
+            .filter(is_about_pods)
+            .any(|key| in_any_case || !self.found.candidates.contains_key(key))
+        {
             for key in self.observer.keys(input, None) {
                 if key.is_scheduling() && key.field_ends_with(&["labels"]) {
                     self.keep(key, input, true);

@@ -138,9 +138,10 @@ impl Input {
         self.settings.iter().any(|setting| setting.is_new)
     }
 
-    /// Whether it is likely enough that a user of the baseline has values like these.
+    /// Whether it is likely enough that a user of the baseline has values like these. The rules about upgrades know only
+    /// the matrix's namespace.
     pub fn users_may_have(&self) -> bool {
-        !self.is_new() && self.plausibility() >= Plausibility::MadeUpWord
+        !self.is_new() && self.plausibility() >= Plausibility::MadeUpWord && self.namespace.is_none()
     }
 
     pub fn has_marks(&self) -> bool {

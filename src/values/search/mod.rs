@@ -10,7 +10,7 @@ pub mod found;
 pub mod input;
 pub mod key;
 pub mod observer;
-mod repair;
+pub mod repair;
 pub mod space;
 mod starts;
 pub mod unexercised;
@@ -28,8 +28,9 @@ use crate::render::Traced;
 use crate::support::{Digest, Pair, hash};
 use aim::{Aim, has};
 use found::{Found, Recorder};
-use input::{Input, Setting};
+use input::{Input, Plausibility, Setting};
 use observer::Observer;
+use repair::Demand;
 use space::{Space, both_render, in_scope};
 use variations::{Distance, Variation, Variations};
 
@@ -40,6 +41,8 @@ struct Search<'a> {
     /// The cost of each input that waits, and its place in `inputs`.
     waiting: BinaryHeap<Reverse<(usize, usize)>>,
     inputs: Vec<Input>,
+    /// How many of the first of those are cells and leads.
+    starts: usize,
     offered: HashSet<Digest>,
     /// How many of the inputs that were traced had a new value.
     new_inputs: usize,
@@ -57,6 +60,7 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
         variations: Variations::new(space, Some(aim)),
         waiting: BinaryHeap::new(),
         inputs: Vec::new(),
+        starts: 0,
         offered: HashSet::default(),
         new_inputs: 0,
         tries: HashMap::default(),
@@ -67,7 +71,8 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
     for input in cells.chain(aim.terms.leads.iter().map(|lead| space.of_lead(lead))) {
         search.offer(0, input);
     }
-    let budget = budget + search.inputs.len();
+    search.starts = search.inputs.len();
+    let budget = budget + search.starts;
     let (mut moves, mut last_move) = (0, 0);
     for spent in 0.. {
         let now = search.recorder.found.candidates.keys().filter(|key| key.is_scheduling()).count();
@@ -80,12 +85,11 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
         if !has_room || moves > 0 && !space.budget.patience.allows(spent - last_move) {
             break;
         }
-        let input = std::mem::take(&mut search.inputs[number]);
-        search.attempt(cost, &input);
+        search.attempt(cost, number);
     }
     debug!("searched {:?} with {} inputs", aim.templates, search.inputs.len() - search.waiting.len());
     for test in space.tests_for(aim).filter(|_| !space.only_wires) {
-        search.recorder.record(&test, &space.run(&test, Some(aim), false), 0, false);
+        search.recorder.record(&test, &space.run(&test, Some(aim), false), 0, false, false);
     }
     search.recorder.found
 }
@@ -128,7 +132,8 @@ impl Search<'_> {
         }
     }
 
-    fn attempt(&mut self, cost: usize, input: &Input) {
+    fn attempt(&mut self, cost: usize, number: usize) {
+        let input = &std::mem::take(&mut self.inputs[number]);
         self.new_inputs += usize::from(input.is_new());
         if input.is_new() && cost > 1 && !self.space.budget.new_inputs.allows(self.new_inputs) {
             return;
@@ -138,16 +143,39 @@ impl Search<'_> {
             "{cost} {:?} {} {:?}",
             input.plausibility(),
             self.space.values(input),
-            traced.map(|side| &side.trace.stop)
+            traced.map(|side| side.trace.stop.as_ref().map(|(_, stop)| stop.to_string()))
         );
         self.variations.note_reads(&traced.base);
         let (progress, goals) = self.progress(input, &traced);
-        self.recorder.record(input, &traced, goals, progress.is_some());
+        let is_start = number < self.starts;
+        self.recorder.record(
+            input,
+            &traced,
+            goals,
+            progress.is_some(),
+            is_start && self.aim.terms.has_doubts,
+        );
         self.variations.seeks_claims = self.recorder.replaces_stateful_set;
+        if !both_render(&traced) {
+            // The head's failure is a result, unless the input is one that only the head can take.
+            let demand = Demand {
+                is_head: traced.base.trace.stop.is_none(),
+                scope: Some(self.aim),
+                heeds_schema: false,
+            };
+            let is_wanted = (is_start || progress.is_some())
+                && input.plausibility() > Plausibility::Odd
+                && (!demand.is_head || input.is_new());
+            return is_wanted
+                .then(|| self.space.repaired(input.clone(), demand))
+                .flatten()
+                .into_iter()
+                .for_each(|other| self.offer(cost, other));
+        }
         let Some(extra) = progress else { return };
         // What reached something new starts afresh.
         let base = if extra == 0 { 0 } else { cost.min(2) + extra };
-        self.vary(input, &traced, base, (goals > 0 || self.space.is_blind) && both_render(&traced));
+        self.vary(input, &traced, base, goals > 0 || self.space.is_blind);
     }
 
     /// Offers each variation of the input, at `base` plus its own cost.

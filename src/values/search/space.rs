@@ -156,32 +156,39 @@ impl Space {
     }
 
     pub fn requests(&self, input: &Input) -> Pair<Request> {
-        let file = (!input.settings.is_empty())
-            .then(|| Arc::new(ValuesFile::of_tree("witness.yaml", self.values(input))));
-        self.starts[input.start].traced.map(|traced| {
-            let cell = &traced.request;
-            let mut values = cell.input.values.clone();
-            file.iter().for_each(|file| values.push_file(Arc::clone(file)));
-            let own = &*cell.input.release;
-            let release = Release {
-                api_versions: [&own.api_versions[..], &input.apis].concat(),
-                name: input.release.as_ref().unwrap_or(&own.name).clone(),
-                namespace: input.namespace.as_ref().unwrap_or(&own.namespace).clone(),
-                ..own.clone()
-            };
-            let request = cell.with(&Arc::new(release), values);
-            let phase = if input.is_upgrade { Phase::Upgrade } else { Phase::Install };
-            Request { version: input.kube_version().unwrap_or(request.version), phase, ..request }
-        })
+        self.starts[input.start].traced.map(|traced| self.request(input, &traced.request))
+    }
+
+    fn request(&self, input: &Input, cell: &Request) -> Request {
+        let (own, mut values) = (&*cell.input.release, cell.input.values.clone());
+        if !input.settings.is_empty() {
+            values.push_file(Arc::new(ValuesFile::of_tree("witness.yaml", self.values(input))));
+        }
+        let release = Release {
+            api_versions: [&own.api_versions[..], &input.apis].concat(),
+            name: input.release.as_ref().unwrap_or(&own.name).clone(),
+            namespace: input.namespace.as_ref().unwrap_or(&own.namespace).clone(),
+            ..own.clone()
+        };
+        let request = cell.with(&Arc::new(release), values);
+        let phase = if input.is_upgrade { Phase::Upgrade } else { Phase::Install };
+        Request { version: input.kube_version().unwrap_or(request.version), phase, ..request }
     }
 
     pub fn run(&self, input: &Input, scope: Scope, detailed: bool) -> Pair<Traced> {
-        let (requests, cell) = (self.requests(input), &self.starts[input.start].traced);
-        let run = |request, cell: &Traced| {
-            let wanted = |file| is_in_scope(scope, cell, file);
-            let only = scope.and(Some(&wanted as &dyn Fn(u32) -> bool));
-            cell.varied(Varied { request: Some(request), only, detailed, ..Varied::default() })
-        };
-        Pair { base: run(requests.base, &cell.base), head: run(requests.head, &cell.head) }
+        Pair { base: false, head: true }.map(|is_head| self.run_side(input, *is_head, scope, detailed))
+    }
+
+    pub fn run_side(&self, input: &Input, is_head: bool, scope: Scope, detailed: bool) -> Traced {
+        let cell = &self.starts[input.start].traced;
+        let cell = if is_head { &cell.head } else { &cell.base };
+        let wanted = |file| is_in_scope(scope, cell, file);
+        let only = scope.and(Some(&wanted as &dyn Fn(u32) -> bool));
+        cell.varied(Varied {
+            request: Some(self.request(input, &cell.request)),
+            only,
+            detailed,
+            ..Varied::default()
+        })
     }
 }

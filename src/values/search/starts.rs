@@ -107,11 +107,7 @@ impl Space {
             false
         });
         let text = |text: &Option<String>, knob| text.clone().map(|text| (knob, Value::from(text)));
-        let knobs = [
-            text(&test.release, Knob::Release),
-            text(&test.namespace, Knob::Namespace),
-            text(&test.version, Knob::Version),
-        ];
+        let knobs = [text(&test.release, Knob::Release), text(&test.version, Knob::Version)];
         let flags = test.apis.iter().cloned().map(Knob::Api).chain(test.is_upgrade.then_some(Knob::Upgrade));
         let knobs = knobs.into_iter().flatten().chain(flags.map(|knob| (knob, true.into())));
         knobs.fold(Input::default().with_all(settings), |input, (knob, value)| {

@@ -18,7 +18,7 @@ use crate::template::{Depends, Place, Program, TemplateTrace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Distance {
-    /// It decides a branch that keeps an edited line from running, or it makes the template fail.
+    /// It decides a branch that keeps an edited line from running, or it makes a template fail.
     InTheWay,
     /// It is in what differs.
     Changed,
@@ -79,6 +79,14 @@ impl<'a> Variations<'a> {
         let mut notes = Notes::new();
         self.note_reads(traced);
         let causes = self.note_failure(&mut notes, traced);
+        // Of a map that is missing, the field that is read is set.
+        notes.retain(|path, _| {
+            !causes.iter().any(|inner| {
+                inner.starts_with(path)
+                    && *inner != path
+                    && path.get(&self.space.starts[input.start].values.base).is_none_or(|own| own.is_null())
+            })
+        });
         let mut all = self.settings(input, notes, Distance::InTheWay);
         let most = self.space.budget.contents_to_repair.most;
         causes
@@ -225,7 +233,6 @@ impl<'a> Variations<'a> {
             }
         }
         self.note_switches(notes, traced);
-        self.note_failure(notes, traced);
     }
 
     fn of_branch(&self, edited: &Edited, statement: u32, taken: bool) -> Distance {
@@ -262,7 +269,10 @@ impl<'a> Variations<'a> {
         let read = log.reads.iter().rev().take(most).map(|read| &read.path);
         let causes =
             Vec::from_iter(read.clone().take(1).chain(used).chain(read).chain(deciders).map(AsRef::as_ref));
-        causes.iter().for_each(|path| at(notes, path, Distance::InTheWay).is_tested = true);
+        for path in &causes {
+            let facts = at(notes, path, Distance::InTheWay);
+            (facts.is_tested, facts.is_demanded) = (true, true);
+        }
         for used in log.uses.iter().rev().take(most * 2) {
             at(notes, &used.path, Distance::Far).add_use(used.by, &used.literals, false);
         }
