@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use indexmap::IndexMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -54,7 +54,8 @@ pub struct Places<'t, 'a> {
     terms: &'t Terms<'a>,
     /// The old and the new number of each version that has moved.
     versions: &'t [(String, String)],
-    seen: HashSet<(Term, Term)>,
+    /// Whether each pair that has been compared has a place.
+    seen: HashMap<(Term, Term), bool>,
     /// The conditions under which a place is printed, each with how deep it lies in a text of one side.
     goals: IndexMap<Guard, usize>,
     pub changed: Vec<Term>,
@@ -83,17 +84,37 @@ impl<'t, 'a> Places<'t, 'a> {
 
     /// Says whether it came upon a place.
     fn compare(&mut self, base: Term, head: Term, care: Guard) -> bool {
-        let terms = self.terms;
-        if base == head || care == Guard::NEVER || terms.is_exhausted() || !self.seen.insert((base, head)) {
+        if base == head || care == Guard::NEVER || self.terms.is_exhausted() {
             return false;
         }
+        if let Some(found) = self.seen.get(&(base, head)) {
+            return *found;
+        }
+        let found = self.compare_anew(base, head, care);
+        *self.seen.entry((base, head)).or_insert(found)
+    }
+
+    fn compare_anew(&mut self, base: Term, head: Term, care: Guard) -> bool {
+        let terms = self.terms;
         match (terms.node(base), terms.node(head)) {
             (Node::Str(old), Node::Str(new)) if self.is_only_a_version(old, new) => false,
+            (Node::Given(old, _), Node::Given(new, _))
+                if old == new && terms.keys_of_path(old).is_empty() =>
+            {
+                self.is_unread = true;
+                false
+            }
             (
                 Node::Call(Op::Opaque | Op::Unknown | Op::Include, _),
                 Node::Call(Op::Opaque | Op::Unknown | Op::Include, _),
             ) => {
                 self.is_unread = true;
+                false
+            }
+            // A checksum only follows a text that is compared by itself.
+            (Node::Call(Op::Function(own), _), Node::Call(Op::Function(other), _))
+                if own == other && own.ends_with("sum") =>
+            {
                 false
             }
             (Node::Test(old), Node::Test(new)) => self.tests(old, new, care, &[]),
@@ -167,12 +188,15 @@ impl<'t, 'a> Places<'t, 'a> {
         let [gone, come] =
             [0, 1].map(|at| Vec::from_iter(atoms[at].iter().filter(|atom| !atoms[1 - at].contains(atom))));
         let is_reworded = !gone.is_empty() && gone.len() == come.len();
-        let is_unfollowed = |atom: &&Term| super::explain::has_unfollowed(terms, **atom);
-        if old == new || is_reworded && gone.iter().all(is_unfollowed) && come.iter().all(is_unfollowed) {
-            self.is_unread |= old != new;
+        let mut inner = || {
+            gone.iter().zip(&come).fold(false, |found, (old, new)| found | self.compare(**old, **new, care))
+        };
+        if old == new || is_reworded && !inner() {
             return false;
         }
-        self.changed.extend(atoms.concat());
+        let own = Vec::from_iter(gone.into_iter().chain(come).copied());
+        self.changed.extend(if own.is_empty() { &atoms[0] } else { &own }.iter().filter(|_| !is_reworded));
+        self.near.extend(atoms.concat());
         self.near.extend(switched);
         self.goal(care, 0);
         for (on, off) in [(old, new), (new, old)] {
@@ -231,7 +255,7 @@ impl<'t, 'a> Places<'t, 'a> {
 
     fn branches(&mut self, part: Term, care: Guard, depth: usize) {
         let terms = self.terms;
-        if depth > DEEPEST_BRANCH || care == Guard::NEVER || !self.seen.insert((part, part)) {
+        if depth > DEEPEST_BRANCH || care == Guard::NEVER || self.seen.insert((part, part), false).is_some() {
             return;
         }
         let mut inside = |part: Term, guard: Guard| {

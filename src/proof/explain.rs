@@ -188,13 +188,3 @@ fn has_part(terms: &Terms, term: Term, among: &HashSet<Term>, known: &mut HashMa
     };
     *known.entry(term).or_insert(found)
 }
-
-/// Whether the term rests on something that differs whenever the two charts do.
-pub fn has_unfollowed(terms: &Terms, term: Term) -> bool {
-    let mut found = false;
-    terms.walk(&[term], &mut |term, node| {
-        found |= matches!(node, Node::Call(Op::Unknown | Op::Include | Op::Opaque, _));
-        !found && terms.facts(term).is_unknown
-    });
-    found
-}

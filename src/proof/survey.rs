@@ -11,7 +11,7 @@ use super::slice::{self, Resource};
 use super::term::{Node, Op, Term, Terms};
 use super::yaml;
 use crate::manifest::FieldPath;
-use crate::support::Pair;
+use crate::support::{Pair, limits};
 use crate::template::Program;
 use crate::template::runtime::context::Context;
 
@@ -68,11 +68,13 @@ pub(super) fn values_in(terms: &Terms, all: &[Term]) -> BTreeSet<Keys> {
     paths.into_iter().map(|path| Keys::of(terms, path)).filter(|keys| !keys.0.is_empty()).collect()
 }
 
+/// It may take as many steps as one template of a proof, since only warnings rest on it.
 pub fn survey(program: &Program) -> Survey {
     let costly = Default::default();
     let (bump, kept_json, kept_templates) = (Bump::new(), Arena::new(), Arena::new());
     let cx = Context::new(&bump, program, &kept_json, &kept_templates, &[], false, 0);
     let terms = &Terms::new(&cx);
+    terms.spend(limits::PROOF_STEPS - limits::PROOF_STEPS_OF_A_TEMPLATE);
     let values = terms.values(&Pair { base: layers(terms, program), head: layers(terms, program) }).head;
     let output =
         run(terms, program, values, Setting { examples: &[], defines_api: &|_| false, costly: &costly });

@@ -16,7 +16,9 @@ use super::judge::witnesses::Proposed;
 use super::judge::{EveryRule, Judge, dropped, refused, starts, witnesses};
 use super::proving::Proving;
 use super::reused::Reused;
-use super::search::aim::{Aim, Edited, aims};
+use super::search::aim::Aim;
+use super::search::aims::aims;
+use super::search::edited::Edited;
 use super::search::found::Found;
 use super::search::input::Input;
 use super::search::key::Key;
@@ -158,13 +160,10 @@ impl Explorer<'_> {
     }
 
     fn aims(&self, judge: &Judge, charts: Pair<&Chart>) -> Vec<Aim> {
-        let mut differing = self.proving.differing(charts, &|knob, uses| judge.contents(knob, uses));
-        for template in differing.values_mut().filter(|one| judge.is_blind && one.prints.base.has_pod) {
-            (template.is_unread, template.has_doubts) = (true, true);
-        }
+        let differing = self.proving.differing(charts, &|knob, uses| judge.contents(knob, uses));
         let defaults = edits(charts.base.defaults(), charts.head.defaults(), &|_, _| true);
         let defaults = BTreeSet::from_iter(defaults.iter().map(|edit| Keys::from(&edit.path)));
-        aims(judge.starts[0].traced.map(|side| &*side.program), &judge.edited, differing, &defaults)
+        aims(judge, differing, &defaults)
     }
 
     fn cache_key(&self, judge: &Judge) -> Result<Digest> {
@@ -181,8 +180,12 @@ impl Explorer<'_> {
 
     /// Divides the budget among the aims, and searches each.
     fn search_each<'t>(&self, judge: &Judge, aims: &'t [Aim]) -> Vec<(&'t Aim, Found)> {
-        // Pods are what the gate is about, and an edit can do more than a new default.
-        let weight = |aim: &Aim| if aim.has_pod { 4 } else { 1 } * if aim.is_edited || aim.terms.has_doubts { 4 } else { 1 };
+        // Pods are what the gate is about, and an edit that alters the text can do more than a new default.
+        let weight = |aim: &Aim| {
+            let is_altered =
+                aim.terms.has_doubts || aim.is_edited && (aim.terms.has_places || !aim.is_exact());
+            (if aim.has_pod { 4 } else { 1 }) * if is_altered { 4 } else { 1 }
+        };
         let total: usize = aims.iter().map(weight).sum();
         self.progress.inc_length(aims.len() as u64);
         let search = |aim: &'t Aim| {

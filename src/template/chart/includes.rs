@@ -36,6 +36,11 @@ impl Program {
         let (mut way, mut reached) = (HashSet::new(), goals.clone());
         loop {
             way.extend(reached.iter().flat_map(|statement| self.branches_around(*statement)));
+            // A template that is included for its checksum is also run by itself.
+            reached.retain(|one| {
+                let (file, outline) = self.statement(*one);
+                outline.define.is_some() || !self.file(file).is_run()
+            });
             let is_new_call = |one: &u32| {
                 !way.contains(&(*one, true)) && self.included_by(*one).any(|own| reached.contains(&own))
             };

@@ -72,7 +72,12 @@ pub fn shallow<'a>(c: &Call<'_, 'a>, result: impl Into<Value<'a>>) -> Evaluated<
 
 /// `value`, with the arguments `by` noted as having decided on it.
 fn chosen<'a>(c: &Call<'_, 'a>, value: &Value<'a>, by: Option<&[Value<'a>]>) -> Value<'a> {
+    let missing = by.into_iter().flatten().find(|one| !one.is_true()).and_then(|one| one.origin.path());
     let by = by.unwrap_or_default().iter().fold(Origin::NONE, |all, one| c.cx.union(all, one.origin));
+    // An empty map in place of a missing value stands for it, so that the trace has the keys that are asked for.
+    if let Some((map, path)) = value.as_map().filter(|map| map.len() == 0).zip(missing) {
+        map.label(c.cx, path);
+    }
     let origin = c.cx.also_decided(value.origin, by);
     // A random choice between constants is random too.
     let becomes_random = by.is_random() && !origin.is_random();

@@ -21,8 +21,8 @@ pub enum Wish {
     Pod(Vec<String>),
     /// The rest change any word or list.
     Capital,
-    Spaces,
-    Containing(String),
+    /// With these before and after it.
+    Between(String, String),
     Longer(usize),
     Repeat,
 }
@@ -41,12 +41,15 @@ pub fn wishes(function: &str, literals: &[String]) -> Vec<Wish> {
         "has" => words.flat_map(|word| [Wish::Choice(word.clone()), Wish::Member(word)]).collect(),
         "lt" | "le" | "gt" | "ge" | "min" | "max" | "slice" => numbers.map(Wish::Bound).collect(),
         "without" | "omit" | "pick" | "unset" => words.map(Wish::Member).collect(),
-        "contains" | "hasPrefix" | "hasSuffix" | "trimPrefix" | "trimSuffix" | "trimAll" => {
-            words.flat_map(around).collect()
+        "contains" | "hasPrefix" | "hasSuffix" => words.flat_map(around).collect(),
+        "trimPrefix" => words.map(|part| Wish::Between(part, String::new())).collect(),
+        "trimSuffix" => words.map(|part| Wish::Between(String::new(), part)).collect(),
+        "trimAll" => words.map(|part| Wish::Between(part.clone(), part)).collect(),
+        "replace" | "split" | "splitList" => {
+            words.take(1).map(|part| Wish::Between(String::new(), part + "a")).collect()
         }
-        "replace" | "split" | "splitList" => words.take(1).map(Wish::Containing).collect(),
         "lower" | "kebabcase" | "snakecase" | "untitle" => vec![Wish::Capital],
-        "trim" | "nospace" => vec![Wish::Spaces],
+        "trim" | "nospace" => vec![Wish::Between(" ".into(), " ".into())],
         "trunc" | "substr" | "abbrev" => {
             numbers.map(|length| Wish::Longer(length.unsigned_abs() as usize)).collect()
         }

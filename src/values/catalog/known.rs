@@ -68,8 +68,8 @@ impl<'a> KnownValues<'a> {
         let (survey, program) = (self.traces.survey(self.chart), self.traces.program(self.chart));
         // That the baseline did read it is evidence, which a word somewhere in the chart does not outweigh.
         let is_still_spelled = |changed: &ChangedLines| {
-            let keys = path.keys();
-            let end = keys[keys.len().saturating_sub(2)..].join(".");
+            let keys = [&["Values"], &path.keys()[..]].concat();
+            let end = keys[keys.len() - 2..].join(".");
             changed.places.head.iter().any(|place| program.text_at(*place).contains(path.last_key()))
                 || program
                     .files()

@@ -112,7 +112,12 @@ impl<'a> Edits<'a> {
                     (false, true) => 2,
                     (false, false) => 3,
                     (true, false) if is_own(&place) => 4,
-                    (true, false) if subject.template.is_empty() && !is_prose(program.file(place.file)) => 5,
+                    (true, false)
+                        if (subject.template.is_empty() || doubt.unread.is_some())
+                            && !is_prose(program.file(place.file)) =>
+                    {
+                        5
+                    }
                     (true, false) => continue,
                 };
                 all.push((

@@ -7,7 +7,8 @@ use std::ops::Range;
 use foldhash::HashSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::aim::{Aim, Edited, has};
+use super::aim::{Aim, has};
+use super::edited::Edited;
 use super::input::{Input, Plausibility};
 use super::key::{Key, Topic};
 use super::observer::Observer;

@@ -4,7 +4,9 @@
 //! variation has a cost, by how far its value is from the change and how often it has been tried.
 
 pub mod aim;
+pub mod aims;
 pub mod contents;
+pub mod edited;
 pub mod facts;
 pub mod found;
 pub mod input;
@@ -194,26 +196,23 @@ impl Search<'_> {
             &input.with_all(missing.into_iter().filter_map(|one| one.settings.into_iter().next()).collect());
         self.offer(base, input.clone());
         // All the scheduling values at once show which of them outranks another.
-        let mut marked = Vec::new();
+        let firsts = variations.iter().filter_map(|one| one.settings.first());
+        let marked = firsts.filter(|one| one.mark.is_some() && !one.is_new && !input.sets(&one.path));
+        self.offer(base, input.with_all(marked.cloned().collect()));
         for Variation { distance, settings, .. } in variations {
             let own = match distance {
                 Distance::Far if input.has_marks() => 4,
                 Distance::Far => 6,
                 _ => distance as usize,
             };
-            marked.extend(
-                settings
-                    .first()
-                    .filter(|one| one.mark.is_some() && !one.is_new && !input.sets(&one.path))
-                    .cloned(),
-            );
+
             let most = if distance == Distance::Far { 2 } else { usize::MAX };
             for (rank, setting) in settings.into_iter().enumerate().take(most) {
                 let cost = base + own + rank.div_ceil(2).min(4) + self.tried(&setting, distance);
                 self.offer(cost, input.with(setting));
             }
         }
-        self.offer(base + 1, input.with_all(marked));
+
         for other in self.variations.of_release(input, traced) {
             self.offer(base + 2, other);
         }
@@ -292,7 +291,7 @@ impl Search<'_> {
 mod tests {
     use std::sync::Arc;
 
-    use super::aim::Edited;
+    use super::edited::Edited;
     use super::key::{EffectName, Key, Topic};
     use super::observer::Seen;
     use super::space::Scope;

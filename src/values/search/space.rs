@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::aim::{Aim, Edited};
+use super::aim::Aim;
 use super::contents::Subject;
+use super::edited::Edited;
 use super::facts::Facts;
 use super::input::{Input, Setting};
 use crate::manifest::FieldPath;

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 use regex::regex;
 
-use super::aim::{Aim, Edited, has};
+use super::aim::{Aim, has};
 use super::contents::SECOND;
+use super::edited::Edited;
 use super::facts::Facts;
 use super::input::{Input, Plausibility, Setting};
 use super::space::{Scope, Space, in_scope};
@@ -70,7 +71,7 @@ impl<'a> Variations<'a> {
         self.note(&mut notes, &traced.head, &self.space.edited.head, false);
         self.scope.into_iter().for_each(|aim| self.take_aim(&mut notes, aim, traced));
         let mut all = Vec::from_iter(self.settings(input, notes, furthest).into_values());
-        all.sort_by_key(|one| one.distance);
+        all.sort_by_key(|one| (one.distance, one.settings.first().is_none_or(|first| first.mark.is_none())));
         all
     }
 
@@ -124,6 +125,17 @@ impl<'a> Variations<'a> {
     ) -> BTreeMap<FieldPath, Variation> {
         for parent in Vec::from_iter(notes.keys().filter(|path| !path.0.is_empty()).map(FieldPath::parent)) {
             notes.entry(parent).and_modify(|(_, facts)| facts.has_parts = true);
+        }
+        // A library's defaults may be merged into the values of the chart that uses it, and users set them there.
+        for library in self.space.starts[0].traced.head.program.parts.iter().filter(|part| part.is_library())
+        {
+            let is_copy = |path: &FieldPath| {
+                path.starts_with(&FieldPath::of(&library.scope))
+                    && notes.contains_key(&FieldPath(path.0[library.scope.len()..].to_vec()))
+            };
+            for path in Vec::from_iter(notes.keys().filter(|path| is_copy(path)).cloned()) {
+                notes.remove(&path);
+            }
         }
         let given = self.space.values(input);
         let variation = |(path, (distance, facts)): (&FieldPath, &(Distance, Facts))| {

@@ -74,8 +74,7 @@ fn words(facts: &Facts, plain: &str, longest: usize) -> Vec<String> {
             Wish::Capital => {
                 Some(word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect())
             }
-            Wish::Spaces => Some(format!(" {word} ")),
-            Wish::Containing(part) => Some(format!("{word}{part}a")),
+            Wish::Between(before, after) => Some(format!("{before}{word}{after}")),
             Wish::Longer(length) => Some(format!("{word:a<0$}", length.saturating_add(1).min(longest))),
             _ => None,
         })

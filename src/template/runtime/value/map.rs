@@ -106,10 +106,10 @@ impl<'a> Map<'a> {
     }
 
     /// Makes it the chart value at this path, unless it stands for one already.
-    pub(super) fn label(&self, cx: Cx<'a>, path: PathId) {
+    pub fn label(&self, cx: Cx<'a>, path: PathId) {
         if self.paths.get().is_empty() {
             self.paths.set(cx.bump.alloc([path]));
-            self.is_unlabelled.set(true);
+            self.is_unlabelled.set(self.len() > 0);
         }
     }
 
