@@ -192,14 +192,17 @@ rules! {
     /// Compare the two expressions. Restore the old one, or `accept` the change.
     Unproved: error().compares().guards_pods(),
 
-    /// A scheduling value reached a workload on the baseline, and no longer does.
+    /// A scheduling value reached a ConfigMap, an argument or a variable on the baseline, and no longer does.
     ///
-    /// The pods of all who set it move, although no case shows that.
+    /// The pods that are started from it move for all who set it, although no case shows that. A value that no longer
+    /// reaches a workload is a scheduling change with its witness; where exploration is off, it is this error too.
     ///
     /// ```diff
-    /// --- chart/templates/deployment.yaml
-    /// -      {{- with .Values.tolerations }}
-    /// +      {{- with .Values.podTolerations }}
+    /// --- chart/templates/agents.yaml
+    ///  {apiVersion: v1, kind: ConfigMap, metadata: {name: agents}, data: {name: agent,
+    /// -  spot: {{ toJson .Values.tolerations | quote }},
+    /// +  spot: '[]',
+    ///    image: agent } }
     /// ```
     ///
     /// Restore it, or `accept` the loss.

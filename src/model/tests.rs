@@ -100,8 +100,11 @@ fn a_run_that_proves_nothing_does_not_pass() {
         report.charts.push(ChartRecord::default());
     };
     assert!(reasons(two_charts).contains("no cell of a has"));
-    let excuses: [fn(&mut Report); 6] = [
-        |report| report.cells[0].comparison = Comparison::BaselineFails,
+    assert!(
+        reasons(|report| report.cells[0].comparison = Comparison::BaselineFails)
+            .contains("renders in no cell")
+    );
+    let excuses: [fn(&mut Report); 5] = [
         |report| (report.cells[0].resources, report.charts[0].deployed_by) = (0, Some("root".into())),
         |report| (report.cells[0].comparison, report.command) = (Comparison::NoBaseline, "wiring".into()),
         |report| {
@@ -114,7 +117,7 @@ fn a_run_that_proves_nothing_does_not_pass() {
         },
         |report| (report.cells[0].resources, report.changes) = (0, vec![moved()]),
     ];
-    assert_eq!(excuses.map(reasons), [""; 6]);
+    assert_eq!(excuses.map(reasons), [""; 5]);
 }
 
 #[test]

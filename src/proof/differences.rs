@@ -119,9 +119,11 @@ impl<'t, 'a> Places<'t, 'a> {
             }
             (Node::Test(old), Node::Test(new)) => self.tests(old, new, care, &[]),
             (Node::Choice(old, old_yes, old_no), Node::Choice(new, new_yes, new_no)) => {
-                self.tests(old, new, care, &[old_yes, old_no, new_yes, new_no])
+                let found = self.tests(old, new, care, &[old_yes, old_no, new_yes, new_no])
                     | self.compare(old_yes, new_yes, terms.all([care, old, new]))
-                    | self.compare(old_no, new_no, terms.and_not(care, terms.or(old, new)))
+                    | self.compare(old_no, new_no, terms.and_not(care, terms.or(old, new)));
+                self.near.extend(found.then(|| terms.test(new)));
+                found
             }
             (Node::Call(Op::Text, _), _) | (_, Node::Call(Op::Text, _)) => {
                 self.rows(&terms.parts(base), &terms.parts(head), care)

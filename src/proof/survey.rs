@@ -114,10 +114,10 @@ fn compared_words(terms: &Terms, output: &Output) -> BTreeSet<(Keys, String)> {
 }
 
 impl Survey {
-    /// Whether the chart names the value itself, or one inside it.
-    pub fn names(&self, path: &FieldPath) -> bool {
-        self.keys_from(path)
-            .any(|(own, _)| own.0.get(path.0.len().saturating_sub(1)).is_some_and(Option::is_some))
+    /// Whether the chart reads the value itself, or one inside it. Unless it is `by_name`, a loop or a computed key will do.
+    pub fn names(&self, path: &FieldPath, by_name: bool) -> bool {
+        let keys = Keys::from(path);
+        self.keys_from(path).any(|(own, _)| !by_name || own.shared().starts_with(keys.shared()))
     }
 
     /// Whether it may do more with the value than test it.

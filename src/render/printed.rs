@@ -78,7 +78,16 @@ impl PrintedBy {
         let detailed = self.detailed(traced, &resource.template)?;
         let range = lines_of(&detailed.documents, resource, path)?;
         let lines = detailed.trace.lines.iter().take(range.end).skip((range.start + skip).min(range.end - 1));
-        let mut places: Vec<Place> = lines.flat_map(|line| line.places.iter().copied()).collect();
+        // A helper may work a value out on one line, and print it on another.
+        let values = HashSet::<_>::from_iter(lines.clone().flat_map(|line| &line.values));
+        let worked_out = detailed.trace.log.uses.iter().filter(|used| {
+            changed.contains(&used.place)
+                && !traced.program.file(used.place.file).is_run()
+                && values.iter().any(|path| path.starts_with(&used.path))
+        });
+        let mut places = Vec::from_iter(
+            lines.flat_map(|line| line.places.iter().copied()).chain(worked_out.map(|used| used.place)),
+        );
         places.sort_by_key(|place| !changed.contains(place));
         Some(places)
     }

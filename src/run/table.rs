@@ -108,7 +108,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     }))),
     ("host and node ports", VALIDATING, Shape::Check(|_| Ok(Box::new(conflicts::ports)))),
     ("repeats in containers", VALIDATING, Shape::Check(|i| Ok(Box::new(conflicts::Repeats(i.installer))))),
-    ("renders without a cluster", GATE, Shape::Probe(|_, groups, renderer| Ok(without_cluster::check(groups, renderer)))),
+    ("renders without a cluster", GATE, Shape::Comparison(|_, groups| Ok(without_cluster::check(groups)))),
     ("release size", VALIDATING, Shape::Comparison(|i, groups| {
         release_size::check(groups, i.installer, i.cache)
     })),

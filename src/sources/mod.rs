@@ -28,7 +28,7 @@ pub use repo::tree::Tree;
 pub use repo::versions::newest_allowed;
 pub use repo::workspace::Workspace;
 pub use repo::{ci, versions};
-pub use source::{ACCEPTED_SUFFIX, SNAPSHOT_START, Source, accepted_files};
+pub use source::{ACCEPTED_SUFFIX, Missing, SNAPSHOT_START, Source, accepted_files};
 
 #[cfg(any(test, feature = "fuzzing"))]
 pub use chart::helmignore::HelmIgnore;

@@ -26,6 +26,16 @@ pub fn accepted_files(side: &dyn Files, folder: &Path) -> Result<Vec<PathBuf>> {
     Ok([vec![single], side.glob(folder, &format!("*{ACCEPTED_SUFFIX}"))?].concat())
 }
 
+/// The error that there is nothing to check at some place. The change may have deleted it.
+#[derive(Debug)]
+pub struct Missing(pub String);
+
+impl std::fmt::Display for Missing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 /// What is rendered. Paths are absolute, as they would be in the working tree.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
@@ -169,14 +179,17 @@ impl Source {
             Self::Chart(folder) => (folder, &["Chart.yaml"][..]),
             Self::Kustomization(folder) => (folder, &MARKERS[..]),
             Self::Helmfile(file) => {
-                ensure!(tree.locate(file)?.exists(), "the helmfile {} does not exist", shown(file));
+                ensure!(
+                    tree.locate(file)?.exists(),
+                    Missing(format!("the helmfile {} does not exist", shown(file)))
+                );
                 return Ok(());
             }
             _ => return Ok(()),
         };
         let real = tree.locate(folder)?;
         let exists = real.is_file() || markers.iter().any(|marker| real.join(marker).is_file());
-        ensure!(exists, "there is no {} in {}", markers[0], shown(folder));
+        ensure!(exists, Missing(format!("there is no {} in {}", markers[0], shown(folder))));
         Ok(())
     }
 

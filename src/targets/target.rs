@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 
 use super::before::Before;
-use super::find::paths::Missing;
+
 use crate::config::{Cell, Command, Files, Matrix, Setting, Settings};
 use crate::gitops::Deployment;
 use crate::manifest::{BUILT_IN, Reader};
@@ -79,9 +79,7 @@ impl Target {
         if is_for_a_release && source.chart().is_none() {
             matrix.caller.release_values = std::mem::take(&mut matrix.caller.values);
         }
-        source
-            .must_exist(&tree)
-            .map_err(|error| anyhow::anyhow!(Missing(format!("{:#}", matrix.blame(error)))))?;
+        source.must_exist(&tree).map_err(|error| matrix.blame(error))?;
         let files = HeadFiles { tree: &tree, disk: &workspace.disk, matrix: &matrix };
         let cells = cells_of(&source, &files).map_err(|error| matrix.blame(error))?;
         if settings.command.needs_schemas() {

@@ -83,8 +83,8 @@ fn a_baseline_that_does_not_render_proves_nothing() {
         "{{ fail \"old fault\" }}",
         "",
     );
-    repo.run("check").expect(0, "PASS: nothing was proved").expect(0, "old fault");
-    repo.run("check --format junit").expect(0, r#"skipped="1""#);
+    repo.run("check").expect(2, "renders in no cell").expect(2, "old fault");
+    repo.run("check --format junit").expect(2, r#"skipped="1""#);
 }
 
 #[test]

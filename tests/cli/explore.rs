@@ -386,5 +386,5 @@ fn a_new_word_has_no_witness_but_a_list_that_loses_its_quotes_has() {
     let report =
         edited("{zones: []}", &zones("[{{ range . }}{{ quote . }},{{ end }}]"), &zones("{{ toJson . }}"))
             .report("check");
-    assert_eq!(report.json["changes"][0]["witness"], json!({"values": {"zones": [true]}}));
+    assert_eq!(report.json["changes"][0]["witness"], json!({"values": {"zones": [2]}}));
 }

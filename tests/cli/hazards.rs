@@ -276,7 +276,7 @@ fn a_value_that_had_no_effect_or_is_now_behind_a_switch_is_not_ignored() {
 fn a_key_that_nothing_reads_comes_with_the_nearest_that_is_read() {
     let repo = Repo::hello();
     let lines = "size: '{{ .Values.disk.size }}'\n{{- with .Values.free }}{{ if $.Values.show }}{{ toYaml . | nindent 2 }}{{ end }}{{ end }}\n\
-        {{- if or .Values.disk .Values.force }}\n{{- end }}\n{{- range .Values.named }}{{ if .on }}{{ toYaml . | nindent 2 }}{{ end }}{{ end }}";
+        {{- if or .Values.disk .Values.force }}\n# a\n{{- end }}\n{{- range .Values.named }}{{ if .on }}{{ toYaml . | nindent 2 }}{{ end }}{{ end }}";
     repo.data("ConfigMap", lines).append(VALUES, "disk: {size: 1}\nfree: {}\nnamed: {}").commit();
     repo.write(
         "chart/ci/a-values.yaml",

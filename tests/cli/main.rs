@@ -8,6 +8,7 @@ mod action;
 mod admission;
 mod argo;
 mod baseline;
+mod breaks;
 mod browser;
 mod ci;
 mod comparable;

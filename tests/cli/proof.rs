@@ -100,7 +100,7 @@ fn a_doubt_is_solved_for_its_witness() {
     let named = |name: &str| format!("nodeName: {{{{ {name} | quote }}}}");
     let all = "and .Values.a .Values.b .Values.c .Values.d .Values.e";
     for (before, after, witness) in [
-        (named("lower .Values.mode"), named(".Values.mode"), json!({"values": {"mode": "Gpu"}})),
+        (named("lower .Values.mode"), named(".Values.mode"), json!({"values": {"mode": "Other"}})),
         (
             pinned_if("hasSuffix \"ssd\" .Values.mode"),
             pinned_if("eq \"ssd\" .Values.mode"),
@@ -114,7 +114,7 @@ fn a_doubt_is_solved_for_its_witness() {
         (
             named("trimPrefix \"new\" .Release.Name"),
             named(".Release.Name"),
-            json!({"values": {}, "release": "new"}),
+            json!({"values": {}, "release": "newtest"}),
         ),
         (
             pinned_if(&format!("{all} (contains \"-aks\" .Capabilities.KubeVersion.Version | or .Values.f)")),

@@ -66,8 +66,8 @@ fn a_value_that_the_head_refuses_is_lost() {
     repo.write("chart/values.schema.json", r#"{"properties": {"tolerations": {"maxItems": 0}}}"#);
     let report = repo
         .report("check --no-explore")
-        .expect(1, &[], &[LOST, "warning refused-marker"])
-        .mentions("does not render with it set");
+        .expect(1, &[], &["error render", "warning refused-marker"])
+        .mentions("maxItems");
     assert_eq!(report.rows("wiring", &["value"]), ["affinity", "nodeSelector"]);
 }
 
@@ -151,7 +151,10 @@ fn coverage_names_what_no_cell_exercises() {
 fn a_value_that_is_rewritten_outranked_or_lost_in_one_case_fails() {
     let tolerations = "{{ toJson .Values.worker.tolerations }}";
     for (from, to) in [
-        (tolerations, "[{{ range .Values.worker.tolerations }}{key: {{ .key }}, operator: Exists}{{ end }}]"),
+        (
+            tolerations,
+            "[{{ range .Values.worker.tolerations }}{key: {{ .key }}, operator: Exists},{{ end }}]",
+        ),
         (
             ".Values.worker.nodeSelector | default .Values.global",
             ".Values.global.nodeSelector | default .Values.worker",
@@ -177,8 +180,12 @@ fn a_new_value_may_take_a_general_ones_place() {
         ".Values.global",
         ".Values.worker.nodeSelector | default .Values.global",
     );
-    repo.report("check --no-explore").expect(0, &[], &["note new-wiring Pod/worker"]);
     // Where the baseline offers it, someone may have set both, and then moves.
+    repo.report("check --no-explore").expect(
+        1,
+        &[],
+        &["error lost-wiring Pod/worker", "note new-wiring Pod/worker"],
+    );
     repo.run("check").expect(1, "under values that no case has");
     repo.edit(VALUES, "  # nodeSelector: {}\n", "").sh("git commit -qm undeclared chart/values.yaml");
     repo.report("check").expect(0, &[], &["note new-wiring Pod/worker"]);

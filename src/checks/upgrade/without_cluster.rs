@@ -3,19 +3,19 @@
 use crate::findings::Results;
 use crate::manifest::{Lenient, Reader};
 use crate::model::{Circumstance, Finding, Rule};
-use crate::render::{CellGroup, Renderer, Request, traced_manifests};
+use crate::render::{RenderedGroup, Request, traced_manifests};
 
-pub fn check(groups: &[CellGroup], renderer: &Renderer) -> Results {
+pub fn check(groups: &[RenderedGroup]) -> Results {
     let mut results = Results::default();
-    for group in groups.iter().filter(|group| group.is_selected()) {
+    for group in groups {
         let Some(pair) =
-            group.first().compared().filter(|pair| pair.base.input.digest != pair.head.input.digest)
+            group.cells.first().compared().filter(|pair| pair.base.input.digest != pair.head.input.digest)
         else {
             continue;
         };
-        let mut templates = without_api_version(&pair.head, renderer);
+        let mut templates = without_api_version(&pair.head, group);
         if !templates.is_empty() {
-            let known = without_api_version(&pair.base, renderer);
+            let known = without_api_version(&pair.base, group);
             templates.retain(|template| !known.contains(template));
         }
         let message = "plain `helm template` now prints it with no apiVersion, since only a cluster lists kinds; \
@@ -23,13 +23,13 @@ pub fn check(groups: &[CellGroup], renderer: &Renderer) -> Results {
         let finding = |template: &String| {
             Finding::new(Rule::Render, message).given(Circumstance::Tolerable).in_template(template)
         };
-        results.add(templates.iter().map(finding), &group.ids());
+        results.add(templates.iter().map(finding), &group.cells.ids());
     }
     results
 }
 
-fn without_api_version(request: &Request, renderer: &Renderer) -> Vec<String> {
-    let Some(traced) = renderer.traced(request).filter(|traced| !traced.apis.is_empty()) else {
+fn without_api_version(request: &Request, group: &RenderedGroup) -> Vec<String> {
+    let Some(traced) = group.traced(request).filter(|traced| !traced.apis.is_empty()) else {
         return Vec::new();
     };
     let mut trace = traced.without_a_cluster();

@@ -239,7 +239,10 @@ impl<'a> Solver<'_, 'a> {
             input.iter().filter_map(
                 |(knob, value)| if let Knob::Value(path) = knob { Some((path, value)) } else { None },
             );
-        let file = file_with(values, &[self.defaults]);
+        let file = file_with(values.clone(), &[self.defaults]);
+        let is_kept = |(_, assignment): &(&str, &str)| {
+            !values.clone().any(|(path, _)| assignment.starts_with(&format!("{path}=")))
+        };
         let apis =
             input.keys().filter_map(|knob| if let Knob::Api(api) = knob { Some(api.as_str()) } else { None });
         let version = text(Knob::Version).and_then(parse_version);
@@ -248,6 +251,7 @@ impl<'a> Solver<'_, 'a> {
                 release: text(Knob::Release).unwrap_or(cell.release),
                 namespace: text(Knob::Namespace).unwrap_or(cell.namespace),
                 values_files: &[cell.values_files, &[&file]].concat(),
+                settings: &Vec::from_iter(cell.settings.iter().copied().filter(is_kept)),
                 kube_version: version.as_ref().unwrap_or(cell.kube_version),
                 apis: &Vec::from_iter(cell.apis.iter().copied().chain(apis.map(|api| -> &str { api }))),
                 phase: if input.contains_key(&Knob::Upgrade) { Phase::Upgrade } else { cell.phase },

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 
 use super::matrix_files::{self, DEFAULT_MATRIX, MATRIX_NAMES, MatrixLoader, Subject};
-use super::paths::{Missing, charts_below, sources_at};
+use super::paths::{charts_below, sources_at};
 use crate::config::{Command, Files, Matrix, Settings};
 use crate::gitops::{self, Walker};
-use crate::sources::{MARKERS, Source, Workspace};
+use crate::sources::{MARKERS, Missing, Source, Workspace};
 use crate::support::{absolute, current_folder, shown};
 
 pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Source, Matrix)>> {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
 
-use super::paths::{Missing, charts_below};
+use super::paths::charts_below;
 use crate::config::{Files, Matrix, Settings};
 use crate::manifest::{Lenient, yaml};
-use crate::sources::{Source, Tree, Workspace};
+use crate::sources::{Missing, Source, Tree, Workspace};
 use crate::support::{absolute, shown};
 use crate::tools::Repository;
 

@@ -5,18 +5,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::gitops;
-use crate::sources::{MARKERS, Source, Tree};
+use crate::sources::{MARKERS, Missing, Source, Tree};
 use crate::support::{absolute, has_extension, shown};
-
-/// The error that there is nothing to check at some place. The change may have deleted it.
-#[derive(Debug)]
-pub struct Missing(pub String);
-
-impl std::fmt::Display for Missing {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
 
 /// What a path is; a folder of charts gives each of them.
 pub fn sources_at(tree: &Tree, path: &Path) -> Result<Vec<Source>> {

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::left_out::Unchecked;
-use super::paths::Missing;
 use super::{left_out, named};
 use crate::config::{Command, Settings};
 use crate::gitops::{self, Walker};
 use crate::model::Gap;
+use crate::sources::Missing;
 use crate::sources::{Release, Source, Workspace};
 use crate::support::{some_of, suggestion};
 use crate::targets::deployed::start::{deployers, is_among_flux};

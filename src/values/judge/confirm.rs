@@ -44,7 +44,7 @@ pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Res
     };
     let is_listed =
         |key: &Key| matches!(key.topic, Topic::Hazard(_)) || shown.iter().any(|shown| shown.key == *key);
-    if keys.iter().any(is_listed) && !input.is_new() && input.namespace.is_none() {
+    if keys.iter().any(is_listed) && !input.is_new() && input.namespace.is_none() && !judge.only_wires {
         shown.extend(upgrades::by_helm(judge, input)?);
     }
     let mut results = Results::default();

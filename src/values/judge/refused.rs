@@ -79,7 +79,7 @@ pub fn propose(judge: &Judge, charts: Pair<&Chart>) -> Vec<(Input, Key)> {
         !is_refused(charts.base, &cell.base, setting) && (!judge.only_wires || setting.mark.is_some())
     });
     candidates.sort_by_key(|(ground, _)| *ground);
-    let optional = LazyCell::new(|| switched_on(judge, Input::default(), &BTreeSet::new()));
+    let optional = LazyCell::new(|| switched_on(judge, Input::default(), &|_| true));
     let mut found: Vec<(Input, Key)> = Vec::new();
     for (ground, setting) in judge.budget.schema_trials.of(candidates) {
         let field = Vec::from_iter(setting.path.keys().into_iter().map(str::to_owned));

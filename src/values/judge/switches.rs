@@ -5,20 +5,20 @@ use std::collections::BTreeSet;
 use super::Judge;
 use crate::manifest::FieldPath;
 use crate::render::Varied;
-use crate::template::TemplateTrace;
+
 use crate::values::search::input::{Input, Setting};
 use crate::values::search::space::both_render;
 
-/// The input with the baseline's switches turned on: those in templates that print nothing, or are `named`.
-pub fn switched_on(judge: &Judge, mut input: Input, named: &BTreeSet<&String>) -> Input {
+/// The input with the baseline's switches turned on: those in templates that print nothing, or are named.
+pub fn switched_on(judge: &Judge, mut input: Input, is_named: &dyn Fn(&str) -> bool) -> Input {
     let cell = &judge.starts[input.start];
     for _ in 0..judge.budget.rounds_of_switches.most {
         let request = Some(judge.requests(&input).base);
         let baseline = cell.traced.base.varied(Varied { request, detailed: true, ..Varied::default() });
-        let is_named = |one: &TemplateTrace| {
-            named.iter().any(|name| baseline.program.file(one.file).name.ends_with(*name))
-        };
-        let templates = baseline.manifests().filter(|one| !one.text.contains("kind") || is_named(one));
+
+        let templates = baseline.manifests().filter(|one| {
+            !one.text.contains("kind") || is_named(baseline.program.file(one.file).short_name())
+        });
         let deciders = templates.flat_map(|one| &one.log.reads).map(|read| &read.path);
         let is_off = |path: &&FieldPath| {
             path.is_of_keys()

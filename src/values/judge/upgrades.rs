@@ -2,7 +2,7 @@
 //! trace. So this takes a few of the inputs that the searches found, and each with the chart's optional
 //! templates switched on, since an Ingress or an autoscaler is what a rename leaves behind.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -30,8 +30,8 @@ pub fn propose(judge: &Judge, found: &[(&Aim, Found)]) -> Vec<(Key, Option<Input
     let mut inputs = Vec::from_iter(judge.budget.inputs_for_hazards.of(most_urgent(found)));
     let Some(first) = inputs.first() else { return Vec::new() };
     let edited = found.iter().filter(|(aim, _)| aim.is_edited).flat_map(|(aim, _)| &aim.templates);
-    let optional = switched_on(judge, first.clone(), &BTreeSet::new());
-    let with_edited = switched_on(judge, optional.clone(), &edited.collect());
+    let optional = switched_on(judge, first.clone(), &|_| false);
+    let with_edited = switched_on(judge, optional.clone(), &|name| edited.clone().any(|own| own == name));
     inputs.extend([with_edited, renamed(judge, &optional), optional]);
 
     let reader = Reader::default();

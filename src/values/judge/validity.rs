@@ -6,6 +6,7 @@ use crate::manifest::{FieldPath, Reader};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::values::catalog::field::{is_name, named_by};
+use crate::values::search::contents::WORD;
 use crate::values::search::input::{Input, Plausibility};
 
 impl Judge<'_> {
@@ -13,6 +14,11 @@ impl Judge<'_> {
         let own_version = input.kube_version();
         let version = own_version.as_ref().unwrap_or(&self.cells[input.start].cell.version);
         let mut errors = self.validation.errors(&resource.source, version, &self.crds);
+        // Two values that name keys may both have got our word.
+        let made_up = resource.source.duplicates.iter().filter(|key| key.path.last_key() == WORD);
+        errors.extend(
+            made_up.map(|key| Finding::quoting(Rule::DuplicateKey, "this is given twice").at(&key.path)),
+        );
         if resource.is_built_in() {
             return errors;
         }

@@ -69,9 +69,12 @@ impl Space {
         for _ in 0..self.budget.repairs.most {
             let Some(Obstacle { reached, cause, refused, traced }) = obstacle else { break };
             met.insert(cause);
+            let mut variations = Variations::new(self, None);
+            if !demand.is_head {
+                variations.note_reads(&traced);
+            }
             let of_schema = refused.iter().flat_map(|path| self.settings_for(path, &Facts::default()));
-            let mut settings =
-                Vec::from_iter(of_schema.chain(Variations::new(self, None).of_failure(&input, &traced)));
+            let mut settings = Vec::from_iter(of_schema.chain(variations.of_failure(&input, &traced)));
             settings.retain(|one| !given.sets(&one.path) && (given.is_new() || !one.is_new));
             // Switching off what asks for a value is the last resort, and of no use within a search.
             settings.retain(|one| is_set(&one.value) || demand.scope.is_none());

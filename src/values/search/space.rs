@@ -136,9 +136,12 @@ impl Space {
 
     /// Whether the baseline neither declares nor reads it.
     pub fn is_new(&self, input: &Input, path: &FieldPath) -> bool {
-        path.get(&self.starts[input.start].values.base).is_none()
+        let values = &self.starts[input.start].values;
+        // A key that the baseline computes is hardly the one that the head has just declared.
+        let is_declared_by_head = path.get(&values.head).is_some();
+        path.get(&values.base).is_none()
             && !self.known.contains(path)
-            && !self.baseline().names(path)
+            && !self.baseline().names(path, is_declared_by_head)
     }
 
     /// Whether the head adds it to the words that the baseline knows for the value.

@@ -76,9 +76,8 @@ impl<'a> Variations<'a> {
     }
 
     /// Settings for the values that may have made a side fail, beginning with the last that it read.
-    pub fn of_failure(&mut self, input: &Input, traced: &Traced) -> Vec<Setting> {
+    pub fn of_failure(&self, input: &Input, traced: &Traced) -> Vec<Setting> {
         let mut notes = Notes::new();
-        self.note_reads(traced);
         let causes = self.note_failure(&mut notes, traced);
         // Of a map that is missing, the field that is read is set.
         notes.retain(|path, _| {
