@@ -10,6 +10,7 @@ mod upgrade;
 
 pub use driver::{Check, Renders, mark_preexisting};
 pub use installer::Installer;
+pub use manifest::validation::admission::choices_beside;
 pub use manifest::validation::validator::Validator;
 pub use manifest::validation::{Validation, named_definitions, unknown_field};
 pub use manifest::{

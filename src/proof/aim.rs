@@ -54,7 +54,7 @@ pub fn differing<'a>(
     question: &'a Question<'a>,
     read: Pair<&Read<'a>>,
     versions: &[(String, String)],
-    problems: &[(&str, Problem)],
+    problems: &[(&str, Problem<'a>)],
 ) -> BTreeMap<String, Differing> {
     let Some(contents) = question.contents else { return BTreeMap::new() };
     let programs = question.sides.map(|side| side.program);

@@ -111,9 +111,9 @@ impl<'t, 'a> Places<'t, 'a> {
                 self.is_unread = true;
                 false
             }
-            // A checksum only follows a text that is compared by itself.
-            (Node::Call(Op::Function(own), _), Node::Call(Op::Function(other), _))
-                if own == other && own.ends_with("sum") =>
+            // The checksum of a whole template only follows a text that is compared by itself.
+            (Node::Call(Op::Function(own), _), Node::Call(Op::Function(other), &[text]))
+                if own == other && own.ends_with("sum") && !matches!(terms.node(text), Node::Given(..)) =>
             {
                 false
             }
@@ -176,9 +176,9 @@ impl<'t, 'a> Places<'t, 'a> {
             [(old.clone(), new.clone()), (old.replace('+', "_"), new.replace('+', "_"))]
         };
         let moved = Vec::from_iter(self.versions.iter().flat_map(spellings));
-        let is_label = |line: &str| !line.contains("image");
+        let is_image = |line: &str| line.contains("image");
         let is_same = |(old, new): (&str, &str)| {
-            old == new || is_label(new) && moved.iter().any(|(from, to)| old.replace(from, to) == new)
+            old == new || !is_image(new) && moved.iter().any(|(from, to)| old.replace(from, to) == new)
         };
         old.lines().count() == new.lines().count() && old.lines().zip(new.lines()).all(is_same)
     }

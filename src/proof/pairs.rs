@@ -205,7 +205,7 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
     }
 
     /// What it takes to show a doubt of the group.
-    pub fn problem(&self, group: &Group<'p, 'a>, Doubt { field, part }: &Doubt<'a>) -> Problem {
+    pub fn problem(&self, group: &Group<'p, 'a>, Doubt { field, part }: &Doubt<'a>) -> Problem<'a> {
         let terms = self.terms;
         let mut comparer = Comparer::new(terms, self.axioms, true, None);
         comparer.difference(&field.path, field.terms, field.care);
@@ -221,7 +221,8 @@ impl<'p, 'a> Pairer<'p, '_, 'a> {
             goals = all.take(MOST_GOALS).map(|rule| terms.and(rule, goals[0])).chain([goals[0]]).collect();
         }
         let loops = group.all().next().map(|one| one.loops.clone()).unwrap_or_default();
-        Problem { field: field.terms, part: part.terms, goals: goals.into_iter().collect(), loops }
+        let key = field.path.last().copied().unwrap_or_default();
+        Problem { key, field: field.terms, part: part.terms, goals: goals.into_iter().collect(), loops }
     }
 
     /// Where each side has any of the group.

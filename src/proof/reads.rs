@@ -24,6 +24,11 @@ impl From<&FieldPath> for Keys {
 }
 
 impl Keys {
+    /// `None` if a key is computed.
+    pub fn path(&self) -> Option<FieldPath> {
+        Some(FieldPath::of(self.0.iter().cloned().collect::<Option<Vec<_>>>()?))
+    }
+
     pub(super) fn of(terms: &Terms, path: Term) -> Self {
         Self(terms.keys_of_path(path).into_iter().map(|key| key.map(str::to_owned)).collect())
     }

@@ -49,9 +49,7 @@ impl Prints {
         Self {
             resources: resources.len(),
             has_pod: resources.iter().any(|one| one.is_workload() && !one.kind.is_empty()),
-            switches: switches
-                .filter_map(|keys| Some(FieldPath::of(keys.0.into_iter().collect::<Option<Vec<_>>>()?)))
-                .collect(),
+            switches: switches.filter_map(|keys| keys.path()).collect(),
         }
     }
 }

@@ -38,7 +38,7 @@ struct Prover<'t, 'a> {
     misread: Vec<String>,
     replayed: (usize, usize),
     /// The doubts, each with the short name of its template.
-    problems: RefCell<Vec<(&'a str, Problem)>>,
+    problems: RefCell<Vec<(&'a str, Problem<'a>)>>,
 }
 
 pub fn answer<'a>(

@@ -53,7 +53,8 @@ pub struct Needed {
     pub settings: Vec<Setting>,
     /// Why the head does not render without them either. If it does, only the comparison gets them.
     pub failure: Option<Failure>,
-    pub is_on_purpose: bool,
+    /// Whether that is no refusal on purpose, and the baseline fails in the same way.
+    pub is_old_fault: bool,
 }
 
 pub struct PartOf {

@@ -80,7 +80,8 @@ impl Explorer<'_> {
         let Some(first) = traced.first() else { return Ok(None) };
         let render = renderer.once(&first.head.request)?.unwrap_or_default();
         let edited = Edited::both(first.map(|side| &*side.program), changed);
-        let mut space = Space::new(traced, edited, self.proving.examples(), renderer.upgrades);
+        let mut space = Space::new(traced, edited, self.proving.examples());
+        space.upgrades = renderer.upgrades;
         space.only_wires = self.only_wires;
         space.is_blind = renderer.trust == Trust::Lost || self.proving.has_other_post_renderer();
         Ok(Some(Judge {

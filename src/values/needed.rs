@@ -7,16 +7,17 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::catalog::examples::ExampleValues;
-use super::search::input::Input;
+use super::search::input::{Input, Setting};
 use super::search::repair::Demand;
 use super::search::space::Space;
-use crate::config::Setting;
+use crate::config;
 use crate::findings::{Results, failure_finding};
 use crate::manifest::Lenient;
 use crate::model::{Circumstance, Finding, Rule};
 use crate::render::{CellGroup, HelmRuns, Plan, PlannedCell};
 use crate::support::{Pair, some_of};
 use crate::targets::{Needed, Target};
+use crate::tools::Failure;
 
 /// By the name of each default case that the baseline does not render.
 pub fn find(plan: &Plan, runs: &HelmRuns) -> Result<BTreeMap<String, Needed>> {
@@ -44,50 +45,55 @@ fn of_cell(planned: &PlannedCell, target: &Target, runs: &HelmRuns) -> Result<Op
         return Ok(None);
     };
     let may_fail = base.trace.stop.is_some() || chart.refused_defaults() > 0;
-    if !may_fail || base.is_beyond() || runs.first(&pair.base)?.is_ok() {
-        return Ok(None);
-    }
+    let tried = (may_fail && !base.is_beyond()).then(|| runs.first(&pair.base)).transpose()?;
+    let Some(Err(old_failure)) = tried else { return Ok(None) };
     let failure = runs.first(&planned.head)?.err();
     let is_on_purpose = head.trace.is_refusal()
         || head.trace.stop.is_none()
         || head.request.chart().is_some_and(|own| own.refused_defaults() > 0);
-    let space = Space::new(
-        vec![Pair { base, head }],
-        Pair::default(),
-        Arc::new(ExampleValues::of(chart, tree)),
-        false,
-    );
+    let is_same = |own: &Failure| failure_finding(own).recurs_as(&failure_finding(&old_failure));
+    let is_old_fault = !is_on_purpose && failure.as_ref().is_some_and(is_same);
+    let space =
+        Space::new(vec![Pair { base, head }], Pair::default(), Arc::new(ExampleValues::of(chart, tree)));
     let found = fewest(&space).filter(|input| input.size() > 0);
     Ok(found.map(|input| {
         let values = space.values(&input);
         let set =
             values.entries().map(|(key, value): (&String, &Value)| (key.clone(), value.clone())).collect();
-        Needed { settings: Setting::from_map(Some(&set)), failure, is_on_purpose }
+        Needed { settings: config::Setting::from_map(Some(&set)), failure, is_old_fault }
     }))
 }
 
-/// Values that the baseline knows, so that one which only the head demands is still an error.
+/// Only what the baseline demands is set, so that whatever else the head demands is an error. The head has a say in the
+/// contents.
 fn fewest(space: &Space) -> Option<Input> {
     let [base, head] = [false, true].map(|is_head| Demand { is_head, scope: None, heeds_schema: true });
-    let on_both = |input: &Input| space.renders(input, base) && space.renders(input, head);
+    let on_both = |input: &Input| [base, head].iter().all(|demand| space.refused(input, *demand).is_none());
     let made_up = space.repaired(Input::default(), base);
-    let for_head = |input: Input| space.repaired(input, head).filter(on_both);
-    let of_tests = || {
-        let tests = space
-            .examples
-            .tests
-            .iter()
-            .map(|test| Input { settings: space.of_test(test).settings, ..Input::default() });
-        space.budget.tries_to_repair.of(tests).find(on_both)
-    };
-    let both = made_up.clone().and_then(for_head).or_else(|| for_head(Input::default())).or_else(of_tests);
-    both.map(|input| input.least(on_both)).or(made_up)
+    let for_head = made_up.clone().map(|input| {
+        input.settings.clone().iter().fold(input, |input, Setting { path, .. }| {
+            let suits = |other: &Input| {
+                space.refused(other, base).is_none()
+                    && space.refused(other, head).is_none_or(|all| !all.is_empty() && !all.contains(path))
+            };
+            let others =
+                space.budget.tries_to_repair.of(space.by_schemas(path)).map(|other| input.with(other));
+            [input.clone()].into_iter().chain(others).find(suits).unwrap_or(input)
+        })
+    });
+    let of_tests = space.budget.tries_to_repair.of(&space.examples.tests).map(|test| {
+        let mut settings = space.of_test(test).settings;
+        settings.retain(|one| made_up.as_ref().is_none_or(|input| input.sets(&one.path)));
+        Input { settings, ..Input::default() }
+    });
+    let both = for_head.clone().into_iter().chain(of_tests).find(on_both);
+    both.map(|input| input.least(on_both)).or(for_head)
 }
 
 /// Says which values the default case got, and why.
 pub fn explain(groups: &[CellGroup], target: &Target) -> Results {
     let mut results = Results::default();
-    for (case, Needed { settings, failure, is_on_purpose }) in &target.needed {
+    for (case, Needed { settings, failure, is_old_fault }) in &target.needed {
         let cells = groups
             .iter()
             .flat_map(|group| &group.cells)
@@ -101,7 +107,7 @@ pub fn explain(groups: &[CellGroup], target: &Target) -> Results {
         };
         let note = Finding::new(Rule::Render, message).given(Circumstance::Informative);
         results.add([note], &Vec::from_iter(cells.map(|planned| planned.cell.id.clone())));
-        let broken = failure.iter().filter(|_| !is_on_purpose);
+        let broken = failure.iter().filter(|_| *is_old_fault);
         results.add(broken.map(|failure| Finding { preexisting: true, ..failure_finding(failure) }), &[]);
     }
     results

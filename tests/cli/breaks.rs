@@ -51,6 +51,44 @@ fn a_schema_that_refuses_what_worked_fails() {
 }
 
 #[test]
+fn a_schema_may_refuse_what_only_the_server_is_known_to_take() {
+    let repo = Repo::hello();
+    repo.append(VALUES, "how: RollingUpdate")
+        .append(DEPLOYMENT, "  strategy: {type: {{ .Values.how }} }")
+        .commit();
+    let with = |properties: Value| repo.write(SCHEMA, json!({"properties": properties}).to_string());
+    with(json!({"how": {"enum": ["RollingUpdate"]}}));
+    assert_eq!(witness_of(&repo, "render"), json!({"how": "Recreate"}));
+    with(json!({"how": {"enum": ["RollingUpdate", "Recreate"]}, "replicas": {"maximum": 3}}));
+    assert_eq!(witness_of(&repo, "render"), json!({"replicas": 4}));
+}
+
+#[test]
+fn a_new_demand_counts_beside_a_word_that_is_made_up() {
+    let mail = |more: &str| {
+        config(&format!("a: b\n{{{{- with .Values.mail.host }}}}\nhost: {{{{ . }}}}{more}\n{{{{- end }}}}"))
+    };
+    let repo = beside_a_pod(
+        "mail: {host: '', from: ''}",
+        &mail(""),
+        &mail("{{ required \"a sender\" $.Values.mail.from }}"),
+    );
+    assert_eq!(witness_of(&repo, "render"), json!({"mail": {"host": "other"}}));
+    repo.write(
+        "chart/templates/own.yaml",
+        mail("{{ if not (contains \":\" .) }}{{ fail \"a port\" }}{{ end }}"),
+    );
+    repo.run("check").expect(0, "");
+}
+
+#[test]
+fn a_list_of_words_is_not_taken_for_one_of_maps() {
+    let flags =
+        |flag: &str| config(&format!("a: b {{{{- range .Values.flags }}}} {{{{ {flag} }}}}{{{{ end }}}}"));
+    beside_a_pod("flags: []", &flags("."), &flags("tpl . $")).run("check").expect(0, "");
+}
+
+#[test]
 fn a_failure_counts_inside_an_entry_that_is_made_up() {
     let jobs = |line: &str| {
         let data = format!("image: {{{{ required \"an image\" $job.image.name }}}}\n{line}");
@@ -123,9 +161,11 @@ fn a_chart_that_needs_values_gets_the_fewest() {
     let passes = repo.append(DEPLOYMENT, "# a comment").report("check").expect(0, &[], &["note render"]);
     assert_eq!(passes.mentions(r#"so this case sets host=\"a.a\""#).count("compared"), 1);
     repo.append(DEPLOYMENT, PIN).run("check").expect(1, "1 scheduling change");
-    // What only the head demands is not supplied.
+    // The head has a say in the contents, but what only it demands is not supplied.
     repo.sh("git checkout chart");
-    repo.append("chart/templates/demands.yaml", "{{ required \"a key\" .Values.key }}")
+    repo.write(SCHEMA, json!({"properties": {"host": {"enum": ["b.c"]}}}).to_string());
+    repo.run("check").expect(0, "host=\"b.c\"");
+    repo.append("chart/templates/demands.yaml", "{{ required \"a key\" .Values.spare }}")
         .run("check")
         .expect(1, "a key");
 }

@@ -39,6 +39,8 @@ struct Turn<'a> {
     body: &'a [Statement],
     frame: Frame,
     flow: usize,
+    /// Whether the items are the keys of the map that the loop goes over.
+    takes_keys: bool,
 }
 
 impl<'a> Runner<'_, 'a> {
@@ -51,8 +53,8 @@ impl<'a> Runner<'_, 'a> {
     ) -> Run<Term> {
         let flow = self.heap.variables();
         self.heap.resize_variables(flow + 2, self.terms.test(Guard::NEVER));
-        let text =
-            self.range_over(over, Turn { targets, body, frame: Frame { flow: Some(flow), ..frame }, flow });
+        let frame = Frame { flow: Some(flow), ..frame };
+        let text = self.range_over(over, Turn { targets, body, frame, flow, takes_keys: false });
         self.heap.resize_variables(flow, Term::NIL);
         text
     }
@@ -72,6 +74,13 @@ impl<'a> Runner<'_, 'a> {
         {
             return self
                 .branch(test, &mut |this, is_first| this.range_over(if is_first { yes } else { no }, turn));
+        }
+        // `range` goes through a map in the order of its keys too.
+        if let Node::Call(Op::Function("sortAlpha"), &[keys]) = terms.node(self.heap.first_of(over))
+            && let Node::Call(Op::Function("keys"), &[map]) = terms.node(keys)
+            && turn.targets.len() <= 1
+        {
+            return self.fold(map, Turn { takes_keys: true, ..turn });
         }
         let Some(entries) = self
             .known_turns(over, turn.targets.len() > 1)
@@ -118,7 +127,12 @@ impl<'a> Runner<'_, 'a> {
         Some(items.into_iter().map(turn).collect())
     }
 
-    fn turn(&mut self, Turn { targets, body, frame, flow }: Turn<'a>, key: Term, item: Term) -> Run<Term> {
+    fn turn(
+        &mut self,
+        Turn { targets, body, frame, flow, .. }: Turn<'a>,
+        key: Term,
+        item: Term,
+    ) -> Run<Term> {
         let terms = self.terms;
         let is_over = terms.truth(self.heap.get(Cell::Variable(flow + 1)));
         self.branch(is_over, &mut |this, is_over| {
@@ -145,7 +159,11 @@ impl<'a> Runner<'_, 'a> {
         for _ in 0..MOST_PASSES {
             let starts = Vec::from_iter(carried.iter().map(|one| self.held_by(&one.slot)));
             let (mark, refused, draws) = (self.heap.mark(), self.refusals.len(), self.draws.clone());
-            let item = self.heap.part(over, key, Step::Item(level), terms.field(whole, key));
+            let item = if turn.takes_keys {
+                key
+            } else {
+                self.heap.part(over, key, Step::Item(level), terms.field(whole, key))
+            };
             // What decides the writes is carried as one, in the place of the first.
             let is_write = Vec::from_iter(carried.iter().map(|one| matches!(one.slot, Slot::Write(_))));
             let first_write = is_write.iter().position(|is_write| *is_write).unwrap_or_default();

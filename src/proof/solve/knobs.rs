@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
+use super::uses::constants;
 use crate::manifest::{FieldPath, Lenient, Step};
 use crate::proof::term::{Interpreter, Node, Op, Term, Terms};
 use crate::template::runtime::value::Value;
+use crate::template::{Wish, wishes};
 
 /// The key that stands for those which the chart does not spell out, and the name of an entry that is made up.
 const OTHER_KEY: &str = "pool";
@@ -34,6 +36,8 @@ pub struct Knobs<'t, 'a> {
     defaults: &'t Json,
     /// The one turn that is looked at, of the loops at each level.
     turns: BTreeMap<u8, Step>,
+    /// What each of those loops goes over.
+    over: BTreeMap<u8, FieldPath>,
 }
 
 impl<'t, 'a> Knobs<'t, 'a> {
@@ -46,10 +50,15 @@ impl<'t, 'a> Knobs<'t, 'a> {
             {
                 loops.push((level, above));
             }
+            if let Node::Call(Op::Loop(level, _), &[over, ..]) = node
+                && let Node::Given(path, _) = terms.node(over)
+            {
+                loops.push((level, path));
+            }
             terms.facts(term).is_unknown
         });
         loops.sort();
-        let mut knobs = Self { terms, defaults, turns: BTreeMap::new() };
+        let mut knobs = Self { terms, defaults, turns: BTreeMap::new(), over: BTreeMap::new() };
         for (level, over) in loops {
             let Some(path) = knobs.path(over) else { continue };
             let default = path.get(defaults).unwrap_or(&Json::Null);
@@ -59,8 +68,38 @@ impl<'t, 'a> Knobs<'t, 'a> {
             } else {
                 first.into()
             });
+            knobs.over.entry(level).or_insert(path);
         }
         knobs
+    }
+
+    /// Names a loop's entry as these terms test its key. Gives each such entry, with the contents of the first default one.
+    pub fn name_entries(&mut self, roots: &[Term]) -> BTreeMap<Knob, Json> {
+        let (terms, mut entries) = (self.terms, BTreeMap::new());
+        terms.walk(roots, &mut |term, node| {
+            if let Node::Call(Op::Function(function), args) = node {
+                let literals = Vec::from_iter(args.iter().flat_map(|arg| constants(terms, *arg)));
+                let is_name = |word: &String| {
+                    word.starts_with(char::is_alphabetic) && word.ends_with(char::is_alphanumeric)
+                };
+                let name = wishes(function, &literals).into_iter().find_map(|wish| match wish {
+                    Wish::Choice(word) | Wish::Word(word) => Some(word).filter(is_name),
+                    _ => None,
+                });
+                for arg in args {
+                    if let (Node::Key(level), Some(name)) = (terms.node(*arg), &name)
+                        && let Some(over) = self.over.get(&level)
+                    {
+                        let first = over.get(self.defaults).and_then(|map| map.entries().next());
+                        let contents = first.map_or("a".into(), |(_, entry)| entry.clone());
+                        entries.insert(Knob::Value(over.join(name.as_str())), contents);
+                        self.turns.insert(level, name.as_str().into());
+                    }
+                }
+            }
+            terms.facts(term).is_unknown
+        });
+        entries
     }
 
     pub fn give_keys(&self, interpreter: &mut Interpreter<'_, 'a, '_>) {
@@ -120,6 +159,15 @@ impl<'t, 'a> Knobs<'t, 'a> {
             Node::Call(Op::Method("Has"), &[_, api]) => Knob::Api(self.terms.as_str(api)?.to_owned()),
             _ => return None,
         })
+    }
+
+    /// Whether the term can be just what the knob is.
+    pub fn is_printed_whole(&self, knob: &Knob, term: Term) -> bool {
+        match self.terms.node(term) {
+            Node::Choice(_, yes, no) => self.is_printed_whole(knob, yes) || self.is_printed_whole(knob, no),
+            Node::Call(Op::Reread, &[inner]) => self.is_printed_whole(knob, inner),
+            _ => self.at(term).as_ref() == Some(knob),
+        }
     }
 
     /// Those that are among the atoms themselves, also of a guard that has grown too large and is now an atom.

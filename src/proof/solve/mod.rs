@@ -7,7 +7,7 @@ mod knobs;
 mod uses;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
@@ -38,7 +38,8 @@ pub type Lead = Vec<(Knob, Json, Uses)>;
 type Input = BTreeMap<Knob, Json>;
 
 /// Two terms that may differ.
-pub struct Problem {
+pub struct Problem<'a> {
+    pub key: &'a str,
     /// The whole field, and the part of it in which the comparison stopped.
     pub field: Pair<Term>,
     pub part: Pair<Term>,
@@ -82,36 +83,43 @@ struct Search<'s, 't, 'a> {
     avoided: &'s [Guard],
     /// Two terms that must have other values, and what they depend on; first what only one of them does.
     field: Option<(Pair<Term>, &'s IndexSet<Knob>)>,
+    /// The key that they are printed under.
+    key: &'s str,
     /// The terms whose uses of a knob decide its contents, besides the atoms that are in the way.
     roots: &'s [Term],
 }
 
 impl<'a> Solver<'_, 'a> {
     /// Inputs that show a doubt, or else some that meet its goals.
-    pub fn show(&mut self, problem: &Problem) -> Vec<Lead> {
+    pub fn show(&mut self, problem: &Problem<'a>) -> Vec<Lead> {
         let terms = self.terms;
         let goals = problem.goals.iter().map(|goal| terms.test(*goal));
         let roots = &Vec::from_iter([problem.field.base, problem.field.head].into_iter().chain(goals));
-        let knobs = &Knobs::new(terms, self.defaults, &[&problem.loops[..], roots].concat());
+
         let own = explain::own_parts(terms, problem.part);
         let mut own = Vec::from_iter(own.base.into_iter().chain(own.head));
         own.sort();
+        let mut knobs = Knobs::new(terms, self.defaults, &[&problem.loops[..], roots].concat());
+        let of_one_side = explain::own_parts(terms, problem.field);
+        let of_one_side = Vec::from_iter(BTreeSet::from_iter(&of_one_side.base | &of_one_side.head));
+        let (entries, knobs) = (knobs.name_entries(&of_one_side), &knobs);
         let mut differing = knobs.of(&own);
         differing.extend(knobs.of(roots));
         let (avoided, field) =
             (&[self.refusals.base, self.refusals.head].concat(), Some((problem.field, &differing)));
-        problem
+        let leads = problem
             .goals
             .iter()
-            .flat_map(|&goal| self.search(Search { knobs, goal, avoided, field, roots }))
-            .collect()
+            .flat_map(|&goal| self.search(Search { knobs, goal, avoided, field, key: problem.key, roots }));
+        let entries = entries.iter().map(|(knob, contents)| (knob.clone(), contents.clone(), Uses::new()));
+        leads.map(|lead| entries.clone().chain(lead).collect()).collect()
     }
 
     /// An input that meets the goal, and that the baseline does not refuse.
     pub fn reach(&mut self, goal: Guard) -> Vec<Lead> {
         let roots = &[self.terms.test(goal)];
         let knobs = &Knobs::new(self.terms, self.defaults, roots);
-        self.search(Search { knobs, goal, avoided: self.refusals.base, field: None, roots })
+        self.search(Search { knobs, goal, avoided: self.refusals.base, field: None, key: "", roots })
     }
 
     /// What the terms read besides values.
@@ -148,7 +156,10 @@ impl<'a> Solver<'_, 'a> {
                 let mut uses = uses::uses(self.terms, search.knobs, &[search.roots, &score.unmet].concat());
                 for knob in &knobs {
                     known.entry(knob.clone()).or_insert_with(|| {
-                        let uses = uses.remove(knob).unwrap_or_default();
+                        let mut uses = uses.remove(knob).unwrap_or_default();
+                        let is_whole = |side: &Term| search.knobs.is_printed_whole(knob, *side);
+                        let is_the_field = search.field.is_some_and(|(field, _)| field.any(is_whole));
+                        uses.extend(is_the_field.then(|| ("under", vec![search.key.to_owned()])));
                         (uses.clone(), (self.contents)(knob, &uses))
                     });
                 }

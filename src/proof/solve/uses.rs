@@ -11,7 +11,7 @@ const MOST_NUMBERS: usize = 4;
 /// The functions that a knob goes into, each with the constants among its other arguments, as a trace has them.
 pub type Uses = IndexSet<(&'static str, Vec<String>)>;
 
-fn constants(terms: &Terms, term: Term) -> Vec<String> {
+pub fn constants(terms: &Terms, term: Term) -> Vec<String> {
     match terms.node(term) {
         Node::Str(text) => vec![text.to_owned()],
         Node::Int(number, _) => vec![number.to_string()],
@@ -49,6 +49,7 @@ pub fn uses(terms: &Terms, knobs: &Knobs, roots: &[Term]) -> HashMap<Knob, Uses>
             Op::Function(function) => (function, args),
             Op::TrimStart | Op::TrimEnd => ("trim", args),
             Op::Tpl | Op::Templated => ("tpl", &args[..1]),
+            // The keys of the other map are worth giving, as they are for `omit`.
             Op::Merge(_) => ("omit", args),
             Op::Field | Op::Has if matches!(terms.node(args[0]), Node::Map(..)) => ("key", &args[1..]),
             Op::Loop(..) => ("range", &args[..1]),

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use super::samples;
 use crate::manifest::{FieldPath, PREFERRED, REQUIRED};
 
 pub use crate::manifest::pods::SETTABLE_FIELDS as FIELDS;
@@ -67,29 +68,7 @@ pub fn is_name(field: &str) -> bool {
 
 /// A value in Kubernetes' own format.
 pub fn standard_shape(field: &str) -> Value {
-    let selector = json!({"matchLabels": {MARKER: MARKER}});
-    let term = json!({"topologyKey": MARKER, "labelSelector": selector});
-    let pod_rule = json!({PREFERRED: [{"weight": 1, "podAffinityTerm": term}]});
-    match field {
-        "nodeSelector" => json!({MARKER: MARKER}),
-        "tolerations" => {
-            json!([{"key": MARKER, "operator": "Equal", "value": MARKER, "effect": "NoSchedule"}])
-        }
-        "topologySpreadConstraints" => json!([{
-            "maxSkew": 1,
-            "topologyKey": MARKER,
-            "whenUnsatisfiable": "ScheduleAnyway",
-            "labelSelector": selector,
-        }]),
-        AFFINITY => json!({
-            "nodeAffinity": standard_shape(NODE_AFFINITY),
-            "podAffinity": pod_rule,
-            "podAntiAffinity": pod_rule,
-        }),
-        NODE_AFFINITY => json!({REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": [expression()]}]}}),
-        _ if is_name(field) => MARKER.into(),
-        _ => pod_rule,
-    }
+    samples::scheduling(field, MARKER, "a").swap_remove(0)
 }
 
 fn expression() -> Value {

@@ -15,7 +15,7 @@ pub struct Test {
     /// How the names of the templates end that it is about.
     pub templates: Vec<String>,
     pub release: Option<String>,
-
+    pub namespace: Option<String>,
     pub is_upgrade: bool,
     pub version: Option<String>,
     pub apis: Vec<String>,
@@ -34,6 +34,7 @@ pub fn tests(chart: &Chart, tree: &Tree) -> Vec<Test> {
                 .filter(|tests| tests.iter().any(|test| test.get("it").is_some()))
             {
                 Some(tests) => all.extend(tests.iter().map(|test| of_suite([&document, test], &beside))),
+                None if document.get("apiVersion").is_some() && document.get("kind").is_some() => {}
                 None => all.push(Test { values: document, ..Test::default() }),
             }
         }
@@ -60,7 +61,7 @@ fn of_suite(levels: [&Value; 2], file: &dyn Fn(&str) -> Value) -> Test {
         values: all,
         templates: listed("templates").chain(levels[1]["template"].as_str()).map(str::to_owned).collect(),
         release: of("release", "name").map(Lenient::printed),
-
+        namespace: of("release", "namespace").map(Lenient::printed),
         is_upgrade: of("release", "upgrade").is_some_and(|flag| flag == true),
         version: of("capabilities", "minorVersion").map(|minor| format!("1.{}", minor.printed())),
         apis: apis.iter().map(Lenient::printed).collect(),

@@ -21,6 +21,7 @@ use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{Stop, Trace};
 use crate::values::catalog::samples::TEMPLATE_TEXT;
+use crate::values::search::facts::Facts;
 use crate::values::search::input::{Input, Plausibility};
 use crate::values::search::key::{EffectName, Key, Topic};
 use crate::values::search::space::{Scope, both_render};
@@ -65,7 +66,8 @@ impl Judge<'_> {
         let least = match traced.head.trace.is_refusal() {
             // A new value may ask for others.
             true if input.is_new() => return None,
-            true => Plausibility::Usual,
+            true if self.tests_made_up(input, scope) => return None,
+            true => Plausibility::GuessedShape,
             false if self.edited.head.is_near(place) && !input.is_new() => Plausibility::GuessedShape,
             false => Plausibility::MadeUpWord,
         };
@@ -79,6 +81,21 @@ impl Judge<'_> {
             && !(input.is_new() && has_own_format())
             && self.has_right_shape(input, &self.masked_whole(&traced.base));
         counts.then(|| refusal(input, &traced.head.program.file(place.file).name, ""))
+    }
+
+    /// Whether what the head refuses may be contents that we made up: a list or a map, or a word that it looks into.
+    fn tests_made_up(&self, input: &Input, scope: Scope) -> bool {
+        let head = self.run_side(input, true, scope, true);
+        input.settings.iter().filter(|one| one.plausibility < Plausibility::Usual).any(|one| {
+            let mut facts = Facts::default();
+            let uses = head.trace.logs().last().into_iter().flat_map(|log| &log.uses);
+            uses.filter(|used| *used.path == one.path)
+                .for_each(|used| facts.add_use(used.by, &used.literals, false));
+            one.value.is_array()
+                || one.value.is_object()
+                || one.path.0.len() > 1 && !self.known.contains(&one.path.parent())
+                || facts.is_looked_into()
+        })
     }
 
     /// What two renders show, whether they are the tracer's or helm's.

@@ -3,12 +3,14 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Judge;
 use super::observation::refusal;
 use super::switches::switched_on;
-use crate::manifest::{FieldPath, Lenient, values};
+use crate::checks::choices_beside;
+use crate::manifest::{FieldPath, Lenient, is_string_map, values};
+use crate::model::Class;
 use crate::sources::Chart;
 use crate::support::Pair;
 use crate::values::catalog::schema::{each_part, expand};
@@ -17,39 +19,28 @@ use crate::values::search::input::{Input, Plausibility, Setting};
 use crate::values::search::key::Key;
 
 /// These say nothing about what is allowed, or are about the values below.
-const NO_RULES: [&str; 11] = [
-    "title",
-    "description",
-    "default",
-    "examples",
-    "$comment",
-    "$schema",
-    "$id",
-    "$ref",
-    "$defs",
-    "definitions",
-    "properties",
-];
+const NO_RULES: &str =
+    "title description default examples $comment $schema $id $ref $defs definitions properties";
 /// With one of these, a schema may well take better contents than those that we make up.
-const ABOUT_CONTENTS: [&str; 7] = ["enum", "const", "pattern", "format", "minimum", "minLength", "required"];
+const ABOUT_CONTENTS: [&str; 7] = ["enum", "const", "pattern", "format", "min", "exclusiveMin", "required"];
 
 /// What makes us believe that users have a setting.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Ground {
     /// The repository shows it, Kubernetes has such a field, or the head allows nothing at all there.
     Known,
-    /// It takes the place of a number in a field of Kubernetes', if the server accepts it there.
-    InPlaceOfANumber,
+    /// It lands in a field of Kubernetes', and the server accepts it there.
+    TakenByTheServer,
 }
 
-/// Each value's rules, as text.
-fn rules(chart: &Chart) -> BTreeMap<Vec<String>, BTreeSet<(String, String)>> {
-    let mut all = BTreeMap::<_, BTreeSet<_>>::new();
+/// Each value's rules.
+fn rules(chart: &Chart) -> BTreeMap<Vec<String>, Vec<(String, Value)>> {
+    let mut all = BTreeMap::<_, Vec<_>>::new();
     each_part(chart, &mut |path, node| {
-        let own = node.entries().filter(|(keyword, _)| !NO_RULES.contains(&keyword.as_str()));
+        let own = node.entries().filter(|(keyword, _)| !NO_RULES.split(' ').any(|own| own == *keyword));
         all.entry(path.to_vec())
             .or_default()
-            .extend(own.map(|(keyword, rule)| (keyword.clone(), rule.to_string())));
+            .extend(own.map(|(keyword, rule)| (keyword.clone(), rule.clone())));
         true
     });
     all
@@ -57,7 +48,9 @@ fn rules(chart: &Chart) -> BTreeMap<Vec<String>, BTreeSet<(String, String)>> {
 
 pub fn have_other_schemas(charts: Pair<&Chart>) -> bool {
     let texts = charts.map(|chart| {
-        Vec::from_iter(chart.parts.iter().filter_map(|part| part.files.get("values.schema.json")))
+        Vec::from_iter(
+            chart.parts.iter().filter_map(|part| Some((&part.scope, part.files.get("values.schema.json")?))),
+        )
     });
     texts.base != texts.head
 }
@@ -65,18 +58,17 @@ pub fn have_other_schemas(charts: Pair<&Chart>) -> bool {
 /// The witnesses, each with its key.
 pub fn propose(judge: &Judge, charts: Pair<&Chart>) -> Vec<(Input, Key)> {
     let cell = &judge.starts[0].values;
-    let is_refused = |chart: &Chart, all: &Value, setting: &Setting| {
+    let old = Pair { base: charts.base.refused(&cell.base), head: charts.head.refused(&cell.head) };
+    let is_refused = |chart: &Chart, all: &Value, old: &[FieldPath], setting: &Setting| {
         let mut with = all.clone();
         values::overlay(&mut with, &values::file_with([(&setting.path, &setting.value)], &[all]));
-        chart
-            .refused(&with)
-            .iter()
-            .any(|path| path.starts_with(&setting.path) || setting.path.starts_with(path))
-            && chart.refused(&with).len() > chart.refused(all).len()
+        chart.refused(&with).iter().any(|path| !old.contains(path))
     };
-    let mut candidates = candidates(judge, charts, &|setting| is_refused(charts.head, &cell.head, setting));
+    let mut candidates =
+        candidates(judge, charts, &|setting| is_refused(charts.head, &cell.head, &old.head, setting));
     candidates.retain(|(_, setting)| {
-        !is_refused(charts.base, &cell.base, setting) && (!judge.only_wires || setting.mark.is_some())
+        !is_refused(charts.base, &cell.base, &old.base, setting)
+            && (!judge.only_wires || setting.mark.is_some())
     });
     candidates.sort_by_key(|(ground, _)| *ground);
     let optional = LazyCell::new(|| switched_on(judge, Input::default(), &|_| true));
@@ -124,33 +116,42 @@ fn candidates(
         let mut facts = Facts { has_parts: !judge.baseline().keys_in(path).is_empty(), ..Facts::default() };
         facts.add_use("eq", &words, true);
         let mut settings = judge.settings_for(path, &facts);
-        settings.retain(|one| !one.is_new && one.plausibility > Plausibility::Odd);
-        let own_rules = rules.head.get(&Vec::from_iter(path.keys().into_iter().map(str::to_owned)));
+        settings.retain(|one| !one.is_new);
+        let own = rules
+            .head
+            .get(&Vec::from_iter(path.keys().into_iter().map(str::to_owned)))
+            .map_or(&[][..], Vec::as_slice);
         let is_particular =
-            own_rules.into_iter().flatten().any(|(keyword, _)| ABOUT_CONTENTS.contains(&keyword.as_str()));
-        let of_any_type = [
-            true.into(),
-            2.into(),
-            "a".into(),
-            serde_json::json!({"a": "a"}),
-            serde_json::json!(["a"]),
-            serde_json::json!([{}]),
-        ];
-        let allows_nothing = !is_particular
-            && of_any_type.into_iter().all(|value| is_refused(&Setting::usual(path.clone(), value)));
-        settings.retain(|one| allows_nothing || one.plausibility == Plausibility::Usual);
-        settings
-            .extend(judge.examples.at(path).iter().map(|value| Setting::usual(path.clone(), value.clone())));
-        settings.extend(tested.iter().filter(|one| one.path == *path).cloned());
-        all.extend(settings.into_iter().map(|setting| (Ground::Known, setting)));
-        if path.get(cell).is_some_and(Value::is_number) {
-            let others = ["25%".into(), 0.into()].map(|value| Setting::usual(path.clone(), value));
-            all.extend(others.map(|setting| (Ground::InPlaceOfANumber, setting)));
+            own.iter().any(|(keyword, _)| ABOUT_CONTENTS.iter().any(|start| keyword.starts_with(start)));
+        let usual = |value: &Value| Setting::usual(path.clone(), value.clone());
+        let of_any_type = json!([true, 2, "a", {"a": "a"}, ["a"], [{}]]);
+        let allows_nothing =
+            !is_particular && of_any_type.items().iter().all(|value| is_refused(&usual(value)));
+        let is_known = |one: &Setting| {
+            one.plausibility == Plausibility::Usual || allows_nothing && one.plausibility > Plausibility::Odd
+        };
+        let (mut known, mut others): (Vec<_>, Vec<_>) = settings.into_iter().partition(is_known);
+        known.extend(judge.examples.at(path).iter().map(usual));
+        known.extend(tested.iter().filter(|one| one.path == *path && is_known(one)).cloned());
+        others.retain(|one| one.mark.is_some() && !one.value.to_string().contains("{{"));
+        others.extend(in_place_of(path.get(cell).unwrap_or(&Value::Null), own).iter().map(usual));
+        let known = known.into_iter().map(|one| (Ground::Known, one));
+        for one in known.chain(others.into_iter().map(|one| (Ground::TakenByTheServer, one))) {
+            all.extend((!all.contains(&one) && is_refused(&one.1)).then_some(one));
         }
     }
-    all.dedup();
-    all.retain(|(_, setting)| is_refused(setting));
     all
+}
+
+/// What a field of Kubernetes' may take that takes `default`, and what lies just outside the bounds among `rules`.
+fn in_place_of(default: &Value, rules: &[(String, Value)]) -> Vec<Value> {
+    let bounds = rules.iter().filter_map(|(_, rule)| rule.as_i64());
+    let beside = bounds
+        .flat_map(|bound| [bound.saturating_add(1), bound, bound.saturating_sub(1).max(0)])
+        .map(Value::from);
+    let numbers =
+        ["25%".into(), "http".into(), 0.into()].into_iter().chain(beside).filter(|_| default.is_number());
+    numbers.chain(choices_beside(default.text()).map(Value::from)).collect()
 }
 
 /// Whether the setting has an effect on the baseline, which is then valid. One that the head no longer reads is left
@@ -164,9 +165,18 @@ fn worked(judge: &Judge, rest: &Input, setting: &Setting, ground: Ground) -> boo
     let renders = judge.differing_renders(&Pair { base: without.base, head: with.base }, None);
     let differences = judge.differences(&input, Pair { base: &renders.base, head: &renders.head });
     let shows = differences.iter().any(|one| {
-        let is_in_place = one.edit.before.as_ref().is_some_and(Value::is_number)
-            && one.edit.after.as_ref() == Some(&setting.value);
-        ground == Ground::Known || is_in_place && one.resource().is_built_in()
+        let is_in_place = one.edit.after.as_ref() == Some(&setting.value)
+            && !one.resource().is("ConfigMap")
+            && !one.resource().is("Secret")
+            && !one
+                .edit
+                .path
+                .keys()
+                .iter()
+                .any(|key| is_string_map(key) || ["env", "args", "command"].contains(key));
+        ground == Ground::Known
+            || one.resource().is_built_in()
+                && (is_in_place || one.class == Class::Scheduling && setting.mark.is_some())
     });
     shows && judge.is_sound(&input, &renders.head)
 }

@@ -1,8 +1,10 @@
 //! Tells whether the baseline's render of an input is valid. If it is not, no user has that input.
 
+use regex::regex;
+
 use super::Judge;
 use crate::checks::unknown_field;
-use crate::manifest::{FieldPath, Reader};
+use crate::manifest::{FieldPath, Lenient, Reader, each_node};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::values::catalog::field::{is_name, named_by};
@@ -19,6 +21,13 @@ impl Judge<'_> {
         errors.extend(
             made_up.map(|key| Finding::quoting(Rule::DuplicateKey, "this is given twice").at(&key.path)),
         );
+        // That is how Go prints a map where the chart expects a word.
+        each_node(&resource.source.body, |path, value| {
+            let is_map = value.text().contains("map[") && regex!(r"map\[[\w./-]+:").is_match(value.text());
+            errors.extend(
+                is_map.then(|| Finding::quoting(Rule::Schema, "this is a map, printed as Go does").at(path)),
+            );
+        });
         if resource.is_built_in() {
             return errors;
         }
@@ -35,17 +44,23 @@ impl Judge<'_> {
 
     /// Whether the input makes nothing in the baseline's render invalid.
     pub fn is_sound(&self, input: &Input, baseline: &MaskedRender) -> bool {
-        baseline.repeats[0].problems().next().is_none()
-            && baseline.resources.iter().all(|one| self.is_valid(input, one))
+        self.has_only(input, baseline, |_| false)
     }
 
     /// The same, but a word in a shape that we guessed need not be what its field asks for. Users have better ones.
     pub fn has_right_shape(&self, input: &Input, baseline: &MaskedRender) -> bool {
-        let is_excused = |error: &Finding| {
-            error.rule == Rule::Admission && input.plausibility() == Plausibility::GuessedShape
-        };
+        let is_guessed = input.plausibility() == Plausibility::GuessedShape;
+        self.has_only(input, baseline, |error| is_guessed && error.rule == Rule::Admission)
+    }
+
+    fn has_only(
+        &self,
+        input: &Input,
+        baseline: &MaskedRender,
+        is_excused: impl Fn(&Finding) -> bool,
+    ) -> bool {
         baseline.repeats[0].problems().next().is_none()
-            && baseline.resources.iter().all(|one| self.new_errors(input, one).iter().all(is_excused))
+            && baseline.resources.iter().all(|one| self.new_errors(input, one).iter().all(&is_excused))
     }
 
     pub fn is_valid(&self, input: &Input, resource: &MaskedResource) -> bool {

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::aim::Aim;
 use super::space::Space;
 use crate::proof::{Differing, Keys};
-use crate::template::TemplateTrace;
 
 /// `changed_defaults` count for the templates that the prover cannot read. Those are all searched if anything has
 /// changed that is no line of a template.
@@ -15,13 +14,10 @@ pub fn aims(
     changed_defaults: &BTreeSet<Keys>,
 ) -> Vec<Aim> {
     let (programs, edited) = (space.starts[0].traced.map(|side| &*side.program), &space.edited);
-    let in_cells = |holds: &dyn Fn(&TemplateTrace) -> bool| {
-        let all = space.starts.iter().flat_map(|start| &start.traced.head.trace.templates);
-        BTreeSet::from_iter(all.filter(|one| holds(one)).map(|one| programs.head.file(one.file).short_name()))
-    };
-    let with_pods = in_cells(&|one| one.text.contains("containers:"));
-    let mut with_edits =
-        in_cells(&|one| one.log.files.iter().any(|(_, file)| edited.head.plain_files.contains_key(file)));
+    let in_cells = space.starts.iter().flat_map(|start| &start.traced.head.trace.templates);
+    let reading = in_cells
+        .filter(|one| one.log.files.iter().any(|(_, file)| edited.head.plain_files.contains_key(file)));
+    let mut with_edits = BTreeSet::from_iter(reading.map(|one| programs.head.file(one.file).short_name()));
     with_edits
         .extend(edited.base.templates(programs.base).into_iter().chain(edited.head.templates(programs.head)));
     let dependencies = programs
@@ -30,7 +26,7 @@ pub fn aims(
         || edited.any(|side| !side.plain_files.is_empty())
         || dependencies.base != dependencies.head;
     let aim = |(name, mut terms): (String, Differing)| {
-        let has_pod = with_pods.contains(&*name) || terms.prints.any(|side| side.has_pod);
+        let has_pod = terms.prints.any(|side| side.has_pod);
         if space.is_blind && has_pod {
             (terms.is_unread, terms.has_doubts) = (true, true);
         }

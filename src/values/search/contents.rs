@@ -2,6 +2,7 @@
 
 use std::mem::discriminant;
 
+use regex::regex;
 use serde_json::{Value, json};
 
 use super::facts::Facts;
@@ -76,7 +77,7 @@ impl Subject<'_> {
             .filter(|_| is_marked || !is_set(self.default) && !self.default.is_null());
         let usual = usual.unwrap_or(self.default);
         let mut wished = if is_marked { wished::compared(self.facts, usual) } else { Vec::new() };
-        wished.extend(wished::transformed(self.facts, usual, if is_marked { &mark } else { WORD }));
+        wished.extend(wished::transformed(self.facts, usual, if is_marked { &mark } else { self.word() }));
         let mut all: Vec<Setting> = Vec::new();
         for (value, plausibility) in
             [own.clone(), self.emptied(field), Vec::from_iter(self.left_alone()), wished].concat()
@@ -212,17 +213,28 @@ impl Subject<'_> {
                 let template = is_given_to(&["tpl"]).then(|| (TEMPLATE_TEXT.into(), Odd));
                 let document =
                     is_given_to(&["indent", "nindent"]).then(|| ("first: a\n".into(), GuessedShape));
-                [(WORD.into(), MadeUpWord)].into_iter().chain(template).chain(document).collect()
+                [(self.word().into(), MadeUpWord)].into_iter().chain(template).chain(document).collect()
             }
             Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), MadeUpWord)],
             _ if is_named && !is_given_to(&["range"]) => Vec::new(),
             Value::Array(_) => guessed(&[list, json!(["first", "second"])]),
-            Value::Object(_) => guessed(&[map, maps]),
+            Value::Object(_) => guessed(&[map, json!({"first": 2}), maps]),
             Value::Null if is_given_to(&["range", "toYaml"]) => guessed(&[map, list, maps]),
             Value::Null if self.facts.has_parts => guessed(&[json!({"enabled": true})]),
             Value::Null if is_given_to(&["int", "int64"]) => vec![(2.into(), MadeUpWord)],
             Value::Null if self.facts.is_switch() => guessed(&[true.into(), WORD.into(), 2.into(), map]),
-            Value::Null => guessed(&[WORD.into(), 2.into(), true.into()]),
+            Value::Null if regex!("(^p|[_-]p|P)ort$").is_match(self.path.last_key()) => {
+                guessed(&[8080.into()])
+            }
+            Value::Null => guessed(&[self.word().into(), 2.into(), true.into()]),
+        }
+    }
+
+    fn word(&self) -> &'static str {
+        if regex!("(^u|[_-]u|U)(r[li]|R[LI])$").is_match(self.path.last_key()) {
+            "https://example.com/other"
+        } else {
+            WORD
         }
     }
 

@@ -40,6 +40,9 @@ impl Facts {
         self.given_to.insert(by);
         self.takes_text |= is_base && TYPE_TESTS.contains(&by);
         self.is_printed |= is_base && by == "print";
+        if by == "under" {
+            self.printed_under = literals.first().cloned();
+        }
         for wish in wishes(by, literals) {
             if !self.wishes.contains(&wish) {
                 self.wishes.push(wish);
@@ -54,6 +57,23 @@ impl Facts {
 
     pub fn is_type_tested(&self) -> bool {
         self.is_given_to(&TYPE_TESTS)
+    }
+
+    /// Whether its contents are tested, and not only whether it has any.
+    pub fn is_looked_into(&self) -> bool {
+        let is_test = |wish: &Wish| matches!(wish, Wish::Choice(_) | Wish::Word(_) | Wish::Bound(_));
+        self.wishes.iter().any(is_test)
+            || self.is_type_tested()
+            || self.is_given_to(&[
+                "len",
+                "eq",
+                "ne",
+                "has",
+                "splitList",
+                "split",
+                "urlParse",
+                "semverCompare",
+            ])
     }
 
     /// Whether all that is done with it is to test it.

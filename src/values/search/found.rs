@@ -17,7 +17,7 @@ use crate::manifest::Lenient;
 use crate::model::Class;
 use crate::render::Traced;
 use crate::support::{Pair, hash};
-use crate::template::{Depends, ValuePath};
+use crate::template::ValuePath;
 use crate::values::catalog::reads::Reads;
 
 /// An input that may become a witness.
@@ -47,9 +47,8 @@ pub struct Recorder<'a> {
     space: &'a Space,
     observer: &'a dyn Observer,
     aim: &'a Aim,
-    /// Hashes of the differences, marks and lookups that have been looked into.
+    /// Hashes of the differences and lookups that have been looked into.
     seen: HashSet<u64>,
-    whole_traces: usize,
     /// What the sample so far is worth.
     sample_worth: usize,
     /// Whether some input has shown a StatefulSet that goes, or comes under another name.
@@ -64,7 +63,7 @@ impl<'a> Recorder<'a> {
             observer,
             aim,
             seen: HashSet::default(),
-            whole_traces: 0,
+
             sample_worth: 0,
             replaces_stateful_set: false,
             found: Found::default(),
@@ -81,8 +80,6 @@ impl<'a> Recorder<'a> {
         is_progress: bool,
         may_show_a_doubt: bool,
     ) {
-        self.found.ran.base.extend(traced.base.trace.logs().flat_map(|log| &log.ran));
-        self.found.ran.head.extend(traced.head.trace.logs().flat_map(|log| &log.ran));
         self.note_differences(input, traced, may_show_a_doubt);
         if both_render(traced) {
             self.note_sample(input, goals);
@@ -91,7 +88,6 @@ impl<'a> Recorder<'a> {
                     self.keep(key, input, false);
                 }
             }
-            self.note_shared_maps(input, traced);
         }
         self.note_lookups(input, traced);
         if is_progress {
@@ -109,7 +105,9 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn note_differences(&mut self, input: &Input, traced: &Pair<Traced>, in_any_case: bool) {
+    pub fn note_differences(&mut self, input: &Input, traced: &Pair<Traced>, in_any_case: bool) {
+        self.found.ran.base.extend(traced.base.trace.logs().flat_map(|log| &log.ran));
+        self.found.ran.head.extend(traced.head.trace.logs().flat_map(|log| &log.ran));
         let Some(how) = self.how_they_differ(traced) else { return };
         let difference = hash((how, input.plausibility() as u8, input.is_new()));
         if self.seen.contains(&difference) && !in_any_case {
@@ -143,24 +141,6 @@ impl<'a> Recorder<'a> {
         for key in keys {
             self.replaces_stateful_set |= key.may_replace_stateful_set();
             self.keep(key, input, false);
-        }
-    }
-
-    /// What a template does to a map that others see shows only in those others.
-    fn note_shared_maps(&mut self, input: &Input, traced: &Pair<Traced>) {
-        let marks = Vec::from_iter(input.settings.iter().filter_map(|setting| setting.mark.as_ref()));
-        let shares = traced
-            .any(|side| in_scope(Some(self.aim), side).any(|one| one.depends.contains(Depends::SHARES)));
-        if shares
-            && self.aim.is_edited
-            && !marks.is_empty()
-            && self.space.budget.whole_traces.allows(self.whole_traces + 1)
-            && self.seen.insert(hash(&marks))
-        {
-            self.whole_traces += 1;
-            for shown in self.observer.observe(input, &self.space.run(input, None, false), None) {
-                self.keep(shown.key, input, true);
-            }
         }
     }
 

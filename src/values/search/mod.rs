@@ -83,15 +83,17 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
             (moves, last_move) = (now, spent);
         }
         let Some(Reverse((cost, number))) = search.waiting.pop() else { break };
-        let has_room = spent < budget || space.budget.inputs_of_a_template.note_reached();
-        if !has_room || moves > 0 && !space.budget.patience.allows(spent - last_move) {
+        if spent >= budget {
+            space.budget.inputs_of_a_template.note_reached();
+        }
+        if spent >= budget || moves > 0 && !space.budget.patience.allows(spent - last_move) {
             break;
         }
         search.attempt(cost, number);
     }
     debug!("searched {:?} with {} inputs", aim.templates, search.inputs.len() - search.waiting.len());
     for test in space.tests_for(aim).filter(|_| !space.only_wires) {
-        search.recorder.record(&test, &space.run(&test, Some(aim), false), 0, false, false);
+        search.recorder.note_differences(&test, &space.run(&test, Some(aim), false), false);
     }
     search.recorder.found
 }
@@ -168,11 +170,10 @@ impl Search<'_> {
             let is_wanted = (is_start || progress.is_some())
                 && input.plausibility() > Plausibility::Odd
                 && (!demand.is_head || input.is_new());
-            return is_wanted
-                .then(|| self.space.repaired(input.clone(), demand))
-                .flatten()
-                .into_iter()
-                .for_each(|other| self.offer(cost, other));
+            if is_wanted && let Some(other) = self.space.repaired(input.clone(), demand) {
+                self.offer(cost, other);
+            }
+            return;
         }
         let Some(extra) = progress else { return };
         // What reached something new starts afresh.
@@ -333,7 +334,7 @@ mod tests {
         let programs = cell.map(|side| Arc::as_ref(&side.program));
         let edited = Edited::both(programs, &ChangedLines::between(programs));
         let aim = Aim { templates: ["templates/t.yaml".into()].into(), is_edited: true, ..Aim::default() };
-        let space = Space::new(vec![cell], edited, Default::default(), false);
+        let space = Space::new(vec![cell], edited, Default::default());
         let found = search(&space, &ByText, &aim, inputs).candidates;
         (found.values().next().map(|all| space.values(&all[0].input).to_string()), space.budget.reached())
     }

@@ -1,15 +1,17 @@
 //! Gives an input what the chart demands of it: what `required` and `fail` ask for, the fields that a template reads
 //! of an entry, and what the schema does.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::facts::Facts;
-use super::input::Input;
+use super::input::{Input, Plausibility, Setting};
 use super::space::{Scope, Space};
 use super::variations::Variations;
 use crate::manifest::{FieldPath, is_set};
 use crate::render::Traced;
 use crate::support::hash;
+use crate::values::catalog::schema;
 
 /// What must render.
 #[derive(Clone, Copy)]
@@ -21,8 +23,8 @@ pub struct Demand<'a> {
 
 /// Why it does not.
 struct Obstacle {
-    /// How far it got: in the schema, in templates, and in statements of the last of those.
-    reached: (isize, usize, usize),
+    /// How far it got: in the schema, then in templates, then in statements of the last of those.
+    reached: (Reverse<usize>, usize, usize),
     cause: u64,
     refused: Vec<FieldPath>,
     traced: Traced,
@@ -39,7 +41,7 @@ impl Space {
         let log = traced.trace.logs().last().filter(|_| traced.trace.stop.is_some());
         Some(Obstacle {
             reached: (
-                -(refused.len() as isize),
+                Reverse(refused.len()),
                 traced.trace.templates.len(),
                 log.map_or(usize::MAX, |log| log.ran.len()),
             ),
@@ -53,8 +55,25 @@ impl Space {
         })
     }
 
-    pub fn renders(&self, input: &Input, demand: Demand) -> bool {
-        self.obstacle(input, demand).is_none()
+    /// Settings for a value of the first cell, beginning with those that either side's schema describes.
+    pub fn by_schemas(&self, path: &FieldPath) -> Vec<Setting> {
+        let (cell, mut all) = (&self.starts[0].traced, Vec::new());
+        for chart in [&cell.head, &cell.base].into_iter().filter_map(|side| side.request.chart()) {
+            schema::each_part(chart, &mut |at, node| {
+                all.extend(schema::contents(node).filter(|value| *at == path.keys() && is_set(value)));
+                at.len() < path.0.len() && at.iter().zip(path.keys()).all(|(own, key)| own == key)
+                    || *at == path.keys()
+            });
+        }
+        let made_up =
+            |value| Setting { plausibility: Plausibility::MadeUpWord, ..Setting::usual(path.clone(), value) };
+        let plain = self.settings_for(path, &Facts::default());
+        all.into_iter().map(made_up).chain(plain).chain([made_up(2.into())]).collect()
+    }
+
+    /// The values that the schema refuses. `None` if it renders.
+    pub fn refused(&self, input: &Input, demand: Demand) -> Option<Vec<FieldPath>> {
+        Some(self.obstacle(input, demand)?.refused)
     }
 
     /// `None` if that cannot be found. What the input sets itself stays.
@@ -73,7 +92,7 @@ impl Space {
             if !demand.is_head {
                 variations.note_reads(&traced);
             }
-            let of_schema = refused.iter().flat_map(|path| self.settings_for(path, &Facts::default()));
+            let of_schema = refused.iter().flat_map(|path| self.by_schemas(path));
             let mut settings = Vec::from_iter(of_schema.chain(variations.of_failure(&input, &traced)));
             settings.retain(|one| !given.sets(&one.path) && (given.is_new() || !one.is_new));
             // Switching off what asks for a value is the last resort, and of no use within a search.

@@ -60,12 +60,7 @@ pub fn both_render(traced: &Pair<Traced>) -> bool {
 
 impl Space {
     /// There must be a cell.
-    pub fn new(
-        cells: Vec<Pair<Arc<Traced>>>,
-        edited: Pair<Edited>,
-        examples: Arc<ExampleValues>,
-        upgrades: bool,
-    ) -> Self {
+    pub fn new(cells: Vec<Pair<Arc<Traced>>>, edited: Pair<Edited>, examples: Arc<ExampleValues>) -> Self {
         let baseline = cells[0].base.detailed();
         let read = baseline.trace.logs().flat_map(|log| &log.reads).map(|read| FieldPath::clone(&read.path));
         let known = read.chain(examples.described.iter().cloned()).collect();
@@ -79,7 +74,7 @@ impl Space {
             baseline: OnceLock::new(),
             examples,
             known,
-            upgrades,
+            upgrades: false,
             only_wires: false,
             is_blind: false,
             budget: Budget::default(),

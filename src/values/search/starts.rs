@@ -74,6 +74,8 @@ impl Space {
         };
         self.examples.tests.iter().filter_map(move |test| {
             let mut input = self.of_test(test);
+            // The rules about upgrades know only the matrix's namespace.
+            input.namespace = test.namespace.clone().filter(|_| aim.terms.has_doubts);
             let is_changed = |one: &Setting| has(&aim.terms.changed, &one.path);
             // A test may set what the baseline ignores.
             input.settings.retain(|one| {
@@ -81,7 +83,11 @@ impl Space {
                     || !self.is_new(&Input::default(), &one.path)
                     || self.baseline().reads.has(&(&one.path).into())
             });
-            (is_about(test) || !aim.is_exact() || input.settings.iter().any(is_changed)).then_some(input)
+            (is_about(test)
+                || input.namespace.is_some()
+                || !aim.is_exact()
+                || input.settings.iter().any(is_changed))
+            .then_some(input)
         })
     }
 
@@ -98,9 +104,10 @@ impl Space {
             let own = match marked.into_iter().flatten().find(fits) {
                 Some(marked) => marked,
                 None if value.entries().next().is_some() || path.0.is_empty() => return true,
-                None if is_secret_name(path.last_key()) && !value.text().is_empty() => {
-                    Setting::usual(path.clone(), WORD.into())
-                }
+                None if is_secret_name(path.last_key()) && !value.text().is_empty() => Setting {
+                    plausibility: Plausibility::MadeUpWord,
+                    ..Setting::usual(path.clone(), WORD.into())
+                },
                 None => Setting::usual(path.clone(), value.clone()),
             };
             settings.push(own);

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
-use regex::regex;
 
 use super::aim::{Aim, has};
 use super::contents::SECOND;
@@ -12,10 +11,10 @@ use super::facts::Facts;
 use super::input::{Input, Plausibility, Setting};
 use super::space::{Scope, Space, in_scope};
 use crate::manifest::{FieldPath, Step};
-use crate::proof::{Knob, Uses};
+use crate::proof::{Keys, Knob, Uses};
 use crate::render::Traced;
 use crate::support::Pair;
-use crate::template::{Depends, Place, Program, TemplateTrace};
+use crate::template::{Depends, Place, TemplateTrace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Distance {
@@ -179,6 +178,10 @@ impl<'a> Variations<'a> {
             HashSet::from_iter(templates.flat_map(|one| &one.log.reads).map(|read| &*read.path))
         });
         let file_names = Vec::from_iter(self.space.edited.head.plain_files.values().cloned());
+        // A value may get here by another template's write.
+        for path in aim.terms.changed.iter().filter(|_| aim.terms.has_doubts).filter_map(Keys::path) {
+            at(notes, &path, Distance::Changed);
+        }
         for (path, (distance, facts)) in notes {
             let is_one_sided =
                 !read.any(HashSet::is_empty) && read.base.contains(path) != read.head.contains(path);
@@ -223,12 +226,6 @@ impl<'a> Variations<'a> {
                 let distance = self.of_branch(edited, branch.statement, branch.taken);
                 for path in &branch.decided_by {
                     at(notes, path, distance).is_tested |= is_base;
-                }
-                if let ([path], false) = (&branch.decided_by[..], branch.taken) {
-                    let facts = at(notes, path, distance);
-                    if facts.printed_under.is_none() {
-                        facts.printed_under = guarded_key(&traced.program, branch.statement);
-                    }
                 }
             }
             for (line, text) in lines.iter().zip(text.split('\n')) {
@@ -289,15 +286,6 @@ impl<'a> Variations<'a> {
         }
         causes
     }
-}
-
-/// The key on the line below a branch, unless the template spells out what is inside that key.
-fn guarded_key(program: &Program, branch: u32) -> Option<String> {
-    let (file, outline) = program.statement(branch);
-    let (file, first) = (program.file(file), outline.lines.first()?);
-    let (line, next) = (file.line(first + 1)?, file.line(first + 2).unwrap_or_default());
-    let found = regex!(r"^[\s-]*(\w+):\s*(\{\{|$)").captures(line)?;
-    (!found[2].is_empty() || next.trim_start().starts_with("{{")).then(|| found[1].to_owned())
 }
 
 /// The facts about a value, which is now known to be at most this far from the change.

@@ -94,6 +94,8 @@ pub struct Constraint {
     pub versions: RangeInclusive<u64>,
     /// Whether it sees the manifest as written. In canonical form most empty strings are gone.
     pub reads_empty_strings: bool,
+    /// The words that the field takes, if there are only some, between spaces.
+    pub choices: &'static str,
     refuses: Test,
 }
 
@@ -110,13 +112,15 @@ pub fn refuse(
         message: message.into(),
         versions: 0..=u64::MAX,
         reads_empty_strings: false,
+        choices: "",
         refuses: Box::new(refuses),
     }
 }
 
 /// A string that must be one of the words in `choices`.
 pub fn one_of(on: On, paths: &str, choices: &'static str) -> Constraint {
-    refuse(on, paths, format!("this must be {}", listed(choices, "or")), |v, _| none_of(v, choices))
+    let message = format!("this must be {}", listed(choices, "or"));
+    Constraint { choices, ..refuse(on, paths, message, |v, _| none_of(v, choices)) }
 }
 
 pub fn formatted(on: On, paths: &str, format: Format) -> Constraint {

@@ -51,6 +51,12 @@ static CONSTRAINTS: LazyLock<Vec<Constraint>> = LazyLock::new(|| {
     tables.iter().flat_map(|table| table()).collect()
 });
 
+/// The words that the fields take which take this one.
+pub fn choices_beside(word: &str) -> impl Iterator<Item = &'static str> {
+    let lists = CONSTRAINTS.iter().map(|constraint| constraint.choices.split_whitespace());
+    lists.filter(move |all| all.clone().any(|own| own == word)).flatten()
+}
+
 /// A constraint that a resource breaks, with the place.
 type Breach = (&'static Constraint, FieldPath);
 
