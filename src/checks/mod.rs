@@ -8,7 +8,7 @@ mod matrix;
 pub mod placement;
 mod upgrade;
 
-pub use driver::{Check, Renders, mark_preexisting};
+pub use driver::{Check, Renders};
 pub use installer::Installer;
 pub use manifest::validation::admission::choices_beside;
 pub use manifest::validation::validator::Validator;
@@ -20,7 +20,7 @@ pub use matrix::snapshots::{Decide, Proposal, ProposalKind, of_removed_releases}
 pub use matrix::{gaps, lint, not_compared, one_sided, render_failures, snapshots};
 pub use upgrade::immutable::Updates;
 pub use upgrade::revisions::Revisions;
-pub use upgrade::{changes, deployed, hazards, immutable, lookups, without_cluster};
+pub use upgrade::{changes, contents, deployed, hazards, immutable, lookups, without_cluster};
 
 #[cfg(any(test, feature = "fuzzing"))]
 pub use {manifest::validation::admission::Admission, matrix::snapshots::store::Store};

@@ -4,6 +4,7 @@ mod chance;
 mod class;
 mod custom;
 mod describe;
+pub mod embedded;
 mod labels;
 mod pair;
 pub mod raw;
@@ -16,9 +17,12 @@ use serde_json::{Value, json};
 
 use crate::manifest::{FieldPath, Layout, Lenient, Resource, definitions};
 use crate::model::{Change, Class, Op};
-use crate::noise::{MaskedRender, MaskedResource, Replacement, Secrets, is_masked, recipe_in, redacted};
+use crate::noise::{
+    MaskedRender, MaskedResource, REDACTED, Replacement, Secrets, is_masked, recipe_in, redacted,
+};
 use crate::support::{Digest, Memo, Pair};
 pub use class::{Versions, replace_version};
+use embedded::Inner;
 pub use pair::Counterparts;
 pub use walk::{Edit, edits};
 
@@ -27,6 +31,8 @@ pub struct Difference {
     pub base: Option<Arc<MaskedResource>>,
     pub head: Option<Arc<MaskedResource>>,
     pub edit: Edit,
+    /// If `edit` is to the text of a document, one thing that it changes in the data.
+    pub inner: Option<Edit>,
     pub class: Class,
     summary: String,
 }
@@ -40,11 +46,16 @@ impl Difference {
     ) -> Self {
         let layout = Layout::of(base.into_iter().chain(head).map(|resource| &resource.resource));
         let summary = describe::edit(&layout, &edit);
-        Self { base: base.cloned(), head: head.cloned(), edit, class, summary }
+        Self { base: base.cloned(), head: head.cloned(), edit, inner: None, class, summary }
     }
 
     pub fn resource(&self) -> &MaskedResource {
         self.head.as_ref().or(self.base.as_ref()).expect("a difference has a side")
+    }
+
+    /// It may go on inside a document.
+    pub fn path(&self) -> FieldPath {
+        self.edit.path.extended(self.inner.as_ref().map_or(&[], |inner| &inner.path.0))
     }
 
     pub fn shows_in_upgrade(&self) -> bool {
@@ -59,7 +70,7 @@ impl Difference {
 
     /// Identifies the edit by its real values, and not by the rest of its resource.
     pub fn digest(&self) -> Digest {
-        let Edit { path, op, before, after, .. } = &self.edit;
+        let (Edit { op, before, after, .. }, path) = (&self.edit, self.path());
         let values = json!([before, after]).to_string();
         let (label, namespace) = (self.resource().label(), self.resource().namespace("").to_owned());
         Digest::of([label, namespace, path.to_string(), op.to_string(), values])
@@ -67,9 +78,34 @@ impl Difference {
 
     /// The report's entry, with secrets hidden unless there are none to hide.
     pub fn change(&self, default_namespace: &str, secrets: Option<&Secrets>) -> Change {
-        self.change_with(default_namespace, secrets, &redacted)
+        let whole = self.change_with(default_namespace, secrets, &redacted);
+        let Some(inner) = &self.inner else { return whole };
+        // A secret is known by what stands around it, so the data is read from the text that has it hidden.
+        let shown = if self.edit.values().eq([&whole.before, &whole.after]) {
+            Some(inner.clone())
+        } else {
+            let hidden = embedded::edits(
+                self.edit.path.last_key(),
+                Pair { base: whole.before.text(), head: whole.after.text() },
+            );
+            hidden.into_iter().flatten().map(|one| one.edit).find(|own| own.path == inner.path)
+        };
+        let covered = || [&inner.before, &inner.after].map(|side| side.as_ref().map(|_| REDACTED.into()));
+        let [before, after] =
+            shown.map_or_else(covered, |own| [own.before, own.after]).map(Option::unwrap_or_default);
+        let hide =
+            |text: String| secrets.map_or(text.clone(), |secrets| secrets.hide_in_text(&text, &redacted));
+        Change {
+            path: hide(self.path().to_string()),
+            summary: hide(whole.summary.clone()),
+            op: inner.op,
+            before,
+            after,
+            ..whole
+        }
     }
 
+    /// An edit inside a document is given as the edit to its whole text, which is what `accept` records.
     pub fn change_with(
         &self,
         default_namespace: &str,
@@ -196,7 +232,15 @@ impl Differ {
         for edit in edits {
             let class = class_of(&edit);
             if class == Class::Scheduling || !chance::explains(old, new, &edit) {
-                differences.push(Difference::new(base, head, edit, class));
+                for inner in embedded::inside(Pair { base: old, head: new }, &edit) {
+                    let whole = Difference::new(base, head, edit.clone(), class);
+                    differences.push(match inner {
+                        Some(Inner { edit, class, summary }) => {
+                            Difference { inner: Some(edit), class, summary, ..whole }
+                        }
+                        None => whole,
+                    });
+                }
             }
         }
         for edit in regenerated {

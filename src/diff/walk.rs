@@ -49,11 +49,11 @@ pub fn edits(before: &Value, after: &Value, split: Split) -> Vec<Edit> {
 }
 
 /// A label in a selector is the same as an expression that allows only its value.
-fn select_alike(path: &FieldPath, before: Option<&Value>, after: Option<&Value>) -> bool {
-    let requirements = |selector: Option<&Value>| {
+fn select_alike(path: &FieldPath, before: &Value, after: &Value) -> bool {
+    let requirements = |selector: &Value| {
         let is_plain =
             |all: &&Value| all.entries().all(|(key, _)| matches!(&**key, "matchLabels" | "matchExpressions"));
-        Some(HashSet::<_>::from_iter(Selector::read(selector.filter(is_plain)?)?.0))
+        Some(HashSet::<_>::from_iter(Selector::read(Some(selector).filter(is_plain)?)?.0))
     };
     path.last_key() == "labelSelector"
         && requirements(before).is_some_and(|own| Some(own) == requirements(after))
@@ -67,9 +67,7 @@ struct Walker<'a> {
 impl Walker<'_> {
     fn values(&mut self, path: FieldPath, before: Option<&Value>, after: Option<&Value>) {
         match (before, after) {
-            _ if before == after
-                || mean_the_same(&path, before, after)
-                || select_alike(&path, before, after) => {}
+            _ if before == after || mean_the_same(&path, before, after) => {}
             (Some(Value::Object(_)), Some(Value::Object(_))) => self.maps(&path, before, after),
             (Some(Value::Array(old)), Some(Value::Array(new))) => self.lists(path, old, new),
             (Some(only), None) | (None, Some(only))
@@ -208,6 +206,7 @@ fn mean_the_same(path: &FieldPath, before: Option<&Value>, after: Option<&Value>
     match (before, after) {
         (Some(old), Some(new)) => {
             is_quantity(&path.keys()) && nanos(old).is_some() && nanos(old) == nanos(new)
+                || select_alike(path, old, new)
         }
         (Some(only), None) | (None, Some(only)) => is_scheduling_default(&path.keys(), only),
         (None, None) => true,

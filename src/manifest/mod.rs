@@ -6,6 +6,7 @@ pub mod canonical;
 pub mod definitions;
 mod dump;
 pub mod emit;
+pub mod image;
 mod lines;
 mod nesting;
 mod path;

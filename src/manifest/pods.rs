@@ -1,5 +1,6 @@
 //! The one place that knows where pod specs and scheduling fields are.
 
+use regex::regex;
 use serde_json::Value;
 
 use super::Lenient;
@@ -24,6 +25,28 @@ pub const SETTABLE_FIELDS: [&str; 11] = [
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
+/// Whether a field of this kind says what pods may do, on their node or with the API.
+pub fn is_privilege(kind: &str, keys: &[&str]) -> bool {
+    const FIELDS: [&str; 8] = [
+        "securityContext",
+        "serviceAccountName",
+        "automountServiceAccountToken",
+        "hostNetwork",
+        "hostPID",
+        "hostIPC",
+        "hostUsers",
+        "hostPath",
+    ];
+    let is_access = kind.ends_with("Role") || kind.ends_with("RoleBinding");
+    keys.iter().any(|key| FIELDS.contains(key))
+        || is_access && matches!(keys, [] | ["rules" | "subjects" | "roleRef", ..])
+}
+
+/// Whether a text, or a key in data, shows that a pod is described there.
+pub fn names_a_pod(text: &str) -> bool {
+    regex!(r#"(?m)(^|[\s{,"])containers"?:|\Acontainers\z|^\s*"?kind"?: *"?Pod"?,?\s*$"#).is_match(text)
+}
 
 /// A pod spec inside a resource.
 pub struct Pod<'a> {

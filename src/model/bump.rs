@@ -1,7 +1,28 @@
 //! Whether a chart's version has risen enough for what changed. It is advice, and fails nothing.
 
-use super::{Bump, Change, ChartRecord, Class, Detail, Finding, Op, Report, Severity, VersionBump};
+use semver::Version;
+
+use super::{Bump, Change, ChartRecord, Class, Detail, Finding, Op, Report, Rule, Severity, VersionBump};
 use crate::support::parse_version;
+
+impl Bump {
+    fn between(old: &Version, new: &Version) -> Self {
+        match () {
+            () if new < old => Self::None,
+            // What leads up to a release may change in any way.
+            () if new.major > old.major || !old.pre.is_empty() && old != new => Self::Major,
+            () if new.minor > old.minor => Self::Minor,
+            () if new.patch > old.patch => Self::Patch,
+            () => Self::None,
+        }
+    }
+
+    /// Whether the step between two versions tells users that they may have to act.
+    pub fn announces_breaks(old: &str, new: &str) -> bool {
+        let Some((old, new)) = parse_version(old).zip(parse_version(new)) else { return false };
+        Self::between(&old, &new) >= if new.major == 0 { Self::Minor } else { Self::Major }
+    }
+}
 
 impl Report {
     /// `None` for a release, whose values may be the cause, and where the version is set only when publishing.
@@ -13,13 +34,7 @@ impl Report {
         if chart.deployed_by.is_some() || base.name != head.name || new < old || is_placeholder {
             return None;
         }
-        let made = match () {
-            // What leads up to a release may change in any way.
-            () if new.major > old.major || !old.pre.is_empty() && old != new => Bump::Major,
-            () if new.minor > old.minor => Bump::Minor,
-            () if new.patch > old.patch => Bump::Patch,
-            () => Bump::None,
-        };
+        let made = Bump::between(&old, &new);
         let (witnessed, plain): (Vec<_>, Vec<_>) =
             self.changes.iter().filter(|one| one.chart == chart.name).partition(|one| one.witness.is_some());
         let changes = plain.into_iter().chain(witnessed).filter_map(of_change);
@@ -39,13 +54,22 @@ impl Report {
 fn of_finding(finding: &Finding) -> Option<(Bump, String)> {
     let Finding { rule, resource, value, .. } = finding;
     let because = match rule.record().breaks {
-        _ if finding.preexisting => return None,
+        _ if finding.preexisting || finding.detail == Some(Detail::NewValue) => return None,
         _ if finding.detail == Some(Detail::HadEffect) => {
             format!("the value {} no longer has an effect", value.as_ref()?)
         }
         _ if finding.severity != Severity::Error => return None,
         Some(because) => because.replace("{}", resource),
-        None => finding.refuses.map(|_| "an upgrade with the old values fails".to_owned())?,
+        None if finding.refuses.is_some() => "an upgrade with the old values fails".to_owned(),
+        None => match rule {
+            Rule::Render => "values that worked no longer render".to_owned(),
+            Rule::Schema | Rule::Admission => format!("{resource} is refused with values that worked"),
+            Rule::BrokenReference | Rule::InvalidContent | Rule::NotApplied => {
+                format!("{resource} stops working")
+            }
+            Rule::LostWiring | Rule::Unproved => return Some((Bump::Minor, "pods may move".to_owned())),
+            _ => return None,
+        },
     };
     Some((Bump::Major, because))
 }

@@ -28,6 +28,8 @@ impl Report {
         self.schema = SCHEMA;
         self.cells.sort_by_key(|cell| cell.position);
         self.fold();
+        self.say_causes_once();
+        self.fold();
         self.settle_proofs();
         self.summary = self.counts();
         self.advise();

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::record::Circumstance;
 use super::{Change, Expressions, Rule, Severity, SourceLine, TemplateLine, Witness};
 use crate::manifest::Resource;
+use crate::support::some_of;
 
 /// What a finding is about, where its rule does not say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -15,6 +16,8 @@ pub enum Detail {
     HadEffect,
     /// The uncovered template makes pods.
     MakesPods,
+    /// It shows only under a value that the baseline does not have.
+    NewValue,
 }
 
 /// What those who already run a chart will find refused.
@@ -69,6 +72,12 @@ pub struct Finding {
     pub refuses: Option<Refused>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<Detail>,
+    /// For `missing-schema`: each API and kind that has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kinds: Vec<String>,
+    /// Set if another entry has the same cause: that entry's resource or value. This one is then a note, which only JSON has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub said_by: Option<String>,
     /// How the render differs from its snapshot, or what an upgrade may not change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
@@ -127,6 +136,8 @@ impl Finding {
             field: None,
             cluster: None,
             refuses: None,
+            kinds: Vec::new(),
+            said_by: None,
             changes: Vec::new(),
             expressions: None,
             file: None,
@@ -143,6 +154,16 @@ impl Finding {
     pub fn quoting(rule: Rule, text: impl Into<String>) -> Self {
         let finding = Self::new(rule, text);
         Self { cause: finding.message.clone(), ..finding }
+    }
+
+    pub fn missing_schemas(kinds: Vec<String>) -> Self {
+        let cure = if kinds.len() == 1 {
+            "it was not validated; name its CRD"
+        } else {
+            "they were not validated; name their CRDs"
+        };
+        let message = format!("no schema for {}, so {cure} with --crds", some_of(&kinds, 6));
+        Self { kinds, ..Self::new(Rule::MissingSchema, message) }
     }
 
     pub fn because(self, cause: impl ToString) -> Self {

@@ -1,6 +1,7 @@
 //! The result of a run as plain data: what the checks produce, and what the JSON report holds.
 
 mod bump;
+mod causes;
 mod change;
 mod conclude;
 mod coverage;

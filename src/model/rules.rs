@@ -109,6 +109,49 @@ rules! {
     /// Do as the message says.
     Admission: error(),
 
+    /// An image is no valid reference; `<nil>`, `<no value>` or `%!s(` is printed; or the YAML or JSON in a ConfigMap or a
+    /// Secret does not parse. Only what the baseline does not have counts.
+    ///
+    /// The server takes it, and then the pods do not start or the program refuses its configuration.
+    ///
+    /// ```diff
+    /// --- chart/templates/deployment.yaml
+    /// -              value: {{ .Values.greeting | quote }}
+    /// +              value: {{ printf "%s%s" .Values.greeting .Values.suffix | quote }}
+    /// ```
+    ///
+    /// Give the missing value a default, or mend the indentation.
+    InvalidContent: error().compares(),
+
+    /// An argument, or a flag in a script, had a value and has none.
+    ///
+    /// The program may refuse it, or take the next word for the value.
+    ///
+    /// ```diff
+    /// --- chart/templates/start.yaml
+    ///  {apiVersion: v1, kind: ConfigMap, metadata: {name: start}, data: {
+    /// -  start.sh: 'serve --host=example.com --port=80'}}
+    /// +  start.sh: 'serve --host={{ .Values.host }} --port=80'}}
+    /// ```
+    ///
+    /// Give it a value, or leave the flag out.
+    EmptyArgument: warning().compares(),
+
+    /// An image's version, or the chart's `appVersion`, goes down.
+    ///
+    /// An older program may not read what the newer one stored.
+    ///
+    /// ```diff
+    /// --- chart/templates/job.yaml
+    ///  {apiVersion: batch/v1, kind: CronJob, metadata: {name: a}, spec: {schedule: '@daily',
+    ///    jobTemplate: {spec: {template: {spec: {restartPolicy: Never,
+    /// -  containers: [{name: a, image: 'a:2.10.0'}] } } } } } }
+    /// +  containers: [{name: a, image: 'a:2.9.0'}] } } } } } }
+    /// ```
+    ///
+    /// Check that it is meant.
+    Downgrade: warning().compares(),
+
     /// An anti-affinity or a spread constraint selects no pod of the release.
     ///
     /// The pods are not kept apart.
@@ -237,7 +280,8 @@ rules! {
     /// Add a value for it.
     UnreachedWorkload: warning(),
 
-    /// A scheduling value is declared, and no template prints it.
+    /// A scheduling value is declared, and no template prints it; or a new general value is always outranked by a
+    /// component's default.
     ///
     /// Users set it, and nothing happens.
     ///
@@ -424,14 +468,14 @@ rules! {
     /// There is nothing to do.
     DeletedCase: note(),
 
-    /// A changed line never ran, in any cell or under any explored values.
+    /// The changed lines under a condition never ran, in any cell or under any explored values, and there is no proof.
     ///
-    /// What it does was not compared.
+    /// What they do was not compared.
     ///
     /// ```diff
     /// --- chart/templates/deployment.yaml
     /// +      {{- if lookup "v1" "Node" "" "a" }}
-    /// +      hostname: a
+    /// +      nodeName: a
     /// +      {{- end }}
     /// ```
     ///
@@ -481,7 +525,8 @@ rules! {
     /// Tell its users.
     DeletedChart: warning(),
 
-    /// The upgrade deletes or abandons a claim, a namespace, a CRD or the claims of a StatefulSet.
+    /// The upgrade deletes or abandons a claim, a namespace, a CRD or the claims of a StatefulSet, or mounts something else
+    /// where a claim was.
     ///
     /// The data in it is gone. Where helm keeps the resource, it is a warning.
     ///
@@ -494,6 +539,20 @@ rules! {
     ///
     /// Keep its name, or `accept` the loss.
     DataLoss: error().compares().guards_pods().risks(Risk::Data).breaks("the data of {} is lost"),
+
+    /// A LoadBalancer Service is renamed, or a custom resource moves to another API group.
+    ///
+    /// The upgrade deletes the old one. A Service's address goes with it, and so may what an operator made for a resource.
+    ///
+    /// ```diff
+    /// --- chart/templates/front.yaml
+    /// -{apiVersion: v1, kind: Service, metadata: {name: front},
+    /// +{apiVersion: v1, kind: Service, metadata: {name: public},
+    ///    spec: {type: LoadBalancer, selector: {app: hello}, ports: [{port: 80}]}}
+    /// ```
+    ///
+    /// Keep the name, or tell users how to move over.
+    ReplacedResource: warning().compares(),
 
     /// The upgrade makes a resource that is there already, and that helm does not own.
     ///
@@ -509,7 +568,7 @@ rules! {
     /// Undo it, or tell users to pass `--take-ownership`.
     Ownership: error().compares().breaks("the upgrade of {} is refused"),
 
-    /// A reference that held on the baseline now dangles, or a hook runs before what it needs.
+    /// A reference to an object, a key, a port or a mounted file newly dangles, or a hook runs before what it needs.
     ///
     /// Pods do not start, or requests fail.
     ///
@@ -570,7 +629,7 @@ rules! {
 
     /// The change is one that an upgrade does not apply.
     ///
-    /// Those who upgrade keep the old state.
+    /// Those who upgrade keep the old state. It is an error if they lose a resource that is now a hook only on install.
     ///
     /// ```diff
     /// --- chart/crds/thing.yaml
@@ -586,8 +645,8 @@ rules! {
 
     /// A value that users can set has no effect.
     ///
-    /// Helm accepts any key, so they lose the setting and are told nothing. It is an error while the head's
-    /// own values files set a value that had an effect.
+    /// Helm accepts any key, so they lose the setting and are told nothing. It is a warning for a value that never had an
+    /// effect, and if the chart's version is raised by a major step, unless the head's own values files still set it.
     ///
     /// ```diff
     /// --- chart/templates/deployment.yaml
@@ -598,8 +657,8 @@ rules! {
     /// +message: Hello
     /// ```
     ///
-    /// Read both, as in `.Values.greeting | default .Values.message`, or tell users.
-    IgnoredValue: warning().compares(),
+    /// Read both, as in `.Values.greeting | default .Values.message`, or raise the major version.
+    IgnoredValue: error().compares(),
 
     /// A release of Flux, Argo CD or helmfile has changed, and its chart cannot be had or does not render.
     ///

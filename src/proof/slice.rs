@@ -7,6 +7,7 @@ use super::compare::shapes::{Piece, pieces};
 use super::term::{Gather, Guard, Node, Op, Term, Terms};
 use super::words::{each_literal, names_scheduling, words};
 use super::yaml::{self, Document};
+use crate::manifest::pods::names_a_pod;
 use crate::manifest::{Bearing, FieldPath, Layout, POD_FIELDS, is_scheduling_word, is_string_map};
 use crate::template::runtime::value::MapType;
 
@@ -167,9 +168,7 @@ fn embedded_pods<'a>(terms: &Terms<'a>, body: Term) -> BTreeMap<Vec<&'a str>, Te
             terms.text(parts)
         };
         let (text, mut has_pod) = (terms.get(terms.get(body, path[0]), path[1]), false);
-        each_literal(terms, &[text], &mut |own| {
-            has_pod |= own.lines().any(|line| line.trim() == "containers:")
-        });
+        each_literal(terms, &[text], &mut |own| has_pod |= names_a_pod(own));
         if !has_pod {
             continue;
         }

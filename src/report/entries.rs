@@ -38,8 +38,9 @@ impl Entry<'_> {
 pub fn all(report: &Report) -> Vec<Entry<'_>> {
     let changes = report.changes.iter().filter(|change| change.class != Class::Version);
     let changes = changes.map(|change| of_change(report, change));
+    let findings = report.findings.iter().filter(|finding| finding.said_by.is_none());
     let mut entries: Vec<Entry> =
-        changes.chain(report.findings.iter().map(|finding| of_finding(report, finding))).collect();
+        changes.chain(findings.map(|finding| of_finding(report, finding))).collect();
     for chart in &report.charts {
         let all = report.changes.iter();
         let versions: Vec<&Change> =

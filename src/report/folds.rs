@@ -7,7 +7,7 @@ use indexmap::map::Entry;
 use serde_json::Value;
 
 use super::topics::{Topic, guards_pods, is_image};
-use crate::manifest::{FieldPath, Lenient, Step};
+use crate::manifest::{FieldPath, Lenient, Step, image};
 use crate::model::{Change, Class, Op};
 
 /// What the changes of a fold have in common.
@@ -124,21 +124,13 @@ fn loosely(change: &Change, renames: &HashSet<(&Value, &Value)>) -> Cause {
             Cause::Reference
         }
         _ if is_image(change, &path) => {
-            match [&change.before, &change.after].map(|one| image_parts(one.text())) {
+            match [&change.before, &change.after].map(|one| image::parts(one.text())) {
                 [(old, from), (new, to)] if old == new => Cause::Tag(from.to_owned(), to.to_owned()),
                 _ => exactly(change),
             }
         }
         _ => exactly(change),
     }
-}
-
-/// An image's repository, and its tag with any digest.
-pub fn image_parts(image: &str) -> (&str, &str) {
-    let name = image.split('@').next().unwrap_or_default().rfind('/').unwrap_or(0);
-    let (repository, tag) =
-        image.split_at(image[name..].find([':', '@']).map_or(image.len(), |at| name + at));
-    (repository, tag.strip_prefix(':').unwrap_or(tag))
 }
 
 /// The path as any kind of workload would have it, in any container.
@@ -151,17 +143,4 @@ fn general(path: &FieldPath) -> FieldPath {
         steps.splice(1..3, [Step::Any]);
     }
     FieldPath(steps)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_port_is_no_tag() {
-        assert_eq!(image_parts("host:5000/a/web:1.2"), ("host:5000/a/web", "1.2"));
-        assert_eq!(image_parts("host:5000/web"), ("host:5000/web", ""));
-        assert_eq!(image_parts("web:1@sha256:ab"), ("web", "1@sha256:ab"));
-        assert_eq!(image_parts("a/web@sha256:ab"), ("a/web", "@sha256:ab"));
-    }
 }

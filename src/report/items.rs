@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::folds::{Cause, Fold, image_parts};
+use super::folds::{Cause, Fold};
 use super::{commands, short, wording};
+use crate::manifest::image;
 use crate::model::{Change, Class, Expressions, Finding, Op, Report, Rule, Witness};
 use crate::support::{count, some_of};
 
@@ -104,7 +105,7 @@ impl<'a> Writer<'a> {
             }
             Cause::Tag(from, to) => {
                 let images = BTreeSet::from_iter(
-                    changes.iter().map(|one| image_parts(one.after.as_str().unwrap_or_default()).0),
+                    changes.iter().map(|one| image::parts(one.after.as_str().unwrap_or_default()).0),
                 );
                 lines.push(Line::Aside(format!("in {names}")));
                 format!(

@@ -8,6 +8,7 @@ use super::folds::{Fold, fold};
 use super::items::{Item, Line, Writer};
 use super::topics::Topic;
 use super::{assumptions, wording};
+use crate::manifest::pods::is_privilege;
 use crate::model::{Change, Finding, Gap, Report, Rule, Severity};
 use crate::support::{count, some_of};
 
@@ -83,7 +84,7 @@ pub fn of(report: &Report, detail: Detail) -> Outline<'_> {
             topics.entry(topic).or_default().0.push(change);
         }
     }
-    for finding in &report.findings {
+    for finding in report.findings.iter().filter(|one| one.said_by.is_none()) {
         topics.entry(Topic::of_finding(report, finding)).or_default().1.push(finding);
     }
     let [preexisting, versions] = [Topic::Preexisting, Topic::Version]
@@ -155,9 +156,10 @@ fn section<'a>(
     };
     let single = folds.iter().filter(|fold| !fold.is_summary()).count();
     if is_cut && single > OF_A_SECTION + 1 {
-        unshown.extend(
-            folds.drain(OF_A_SECTION..single).flat_map(|fold| fold.changes).map(|one| one.resource.as_str()),
-        );
+        let may_go =
+            |fold: &mut Fold| !fold.changes.iter().any(|one| is_privilege(one.kind(), &one.field().keys()));
+        let gone = folds.extract_if(OF_A_SECTION..single, may_go);
+        unshown.extend(gone.flat_map(|fold| fold.changes).map(|one| one.resource.as_str()));
     }
     items.extend(folds.into_iter().map(|fold| writer(detail == Detail::All).of_fold(fold)));
     let names = IndexSet::<_>::from_iter(unshown.iter().copied().filter(|name| !name.is_empty()));

@@ -1,6 +1,7 @@
 //! Sorts changes and findings by what is at risk.
 
 use crate::manifest::FieldPath;
+use crate::manifest::pods::is_privilege;
 use crate::model::{Change, Class, Finding, Op, Report, Risk, Severity};
 
 /// The sections of a report, in their order.
@@ -37,11 +38,7 @@ const ACCESS_KINDS: [&str; 14] = [
     "Role", "RoleBinding", "ServiceAccount", "Service", "NetworkPolicy", "Ingress", "Route", "Gateway", "SecurityPolicy",
     "SecurityContextConstraints", "WebhookConfiguration", "AdmissionPolicy", "AuthorizationPolicy", "Authentication",
 ];
-#[rustfmt::skip]
-const ACCESS_FIELDS: [&str; 9] = [
-    "securityContext", "serviceAccountName", "automountServiceAccountToken", "hostNetwork", "hostPID", "hostIPC",
-    "hostUsers", "hostPath", "ports",
-];
+
 /// What only holds the values of a release, whose own changes say what those do.
 const WRAPPERS: [&str; 3] = ["HelmRelease", "Application", "ApplicationSet"];
 
@@ -82,7 +79,10 @@ impl Topic {
             || kind == "Namespace" && change.op == Op::Removed
         {
             Self::Data
-        } else if ACCESS_KINDS.iter().any(|end| kind.ends_with(end)) || has(&ACCESS_FIELDS) {
+        } else if ACCESS_KINDS.iter().any(|end| kind.ends_with(end))
+            || has(&["hostPath", "ports"])
+            || is_privilege(kind, &keys)
+        {
             Self::Access
         } else if matches!(path.last_key(), "containers" | "initContainers") {
             Self::Workloads

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use tracing::debug;
 
 use crate::checks::{
-    Check, Decide, Installer, Renders, Validation, Validator, changes, claimed_apis, conflicts, deployed,
-    driver, duplicates, expectations, gaps, hazards, idle_selectors, immutable, lint, lookups, not_compared,
-    one_sided, placement, release_size, render_failures, snapshots, unstable, without_cluster,
+    Check, Decide, Installer, Renders, Validation, Validator, changes, claimed_apis, conflicts, contents,
+    deployed, driver, duplicates, expectations, gaps, hazards, idle_selectors, immutable, lint, lookups,
+    not_compared, one_sided, placement, release_size, render_failures, snapshots, unstable, without_cluster,
 };
 use crate::config::{Command, Matrix, Selection};
 use crate::findings::{Results, failure_finding};
@@ -21,8 +21,8 @@ use crate::support::Cache;
 use crate::template::ChangedLines;
 use crate::values::proving::{self, Proving};
 use crate::values::{
-    Reused, changed_lines, coverage, explore, ignored as ignored_values, needed, reused as reuse_values,
-    wiring,
+    Reused, changed_lines, coverage, explore, ignored as ignored_values, needed, repeated_keys,
+    reused as reuse_values, wiring,
 };
 
 /// What the rows of the table pick from, each handing its check only what that needs.
@@ -99,12 +99,13 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
         immutable::check(groups, &i.plan.releases.head, i.secrets)
     })),
     ("upgrade hazards", UPGRADING, Shape::Comparison(|i, groups| Ok(hazards::check(groups, i.installer)))),
+    ("contents", UPGRADING, Shape::Comparison(|_, groups| Ok(contents::check(groups)))),
     ("lookups", UPGRADING, Shape::Comparison(|i, groups| Ok(lookups::check(groups, i.installer)))),
     ("reused values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| {
         reuse_values::check(groups, renderer, &Reused::new(&i.plan.releases, &i.validation()?))
     }))),
     ("ignored values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| {
-        ignored_values::check(groups, renderer, &i.plan.releases, i.changed)
+        ignored_values::check(groups, renderer, i.plan, i.changed)
     }))),
     ("host and node ports", VALIDATING, Shape::Check(|_| Ok(Box::new(conflicts::ports)))),
     ("repeats in containers", VALIDATING, Shape::Check(|i| Ok(Box::new(conflicts::Repeats(i.installer))))),
@@ -139,9 +140,9 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
 
 /// The rows that a witness gets too, as if it were a cell. The others are about the chart or the matrix.
 #[rustfmt::skip]
-const FOR_WITNESSES: [&str; 11] = [
-    "immutable fields", "upgrade hazards", "lookups", "host and node ports", "repeats in containers", "release size",
-    "duplicates", "idle selectors", "validation", "expectations", "placement",
+const FOR_WITNESSES: [&str; 13] = [
+    "immutable fields", "upgrade hazards", "contents", "lookups", "host and node ports", "repeats in containers", "release size",
+    "unstable comparisons", "duplicates", "idle selectors", "validation", "expectations", "placement",
 ];
 
 impl<'a> Inputs<'a> {
@@ -187,8 +188,13 @@ impl<'a> Inputs<'a> {
         if is_gate {
             results.merge(proving.check()?);
         }
-        if results.on_lines.iter().any(|(finding, _)| finding.rule == Rule::Unproved) {
+        let has_doubts =
+            |results: &Results| results.on_lines.iter().any(|(finding, _)| finding.rule == Rule::Unproved);
+        if has_doubts(&results) {
             proving::drop_what_is_shown(&mut results, &proving::shown_in(groups, renderer)?);
+        }
+        if is_gate && !has_doubts(&results) {
+            results.on_lines.retain(|(finding, _)| finding.rule != Rule::UnexercisedChange);
         }
         Ok(results)
     }
@@ -254,6 +260,7 @@ pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Re
 
     deployed::revise(&mut all, groups, &inputs.plan.target, &inputs.plan.releases);
     ignored_values::say_once(&mut all.on_lines);
+    repeated_keys::name(&mut all, inputs.cells, &inputs.plan.releases, &renderer.runs.traces);
     if renderer.trust == Trust::Lost {
         let templates =
             renderer.disagreements().into_iter().map(|found| found.template).filter(|name| !name.is_empty());

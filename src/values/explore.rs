@@ -10,10 +10,12 @@ use rayon::prelude::*;
 use tracing::{debug, info};
 
 use super::budget::LEAST_INPUTS;
+use super::catalog::examples::ExampleValues;
 use super::changed_lines;
+use super::ignored::may_drop_values;
 use super::judge::confirm::confirm;
 use super::judge::witnesses::Proposed;
-use super::judge::{EveryRule, Judge, dropped, refused, starts, witnesses};
+use super::judge::{EveryRule, Judge, dropped, outranked, refused, starts, witnesses};
 use super::proving::Proving;
 use super::reused::Reused;
 use super::search::aim::Aim;
@@ -53,12 +55,12 @@ impl Explorer<'_> {
         };
         let Some(charts) = releases.both_charts().filter(differs) else { return Ok(Results::default()) };
         let (mut results, mut ran) = (Results::default(), changed_lines::ran(groups, &renderer.runs.traces));
-        if let Some(judge) = self.judge()? {
+        if let Some(judge) = self.judge(charts)? {
             let reused = Reused::new(releases, self.validation);
             let proposed = self.proposed(&judge, charts, &reused)?;
             ran.base.extend(&proposed.ran[0]);
             ran.head.extend(&proposed.ran[1]);
-            results = self.report(&judge, &proposed, &reused)?;
+            results = self.report(&judge, &proposed, charts.head, &reused)?;
         }
         if self.only_wires {
             return Ok(results);
@@ -66,15 +68,13 @@ impl Explorer<'_> {
         results.merge(changed_lines::count(changed, &ran));
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let was_tried = groups.iter().any(|group| group.first().compared().is_some());
-        for line in changed_lines::idle(changed, &ran).filter(|_| was_tried) {
-            let finding = unexercised::finding(line, programs.map(Arc::as_ref), &ran);
-            results.on_lines.push((finding, line.is_removed));
-        }
+        let idle = changed_lines::idle(changed, &ran).filter(|_| was_tried);
+        results.on_lines.extend(unexercised::findings(idle, programs.map(Arc::as_ref), &ran));
         Ok(results)
     }
 
     /// `None` if there is no cell to start from.
-    fn judge(&self) -> Result<Option<Judge<'_>>> {
+    fn judge(&self, charts: Pair<&Chart>) -> Result<Option<Judge<'_>>> {
         let Proving { changed, groups, renderer, .. } = *self.proving;
         let (cells, traced) = starts(groups, renderer);
         let Some(first) = traced.first() else { return Ok(None) };
@@ -82,6 +82,11 @@ impl Explorer<'_> {
         let edited = Edited::both(first.map(|side| &*side.program), changed);
         let mut space = Space::new(traced, edited, self.proving.examples());
         space.upgrades = renderer.upgrades;
+        if refused::have_other_schemas(charts)
+            || charts.base.parts[0].text("values.yaml") != charts.head.parts[0].text("values.yaml")
+        {
+            space.documented = ExampleValues::documented(charts.head);
+        }
         space.only_wires = self.only_wires;
         space.is_blind = renderer.trust == Trust::Lost || self.proving.has_other_post_renderer();
         Ok(Some(Judge {
@@ -98,7 +103,7 @@ impl Explorer<'_> {
     }
 
     /// Has helm render the proposal, and names what was left unconfirmed.
-    fn report(&self, judge: &Judge, proposed: &Proposed, reused: &Reused) -> Result<Results> {
+    fn report(&self, judge: &Judge, proposed: &Proposed, chart: &Chart, reused: &Reused) -> Result<Results> {
         for limit in &proposed.limits_reached {
             info!("the search of {} reached its limit of {limit}", self.proving.target.name);
         }
@@ -108,9 +113,11 @@ impl Explorer<'_> {
         for one in confirmed.collect::<Result<Vec<_>>>()? {
             results.merge(one);
         }
-        results.add(proposed.new_wires.clone(), &[]);
+        results.add(proposed.notices.clone(), &[]);
         if renderer.trust != Trust::Lost {
-            results.on_lines.extend(proposed.dropped.iter().map(|finding| (finding.clone(), true)));
+            let may_drop = may_drop_values(self.proving.target, self.proving.releases);
+            let dropped = dropped::confirm(judge, &proposed.dropped, chart, may_drop)?;
+            results.on_lines.extend(dropped.into_iter().map(|finding| (finding, true)));
             results
                 .gap_about("further values that the head may no longer read", proposed.more_dropped.clone());
         }
@@ -149,6 +156,9 @@ impl Explorer<'_> {
             || (!self.only_wires).then(|| dropped::find(judge, charts.head, self.proving.changed, &searches)),
         );
         (proposed.dropped, proposed.more_dropped) = dropped.unwrap_or_default();
+        if !self.only_wires {
+            proposed.notices.extend(outranked::find(judge));
+        }
         if refused::have_other_schemas(charts) {
             refused::propose(judge, charts).into_iter().for_each(|(input, key)| proposed.add(input, &key));
         }

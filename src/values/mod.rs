@@ -10,6 +10,7 @@ pub mod ignored;
 mod judge;
 pub mod needed;
 pub mod proving;
+pub mod repeated_keys;
 pub mod reused;
 mod search;
 pub mod wiring;

@@ -12,6 +12,7 @@ mod breaks;
 mod browser;
 mod ci;
 mod comparable;
+mod contents;
 mod dependencies;
 mod expect;
 mod explore;

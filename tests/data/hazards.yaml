@@ -95,7 +95,7 @@
   base: [""]
   harm: {lacks: ["CORE/serviceaccounts/a#/kind", ServiceAccount]}
   heads:
-    - {with: ["helm.sh/hook: pre-install"], finds: warning not-applied ServiceAccount/a}
+    - {with: ["helm.sh/hook: pre-install"], finds: error not-applied ServiceAccount/a}
     - {with: ["helm.sh/hook: 'pre-install,pre-upgrade'"], finds: warning not-applied ServiceAccount/a}
     - {with: ["helm.sh/hook: 'post-install,post-upgrade'"]}
 
@@ -349,6 +349,53 @@
   heads:
     - {with: ["type: NodePort, ports: [{port: 80}]"]}
     - {with: ["type: NodePort, ports: [{port: 80, nodePort: PORT, protocol: UDP}]"], finds: error admission Service/b}
+
+- files: {templates/a.yaml: &pod "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a, image: a, <A>}], <B>}}}}"}
+  base: ["volumeMounts: [{name: d, mountPath: /d, subPath: a}]", &own "volumes: [{name: d, persistentVolumeClaim: {claimName: own}}]"]
+  harm: {cites: "https://kubernetes.io/docs/concepts/storage/volumes/#using-subpath"}
+  heads:
+    - {with: ["volumeMounts: [{name: e, mountPath: /d/, subPath: a/}]", "volumes: [{name: e, persistentVolumeClaim: {claimName: own}}]"]}
+    - {with: ["volumeMounts: [{name: d, mountPath: /e, subPath: a}]", *own]}
+    - {with: ["volumeMounts: [{name: d, mountPath: /d, subPath: b}]", *own], finds: error data-loss Deployment/web}
+    - {with: ["volumeMounts: [{name: d, mountPath: /d, subPath: a}]", "volumes: [{name: d, emptyDir: {}}]"], finds: error data-loss Deployment/web}
+
+- files: {templates/a.yaml: *pod}
+  base: ["ports: [{name: http, containerPort: 80}]", ""]
+  harm: {cites: "https://kubernetes.io/docs/tasks/configure-pod-container/configure-liveness-readiness-startup-probes/#use-a-named-port"}
+  heads:
+    - {with: ["ports: [{name: http, containerPort: 80}], livenessProbe: {tcpSocket: {port: http}}", ""]}
+    - {with: ["ports: [{name: http, containerPort: 80}], livenessProbe: {tcpSocket: {port: web}}", ""], finds: error broken-reference Deployment/web}
+
+- files:
+    templates/a.yaml: *pod
+    templates/b.yaml: "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a.conf: a}}"
+  base: ["volumeMounts: [{name: c, mountPath: /c}]", &config "volumes: [{name: c, configMap: {name: c}}]"]
+  harm: {cites: "https://kubernetes.io/docs/concepts/storage/volumes/#configmap"}
+  heads:
+    - {with: ["volumeMounts: [{name: c, mountPath: /c}], args: [--from=/c/a.conf, /cache/b]", *config]}
+    - {with: ["volumeMounts: [{name: c, mountPath: /c}], args: [--from=/c/b.conf]", *config], finds: error broken-reference Deployment/web}
+    - with: ["volumeMounts: [{name: c, mountPath: /c}], args: [/c/a.conf]", "volumes: [{name: c, configMap: {name: c, items: [{key: a.conf, path: b}]}}]"]
+      finds: error broken-reference Deployment/web
+    - {with: ["env: [{name: A, valueFrom: {configMapKeyRef: {name: c, key: b}}}]", ""], finds: error broken-reference Deployment/web}
+
+- files:
+    templates/a.yaml: "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-weight: '-2'}}}"
+    templates/b.yaml: "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: <B>, annotations: {<A>}}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{kind: ServiceAccount, name: a}]}"
+    templates/c.yaml: "{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade}}, spec: {template: {spec: {serviceAccountName: a, restartPolicy: Never, containers: [{name: a, image: a}]}}}}"
+  base: ["helm.sh/hook: pre-upgrade, helm.sh/hook-weight: '-1'", a]
+  hangs: true
+  harm: {lacks: ["/apis/rbac.authorization.k8s.io/v1/namespaces/NAME/rolebindings/b#/kind", RoleBinding]}
+  heads:
+    - {with: ["helm.sh/hook: pre-upgrade, helm.sh/hook-weight: '-1'", b]}
+    - {with: ["helm.sh/hook: pre-upgrade, helm.sh/hook-weight: '1'", b], finds: error broken-reference Job/migrate}
+
+- files:
+    templates/a.yaml: "{apiVersion: v1, kind: Service, metadata: {name: <A>}, spec: {type: LoadBalancer, ports: [{port: <B>}]}}"
+  base: [front, "80"]
+  harm: {changes: "CORE/services/front#/metadata/uid"}
+  heads:
+    - {with: [front, "81"]}
+    - {with: [public, "80"], finds: warning replaced-resource Service/front}
 
 # FILL is that many thousand letters that do not compress.
 - files: {templates/a.yaml: *other, notes.txt: <A>}

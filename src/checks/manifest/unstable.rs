@@ -1,6 +1,7 @@
 //! Finds what varies between renders where it must not.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -12,7 +13,7 @@ use crate::manifest::{Bearing, FieldPath, Resource};
 use crate::model::{Circumstance, Class, Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource, is_masked};
 use crate::render::{RenderedGroup, Traced};
-use crate::support::Phases;
+use crate::support::{Pair, Phases};
 
 pub fn check(render: &MaskedRender) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -48,7 +49,12 @@ pub fn in_comparisons(groups: &[RenderedGroup]) -> Result<Results> {
             for difference in &compared.differences {
                 findings.extend(newly_varying(difference, traced.as_deref()));
             }
-            results.add(findings, &group.cells.ids());
+            let mut in_order = newly_unordered(Pair { base: &compared.base, head: &compared.head });
+            // Without the tracer, the baseline's renders may agree by luck.
+            in_order.retain(|one| {
+                traced.is_some() && findings.iter().all(|known| known.resource != one.resource)
+            });
+            results.add(findings.into_iter().chain(in_order), &group.cells.ids());
         }
     }
     Ok(results)
@@ -67,21 +73,47 @@ fn newly_varying(difference: &Difference, traced: Option<&Traced>) -> Vec<Findin
     if !is_new || head.is_hook() || looks_up || difference.class == Class::Scheduling {
         return Vec::new();
     }
-    let is_in_pod = |at: &FieldPath| {
-        head.pod().is_some_and(|pod| at.starts_with(&pod.path) || at.starts_with(&pod.metadata_path()))
+    let paths = if path.0.is_empty() {
+        head.varying.iter().filter(|at| is_in_pod(head, at)).collect()
+    } else {
+        vec![path]
     };
-    let paths =
-        if path.0.is_empty() { head.varying.iter().filter(|at| is_in_pod(at)).collect() } else { vec![path] };
-    let finding = |at: &FieldPath| {
-        let rolls = is_in_pod(at) || head.pod().is_some_and(|pod| pod.path.starts_with(at));
-        let effect = if rolls { "will roll the pods" } else { "will change it" };
-        let message = format!(
-            "`{}` now differs between renders of the same input, so every upgrade {effect}",
-            at.last_key()
-        );
-        Finding::new(Rule::Unstable, message).given(Circumstance::Tolerable).about(head).at(at)
+    paths.into_iter().map(|at| varies(head, at)).collect()
+}
+
+/// Where only the order newly varies. That is no change, since the baseline's is one of the head's.
+pub fn newly_unordered(renders: Pair<&MaskedRender>) -> Vec<Finding> {
+    let of_resource = |head: &Arc<MaskedResource>| {
+        let base = renders.base.resources.iter().find(|base| base.identity("") == head.identity(""))?;
+        let is_new = |at: &&FieldPath| {
+            let is_one_of_them = head.produced(at).any(|own| own == at.get(&base.body));
+            is_one_of_them
+                && base.varying.iter().all(|old| old.keys() != at.keys())
+                && head.layout().scheduling_field(at).is_none()
+        };
+        head.varying.iter().filter(is_new).max_by_key(|at| is_in_pod(head, at)).map(|at| varies(head, at))
     };
-    paths.into_iter().map(finding).collect()
+    renders
+        .head
+        .resources
+        .iter()
+        .filter(|head| !head.varying.is_empty() && !head.is_hook())
+        .filter_map(of_resource)
+        .collect()
+}
+
+fn is_in_pod(resource: &Resource, at: &FieldPath) -> bool {
+    resource.pod().is_some_and(|pod| at.starts_with(&pod.path) || at.starts_with(&pod.metadata_path()))
+}
+
+fn varies(resource: &Resource, at: &FieldPath) -> Finding {
+    let rolls = is_in_pod(resource, at) || resource.pod().is_some_and(|pod| pod.path.starts_with(at));
+    let effect = if rolls { "will roll the pods" } else { "will change it" };
+    let message = format!(
+        "`{}` now differs between renders of the same input, so every upgrade {effect}",
+        at.last_key()
+    );
+    Finding::new(Rule::Unstable, message).given(Circumstance::Tolerable).about(resource).at(at)
 }
 
 fn varying_scheduling_fields(resource: &MaskedResource) -> BTreeSet<FieldPath> {

@@ -6,14 +6,41 @@ use serde_json::Value;
 
 use crate::manifest::{FieldPath, Lenient, Nesting, parse_one};
 
-/// Each commented-out key that would be a child of a real one, or of the root, were the `#` removed.
-/// Deeper ones may be examples of anything, so they come with `false`.
-pub fn commented_keys(text: &str) -> Vec<(Vec<String>, bool)> {
+pub struct CommentedKey<'a> {
+    pub path: Vec<String>,
+    /// Whether it would be a child of a real key, or of the root, were the `#` removed. Deeper ones may be examples of anything.
+    pub is_direct: bool,
+    /// The text from its line on.
+    rest: &'a str,
+}
+
+impl CommentedKey<'_> {
+    /// What it would hold. Null if that is no YAML.
+    pub fn contents(&self) -> Value {
+        let mut lines = self
+            .rest
+            .lines()
+            .map_while(|line| Some(line.trim_start().strip_prefix('#')?.trim_start_matches('#')));
+        let first = lines.next().unwrap_or_default();
+        let indent = &first[..first.len() - first.trim_start().len()];
+        let is_inside = |line: &&str| {
+            line.strip_prefix(indent).is_some_and(|rest| rest.starts_with(' ') || rest.starts_with("- "))
+        };
+        let block = Vec::from_iter([first].into_iter().chain(lines.take_while(is_inside))).join("\n");
+        parse_one(&block).ok().and_then(|map| Some(map.entries().next()?.1.clone())).unwrap_or_default()
+    }
+}
+
+pub fn commented_keys(text: &str) -> Vec<CommentedKey<'_>> {
     // Each key, with whether it is commented out.
     let (mut open, mut real) = (Nesting::<(&str, bool)>::default(), Nesting::default());
     let mut found = Vec::new();
     let key_line = regex!(r"^( *)(#+( *))?(- )?([A-Za-z_][\w-]*):(\s.*)?$");
-    for parts in text.lines().filter_map(|line| key_line.captures(line)) {
+    let mut after = text;
+    for line in text.split_inclusive('\n') {
+        let from_here = after;
+        after = &after[line.len()..];
+        let Some(parts) = key_line.captures(line.trim_end()) else { continue };
         let text = |group: usize| parts.get(group).map_or("", |found| found.as_str());
         let (is_comment, key, rest) = (parts.get(2).is_some(), text(5), text(6).trim());
         let is_prose = is_comment
@@ -34,7 +61,11 @@ pub fn commented_keys(text: &str) -> Vec<(Vec<String>, bool)> {
             real.clone_from(&open);
         } else if open.open().all(|(key, _)| *key != "-") {
             let is_direct = open.open().rev().skip(1).all(|(_, is_comment)| !is_comment);
-            found.push((open.open().map(|(key, _)| (*key).to_owned()).collect(), is_direct));
+            found.push(CommentedKey {
+                path: open.open().map(|(key, _)| (*key).to_owned()).collect(),
+                is_direct,
+                rest: from_here,
+            });
         }
     }
     found
@@ -80,11 +111,12 @@ mod tests {
             1\n  b:\n    #four: []\n# five:\n  c:\n    - x: 1\n      # six: 1\n    # seven: 1\n";
         let found: Vec<_> = commented_keys(text)
             .into_iter()
-            .map(|(path, direct)| format!("{} {direct}", path.join(".")))
+            .map(|key| format!("{} {}", key.path.join("."), key.is_direct))
             .collect();
         assert_eq!(
             found,
             ["a.one true", "a.two true", "a.two.three false", "a.b.four true", "five true", "a.c.seven true"]
         );
+        assert_eq!(commented_keys(text)[1].contents(), serde_json::json!({"three": 1}));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::comments::commented_keys;
+use super::comments::{CommentedKey, commented_keys};
 use super::field;
 use super::schema::{ANY, each_part, expand};
 use crate::manifest::{FieldPath, Lenient, lookup};
@@ -24,7 +24,9 @@ impl Declared {
             path.last().is_none_or(|key| field::named_by(key).is_none())
         });
         for part in chart.parts.iter() {
-            for (path, is_direct) in commented_keys(&part.text("values.yaml").unwrap_or_default()) {
+            for CommentedKey { path, is_direct, .. } in
+                commented_keys(&part.text("values.yaml").unwrap_or_default())
+            {
                 let path = if path[0] == "global" { path } else { [&part.scope[..], &path].concat() };
                 // An example under `affinity: {}` often has the same indent as it.
                 let named = path.last().and_then(|key| field::named_by(key));

@@ -25,6 +25,13 @@ pub struct ExampleValues {
 
 impl ExampleValues {
     pub fn of(chart: &Chart, tree: &Tree) -> Self {
+        let (mut examples, tests) = (Self::documented(chart), suites::tests(chart, tree));
+        tests.iter().for_each(|test| examples.add_tree(&FieldPath::default(), &test.values));
+        Self { tests, ..examples }
+    }
+
+    /// Only what the schema and the comments show.
+    pub fn documented(chart: &Chart) -> Self {
         let mut examples = Self::default();
         each_part(chart, &mut |path, node| {
             let path = FieldPath::of(path);
@@ -45,14 +52,13 @@ impl ExampleValues {
                 examples.add(&path, &template);
                 examples.templates.push((path, template));
             }
-            let commented = commented_keys(&text).into_iter().filter(|(_, is_direct)| *is_direct);
-            examples
-                .described
-                .extend(commented.map(|(path, _)| FieldPath::of(part.scope.iter().chain(&path))));
+            for key in commented_keys(&text).into_iter().filter(|key| key.is_direct) {
+                let path = FieldPath::of(part.scope.iter().chain(&key.path));
+                examples.add_tree(&path, &key.contents());
+                examples.described.insert(path);
+            }
         }
-        let tests = suites::tests(chart, tree);
-        tests.iter().for_each(|test| examples.add_tree(&FieldPath::default(), &test.values));
-        Self { tests, ..examples }
+        examples
     }
 
     pub fn at(&self, path: &FieldPath) -> &[Value] {

@@ -64,6 +64,12 @@ impl<'a> KnownValues<'a> {
         None
     }
 
+    /// Whether several charts can read it.
+    pub fn is_shared(&self, path: &FieldPath) -> bool {
+        let is_global = path.keys().first() == Some(&"global");
+        self.chart.parts[1..].iter().any(|part| is_global || path.starts_with(&FieldPath::of(&part.scope)))
+    }
+
     fn may_be_read(&self, path: &FieldPath) -> bool {
         let (survey, program) = (self.traces.survey(self.chart), self.traces.program(self.chart));
         // That the baseline did read it is evidence, which a word somewhere in the chart does not outweigh.

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::effect::{Dropped, Trial, other_than};
-use crate::manifest::{FieldPath, walk};
+use super::effect::{Dropped, Loss, Trial, other_than};
+use crate::manifest::{FieldPath, each_node, walk};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::render::{PlannedCell, Renderer, Traced};
 use crate::support::{Memo, Pair, shown, suggestion};
@@ -24,6 +24,7 @@ pub struct Case<'a> {
     traced: &'a Traced,
     renderer: &'a Renderer<'a>,
     given: Value,
+    may_drop: bool,
     /// Each side with these values, in detail. The baseline may have none.
     detailed_base: OnceCell<Option<Traced>>,
     detailed_head: OnceCell<Traced>,
@@ -32,11 +33,12 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(planned: &'a PlannedCell, traced: &'a Traced, renderer: &'a Renderer) -> Self {
+    pub fn new(planned: &'a PlannedCell, traced: &'a Traced, renderer: &'a Renderer, may_drop: bool) -> Self {
         Self {
             planned,
             traced,
             renderer,
+            may_drop,
             given: traced.request.input.values.merged(),
             detailed_base: OnceCell::new(),
             detailed_head: OnceCell::new(),
@@ -74,22 +76,49 @@ impl<'a> Case<'a> {
 
     /// A finding if the key had an effect on the baseline.
     pub fn dropped(&self, key: &FieldPath, leaves: &[Leaf]) -> Result<Option<Finding>> {
-        let Some(base) = self.detailed_base.get_or_init(|| self.on_baseline()) else { return Ok(None) };
+        let Some(base) = self.baseline() else { return Ok(None) };
         let lost = trials(leaves).find_map(|trial| {
             let effect = trial.effect_on_readers(base)?;
-            self.is_idle(trial).then_some((trial, effect))
+            self.is_idle(trial).then_some((trial, Loss { effect, only_in: None }))
         });
-        let Some((trial, effect)) = lost else { return Ok(None) };
-        let sides = Pair { base, head: self.detailed_head.get_or_init(|| self.traced.detailed()) };
-        let Dropped { finding, new_name } = trial.describe_loss(sides, key, &effect);
+        lost.map(|(trial, loss)| self.of_loss(base, key, trial, &loss)).transpose()
+    }
+
+    /// The findings for values that one chart has stopped reading, while another goes on.
+    pub fn dropped_by_one_chart(&self, known: &KnownValues) -> Result<Vec<Finding>> {
+        let mut leaves = Vec::new();
+        each_node(&self.given, |path, value| {
+            let is_shared =
+                path.is_of_keys() && known.is_shared(path) && known.outermost_unread(path).is_none();
+            leaves.extend(other_than(value).filter(|_| is_shared).map(|other| (path.clone(), other)));
+        });
+        let of_leaf = |(path, value): &Leaf| {
+            let (base, trial) = (self.baseline()?, Trial { path, value });
+            Some(self.of_loss(base, path, trial, &trial.loss_in_one_chart(Pair { base, head: self.head() })?))
+        };
+        leaves.iter().filter_map(of_leaf).collect()
+    }
+
+    fn of_loss(&self, base: &Traced, key: &FieldPath, trial: Trial, loss: &Loss) -> Result<Finding> {
+        let sides = Pair { base, head: self.head() };
+        let Dropped { mut finding, new_name } = trial.describe_loss(sides, key, loss);
         // A file that has the new name too loses nothing.
-        if !self.is_own() || new_name.is_some_and(|name| name.get(&self.given).is_some()) {
-            return Ok(Some(finding));
+        if self.is_own() && new_name.is_none_or(|name| name.get(&self.given).is_none()) {
+            finding.message.insert_str(0, &format!("{} still sets it: ", self.giver(key)));
+        } else if self.may_drop {
+            return Ok(finding);
         }
         // This is an error, so helm renders the trial too, which checks the tracer.
         sides.try_map(|side| self.renderer.once(&trial.on(&side.request)))?;
-        let message = format!("{} still sets it: {}", self.giver(key), finding.message);
-        Ok(Some(Finding { message, ..finding.given(Circumstance::Demanded) }))
+        Ok(finding.given(Circumstance::Demanded))
+    }
+
+    fn head(&self) -> &Traced {
+        self.detailed_head.get_or_init(|| self.traced.detailed())
+    }
+
+    fn baseline(&self) -> Option<&Traced> {
+        self.detailed_base.get_or_init(|| self.on_baseline()).as_ref()
     }
 
     fn on_baseline(&self) -> Option<Traced> {
@@ -119,7 +148,7 @@ impl<'a> Case<'a> {
         );
         let pair = self.planned.pair.as_ref();
         let preexisting = pair.is_some_and(|pair| key.get(&pair.base.input.values.merged()).is_some());
-        let finding = Finding::new(Rule::IgnoredValue, message);
+        let finding = Finding::new(Rule::IgnoredValue, message).given(Circumstance::Tolerable);
         Some(Finding { value: Some(key.to_string()), preexisting, ..finding })
     }
 }
@@ -139,7 +168,21 @@ fn nearest(path: &FieldPath, known: &KnownValues) -> String {
         other.0.len() as isize
             - 2 * other.keys().iter().filter(|key| path.keys().contains(key)).count() as isize
     };
-    let namesakes = known.reads.paths().filter(|other| other.last_key() == path.last_key());
+    // It may have moved up or down, or have one key misspelled. A word such as `enabled` is no likeness by itself.
+    let own = Vec::from_iter(path.keys().into_iter().map(str::to_lowercase));
+    let is_kin = |other: &&FieldPath| {
+        let theirs = Vec::from_iter(other.keys().into_iter().map(str::to_lowercase));
+        let (short, long) = if own.len() < theirs.len() { (&own, &theirs) } else { (&theirs, &own) };
+        let is_misspelled = strsim::damerau_levenshtein(&own.join("."), &theirs.join(".")) <= 2;
+        let is_common = || {
+            known.reads.paths().filter(|one| one.last_key() == path.last_key()).count() > 1
+                || own.last().is_some_and(|key| key.starts_with("enable"))
+        };
+        is_misspelled
+            || short.iter().all(|key| long.contains(key)) && (short.len() > 1 || own.len() == 1)
+            || !is_common()
+    };
+    let namesakes = known.reads.paths().filter(|other| other.last_key() == path.last_key()).filter(is_kin);
     match namesakes.min_by_key(|other| remoteness(other)) {
         Some(other) if likely.is_empty() => format!("; did you mean `{other}`?"),
         _ if likely.is_empty() => "; remove it".into(),

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Nesting, values};
-use crate::model::{Detail, Finding, Rule};
+use crate::manifest::{FieldPath, Nesting, POD_FIELDS, values};
+use crate::model::{Circumstance, Detail, Finding, Rule};
 use crate::render::{Request, Traced, Varied};
 use crate::support::Pair;
 use crate::template::{Place, TemplateTrace, ValuePath};
@@ -17,8 +17,15 @@ const NEW_NAMES: usize = 5;
 /// The lines that come, with `true`, and those that go.
 pub type Effect = BTreeSet<(bool, String)>;
 
+/// What a value did, and no longer does.
+pub struct Loss {
+    pub effect: Effect,
+    /// The chart or subchart in which that is, if others still heed the value. It is how its templates' names begin.
+    pub only_in: Option<String>,
+}
+
 pub struct Dropped {
-    /// A warning at the baseline's line.
+    /// At the baseline's line. It is a warning until helm has confirmed it.
     pub finding: Finding,
     pub new_name: Option<FieldPath>,
 }
@@ -88,17 +95,49 @@ impl Trial<'_> {
     }
 
     /// Its effect on the baseline, if it has none on the head. The traces are detailed.
-    fn lost_effect(self, sides: Pair<&Traced>) -> Option<Effect> {
-        self.effect_on_readers(sides.base).filter(|_| self.changes_nothing(sides.head))
+    fn loss(self, sides: Pair<&Traced>) -> Option<Loss> {
+        let effect = self.effect_on_readers(sides.base)?;
+        if self.changes_nothing(sides.head) {
+            Some(Loss { effect, only_in: None })
+        } else {
+            self.loss_in_one_chart(sides)
+        }
+    }
+
+    /// The same for a chart that has stopped reading it, in a template that is still there.
+    pub fn loss_in_one_chart(self, sides: Pair<&Traced>) -> Option<Loss> {
+        let readers = sides.map(|side| {
+            let reading = side.manifests().filter(|one| self.read_in(one).is_some());
+            BTreeSet::from_iter(reading.map(|one| side.program.file(one.file).name.as_str()))
+        });
+        let is_there =
+            |name: &&&str| sides.head.template(name).is_some_and(|one| !one.text.trim().is_empty());
+        let former = BTreeSet::from_iter(readers.base.iter().filter(is_there).map(|name| chart_of(name)));
+        former.into_iter().filter(|chart| readers.head.iter().all(|name| chart_of(name) != *chart)).find_map(
+            |chart| {
+                let [inside, outside] = [true, false].map(|is_inside| {
+                    sides.map(|side| {
+                        self.effect(side, |file| {
+                            (chart_of(&side.program.file(file).name) == chart) == is_inside
+                        })
+                    })
+                });
+                let (effect, gained) = (inside.base?, &outside.head? - &outside.base?);
+                let has_moved =
+                    telling(&effect, adds_lines(&effect)).is_subset(&telling(&gained, adds_lines(&effect)));
+                (inside.head?.is_empty() && !has_moved)
+                    .then(|| Loss { effect, only_in: Some(chart.to_owned()) })
+            },
+        )
     }
 
     /// `None` unless it has lost its effect. `unread` is the part of its path that the head does not know.
     pub fn dropped(self, sides: Pair<&Traced>, unread: &FieldPath) -> Option<Finding> {
-        Some(self.describe_loss(sides, unread, &self.lost_effect(sides)?).finding)
+        Some(self.describe_loss(sides, unread, &self.loss(sides)?).finding)
     }
 
-    /// Says that it has lost `effect`, and what users can set instead. The traces are detailed.
-    pub fn describe_loss(self, sides: Pair<&Traced>, unread: &FieldPath, effect: &Effect) -> Dropped {
+    /// Says what it has lost, and what users can set instead. The traces are detailed.
+    pub fn describe_loss(self, sides: Pair<&Traced>, unread: &FieldPath, loss: &Loss) -> Dropped {
         let errors =
             |request: &Request| request.chart().map_or(0, |chart| chart.schema_errors(&request.input.values));
         let fate = if errors(&self.on(&sides.head.request)) > errors(&sides.head.request) {
@@ -106,36 +145,56 @@ impl Trial<'_> {
         } else {
             "loses the setting unawares"
         };
-        let new_name = self.new_name(sides, effect);
+        let new_name = self.new_name(sides, &loss.effect);
+        let within = loss.only_in.as_ref().map_or(String::new(), |chart| {
+            format!(" in the chart {}", chart.rsplit('/').next().unwrap_or(chart))
+        });
         let remedy = match &new_name {
             Some(name) if unread == self.path => format!("tell them to set `{name}`"),
             Some(name) => format!("tell them that `{}` is now `{name}`", self.path),
             None => "tell them".into(),
         };
         let message = format!(
-            "`{unread}` had an effect and now has none, so whoever sets it {fate}; \
+            "`{unread}` had an effect{within} and now has none, so whoever sets it {fate}; \
              go on reading it, or {remedy}"
         );
-        Dropped { finding: self.finding(sides.base, unread, message), new_name }
+        Dropped { finding: self.finding(sides.base, unread, loss, message), new_name }
     }
 
     /// A finding if it has lost its effect although the head still reads it.
     pub fn overruled(self, sides: Pair<&Traced>) -> Option<Finding> {
-        let effect = self.lost_effect(sides).filter(|_| !self.has_another_threshold(sides.head))?;
+        let loss = self
+            .loss(sides)
+            .or_else(|| self.swallowed(sides))
+            .filter(|_| !self.has_another_threshold(sides.head))?;
         // The head may now do by itself what the value asked for.
         let printed: HashSet<String> =
             sides.head.manifests().flat_map(|one| lines_in_place(&one.text)).collect();
-        let comes = adds_lines(&effect);
-        if telling(&effect, comes).iter().all(|line| printed.contains(line) == comes) {
+        let comes = adds_lines(&loss.effect);
+        if telling(&loss.effect, comes).iter().all(|line| printed.contains(line) == comes) {
             return None;
         }
         let Self { path, value } = self;
-        let setting = if value.is_boolean() { format!("{path}={value}") } else { path.to_string() };
+        let setting =
+            if value.is_boolean() || value == 0 { format!("{path}={value}") } else { path.to_string() };
         let message = format!(
             "`{setting}` had an effect and now has none, so whoever sets it loses the setting unawares; \
              heed it again, or tell them"
         );
-        Some(self.finding(sides.base, self.path, message))
+        Some(self.finding(sides.base, self.path, &loss, message))
+    }
+
+    /// The effect of a 0 or a `false`, if the head newly takes it for no value, and prints something else in its place.
+    fn swallowed(self, sides: Pair<&Traced>) -> Option<Loss> {
+        let is_empty = self.value == 0 || self.value == false;
+        let effects =
+            is_empty.then(|| sides.try_map(|side| self.effect(side, |_| true).ok_or(())).ok())??;
+        let of_none = sides.map(|side| Trial { value: &Value::Null, ..self }.effect(side, |_| true));
+        let is_lost = of_none.base.is_some_and(|none| none != effects.base) && of_none.head? == effects.head;
+        // To leave out `flag: false` is mostly to say the same.
+        let is_replaced = adds_lines(&effects.head) || self.value == 0;
+        let is_alike = telling(&effects.base, true).is_subset(&telling(&effects.head, true));
+        (is_lost && is_replaced && !is_alike).then_some(Loss { effect: effects.base, only_in: None })
     }
 
     /// Whether the head compares it by size, and does something on the other side of the limit.
@@ -153,15 +212,23 @@ impl Trial<'_> {
         })
     }
 
-    fn finding(self, baseline: &Traced, value: &FieldPath, message: String) -> Finding {
-        let place = baseline.manifests().find_map(|one| self.read_in(one));
+    fn finding(self, baseline: &Traced, value: &FieldPath, loss: &Loss, message: String) -> Finding {
+        let has_lost = |file| {
+            loss.only_in.as_ref().is_none_or(|chart| chart == chart_of(&baseline.program.file(file).name))
+        };
+        let place = baseline.manifests().filter(|one| has_lost(one.file)).find_map(|one| self.read_in(one));
+        let lines = telling(&loss.effect, adds_lines(&loss.effect));
+        let field =
+            POD_FIELDS.into_iter().find(|field| lines.iter().all(|line| line.contains(&format!("{field}:"))));
         let template = place.map_or(format!("{}/Chart.yaml", baseline.program.parts[0].prefix), |place| {
             baseline.program.file(place.file).name.clone()
         });
-        let finding = Finding::new(Rule::IgnoredValue, message).in_template(&template);
+        let finding =
+            Finding::new(Rule::IgnoredValue, message).given(Circumstance::Uncertain).in_template(&template);
         Finding {
             detail: Some(Detail::HadEffect),
             value: Some(value.to_string()),
+            field: field.map(str::to_owned),
             line: Some(place.map_or(1, |place| place.line as usize)),
             ..finding
         }
@@ -207,6 +274,10 @@ impl Trial<'_> {
             !own.is_empty() && own.intersection(&wanted).count() * 2 >= own.len().max(wanted.len())
         })
     }
+}
+
+fn chart_of(template: &str) -> &str {
+    template.rsplit_once("/templates/").map_or(template, |(chart, _)| chart)
 }
 
 fn adds_lines(effect: &Effect) -> bool {

@@ -15,11 +15,11 @@ use super::catalog::reads::Reads;
 use super::cells::newest_cells;
 use crate::findings::Results;
 use crate::manifest::Lenient;
-use crate::model::Finding;
-use crate::render::{CellGroup, PlannedCell, Renderer, Request, Traced, Trust};
+use crate::model::{Bump, Finding};
+use crate::render::{CellGroup, Plan, PlannedCell, Renderer, Request, Traced, Trust};
 use crate::sources::Chart;
 use crate::support::{Digest, cache, shown};
-use crate::targets::Releases;
+use crate::targets::{Releases, Target};
 use crate::template::ChangedLines;
 use case::Case;
 pub use effect::{Trial, other_than};
@@ -30,9 +30,10 @@ type Given<'a> = (&'a PlannedCell, Arc<Traced>);
 pub fn check(
     groups: &[CellGroup],
     renderer: &Renderer,
-    releases: &Releases,
+    Plan { target, releases, .. }: &Plan,
     changed: &ChangedLines,
 ) -> Result<Results> {
+    let may_drop = may_drop_values(target, releases);
     let mut results = Results::default();
     let cases = with_values(groups, renderer);
     let Some(chart) =
@@ -41,13 +42,13 @@ pub fn check(
         return Ok(results);
     };
     let cache = &renderer.runs.cache;
-    let key = cache_key(&cases, renderer)?;
+    let key = cache_key(&cases, renderer, may_drop)?;
     let findings: Vec<Finding> = match cache.get_json("the ignored values", key) {
         Some(findings) => findings,
         None => {
             let has_changed =
                 releases.both_charts().is_some_and(|charts| charts.base.digest != charts.head.digest);
-            let findings = find(&cases, renderer, chart, has_changed.then_some(changed))?;
+            let findings = find(&cases, renderer, chart, has_changed.then_some(changed), may_drop)?;
             if !renderer.should_lose_trust() {
                 cache.put(key, &serde_json::to_vec(&findings)?);
             }
@@ -56,6 +57,17 @@ pub fn check(
     };
     results.on_lines.extend(findings.into_iter().map(|finding| (finding, true)));
     Ok(results)
+}
+
+/// Whether a value may lose its effect with only a warning: the chart's version announces that, or the change is to a
+/// release, whose own values are all that count.
+pub fn may_drop_values(target: &Target, releases: &Releases) -> bool {
+    let versions =
+        releases.both_charts().map(|charts| charts.map(|chart| chart.parts[0].metadata["version"].printed()));
+    let is_release = target.part_of.is_some()
+        || releases.head.published.is_some()
+        || target.own_values.base.digest() != target.own_values.head.digest();
+    is_release || versions.is_some_and(|versions| Bump::announces_breaks(&versions.base, &versions.head))
 }
 
 /// The cases that set anything and that the head renders, each set of values once.
@@ -74,7 +86,7 @@ fn with_values<'a>(groups: &'a [CellGroup], renderer: &Renderer) -> Vec<Given<'a
     cases
 }
 
-fn cache_key(cases: &[Given], renderer: &Renderer) -> Result<Digest> {
+fn cache_key(cases: &[Given], renderer: &Renderer, may_drop: bool) -> Result<Digest> {
     let of_case = |(planned, traced): &Given| {
         let base = planned.pair.as_ref().map(|pair| pair.base.digest());
         let files = traced.request.input.values.files.iter().map(|file| shown(&file.path));
@@ -85,7 +97,10 @@ fn cache_key(cases: &[Given], renderer: &Renderer) -> Result<Digest> {
             Digest::of(files.chain([planned.cell.id.clone()])),
         ])
     };
-    let own = [Digest::of(["ignored values", &cache::build()]), renderer.runs.helm.installed()?.digest];
+    let own = [
+        Digest::of([format!("ignored values {} {may_drop}", cache::build())]),
+        renderer.runs.helm.installed()?.digest,
+    ];
     Ok(Digest::of(cases.iter().map(of_case).chain(own)))
 }
 
@@ -108,6 +123,7 @@ fn find(
     renderer: &Renderer,
     chart: &Chart,
     changed: Option<&ChangedLines>,
+    may_drop: bool,
 ) -> Result<Vec<Finding>> {
     let mut reads = Reads::default();
     // Detailed traces are large, so only what they read is kept.
@@ -120,10 +136,13 @@ fn find(
     let mut strays = BTreeMap::new();
     let mut findings = Vec::new();
     for (planned, traced) in cases {
-        let case = Case::new(planned, traced, renderer);
+        let case = Case::new(planned, traced, renderer, may_drop);
         let mut own = Vec::new();
         for (key, leaves) in still_known.iter().flat_map(|known| case.unread_keys(known)) {
             own.extend(case.dropped(&key, &leaves)?);
+        }
+        if let Some(known) = &still_known {
+            own.extend(case.dropped_by_one_chart(known)?);
         }
         if case.is_own() {
             for (key, leaves) in case.unread_keys(&known) {
@@ -149,7 +168,7 @@ mod tests {
         let about =
             |value: Option<&str>, finding| (Finding { value: value.map(str::to_owned), ..finding }, true);
         let mut findings = vec![
-            about(Some("a"), Finding::new(Rule::IgnoredValue, "silenced")),
+            about(Some("a"), Finding::new(Rule::IgnoredValue, "silenced").given(Circumstance::Uncertain)),
             about(Some("a"), Finding::new(Rule::IgnoredValue, "error").given(Circumstance::Demanded)),
             about(Some("b"), Finding::new(Rule::IgnoredValue, "another value")),
             about(None, Finding::new(Rule::UnexercisedChange, "no value")),

@@ -11,7 +11,7 @@ use super::effect::Effect;
 use super::observation::{Observation, about, field_of, key_at, key_of, refusal};
 use super::validity::is_invalid_at;
 
-use crate::checks::hazards;
+use crate::checks::{contents, hazards};
 use crate::diff::Difference;
 use crate::findings::What;
 use crate::manifest::{FieldPath, Reader};
@@ -124,6 +124,22 @@ impl Judge<'_> {
                 }
             }
             let Some(head) = head.filter(|_| input.plausibility() > Plausibility::Odd) else { continue };
+            let request = &self.starts[input.start].traced.head.request;
+            for error in contents::invalid(base.map(|base| &*base.source), &head.source, request) {
+                let path: FieldPath = error.path.parse().unwrap_or_default();
+                // What we made up may be no part of an image's name, nor have the fields that a new template reads.
+                let least = match base {
+                    _ if input.is_new() => Plausibility::Usual,
+                    Some(base) if path.get(&base.body).is_some() && path.last_key() != "image" => {
+                        Plausibility::GuessedShape
+                    }
+                    Some(base) if path.get(&base.body).is_some() => Plausibility::MadeUpWord,
+                    _ => Plausibility::Usual,
+                };
+                if input.plausibility() >= least && (input.is_new() || self.is_sound(input, renders.base)) {
+                    shown.push(newly_invalid(input, error, &path, head));
+                }
+            }
             for error in self.errors(input, head) {
                 let path: FieldPath = error.path.parse().unwrap_or_default();
                 // What we made up may be invalid in a field of its own, but it cannot change the type of one.
@@ -151,7 +167,7 @@ impl Judge<'_> {
             let resource =
                 all.find(|one| one.template == finding.template && one.label() == finding.resource)?;
             let path: FieldPath = finding.path.parse().unwrap_or_default();
-            Some(about(key_at(Topic::LostData, resource, &path.keys()), finding, resource))
+            Some(about(key_at(Topic::Loss, resource, &path.keys()), finding, resource))
         };
         hazards::losses(renders, self.installer).into_iter().filter_map(shown).collect()
     }

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::observation::{Observation, refusal};
 use super::{Judge, upgrades};
-use crate::findings::{Results, failure_finding};
-
+use crate::findings::{Results, What, failure_finding};
+use crate::model::{Circumstance, Detail};
 use crate::support::Pair;
 use crate::tools::Failure;
 use crate::values::search::input::Input;
@@ -57,7 +57,7 @@ pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Res
     let of_cell = LazyCell::new(|| judge.keys(&Input { start: input.start, ..Input::default() }, None));
     let is_missed = |shown: &Observation| {
         keys.is_empty()
-            && shown.key.topic != Topic::LostData
+            && shown.key.topic != Topic::Loss
             && shown.key.effect != EffectName::AsInSomeCell
             && judge.is_blind
             && !of_cell.contains(&shown.key)
@@ -65,6 +65,13 @@ pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Res
     let kept = shown.into_iter().filter(|shown| {
         keys.contains(&shown.key) || matches!(shown.key.topic, Topic::Hazard(_)) || is_missed(shown)
     });
-    results.explored = kept.map(|shown| judge.explored(input, shown.what)).collect();
+    for mut shown in kept {
+        let is_error = judge.breaks_as_documented(input, &shown);
+        if let (What::Finding(finding, _), true) = (&mut shown.what, shown.key.is_new) {
+            finding.detail = Some(Detail::NewValue);
+            finding.circumstances.extend(is_error.then_some(Circumstance::Demanded));
+        }
+        results.explored.push(judge.explored(input, shown.what));
+    }
     Ok(results)
 }

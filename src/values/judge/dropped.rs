@@ -2,12 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
+use std::mem::discriminant;
 use std::sync::Arc;
 
+use anyhow::Result;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Judge;
-use crate::manifest::{FieldPath, is_set};
+use crate::manifest::{FieldPath, Lenient, is_set};
 use crate::model::{Circumstance, Finding};
 use crate::render::Traced;
 use crate::sources::Chart;
@@ -21,36 +25,69 @@ use crate::values::search::input::{Input, Plausibility, Setting};
 use crate::values::search::space::both_render;
 use crate::values::search::variations::{Distance, Variations};
 
-/// The findings, and the keys that there was no room for.
+/// A value that the tracer shows to have lost its effect.
+#[derive(Serialize, Deserialize)]
+pub struct Lost {
+    finding: Finding,
+    /// The inputs without it and with it. There are none if it took contents that users may well not have.
+    inputs: Vec<Input>,
+}
+
+impl Lost {
+    fn new(finding: Finding, without: Input, setting: Option<Setting>) -> Self {
+        Self { finding, inputs: setting.map_or(Vec::new(), |setting| vec![without.with(setting), without]) }
+    }
+}
+
+/// The findings, of which the first few are errors once helm has rendered their inputs as the tracer did.
+pub fn confirm(judge: &Judge, all: &[Lost], chart: &Chart, may_drop: bool) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    let mut room = judge.budget.confirmed_losses.of(0..);
+    for Lost { finding, inputs } in all {
+        // What a chart gives its subchart is a values file like any other.
+        let path: FieldPath = finding.value.as_deref().unwrap_or_default().parse().unwrap_or_default();
+        let is_still_set = chart.parts[1..].iter().any(|part| path.starts_with(&FieldPath::of(&part.scope)))
+            && path.get(&chart.parts[0].values).is_some()
+            && finding.template.contains("/charts/");
+        let mut finding = finding.clone();
+        if is_still_set {
+            finding.message.insert_str(0, "the chart's values.yaml still sets it: ");
+        }
+        if (is_still_set || !may_drop) && !inputs.is_empty() && room.next().is_some() {
+            let rendered =
+                |input: &Input| judge.requests(input).try_map(|request| judge.renderer.once(request));
+            let renders = inputs.par_iter().map(rendered).collect::<Result<Vec<_>>>()?;
+            finding = finding
+                .given(renders.iter().all(|sides| sides.base.is_ok()).then_some(Circumstance::Demanded));
+        }
+        findings.push(finding);
+    }
+    Ok(findings)
+}
+
+/// What is lost, and the keys that there was no room for.
 pub fn find(
     judge: &Judge,
     chart: &Chart,
     changed: &ChangedLines,
     found: &[&Found],
-) -> (Vec<Finding>, Vec<String>) {
+) -> (Vec<Lost>, Vec<String>) {
     let finder = Finder { judge, traces: Memo::default() };
     let mut keys = unread(judge, chart, changed, found);
     let mut suspects = suspects(found);
-    suspects.retain(|(setting, _)| !keys.iter().any(|(key, _)| setting.path.starts_with(key)));
+    let is_read = |key: &FieldPath| found.iter().any(|found| found.read_by_head.has(key));
+    let is_unread = |path: &FieldPath| keys.iter().any(|(key, _)| path.starts_with(key) && !is_read(key));
+    suspects.retain(|(setting, _)| !is_unread(&setting.path));
     let more_keys = keys.split_off(judge.budget.dropped_keys.of(&keys).count());
     let more_suspects = suspects.split_off(judge.budget.overruled_values.of(&suspects).count());
     let mut left_out = Vec::from_iter(more_keys.iter().map(|(key, _)| key.to_string()));
     left_out.extend(more_suspects.iter().map(|(setting, _)| setting.path.to_string()));
-    let mut findings: Vec<Finding> =
+    let mut lost: Vec<Lost> =
         keys.into_par_iter().filter_map(|(key, inside)| finder.dropped(&key, inside)).collect();
-    findings
-        .par_extend(suspects.into_par_iter().filter_map(|(setting, input)| finder.overruled(setting, input)));
-    // What a chart gives its subchart is a values file like any other.
-    for finding in &mut findings {
-        let path: FieldPath = finding.value.as_deref().unwrap_or_default().parse().unwrap_or_default();
-        let is_subcharts = chart.parts[1..].iter().any(|part| path.starts_with(&FieldPath::of(&part.scope)));
-        if is_subcharts && path.get(&chart.parts[0].values).is_some() && finding.template.contains("/charts/")
-        {
-            finding.circumstances.push(Circumstance::Demanded);
-            finding.message.insert_str(0, "the chart's values.yaml still sets it: ");
-        }
-    }
-    (findings, left_out)
+    lost.par_extend(suspects.into_par_iter().filter_map(|(setting, input)| finder.overruled(setting, input)));
+    let mut said = HashSet::new();
+    lost.retain(|one| said.insert(one.finding.value.clone()));
+    (lost, left_out)
 }
 
 /// Values that the baseline read, each under an input.
@@ -73,9 +110,9 @@ fn unread(
         }
         reads.absorb(&found.read_by_head);
     }
-    sightings
-        .extend(suspects(found).into_iter().map(|(setting, input)| (setting.path.clone(), input.clone())));
-    sightings.retain(|(path, _)| !reads.has(path) && path.is_of_keys());
+    let suspects = suspects(found).into_iter().filter(|(setting, _)| !reads.has(&setting.path));
+    sightings.extend(suspects.map(|(setting, input)| (setting.path.clone(), input.clone())));
+    sightings.retain(|(path, _)| path.is_of_keys() && (!reads.has(path) || chart.parts.len() > 1));
     if sightings.is_empty() {
         return Vec::new();
     }
@@ -84,11 +121,19 @@ fn unread(
     let mut by_key: BTreeMap<FieldPath, Sightings> = BTreeMap::new();
     let known = KnownValues::new(chart, &judge.renderer.runs.traces, &reads, Some(changed));
     for (path, input) in sightings {
-        if let Some(key) = known.outermost_unread(&path) {
+        // One chart may have stopped reading what another still does.
+        let is_leaf =
+            || path.get(&judge.starts[0].values.base).is_none_or(|own| own.entries().next().is_none());
+        if let Some(key) = known
+            .outermost_unread(&path)
+            .or_else(|| (known.is_shared(&path) && is_leaf()).then(|| path.clone()))
+        {
             by_key.entry(key).or_default().push((path, input));
         }
     }
-    by_key.into_iter().collect()
+    let mut all = Vec::from_iter(by_key);
+    all.sort_by_key(|(key, _)| reads.has(key));
+    all
 }
 
 /// The settings under which the sides differ, with only switches beside them.
@@ -100,14 +145,16 @@ fn suspects<'a>(found: &[&'a Found]) -> Vec<(&'a Setting, &'a Input)> {
         for setting in &input.settings {
             let is_beside =
                 |other: &Setting| other.value.is_boolean() || setting.path.starts_with(&other.path);
-            if (is_set(&setting.value) || setting.value.is_boolean()) && input.settings.iter().all(is_beside)
+
+            if (is_set(&setting.value) || setting.value.is_boolean() || setting.value == 0)
+                && input.settings.iter().all(is_beside)
             {
-                all.entry((input.size(), &setting.path)).or_insert((setting, input));
+                all.entry((input.size(), &setting.path, is_set(&setting.value))).or_insert((setting, input));
             }
         }
     }
     let mut seen = HashSet::new();
-    all.into_values().filter(|(setting, _)| seen.insert(&setting.path)).collect()
+    all.into_values().filter(|(setting, _)| seen.insert((&setting.path, is_set(&setting.value)))).collect()
 }
 
 struct Finder<'a> {
@@ -123,7 +170,7 @@ impl Finder<'_> {
         both_render(&sides).then_some((input, sides))
     }
 
-    fn dropped(&self, key: &FieldPath, mut inside: Sightings) -> Option<Finding> {
+    fn dropped(&self, key: &FieldPath, mut inside: Sightings) -> Option<Lost> {
         inside.sort_by_key(|(path, input)| (input.size(), Reverse(path.0.len())));
         inside.dedup();
         self.judge.budget.values_in_a_key.of(inside).find_map(|(path, input)| {
@@ -142,13 +189,21 @@ impl Finder<'_> {
             let mut contents = Vec::from_iter(own.map(|one| (one.path, one.value)));
             contents.extend(other.filter(|other| !contents.contains(other)));
             let sides = sides.map(|side| side);
-            contents.iter().find_map(|(path, value)| Trial { path, value }.dropped(sides, key))
+            let mut settings = contents.into_iter().map(|(path, value)| Setting::usual(path, value));
+            settings.find_map(|setting| {
+                let is_allowed = self.judge.fits_schemas(&input.with(setting.clone()));
+                let finding = is_allowed
+                    .then(|| Trial { path: &setting.path, value: &setting.value }.dropped(sides, key))??;
+                Some(Lost::new(finding, input.clone(), Some(setting)))
+            })
         })
     }
 
     /// The head must still come to the value: where its component is now off, the diff says so.
-    fn overruled(&self, Setting { path, value, .. }: &Setting, input: &Input) -> Option<Finding> {
-        let (_, sides) = self.without(path, input.clone())?;
+    fn overruled(&self, setting: &Setting, input: &Input) -> Option<Lost> {
+        let Setting { path, value, .. } = setting;
+        let (without, sides) =
+            self.without(path, input.clone()).filter(|_| self.judge.fits_schemas(input))?;
         let wanted = if path.is_of_keys() { path.clone() } else { path.parent() };
         let is_read =
             sides.head.trace.logs().flat_map(|log| &log.reads).any(|read| read.path.starts_with(&wanted));
@@ -157,6 +212,17 @@ impl Finder<'_> {
         if !is_read || !apis.head.is_subset(&apis.base) {
             return None;
         }
-        Trial { path, value }.overruled(sides.map(|side| side))
+        // A 0 or a `false` counts where the default, or what the head falls back on, has that type.
+        let uses = sides.head.trace.logs().flat_map(|log| &log.uses).filter(|used| *used.path == *path);
+        let fallbacks =
+            uses.flat_map(|used| &used.literals).filter_map(|literal| literal.parse::<Value>().ok());
+        let mut usual =
+            path.get(&self.judge.starts[input.start].values.base).cloned().into_iter().chain(fallbacks);
+        if !is_set(value) && !usual.any(|own| discriminant(&own) == discriminant(value)) {
+            return None;
+        }
+        let is_likely = setting.plausibility >= Plausibility::MadeUpWord || !is_set(value);
+        let finding = Trial { path, value }.overruled(sides.map(|side| side))?;
+        Some(Lost::new(finding, without, is_likely.then(|| setting.clone())))
     }
 }

@@ -2,11 +2,13 @@
 
 pub mod compare;
 pub mod confirm;
+mod documented;
 pub mod dropped;
 pub mod effect;
 pub mod new_values;
 pub mod observation;
 pub mod observe;
+pub mod outranked;
 pub mod refused;
 pub mod shrink;
 mod switches;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::diff::Difference;
 use crate::findings::What;
-use crate::manifest::{FieldPath, Resource, is_string_map};
+use crate::manifest::{FieldPath, POD_FIELDS, Resource, is_string_map};
 use crate::model::{Circumstance, Class, Finding, Op, Rule};
 use crate::noise::MaskedResource;
 use crate::template::without_chart;
@@ -21,7 +21,7 @@ impl Observation {
     /// Whether it may be an upgrade hazard. A change to how pods are placed or run is none, except in
     /// a resource that runs once, whose pod cannot be updated.
     pub fn may_harm(&self) -> bool {
-        let What::Change(difference) = &self.what else { return self.key.topic == Topic::LostData };
+        let What::Change(difference) = &self.what else { return self.key.topic == Topic::Loss };
         let (resource, keys) = (difference.resource(), difference.edit.path.keys());
         let is_fixed = !resource.is_hook() && resource.runs_once();
         let is_how_it_runs = |key: &&str| {
@@ -65,7 +65,10 @@ pub fn key_at(topic: Topic, resource: &Resource, field: &[&str]) -> Key {
 }
 
 pub fn key_of(difference: &Difference) -> Key {
-    key_at(Topic::Change(difference.class), difference.resource(), &field_of(difference).keys())
+    let inner = difference.inner.as_ref().filter(|_| difference.class == Class::Scheduling);
+    let (field, inner) = (field_of(difference), inner.map(|inner| inner.path.keys()).unwrap_or_default());
+    let end = inner.iter().position(|key| POD_FIELDS.contains(key)).map_or(inner.len(), |at| at + 1);
+    key_at(Topic::Change(difference.class), difference.resource(), &[&field.keys(), &inner[..end]].concat())
 }
 
 /// The path as far as its keys are Kubernetes' own, and for scheduling as far as the field.

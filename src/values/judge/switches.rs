@@ -1,4 +1,4 @@
-//! Turns a chart's optional templates on.
+//! Turns a chart's optional parts on and off.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use crate::manifest::FieldPath;
 use crate::render::Varied;
 
 use crate::values::search::input::{Input, Setting};
-use crate::values::search::space::both_render;
+use crate::values::search::space::{Scope, both_render, in_scope};
 
 /// The input with the baseline's switches turned on: those in templates that print nothing, or are named.
 pub fn switched_on(judge: &Judge, mut input: Input, is_named: &dyn Fn(&str) -> bool) -> Input {
@@ -29,6 +29,17 @@ pub fn switched_on(judge: &Judge, mut input: Input, is_named: &dyn Fn(&str) -> b
         input = with_most_of(judge, input.clone(), &Vec::from_iter(switches));
     }
     input
+}
+
+/// The input with each switch turned off that the baseline's templates in the scope read.
+pub fn each_switched_off(judge: &Judge, input: &Input, scope: Scope) -> Vec<Input> {
+    let (baseline, values) =
+        (judge.run_side(input, false, scope, true), &judge.starts[input.start].values.base);
+    let reads = in_scope(scope, &baseline).flat_map(|one| &one.log.reads).map(|read| &*read.path);
+    let switches = BTreeSet::from_iter(
+        reads.filter(|path| path.is_of_keys() && path.get(values).is_some_and(|value| value == true)),
+    );
+    switches.into_iter().map(|path| input.with(Setting::usual(path.clone(), false.into()))).collect()
 }
 
 /// The input with those of the switches that both sides can render.

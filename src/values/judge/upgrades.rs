@@ -10,8 +10,8 @@ use rayon::prelude::*;
 
 use super::Judge;
 use super::observation::{Observation, about, key_at};
-use super::switches::switched_on;
-use crate::checks::{Revisions, conflicts, hazards, lookups};
+use super::switches::{each_switched_off, switched_on};
+use crate::checks::{Revisions, conflicts, hazards, lookups, unstable};
 use crate::manifest::{FieldPath, Reader};
 use crate::model::{Finding, Rule, Severity};
 use crate::noise::{MaskedRender, MaskedResource};
@@ -23,11 +23,13 @@ use crate::values::search::contents::WORD;
 use crate::values::search::found::Found;
 use crate::values::search::input::{Input, Setting};
 use crate::values::search::key::{Key, Topic};
+use crate::values::search::observer::Observer;
 use crate::values::search::space::both_render;
 
 /// The keys of hazards that no cell shows, each with its witness. Past the limit they have none.
 pub fn propose(judge: &Judge, found: &[(&Aim, Found)]) -> Vec<(Key, Option<Input>)> {
-    let mut inputs = Vec::from_iter(judge.budget.inputs_for_hazards.of(most_urgent(found)));
+    let inputs = without_probed_ports(judge, found).into_iter().chain(most_urgent(found));
+    let mut inputs = Vec::from_iter(judge.budget.inputs_for_hazards.of(inputs));
     let Some(first) = inputs.first() else { return Vec::new() };
     let edited = found.iter().filter(|(aim, _)| aim.is_edited).flat_map(|(aim, _)| &aim.templates);
     let optional = switched_on(judge, first.clone(), &|_| false);
@@ -66,14 +68,29 @@ fn most_urgent(found: &[(&Aim, Found)]) -> Vec<Input> {
     let mut inputs: Vec<(bool, &Input)> = Vec::new();
     for (_, found) in found {
         let telling = found.candidates.iter().filter(|(key, _)| found.may_harm.contains(*key));
-        inputs.extend(telling.map(|(key, inputs)| (key.topic != Topic::LostData, &inputs[0].input)));
-        inputs.extend(found.looking_up.iter().map(|input| (false, input)));
+        let telling = telling.map(|(key, inputs)| (key.topic != Topic::Loss, &inputs[0].input));
+        inputs.extend(telling.filter(|(_, input)| input.users_may_have()));
+        inputs.extend(
+            found.unseen.iter().filter(|input| input.namespace.is_none()).map(|input| (false, input)),
+        );
     }
-    inputs.retain(|(_, input)| input.users_may_have());
     inputs.sort_by_key(|(is_less_urgent, input)| (*is_less_urgent, input.size()));
     let mut seen = HashSet::new();
     let installs = inputs.into_iter().map(|(_, input)| Input { is_upgrade: false, ..input.clone() });
     installs.filter(|input| seen.insert(input.digest())).collect()
+}
+
+/// A changed probe may name a port that a switch far from it takes away.
+fn without_probed_ports(judge: &Judge, found: &[(&Aim, Found)]) -> Vec<Input> {
+    let of_aim = |(aim, found): &(&Aim, Found)| {
+        let (_, probed) = found
+            .candidates
+            .iter()
+            .find(|(key, _)| !key.is_new && key.field.iter().any(|key| key.ends_with("Probe")))?;
+        let loses = |input: &Input| judge.keys(input, Some(aim)).iter().any(|key| key.topic == Topic::Loss);
+        each_switched_off(judge, &probed[0].input, Some(aim)).into_iter().find(loses)
+    };
+    found.iter().filter_map(of_aim).collect()
 }
 
 /// Nearly every chart names its resources after this value, but not all of them.
@@ -119,8 +136,12 @@ fn as_a_cell(judge: &Judge, input: &Input) -> Result<Vec<Observation>> {
     let Some(compared) = group.compared() else { return Ok(Vec::new()) };
     let mut findings = (judge.every_rule)(&group, input.has_marks())?;
     // Whether a manifest is valid has been judged already, by how likely the input is.
-    let is_validity =
-        |rule| matches!(rule, Rule::Schema | Rule::Admission | Rule::MissingSchema | Rule::DuplicateKey);
+    let is_validity = |rule| {
+        matches!(
+            rule,
+            Rule::Schema | Rule::Admission | Rule::MissingSchema | Rule::DuplicateKey | Rule::InvalidContent
+        )
+    };
     findings.retain(|one| !one.preexisting && one.own_severity() != Severity::Note && !is_validity(one.rule));
     Ok(as_shown(judge, input, compared.map(|one| Pair { base: &one.base, head: &one.head }), findings))
 }
@@ -138,6 +159,7 @@ fn hazards_in(
     let upgraded = sides.head.upgrade.unwrap_or(install.head);
     findings.extend(judge.updates.refused(&revisions, install.base, upgraded, request.version.minor()));
     findings.extend(lookups::between(install, traced, installer));
+    findings.extend(unstable::newly_unordered(install));
     let Pair { base, head } = install.map(|render| conflicts_in(judge, render));
     findings.extend(head.into_iter().filter(|one| !base.iter().any(|known| one.recurs_as(known))));
     as_shown(judge, input, renders, findings)

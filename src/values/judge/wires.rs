@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Judge;
 use super::observation::{Observation, about, field_of, key_at};
 use crate::diff::Difference;
-use crate::manifest::{FieldPath, Lenient, Resource, is_set};
+use crate::manifest::{FieldPath, Lenient, Resource, Step, is_set};
 use crate::model::{Class, Finding, Op, Rule};
 use crate::noise::{MaskedRender, MaskedResource, decoded};
 use crate::render::Varied;
@@ -20,12 +20,16 @@ use crate::values::search::key::Topic;
 impl Judge<'_> {
     /// `Some` if all that the difference does is to fill an unset field with values that are meant for it.
     pub fn new_wires(&self, input: &Input, difference: &Difference) -> Option<Vec<Observation>> {
-        let (head, after) = (difference.head.as_ref()?, difference.edit.after.as_ref()?);
-        if difference.class != Class::Scheduling || difference.edit.op != Op::Added && !input.is_new() {
+        let edit = difference.inner.as_ref().unwrap_or(&difference.edit);
+        let (head, after) = (difference.head.as_ref()?, edit.after.as_ref()?);
+        if difference.class != Class::Scheduling || edit.op != Op::Added && !input.is_new() {
             return None;
         }
-        let field = field_of(difference);
-        let was_set = difference.base.as_ref().and_then(|base| field.get(&base.body)).is_some_and(is_set);
+        let field = if difference.inner.is_some() { difference.path() } else { field_of(difference) };
+        let was_set = match difference.inner {
+            Some(_) => named_by(field.last_key()).is_none() || !matches!(field.0.last(), Some(Step::Key(_))),
+            None => difference.base.as_ref().and_then(|base| field.get(&base.body)).is_some_and(is_set),
+        };
         let has_arrived = |setting: &&Setting| {
             setting.is_new == input.is_new()
                 && (holds(after, setting) || holds(&difference.edit.path.last_key().into(), setting))
@@ -133,8 +137,10 @@ impl Judge<'_> {
     ) -> Option<Observation> {
         let (head, before) = (difference.head.as_ref()?, difference.edit.before.as_ref()?);
         let (path, field) = (&difference.edit.path, field_of(difference));
-        let is_in_field = self.only_wires && difference.class == Class::Scheduling;
-        let is_in_text = difference.class == Class::Other && !path.is_label_or_annotation();
+        let is_in_field =
+            self.only_wires && difference.class == Class::Scheduling && difference.inner.is_none();
+        let is_in_text =
+            difference.inner.is_some() || difference.class == Class::Other && !path.is_label_or_annotation();
         let is_lost = |setting: &&Setting| {
             let count = |render: &MaskedRender| render.all().filter(|one| holds(&one.body, setting)).count();
             let old_field = difference.base.as_ref().and_then(|base| field.get(&base.body));

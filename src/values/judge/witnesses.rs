@@ -7,9 +7,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::compare::effect_on_field;
+use super::dropped::Lost;
 use super::effect::Effect;
 use super::{Judge, upgrades};
 use crate::findings::What;
+use crate::manifest::pods::is_privilege;
 use crate::model::{Class, Finding};
 use crate::render::Varied;
 use crate::support::Digest;
@@ -33,10 +35,10 @@ pub struct Proposed {
     /// Upgrade hazards past the limit, or under values that a schema refuses.
     pub unconfirmed_hazards: BTreeSet<Key>,
     /// The values that had an effect and have none, and those that were not looked into.
-    pub dropped: Vec<Finding>,
+    pub dropped: Vec<Lost>,
     pub more_dropped: Vec<String>,
-    /// They fail no run, so the tracer's word is enough for them.
-    pub new_wires: Vec<Finding>,
+    /// New wires, and new values that are outranked. They fail no run, so the tracer's word is enough for them.
+    pub notices: Vec<Finding>,
     /// An input under which the head fails with the baseline's defaults, although no cell does.
     pub breaks_reuse: Option<Input>,
     pub limits_reached: Vec<String>,
@@ -61,7 +63,7 @@ pub fn propose(judge: &Judge, found: &[(&Aim, Found)], known: &HashSet<Key>, gat
             .shown(input, &judge.run(input, scope, false), scope)
             .into_iter()
             .filter(|one| one.key == *key);
-        proposed.new_wires.extend(
+        proposed.notices.extend(
             shown.filter_map(|one| if let What::Finding(note, _) = one.what { Some(*note) } else { None }),
         );
     }
@@ -137,7 +139,7 @@ fn candidates<'a>(found: &'a [(&Aim, Found)], known: &HashSet<Key>) -> BTreeMap<
     for (aim, found) in found {
         for (key, inputs) in &found.candidates {
             if known.contains(&key.as_old())
-                || key.topic == Topic::LostData
+                || key.topic == Topic::Loss
                 || key.effect == EffectName::AsInSomeCell
             {
                 continue;
@@ -180,13 +182,26 @@ impl Proposed {
         let order = [Class::Workload, Class::Capacity, Class::Other].map(Topic::Change);
         harmless.sort_by_key(|(key, inputs)| {
             let rank = order.iter().position(|topic| key.topic == *topic).unwrap_or(order.len());
-            ((!key.is_new).then_some(rank), inputs[0].0.size())
+            (
+                (!key.is_new).then_some(rank),
+                key.is_new && inputs[0].0.plausibility() < Plausibility::Usual,
+                inputs[0].0.size(),
+            )
         });
         let mut shown: HashSet<(Key, Digest)> = HashSet::new();
         let (mut warnings, mut others) =
             (judge.budget.witnesses_of_warnings.of(0..), judge.budget.witnesses_of_others.of(0..));
+        let mut privileges = judge.budget.witnesses_of_privileges.of(0..);
         for (key, inputs) in harmless {
-            let room = if key.is_new { &mut warnings } else { &mut others };
+            let room = match key.topic {
+                _ if key.is_new => &mut warnings,
+                Topic::Change(_)
+                    if is_privilege(&key.kind, &Vec::from_iter(key.field.iter().map(String::as_str))) =>
+                {
+                    &mut privileges
+                }
+                _ => &mut others,
+            };
             let smallest = inputs[0].0;
             let serves = |input: &&Input| {
                 shown.contains(&(key.clone(), input.digest()))

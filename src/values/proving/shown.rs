@@ -34,7 +34,7 @@ fn is_about(doubt: &Finding, report: &Report, resource: &str, template: &str) ->
 fn shows(difference: &Difference, doubt: &Finding, report: &Report) -> bool {
     let path = doubt.path.parse::<FieldPath>().unwrap_or_default();
     let is_in_field =
-        path.keys().into_iter().zip(difference.edit.path.keys()).all(|(own, theirs)| own == theirs);
+        path.keys().into_iter().zip(difference.path().keys()).all(|(own, theirs)| own == theirs);
     let is_here = difference
         .base
         .iter()

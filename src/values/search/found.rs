@@ -1,5 +1,6 @@
 //! Keeps what the search of one target comes across.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -15,9 +16,9 @@ use super::observer::Observer;
 use super::space::{Space, both_render, in_scope};
 use crate::manifest::Lenient;
 use crate::model::Class;
-use crate::render::Traced;
+use crate::render::{Traced, Varied};
 use crate::support::{Pair, hash};
-use crate::template::ValuePath;
+use crate::template::{Depends, ValuePath};
 use crate::values::catalog::reads::Reads;
 
 /// An input that may become a witness.
@@ -39,8 +40,8 @@ pub struct Found {
     pub read_by_head: Reads,
     /// The keys of the candidates that may be upgrade hazards.
     pub may_harm: HashSet<Key>,
-    /// Inputs under which a changed line calls `lookup`, each for other objects. No render shows the effect.
-    pub looking_up: Vec<Input>,
+    /// Inputs whose effect no single render shows: a changed line calls `lookup`, or only the head's order can vary.
+    pub unseen: Vec<Input>,
 }
 
 pub struct Recorder<'a> {
@@ -89,7 +90,7 @@ impl<'a> Recorder<'a> {
                 }
             }
         }
-        self.note_lookups(input, traced);
+        self.note_unseen(input, traced);
         if is_progress {
             self.note_reads(input, traced);
         }
@@ -144,7 +145,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn note_lookups(&mut self, input: &Input, traced: &Pair<Traced>) {
+    fn note_unseen(&mut self, input: &Input, traced: &Pair<Traced>) {
         let asked = |side: &Traced, edited: &Edited| {
             let lookups = side.trace.logs().flat_map(|log| &log.lookups);
             let near = lookups.filter(|(place, _)| edited.is_near(place));
@@ -152,12 +153,30 @@ impl<'a> Recorder<'a> {
         };
         let edited = &self.space.edited;
         let asked = Pair { base: asked(&traced.base, &edited.base), head: asked(&traced.head, &edited.head) };
-        if asked.any(|all| !all.is_empty())
+        let varies = |side: &Traced| {
+            let unordered = Vec::from_iter(
+                in_scope(Some(self.aim), side).filter(|one| one.depends.contains(Depends::ORDER)),
+            );
+            let only = |file| unordered.iter().any(|one| one.file == file);
+            let again = LazyCell::new(|| {
+                side.varied(Varied { only: Some(&only), seed: 1, ..Varied::default() }).trace
+            });
+            unordered.iter().any(|one| {
+                !one.depends.intersects(Depends::CHANCE | Depends::CLOCK)
+                    && again.template(one.file).is_some_and(|other| other.text != one.text)
+            })
+        };
+        let has_entries = self.aim.terms.has_places
+            && input
+                .settings
+                .iter()
+                .any(|one| one.value.entries().count() > 1 && has(&self.aim.terms.changed, &one.path));
+        if (asked.any(|all| !all.is_empty()) || has_entries && varies(&traced.head) && !varies(&traced.base))
             && !input.is_new()
-            && self.found.looking_up.len() < self.space.budget.spares.most
+            && self.found.unseen.len() < self.space.budget.spares.most
             && self.seen.insert(hash(&asked))
         {
-            self.found.looking_up.push(input.clone());
+            self.found.unseen.push(input.clone());
         }
     }
 

@@ -21,7 +21,7 @@ pub struct Key {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Topic {
     /// It only leads the search, and is reported as a hazard once the whole chart shows it.
-    LostData,
+    Loss,
     Hazard(Rule),
     /// A new value works only while something unrelated is set.
     IdleValue,

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
+use regex::regex;
 use serde_json::Value;
 
 use super::aim::Aim;
 use super::contents::Subject;
 use super::edited::Edited;
 use super::facts::Facts;
-use super::input::{Input, Setting};
+use super::input::{Input, Plausibility, Setting};
 use crate::manifest::FieldPath;
 use crate::proof::{Survey, survey};
 use crate::render::{Request, Traced, Varied};
@@ -30,6 +31,8 @@ pub struct Space {
     pub starts: Vec<Start>,
     pub edited: Pair<Edited>,
     pub examples: Arc<ExampleValues>,
+    /// What the head's comments and schema show, which is all there is to go by for a new value.
+    pub documented: ExampleValues,
     /// What the baseline declares besides its defaults, and what it reads in the first cell.
     pub known: HashSet<FieldPath>,
     /// Whether upgrades are tried.
@@ -73,6 +76,7 @@ impl Space {
             edited,
             baseline: OnceLock::new(),
             examples,
+            documented: ExampleValues::default(),
             known,
             upgrades: false,
             only_wires: false,
@@ -104,6 +108,12 @@ impl Space {
             .examples
             .at(path)
             .iter()
+            .chain(
+                self.documented
+                    .at(path)
+                    .iter()
+                    .filter(|_| path.get(&values.base).is_none() && !self.known.contains(path)),
+            )
             .chain(path.get(&values.head).filter(|own| *own != default))
             .collect();
         Subject {
@@ -123,6 +133,13 @@ impl Space {
         let is_new = !is_old && !all.is_empty() && self.is_new(input, path);
         for one in &mut all {
             one.is_new = is_new || one.value.as_str().is_some_and(|word| self.is_new_word(subject, word));
+            // A placeholder is not meant to be copied.
+            if is_new
+                && self.documented.at(path).contains(&one.value)
+                && !regex!(r"<|\.\.\.").is_match(&one.value.to_string())
+            {
+                one.plausibility = Plausibility::Usual;
+            }
         }
         // Nobody has emptied what is new.
         all.retain(|one| !is_new || crate::manifest::is_set(&one.value) || one.value.is_boolean());

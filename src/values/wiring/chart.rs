@@ -11,7 +11,7 @@ use crate::values::catalog::scheduling_values::Finder;
 
 pub struct WiredChart<'a> {
     pub renderer: &'a Renderer<'a>,
-    pub release: &'a Release,
+    pub release: &'a Arc<Release>,
     pub chart: &'a Chart,
     pub program: Arc<Program>,
     pub finder: Finder<'a>,
@@ -23,7 +23,7 @@ impl<'a> WiredChart<'a> {
     /// `None` if the release is not a chart that could be loaded.
     pub fn new(
         renderer: &'a Renderer,
-        release: &'a Release,
+        release: &'a Arc<Release>,
         settings: &'a WiringSection,
         reader: &'a Reader,
     ) -> Option<Self> {

@@ -14,14 +14,14 @@ use rayon::prelude::*;
 
 use super::catalog::uncovered::uncovered;
 use super::cells::newest_cells;
-use crate::checks::mark_preexisting;
 use crate::config::{Matrix, WiringSection};
 use crate::findings::Results;
 use crate::manifest::Reader;
-use crate::model::{Detail, Workload};
+use crate::model::{Detail, Finding, Workload};
 use crate::render::{CellGroup, PlannedCell, Renderer, Request};
 use crate::support::{Digest, cache};
 use crate::targets::Releases;
+use crate::template::without_chart;
 use case::Case;
 use cases::few_cases;
 use chart::WiredChart;
@@ -50,7 +50,7 @@ pub fn check(
     let reader = Reader::default();
     let wired = |release| WiredChart::new(renderer, release, &matrix.wiring, &reader);
     if let Some(head) = wired(&releases.head) {
-        let base = releases.base.as_deref().and_then(wired);
+        let base = releases.base.as_ref().and_then(wired);
         results = follow(groups, base.as_ref(), &head, &matrix.wiring, in_full)?;
     }
     if let Some(key) = key.filter(|_| !renderer.should_lose_trust()) {
@@ -91,11 +91,29 @@ fn follow(
     in_full: bool,
 ) -> Result<Results> {
     let chosen = few_cases(groups, head.renderer)?;
-    let wiring = wiring_of(head, &chosen, |planned| Some(&planned.head))?;
+    let wiring = wiring_of(head, &chosen, |planned| Some(planned.head.clone()))?;
     let mut findings = wiring.findings(settings, in_full);
     if let Some(base) = base {
-        let before = || wiring_of(base, &chosen, |planned| Some(&planned.compared()?.base));
-        mark_preexisting(&mut findings, || Ok(before()?.findings(settings, in_full)))?;
+        // With the head's values, since a workload is no newer for a case that newly switches it on.
+        let side = |planned: &PlannedCell| {
+            let release = planned.pair.as_ref().map_or(base.release, |pair| &pair.base.input.release);
+            planned.head.with(release, planned.head.input.values.clone())
+        };
+        if !findings.is_empty() {
+            let before = wiring_of(base, &chosen, |planned| Some(planned.compared()?.base.clone()))?;
+            mark_known(&mut findings, before.findings(settings, in_full));
+        }
+        let has_other_values = |(planned, _): &(&PlannedCell, _)| {
+            planned
+                .compared()
+                .is_none_or(|pair| pair.base.input.values.digest() != planned.head.input.values.digest())
+        };
+        if findings.iter().any(|one| !one.preexisting) && chosen.iter().any(has_other_values) {
+            mark_known(
+                &mut findings,
+                wiring_of(base, &chosen, |planned| Some(side(planned)))?.findings(settings, in_full),
+            );
+        }
     }
     let mut results = Results::from(findings);
     results.report.wiring = wiring.wires();
@@ -117,14 +135,38 @@ fn follow(
     Ok(results)
 }
 
+/// Each of the baseline's findings excuses one: on the same workload, or else on one of that kind and template, whose name
+/// may have changed.
+fn mark_known(findings: &mut [Finding], mut known: Vec<Finding>) {
+    let unnamed = |one: &Finding| {
+        let resource = format!(
+            "{} {}",
+            one.resource.split('/').next().unwrap_or_default(),
+            without_chart(&one.template)
+        );
+        Finding { resource, ..one.clone() }
+    };
+    for form in [&Finding::clone as &dyn Fn(&Finding) -> Finding, &unnamed] {
+        let mut forms = Vec::from_iter(known.iter().map(form));
+        for finding in findings.iter_mut().filter(|one| !one.preexisting) {
+            let own = form(finding);
+            if let Some(at) = forms.iter().position(|known| own.recurs_as(known)) {
+                finding.preexisting = true;
+                _ = (forms.remove(at), known.remove(at));
+            }
+        }
+    }
+}
+
 /// `chosen` are the cells, each with the templates that are known from another.
 fn wiring_of<'a>(
     chart: &'a WiredChart<'a>,
     chosen: &[(&PlannedCell, BTreeSet<String>)],
-    side: fn(&PlannedCell) -> Option<&Request>,
+    side: impl Fn(&PlannedCell) -> Option<Request> + Sync,
 ) -> Result<Wiring<'a>> {
     let follow = |(planned, known): &(&PlannedCell, BTreeSet<String>)| -> Result<_> {
-        let Some(case) = side(planned).map(|request| Case::new(chart, request)).transpose()?.flatten() else {
+        let Some(case) = side(planned).map(|request| Case::new(chart, &request)).transpose()?.flatten()
+        else {
             return Ok(None);
         };
         let known =

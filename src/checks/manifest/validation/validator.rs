@@ -229,9 +229,7 @@ fn schema_findings(
         Lookup::Refused(message) => vec![Finding::quoting(Rule::Schema, message).at("apiVersion")],
         Lookup::Missing => {
             results.gap_about("kinds with no schema", [kind()]);
-            let message =
-                format!("no schema for {}, so it was not validated; name its CRD with --crds", kind());
-            vec![Finding::new(Rule::MissingSchema, message)]
+            vec![Finding::missing_schemas(vec![kind()])]
         }
     }
 }

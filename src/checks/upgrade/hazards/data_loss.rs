@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::mounts;
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{
     held_by, is_deleted_when_done, is_kept, is_left_behind, is_managed, is_spared, lasts, replaces, runs_in,
@@ -19,6 +20,7 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
             finding.message = format!("where resources are pruned, {}", finding.message);
         }
     }
+    findings.extend(mounts::find(upgrade, &findings));
     findings
 }
 
@@ -132,7 +134,7 @@ fn is_mounted(upgrade: &Upgrade, claim: &Resource) -> bool {
         && upgrade.old().any(|one| is_managed(one) && mounts(one, claim.name()))
 }
 
-fn mounted_claims(resource: &Resource) -> impl Iterator<Item = &str> {
+pub fn mounted_claims(resource: &Resource) -> impl Iterator<Item = &str> {
     let volumes = resource.pod().into_iter().flat_map(|pod| pod.spec["volumes"].items());
     volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::targets::{Object, Referent};
+use super::targets::{Object, Referent, runs_as};
 use super::upgrade::Upgrade;
 use crate::manifest::{Lenient, Resource, containers, holds};
 use crate::sources::Values;
@@ -38,12 +38,10 @@ pub fn is_excused<'a>(upgrade: &Upgrade<'a>, resource: &Resource, target: Refere
         }
         // A binding does no harm by outliving the pods that it was for.
         Referent::Object(Object { kind: "ServiceAccount", name, .. }, _) if !resource.is_workload() => {
-            let runs_as_it =
-                |old: &Resource| old.pod().is_some_and(|pod| pod.spec["serviceAccountName"] == name);
-            let users = Vec::from_iter(upgrade.old().filter(|old| runs_as_it(old)));
+            let users = Vec::from_iter(upgrade.old().filter(|old| runs_as(old, name)));
             !users.is_empty() && users.iter().all(|old| upgrade.counterparts().successor(old).is_none())
         }
-        Referent::Object(..) => false,
+        Referent::Object(..) | Referent::Absent(..) => false,
         Referent::Pods { selector, .. } => {
             let is_on_a_pod = |key: &str| {
                 let mut pods = upgrade.old().chain(upgrade.now()).filter_map(|one| one.pod());

@@ -62,6 +62,7 @@ impl<'a> Existing<'a> {
         match target {
             Referent::Object(object, part) => self.lacks_object(object, part),
             Referent::Pods { namespace, selector, port } => self.lacks_pods(namespace, selector, port),
+            Referent::Absent(sort, name) => Some(format!("{sort} `{name}`")),
         }
     }
 

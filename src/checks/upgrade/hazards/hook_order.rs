@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::excuses::is_in_every_cluster;
 use super::existing::{Existing, Workloads};
-use super::targets::{Reference, Referent, references};
+use super::targets::{Object, Part, Reference, Referent, references, runs_as};
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{events, is_left_behind, is_managed, lasts, lasts_after, order, runs_on};
 use crate::manifest::Resource;
@@ -27,6 +27,7 @@ pub fn find(upgrade: &Upgrade, phase: Phase) -> Vec<Finding> {
         }
         for event in events(phase).into_iter().chain(on_delete).filter(|event| runs_on(hook, event)) {
             let existing = Existing::new(there_before(upgrade, hook, phase, event), &no_pods, namespace);
+            findings.extend(late_access(upgrade, hook, event, &existing, &rendered));
             let mut said = HashSet::new();
             for reference in &needs {
                 if let Some(missing) = existing.lacks(reference.target)
@@ -43,6 +44,51 @@ pub fn find(upgrade: &Upgrade, phase: Phase) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// A binding or a role for the hook's ServiceAccount that comes only after it. `existing` is what it finds there.
+fn late_access<'a>(
+    upgrade: &Upgrade<'a>,
+    hook: &'a Resource,
+    event: &str,
+    existing: &Existing,
+    rendered: &Existing,
+) -> Option<Finding> {
+    let pod = hook.pod()?;
+    let account = Object {
+        kind: "ServiceAccount",
+        name: pod.spec["serviceAccountName"].as_str()?,
+        namespace: upgrade.namespace_of(hook),
+    };
+    existing.get(account)?;
+    let mut late = Vec::new();
+    for binding in upgrade.now().filter(|one| one.is("RoleBinding") || one.is("ClusterRoleBinding")) {
+        let own =
+            Object { kind: binding.kind(), name: binding.name(), namespace: upgrade.namespace_of(binding) };
+        let targets = references(binding, own.namespace);
+        if targets.iter().any(|one| one.target == Referent::Object(account, Part::Whole)) {
+            let role = targets
+                .iter()
+                .find(|one| one.path.last_key() == "roleRef" && rendered.lacks(one.target).is_none());
+            late.push(
+                existing.lacks(Referent::Object(own, Part::Whole)).or_else(|| existing.lacks(role?.target)),
+            );
+        }
+    }
+    // Where the account is shared, the access may be for the others.
+    let is_shared = upgrade.now().any(|other| other.digest != hook.digest && runs_as(other, account.name));
+    let surely_needs_some = pod.spec.to_string().contains("kubectl") && late.iter().all(Option::is_some);
+    let missing = late.into_iter().flatten().next().filter(|_| !is_shared || surely_needs_some)?;
+    let message = format!(
+        "this {event} hook gets its access from {missing}, which is not there when it runs, so its requests are refused; \
+         make that a {event} hook of a lower weight"
+    );
+    Some(
+        Finding::new(Rule::BrokenReference, message)
+            .because(missing)
+            .about(hook)
+            .at(pod.path.join("serviceAccountName")),
+    )
 }
 
 fn is_needed(reference: &Reference) -> bool {

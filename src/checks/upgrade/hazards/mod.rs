@@ -5,9 +5,11 @@ pub mod drains;
 pub mod excuses;
 pub mod existing;
 pub mod hook_order;
+pub mod mounts;
 pub mod not_applied;
 pub mod ownership;
 pub mod references;
+pub mod replaced;
 pub mod strategies;
 pub mod targets;
 pub mod upgrade;
@@ -57,7 +59,8 @@ pub fn between(
             findings.extend(hook_order::find(&upgrade, phase));
             if phase == Phase::Upgrade {
                 findings.extend(ownership::find(&upgrade, revisions));
-                let finders = [data_loss::find, drains::find, not_applied::find, strategies::find];
+                let finders =
+                    [data_loss::find, drains::find, not_applied::find, replaced::find, strategies::find];
                 findings.extend(finders.iter().flat_map(|find| find(&upgrade)));
             }
             findings
@@ -83,9 +86,13 @@ fn without_repeats(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings
 }
 
-/// The data that is lost, as far as some of the resources show it.
+/// The data that is lost and the ports that probes miss, as far as some of the resources show those.
 pub fn losses(renders: Pair<&MaskedRender>, installer: Installer) -> Vec<Finding> {
-    let find = |head| data_loss::deleted(&Upgrade::new(Pair { head, ..renders }, installer));
+    let find = |head| {
+        let upgrade = Upgrade::new(Pair { head, ..renders }, installer);
+        [data_loss::deleted(&upgrade), mounts::find(&upgrade, &[]), references::within_pods(&upgrade)]
+            .concat()
+    };
     only_new(find(renders.head), || find(renders.base))
 }
 

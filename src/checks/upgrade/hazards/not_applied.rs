@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::targets::runs_as;
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{is_kept, is_left_behind, is_managed, lasts, runs_on};
 use crate::manifest::{Lenient, Pod, Resource, Step};
-use crate::model::{Finding, Rule};
+use crate::model::{Circumstance, Finding, Rule};
 use crate::noise::MaskedResource;
 use crate::support::Pair;
 
@@ -61,8 +62,9 @@ fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<
             if is_there_after {
                 return None;
             }
-            "it becomes a hook, so the upgrade deletes it and leaves no new one; \
-             if it is needed, leave it an ordinary resource"
+            let message = "it becomes a hook, so the upgrade deletes it and leaves no new one; \
+                if it is needed, leave it an ordinary resource";
+            return Some(warning(message).given(new.is_install_hook().then_some(Circumstance::Demanded)));
         }
         _ => return None,
     };
@@ -106,6 +108,12 @@ fn lingering_account(upgrade: &Upgrade, old: &Pod, new: &Pod) -> Option<Finding>
     let remedy = "write `serviceAccountName: default`";
     let finding = if is_deleted {
         let message = format!("{lead}, and deletes that, so no new pod will start; {remedy}");
+        Finding::new(Rule::BrokenReference, message)
+    } else if upgrade.now().any(is_it) && !upgrade.now().any(|one| runs_as(one, account)) {
+        let message = format!(
+            "in a new install its pods no longer run as the ServiceAccount {account}, which the chart still makes, \
+             so they lose its access; name it again, or {remedy}"
+        );
         Finding::new(Rule::BrokenReference, message)
     } else {
         warning(format!("{lead}; {remedy}"))

@@ -1,11 +1,10 @@
-//! Finds references that held on the baseline and now dangle. One that neither side's render ever
-//! satisfies is left alone: its target may be in the cluster.
+//! Finds references that newly dangle. One to an object that neither side renders is left alone: that may be in the cluster.
 
 use std::collections::HashSet;
 
 use super::excuses::{is_excused, is_named_by_the_user};
 use super::existing::{Existing, Workloads};
-use super::targets::{Object, Reference, Referent, references};
+use super::targets::{Object, Part, Reference, Referent, references};
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{is_left_behind, lasts_after};
 use crate::manifest::Resource;
@@ -55,6 +54,16 @@ pub fn find(upgrade: &Upgrade, phase: Phase, installed: &MaskedRender, values: &
     findings
 }
 
+/// Those that a workload shows by itself. They only say where they are.
+pub fn within_pods(upgrade: &Upgrade) -> Vec<Finding> {
+    let of_resource = |resource| {
+        let absent =
+            references(resource, "").into_iter().filter(|one| matches!(one.target, Referent::Absent(..)));
+        absent.map(move |one| Finding::new(Rule::BrokenReference, "").about(resource).at(one.path))
+    };
+    upgrade.now().map(|one| &one.resource).flat_map(of_resource).collect()
+}
+
 struct Judge<'a> {
     upgrade: &'a Upgrade<'a>,
     values: &'a Values,
@@ -78,6 +87,11 @@ impl<'a> Judge<'a> {
         let is_new = former.iter().all(|old| old.target != reference.target);
         match reference.target {
             Referent::Pods { .. } => dropped.any(|old| old.path == reference.path),
+            Referent::Absent(..) => true,
+            // One that is empty is there for something else to fill.
+            Referent::Object(object, Part::Key(_)) if self.of_the_chart.get(object).is_some_and(has_data) => {
+                true
+            }
             Referent::Object(object, _)
                 if self.of_the_chart.get(object).is_none() && is_named_by_the_user(self.values, object) =>
             {
@@ -99,6 +113,10 @@ impl<'a> Judge<'a> {
     }
 }
 
+fn has_data(resource: &Resource) -> bool {
+    ["data", "stringData", "binaryData"].iter().any(|map| resource.body[map].is_object())
+}
+
 /// Whether the reference probably meant this resource: it has a typo, or confuses Secret and ConfigMap.
 fn is_near_miss(resource: &Resource, wanted: Object) -> bool {
     if resource.kind() == wanted.kind {
@@ -112,6 +130,8 @@ fn harm(resource: &Resource, reference: &Reference) -> &'static str {
     match (reference.path.last_key(), resource.kind()) {
         ("imagePullSecrets", _) => "its pods cannot pull private images",
         ("serviceName", _) => "its pods lose their DNS names",
+        ("port", _) if resource.is_workload() => "its probe will fail",
+        ("args" | "command", _) => "its program will not find that file",
         _ if resource.is_workload() => "its pods will not start",
         (_, "RoleBinding" | "ClusterRoleBinding") => "the access that it gave is lost",
         (_, kind) if kind.ends_with("Autoscaler") || kind == "ScaledObject" => "it will scale nothing",

@@ -1,5 +1,6 @@
 //! What one resource needs of others.
 
+use regex::regex;
 use serde_json::Value;
 
 use crate::manifest::{FieldPath, Lenient, Pod, Resource, Step};
@@ -20,6 +21,8 @@ pub enum Referent<'a> {
         selector: &'a Value,
         port: Option<&'a str>,
     },
+    /// What the pod's own spec shows to be missing: its sort, and its name.
+    Absent(&'static str, &'a str),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,6 +67,10 @@ pub fn references<'a>(resource: &'a Resource, namespace: &'a str) -> Vec<Referen
         _ => {}
     }
     found.all
+}
+
+pub fn runs_as(workload: &Resource, account: &str) -> bool {
+    workload.pod().is_some_and(|pod| pod.spec["serviceAccountName"] == account)
 }
 
 struct Found<'a> {
@@ -163,6 +170,70 @@ impl<'a> Found<'a> {
         }
     }
 
+    /// A probe looks only among the ports of its own container.
+    fn of_probes(&mut self, path: &FieldPath, container: &'a Value) {
+        for probe in ["livenessProbe", "readinessProbe", "startupProbe"] {
+            for action in ["httpGet", "tcpSocket"] {
+                let name = container[probe][action]["port"].as_str();
+                let is_absent = |name: &&str| {
+                    name.parse::<u16>().is_err()
+                        && container["ports"].items().iter().all(|port| port["name"] != *name)
+                };
+                let path = path.join(probe).join(action).join("port");
+                self.all.extend(
+                    name.filter(is_absent)
+                        .map(|name| Reference { path, target: Referent::Absent("a port named", name) }),
+                );
+            }
+        }
+    }
+
+    /// The files that its arguments name in a mounted Secret or ConfigMap.
+    fn of_arguments(&mut self, path: &FieldPath, container: &'a Value, pod: &'a Value) {
+        for key in ["command", "args"] {
+            // A script may test for a file, or do without it.
+            let plain = container[key]
+                .items()
+                .iter()
+                .map(Lenient::text)
+                .filter(|text| !regex!(r"\n|\[|\|\||\btest\b -").is_match(text));
+            for file in plain.flat_map(|text| text.split(|c: char| c.is_whitespace() || "=,;'\"".contains(c)))
+            {
+                let inside = |mount: &'a Value| {
+                    Some((mount, file.strip_prefix(mount["mountPath"].text().trim_end_matches('/'))?))
+                        .filter(|(_, rest)| rest.is_empty() || rest.starts_with('/'))
+                };
+                let mounts = container["volumeMounts"].items().iter().filter_map(inside);
+                let Some((mount, rest)) = mounts.min_by_key(|(_, rest)| rest.len()) else { continue };
+                let Some(name) = regex!(r"^/(\w[\w.-]*)$").captures(rest).map(|_| &rest[1..]) else {
+                    continue;
+                };
+                let volume = pod["volumes"]
+                    .items()
+                    .iter()
+                    .find(|one| one["name"] == mount["name"] && mount["subPath"].is_null());
+                for (field, kind) in [("secret", "Secret"), ("configMap", "ConfigMap")] {
+                    let Some(source) =
+                        volume.and_then(|one| one.get(field)).filter(|one| one["optional"] != true)
+                    else {
+                        continue;
+                    };
+                    let (path, listed) = (path.join(key), source["items"].items());
+                    if listed.is_empty() {
+                        self.add(
+                            path,
+                            kind,
+                            source.get("secretName").unwrap_or(&source["name"]),
+                            Part::Key(name),
+                        );
+                    } else if listed.iter().all(|item| item["path"].text().split('/').next() != Some(name)) {
+                        self.all.push(Reference { path, target: Referent::Absent("the file", file) });
+                    }
+                }
+            }
+        }
+    }
+
     fn of_pod(&mut self, pod: &Pod<'a>) {
         let (path, spec) = (&pod.path, pod.spec);
         let account =
@@ -183,6 +254,8 @@ impl<'a> Found<'a> {
                 .for_each(|(path, one)| self.add_data(&path, one, ["secret", "configMap"]));
         }
         for (path, container) in items(path, spec, "initContainers").chain(items(path, spec, "containers")) {
+            self.of_probes(&path, container);
+            self.of_arguments(&path, container, spec);
             items(&path, container, "envFrom")
                 .for_each(|(path, one)| self.add_data(&path, one, ["secretRef", "configMapRef"]));
             for (path, variable) in

@@ -1,0 +1,81 @@
+//! Finds arguments and flags that had a value and have none.
+
+use std::collections::BTreeSet;
+
+use regex::regex;
+
+use super::kept_containers;
+use crate::diff::embedded;
+use crate::manifest::{Lenient, Resource};
+use crate::model::{Finding, Rule};
+use crate::support::Pair;
+
+pub fn emptied(sides: Pair<&Resource>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut add = |path: String, what: &str| {
+        let message = format!("{what} had a value and now has none; give it one, or leave it out");
+        findings.push(Finding::new(Rule::EmptyArgument, message).because(what).at(path));
+    };
+    for (path, containers) in kept_containers(sides) {
+        for key in ["command", "args"] {
+            let items = containers.map(|one| {
+                Vec::from_iter(
+                    one[key]
+                        .items()
+                        .iter()
+                        .map(|item| if item.is_null() { String::new() } else { item.printed() }),
+                )
+            });
+            let flags = emptied_flags(items.map(|all| {
+                all.iter().map(|item| if item.is_empty() { "''" } else { item }).collect::<Vec<_>>().join(" ")
+            }));
+            flags.iter().for_each(|flag| add(path.join(key).to_string(), &format!("`{flag}`")));
+            let is_emptied = |at: &usize| items.head[*at].is_empty() && !items.base[*at].is_empty();
+            if flags.is_empty() && items.base.len() == items.head.len() {
+                (0..items.head.len())
+                    .filter(is_emptied)
+                    .for_each(|at| add(path.join(key).join(at).to_string(), "the argument"));
+            }
+        }
+    }
+    // The flags in a Secret may be secret.
+    for (path, head) in embedded::texts(sides.head).filter(|_| sides.head.is("ConfigMap")) {
+        if let Some(base) = embedded::text_at(sides.base, &path).filter(|base| *base != head) {
+            emptied_flags(Pair { base, head })
+                .iter()
+                .for_each(|flag| add(path.to_string(), &format!("`{flag}`")));
+        }
+    }
+    findings
+}
+
+fn emptied_flags(scripts: Pair<String>) -> Vec<String> {
+    let Pair { base, head } = scripts.map(|script| flags(script));
+    let is_emptied =
+        |flag: &String| base.contains(&(flag.clone(), true)) && !base.contains(&(flag.clone(), false));
+    head.iter()
+        .filter(|(flag, has_value)| !has_value && is_emptied(flag))
+        .map(|(flag, _)| flag.clone())
+        .collect()
+}
+
+/// Each flag, with its `=` if it has one, and whether a value follows.
+fn flags(script: &str) -> BTreeSet<(String, bool)> {
+    let mut all = BTreeSet::new();
+    for line in script.replace("\\\n", " ").lines().filter(|line| !line.trim_start().starts_with('#')) {
+        let words =
+            Vec::from_iter(line.split_whitespace().map(|word| word.trim_matches(['"', '\'', ',', ';'])));
+        for (at, word) in words.iter().enumerate() {
+            let Some(found) = regex!(r"^(--?[a-zA-Z][\w.-]*=|--[a-zA-Z][\w.-]*$)(.*)").captures(word) else {
+                continue;
+            };
+            let next =
+                words.get(at + 1).filter(|next| !next.starts_with(['-', '|', '&', '>'])).unwrap_or(&"");
+            all.insert((
+                found[1].to_owned(),
+                !if found[1].ends_with('=') { &found[2] } else { *next }.is_empty(),
+            ));
+        }
+    }
+    all
+}

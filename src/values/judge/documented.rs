@@ -1,0 +1,92 @@
+//! Decides whether a new value breaks the head when it is set just as the chart shows it.
+
+use serde_json::Value;
+
+use super::Judge;
+use super::observation::Observation;
+use crate::findings::What;
+use crate::manifest::{FieldPath, is_set};
+use crate::model::Rule;
+use crate::render::Traced;
+use crate::values::search::input::{Input, Plausibility, Setting};
+use crate::values::search::key::Topic;
+use crate::values::search::observer::Observer;
+use crate::values::search::variations::{Distance, Variations};
+
+impl Judge<'_> {
+    pub fn breaks_as_documented(&self, input: &Input, shown: &Observation) -> bool {
+        let is_break = matches!(shown.key.topic, Topic::Refusal | Topic::Invalid)
+            && input.plausibility() == Plausibility::Usual;
+        if !shown.key.is_new || !is_break || lacks_something(shown) {
+            return false;
+        }
+        let traced = self.run(input, None, true);
+        let is_documented = |one: &Setting| {
+            self.documented.at(&one.path).contains(&one.value) || is_evident(one, &traced.head)
+        };
+        if traced.head.trace.is_refusal()
+            || !input.settings.iter().filter(|one| one.is_new).all(is_documented)
+        {
+            return false;
+        }
+        // Users are meant to fill in what the chart declares and leaves empty.
+        let (given, defaults) = (self.values(input), &self.starts[input.start].values.head);
+        let own = traced
+            .head
+            .trace
+            .templates
+            .iter()
+            .filter(|one| traced.head.program.file(one.file).short_name() == shown.key.template);
+        let reads = Vec::from_iter(
+            own.chain(traced.head.trace.stop.as_ref().and(traced.head.trace.templates.last()))
+                .flat_map(|one| &one.log.reads),
+        );
+        let is_blank = |path: &FieldPath| {
+            let is_empty = |value: &Value| !is_set(value) && !value.is_boolean();
+            path.get(&given).is_none()
+                && path.get(defaults).map_or(self.documented.described.contains(path), is_empty)
+        };
+        let settings = Variations::new(self, None)
+            .of(input, &traced, Distance::Far)
+            .into_iter()
+            .filter_map(|one| one.settings.into_iter().next());
+        let fillings =
+            settings.filter(|one| is_blank(&one.path) && reads.iter().any(|read| *read.path == one.path));
+        let fillings = Vec::from_iter(
+            self.budget.fillings.of(fillings).map(|one| Setting { plausibility: Plausibility::Usual, ..one }),
+        );
+        let mends = |filled: Input| {
+            self.run_side(&filled, true, None, false).trace.stop.is_none()
+                && !self.keys(&filled, None).contains(&shown.key)
+        };
+        !fillings
+            .iter()
+            .map(|one| input.with(one.clone()))
+            .chain([input.with_all(fillings.clone())])
+            .any(mends)
+    }
+}
+
+/// Whether the server only misses a field, which another value may be there to give.
+fn lacks_something(shown: &Observation) -> bool {
+    let What::Finding(finding, Some(resource)) = &shown.what else { return false };
+    let field = finding.path.parse::<FieldPath>().ok().and_then(|path| path.get(&resource.source.body));
+    field.is_none_or(|value| {
+        !is_set(value) && !value.is_boolean() || value.is_object() && finding.rule == Rule::Admission
+    })
+}
+
+/// A switch, a word that the templates compare with, or Kubernetes' own format for a value that is printed whole.
+fn is_evident(setting: &Setting, head: &Traced) -> bool {
+    let mut uses = head.trace.logs().flat_map(|log| &log.uses).filter(|used| *used.path == setting.path);
+    let mut reads = head.trace.logs().flat_map(|log| &log.reads);
+    match &setting.value {
+        Value::Bool(_) => true,
+        Value::String(word) => setting.mark.is_some() || uses.any(|used| used.literals.contains(word)),
+        Value::Number(_) | Value::Null => false,
+        _ => {
+            !uses.any(|used| used.by == "range")
+                && !reads.any(|read| read.path.parent().starts_with(&setting.path))
+        }
+    }
+}
