@@ -195,7 +195,7 @@
   flags: --set size=large
   harm: {lacks: ["CORE/configmaps/a#/data/size", large]}
   heads:
-    - {with: [.Values.diskSize, "diskSize: small"], finds: warning ignored-value}
+    - {with: [.Values.diskSize, "diskSize: small"], finds: error ignored-value}
     - {with: [".Values.size | default .Values.diskSize", "diskSize: small"]}
 
 - files:

@@ -310,12 +310,12 @@ impl Tree<'_, '_> {
             .iter()
             .filter(|_| !start.starts_with('#'))
             .for_each(|&(_, at)| self.lines[at].tangles.extend(&tangles));
-        for (share, parent) in
-            parents.extract_if(.., |(_, parent)| self.lines[*parent].takes_text()).collect::<Vec<_>>()
-        {
+        let texts = Vec::from_iter(parents.extract_if(.., |(_, parent)| self.lines[*parent].takes_text()));
+        for &(share, parent) in &texts {
             self.go_on(share, parent, text, rest)?;
         }
-        let guard = terms.any(parents.iter().map(|(share, _)| *share));
+        // The shares of a large guard do not add up to the same term again.
+        let guard = if texts.is_empty() { guard } else { terms.any(parents.iter().map(|(share, _)| *share)) };
         if parents.is_empty() || start.starts_with('#') {
             self.spill_all(guard, &parts, usize::MAX, text);
             return Ok(());

@@ -2,9 +2,10 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::mem::discriminant;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Judge;
 use super::effect::Effect;
@@ -21,9 +22,11 @@ use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{Stop, Trace};
 use crate::values::catalog::samples::TEMPLATE_TEXT;
+use crate::values::search::contents::WORD;
 use crate::values::search::facts::Facts;
-use crate::values::search::input::{Input, Plausibility};
+use crate::values::search::input::{Input, Plausibility, Setting};
 use crate::values::search::key::{EffectName, Key, Topic};
+use crate::values::search::observer::Observer;
 use crate::values::search::space::{Scope, both_render};
 
 impl Judge<'_> {
@@ -71,16 +74,41 @@ impl Judge<'_> {
             false if self.edited.head.is_near(place) && !input.is_new() => Plausibility::GuessedShape,
             false => Plausibility::MadeUpWord,
         };
-        let has_own_format = || {
-            let head = self.run(input, scope, true).head;
-            let mut reads = head.trace.logs().flat_map(|log| &log.reads).filter(|read| read.place == *place);
-            let new = Vec::from_iter(input.settings.iter().filter(|one| one.is_new && one.mark.is_some()));
-            reads.any(|read| new.iter().any(|one| read.path.parent().starts_with(&one.path)))
+        let head = LazyCell::new(|| self.run_side(input, true, scope, true));
+        let on_the_line = || {
+            let logs = || head.trace.logs().last().into_iter();
+            let reads = logs().flat_map(|log| &log.reads).map(|read| (read.place, &read.path));
+            let uses = logs().flat_map(|log| &log.uses).map(|used| (used.place, &used.path));
+            reads.chain(uses).filter(|(at, _)| at == place).map(|(_, path)| path)
         };
+        let has_own_format = |one: &Setting| {
+            one.is_new && one.mark.is_some() && on_the_line().any(|path| path.parent().starts_with(&one.path))
+        };
+        // A line that takes no value fails whatever else an entry of ours lacks.
+        let is_about_no_value =
+            || self.edited.head.is_near(place) && !head.trace.is_refusal() && on_the_line().next().is_none();
         let counts = input.plausibility() >= least
-            && !(input.is_new() && has_own_format())
-            && self.has_right_shape(input, &self.masked_whole(&traced.base));
+            && !self.has_guessed_the_type(input, scope)
+            && !input.settings.iter().any(has_own_format)
+            && (self.has_right_shape(input, &self.masked_whole(&traced.base)) || is_about_no_value());
         counts.then(|| refusal(input, &traced.head.program.file(place.file).name, ""))
+    }
+
+    /// Whether both sides render once a value that has no default gets another type. That is then the likelier one.
+    fn has_guessed_the_type(&self, input: &Input, scope: Scope) -> bool {
+        let defaults = &self.starts[input.start].values.base;
+        let is_guess = |one: &&Setting| {
+            one.plausibility < Plausibility::Usual
+                && one.path.get(defaults).is_none_or(Value::is_null)
+                && !self.examples.at(&one.path).contains(&one.value)
+        };
+        input.settings.iter().filter(is_guess).any(|one| {
+            let others = [json!(WORD), json!({"first": "a"}), json!(["a"])].into_iter();
+            let mut others = others.filter(|other| discriminant(other) != discriminant(&one.value));
+            others.any(|value| {
+                both_render(&self.run(&input.with(Setting { value, ..one.clone() }), scope, false))
+            })
+        })
     }
 
     /// Whether what the head refuses may be contents that we made up: a list or a map, or a word that it looks into.
@@ -149,7 +177,13 @@ impl Judge<'_> {
                         before.is_some_and(Value::is_string) && after.is_some_and(Value::is_object);
                     is_text_no_more && !input.is_new() && self.is_sound(input, renders.base)
                 };
-                if !was_invalid(&path) && (input.plausibility() == Plausibility::Usual || changes_type()) {
+                // A resource that is new has no old self to show that the input is invalid anyway.
+                let is_in_use = || {
+                    base.is_some() || self.could_be_in_use(input, &self.run_side(input, false, None, false))
+                };
+                if !was_invalid(&path)
+                    && (input.plausibility() == Plausibility::Usual && is_in_use() || changes_type())
+                {
                     shown.push(newly_invalid(input, error, &path, head));
                 }
             }

@@ -21,12 +21,13 @@ impl Judge<'_> {
             return false;
         }
         let traced = self.run(input, None, true);
+        let is_shown = |one: &Setting| self.documented.at(&one.path).contains(&one.value);
         let is_documented = |one: &Setting| {
-            self.documented.at(&one.path).contains(&one.value) || is_evident(one, &traced.head)
+            is_shown(one)
+                || is_evident(one, &traced.head)
+                || !one.is_new && self.examples.at(&one.path).contains(&one.value)
         };
-        if traced.head.trace.is_refusal()
-            || !input.settings.iter().filter(|one| one.is_new).all(is_documented)
-        {
+        if traced.head.trace.is_refusal() || !input.settings.iter().all(is_documented) {
             return false;
         }
         // Users are meant to fill in what the chart declares and leaves empty.
@@ -46,10 +47,8 @@ impl Judge<'_> {
             path.get(&given).is_none()
                 && path.get(defaults).map_or(self.documented.described.contains(path), is_empty)
         };
-        let settings = Variations::new(self, None)
-            .of(input, &traced, Distance::Far)
-            .into_iter()
-            .filter_map(|one| one.settings.into_iter().next());
+        let settings = Variations::new(self, None).of(input, &traced, Distance::Far).into_iter();
+        let settings = settings.filter_map(|one| one.settings.into_iter().min_by_key(|one| !is_shown(one)));
         let fillings =
             settings.filter(|one| is_blank(&one.path) && reads.iter().any(|read| *read.path == one.path));
         let fillings = Vec::from_iter(
@@ -85,7 +84,7 @@ fn is_evident(setting: &Setting, head: &Traced) -> bool {
         Value::String(word) => setting.mark.is_some() || uses.any(|used| used.literals.contains(word)),
         Value::Number(_) | Value::Null => false,
         _ => {
-            !uses.any(|used| used.by == "range")
+            uses.any(|used| matches!(used.by, "toYaml" | "toJson"))
                 && !reads.any(|read| read.path.parent().starts_with(&setting.path))
         }
     }

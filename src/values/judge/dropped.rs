@@ -137,14 +137,15 @@ fn unread(
 }
 
 /// The settings under which the sides differ, with only switches beside them.
-/// Any other value might rightly take their place.
+/// Any other value might rightly take their place, though hardly that of a 0.
 fn suspects<'a>(found: &[&'a Found]) -> Vec<(&'a Setting, &'a Input)> {
     let inputs = found.iter().flat_map(|found| found.candidates.values()).flatten().map(|one| &one.input);
     let mut all = BTreeMap::new();
     for input in inputs.filter(|input| !input.is_new() && input.plausibility() > Plausibility::Odd) {
         for setting in &input.settings {
-            let is_beside =
-                |other: &Setting| other.value.is_boolean() || setting.path.starts_with(&other.path);
+            let is_beside = |other: &Setting| {
+                other.value.is_boolean() || setting.path.starts_with(&other.path) || setting.value == 0
+            };
 
             if (is_set(&setting.value) || setting.value.is_boolean() || setting.value == 0)
                 && input.settings.iter().all(is_beside)

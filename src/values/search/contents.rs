@@ -211,8 +211,7 @@ impl Subject<'_> {
             Value::String(_) if is_given_to(&["eq", "ne", "has"]) => guessed(&[WORD.into()]),
             Value::String(_) => {
                 let template = is_given_to(&["tpl"]).then(|| (TEMPLATE_TEXT.into(), Odd));
-                let document =
-                    is_given_to(&["indent", "nindent"]).then(|| ("first: a\n".into(), GuessedShape));
+                let document = self.facts.takes_lines.then(|| ("first: a\n".into(), GuessedShape));
                 [(self.word().into(), MadeUpWord)].into_iter().chain(template).chain(document).collect()
             }
             Value::Array(items) if !items.is_empty() => vec![(items[..1].into(), MadeUpWord)],

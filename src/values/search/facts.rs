@@ -15,6 +15,8 @@ pub struct Facts {
     pub wishes: Vec<Wish>,
     /// Whether the baseline tests its type, and so allows for text in place of a map.
     pub takes_text: bool,
+    /// Whether the baseline indents it, and so allows for several lines.
+    pub takes_lines: bool,
     /// The key that the template prints it under.
     pub printed_under: Option<String>,
     /// Whether it decides a branch on the baseline, which thereby allows for its being empty.
@@ -39,6 +41,7 @@ impl Facts {
     pub fn add_use(&mut self, by: &'static str, literals: &[String], is_base: bool) {
         self.given_to.insert(by);
         self.takes_text |= is_base && TYPE_TESTS.contains(&by);
+        self.takes_lines |= is_base && matches!(by, "indent" | "nindent");
         self.is_printed |= is_base && by == "print";
         if by == "under" {
             self.printed_under = literals.first().cloned();

@@ -7,6 +7,9 @@ use crate::manifest::{FieldPath, KubeVersion, values};
 use crate::proof::Knob;
 use crate::support::Digest;
 
+/// Few releases have a longer name.
+const USUAL_RELEASE: usize = 30;
+
 /// How likely it is that users write a value like this. The less likely, the fewer failures it may show.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Plausibility {
@@ -131,7 +134,9 @@ impl Input {
     }
 
     pub fn plausibility(&self) -> Plausibility {
-        self.settings.iter().map(|setting| setting.plausibility).min().unwrap_or_default()
+        let of_name =
+            self.release.as_ref().filter(|name| name.len() > USUAL_RELEASE).map(|_| Plausibility::MadeUpWord);
+        self.settings.iter().map(|setting| setting.plausibility).chain(of_name).min().unwrap_or_default()
     }
 
     pub fn is_new(&self) -> bool {

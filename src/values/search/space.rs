@@ -141,6 +141,7 @@ impl Space {
                 one.plausibility = Plausibility::Usual;
             }
         }
+        all.retain(|one| !one.value.is_null() || path.get(&self.starts[input.start].values.base).is_some());
         // Nobody has emptied what is new.
         all.retain(|one| !is_new || crate::manifest::is_set(&one.value) || one.value.is_boolean());
         all

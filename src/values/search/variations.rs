@@ -191,7 +191,7 @@ impl<'a> Variations<'a> {
                 *distance = Distance::Changed.min(*distance);
                 facts.add_use(
                     "key",
-                    if facts.is_given_to(&["Get", "printf", "print"]) { &file_names } else { &[] },
+                    if facts.is_given_to(&["Get", "Glob", "Lines"]) { &file_names } else { &[] },
                     false,
                 );
             } else if has(&aim.terms.near, path) {

@@ -229,7 +229,7 @@ fn schema_findings(
         Lookup::Refused(message) => vec![Finding::quoting(Rule::Schema, message).at("apiVersion")],
         Lookup::Missing => {
             results.gap_about("kinds with no schema", [kind()]);
-            vec![Finding::missing_schemas(vec![kind()])]
+            vec![Finding::missing_schemas(vec![kind()]).because(kind())]
         }
     }
 }
