@@ -8,7 +8,7 @@ mod matrix;
 pub mod placement;
 mod upgrade;
 
-pub use driver::{Check, Renders};
+pub use driver::{Check, Renders, mark_preexisting_under_any_name};
 pub use installer::Installer;
 pub use manifest::validation::admission::choices_beside;
 pub use manifest::validation::validator::Validator;

@@ -7,7 +7,7 @@ use super::walk::{self, Edit};
 use super::{class, describe};
 use crate::manifest::pods::names_a_pod;
 use crate::manifest::{FieldPath, Layout, Lenient, Resource, Step, yaml};
-use crate::model::Class;
+use crate::model::{Class, Op};
 use crate::noise::decoded;
 use crate::support::Pair;
 
@@ -51,16 +51,20 @@ impl Format {
     /// The format of a file, with its data. Much else parses as YAML, so that needs a name or a shape to show it.
     pub fn of(name: &str, text: &str) -> Option<(Self, Value)> {
         let is_named_yaml = name.ends_with(".yaml") || name.ends_with(".yml");
+        let is_named = is_named_yaml || name.ends_with(".json");
         let has_parts = |data: &Value| data.is_object() || data.is_array();
-        if let Some(data) = Self::Json.read(text).ok().filter(|data| has_parts(data) && !is_named_yaml) {
+        let is_document = |data: &Value| {
+            let is_nested = data.items().iter().chain(data.entries().map(|(_, child)| child)).any(has_parts);
+            has_parts(data) && (is_named || is_nested && data.entries().all(|(key, _)| !key.contains(' ')))
+        };
+        let is_json = |data: &Value| !is_named_yaml && (is_document(data) || data.entries().next().is_some());
+        if let Some(data) = Self::Json.read(text).ok().filter(is_json) {
             return Some((Self::Json, data));
         }
-        let may_be_yaml = is_named_yaml
-            || !regex!(r"\.\w{1,10}$").is_match(name)
-                && !text.starts_with("#!")
-                && text.trim().contains('\n');
-        let data = may_be_yaml.then(|| Self::Yaml.read(text).ok()).flatten().filter(has_parts)?;
-        (is_named_yaml || data.entries().all(|(key, _)| !key.contains(' '))).then_some((Self::Yaml, data))
+        let has_other_name = regex!(r"\.\w{1,10}$").is_match(name) && !names_a_pod(text);
+        let may_be_yaml =
+            is_named_yaml || !has_other_name && !text.starts_with("#!") && text.trim().contains('\n');
+        Some((Self::Yaml, may_be_yaml.then(|| Self::Yaml.read(text).ok())?.filter(is_document)?))
     }
 
     /// Several documents are a list. An error does not quote the text.
@@ -100,7 +104,7 @@ pub fn inside(sides: Pair<&Resource>, edit: &Edit) -> Vec<Option<Inner>> {
     let all = texts
         .and_then(|(base, head)| edits(edit.path.last_key(), Pair { base: &base, head: &head }))
         .unwrap_or_default();
-    // In a Secret a key may be one too.
+    // In a Secret a key may be one too, above all one that comes or goes.
     let is_plain = |step: &Step| match step {
         Step::Key(key) => regex!("^[a-zA-Z_.-]{1,40}$").is_match(key),
         step => matches!(step, Step::Index(_)),
@@ -111,7 +115,7 @@ pub fn inside(sides: Pair<&Resource>, edit: &Edit) -> Vec<Option<Inner>> {
         one.class == Class::Scheduling
             || count <= MOST_EDITS
                 && !path.is_empty()
-                && (!sides.head.is("Secret") || path.iter().all(is_plain))
+                && (!sides.head.is("Secret") || one.edit.op == Op::Modified && path.iter().all(is_plain))
     };
     let mut shown = Vec::from_iter(all.into_iter().filter(is_shown).map(Some));
     if shown.is_empty() || shown.len() < count {

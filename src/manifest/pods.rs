@@ -43,6 +43,35 @@ pub fn is_privilege(kind: &str, keys: &[&str]) -> bool {
         || is_access && matches!(keys, [] | ["rules" | "subjects" | "roleRef", ..])
 }
 
+/// What a number or a switch under this key comes to. Any other that is left out is taken for a switch that is off.
+pub fn as_the_server_reads<'a>(key: &str, value: Option<&'a str>) -> Option<&'a str> {
+    let in_place_of_zero = match key {
+        "initialDelaySeconds"
+        | "minReadySeconds"
+        | "nodePort"
+        | "healthCheckNodePort"
+        | "hostPort"
+        | "partition" => Some("0"),
+        "timeoutSeconds" | "successThreshold" => Some("1"),
+        "failureThreshold" => Some("3"),
+        "periodSeconds" => Some("10"),
+        _ => None,
+    };
+    let is_on = [
+        "automountServiceAccountToken",
+        "allowPrivilegeEscalation",
+        "enableServiceLinks",
+        "hostUsers",
+        "allocateLoadBalancerNodePorts",
+    ]
+    .contains(&key);
+    match value {
+        None | Some("0") if in_place_of_zero.is_some() => in_place_of_zero,
+        None => Some(if is_on { "true" } else { "false" }),
+        value => value,
+    }
+}
+
 /// Whether a text, or a key in data, shows that a pod is described there.
 pub fn names_a_pod(text: &str) -> bool {
     regex!(r#"(?m)(^|[\s{,"])containers"?:|\Acontainers\z|^\s*"?kind"?: *"?Pod"?,?\s*$"#).is_match(text)

@@ -20,7 +20,10 @@ impl Bump {
     /// Whether the step between two versions tells users that they may have to act.
     pub fn announces_breaks(old: &str, new: &str) -> bool {
         let Some((old, new)) = parse_version(old).zip(parse_version(new)) else { return false };
-        Self::between(&old, &new) >= if new.major == 0 { Self::Minor } else { Self::Major }
+        let step = |version: &Version| (version.major, if version.major == 0 { version.minor } else { 0 });
+        let leads_up_to_one = !old.pre.is_empty() && old.patch == 0 && (old.major == 0 || old.minor == 0);
+        let is_same_release = (old.major, old.minor, old.patch) == (new.major, new.minor, new.patch);
+        step(&new) > step(&old) || leads_up_to_one && is_same_release && new > old
     }
 }
 

@@ -13,13 +13,14 @@ impl Report {
             let is_of_wiring =
                 matches!(own.rule, Rule::DeadValue | Rule::UnreachedWorkload | Rule::CrossedValue);
             let said_by = match own.detail {
-                _ if own.said_by.is_some() || own.preexisting => None,
+                // A file that still sets the value must be mended as well.
+                _ if own.said_by.is_some() || own.preexisting || own.set_by.is_some() => None,
                 Some(Detail::HadEffect) => self.explain_by_lost_value(&own),
                 _ if is_of_wiring && own.severity == Severity::Warning => self.cause_of_wiring(&own),
                 _ => None,
             };
-            if said_by.is_some() {
-                self.findings[at] = Finding { said_by, severity: Severity::Note, ..own };
+            if let Some(other) = said_by {
+                self.findings[at] = own.left_to(other);
             }
         }
     }
@@ -46,6 +47,10 @@ impl Report {
         let value: FieldPath = lost.value.as_ref()?.parse().ok()?;
         // A witness has only the values that it needs.
         let needs_it = |witness: &Witness| value.get(&witness.values).is_some();
+        // Where only one chart has stopped reading the value, the others may have changed for other reasons.
+        let is_in_its_chart = |template: &str| {
+            lost.only_in.as_ref().is_none_or(|chart| template.starts_with(&format!("{chart}/templates/")))
+        };
         let mut first = None;
         for change in self
             .changes
@@ -56,7 +61,9 @@ impl Report {
                 is_in(&change.field(), lost)
                     && (lost.cells.is_empty() || lost.cells.iter().any(|id| change.cells.contains(id)))
             };
-            if change.witness.as_ref().map_or_else(is_in_its_field, needs_it) {
+            if change.witness.as_ref().map_or_else(is_in_its_field, needs_it)
+                && is_in_its_chart(&change.template)
+            {
                 change.consequences.push(lost.message.clone());
                 first.get_or_insert(change.resource.clone());
             }
@@ -64,9 +71,11 @@ impl Report {
         let errors = self.findings.iter_mut().filter(|one| {
             one.chart == lost.chart && one.severity == Severity::Error && one.rule != lost.rule
         });
-        for error in
-            errors.filter(|one| one.witness.as_ref().is_some_and(needs_it) && !one.resource.is_empty())
-        {
+        for error in errors.filter(|one| {
+            one.witness.as_ref().is_some_and(needs_it)
+                && !one.resource.is_empty()
+                && is_in_its_chart(&one.template)
+        }) {
             error.message += &format!(". {}", lost.message);
             first.get_or_insert(error.resource.clone());
         }

@@ -61,6 +61,12 @@ pub struct Finding {
     /// The chart value that a wiring or `ignored-value` finding is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
+    /// For `ignored-value`: the chart or subchart that has stopped reading it, if others still do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_in: Option<String>,
+    /// For `ignored-value`: the head's values file, or the case, that still sets it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set_by: Option<String>,
     /// The scheduling field that a wiring finding is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
@@ -138,6 +144,8 @@ impl Finding {
             refuses: None,
             kinds: Vec::new(),
             said_by: None,
+            set_by: None,
+            only_in: None,
             changes: Vec::new(),
             expressions: None,
             file: None,
@@ -164,6 +172,14 @@ impl Finding {
         };
         let message = format!("no schema for {}, so {cure} with --crds", some_of(&kinds, 6));
         Self { kinds, ..Self::new(Rule::MissingSchema, message) }
+    }
+
+    pub fn still_set_by(self, giver: &str) -> Self {
+        Self {
+            message: format!("{giver} still sets it: {}", self.message),
+            set_by: Some(giver.to_owned()),
+            ..self
+        }
     }
 
     pub fn because(self, cause: impl ToString) -> Self {

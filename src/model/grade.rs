@@ -15,6 +15,11 @@ impl Finding {
         })
     }
 
+    /// The same as a note, since another entry says it.
+    pub(super) fn left_to(self, other: String) -> Self {
+        Self { severity: Severity::Note, said_by: Some(other), ..self }
+    }
+
     /// The finding as it is reported. `asked` is what the matrix's `rules` say of it: nothing, a severity, or
     /// that it is switched off.
     pub fn graded(self, asked: Option<Option<Severity>>) -> Option<Self> {

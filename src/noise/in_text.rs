@@ -11,7 +11,7 @@ use super::secret_names::{is_reference, is_secret_name, may_hold_contents};
 const VALUE: &str = r#"(?:\\?"(?<double>[^"\n]*[^"\\\n])\\?"|'(?<single>[^'\n]+)'|(?<secret>[^\s"'`\\]+))"#;
 
 /// Where a pattern has the group `name`, that must be a name such as `password`.
-static PATTERNS: LazyLock<[Regex; 14]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[Regex; 16]> = LazyLock::new(|| {
     [
         r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----\s*(?<secret>(?s:.+?))\s*(?:-----END|\z)".to_owned(),
         // Digits and a slash after the colon are a port and a path.
@@ -23,6 +23,9 @@ static PATTERNS: LazyLock<[Regex; 14]> = LazyLock::new(|| {
         // In a header, or in YAML's flow style; and in a block of YAML.
         r#"(?:["{]|, )(?<name>[\w.-]+): +(?<secret>[^\s"',}]+)["',}]"#.into(),
         r"(?<name>[\w.-]+): [|>][-+]?\r?\n[ \t]+(?<secret>\S[^\r\n]*)".into(),
+        // A variable as Kubernetes writes one, in YAML or JSON, and a list under a name.
+        format!(r#"\b(?:name|key)"?: *"?(?<name>[\w.-]+)"?,?\s*"?value"?: *{VALUE}"#),
+        r"(?<name>[\w.-]+):[ \t]*\r?\n[ \t]*- (?<secret>[^\s:]+(?:\r?\n[ \t]*- [^\s:]+)*)(?:\r?\n|\z)".into(),
         // Go's address of a database has no scheme.
         r#"\b\w+:(?<secret>[^\s/"':]+)@(?:tcp|unix)\("#.into(),
         r#"(?i:authorization\W{1,6}(?:basic|token|bearer)|(?-i:Bearer))[ ]+(?<secret>[\w.~+/=-]{6,})"#.into(),
@@ -34,6 +37,8 @@ static PATTERNS: LazyLock<[Regex; 14]> = LazyLock::new(|| {
         format!(r"(?m)^[ \t]*(?<name>requirepass|masterauth|\w*(?i:password|passwd))[ \t]+{VALUE}[ \t;\r]*$"),
         r"<(?<name>[\w.-]+)>(?<secret>[^<\n]+)</".into(),
     ]
+    // With all of Unicode's letters, building these would take longer than a small run does.
+    .map(|pattern| pattern.replace(r"\w", "[[:word:]]").replace(r"\W", "[[:^word:]]").replace(r"\b", r"(?-u:\b)"))
     .map(|pattern| Regex::new(&pattern).expect("a valid pattern"))
 });
 

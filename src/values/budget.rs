@@ -81,7 +81,6 @@ budget! {
     rivals: 24 "defaults that may outrank a new general value",
     rounds_of_switches: 2 "switches behind which others are looked for",
     dropped_keys: 80 "keys that the head no longer reads",
-    confirmed_losses: 5 "values without effect that are put to helm",
     values_in_a_key: 8 "values inside one such key",
     contents_of_a_value: 3 "contents for one such value",
     schema_trials: 40 "values that a changed schema refuses, and that are tried on the baseline",

@@ -72,13 +72,20 @@ fn fewest(space: &Space) -> Option<Input> {
     let made_up = space.repaired(Input::default(), base);
     let for_head = made_up.clone().map(|input| {
         input.settings.clone().iter().fold(input, |input, Setting { path, .. }| {
-            let suits = |other: &Input| {
+            let suits = |other: &Input, must_render: bool| {
                 space.refused(other, base).is_none()
-                    && space.refused(other, head).is_none_or(|all| !all.is_empty() && !all.contains(path))
+                    && space
+                        .refused(other, head)
+                        .is_none_or(|all| !all.contains(path) && (!all.is_empty() || !must_render))
             };
             let others =
                 space.budget.tries_to_repair.of(space.by_schemas(path)).map(|other| input.with(other));
-            [input.clone()].into_iter().chain(others).find(suits).unwrap_or(input)
+            let all = Vec::from_iter([input.clone()].into_iter().chain(others));
+            [true, false]
+                .into_iter()
+                .find_map(|must_render| all.iter().find(|one| suits(one, must_render)))
+                .cloned()
+                .unwrap_or(input)
         })
     });
     let of_tests = space.budget.tries_to_repair.of(&space.examples.tests).map(|test| {

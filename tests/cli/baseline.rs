@@ -49,7 +49,7 @@ fn editing_a_values_file_cannot_hide_a_regression() {
         .sh("git mv chart/ci/{pinned,moved}-values.yaml; git mv chart app");
     repo.edit("app/ci/moved-values.yaml", "nodeSelector", "nodeSelector: {pool: a}\nselector")
         .report("diff")
-        .expect(1, &[LOST], &["warning not-compared", "warning ignored-value"]);
+        .expect(1, &[LOST], &["warning not-compared", "note ignored-value"]);
     repo.write("m.yaml", "{chart: app, cases: {each: app/ci/*.yaml}, baseline: {values: own}}");
     repo.report("diff --matrix m.yaml").expect(0, &[], &["warning ignored-value"]);
 }

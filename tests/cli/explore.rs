@@ -55,8 +55,8 @@ fn a_node_port_that_we_make_up_is_a_valid_one() {
 
 #[test]
 fn one_value_among_hundreds_on_changed_lines_is_found() {
-    // 1,000 are more than a template's budget. A word for every tenth of 100 is a bad escape, and spoils each group.
-    for (count, spoils) in [(1000, false), (100, true)] {
+    // A word for every tenth of 100 is a bad escape, which spoils any input that has it.
+    for (count, spoils) in [(300, false), (100, true)] {
         let values = String::from_iter((0..count).map(|number| format!("v{number}: t\n")));
         let args = |read: &dyn Fn(usize) -> String| {
             let escape = |number| if spoils && number % 10 == 0 { "\\" } else { "" };
@@ -244,8 +244,8 @@ fn a_new_value_is_tried_on_the_head_alone() {
         .mentions("nodeSelector reaches it only while named is set so");
     let report = new(&format!("{name}\n{}", selector.replace('8', "6")));
     assert!(
-        report.status == 0
-            && report.rows("findings", &["severity", "rule"]).contains(&"warning schema".to_owned())
+        report.status == 1
+            && report.rows("findings", &["severity", "rule"]).contains(&"error schema".to_owned())
     );
 }
 

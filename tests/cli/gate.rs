@@ -60,7 +60,7 @@ fn a_run_that_proves_nothing_is_not_a_pass() {
     repo.write("m.yaml", "{chart: chart, cases: [{name: default, compare: false}]}");
     repo.run("check --matrix m.yaml").expect(2, "no cell was compared");
     repo.sh("rm chart/templates/*");
-    repo.run("check").expect(2, "no cell has any resource");
+    repo.run("check --no-explore").expect(2, "no cell has any resource");
 }
 
 #[test]

@@ -170,7 +170,7 @@ fn a_value_that_is_still_read_and_overruled_is_ignored() {
         .append(VALUES, "diskSize: small");
     repo.data("ConfigMap", "a: '{{ .Values.diskSize | default .Values.size }}'");
     assert!(
-        said(&repo, "check", "ignored-value")[0].starts_with("warning `size` had an effect and now has none")
+        said(&repo, "check", "ignored-value")[0].starts_with("error `size` had an effect and now has none")
     );
 }
 
@@ -228,12 +228,13 @@ fn a_secret_that_a_controller_or_the_user_brings_is_no_broken_reference() {
 }
 
 #[test]
-fn a_renamed_value_is_a_warning_with_its_new_name_and_an_error_while_a_case_sets_it() {
+fn in_a_major_version_a_renamed_value_is_an_error_only_while_a_case_sets_it() {
     let repo = Repo::hello();
     let template = "chart/templates/ConfigMap.yaml";
     repo.data("ConfigMap", "{{- if .Values.log.enabled }}\nlevel: {{ .Values.log.level }}\n{{- end }}");
     repo.append(VALUES, "log: {enabled: false, level: info}").commit();
     repo.edit(template, "log.level", "log.verbosity").edit(VALUES, "level: info", "verbosity: info");
+    repo.sh("sed -i.old 's/^version:.*/version: 9.0.0/' chart/Chart.yaml && rm chart/*.old");
     let message = "`log.level` had an effect and now has none, so whoever sets it loses the setting unawares; \
         go on reading it, or tell them to set `log.verbosity`";
     assert_eq!(said(&repo, "check", "ignored-value"), [format!("warning {message}")]);

@@ -46,7 +46,7 @@ fn a_general_value_that_newly_confines_a_daemon_set_moves_its_pods() {
         let lines = format!("      {field}: {{{{ toJson .Values.{field} }}}}");
         repo.write("chart/templates/agent.yaml", workload("DaemonSet", "agent", &lines))
     };
-    agent("hostname").commit();
+    repo.write("chart/templates/agent.yaml", workload("DaemonSet", "agent", "")).commit();
     agent("tolerations").report("check").moves(0, &[]);
     for field in ["nodeSelector", "affinity"] {
         agent(field).report("check").moves(1, &["chart DaemonSet/agent"]);

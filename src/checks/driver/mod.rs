@@ -11,6 +11,7 @@ use crate::findings::Results;
 use crate::model::{Circumstance, Finding};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::support::{Phase, Phases};
+use crate::template::without_chart;
 
 /// Something that can be said of one render.
 pub trait Check: Sync {
@@ -162,6 +163,29 @@ pub fn mark_preexisting(head: &mut [Finding], baseline: impl FnOnce() -> Result<
         }
     }
     Ok(())
+}
+
+/// Each of the baseline's findings excuses one: on the same workload, or else on one of that kind and template, whose name
+/// may have changed.
+pub fn mark_preexisting_under_any_name(findings: &mut [Finding], mut known: Vec<Finding>) {
+    let unnamed = |one: &Finding| {
+        let resource = format!(
+            "{} {}",
+            one.resource.split('/').next().unwrap_or_default(),
+            without_chart(&one.template)
+        );
+        Finding { resource, ..one.clone() }
+    };
+    for form in [&Finding::clone as &dyn Fn(&Finding) -> Finding, &unnamed] {
+        let mut forms = Vec::from_iter(known.iter().map(form));
+        for finding in findings.iter_mut().filter(|one| !one.preexisting) {
+            let own = form(finding);
+            if let Some(at) = forms.iter().position(|known| own.recurs_as(known)) {
+                finding.preexisting = true;
+                _ = (forms.remove(at), known.remove(at));
+            }
+        }
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
-use super::uses::constants;
 use crate::manifest::{FieldPath, Lenient, Step};
 use crate::proof::term::{Interpreter, Node, Op, Term, Terms};
 use crate::template::runtime::value::Value;
@@ -187,5 +186,16 @@ impl<'t, 'a> Knobs<'t, 'a> {
             self.terms.facts(term).is_unknown && !matches!(node, Node::Call(Op::Dot, _))
         });
         all
+    }
+}
+
+pub fn constants(terms: &Terms, term: Term) -> Vec<String> {
+    match terms.node(term) {
+        Node::Str(text) => vec![text.to_owned()],
+        Node::Int(number, _) => vec![number.to_string()],
+        Node::Float(bits) => vec![f64::from_bits(bits).to_string()],
+        Node::List(_, items) => items.iter().flat_map(|(_, item)| constants(terms, *item)).collect(),
+        Node::Map(_, _, entries) => entries.iter().map(|entry| entry.key.to_owned()).collect(),
+        _ => Vec::new(),
     }
 }

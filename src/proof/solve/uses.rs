@@ -3,24 +3,13 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::knobs::{Knob, Knobs};
+use super::knobs::{Knob, Knobs, constants};
 use crate::proof::term::{Node, Op, Term, Terms};
 
 const MOST_NUMBERS: usize = 4;
 
 /// The functions that a knob goes into, each with the constants among its other arguments, as a trace has them.
 pub type Uses = IndexSet<(&'static str, Vec<String>)>;
-
-pub fn constants(terms: &Terms, term: Term) -> Vec<String> {
-    match terms.node(term) {
-        Node::Str(text) => vec![text.to_owned()],
-        Node::Int(number, _) => vec![number.to_string()],
-        Node::Float(bits) => vec![f64::from_bits(bits).to_string()],
-        Node::List(_, items) => items.iter().flat_map(|(_, item)| constants(terms, *item)).collect(),
-        Node::Map(_, _, entries) => entries.iter().map(|entry| entry.key.to_owned()).collect(),
-        _ => Vec::new(),
-    }
-}
 
 /// Those that the terms spell out, or have as defaults.
 fn numbers_in(terms: &Terms, all: &[Term]) -> Vec<String> {

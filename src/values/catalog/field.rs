@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use super::samples;
 use crate::manifest::{FieldPath, PREFERRED, REQUIRED};
 
 pub use crate::manifest::pods::SETTABLE_FIELDS as FIELDS;
@@ -64,11 +63,6 @@ pub fn overlap(a: &str, b: &str) -> bool {
 
 pub fn is_name(field: &str) -> bool {
     field.ends_with("Name")
-}
-
-/// A value in Kubernetes' own format.
-pub fn standard_shape(field: &str) -> Value {
-    samples::scheduling(field, MARKER, "a").swap_remove(0)
 }
 
 fn expression() -> Value {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::field::{self, AFFINITY, MARKER};
 use super::reads::Reads;
+use super::samples;
 use crate::manifest::{FieldPath, Lenient, Step, emit};
 
 pub struct Shapes {
@@ -22,9 +23,14 @@ impl Shapes {
     }
 }
 
+/// A value in Kubernetes' own format.
+fn standard_shape(field: &str) -> Value {
+    samples::scheduling(field, MARKER, "a").swap_remove(0)
+}
+
 /// For a value whose name says nothing. A word counts where it can be a name or a node's label.
 pub fn near(field: &str, present: &Value) -> Vec<Value> {
-    let mut shapes = vec![field::standard_shape(field)];
+    let mut shapes = vec![standard_shape(field)];
     shapes.retain(|shape| present.is_null() || discriminant(shape) == discriminant(present));
     if field == "nodeSelector" && (present.is_null() || present.is_string()) {
         shapes.push(MARKER.into());
@@ -35,7 +41,7 @@ pub fn near(field: &str, present: &Value) -> Vec<Value> {
 /// For a value that is named after a field. `None` if it is no scheduling value after all, but a switch, a
 /// preset or a group of them.
 pub fn named(path: &FieldPath, field: &str, present: &Value, reads: &Reads) -> Option<Shapes> {
-    let standard = field::standard_shape(field);
+    let standard = standard_shape(field);
     let as_text = Value::from(emit::to_yaml(&standard).replace('"', ""));
     let is_pod_rule = field.starts_with("affinity.pod");
     match present {

@@ -104,7 +104,7 @@ impl<'a> Case<'a> {
         let Dropped { mut finding, new_name } = trial.describe_loss(sides, key, loss);
         // A file that has the new name too loses nothing.
         if self.is_own() && new_name.is_none_or(|name| name.get(&self.given).is_none()) {
-            finding.message.insert_str(0, &format!("{} still sets it: ", self.giver(key)));
+            finding = finding.still_set_by(&self.giver(key));
         } else if self.may_drop {
             return Ok(finding);
         }

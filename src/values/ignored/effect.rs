@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use regex::regex;
 use serde_json::Value;
 
+use crate::manifest::pods::as_the_server_reads;
 use crate::manifest::{FieldPath, Nesting, POD_FIELDS, values};
 use crate::model::{Circumstance, Detail, Finding, Rule};
 use crate::render::{Request, Traced, Varied};
@@ -168,10 +170,14 @@ impl Trial<'_> {
             .or_else(|| self.swallowed(sides))
             .filter(|_| !self.has_another_threshold(sides.head))?;
         // The head may now do by itself what the value asked for.
-        let printed: HashSet<String> =
-            sides.head.manifests().flat_map(|one| lines_in_place(&one.text)).collect();
+        let varied =
+            sides.head.varied(Varied { request: Some(self.on(&sides.head.request)), ..Varied::default() });
+        let printed: HashSet<String> = varied.manifests().flat_map(|one| lines_in_place(&one.text)).collect();
         let comes = adds_lines(&loss.effect);
-        if telling(&loss.effect, comes).iter().all(|line| printed.contains(line) == comes) {
+        if telling(&loss.effect, comes)
+            .iter()
+            .all(|line| printed.contains(line) == comes || comes && means_the_same(line, &printed))
+        {
             return None;
         }
         let Self { path, value } = self;
@@ -184,17 +190,14 @@ impl Trial<'_> {
         Some(self.finding(sides.base, self.path, &loss, message))
     }
 
-    /// The effect of a 0 or a `false`, if the head newly takes it for no value, and prints something else in its place.
+    /// The effect of a 0 or a `false`, if the head newly takes it for no value.
     fn swallowed(self, sides: Pair<&Traced>) -> Option<Loss> {
         let is_empty = self.value == 0 || self.value == false;
         let effects =
             is_empty.then(|| sides.try_map(|side| self.effect(side, |_| true).ok_or(())).ok())??;
         let of_none = sides.map(|side| Trial { value: &Value::Null, ..self }.effect(side, |_| true));
         let is_lost = of_none.base.is_some_and(|none| none != effects.base) && of_none.head? == effects.head;
-        // To leave out `flag: false` is mostly to say the same.
-        let is_replaced = adds_lines(&effects.head) || self.value == 0;
-        let is_alike = telling(&effects.base, true).is_subset(&telling(&effects.head, true));
-        (is_lost && is_replaced && !is_alike).then_some(Loss { effect: effects.base, only_in: None })
+        is_lost.then_some(Loss { effect: effects.base, only_in: None })
     }
 
     /// Whether the head compares it by size, and does something on the other side of the limit.
@@ -229,6 +232,7 @@ impl Trial<'_> {
             detail: Some(Detail::HadEffect),
             value: Some(value.to_string()),
             field: field.map(str::to_owned),
+            only_in: loss.only_in.clone(),
             line: Some(place.map_or(1, |place| place.line as usize)),
             ..finding
         }
@@ -274,6 +278,13 @@ impl Trial<'_> {
             !own.is_empty() && own.intersection(&wanted).count() * 2 >= own.len().max(wanted.len())
         })
     }
+}
+
+/// Whether the line has a 0 or a `false`, and the server makes the same of it as of what is printed in its place.
+fn means_the_same(line: &str, printed: &HashSet<String>) -> bool {
+    let Some(found) = regex!(r#"^(.*?(\w+): )"?(0|false)"?$"#).captures(line) else { return false };
+    let other = printed.iter().find_map(|own| own.strip_prefix(&found[1])).map(|own| own.trim_matches('"'));
+    as_the_server_reads(&found[2], Some(&found[3])) == as_the_server_reads(&found[2], other)
 }
 
 fn chart_of(template: &str) -> &str {

@@ -22,8 +22,8 @@ use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{Stop, Trace};
 use crate::values::catalog::samples::TEMPLATE_TEXT;
-use crate::values::search::contents::WORD;
 use crate::values::search::facts::Facts;
+use crate::values::search::input::WORD;
 use crate::values::search::input::{Input, Plausibility, Setting};
 use crate::values::search::key::{EffectName, Key, Topic};
 use crate::values::search::observer::Observer;
@@ -81,9 +81,8 @@ impl Judge<'_> {
             let uses = logs().flat_map(|log| &log.uses).map(|used| (used.place, &used.path));
             reads.chain(uses).filter(|(at, _)| at == place).map(|(_, path)| path)
         };
-        let has_own_format = |one: &Setting| {
-            one.is_new && one.mark.is_some() && on_the_line().any(|path| path.parent().starts_with(&one.path))
-        };
+        let has_own_format =
+            |one: &Setting| one.is_new && one.mark.is_some() && on_the_line().any(|path| one.has_field(path));
         // A line that takes no value fails whatever else an entry of ours lacks.
         let is_about_no_value =
             || self.edited.head.is_near(place) && !head.trace.is_refusal() && on_the_line().next().is_none();

@@ -8,6 +8,7 @@ use crate::findings::What;
 use crate::manifest::{FieldPath, is_set};
 use crate::model::Rule;
 use crate::render::Traced;
+use crate::support::Pair;
 use crate::values::search::input::{Input, Plausibility, Setting};
 use crate::values::search::key::Topic;
 use crate::values::search::observer::Observer;
@@ -17,7 +18,7 @@ impl Judge<'_> {
     pub fn breaks_as_documented(&self, input: &Input, shown: &Observation) -> bool {
         let is_break = matches!(shown.key.topic, Topic::Refusal | Topic::Invalid)
             && input.plausibility() == Plausibility::Usual;
-        if !shown.key.is_new || !is_break || lacks_something(shown) {
+        if !shown.key.is_new || !is_break {
             return false;
         }
         let traced = self.run(input, None, true);
@@ -30,14 +31,29 @@ impl Judge<'_> {
         if traced.head.trace.is_refusal() || !input.settings.iter().all(is_documented) {
             return false;
         }
-        // Users are meant to fill in what the chart declares and leaves empty.
+        let fillings = self.fillings(input, &traced, &shown.key.template);
+        // A list or a map in the chart's own format is beyond us to fill in.
+        let is_guess = |one: &Setting| one.plausibility < Plausibility::MadeUpWord && !one.value.is_string();
+        let mends = |settings: &[Setting]| {
+            let usual = |one: &Setting| Setting { plausibility: Plausibility::Usual, ..one.clone() };
+            let filled = input.with_all(settings.iter().map(usual).collect());
+            self.run_side(&filled, true, None, false).trace.stop.is_none()
+                && !self.keys(&filled, None).contains(&shown.key)
+        };
+        !(lacks_something(shown) && fillings.iter().any(is_guess)
+            || fillings.chunks(1).chain([&fillings[..]]).any(mends))
+    }
+
+    /// Settings for what the template reads, and the chart declares and leaves empty. Users are meant to fill that in.
+    fn fillings(&self, input: &Input, traced: &Pair<Traced>, template: &str) -> Vec<Setting> {
+        let is_shown = |one: &Setting| self.documented.at(&one.path).contains(&one.value);
         let (given, defaults) = (self.values(input), &self.starts[input.start].values.head);
         let own = traced
             .head
             .trace
             .templates
             .iter()
-            .filter(|one| traced.head.program.file(one.file).short_name() == shown.key.template);
+            .filter(|one| traced.head.program.file(one.file).short_name() == template);
         let reads = Vec::from_iter(
             own.chain(traced.head.trace.stop.as_ref().and(traced.head.trace.templates.last()))
                 .flat_map(|one| &one.log.reads),
@@ -47,22 +63,11 @@ impl Judge<'_> {
             path.get(&given).is_none()
                 && path.get(defaults).map_or(self.documented.described.contains(path), is_empty)
         };
-        let settings = Variations::new(self, None).of(input, &traced, Distance::Far).into_iter();
+        let settings = Variations::new(self, None).of(input, traced, Distance::Far).into_iter();
         let settings = settings.filter_map(|one| one.settings.into_iter().min_by_key(|one| !is_shown(one)));
         let fillings =
             settings.filter(|one| is_blank(&one.path) && reads.iter().any(|read| *read.path == one.path));
-        let fillings = Vec::from_iter(
-            self.budget.fillings.of(fillings).map(|one| Setting { plausibility: Plausibility::Usual, ..one }),
-        );
-        let mends = |filled: Input| {
-            self.run_side(&filled, true, None, false).trace.stop.is_none()
-                && !self.keys(&filled, None).contains(&shown.key)
-        };
-        !fillings
-            .iter()
-            .map(|one| input.with(one.clone()))
-            .chain([input.with_all(fillings.clone())])
-            .any(mends)
+        self.budget.fillings.of(fillings).collect()
     }
 }
 
@@ -83,9 +88,6 @@ fn is_evident(setting: &Setting, head: &Traced) -> bool {
         Value::Bool(_) => true,
         Value::String(word) => setting.mark.is_some() || uses.any(|used| used.literals.contains(word)),
         Value::Number(_) | Value::Null => false,
-        _ => {
-            uses.any(|used| matches!(used.by, "toYaml" | "toJson"))
-                && !reads.any(|read| read.path.parent().starts_with(&setting.path))
-        }
+        _ => !uses.any(|used| used.by == "range") && !reads.any(|read| setting.has_field(&read.path)),
     }
 }

@@ -29,40 +29,38 @@ use crate::values::search::variations::{Distance, Variations};
 #[derive(Serialize, Deserialize)]
 pub struct Lost {
     finding: Finding,
-    /// The inputs without it and with it. There are none if it took contents that users may well not have.
-    inputs: Vec<Input>,
+    input: Input,
+    /// What to add to that. `None` if it took contents that users may well not have.
+    setting: Option<Setting>,
 }
 
-impl Lost {
-    fn new(finding: Finding, without: Input, setting: Option<Setting>) -> Self {
-        Self { finding, inputs: setting.map_or(Vec::new(), |setting| vec![without.with(setting), without]) }
-    }
-}
-
-/// The findings, of which the first few are errors once helm has rendered their inputs as the tracer did.
+/// Each is an error once helm has rendered its input, with the setting and without: that holds the tracer to helm's text.
 pub fn confirm(judge: &Judge, all: &[Lost], chart: &Chart, may_drop: bool) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
-    let mut room = judge.budget.confirmed_losses.of(0..);
-    for Lost { finding, inputs } in all {
-        // What a chart gives its subchart is a values file like any other.
+    // What a chart gives its subchart is a values file like any other.
+    let is_still_set = |finding: &Finding| {
         let path: FieldPath = finding.value.as_deref().unwrap_or_default().parse().unwrap_or_default();
-        let is_still_set = chart.parts[1..].iter().any(|part| path.starts_with(&FieldPath::of(&part.scope)))
+        chart.parts[1..].iter().any(|part| path.starts_with(&FieldPath::of(&part.scope)))
             && path.get(&chart.parts[0].values).is_some()
-            && finding.template.contains("/charts/");
-        let mut finding = finding.clone();
-        if is_still_set {
-            finding.message.insert_str(0, "the chart's values.yaml still sets it: ");
+            && finding.template.contains("/charts/")
+    };
+    let setting = |one: &Lost| one.setting.clone().filter(|_| is_still_set(&one.finding) || !may_drop);
+    let renders = |input: &Input| -> Result<bool> {
+        Ok(judge.requests(input).try_map(|request| judge.renderer.once(request))?.base.is_ok())
+    };
+    let finding = |one: &Lost| -> Result<Finding> {
+        let mut finding = one.finding.clone();
+        if is_still_set(&finding) {
+            finding = finding.still_set_by("the chart's values.yaml");
         }
-        if (is_still_set || !may_drop) && !inputs.is_empty() && room.next().is_some() {
-            let rendered =
-                |input: &Input| judge.requests(input).try_map(|request| judge.renderer.once(request));
-            let renders = inputs.par_iter().map(rendered).collect::<Result<Vec<_>>>()?;
-            finding = finding
-                .given(renders.iter().all(|sides| sides.base.is_ok()).then_some(Circumstance::Demanded));
-        }
-        findings.push(finding);
-    }
-    Ok(findings)
+        let Some(own) = setting(one) else { return Ok(finding) };
+        // One render serves all that have the same input, if the baseline takes them together.
+        let together = one
+            .input
+            .with_all(all.iter().filter(|other| other.input == one.input).filter_map(setting).collect());
+        let is_confirmed = (renders(&together)? || renders(&one.input.with(own))?) && renders(&one.input)?;
+        Ok(finding.given(is_confirmed.then_some(Circumstance::Demanded)))
+    };
+    all.iter().map(finding).collect()
 }
 
 /// What is lost, and the keys that there was no room for.
@@ -195,7 +193,7 @@ impl Finder<'_> {
                 let is_allowed = self.judge.fits_schemas(&input.with(setting.clone()));
                 let finding = is_allowed
                     .then(|| Trial { path: &setting.path, value: &setting.value }.dropped(sides, key))??;
-                Some(Lost::new(finding, input.clone(), Some(setting)))
+                Some(Lost { finding, input: input.clone(), setting: Some(setting) })
             })
         })
     }
@@ -210,7 +208,8 @@ impl Finder<'_> {
             sides.head.trace.logs().flat_map(|log| &log.reads).any(|read| read.path.starts_with(&wanted));
         // On a cluster with an API that it newly asks about, it may well have its effect.
         let apis = sides.map(|side| HashSet::<_>::from_iter(side.trace.logs().flat_map(|log| &log.apis)));
-        if !is_read || !apis.head.is_subset(&apis.base) {
+        let is_new_default = path.get(&self.judge.starts[input.start].values.head) == Some(value);
+        if !is_read || is_new_default || !apis.head.is_subset(&apis.base) {
             return None;
         }
         // A 0 or a `false` counts where the default, or what the head falls back on, has that type.
@@ -224,6 +223,6 @@ impl Finder<'_> {
         }
         let is_likely = setting.plausibility >= Plausibility::MadeUpWord || !is_set(value);
         let finding = Trial { path, value }.overruled(sides.map(|side| side))?;
-        Some(Lost::new(finding, without, is_likely.then(|| setting.clone())))
+        Some(Lost { finding, input: without, setting: is_likely.then(|| setting.clone()) })
     }
 }

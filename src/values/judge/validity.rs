@@ -8,7 +8,7 @@ use crate::manifest::{FieldPath, Lenient, Reader, each_node};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::values::catalog::field::{is_name, named_by};
-use crate::values::search::contents::WORD;
+use crate::values::search::input::WORD;
 use crate::values::search::input::{Input, Plausibility};
 
 impl Judge<'_> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::facts::Facts;
 use super::input::Plausibility::{GuessedShape, MadeUpWord, Odd, Usual};
-use super::input::{Plausibility, Setting};
+use super::input::{Contents, Setting, WORD};
 use super::wished;
 use crate::manifest::{FieldPath, Lenient, Step, emit, is_set};
 use crate::template::Wish;
@@ -17,11 +17,6 @@ use crate::values::catalog::samples::{self, TEMPLATE_TEXT};
 
 /// The key of the later entry in a map that we make up.
 pub const SECOND: &str = "second";
-/// For a value that can be any word.
-pub const WORD: &str = "other";
-
-/// Contents, with how likely it is that users write them.
-pub type Contents = (Value, Plausibility);
 
 /// A value to choose contents for.
 pub struct Subject<'a> {

@@ -7,6 +7,8 @@ use crate::manifest::{FieldPath, KubeVersion, values};
 use crate::proof::Knob;
 use crate::support::Digest;
 
+/// For a value that can be any word.
+pub const WORD: &str = "other";
 /// Few releases have a longer name.
 const USUAL_RELEASE: usize = 30;
 
@@ -21,6 +23,9 @@ pub enum Plausibility {
     #[default]
     Usual,
 }
+
+/// Contents, with how likely it is that users write them.
+pub type Contents = (Value, Plausibility);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
@@ -48,6 +53,12 @@ pub struct Input {
 impl Setting {
     pub fn usual(path: FieldPath, value: Value) -> Self {
         Self { path, value, plausibility: Plausibility::Usual, mark: None, is_new: false }
+    }
+
+    /// Whether a template reads this inside it. `.Values` or `.Release` there is a slip about the dot, and no field.
+    pub fn has_field(&self, path: &FieldPath) -> bool {
+        path.parent().starts_with(&self.path)
+            && !path.keys().iter().any(|key| matches!(*key, "Values" | "Release" | "Chart"))
     }
 }
 

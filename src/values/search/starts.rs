@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::aim::{Aim, has};
-use super::contents::WORD;
 use super::facts::Facts;
+use super::input::WORD;
 use super::input::{Input, Plausibility, Setting};
 use super::space::Space;
 use super::wished;

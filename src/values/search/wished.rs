@@ -3,9 +3,9 @@
 use regex::regex;
 use serde_json::{Value, json};
 
-use super::contents::{Contents, WORD};
 use super::facts::Facts;
 use super::input::Plausibility::{GuessedShape, MadeUpWord, Usual};
+use super::input::{Contents, WORD};
 use crate::manifest::{BUILT_IN, Lenient};
 use crate::proof::Knob;
 use crate::template::Wish;

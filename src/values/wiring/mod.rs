@@ -14,14 +14,14 @@ use rayon::prelude::*;
 
 use super::catalog::uncovered::uncovered;
 use super::cells::newest_cells;
+use crate::checks::mark_preexisting_under_any_name;
 use crate::config::{Matrix, WiringSection};
 use crate::findings::Results;
 use crate::manifest::Reader;
-use crate::model::{Detail, Finding, Workload};
+use crate::model::{Detail, Workload};
 use crate::render::{CellGroup, PlannedCell, Renderer, Request};
 use crate::support::{Digest, cache};
 use crate::targets::Releases;
-use crate::template::without_chart;
 use case::Case;
 use cases::few_cases;
 use chart::WiredChart;
@@ -101,7 +101,7 @@ fn follow(
         };
         if !findings.is_empty() {
             let before = wiring_of(base, &chosen, |planned| Some(planned.compared()?.base.clone()))?;
-            mark_known(&mut findings, before.findings(settings, in_full));
+            mark_preexisting_under_any_name(&mut findings, before.findings(settings, in_full));
         }
         let has_other_values = |(planned, _): &(&PlannedCell, _)| {
             planned
@@ -109,7 +109,7 @@ fn follow(
                 .is_none_or(|pair| pair.base.input.values.digest() != planned.head.input.values.digest())
         };
         if findings.iter().any(|one| !one.preexisting) && chosen.iter().any(has_other_values) {
-            mark_known(
+            mark_preexisting_under_any_name(
                 &mut findings,
                 wiring_of(base, &chosen, |planned| Some(side(planned)))?.findings(settings, in_full),
             );
@@ -133,29 +133,6 @@ fn follow(
         untried.map(|(value, _)| value.name.clone()),
     );
     Ok(results)
-}
-
-/// Each of the baseline's findings excuses one: on the same workload, or else on one of that kind and template, whose name
-/// may have changed.
-fn mark_known(findings: &mut [Finding], mut known: Vec<Finding>) {
-    let unnamed = |one: &Finding| {
-        let resource = format!(
-            "{} {}",
-            one.resource.split('/').next().unwrap_or_default(),
-            without_chart(&one.template)
-        );
-        Finding { resource, ..one.clone() }
-    };
-    for form in [&Finding::clone as &dyn Fn(&Finding) -> Finding, &unnamed] {
-        let mut forms = Vec::from_iter(known.iter().map(form));
-        for finding in findings.iter_mut().filter(|one| !one.preexisting) {
-            let own = form(finding);
-            if let Some(at) = forms.iter().position(|known| own.recurs_as(known)) {
-                finding.preexisting = true;
-                _ = (forms.remove(at), known.remove(at));
-            }
-        }
-    }
 }
 
 /// `chosen` are the cells, each with the templates that are known from another.

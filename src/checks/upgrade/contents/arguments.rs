@@ -51,16 +51,22 @@ pub fn emptied(sides: Pair<&Resource>) -> Vec<Finding> {
 
 fn emptied_flags(scripts: Pair<String>) -> Vec<String> {
     let Pair { base, head } = scripts.map(|script| flags(script));
-    let is_emptied =
-        |flag: &String| base.contains(&(flag.clone(), true)) && !base.contains(&(flag.clone(), false));
-    head.iter()
-        .filter(|(flag, has_value)| !has_value && is_emptied(flag))
-        .map(|(flag, _)| flag.clone())
+    // What followed a switch may be an argument of its own, which has only moved.
+    let is_gone = |flag: &str, value: &str| {
+        flag.ends_with('=') || scripts.head.split_whitespace().all(|word| word != value)
+    };
+    let is_emptied = |flag: &String| {
+        let mut old = base.iter().filter(|(own, _)| own == flag).peekable();
+        old.peek().is_some() && old.all(|(_, value)| !value.is_empty() && is_gone(flag, value))
+    };
+    head.into_iter()
+        .filter(|(flag, value)| value.is_empty() && is_emptied(flag))
+        .map(|(flag, _)| flag)
         .collect()
 }
 
-/// Each flag, with its `=` if it has one, and whether a value follows.
-fn flags(script: &str) -> BTreeSet<(String, bool)> {
+/// Each flag, with its `=` if it has one, and what follows it.
+fn flags(script: &str) -> BTreeSet<(String, String)> {
     let mut all = BTreeSet::new();
     for line in script.replace("\\\n", " ").lines().filter(|line| !line.trim_start().starts_with('#')) {
         let words =
@@ -73,7 +79,7 @@ fn flags(script: &str) -> BTreeSet<(String, bool)> {
                 words.get(at + 1).filter(|next| !next.starts_with(['-', '|', '&', '>'])).unwrap_or(&"");
             all.insert((
                 found[1].to_owned(),
-                !if found[1].ends_with('=') { &found[2] } else { *next }.is_empty(),
+                if found[1].ends_with('=') { &found[2] } else { *next }.to_owned(),
             ));
         }
     }

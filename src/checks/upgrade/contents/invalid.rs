@@ -1,5 +1,7 @@
 //! Finds images that are no references, Go's words for a missing value, and documents that no longer parse.
 
+use regex::regex;
+
 use super::containers;
 use crate::diff::embedded::{self, Format};
 use crate::manifest::{FieldPath, Lenient, Resource, any_node, each_node, image};
@@ -28,7 +30,8 @@ pub fn invalid(base: Option<&Resource>, head: &Resource, request: &Request) -> V
                 "`{}` now has `{word}` in it, which Go prints for a value that is missing or has another type",
                 path.last_key()
             );
-            findings.push(Finding::new(Rule::InvalidContent, message).because(word).at(path));
+            let cause = format!("{word} {}", new.iter().filter(|one| one.path == *path).count());
+            findings.push(Finding::new(Rule::InvalidContent, message).because(cause).at(path));
         }
     }
     findings
@@ -52,7 +55,11 @@ fn images(base: Option<&Resource>, head: &Resource) -> Vec<Finding> {
         }) {
             let message =
                 format!("the image {} is no valid reference, so its pods will not start", container["image"]);
-            findings.push(Finding::new(Rule::InvalidContent, message).at(path.join("image")));
+            findings.push(
+                Finding::new(Rule::InvalidContent, message)
+                    .because(&container["image"])
+                    .at(path.join("image")),
+            );
         }
     }
     findings
@@ -64,15 +71,23 @@ fn documents(base: &Resource, head: &Resource) -> Vec<Finding> {
         let old = in_map("data")
             .or_else(|| in_map("stringData"))
             .filter(|old| *old != text && !text.trim().is_empty())?;
-        // A program may fill in its own placeholders before it parses the file.
-        let placeholders =
-            |text: &str| ["{{", "{%", "${"].iter().map(|start| text.matches(start).count()).sum::<usize>();
-        let (format, _) =
-            Format::of(path.last_key(), &old).filter(|_| placeholders(&text) <= placeholders(&old))?;
-        let message = format!("`{}` no longer parses as {}", path.last_key(), format.read(&text).err()?);
-        Some(Finding::new(Rule::InvalidContent, message).at(path))
+        let (format, _) = Format::of(path.last_key(), &old)?;
+        let problem = format.read(&text).err().filter(|_| !parses_once_filled_in(format, &text))?;
+        Some(
+            Finding::new(
+                Rule::InvalidContent,
+                format!("`{}` no longer parses as {problem}", path.last_key()),
+            )
+            .at(path),
+        )
     };
     embedded::texts(head).filter_map(of_entry).collect()
+}
+
+/// A program may fill in placeholders of its own before it parses the file.
+fn parses_once_filled_in(format: Format, text: &str) -> bool {
+    let has_logic = regex!(r"\{%|\{\{-? *(if|range|with) ").is_match(text);
+    has_logic || format.read(&regex!(r"\{\{[^\n]*?\}\}|\$\{[^}\n]*\}").replace_all(text, "0")).is_ok()
 }
 
 #[derive(PartialEq)]

@@ -6,15 +6,14 @@ mod invalid;
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::diff::Difference;
 use crate::findings::Results;
-use crate::manifest::{FieldPath, Resource, Step};
+use crate::manifest::{FieldPath, Lenient, Resource, Step};
 use crate::render::RenderedGroup;
 use crate::support::Pair;
 pub use invalid::invalid;
-use serde_json::Value;
-
-use crate::manifest::Lenient;
 
 pub fn check(groups: &[RenderedGroup]) -> Results {
     let mut results = Results::default();

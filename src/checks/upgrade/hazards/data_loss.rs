@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::mounts;
+use super::mounts::{self, mounted_claims};
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{
     held_by, is_deleted_when_done, is_kept, is_left_behind, is_managed, is_spared, lasts, replaces, runs_in,
@@ -132,11 +132,6 @@ fn is_mounted(upgrade: &Upgrade, claim: &Resource) -> bool {
     claim.is("PersistentVolumeClaim")
         && lasts(claim)
         && upgrade.old().any(|one| is_managed(one) && mounts(one, claim.name()))
-}
-
-pub fn mounted_claims(resource: &Resource) -> impl Iterator<Item = &str> {
-    let volumes = resource.pod().into_iter().flat_map(|pod| pod.spec["volumes"].items());
-    volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
 }
 
 fn mounts(resource: &Resource, claim: &str) -> bool {

@@ -70,7 +70,9 @@ impl<'a> Existing<'a> {
         let Object { kind, name, .. } = object;
         let Some(found) = self.get(object) else { return Some(format!("{kind}/{name}")) };
         match part {
-            Part::Key(key) if !has_key(found, key) => Some(format!("the key `{key}` of {kind}/{name}")),
+            Part::Key(key) | Part::File(key) if !has_key(found, key) => {
+                Some(format!("the key `{key}` of {kind}/{name}"))
+            }
             Part::Port(port) if !has_port(&found.body["spec"], port) => {
                 Some(format!("the port {} of {kind}/{name}", port.printed()))
             }

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::is_managed;
-use crate::manifest::{Lenient, Resource, Step};
+use crate::manifest::{Lenient, Resource, Step, image};
 use crate::model::{Finding, Rule};
+use crate::support::Pair;
 
 /// What a container finds at a path.
 #[derive(PartialEq)]
@@ -43,71 +44,86 @@ impl Contents {
     }
 }
 
+pub fn mounted_claims(resource: &Resource) -> impl Iterator<Item = &str> {
+    let volumes = resource.pod().into_iter().flat_map(|pod| pod.spec["volumes"].items());
+    volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
+}
+
 fn mounts(container: &Value) -> impl Iterator<Item = (&Path, &Value)> {
     container["volumeMounts"].items().iter().map(|mount| (Path::new(mount["mountPath"].text()), mount))
 }
 
 /// `known` are the losses that the claims and StatefulSets themselves show.
 pub fn find(upgrade: &Upgrade, known: &[Finding]) -> Vec<Finding> {
-    let is_known = |label: String| known.iter().any(|one| one.resource == label);
+    let is_known = |label: &str| known.iter().any(|one| one.resource == label);
     let has_claims = |old: &Resource| {
-        old.body["spec"].get("volumeClaimTemplates").is_some()
-            || super::data_loss::mounted_claims(old).next().is_some()
+        old.body["spec"].get("volumeClaimTemplates").is_some() || mounted_claims(old).next().is_some()
     };
     let mut findings = Vec::new();
-    for old in upgrade.old().filter(|old| is_managed(old) && has_claims(old) && !is_known(old.label())) {
+    for old in upgrade.old().filter(|old| is_managed(old) && has_claims(old) && !is_known(&old.label())) {
         let new = upgrade.updated(old).or_else(|| upgrade.counterparts().successor(old));
-        let Some(new) = new.filter(|new| new.digest != old.digest) else { continue };
-        let Some((old_pod, new_pod)) = old.pod().zip(new.pod()) else { continue };
-        let now = new_pod.spec["containers"].items();
-        for container in old_pod.spec["containers"].items() {
-            let is_only_one = now.len() == 1 && old_pod.spec["containers"].items().len() == 1;
-            let Some(kept) = now.iter().find(|one| is_only_one || one["name"] == container["name"]) else {
-                continue;
-            };
+        let Some((new, pod)) = new.filter(|new| new.digest != old.digest).zip(old.pod()) else { continue };
+        for container in pod.spec["containers"].items() {
             for (path, _) in mounts(container) {
-                let (before, after) = (Contents::of(old, container, path), Contents::of(new, kept, path));
-                let Some(claim) =
-                    before.claim.as_ref().filter(|claim| !is_known(format!("PersistentVolumeClaim/{claim}")))
-                else {
+                let before = Contents::of(old, container, path);
+                let claim = before
+                    .claim
+                    .as_ref()
+                    .filter(|claim| !is_known(&format!("PersistentVolumeClaim/{claim}")));
+                let Some((claim, now)) = claim.and_then(|claim| {
+                    Some((claim, in_its_place(Pair { base: old, head: new }, container, path)?))
+                }) else {
                     continue;
-                };
-                // The program may now keep the same data under another path.
-                let has_moved = |(other, _): (&Path, &Value)| {
-                    Contents::of(new, kept, other) == before && Contents::of(old, container, other) != before
-                };
-                let is_unmounted = mounts(kept).all(|(own, _)| !path.starts_with(own));
-                let is_elsewhere = || {
-                    now.iter().any(|one| {
-                        mounts(one).any(|(own, _)| Contents::of(new, one, own).claim == before.claim)
-                    })
-                };
-                if before == after || mounts(kept).any(has_moved) || is_unmounted && is_elsewhere() {
-                    continue;
-                }
-                let now = match &after.claim {
-                    Some(other) if other == claim => format!(
-                        "its folder {} in place of {}",
-                        after.folder.display(),
-                        before.folder.display()
-                    ),
-                    Some(other) => format!("the claim {other}"),
-                    None => "no claim".to_owned(),
                 };
                 let message = format!(
-                    "{} held the claim {claim} and now holds {now}, so its pods start without their data; mount it as before, or tell users how to move the data",
+                    "{} held the claim {claim} and now holds {now}, so its pods start without their data; \
+                     mount it as before, or tell users how to move the data",
                     path.display()
                 );
                 let item = |field: &str, value: &str| Step::Item { field: field.into(), value: value.into() };
-                let at = old_pod
+                let list = pod
                     .path
                     .join("containers")
                     .join(item("name", container["name"].text()))
                     .join("volumeMounts");
-                let at = at.join(item("mountPath", &path.to_string_lossy()));
+                let at = list.join(item("mountPath", &path.to_string_lossy()));
                 findings.push(Finding::new(Rule::DataLoss, message).because(now).about(old).at(at));
             }
         }
     }
     findings
+}
+
+/// What the head has where the baseline's container had data, in words. `None` if the data is still at hand.
+fn in_its_place(sides: Pair<&Resource>, container: &Value, path: &Path) -> Option<String> {
+    let all = sides.try_map(|side| side.pod().map(|pod| pod.spec["containers"].items()).ok_or(())).ok()?;
+    let named = |side: &[Value], one: &Value| side.iter().position(|other| other["name"] == one["name"]);
+    let repository = |one: &Value| image::parts(one["image"].text()).0.to_owned();
+    let is_renamed = |one: &&Value| {
+        named(all.base, one).is_none() && (all.head.len() == 1 || repository(one) == repository(container))
+    };
+    let kept =
+        named(all.head, container).map(|at| &all.head[at]).or_else(|| all.head.iter().find(is_renamed))?;
+    let (before, after) = (Contents::of(sides.base, container, path), Contents::of(sides.head, kept, path));
+    // The program may now keep it under another path, or another container may have taken over.
+    let newly_has_it = |one: &Value| {
+        let former = named(all.base, one).map_or(container, |at| &all.base[at]);
+        mounts(one).any(|(own, _)| {
+            let now = Contents::of(sides.head, one, own);
+            let reaches = now == before
+                || after.claim.is_none()
+                    && now.claim == before.claim
+                    && before.folder.starts_with(&now.folder);
+            reaches
+                && (one == kept && mounts(kept).all(|(own, _)| !path.starts_with(own))
+                    || Contents::of(sides.base, former, own) != now)
+        })
+    };
+    (before != after && !all.head.iter().any(newly_has_it)).then(|| match &after.claim {
+        _ if after.claim == before.claim => {
+            format!("its folder {} in place of {}", after.folder.display(), before.folder.display())
+        }
+        Some(other) => format!("the claim {other}"),
+        None => "no claim".to_owned(),
+    })
 }

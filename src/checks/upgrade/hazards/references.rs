@@ -88,6 +88,7 @@ impl<'a> Judge<'a> {
         match reference.target {
             Referent::Pods { .. } => dropped.any(|old| old.path == reference.path),
             Referent::Absent(..) => true,
+            Referent::Object(_, Part::File(_)) => false,
             // One that is empty is there for something else to fill.
             Referent::Object(object, Part::Key(_)) if self.of_the_chart.get(object).is_some_and(has_data) => {
                 true
@@ -131,7 +132,7 @@ fn harm(resource: &Resource, reference: &Reference) -> &'static str {
         ("imagePullSecrets", _) => "its pods cannot pull private images",
         ("serviceName", _) => "its pods lose their DNS names",
         ("port", _) if resource.is_workload() => "its probe will fail",
-        ("args" | "command", _) => "its program will not find that file",
+        ("args" | "command" | "volumeMounts", _) => "its program will not find that file",
         _ if resource.is_workload() => "its pods will not start",
         (_, "RoleBinding" | "ClusterRoleBinding") => "the access that it gave is lost",
         (_, kind) if kind.ends_with("Autoscaler") || kind == "ScaledObject" => "it will scale nothing",

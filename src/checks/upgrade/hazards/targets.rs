@@ -1,5 +1,7 @@
 //! What one resource needs of others.
 
+use std::path::Path;
+
 use regex::regex;
 use serde_json::Value;
 
@@ -36,6 +38,8 @@ pub struct Object<'a> {
 pub enum Part<'a> {
     Whole,
     Key(&'a str),
+    /// A key that counts only if the baseline has it, as one whose file a script names.
+    File(&'a str),
     /// A Service's port, by its name or number.
     Port(&'a Value),
 }
@@ -188,48 +192,69 @@ impl<'a> Found<'a> {
         }
     }
 
-    /// The files that its arguments name in a mounted Secret or ConfigMap.
-    fn of_arguments(&mut self, path: &FieldPath, container: &'a Value, pod: &'a Value) {
+    /// The files that its mounts and arguments name in a Secret or a ConfigMap.
+    fn of_files(&mut self, path: &FieldPath, container: &'a Value, pod: &'a Value) {
+        let mounts = container["volumeMounts"].items();
+        for (mount, name) in mounts.iter().filter_map(|mount| Some((mount, mount["subPath"].as_str()?))) {
+            let item = Step::Item { field: "mountPath".into(), value: mount["mountPath"].printed() };
+            self.add_file(path.join("volumeMounts").join(item), pod, mount, name, Part::Key);
+        }
         for key in ["command", "args"] {
-            // A script may test for a file, or do without it.
-            let plain = container[key]
-                .items()
-                .iter()
-                .map(Lenient::text)
-                .filter(|text| !regex!(r"\n|\[|\|\||\btest\b -").is_match(text));
-            for file in plain.flat_map(|text| text.split(|c: char| c.is_whitespace() || "=,;'\"".contains(c)))
-            {
-                let inside = |mount: &'a Value| {
-                    Some((mount, file.strip_prefix(mount["mountPath"].text().trim_end_matches('/'))?))
-                        .filter(|(_, rest)| rest.is_empty() || rest.starts_with('/'))
-                };
-                let mounts = container["volumeMounts"].items().iter().filter_map(inside);
-                let Some((mount, rest)) = mounts.min_by_key(|(_, rest)| rest.len()) else { continue };
-                let Some(name) = regex!(r"^/(\w[\w.-]*)$").captures(rest).map(|_| &rest[1..]) else {
-                    continue;
-                };
-                let volume = pod["volumes"]
-                    .items()
-                    .iter()
-                    .find(|one| one["name"] == mount["name"] && mount["subPath"].is_null());
-                for (field, kind) in [("secret", "Secret"), ("configMap", "ConfigMap")] {
-                    let Some(source) =
-                        volume.and_then(|one| one.get(field)).filter(|one| one["optional"] != true)
-                    else {
-                        continue;
+            for text in container[key].items().iter().map(Lenient::text) {
+                let lines = text.lines().filter(|line| !regex!(r"\[|\|\||\btest -").is_match(line));
+                for file in
+                    lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "=,;'\"".contains(c)))
+                {
+                    let inside = |mount: &'a Value| {
+                        Some((mount, Path::new(file).strip_prefix(mount["mountPath"].text()).ok()?.to_str()?))
                     };
-                    let (path, listed) = (path.join(key), source["items"].items());
-                    if listed.is_empty() {
-                        self.add(
-                            path,
-                            kind,
-                            source.get("secretName").unwrap_or(&source["name"]),
-                            Part::Key(name),
+                    let innermost = mounts.iter().filter_map(inside).min_by_key(|(_, name)| name.len());
+                    if let Some((mount, name)) = innermost.filter(|(mount, _)| mount["subPath"].is_null()) {
+                        self.add_file(
+                            path.join(key),
+                            pod,
+                            mount,
+                            name,
+                            if text.contains('\n') { Part::File } else { Part::Key },
                         );
-                    } else if listed.iter().all(|item| item["path"].text().split('/').next() != Some(name)) {
-                        self.all.push(Reference { path, target: Referent::Absent("the file", file) });
                     }
                 }
+            }
+        }
+    }
+
+    fn add_file(
+        &mut self,
+        path: FieldPath,
+        pod: &'a Value,
+        mount: &Value,
+        name: &'a str,
+        part: fn(&'a str) -> Part<'a>,
+    ) {
+        let volume = pod["volumes"]
+            .items()
+            .iter()
+            .find(|one| one["name"] == mount["name"] && regex!(r"^\w[\w.-]*$").is_match(name));
+        for (field, kind) in [("secret", "Secret"), ("configMap", "ConfigMap")] {
+            // Any of several may have it.
+            let projected = volume.into_iter().flat_map(|one| one["projected"]["sources"].items());
+            for source in projected.filter_map(|one| one.get(field)).filter(|one| one["items"].is_null()) {
+                self.add(path.clone(), kind, &source["name"], Part::File(name));
+            }
+            let Some(source) = volume.and_then(|one| one.get(field)).filter(|one| one["optional"] != true)
+            else {
+                continue;
+            };
+            let listed = source["items"].items();
+            if listed.is_empty() {
+                self.add(path.clone(), kind, source.get("secretName").unwrap_or(&source["name"]), part(name));
+            } else if part(name) == Part::Key(name)
+                && listed.iter().all(|item| item["path"].text().split('/').next() != Some(name))
+            {
+                self.all.push(Reference {
+                    path: path.clone(),
+                    target: Referent::Absent("the mounted file", name),
+                });
             }
         }
     }
@@ -255,7 +280,7 @@ impl<'a> Found<'a> {
         }
         for (path, container) in items(path, spec, "initContainers").chain(items(path, spec, "containers")) {
             self.of_probes(&path, container);
-            self.of_arguments(&path, container, spec);
+            self.of_files(&path, container, spec);
             items(&path, container, "envFrom")
                 .for_each(|(path, one)| self.add_data(&path, one, ["secretRef", "configMapRef"]));
             for (path, variable) in
