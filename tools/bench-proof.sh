@@ -19,8 +19,9 @@ while read -r clone base head chart flags; do
   rm -rf "$work/repo"
   git clone --quiet --shared --no-checkout "$clone" "$work/repo"
   git -C "$work/repo" checkout --quiet "$head"
-  without=$(peak diff "$chart" --base "$base" "${flags[@]}")
-  with=$(peak check "$chart" --base "$base" --no-explore "${flags[@]}")
+  echo "{chart: '$work/repo/$chart', explore: false, wiring: false, lint: false}" >"$work/matrix.yaml"
+  without=$(peak diff --matrix "$work/matrix.yaml" --base "$base" "${flags[@]}")
+  with=$(peak check --matrix "$work/matrix.yaml" --base "$base" "${flags[@]}")
   proof=$(sed -n 's/.* proving .* took \([0-9]*\) ms.*/\1/p' "$work/log" | median)
   helm=$(sed -n 's/.* ran in \([0-9]*\) ms: helm template.*/\1/p' "$work/log" | median)
   [[ -n $proof && -n $helm ]] || continue

@@ -133,10 +133,10 @@ impl Space {
         let is_new = !is_old && !all.is_empty() && self.is_new(input, path);
         for one in &mut all {
             one.is_new = is_new || one.value.as_str().is_some_and(|word| self.is_new_word(subject, word));
-            // A placeholder is not meant to be copied.
+            // A placeholder is not meant to be copied, and a mount is valid only beside its volume.
             if is_new
                 && self.documented.at(path).contains(&one.value)
-                && !regex!(r"<|\.\.\.").is_match(&one.value.to_string())
+                && !regex!(r"<|\.\.\.|mountPath").is_match(&one.value.to_string())
             {
                 one.plausibility = Plausibility::Usual;
             }
