@@ -8,11 +8,6 @@ pub fn is_managed(resource: &Resource) -> bool {
     !resource.is_hook() && (resource.is_synced || !resource.is_from_crds_folder())
 }
 
-/// Helm reads this from the live object, and takes no other spelling.
-pub fn is_kept(resource: &Resource) -> bool {
-    resource.annotation("helm.sh/resource-policy") == "keep"
-}
-
 /// The events before and after the release's own resources.
 pub fn events(phase: Phase) -> [&'static str; 2] {
     match phase {
@@ -60,7 +55,7 @@ pub fn lasts(resource: &Resource) -> bool {
 
 /// Whether it stays in the cluster when the release no longer has it.
 pub fn is_left_behind(resource: &Resource) -> bool {
-    lasts(resource) && (!is_managed(resource) || is_kept(resource))
+    lasts(resource) && (!is_managed(resource) || resource.is_kept)
 }
 
 /// Hooks of one event run in this order. Among those alike, what has pods comes last.
@@ -78,14 +73,29 @@ const HOLDERS: [(&str, &str); 3] = [
     ("CustomResourceDefinition", "every object of its kind"),
 ];
 
+/// Custom resources, by group and kind, whose operator deletes their data along with them unless it is told otherwise.
+const OWNERS_OF_DATA: [(&str, &str); 8] = [
+    ("postgresql.cnpg.io", "Cluster"),
+    ("acid.zalan.do", "postgresql"),
+    ("postgres-operator.crunchydata.com", "PostgresCluster"),
+    ("elasticsearch.k8s.elastic.co", "Elasticsearch"),
+    ("rabbitmq.com", "RabbitmqCluster"),
+    ("clickhouse.altinity.com", "ClickHouseInstallation"),
+    ("longhorn.io", "Volume"),
+    ("ceph.rook.io", "CephBlockPool"),
+];
+
 /// What is lost along with the resource, if it holds data.
 pub fn held_by(resource: &Resource) -> Option<&'static str> {
-    HOLDERS.iter().find(|(kind, _)| resource.is(kind)).map(|(_, contents)| *contents)
+    let is_owner = OWNERS_OF_DATA.contains(&(resource.group(), resource.kind()))
+        && resource.body["spec"]["volumeClaimDeletePolicy"] != "DeleteOnScaledownOnly";
+    let built_in = HOLDERS.iter().find(|(kind, _)| resource.is(kind)).map(|(_, contents)| *contents);
+    built_in.or(is_owner.then_some("the data that its operator keeps for it"))
 }
 
-/// Whether Flux or Argo CD is told to leave it, when it is pruned or when its whole release goes.
-pub fn is_spared(resource: &Resource, all_goes: bool) -> bool {
-    let options =
-        if all_goes { ["Delete=false", "Delete=confirm"] } else { ["Prune=false", "Prune=confirm"] };
-    resource.tells_flux("prune", "disabled") || resource.has_sync_option(&options)
+/// The same, or the claims of a StatefulSet that deletes them when it goes.
+pub fn lost_with(resource: &Resource) -> Option<&'static str> {
+    let drops_claims =
+        resource.body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete";
+    held_by(resource).or(drops_claims.then_some("its claims"))
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::object::{Id, Object, Origin};
 use super::variables::Variables;
 use crate::config::Setting;
+use crate::manifest::Resource;
 use crate::sources::{Bundle, Content, Delivery, FileSet, Tree, ValuesFile, Wanted};
 
 #[derive(Clone, Default)]
@@ -34,6 +35,31 @@ pub struct Deployment {
     pub branch: String,
     /// What else it is made from that we cannot look into: an address, or encrypted text.
     pub opaque: Vec<String>,
+    pub requirements: Vec<Requirement>,
+    /// The object that defines it, for the marks on that.
+    pub definition: Option<Arc<Resource>>,
+    /// The folders that its cluster deploys, for the CRDs in those.
+    pub beside: Arc<[Arc<Bundle>]>,
+}
+
+/// Something that its controller asks for, besides that it renders.
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    pub lack: Lack,
+    /// What is wrong if it is not met.
+    pub message: String,
+    pub is_met: bool,
+    /// If not, the cluster may meet it by other means, and it counts only where the baseline met it.
+    pub is_sure: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Lack {
+    Reference,
+    /// Of an object with this name, which the release's values give.
+    Object(String),
+    Validity,
+    SoleOwner,
 }
 
 #[derive(Clone, Default)]
@@ -67,8 +93,8 @@ pub struct ChartUse {
     pub survives_another_chart: bool,
     pub api_versions: Vec<String>,
     pub kube_version: String,
-    /// The folders that its cluster deploys, whose definitions add to the APIs.
-    pub beside: Arc<[Arc<Bundle>]>,
+    /// The names of the files in `defaults`.
+    pub values_files: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -92,7 +118,39 @@ impl Deployment {
         let unknown = object.origin.unknown.used_in(&object.resource.body.to_string());
         let origin = Origin { unknown, ..Origin::clone(&object.origin) };
         let destination = origin.destination.clone();
-        Self { id: object.id(), file: object.file(), origin, destination, delivery, ..Self::default() }
+        let definition = Some(Arc::clone(&object.resource));
+        Self {
+            id: object.id(),
+            file: object.file(),
+            origin,
+            destination,
+            delivery,
+            definition,
+            ..Self::default()
+        }
+    }
+
+    /// Notes that its controller will not take it as it is written.
+    pub fn refuse(&mut self, message: String) {
+        self.requirements.push(Requirement { lack: Lack::Validity, message, is_met: false, is_sure: true });
+    }
+
+    /// Notes a reference that surely does not hold.
+    pub fn lacks(&mut self, message: String) {
+        self.requirements.push(Requirement { lack: Lack::Reference, message, is_met: false, is_sure: true });
+    }
+
+    /// Notes a reference to something that the cluster may have from elsewhere.
+    pub fn needs(&mut self, is_met: bool, message: String) {
+        self.requirements.push(Requirement { lack: Lack::Reference, message, is_met, is_sure: false });
+    }
+
+    pub fn unmet(&self) -> Vec<&str> {
+        self.requirements.iter().filter(|one| !one.is_met).map(|one| one.message.as_str()).collect()
+    }
+
+    pub fn encrypted(&self) -> Vec<&String> {
+        self.opaque.iter().filter(|text| text.contains("ENC[")).collect()
     }
 
     /// Tells it from all others on its side.
@@ -134,6 +192,8 @@ impl Deployment {
             namespace: self.namespace.clone(),
             destination: self.destination.clone(),
             is_never_pruned: !self.delivery.prunes && !self.id.kind.is_empty(),
+            by: self.delivery.by,
+            outlasts_its_set: false,
             ..self.origin.clone()
         };
         origin.above.push(self.id.clone());

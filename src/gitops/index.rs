@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::object::{ByName, Kind, Object, Origin};
 use crate::manifest::{FieldPath, Lenient, Reader, walk};
 use crate::sources::{FileSet, MARKERS, SNAPSHOT_START, Tree};
-use crate::support::{Memo, shown};
+use crate::support::{Memo, has_extension, shown};
 use crate::tools::Repository;
 
 #[derive(Default)]
@@ -25,13 +25,24 @@ pub struct Index {
     pub commits: Memo<String, Option<String>>,
     /// The kustomization files that have `helmCharts`.
     pub with_charts: Vec<PathBuf>,
+    /// The files that may be helmfiles, with their text.
+    pub with_releases: Vec<(PathBuf, String)>,
     /// The files that seem to have such objects, and are not valid YAML.
     pub unreadable: Vec<PathBuf>,
 }
 
 impl Index {
     pub fn of(tree: &Tree, repository: &Repository, reader: &Reader) -> Result<Self> {
-        let files = texts_with(tree, repository, &[Kind::SIGNS[0], Kind::SIGNS[2], "helmCharts:"])?;
+        let files =
+            texts_with(tree, repository, &[Kind::SIGNS[0], Kind::SIGNS[2], "helmCharts:", "releases:"])?;
+        let (with_releases, files): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|(_, text)| text.lines().any(|line| line.starts_with("releases:")));
+        let is_wanted = |text: &str| {
+            [Kind::SIGNS[0], Kind::SIGNS[2], "helmCharts:"].iter().any(|sign| text.contains(sign))
+        };
+        let files = Vec::from_iter(
+            files.into_iter().filter(|(file, text)| is_wanted(text) && !has_extension(file, &["gotmpl"])),
+        );
         let (kustomizations, others): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|(file, _)| MARKERS.iter().any(|name| file.ends_with(name)));
         let with_charts = kustomizations
@@ -42,6 +53,7 @@ impl Index {
         let mut index = Self {
             unreadable: others.iter().filter(is_broken).map(|(file, _)| file.clone()).collect(),
             objects: objects_in(others, reader),
+            with_releases,
             remotes: repository.remote_addresses()?,
             with_charts: with_charts.map(|(file, _)| file).collect(),
             ..Self::default()
@@ -90,7 +102,7 @@ pub fn last_parts(url: &str, parts: usize) -> String {
 /// The YAML files that have one of the words, outside charts.
 pub fn texts_with(tree: &Tree, repository: &Repository, words: &[&str]) -> Result<Vec<(PathBuf, String)>> {
     let commit = tree.commit.as_deref();
-    let mut files = repository.files_with(commit, words, &["*.yaml", "*.yml"])?;
+    let mut files = repository.files_with(commit, words, &["*.yaml", "*.yml", "*.yaml.gotmpl"])?;
     if !files.is_empty() {
         let charts = repository.files_with(commit, &["name"], &["*Chart.yaml"])?;
         let charts: HashSet<&Path> = charts.iter().filter_map(|chart| chart.parent()).collect();

@@ -1,5 +1,6 @@
 //! Makes a deployment ready to render, and says what its render depends on.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,9 +12,9 @@ use serde_json::Value;
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What};
 use super::unknown::Unknown;
 use crate::config::Setting;
-use crate::manifest::{FieldPath, KubeVersion, Lenient, Render, values, walk_mut};
+use crate::manifest::{FieldPath, KubeVersion, Lenient, Render, Resource, values, walk_mut};
 use crate::sources::{
-    Chart, Content, Ending, Loader, PostRender, Release, Values, ValuesFile, apis_defined_in,
+    Bundle, Chart, Content, Ending, Loader, PostRender, Release, Values, ValuesFile, apis_defined_in,
 };
 use crate::support::{Digest, process, shown};
 use crate::tools::{Failure, Outcome};
@@ -28,7 +29,18 @@ impl Deployment {
         let is_reinstalled = matches!(delivery.ending, Ending::Reinstalled(_));
         let own = format!(
             "{:?}",
-            (release, namespace, branch, problem, opaque, delivery.skips_crds, is_reinstalled)
+            (
+                release,
+                namespace,
+                branch,
+                problem,
+                opaque,
+                is_reinstalled,
+                self.unmet(),
+                delivery.skips_crds,
+                delivery.skips_hooks,
+                &delivery.namespace
+            )
         );
         let what = match &self.what {
             What::Nothing => Vec::new(),
@@ -76,10 +88,14 @@ impl Deployment {
         substituted.collect::<Result<_>>().map_err(|error| Failure::Refusal(format!("{error:#}")))
     }
 
-    /// The addresses that `--offline` kept out of its manifests.
+    /// The addresses that `--offline` kept out of its manifests, and the charts that could not be had.
     pub fn not_fetched(&self) -> Vec<String> {
-        let bundle = self.bundle().filter(|_| process::is_offline());
-        bundle.map(|bundle| bundle.remote.keys().cloned().collect()).unwrap_or_default()
+        let Some(bundle) = self.bundle() else { return Vec::new() };
+        let bases = bundle.remote.keys().filter(|_| process::is_offline());
+        bases
+            .chain(bundle.missing_charts.get().into_iter().flatten().map(|(name, _)| name))
+            .cloned()
+            .collect()
     }
 
     /// Of what could alter the manifests at those addresses.
@@ -113,18 +129,22 @@ impl Deployment {
         release.content = match (&self.problem, &self.what) {
             (Some(problem), _) => Content::Broken(Failure::Fault(problem.clone())),
             (None, What::Printed(content)) => content.clone(),
-            (None, What::Chart(chart)) => with_chart(chart, &mut release, &unknown, loader, omit)
-                .unwrap_or_else(|error| Content::Broken(as_failure(error))),
+            (None, What::Chart(chart)) => {
+                with_chart(chart, &self.beside, &mut release, &unknown, loader, omit)
+                    .unwrap_or_else(|error| Content::Broken(as_failure(error)))
+            }
             (None, _) => self.build(loader, &mut unknown).map_or_else(Content::Broken, |renders| {
                 Content::repeated(renders, || self.digest(loader, omit))
             }),
         };
-        Release { unknown: unknown.0, ..release }
+        let definitions = definitions_for(&self.beside, &texts_of(&release.content), loader);
+        Release { unknown: unknown.words, unset: unknown.unset, definitions, ..release }
     }
 }
 
 fn with_chart(
     chart: &ChartUse,
+    beside: &[Arc<Bundle>],
     release: &mut Release,
     unknown: &Unknown,
     loader: &Loader,
@@ -157,7 +177,7 @@ fn with_chart(
     release.values =
         Values { files: given.collect(), settings: chart.settings.iter().filter(fits).cloned().collect() };
     release.api_versions.extend_from_slice(&chart.api_versions);
-    release.api_versions.extend(apis_of_cluster(chart, &own));
+    release.api_versions.extend(apis_of_cluster(beside, &own));
     release.post_renderer = (!chart.overlays.is_empty()).then(|| {
         Arc::new(PostRender::Overlays {
             overlays: chart.overlays.clone(),
@@ -167,20 +187,56 @@ fn with_chart(
     Ok(Content::Chart(own))
 }
 
-/// What the cluster's own definitions serve. Those are large, so only the groups that the chart names are read.
-fn apis_of_cluster(chart: &ChartUse, own: &Chart) -> BTreeSet<String> {
+/// What the cluster's own definitions serve, as far as the chart asks.
+fn apis_of_cluster(beside: &[Arc<Bundle>], own: &Chart) -> BTreeSet<String> {
+    let asking = Vec::from_iter(templates_of(own).filter(|text| text.contains("APIVersions")));
+    defining_files(beside, &asking).flat_map(|text| apis_defined_in(&text)).collect()
+}
+
+fn templates_of(chart: &Chart) -> impl Iterator<Item = Cow<'_, str>> {
     let templates =
-        own.parts.iter().flat_map(|part| &part.files).filter(|(name, _)| name.starts_with("templates/"));
-    let texts = templates.map(|(_, bytes)| String::from_utf8_lossy(bytes));
-    let asking = Vec::from_iter(texts.filter(|text| text.contains("APIVersions")));
-    let is_asked = |group: &str| asking.iter().any(|text| text.contains(&format!("{group}/")));
-    let files = chart.beside.iter().filter(|_| !asking.is_empty()).flat_map(|bundle| bundle.files.values());
-    let group = regex!(r#"\bgroup"?: *"?([\w.-]+)"#);
-    let defining = files.map(|bytes| String::from_utf8_lossy(bytes)).filter(|text| {
+        chart.parts.iter().flat_map(|part| &part.files).filter(|(name, _)| name.starts_with("templates/"));
+    templates.map(|(_, bytes)| String::from_utf8_lossy(bytes))
+}
+
+/// Where its API groups are spelled out.
+fn texts_of(content: &Content) -> Vec<Cow<'_, str>> {
+    match content {
+        Content::Chart(chart) => templates_of(chart).collect(),
+        Content::Rendered { renders, .. } => renders[0]
+            .resources()
+            .filter(|one| !one.is_built_in())
+            .map(|one| one.api_version().into())
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn definitions_for(beside: &[Arc<Bundle>], texts: &[Cow<str>], loader: &Loader) -> Vec<Arc<Resource>> {
+    let all = defining_files(beside, texts)
+        .flat_map(|text| Vec::from_iter(loader.reader.file(&text, "").resources().cloned()));
+    // A patch for one defines nothing.
+    let is_whole = |one: &Arc<Resource>| {
+        one.body["spec"]["versions"].items().iter().any(|version| version["schema"].is_object())
+    };
+    all.filter(|one| {
+        one.is("CustomResourceDefinition") && one.body["spec"]["names"].is_object() && is_whole(one)
+    })
+    .collect()
+}
+
+/// Definitions are large, so only the files are read that have a group which the texts name.
+fn defining_files<'a>(
+    beside: &'a [Arc<Bundle>],
+    texts: &'a [Cow<str>],
+) -> impl Iterator<Item = Cow<'a, str>> {
+    let is_named = |group: &str| texts.iter().any(|text| text.contains(&format!("{group}/")));
+    let files = beside.iter().filter(|_| !texts.is_empty()).flat_map(|bundle| bundle.files.values());
+    let group = regex!(r#"(?-u:\b)group"?: *"?([[:word:].-]+)"#);
+    files.map(|bytes| String::from_utf8_lossy(bytes)).filter(move |text| {
         text.contains("CustomResourceDefinition")
-            && group.captures_iter(text).any(|found| is_asked(&found[1]))
-    });
-    defining.flat_map(|text| apis_defined_in(&text)).collect()
+            && group.captures_iter(text).any(|found| is_named(&found[1]))
+    })
 }
 
 /// The chart's files as the controller edits them.
@@ -191,6 +247,8 @@ fn as_deployed(chart: &ChartUse, own: Arc<Chart>) -> Result<Arc<Chart>> {
     }
     let mut package = own.package.clone();
     if !defaults.files.is_empty() {
+        let refusal = "Flux takes `valuesFiles` only for a chart that has a values.yaml";
+        ensure!(package.0.contains_key("values.yaml"), Failure::Refusal(refusal.into()));
         package.set_yaml("values.yaml", &defaults.merged());
     }
     if chart.adds_hash {

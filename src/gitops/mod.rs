@@ -17,13 +17,13 @@ mod walker;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
 
-pub use deployment::{ChartPlace, Deployment, ValuesPart};
+pub use deployment::{ChartPlace, Deployment, Lack, Requirement, ValuesPart};
 pub use index::nearness;
 pub use load::HASH;
-pub use object::{Id, Kind, Object, Origin};
+pub use object::{Id, Kind, Object, Origin, looks_like_manifests};
 pub use side::Side;
 pub use unknown::is_encrypted;
-pub use walk::definitions::count_definitions;
+pub use walk::definitions::{count_definitions, helmfiles};
 pub use walk::{cluster, roots};
 pub use walker::Walker;
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::unknown::Unknown;
 use crate::manifest::{Lenient, Render, Resource};
-use crate::sources::{ACCEPTED_SUFFIX, FileSet, SNAPSHOT_START};
+use crate::sources::{ACCEPTED_SUFFIX, Controller, FileSet, SNAPSHOT_START};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -17,12 +17,12 @@ pub enum Kind {
     Kustomization,
     Application,
     ApplicationSet,
+    ResourceSet,
 }
 
 impl Kind {
     /// Something that every file with such an object has, or with a patch for one.
-    pub const SIGNS: [&str; 4] =
-        ["toolkit.fluxcd.io", "HelmRelease", "argoproj.io/v1alpha1", "kind: Application"];
+    pub const SIGNS: [&str; 4] = ["fluxcd.", "HelmRelease", "argoproj.io/v1alpha1", "kind: Application"];
 
     pub fn of(resource: &Resource) -> Option<Self> {
         match (resource.group(), resource.kind()) {
@@ -30,6 +30,7 @@ impl Kind {
             ("kustomize.toolkit.fluxcd.io", "Kustomization") => Some(Self::Kustomization),
             ("argoproj.io", "Application") => Some(Self::Application),
             ("argoproj.io", "ApplicationSet") => Some(Self::ApplicationSet),
+            ("fluxcd.controlplane.io", "ResourceSet") => Some(Self::ResourceSet),
             _ => None,
         }
     }
@@ -76,6 +77,10 @@ pub struct Origin {
     pub destination: String,
     /// Whether it stays in the cluster when it is taken out of its files.
     pub is_never_pruned: bool,
+    /// For an Application of a set: whether it stays when the whole set is taken out.
+    pub outlasts_its_set: bool,
+    /// What applies it, if that is known.
+    pub by: Controller,
 }
 
 #[derive(Clone)]

@@ -66,10 +66,14 @@ impl Variables {
         let refusal = || format!("`${{{expression}}}` is no variable; write `$${{` to keep it as it is");
         ensure!(!name.is_empty(), refusal());
         let operation = self.expand(operation, unknown, depth + 1)?;
-        let default = [":=", ":-", ":?", ":+", "=", "-"].iter().find_map(|sign| operation.strip_prefix(sign));
+        let default = [":=", ":-", ":?", ":+", "="].iter().find_map(|sign| operation.strip_prefix(sign));
+        ensure!(default.is_some() || apply("", &operation).is_some(), refusal());
         let value = match (self.values.get(name), default) {
             (Some(Some(value)), _) => value.as_str(),
-            (None, _) if !self.is_open => "",
+            (None, _) if !self.is_open => {
+                unknown.unset.extend(default.is_none().then(|| name.to_owned()));
+                ""
+            }
             (None, Some(default)) => {
                 unknown.leave_out(format!("${{{name}}}, taken at its default"));
                 default

@@ -34,7 +34,7 @@ pub use pods::{
 };
 pub use quantity::{is_quantity, nanos};
 pub use reader::{Chunk, Reader, Render};
-pub use resource::{ARGO_HOOK, HOOKS, Identity, Resource, is_string_map};
+pub use resource::{ARGO_HOOK, CLUSTER_SCOPED, HOOKS, Identity, Resource, is_string_map};
 pub use scalar::resolve;
 pub use scheduling::{Bearing, POD_FIELDS, is_scheduling_word};
 pub use select::{Select, null_as_default, places, rooted, starts_at_pod};

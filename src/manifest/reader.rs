@@ -39,7 +39,7 @@ impl Render {
     pub fn revised(&self, how: &str, revise: impl Fn(&Resource) -> Option<Resource>) -> Self {
         let resource = |old: &Arc<Resource>| {
             let new = revise(old)?;
-            if new.body == old.body && new.is_synced == old.is_synced {
+            if new.body == old.body && (new.is_synced, new.is_kept) == (old.is_synced, old.is_kept) {
                 return Some(Arc::clone(old));
             }
             Some(Arc::new(Resource { digest: Digest::of([old.digest.as_ref(), how.as_bytes()]), ..new }))

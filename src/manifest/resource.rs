@@ -29,24 +29,14 @@ const BUILT_IN_GROUPS: [&str; 18] = [
 ];
 
 /// Built-in kinds that live outside namespaces.
-const CLUSTER_SCOPED: [&str; 17] = [
-    "APIService",
-    "CSIDriver",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "CustomResourceDefinition",
-    "FlowSchema",
-    "IngressClass",
-    "MutatingWebhookConfiguration",
-    "Namespace",
-    "Node",
-    "PersistentVolume",
-    "PriorityClass",
-    "RuntimeClass",
-    "StorageClass",
-    "ValidatingAdmissionPolicy",
-    "ValidatingAdmissionPolicyBinding",
-    "ValidatingWebhookConfiguration",
+#[rustfmt::skip]
+pub const CLUSTER_SCOPED: [&str; 31] = [
+    "APIService", "CSIDriver", "CSINode", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding",
+    "ClusterTrustBundle", "CustomResourceDefinition", "DeviceClass", "DeviceTaintRule", "FlowSchema", "IPAddress",
+    "IngressClass", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration",
+    "Namespace", "Node", "PersistentVolume", "PriorityClass", "PriorityLevelConfiguration", "ResourceSlice",
+    "RuntimeClass", "ServiceCIDR", "StorageClass", "StorageVersionMigration", "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration", "VolumeAttachment", "VolumeAttributesClass",
 ];
 
 /// Helm drops a resource that names any other hook.
@@ -75,6 +65,8 @@ pub struct Resource {
     pub duplicates: Vec<DuplicateKey>,
     /// Whether Argo CD applies it, which has hooks of its own.
     pub is_synced: bool,
+    /// Whether what applies it leaves it in the cluster once it is no longer rendered.
+    pub is_kept: bool,
 }
 
 /// What the API server tells objects apart by.
@@ -94,13 +86,22 @@ impl Resource {
 
     /// For a caller that has a digest already, since a large body is slow to hash.
     pub fn with_digest(body: Value, template: &str, digest: Digest) -> Self {
-        Self { body, template: template.to_owned(), digest, duplicates: Vec::new(), is_synced: false }
+        let template = template.to_owned();
+        let plain = Self { body, template, digest, duplicates: Vec::new(), is_synced: false, is_kept: false };
+        Self { is_kept: plain.has_keep_policy(), ..plain }
+    }
+
+    /// Helm reads this from the live object, and takes no other spelling.
+    pub fn has_keep_policy(&self) -> bool {
+        self.annotation("helm.sh/resource-policy") == "keep"
     }
 
     /// Whether a label or an annotation gives Flux this setting, such as `prune: disabled`.
     pub fn tells_flux(&self, setting: &str, value: &str) -> bool {
         let key = format!("kustomize.toolkit.fluxcd.io/{setting}");
-        ["labels", "annotations"].iter().any(|map| self.body["metadata"][map][&key] == value)
+        ["labels", "annotations"]
+            .iter()
+            .any(|map| self.body["metadata"][map][&key].text().eq_ignore_ascii_case(value))
     }
 
     /// Whether it gives Argo CD one of these options.

@@ -660,6 +660,24 @@ rules! {
     /// Read both, as in `.Values.greeting | default .Values.message`, or raise the major version.
     IgnoredValue: error().compares(),
 
+    /// In a repository that deploys, a changed file lies behind something that chartproof does not follow.
+    ///
+    /// What the edit does is not known.
+    ///
+    /// ```diff
+    /// --- apps/root.yaml
+    ///  {apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: root}, spec: {
+    ///    destination: {namespace: web}, source: {repoURL: 'https://git.example.invalid/a', path: apps}}}
+    /// --- apps/network.yaml
+    ///  {apiVersion: infra.example.com/v1, kind: Terraform, metadata: {name: a}, spec: {path: ./network}}
+    /// --- network/main.tf
+    /// -nodes = 3
+    /// +nodes = 1
+    /// ```
+    ///
+    /// Review it yourself, and lower the rule in the matrix if such edits are checked elsewhere.
+    UncheckedEdit: error(),
+
     /// A release of Flux, Argo CD or helmfile has changed, and its chart cannot be had or does not render.
     ///
     /// What the change does is not known. For a release that has not changed, it is a warning.

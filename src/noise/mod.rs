@@ -126,6 +126,7 @@ impl Masker {
         let source = Arc::clone(sources[0]);
         let with_body = |body| Resource {
             is_synced: source.is_synced,
+            is_kept: source.is_kept,
             ..Resource::with_digest(body, &source.template, digest)
         };
         let mut hidden = Vec::new();

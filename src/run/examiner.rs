@@ -16,7 +16,7 @@ use crate::findings::{AcceptedChanges, Finisher, SourceLines};
 use crate::model::Report;
 use crate::noise::{digested, undigested};
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
-use crate::sources::{Controller, Ending};
+use crate::sources::Controller;
 use crate::targets::{Causes, Locator, Releases, record};
 use crate::template::ChangedLines;
 
@@ -136,11 +136,10 @@ impl Examiner<'_> {
             _ if !has_chart(&plan.releases) => None,
             Controller::None | Controller::Helmfile => Some(self.tools.runs.helm.installed()?.major),
             // It has a helm of its own, which may be the older.
-            Controller::Flux => Some(3),
+            Controller::FluxHelm => Some(3),
             _ => None,
         };
-        let prunes = delivery.prunes || delivery.ending == Ending::Deleted;
-        Ok(Installer { namespace: &plan.target.matrix.namespace, helm, prunes, differ })
+        Ok(Installer { namespace: &plan.target.matrix.namespace, helm, delivery, differ })
     }
 }
 

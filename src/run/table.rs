@@ -151,7 +151,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn validation(&self) -> Result<Validation<'a>> {
-        Validation::new(self.validator, &self.plan.target)
+        Validation::new(self.validator, &self.plan.target, &self.plan.releases.head.definitions)
     }
 
     /// The prover aims the search, so the two are one row.

@@ -2,18 +2,8 @@
 
 use std::sync::Arc;
 
+use super::controllers::{Controller, Treatment};
 use crate::manifest::{FieldPath, Lenient, Render, Resource};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Controller {
-    /// Someone runs helm or kubectl.
-    #[default]
-    None,
-    Flux,
-    /// It applies what `helm template` prints, so there is no helm release, no upgrade and no `lookup`.
-    ArgoCd,
-    Helmfile,
-}
 
 /// What becomes of a baseline's resources.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,27 +29,52 @@ pub struct Delivery {
     pub skips_crds: bool,
     /// Whether an upgrade keeps the old chart's defaults, as with `--reuse-values`.
     pub reuses_values: bool,
-    /// For a baseline in another namespace than the head: that namespace, which its resources then spell out.
-    pub left_namespace: Option<String>,
+    /// Whether hooks are run on install, and on upgrade.
+    pub skips_hooks: [bool; 2],
+    /// Whether it adopts an object that is there already.
+    pub takes_ownership: bool,
+    pub applies_on_server: bool,
+    /// Where resources go that name no namespace, unless that is the one which the head is rendered for.
+    pub namespace: Option<String>,
     pub ending: Ending,
 }
 
 impl Delivery {
+    /// Whether it is known to delete what the head lacks.
+    pub fn deletes(&self) -> bool {
+        self.prunes || self.ending == Ending::Deleted
+    }
+
     /// What is applied of a render.
     pub fn applied(&self, render: &Arc<Render>) -> Arc<Render> {
         let is_synced = self.by == Controller::ArgoCd;
-        if !is_synced && !self.skips_crds && self.left_namespace.is_none() {
+        if self.by == Controller::None && self.namespace.is_none() {
             return Arc::clone(render);
         }
         let is_dropped = |one: &Resource| {
-            self.skips_crds && one.is_from_crds_folder() || is_synced && one.helm_hooks() == ["test"]
+            let is_skipped = |event: &&str| {
+                ["-install", "-upgrade"]
+                    .iter()
+                    .zip(self.skips_hooks)
+                    .any(|(end, skips)| skips && event.ends_with(end))
+            };
+            one.is_hook() && one.hooks().iter().all(is_skipped)
+                || self.skips_crds && one.is_from_crds_folder()
+                || is_synced && one.helm_hooks() == ["test"]
         };
         Arc::new(render.revised(&format!("{self:?}"), |resource| {
             if is_dropped(resource) {
                 return None;
             }
-            let mut resource = Resource { is_synced, ..resource.clone() };
-            if let Some(namespace) = &self.left_namespace
+            let sparing =
+                if self.ending == Ending::Updated { Treatment::NotPruned } else { Treatment::NotDeleted };
+            let is_kept = self.by.gives(resource, sparing);
+            let mut resource = Resource {
+                is_synced: is_synced || resource.is_synced && self.by == Controller::None,
+                is_kept,
+                ..resource.clone()
+            };
+            if let Some(namespace) = &self.namespace
                 && resource.body["metadata"]["namespace"].text().is_empty()
                 && !resource.is_cluster_scoped()
             {

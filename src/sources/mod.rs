@@ -2,6 +2,7 @@
 
 mod chart;
 mod content;
+mod controllers;
 mod delivery;
 mod kustomize;
 mod loader;
@@ -16,7 +17,8 @@ pub use chart::remote::Wanted;
 pub use chart::values::{Values, ValuesFile};
 pub use chart::{Chart, apis_defined_in};
 pub use content::Content;
-pub use delivery::{Controller, Delivery, Ending};
+pub use controllers::{Controller, Treatment};
+pub use delivery::{Delivery, Ending};
 pub use kustomize::bundle::{Bundle, FileSet, MARKERS, Overlay, marker_in};
 pub use loader::Loader;
 pub use post_renderer::PostRender;

@@ -1,6 +1,6 @@
 //! What one side deploys, ready to render.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::chart::remote::Wanted;
@@ -9,7 +9,7 @@ use super::content::Content;
 use super::delivery::Delivery;
 use super::post_renderer::PostRender;
 use super::source::Source;
-use crate::manifest::Render;
+use crate::manifest::{Render, Resource};
 
 /// One side's source, with what all its renders share.
 #[derive(Clone)]
@@ -28,6 +28,10 @@ pub struct Release {
     pub published: Option<(Wanted, String)>,
     /// What only the cluster knows, each with the word that stands in for it, if one does.
     pub unknown: BTreeMap<String, Option<String>>,
+    /// The variables that it uses, and that are known not to be set.
+    pub unset: BTreeSet<String>,
+    /// The CRDs of its cluster, for the groups that it names.
+    pub definitions: Vec<Arc<Resource>>,
     /// What Secrets have put into its values.
     pub secrets: Vec<String>,
 }
@@ -46,6 +50,8 @@ impl Release {
             delivery: Delivery { reuses_values: true, ..Delivery::default() },
             published: None,
             unknown: BTreeMap::new(),
+            unset: BTreeSet::new(),
+            definitions: Vec::new(),
             secrets: Vec::new(),
         }
     }

@@ -106,7 +106,11 @@ fn kustomization(tree: &Tree, folder: &Path, loader: &Loader) -> Result<Content>
         bail!("{} needs {address}, and --offline allows no request", shown(file));
     }
     let digest = || Digest::of([bundle.digest()]);
-    Ok(loader.build(&bundle)?.map_or_else(Content::Broken, |renders| Content::repeated(renders, digest)))
+    let built = loader.build(&bundle)?;
+    let missing = bundle.missing_charts.get().and_then(|all| all.first());
+    Ok(missing
+        .map_or(built, |(_, failure)| Err(failure.clone()))
+        .map_or_else(Content::Broken, |renders| Content::repeated(renders, digest)))
 }
 
 fn find_post_renderer(tree: &Tree, source: &Source, named: &NamedProgram) -> Result<Option<PostRenderer>> {

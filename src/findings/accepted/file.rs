@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::Cell;
-use crate::manifest::{FieldPath, POD_FIELDS, emit, yaml};
+use crate::manifest::{CLUSTER_SCOPED, FieldPath, POD_FIELDS, emit, yaml};
 use crate::model::{Change, Finding, Rule, Witness};
 use crate::noise::{Secrets, digested, is_same_but_for_digests};
 use crate::support::Digest;
@@ -92,7 +92,11 @@ impl Subject {
             let [own, theirs] = [own, theirs].map(|value| secrets.hide_throughout(value, &digested));
             is_same_but_for_digests(&own, &theirs)
         };
-        (&self.resource, &self.namespace, &self.path) == (&other.resource, &other.namespace, &other.path)
+        // A stored entry may give a namespace to a kind that was not yet known to have none.
+        let has_none = other.namespace.is_empty()
+            && CLUSTER_SCOPED.iter().any(|kind| self.resource.split('/').next() == Some(kind));
+        (&self.resource, &self.path) == (&other.resource, &other.path)
+            && (self.namespace == other.namespace || has_none)
             && self.what.rsplit(' ').next() == other.what.rsplit(' ').next()
             && (other.upgrade || !self.upgrade)
             && is_same(&self.before, &other.before)

@@ -1,18 +1,20 @@
 //! The Applications that an ApplicationSet makes with the generators that need no cluster.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::FINALIZER;
 use super::generators::Generator;
+use super::placeholders::{Style, missing_key};
 use crate::gitops::mentioned;
 use crate::gitops::object::{Object, Origin};
 use crate::gitops::side::Side;
 use crate::manifest::{FieldPath, Lenient, Resource, each_node, is_set, values, yaml};
-use crate::sources::FileSet;
+use crate::sources::{FileSet, Treatment};
 use crate::support::{absolute, slashed};
 
 /// The fields of a source that say which files are rendered.
@@ -26,7 +28,7 @@ pub fn applications(set: &Object, side: &Side) -> (Vec<Object>, Option<anyhow::E
     for settings in set.spec()["generators"].items() {
         let mut template = set.spec()["template"].clone();
         for own in settings.entries().map(|(_, own)| &own["template"]).filter(|own| own.is_object()) {
-            values::overlay(&mut template, own);
+            values::overlay(&mut template, &without_empty_fields(own));
         }
         let made = generator.parameters(settings).and_then(|all| {
             all.iter().map(|one| application(&generator, &template, one)).collect::<Result<Vec<_>>>()
@@ -36,7 +38,14 @@ pub fn applications(set: &Object, side: &Side) -> (Vec<Object>, Option<anyhow::E
             Err(error) => problem = problem.or(Some(error)),
         }
     }
+    let mut names = HashSet::new();
+    let mut all = bodies.iter().map(|body| body["metadata"]["name"].text());
+    if let Some(name) = all.find(|name| !names.insert(*name) && !generator.unknown.shows_in(name)) {
+        problem = problem.or(Some(anyhow!("it makes two Applications named {name}")));
+    }
     let mut origin = Origin {
+        outlasts_its_set: set.origin.is_never_pruned
+            || set.origin.by.gives(&set.resource, Treatment::NotPruned),
         namespace: set.namespace().to_owned(),
         unknown: generator.unknown,
         is_never_pruned: matches!(
@@ -49,6 +58,14 @@ pub fn applications(set: &Object, side: &Side) -> (Vec<Object>, Option<anyhow::E
     origin.inputs.push(Arc::new(generator.read));
     let resources = bodies.into_iter().map(|body| Arc::new(Resource::new(body, &set.resource.template)));
     (Object::all(resources, origin), problem)
+}
+
+/// The set's own template fills those in.
+fn without_empty_fields(template: &Value) -> Value {
+    let set = template.entries().map(|(key, field)| {
+        (key, if field.is_object() { without_empty_fields(field) } else { field.clone() })
+    });
+    set.filter(|(_, field)| is_set(field)).collect()
 }
 
 /// What may decide the Applications of a set that could not be run.
@@ -74,6 +91,11 @@ fn application(generator: &Generator, template: &Value, parameters: &Value) -> R
     let Generator { set, style, unknown, .. } = generator;
     let mut body = json!({"apiVersion": set.resource.api_version(), "kind": "Application"});
     let template = json!({"metadata": template["metadata"], "spec": template["spec"]});
+    if set.spec()["goTemplateOptions"].items().contains(&"missingkey=error".into())
+        && let Some(key) = missing_key(&template, parameters).filter(|_| *style == Style::Go)
+    {
+        bail!("it has `missingkey=error`, and one set of its parameters lacks `{key}`");
+    }
     values::overlay(&mut body, &style.fill(&template, parameters)?);
     if let Some(patch) = set.spec()["templatePatch"].as_str() {
         let patch = yaml::parse_one(&style.fill_text(patch, parameters)?)

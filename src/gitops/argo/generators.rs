@@ -1,6 +1,6 @@
 //! The parameters that an ApplicationSet's generators give.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -68,6 +68,14 @@ impl<'a> Generator<'a> {
                 let written =
                     yaml::parse_one(own["elementsYaml"].text()).context("`elementsYaml` is not YAML")?;
                 let elements = own["elements"].items().iter().chain(written.items());
+                let mut fields = own["elements"]
+                    .items()
+                    .iter()
+                    .flat_map(Lenient::entries)
+                    .filter(|_| self.style == Style::Plain);
+                if let Some((key, _)) = fields.find(|(key, value)| !value.is_string() && *key != "values") {
+                    bail!("without `goTemplate`, `{key}` in its list must be a string; quote it");
+                }
                 elements.map(|one| self.style.parameters(one)).collect()
             }
             "git" => self.of_git(own)?,
@@ -95,6 +103,14 @@ impl<'a> Generator<'a> {
                 later.insert(&mut second, own);
             }
             for mut inner in self.parameters(&second)? {
+                let differs = |(key, own): &(&String, &Value)| {
+                    inner.get(key).is_some_and(|other| {
+                        other != *own && !self.unknown.shows_in(&format!("{own}{other}"))
+                    })
+                };
+                if let Some((key, _)) = outer.entries().find(differs).filter(|_| self.style == Style::Plain) {
+                    bail!("the two generators of its `matrix` give `{key}` different values");
+                }
                 values::overlay(&mut inner, &outer);
                 all.push(inner);
             }
@@ -116,6 +132,10 @@ impl<'a> Generator<'a> {
             settings["generators"].items().split_first().context("a `merge` generator is empty")?;
         let mut all = self.parameters(first)?;
         let mut keys = Vec::from_iter(all.iter().map(key));
+        ensure!(
+            HashSet::<_>::from_iter(&keys).len() == keys.len(),
+            "two sets of parameters of its `merge` have the same `mergeKeys`"
+        );
         for other in others {
             for added in self.parameters(other)? {
                 let wanted = key(&added);
@@ -136,8 +156,8 @@ impl<'a> Generator<'a> {
         let source = git_source(&settings["repoURL"], &settings["revision"], side);
         let matcher = |entry: &Value| -> Result<GlobMatcher> {
             let pattern = entry["path"].text().trim_start_matches("./");
-            // A pattern for files is git's: `*` goes through folders too, and `**` is no more than that.
-            let pattern = if wants_files { regex!(r"\*+").replace_all(pattern, "*") } else { pattern.into() };
+            // For files `*` goes through folders too, as in git, and for folders it never does. `**` is no more than `*`.
+            let pattern = regex!(r"\*+").replace_all(pattern, "*");
             Ok(GlobBuilder::new(&pattern).literal_separator(!wants_files).build()?.compile_matcher())
         };
         let (excluded, included): (Vec<&Value>, Vec<&Value>) =

@@ -3,6 +3,7 @@
 pub mod application_set;
 pub mod generators;
 pub mod placeholders;
+pub mod projects;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -25,34 +26,57 @@ use crate::support::{has_extension, is_constraint, shown, slashed};
 /// Makes Argo CD delete an Application's resources along with it.
 pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 
+const TYPES: [&str; 4] = ["helm", "kustomize", "directory", "plugin"];
+
+/// Argo CD takes away a block of options that says nothing (`NormalizeSource` in util/argo/argo.go).
+fn has_type(source: &Value, kind: &str) -> bool {
+    source[kind].entries().any(|(_, option)| is_set(option))
+}
+
 /// One for each source that is more than a `ref`.
 pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
     let spec = object.spec();
-    let only = std::slice::from_ref(&spec["source"]);
+    // A hydrator commits what it renders of its dry source, and that is what is synced.
+    let only = std::slice::from_ref(spec["sourceHydrator"].get("drySource").unwrap_or(&spec["source"]));
     let all = if is_set(&spec["sources"]) { spec["sources"].items() } else { only };
     let deploys =
         |source: &&Value| source["ref"].is_null() || is_set(&source["path"]) || is_set(&source["chart"]);
     let sources = Vec::from_iter(all.iter().filter(deploys));
-    let options = spec["syncPolicy"]["syncOptions"].items();
+    let has_option = |option: &str| spec["syncPolicy"]["syncOptions"].items().iter().any(|own| own == option);
+    let (automated, destination) =
+        (&spec["syncPolicy"]["automated"], spec["destination"]["namespace"].text());
     let mut deployments: Vec<Deployment> = Vec::new();
     for &source in &sources {
         let source = &with_overrides(source, object.resource.name(), side);
         let delivery = Delivery {
             by: Controller::ArgoCd,
-            prunes: spec["syncPolicy"]["automated"]["prune"] == true,
-            recreates: ["Replace=true", "Force=true"]
-                .iter()
-                .all(|option| options.iter().any(|own| own == option)),
+            prunes: automated["prune"] == true
+                && automated["enabled"] != false
+                && !has_option("Prune=false")
+                && !has_option("Prune=confirm"),
+            applies_on_server: has_option("ServerSideApply=true"),
+            // `helm.namespace` is only what helm is told.
+            namespace: source["helm"]["namespace"]
+                .as_str()
+                .filter(|own| *own != destination && !destination.is_empty())
+                .map(|_| destination.to_owned()),
             updates_crds: true,
             skips_crds: source["helm"]["skipCrds"] == true,
             ..Delivery::default()
         };
         let mut deployment = Deployment::of(object, delivery);
         let namespace = source["helm"]["namespace"].as_str();
-        deployment.namespace = namespace.unwrap_or(spec["destination"]["namespace"].text()).to_owned();
+        deployment.namespace = namespace.unwrap_or(destination).to_owned();
         let finalizers = object.resource.body["metadata"]["finalizers"].items();
         deployment.cleans_up = finalizers.iter().any(|name| name.text().starts_with(FINALIZER))
-            && !object.resource.has_sync_option(&["Prune=false", "Delete=false"]);
+            && !has_option("Delete=false")
+            && !has_option("Delete=confirm");
+        if let [one, other, ..] = Vec::from_iter(TYPES.into_iter().filter(|kind| has_type(source, kind)))[..]
+        {
+            deployment.refuse(format!(
+                "its source has both `{one}` and `{other}`, so Argo CD cannot tell how to render it"
+            ));
+        }
         let cluster = spec["destination"]["server"].as_str().unwrap_or(spec["destination"]["name"].text());
         if !["", "in-cluster"].contains(&cluster) && !cluster.starts_with("https://kubernetes.default.svc") {
             deployment.destination = cluster.trim_end_matches('/').to_owned();
@@ -82,9 +106,7 @@ fn with_overrides(source: &Value, application: &str, side: &Side) -> Value {
     let mut merged = source.clone();
     for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{application}.yaml")] {
         let own = read(&name).unwrap_or_default();
-        let kept = own
-            .entries()
-            .filter(|(key, _)| ["helm", "kustomize", "directory", "plugin"].contains(&key.as_str()));
+        let kept = own.entries().filter(|(key, _)| TYPES.contains(&key.as_str()));
         values::overlay(&mut merged, &kept.map(|(key, value)| (key, value.clone())).collect());
     }
     merged
@@ -138,11 +160,11 @@ impl Source<'_> {
         let found = self.folder(deployment).and_then(|(tree, folder)| {
             ensure!(fields["plugin"].is_null(), "it is rendered by a plugin of Argo CD's");
             // Where the source does not say, a kustomization outranks a chart in the same folder.
-            let is_chart = is_set(&fields["helm"])
-                || fields["kustomize"].is_null()
+            let is_chart = has_type(fields, "helm")
+                || !has_type(fields, "kustomize")
                     && tree.is_file(&folder.join("Chart.yaml"))?
                     && marker_in(&tree, &folder)?.is_none();
-            Ok((is_chart && fields["directory"].is_null(), tree, folder))
+            Ok((is_chart && !has_type(fields, "directory"), tree, folder))
         });
         match deployment.attempt(found) {
             Some((true, tree, folder)) => self.chart(Some(ChartPlace::Folder(tree, folder)), deployment),
@@ -289,8 +311,15 @@ impl Source<'_> {
 
     fn manifests(&self, tree: &Tree, folder: &Path) -> Result<Bundle> {
         let options = &self.fields["directory"];
-        if options.is_null() && marker_in(tree, folder)?.is_some() {
-            let overlay = Overlay { fields: overlay_fields(&self.fields["kustomize"]), reaches_up: true };
+        if !has_type(self.fields, "directory") && marker_in(tree, folder)?.is_some() {
+            let mut options = self.fields["kustomize"].clone();
+            let ignores_missing = options["ignoreMissingComponents"] == true;
+            if let Some(components) =
+                options.get_mut("components").and_then(Value::as_array_mut).filter(|_| ignores_missing)
+            {
+                components.retain(|one| self.side.path(folder, one.text()).is_ok_and(|path| tree.has(&path)));
+            }
+            let overlay = Overlay { fields: overlay_fields(&options), reaches_up: true };
             return Bundle::of_kustomization(tree, folder, &overlay);
         }
         let glob = |key: &str| {
@@ -356,7 +385,8 @@ fn overlay_fields(options: &Value) -> Value {
             ("newTag", tag),
             ("digest", digest),
         ];
-        Value::from_iter(parts.into_iter().filter(|(_, part)| !part.is_empty()))
+        // It replaces the kustomization's whole entry.
+        Value::from_iter(parts.map(|(key, part)| (key, Some(part).filter(|part| !part.is_empty()))))
     };
     let replicas =
         |one: &Value| json!({"name": one["name"], "count": one["count"].printed().parse::<u64>().ok()});

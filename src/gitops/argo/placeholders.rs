@@ -61,6 +61,18 @@ impl Style {
     }
 }
 
+/// A parameter that a Go template reads whatever the others are, and that is not there.
+pub fn missing_key(template: &Value, parameters: &Value) -> Option<String> {
+    let mut texts = Vec::new();
+    each_node(template, |_, value| {
+        texts.extend(value.as_str().filter(|text| !regex!(r"\{\{-? *(if|with|range) ").is_match(text)))
+    });
+    let actions = texts.into_iter().flat_map(|text| regex!(r"\{\{-? *\(?\.([\w.]+)").captures_iter(text));
+    actions
+        .map(|found| found[1].to_owned())
+        .find(|key| FieldPath::of(key.split('.')).get(parameters).is_none())
+}
+
 pub fn flattened(parameters: &Value) -> Value {
     let mut flat = json!({});
     each_node(parameters, |path, value| {

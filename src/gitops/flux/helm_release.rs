@@ -14,7 +14,7 @@ use crate::gitops::flux;
 use crate::gitops::index::nearness;
 use crate::gitops::object::Object;
 use crate::gitops::unknown::is_encrypted;
-use crate::manifest::{FieldPath, Lenient, is_set, values};
+use crate::manifest::{FieldPath, Lenient, holds, is_set, values};
 use crate::sources::{Controller, Delivery, ValuesFile, Wanted};
 
 /// The longest name that helm takes for a release.
@@ -23,7 +23,9 @@ const LONGEST_NAME: usize = 53;
 pub fn deployment(object: &Object, known: &Known) -> Deployment {
     let spec = object.spec();
     let delivery = Delivery {
-        by: Controller::Flux,
+        by: Controller::FluxHelm,
+        skips_hooks: ["install", "upgrade"].map(|action| spec[action]["disableHooks"] == true),
+        takes_ownership: spec["upgrade"]["disableTakeOwnership"] != true,
         prunes: true,
         updates_crds: spec["upgrade"]["crds"] == "CreateReplace",
         skips_crds: spec["install"]["crds"] == "Skip"
@@ -40,6 +42,7 @@ pub fn deployment(object: &Object, known: &Known) -> Deployment {
     });
     let mut chart = ChartUse {
         overlays_skip_hooks: spec["postRenderStrategy"] == "nohooks",
+        skips_schema: spec["upgrade"]["disableSchemaValidation"] == true,
         storage_namespace: spec["storageNamespace"].as_str().unwrap_or(object.namespace()).to_owned(),
         survives_another_chart: spec["upgrade"]["chartNameChangeStrategy"] == "InPlaceUpdate",
         ..ChartUse::default()
@@ -121,6 +124,9 @@ fn find_chart(
     // They take the place of the chart's defaults even if all of them are missing.
     let nothing = || ValuesPart::File(Arc::new(ValuesFile::of_tree("", json!({}))));
     chart.defaults.extend(files.clone().next().map(|_| nothing()));
+    chart.values_files.extend(files.clone().map(str::to_owned));
+    // With values files it is the HelmChart's generation that Flux adds.
+    chart.adds_hash = !chart.values_files.is_empty();
     if reference["kind"] == "HelmRepository" {
         chart.defaults.extend(files.map(|name| ValuesPart::InChart { name: name.into(), is_optional }));
         let repository = source.map(|source| source.spec()["url"].printed()).unwrap_or_default();
@@ -129,8 +135,8 @@ fn find_chart(
     }
     deployment.opaque.push(spec["valuesFiles"].to_string());
     let tree = flux::own_files(reference, source.as_ref(), name, known, deployment)?;
-    chart.adds_hash = spec["reconcileStrategy"] == "Revision";
-    chart.waits_for_version = !chart.adds_hash;
+    chart.waits_for_version = spec["reconcileStrategy"] != "Revision";
+    chart.adds_hash |= !chart.waits_for_version;
     for name in files {
         let path = known.side.path(&known.side.root, name)?;
         match tree.read(&path)? {
@@ -166,6 +172,15 @@ fn add_values(
     let target = reference["targetPath"].text();
     let label = format!("{}/{}", reference["kind"].text(), reference["name"].text());
     let holder = known.data(reference, object);
+    // Another object of that name, such as an ExternalSecret, may make it.
+    let is_made = || {
+        known.objects().iter().any(|one| {
+            !one.resource.is_built_in()
+                && one.resource.kind().contains("Secret")
+                && (reference["name"] == one.resource.name() || holds(one.spec(), reference["name"].text()))
+        })
+    };
+    flux::needs_data(deployment, reference, holder.is_some() || is_made());
     let entry = holder.as_ref().and_then(|holder| entries(holder).filter(|(own, _)| *own == key).last());
     let text = entry.map(|(_, text)| text);
     if let (Some(_), None) = (&holder, &text) {
@@ -182,7 +197,7 @@ fn add_values(
         }
         return Ok(());
     };
-    deployment.origin.unknown.0.extend(holder.origin.unknown.used_in(&text).0);
+    deployment.origin.unknown.words.extend(holder.origin.unknown.used_in(&text).words);
     deployment.origin.inputs.extend(holder.origin.inputs.iter().cloned());
     if !target.is_empty() {
         let unquoted = text.trim_matches(['"', '\'']);

@@ -15,7 +15,7 @@ pub struct Known<'a> {
     objects: Vec<Object>,
     by_name: ByName,
     /// Whether those are all that the repository puts in the cluster.
-    is_whole: bool,
+    pub is_whole: bool,
 }
 
 impl<'a> Known<'a> {
@@ -28,6 +28,17 @@ impl<'a> Known<'a> {
             self.by_name.insert(&object, self.objects.len());
             self.objects.push(object);
         }
+    }
+
+    /// Those of the cluster.
+    pub fn objects(&self) -> &[Object] {
+        &self.objects
+    }
+
+    /// Those of the cluster, and then any others in the repository.
+    pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Object> {
+        let written = self.side.index.objects.iter().map(|(_, one)| one);
+        self.objects.iter().chain(written).filter(move |one| one.resource.kind() == kind)
     }
 
     /// `reference` has a `kind`, a `name` and perhaps a `namespace`.

@@ -1,8 +1,11 @@
 //! What a HelmRelease and a Flux Kustomization have in common: their sources, clusters and patches.
 
+pub mod artifacts;
 pub mod helm_release;
 pub mod known;
 pub mod kustomization;
+pub mod resource_set;
+mod validity;
 
 use std::sync::Arc;
 
@@ -19,12 +22,23 @@ use known::Known;
 
 pub fn deployment(object: &Object, delivery: Delivery, cleans_up: bool) -> Deployment {
     let mut deployment = Deployment::of(object, delivery);
-    deployment.cleans_up = cleans_up && !object.resource.tells_flux("prune", "disabled");
+    deployment.cleans_up = cleans_up;
+    validity::check(object, &mut deployment);
     let login = &object.spec()["kubeConfig"];
     if let Some(name) = login["secretRef"]["name"].as_str().or(login["configMapRef"]["name"].as_str()) {
         deployment.destination = name.to_owned();
     }
     deployment
+}
+
+/// For an entry of `valuesFrom` or `substituteFrom`.
+pub fn needs_data(deployment: &mut Deployment, reference: &Value, is_met: bool) {
+    let message = format!(
+        "it needs {}/{}, which is gone, so Flux stops reconciling it",
+        reference["kind"].text(),
+        reference["name"].text()
+    );
+    deployment.needs(is_met || reference["optional"] == true, message);
 }
 
 /// The files of a source that is this repository. An OCIRepository or a Bucket may be a copy of it.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use rayon::prelude::*;
+use regex::regex;
 use serde_json::Value;
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, What, literal_setting};
@@ -89,6 +90,17 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
 pub fn in_folder(tree: &Tree, folder: &Path) -> Option<PathBuf> {
     let mut files = HELMFILES.iter().map(|name| folder.join(name));
     files.find(|file| tree.has(file))
+}
+
+/// Whether a file under any name is one: it lists releases of charts, and has nothing that helmfile does not know.
+pub fn is_helmfile(text: &str) -> bool {
+    const KEYS: &str = "releases repositories environments helmDefaults helmfiles bases templates values commonLabels hooks \
+        missingFileHandler missingFileHandlerConfig namespace kubeVersion apiVersions helmBinary kustomizeBinary lockFilePath";
+    let keys =
+        Vec::from_iter(regex!(r"(?m)^([[:word:]]+):").captures_iter(text).map(|found| found[1].to_owned()));
+    let has_charts = regex!(r"(?m)^releases: *(#.*)?\r?\n(\s*(#|\{\{).*\n|\s*\n)*\s*- ").is_match(text)
+        && regex!("(?m)^[ -]+chart: ").is_match(text);
+    has_charts && keys.iter().all(|key| KEYS.split_whitespace().any(|known| known == key))
 }
 
 /// What it may be made from: its own files, those that they name, and so on.
@@ -191,7 +203,7 @@ fn is_enabled(release: &Value, state: &Value) -> bool {
     let switch = release["condition"]
         .as_str()
         .map(|path| FieldPath::of(path.split('.')).get(&state["renderedvalues"]).cloned());
-    switch.is_none_or(|value| value != Some(false.into()))
+    switch.is_none_or(|value| value == Some(true.into()))
 }
 
 fn release(
@@ -220,15 +232,16 @@ fn release(
     if fields["installed"] == false {
         return Ok(Deployment { what: What::Printed(Content::rendered(Render::default())), ..deployment });
     }
-    deployment.delivery.reuses_values =
-        fields["reuseValues"] == true || state["helmDefaults"]["reuseValues"] == true;
+    let is_on = |key: &str| fields[key].as_bool().unwrap_or(state["helmDefaults"][key] == true);
+    (deployment.delivery.reuses_values, deployment.delivery.takes_ownership) =
+        (is_on("reuseValues"), is_on("takeOwnership"));
     let apis = [state, fields].into_iter().flat_map(|one| one["apiVersions"].items());
     let kube_version = fields["kubeVersion"].as_str().unwrap_or(state["kubeVersion"].text()).to_owned();
     let mut chart = ChartUse {
         place: Some(place(side, folder, state, fields)?),
         api_versions: apis.map(Lenient::printed).collect(),
         kube_version,
-        skips_schema: fields["skipSchemaValidation"] == true,
+        skips_schema: is_on("skipSchemaValidation"),
         ..ChartUse::default()
     };
     for values in fields["values"].items().iter().chain(fields["secrets"].items()) {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::gitops::argo::{self, application_set};
+use super::across;
+use crate::gitops::argo::{self, application_set, projects};
 use crate::gitops::deployment::{Deployment, What};
 use crate::gitops::flux::known::Known;
-use crate::gitops::flux::{helm_release, kustomization};
+use crate::gitops::flux::{helm_release, kustomization, resource_set};
 use crate::gitops::object::{Kind, Object};
 use crate::gitops::side::Side;
 use crate::manifest::Lenient;
@@ -72,10 +73,9 @@ pub fn walk(side: &Side, start: Vec<Object>, is_whole: bool) -> Vec<Arc<Deployme
     };
     let beside: Arc<[_]> = found.iter().filter_map(bundle).collect();
     for one in found.iter_mut().filter(|one| one.destination.is_empty()) {
-        if let What::Chart(chart) = &mut one.what {
-            chart.beside = Arc::clone(&beside);
-        }
+        one.beside = Arc::clone(&beside);
     }
+    across::note_requirements(&mut found, &known);
     found.into_iter().map(Arc::new).collect()
 }
 
@@ -92,7 +92,15 @@ fn data_of(object: &Object, known: &Known) -> Vec<Object> {
 
 fn expand(kind: Kind, object: &Object, known: &Known) -> (Vec<Deployment>, Vec<Object>) {
     let mut deployments = match kind {
-        Kind::Application => argo::application(object, known.side),
+        Kind::Application => {
+            let mut all = argo::application(object, known.side);
+            all.iter_mut().take(1).for_each(|one| projects::check(object, known, one));
+            all
+        }
+        Kind::ResourceSet => {
+            let (deployment, objects) = resource_set::deployment(object, known.side);
+            return (vec![deployment], objects);
+        }
         Kind::ApplicationSet => {
             let (made, problem) = application_set::applications(object, known.side);
             let unmade = |problem: anyhow::Error| Deployment {

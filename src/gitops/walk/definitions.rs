@@ -30,7 +30,19 @@ pub fn count_definitions(walker: &Walker, tree: &Arc<Tree>, folder: &Path) -> Re
     let with_charts = side.index.with_charts.iter().filter(|file| excluding_folder(file, &side).is_none());
     let defining = Definitions::of(&side).deployable.into_keys();
     let files = defining.chain(with_charts).filter(|file| file.starts_with(folder));
-    Ok(files.count() + usize::from(helmfile::in_folder(tree, folder).is_some()))
+    Ok(files.count() + helmfiles(&side, folder).len())
+}
+
+/// The one that helmfile would take in the folder, and then any below it, under any name.
+pub fn helmfiles(side: &Side, folder: &Path) -> Vec<PathBuf> {
+    let is_one = |(file, text): &&(PathBuf, String)| {
+        file.starts_with(folder) && helmfile::is_helmfile(text) && excluding_folder(file, side).is_none()
+    };
+    let usual = helmfile::in_folder(&side.tree, folder);
+    let others = side.index.with_releases.iter().filter(is_one).map(|(file, _)| file.clone());
+    let others =
+        Vec::from_iter(others.filter(|file| usual.as_ref().is_none_or(|usual| !file.starts_with(usual))));
+    usual.into_iter().chain(others).collect()
 }
 
 pub type ByFile<'a> = BTreeMap<&'a PathBuf, Vec<(Kind, &'a Object)>>;
@@ -47,9 +59,18 @@ impl<'a> Definitions<'a> {
         let mut all = ByFile::from_iter(side.index.unreadable.iter().map(|file| (file, Vec::new())));
         for (file, object) in &side.index.objects {
             // A patch has no source.
-            let is_whole = ["sourceRef", "chartRef", "source", "sources", "generators"]
-                .iter()
-                .any(|key| is_set(&object.spec()[key]))
+            let is_whole = [
+                "sourceRef",
+                "chartRef",
+                "source",
+                "sources",
+                "sourceHydrator",
+                "generators",
+                "resources",
+                "resourcesTemplate",
+            ]
+            .iter()
+            .any(|key| is_set(&object.spec()[key]))
                 || is_set(&object.spec()["chart"]["spec"]["sourceRef"]);
             if let Some(kind) = Kind::of(&object.resource).filter(|_| is_whole) {
                 all.entry(file).or_default().push((kind, object));
@@ -88,13 +109,21 @@ pub fn excluding_folder<'a>(file: &'a Path, side: &Side) -> Option<&'a Path> {
 pub fn folders_of(kind: Kind, object: &Object, side: &Side) -> Vec<PathBuf> {
     let spec = object.spec();
     let sources = match kind {
+        // The path of one is in an artifact, and the other gets its own from an overlay.
+        Kind::Kustomization
+            if spec["sourceRef"]["kind"] == "ExternalArtifact"
+                || spec["path"].is_null() && object.resource.name() != "flux-system" =>
+        {
+            Vec::new()
+        }
         Kind::Kustomization => {
             let reference = &spec["sourceRef"];
             let source = side.index.named(reference).next().map(|(_, one)| one);
             vec![(flux::git_source(reference, source), spec["path"].text())]
         }
         _ => {
-            let all = spec["sources"].items().iter().chain([&spec["source"]]);
+            let all =
+                spec["sources"].items().iter().chain([&spec["source"], &spec["sourceHydrator"]["drySource"]]);
             all.filter_map(|one| {
                 Some((argo::git_source(&one["repoURL"], &one["targetRevision"], side), one["path"].as_str()?))
             })

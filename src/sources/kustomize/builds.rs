@@ -7,15 +7,20 @@ use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
 
 use super::bundle::{Bundle, ChartEntry, MARKERS};
-use crate::manifest::{Lenient, Reader, Render, emit, values};
+use crate::manifest::{FieldPath, Lenient, Reader, Render, Resource, emit, values};
 use crate::sources::chart::Chart;
 use crate::sources::chart::package::Package;
 use crate::sources::chart::remote::{Remotes, Wanted};
-use crate::support::{Cache, Digest, Memo, absolute, decode, scratch, shown, slashed, write_scratch};
+use crate::support::{
+    Cache, Digest, Memo, absolute, decode, parse_version, scratch, shown, slashed, write_scratch,
+};
 use crate::tools::{Failure, Helm, Outcome, kustomize};
 
 /// How often a bundle is built if its charts print something else each time.
 const REPEATS: usize = 4;
+
+/// With the charts that were left out.
+type Built = (Outcome<Vec<Arc<Render>>>, Vec<(String, Failure)>);
 
 pub struct Builds {
     helm: Arc<Helm>,
@@ -23,7 +28,7 @@ pub struct Builds {
     reader: Arc<Reader>,
     /// That of kustomize.
     version: Memo<(), String>,
-    done: Memo<Digest, Outcome<Vec<Arc<Render>>>>,
+    done: Memo<Digest, Built>,
 }
 
 impl Builds {
@@ -33,26 +38,69 @@ impl Builds {
 
     /// One render, or several that show what varies.
     pub fn of(&self, bundle: &Bundle, remotes: &Remotes) -> Result<Outcome<Vec<Arc<Render>>>> {
-        self.done.try_get(bundle.digest(), || {
-            let Some(place) = &bundle.kustomization else { return Ok(Ok(vec![self.plain(bundle)?])) };
-            let mut charts = Vec::new();
-            let mut texts: Vec<String> = Vec::new();
-            while texts.len() < REPEATS {
-                let printed = bundle.charts.iter().map(|entry| self.chart(entry, bundle, remotes));
-                let printed = match printed.collect::<Result<Outcome<Vec<String>>>>()? {
-                    Ok(printed) if !texts.is_empty() && printed == charts => break,
-                    Ok(printed) => printed,
+        let (renders, missing) = self.done.try_get(bundle.digest(), || {
+            let mut missing = Vec::new();
+            let renders = self.renders(bundle, remotes, &mut missing)?;
+            // A patch may have been for what is missing.
+            anyhow::Ok((
+                renders.map_err(|own| missing.first().map_or(own, |(_, failure)| failure.clone())),
+                missing,
+            ))
+        })?;
+        bundle.missing_charts.get_or_init(|| missing);
+        Ok(renders)
+    }
+
+    fn renders(
+        &self,
+        bundle: &Bundle,
+        remotes: &Remotes,
+        missing: &mut Vec<(String, Failure)>,
+    ) -> Result<Outcome<Vec<Arc<Render>>>> {
+        let Some(place) = &bundle.kustomization else { return Ok(Ok(vec![self.plain(bundle)?])) };
+        let mut charts = Vec::new();
+        let mut texts: Vec<String> = Vec::new();
+        while texts.len() < REPEATS {
+            missing.clear();
+            let mut printed = Vec::new();
+            for entry in &bundle.charts {
+                printed.push(match self.chart(entry, bundle, remotes)? {
+                    Ok(text) => self.marked_as_a_charts(text)?,
+                    Err(failure) if failure.is_fault() => {
+                        missing.push((entry.fields["name"].printed(), failure));
+                        String::new()
+                    }
                     Err(failure) => return Ok(Err(failure)),
-                };
-                charts = printed;
-                match self.kustomized(bundle, &place.real, &charts)? {
-                    Ok(text) => texts.push(text),
-                    Err(failure) => return Ok(Err(failure)),
-                }
+                });
             }
-            let origin = shown(&place.named.join(MARKERS[0]));
-            Ok(Ok(texts.iter().map(|text| Arc::new(self.reader.rendered(text, &origin))).collect()))
-        })
+            if !texts.is_empty() && printed == charts {
+                break;
+            }
+            charts = printed;
+            match self.kustomized(bundle, &place.real, &charts)? {
+                Ok(text) => texts.push(text),
+                Err(failure) => return Ok(Err(failure)),
+            }
+        }
+        let origin = shown(&place.named.join(MARKERS[0]));
+        Ok(Ok(texts.iter().map(|text| Arc::new(self.reader.rendered(text, &origin))).collect()))
+    }
+
+    /// From 5.8 on, kustomize knows by a mark of its own to leave the namespaces that a chart has printed.
+    fn marked_as_a_charts(&self, text: String) -> Result<String> {
+        let version = self.version.try_get((), kustomize::version)?;
+        let has_mark = parse_version(version.trim()).is_some_and(|own| (own.major, own.minor) >= (5, 8));
+        let render = self.reader.rendered(&text, "");
+        if !has_mark || render.problems().next().is_some() {
+            return Ok(text);
+        }
+        let marked = |resource: &Arc<Resource>| {
+            let mut body = resource.body.clone();
+            FieldPath::of(["metadata", "annotations", "internal.config.kubernetes.io/helm-generated"])
+                .insert(&mut body, "true".into());
+            format!("---\n{}", emit::to_yaml(&body))
+        };
+        Ok(render.resources().map(marked).collect())
     }
 
     /// From the cache, unless kustomize takes more than the bundle.

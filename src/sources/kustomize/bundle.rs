@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result};
 use serde_json::Value;
@@ -12,6 +13,7 @@ use crate::manifest::{FieldPath, Lenient, each_node, emit, values, walk_mut, yam
 use crate::sources::chart::package::Bytes;
 use crate::sources::repo::tree::Tree;
 use crate::support::{Digest, absolute, decode, process, read_bytes, shown, slashed};
+use crate::tools::Failure;
 
 /// The files that make a folder a kustomization.
 pub const MARKERS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -41,6 +43,8 @@ pub struct Bundle {
     pub charts: Vec<ChartEntry>,
     /// The files that are listed under `resources`, and so alter nothing else.
     pub resources: BTreeSet<PathBuf>,
+    /// Once it is built: the charts that could not be had and were left out, each with why.
+    pub missing_charts: OnceLock<Vec<(String, Failure)>>,
 }
 
 /// The folder to build.
@@ -312,6 +316,9 @@ impl Gatherer<'_> {
 
 fn add_field(fields: &mut Value, key: &str, value: &Value) {
     let path = FieldPath::of([key]);
+    if key == "images" && !fields[key].is_array() {
+        path.insert(fields, Value::Array(Vec::new()));
+    }
     let Some(Value::Array(own)) = path.get_mut(fields).filter(|_| value.is_array()) else {
         return path.insert(fields, value.clone());
     };
@@ -322,4 +329,9 @@ fn add_field(fields: &mut Value, key: &str, value: &Value) {
             None => own.push(item.clone()),
         }
     }
+    // A null takes a part of an image's entry away.
+    own.iter_mut()
+        .filter(|_| key == "images")
+        .filter_map(Value::as_object_mut)
+        .for_each(|entry| entry.retain(|_, part| !part.is_null()));
 }

@@ -5,18 +5,25 @@ use std::sync::Arc;
 
 use super::pairs::Paired;
 use crate::gitops::{ChartPlace, Deployment, Id};
-use crate::sources::{Controller, Ending};
+use crate::sources::{Controller, Ending, Treatment};
 
 /// What has been removed or renamed so far, from the roots down.
 #[derive(Default)]
 pub struct Endings {
     gone: HashMap<(String, Id), Arc<Deployment>>,
+    /// Those that deploy something on the head.
+    parents: HashSet<(String, Id)>,
 }
 
 impl Endings {
     /// Marks the pairs of one level.
     pub fn settle(&mut self, pairs: &mut [Paired]) {
         let heads = pairs.iter().filter_map(|pair| pair.head.as_ref());
+        self.parents.extend(
+            heads
+                .clone()
+                .filter_map(|one| Some((one.origin.cluster.clone(), whole(one.origin.above.last()?)))),
+        );
         let staying = HashSet::<_>::from_iter(heads.map(|one| object_of(one)));
         for pair in pairs.iter() {
             let is_gone = |base: &&Arc<Deployment>| match &pair.head {
@@ -36,7 +43,8 @@ impl Endings {
                 Arc::make_mut(head).problem.get_or_insert(problem.into());
             }
             if differ(&base.namespace, &head.namespace) {
-                Arc::make_mut(base).delivery.left_namespace = Some(base.namespace.clone());
+                let own = base.namespace.clone();
+                Arc::make_mut(base).delivery.namespace.get_or_insert(own);
             }
         }
     }
@@ -58,9 +66,22 @@ impl Endings {
     /// Whether its object is deleted from the cluster, and what that deployed with it.
     fn takes_all_along(&self, one: &Deployment) -> bool {
         let parent = one.origin.above.last().map(|id| (one.origin.cluster.clone(), whole(id)));
-        let is_deleted = match parent.and_then(|parent| self.gone.get(&parent)) {
-            Some(parent) if !parent.id.kind.is_empty() => self.takes_all_along(parent),
-            _ => !one.origin.is_never_pruned,
+        let is_of_a_set = parent.as_ref().is_some_and(|(_, id)| id.kind == "ApplicationSet");
+        // A set reads no mark on its Applications.
+        let is_spared = |treatment| {
+            one.definition.as_ref().filter(|_| !is_of_a_set).is_some_and(|own| match one.origin.by {
+                Controller::None => Controller::either_gives(own, treatment),
+                by => by.gives(own, treatment),
+            })
+        };
+        let is_deleted = match parent.as_ref().and_then(|parent| self.gone.get(parent)) {
+            Some(parent) if !parent.id.kind.is_empty() => {
+                self.takes_all_along(parent) && !is_spared(Treatment::NotDeleted)
+            }
+            _ if is_of_a_set && parent.is_some_and(|set| !self.parents.contains(&set)) => {
+                !one.origin.outlasts_its_set
+            }
+            _ => !one.origin.is_never_pruned && !is_spared(Treatment::NotPruned),
         };
         is_deleted && one.cleans_up
     }
@@ -88,17 +109,20 @@ fn is_renamed(base: &Deployment, head: &Deployment) -> bool {
 /// What makes Flux uninstall a release before it installs the head's.
 fn new_target(base: &Deployment, head: &Deployment) -> Option<&'static str> {
     let (old, new) = (base.chart()?, head.chart()?);
-    let chart_is_another = matches!(
-        (&old.place, &new.place),
-        (Some(ChartPlace::Published(old)), Some(ChartPlace::Published(new))) if old.name != new.name
-    );
+    let name = |place: &Option<ChartPlace>| match place.as_ref()? {
+        ChartPlace::Published(wanted) => Some(wanted.name.clone()),
+        ChartPlace::Folder(tree, folder) => {
+            tree.yaml(&folder.join("Chart.yaml")).ok()?["name"].as_str().map(str::to_owned)
+        }
+    };
+    let chart_is_another = name(&old.place).zip(name(&new.place)).is_some_and(|(old, new)| old != new);
     let causes = [
         (base.release != head.release, "release name"),
         (differ(&base.namespace, &head.namespace), "target namespace"),
         (differ(&old.storage_namespace, &new.storage_namespace), "storage namespace"),
         (chart_is_another && !new.survives_another_chart, "chart's name"),
     ];
-    let is_flux = [base, head].iter().all(|one| one.delivery.by == Controller::Flux);
+    let is_flux = [base, head].iter().all(|one| one.delivery.by == Controller::FluxHelm);
     causes.into_iter().find(|(holds, _)| *holds && is_flux).map(|(_, what)| what)
 }
 

@@ -1,7 +1,6 @@
 //! Makes a target of each release that a source deploys, and that has changed.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,13 +11,13 @@ use tracing::info;
 use super::levels::{Follower, Found, RenderRelease};
 use super::pairs::latest;
 use super::start::{sides, start};
-use super::{moved, names};
+use super::{edits, moved, names};
 use crate::config::{Cell, Settings};
-use crate::gitops::{ChartPlace, Deployment, Kind, Side, Walker, roots};
+use crate::gitops::{ChartPlace, Deployment, Kind, Walker};
 use crate::manifest::Render;
-use crate::model::{Finding, Report, Rule, SourceLine};
-use crate::sources::{Content, Ending, Release, Source, Values};
-use crate::support::{Pair, Pattern, shown, slashed};
+use crate::model::Report;
+use crate::sources::{Content, Ending, Release, Values};
+use crate::support::{Pair, Pattern};
 use crate::targets::releases::Releases;
 use crate::targets::target::Target;
 
@@ -83,10 +82,11 @@ pub fn follow(
         || parent.matrix.releases.is_some()
         || !settings.selection.releases.is_empty();
     let all = find_all(&follower, &outputs, is_asked, &mut report)?;
-    report.findings.extend(edits_not_deployed(parent, &follower.sides.head)?);
     let is_complete = is_asked
         && report.not_covered.is_empty()
         && all.iter().all(|found| !latest(&found.pair).is_unfollowed);
+    edits::account_for(parent, &follower.sides.head, &all, &mut report)?;
+
     let rendered = Arc::new(rendered_charts(&all));
 
     let only_changes = wants_only_changes(parent, settings);
@@ -171,6 +171,8 @@ fn renders_the_same(target: &Target, Releases { base, head }: &Releases) -> bool
     };
     matches!(&head.content, Content::Rendered { .. })
         && latest(&target.deployments).not_fetched().is_empty()
+        && target.deployments.base.as_ref().map(|one| one.unmet())
+            == target.deployments.head.as_ref().map(|one| one.unmet())
         && base.as_ref().is_some_and(is_alike)
 }
 
@@ -190,23 +192,4 @@ fn is_selected(found: &Found, name: &str, parent: &Target, settings: &Settings) 
     };
     let patterns = &settings.selection.releases;
     patterns.is_empty() || patterns.iter().any(is_named)
-}
-
-/// An edit to a release that no root leads to must not pass for one that was checked.
-fn edits_not_deployed(parent: &Target, head: &Side) -> Result<Vec<Finding>> {
-    let (Source::Repository(folder), Some(baseline)) = (&parent.source, &parent.before.baseline) else {
-        return Ok(Vec::new());
-    };
-    let clusters = roots::clusters(head)?;
-    let touched: HashSet<PathBuf> =
-        baseline.changes()?.touched.iter().map(|path| baseline.root().join(path)).collect();
-    let is_touched =
-        |file: &&PathBuf| file.starts_with(folder) && file.ancestors().any(|path| touched.contains(path));
-    let finding = |file: &PathBuf| {
-        let message =
-            format!("the edit to {} took no part: nothing that is deployed includes it", shown(file));
-        let source = parent.tree.relative(file).map(|file| SourceLine { file: slashed(file), line: 1 });
-        Finding { source, ..Finding::new(Rule::NotCompared, message) }
-    };
-    Ok(clusters.unreached.iter().filter(is_touched).map(finding).collect())
 }

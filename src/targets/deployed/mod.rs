@@ -2,7 +2,8 @@
 //! sides, and `follow` keeps the pairs that differ.
 
 pub mod causes;
-pub mod endings;
+pub mod edits;
+mod endings;
 pub mod follow;
 pub mod levels;
 pub mod moved;

@@ -8,10 +8,10 @@ use anyhow::Result;
 
 use super::pairs::{Paired, pair};
 use crate::config::Matrix;
-use crate::gitops::{Deployment, Kind, Object, Origin, Side, Walker, cluster, helmfile, roots};
+use crate::gitops::{Deployment, Kind, Object, Origin, Side, Walker, cluster, helmfile, helmfiles, roots};
 use crate::manifest::Render;
 use crate::sources::{Bundle, FileSet, Overlay, Source, Values};
-use crate::support::{Pair, absolute};
+use crate::support::{Pair, absolute, slashed};
 use crate::targets::target::Target;
 
 pub fn sides<'a>(target: &'a Target, walker: &'a Walker) -> Result<Pair<Side<'a>>> {
@@ -101,8 +101,33 @@ fn from_folder(side: &Side, folder: &Path, environments: &[String]) -> Result<Ve
         files.range(folder.to_owned()..).next().is_some_and(|(file, _)| file.starts_with(folder))
     };
     all.retain(|one| one.origin_below().inputs.iter().any(|files| has_one_inside(files)));
-    if let Some(file) = helmfile::in_folder(&side.tree, folder) {
-        all.extend(helmfile::deployments(side, &file, environments)?);
+    let usual = helmfile::in_folder(&side.tree, folder);
+    let each = |file: PathBuf| Ok((helmfile::deployments(side, &file, environments)?, file));
+    let found = helmfiles(side, folder).into_iter().map(each).collect::<Result<Vec<_>>>()?;
+    for (deployments, file) in &found {
+        let includes_it = |(others, other): &(Vec<Arc<Deployment>>, PathBuf)| {
+            other != file
+                && others.first().is_some_and(|one| {
+                    one.origin.inputs[0].contains_key(file)
+                        && !deployments
+                            .first()
+                            .is_some_and(|own| own.origin.inputs[0].contains_key(other) && file < other)
+                })
+        };
+        if Some(file) == usual.as_ref() {
+            all.extend(deployments.iter().cloned());
+        } else if !found.iter().any(includes_it) {
+            // Each such file is for a cluster of its own.
+            let name = slashed(file.strip_prefix(&side.root)?);
+            all.extend(deployments.iter().map(|one| {
+                let cluster =
+                    format!("{name} {}", one.origin.cluster).trim_end_matches(" default").to_owned();
+                Arc::new(Deployment {
+                    origin: Origin { cluster, ..one.origin.clone() },
+                    ..Deployment::clone(one)
+                })
+            }));
+        }
     }
     Ok(all)
 }

@@ -19,7 +19,10 @@ pub fn sources_at(tree: &Tree, path: &Path) -> Result<Vec<Source>> {
         Source::Chart(path.to_owned())
     } else if MARKERS.iter().any(|marker| real.join(marker).is_file()) {
         Source::Kustomization(path.to_owned())
-    } else if gitops::helmfile::HELMFILES.contains(&&*name) {
+    } else if gitops::helmfile::HELMFILES.contains(&&*name)
+        || real.is_file()
+            && tree.read(path).ok().flatten().is_some_and(|text| gitops::helmfile::is_helmfile(&text))
+    {
         Source::Helmfile(path.to_owned())
     } else if name == "Chart.yaml" {
         Source::Chart(folder)

@@ -99,6 +99,28 @@ impl<'a> Case<'a> {
         leaves.iter().filter_map(of_leaf).collect()
     }
 
+    /// The findings for values in a map that only the head goes through. That reads every key, and may heed none.
+    pub fn dropped_by_a_loop(&self, known: &KnownValues) -> Result<Vec<Finding>> {
+        let was_ranged = |map: &FieldPath| {
+            self.baseline().is_none_or(|base| {
+                base.trace
+                    .logs()
+                    .flat_map(|log| &log.uses)
+                    .any(|used| used.by == "range" && *used.path == *map)
+            })
+        };
+        let mut leaves = Vec::new();
+        each_node(&self.given, |path, value| {
+            let is_in_loop = path.is_of_keys() && known.reads.ranged_over.contains(&path.parent());
+            leaves.extend(
+                other_than(value)
+                    .filter(|_| is_in_loop && !was_ranged(&path.parent()))
+                    .map(|other| (path.clone(), other)),
+            );
+        });
+        leaves.chunks(1).filter_map(|leaf| self.dropped(&leaf[0].0, leaf).transpose()).collect()
+    }
+
     fn of_loss(&self, base: &Traced, key: &FieldPath, trial: Trial, loss: &Loss) -> Result<Finding> {
         let sides = Pair { base, head: self.head() };
         let Dropped { mut finding, new_name } = trial.describe_loss(sides, key, loss);

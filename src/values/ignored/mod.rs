@@ -143,6 +143,7 @@ fn find(
         }
         if let Some(known) = &still_known {
             own.extend(case.dropped_by_one_chart(known)?);
+            own.extend(case.dropped_by_a_loop(known)?);
         }
         if case.is_own() {
             for (key, leaves) in case.unread_keys(&known) {

@@ -33,8 +33,11 @@ pub struct Validation<'a> {
 }
 
 impl<'a> Validation<'a> {
-    pub fn new(validator: &'a Validator, target: &Target) -> Result<Self> {
-        Ok(Self { validator, schemas: extra_schemas::gather(target)? })
+    /// `of_cluster` are the CRDs that are deployed beside the target.
+    pub fn new(validator: &'a Validator, target: &Target, of_cluster: &[Arc<Resource>]) -> Result<Self> {
+        let mut schemas = extra_schemas::gather(target)?;
+        schemas.crds.extend_from_slice(of_cluster);
+        Ok(Self { validator, schemas })
     }
 
     /// The errors in one resource, by the built-in validator. `crds` are those that its render has.

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::checks::lifetime::{held_by, is_kept, is_managed, is_spared};
+use crate::checks::lifetime::{is_managed, lost_with};
 use crate::findings::Results;
-use crate::manifest::Resource;
 use crate::model::{Circumstance, Finding, Rule};
 use crate::render::RenderedGroup;
 use crate::sources::{Controller, Ending};
@@ -25,7 +24,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
         }
         Ending::Reinstalled(cause) => {
             // Flux leaves what a Kustomization has lost to another, if that other comes first.
-            let is_a_race = base.delivery.by == Controller::Flux && base.content.chart().is_none();
+            let is_a_race = base.delivery.by == Controller::Flux;
             let (circumstance, verb) =
                 if is_a_race { (Some(Circumstance::Uncertain), "may be") } else { (None, "is") };
             findings.retain(|one| is_a_race || one.rule != Rule::Immutable);
@@ -37,7 +36,11 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
             let cells = Vec::from_iter(target.cells.iter().map(|cell| cell.id.clone()));
             results.add([Finding::new(Rule::NotApplied, message)], &cells);
             for (group, compared) in groups.iter().filter_map(|group| Some((group, group.compared()?))) {
-                let all = compared.install.base.all().filter(|one| !said.contains(&one.label()));
+                let all = compared
+                    .install
+                    .base
+                    .all()
+                    .filter(|one| !said.contains(&one.label()) && is_managed(one) && !one.is_kept);
                 let lost = all.filter_map(|one| {
                     let message = format!(
                         "{cause}, so it {verb} deleted with {} before the release is installed anew; \
@@ -51,11 +54,4 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
             }
         }
     }
-}
-
-fn lost_with(resource: &Resource) -> Option<&'static str> {
-    let drops_claims =
-        resource.body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete";
-    let is_deleted = is_managed(resource) && !is_kept(resource) && !is_spared(resource, true);
-    held_by(resource).or(drops_claims.then_some("its claims")).filter(|_| is_deleted)
 }

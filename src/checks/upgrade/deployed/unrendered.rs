@@ -15,11 +15,18 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
     let edits = deployments.map(|side| side.as_ref().map(|one| one.digest_of_edits()));
     if !addresses.is_empty() && edits.base != edits.head && releases.base.is_some() {
         let needed = some_of(&addresses, 2);
-        let message =
-            format!("its kustomization has changed, and needs {needed}; --offline allows no request");
+        let message = match deployments
+            .head
+            .iter()
+            .filter_map(|one| one.bundle()?.missing_charts.get()?.first())
+            .next()
+        {
+            Some((_, failure)) => failure.to_string(),
+            None => format!("its kustomization has changed, and needs {needed}; --offline allows no request"),
+        };
         results.report.findings.push(Finding::new(Rule::UnrenderedRelease, message));
     }
-    results.gap_about("remote bases, which --offline left out", addresses);
+    results.gap_about("remote bases and charts, which were left out since they could not be had", addresses);
 
     let Some(part) = &target.part_of else { return };
     let head_fails = groups.iter().any(|group| group.own.install.is_err());

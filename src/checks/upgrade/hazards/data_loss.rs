@@ -5,31 +5,25 @@ use std::collections::{HashMap, HashSet};
 use super::mounts::{self, mounted_claims};
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{
-    held_by, is_deleted_when_done, is_kept, is_left_behind, is_managed, is_spared, lasts, replaces, runs_in,
+    held_by, is_deleted_when_done, is_left_behind, is_managed, lasts, replaces, runs_in,
 };
 use crate::manifest::{Lenient, Resource, holds};
 use crate::model::{Circumstance, Finding, Rule};
+use crate::sources::Controller;
 use crate::support::Phase;
 
 pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
     let mut findings = deleted(upgrade);
     findings.extend(unmounted(upgrade));
     for finding in &mut findings {
-        if upgrade.installer.helm.is_none() && !is_pruned(upgrade, &finding.resource) {
+        if upgrade.installer.helm.is_none() && !upgrade.installer.delivery.deletes() {
             finding.circumstances.push(Circumstance::Uncertain);
             finding.message = format!("where resources are pruned, {}", finding.message);
         }
     }
     findings.extend(mounts::find(upgrade, &findings));
+    findings.extend(mounts::given_up(upgrade, &findings));
     findings
-}
-
-/// Whether Flux or Argo CD, and not helm, is known to delete the resource once it is not rendered.
-fn is_pruned(upgrade: &Upgrade, label: &str) -> bool {
-    let all_goes = upgrade.now().next().is_none();
-    upgrade.installer.helm.is_none()
-        && upgrade.installer.prunes
-        && !upgrade.old().any(|old| is_spared(old, all_goes) && old.label() == label)
 }
 
 /// What shows in the resources that hold the data, without the rest of the release.
@@ -84,10 +78,9 @@ fn no_longer_managed<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, contents: &st
         );
         Finding::new(Rule::DataLoss, message).given(Circumstance::Tolerable)
     } else {
-        let safeguard = if upgrade.installer.helm.is_none() {
-            "mark it as not to be pruned first"
-        } else {
-            "release it with `helm.sh/resource-policy: keep` first"
+        let safeguard = match upgrade.installer.delivery.by {
+            Controller::None if upgrade.installer.helm.is_none() => "mark it as not to be pruned first",
+            by => by.way_to_keep(),
         };
         let message = format!("{cause}, so the upgrade deletes it with {contents}; {remedy}, or {safeguard}");
         Finding::new(Rule::DataLoss, message)
@@ -182,7 +175,7 @@ fn scaled_down(old: &Resource, new: &Resource, claim: &str) -> Option<Finding> {
 fn claims_abandoned<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, claim: &str) -> Option<Finding> {
     let prefix = format!("{claim}-{}", old.name());
     let updated = upgrade.updated(old);
-    let is_deleted = updated.is_none() && !is_kept(old) && deletes_claims(old, "whenDeleted");
+    let is_deleted = updated.is_none() && !old.is_kept && deletes_claims(old, "whenDeleted");
     let takes_over = |new: &'a Resource| {
         upgrade.namespace_of(new) == upgrade.namespace_of(old)
             && (claim_templates(new).any(|own| format!("{own}-{}", new.name()) == prefix)
@@ -204,7 +197,7 @@ fn claims_abandoned<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, claim: &str) -
         _ if is_deleted => {
             (None, format!("the upgrade deletes its claims {prefix}-N, as its retention policy says"))
         }
-        _ if is_kept(old) && updated.is_none() => (
+        _ if old.is_kept && updated.is_none() => (
             Some(Circumstance::Uncertain),
             format!("it stays behind with its claims {prefix}-N, outside the release"),
         ),

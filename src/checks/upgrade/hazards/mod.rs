@@ -13,6 +13,7 @@ pub mod replaced;
 pub mod strategies;
 pub mod targets;
 pub mod upgrade;
+pub mod waves;
 
 use std::collections::HashSet;
 
@@ -59,8 +60,14 @@ pub fn between(
             findings.extend(hook_order::find(&upgrade, phase));
             if phase == Phase::Upgrade {
                 findings.extend(ownership::find(&upgrade, revisions));
-                let finders =
-                    [data_loss::find, drains::find, not_applied::find, replaced::find, strategies::find];
+                let finders = [
+                    data_loss::find,
+                    drains::find,
+                    not_applied::find,
+                    replaced::find,
+                    strategies::find,
+                    waves::find,
+                ];
                 findings.extend(finders.iter().flat_map(|find| find(&upgrade)));
             }
             findings

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::is_managed;
-use crate::manifest::{Lenient, Resource, Step, image};
+use crate::manifest::{Lenient, Resource, Step, holds, image};
 use crate::model::{Finding, Rule};
 use crate::support::Pair;
 
@@ -89,6 +89,32 @@ pub fn find(upgrade: &Upgrade, known: &[Finding]) -> Vec<Finding> {
                 let at = list.join(item("mountPath", &path.to_string_lossy()));
                 findings.push(Finding::new(Rule::DataLoss, message).because(now).about(old).at(at));
             }
+        }
+    }
+    findings
+}
+
+/// Claims from outside the release, which a workload goes on without and no other takes.
+pub fn given_up(upgrade: &Upgrade, known: &[Finding]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for old in
+        upgrade.old().filter(|old| is_managed(old) && known.iter().all(|one| one.resource != old.label()))
+    {
+        let is_own =
+            |claim: &str| upgrade.old().any(|one| one.is("PersistentVolumeClaim") && one.name() == claim);
+        let is_taken = |claim: &str| {
+            upgrade.now().any(|one| {
+                holds(&one.body["spec"], claim) && !one.is_built_in()
+                    || mounted_claims(one).any(|own| own == claim)
+            })
+        };
+        for claim in mounted_claims(old)
+            .filter(|claim| !is_own(claim) && !is_taken(claim) && upgrade.updated(old).is_some())
+        {
+            let message = format!(
+                "it no longer has the claim {claim}, so its pods start without their data; mount it again, or move the data"
+            );
+            findings.push(Finding::new(Rule::DataLoss, message).because(claim).about(old));
         }
     }
     findings

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::targets::runs_as;
 use super::upgrade::Upgrade;
-use crate::checks::lifetime::{is_kept, is_left_behind, is_managed, lasts, runs_on};
+use crate::checks::lifetime::{is_left_behind, is_managed, lasts, runs_on};
 use crate::manifest::{Lenient, Pod, Resource, Step};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::noise::MaskedResource;
@@ -56,8 +56,8 @@ fn outside_the_manifest<'a>(upgrade: &Upgrade<'a>, new: &'a Resource) -> Option<
             // A hook that runs early is in the old manifest and not in the new, so it is pruned with the rest.
             let is_there_after = match (runs_on(new, "pre-upgrade"), runs_on(new, "post-upgrade")) {
                 (_, true) => lasts(new),
-                (true, false) => lasts(new) && is_kept(new),
-                (false, false) => is_kept(old),
+                (true, false) => lasts(new) && new.is_kept,
+                (false, false) => old.is_kept,
             };
             if is_there_after {
                 return None;

@@ -1,7 +1,7 @@
 //! Finds what helm will refuse to make, because an object of that name is in the way.
 
 use super::upgrade::Upgrade;
-use crate::checks::lifetime::{is_kept, is_managed, lasts, lasts_after, replaces, runs_in, runs_on};
+use crate::checks::lifetime::{is_managed, lasts, lasts_after, replaces, runs_in, runs_on};
 use crate::checks::upgrade::revisions::Revisions;
 use crate::manifest::{Lenient, Resource};
 use crate::model::{Circumstance, Finding, Refused, Rule};
@@ -20,7 +20,9 @@ pub fn find<'a>(upgrade: &Upgrade<'a>, revisions: &Revisions) -> Vec<Finding> {
     };
     let judge = |new: &'a MaskedResource| {
         if is_managed(new) {
-            not_adopted(upgrade, new).or_else(|| node_port_held(upgrade, new))
+            not_adopted(upgrade, new)
+                .filter(|_| !upgrade.installer.delivery.takes_ownership)
+                .or_else(|| node_port_held(upgrade, new))
         } else {
             hook_collides(upgrade, new)
         }
@@ -74,7 +76,7 @@ fn hook_collides<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Option<Findin
     }
     // An ordinary resource is pruned between the two events.
     let is_in_the_way = |old: &Resource| {
-        if is_managed(old) { is_kept(old) || runs_on(hook, "pre-upgrade") } else { lasts(old) }
+        if is_managed(old) { old.is_kept || runs_on(hook, "pre-upgrade") } else { lasts(old) }
     };
     // The next upgrade may give it another name, as after the version.
     let (circumstance, when) = if upgrade.old_named(hook).iter().any(|old| is_in_the_way(old)) {

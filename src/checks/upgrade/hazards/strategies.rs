@@ -1,8 +1,10 @@
 //! Finds moves away from a rolling update that the settings which the server filled in will block.
 
 use super::upgrade::Upgrade;
+use crate::checks::installer::Installer;
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedResource;
+use crate::sources::Controller;
 use crate::support::Pair;
 
 /// Each kind with the field for its strategy, and the type that takes no `rollingUpdate`.
@@ -10,7 +12,8 @@ const KINDS: [(&str, &str, &str); 2] =
     [("Deployment", "strategy", "Recreate"), ("StatefulSet", "updateStrategy", "OnDelete")];
 
 pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
-    if upgrade.installer.helm.is_none() {
+    let Installer { helm, delivery, .. } = upgrade.installer;
+    if helm.is_none() && delivery.by == Controller::None {
         return Vec::new();
     }
     let judge = |Pair { base, head }: Pair<&MaskedResource>| {
@@ -22,7 +25,18 @@ pub fn find(upgrade: &Upgrade) -> Vec<Finding> {
             return None;
         }
         // A patch clears a Deployment's by itself, and a StatefulSet's when it is told to.
-        let (circumstance, who, remedy) = if kind == "Deployment" || new.get("rollingUpdate").is_some() {
+        let patch_clears_it = kind == "Deployment" || new.get("rollingUpdate").is_some();
+        let (circumstance, who, remedy) = if helm.is_none() {
+            let is_applied = delivery.applies_on_server || head.has_sync_option(&["ServerSideApply=true"]);
+            if patch_clears_it && !is_applied || head.has_sync_option(&["Replace=true"]) {
+                return None;
+            }
+            (
+                None,
+                "the API server",
+                "spell out its `rollingUpdate` in an earlier change, or patch the live one",
+            )
+        } else if patch_clears_it {
             (
                 upgrade.installer.on_the_server(),
                 "helm 4, which applies on the server,",

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::checks::installer::Installer;
-use crate::checks::lifetime::{held_by, is_kept, is_managed, runs_in};
+use crate::checks::lifetime::{held_by, is_managed, runs_in};
 use crate::findings::Results;
 use crate::manifest::{FieldPath, Lenient, Reader, Resource};
 use crate::model::{Finding, Rule};
@@ -80,7 +80,7 @@ fn judge(
         })
     };
     let first = applied(1)?;
-    let is_deleted_if_left_out = is_managed(base) && is_managed(head) && !is_kept(base);
+    let is_deleted_if_left_out = is_managed(base) && is_managed(head) && !base.is_kept;
     if first.base.is_some() && first.head.is_none() && looks_up(traced.head, head) && is_deleted_if_left_out {
         return Some(left_out(head));
     }

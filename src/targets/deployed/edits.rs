@@ -1,0 +1,150 @@
+//! Accounts for each changed file of a repository that deploys, so that none passes for one that was checked.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use regex::regex;
+
+use super::levels::Found;
+use crate::gitops::{ChartPlace, Deployment, Kind, Side, looks_like_manifests, roots};
+use crate::manifest::{Lenient, Resource, each_node};
+use crate::model::{Finding, Gap, Report, Rule, SourceLine};
+use crate::sources::{Source, marker_in};
+use crate::support::{has_extension, shown, slashed};
+use crate::targets::target::Target;
+
+pub fn account_for(parent: &Target, head: &Side, all: &[Found], report: &mut Report) -> Result<()> {
+    let (Source::Repository(folder), Some(baseline)) = (&parent.source, &parent.before.baseline) else {
+        return Ok(());
+    };
+    let deployments = Vec::from_iter(
+        all.iter().flat_map(|found| found.pair.base.iter().chain(&found.pair.head)).map(AsRef::as_ref),
+    );
+    let mut changed = BTreeSet::new();
+    for path in baseline
+        .changes()?
+        .touched
+        .iter()
+        .map(|path| baseline.root().join(path))
+        .filter(|path| path.starts_with(folder))
+    {
+        // A folder that git does not track yet is named as a whole.
+        let below =
+            head.tree.walk(&path, usize::MAX, &|_, _| true).map(|walked| walked.files).unwrap_or_default();
+        changed.extend(
+            below.iter().map(|(name, _)| path.join(name)).chain(below.is_empty().then(|| path.clone())),
+        );
+    }
+    changed
+        .retain(|file| !deployments.iter().any(|one| is_made_from(one, file)) && !is_in_a_chart(head, file));
+    let (clusters, mut idle) = (roots::clusters(head)?, Vec::new());
+    for file in &changed {
+        let text = head.tree.read(file).ok().flatten().unwrap_or_default();
+        let is_manifest =
+            has_extension(file, &["yaml", "yml", "json"]) && looks_like_manifests(&slashed(file), &text);
+        let is_beside_a_list = || {
+            is_manifest
+                && file.parent().and_then(|own| marker_in(&head.tree, own).ok()?).is_some_and(|marker| {
+                    !changed.contains(&marker) && deployments.iter().any(|one| is_made_from(one, &marker))
+                })
+        };
+        let finding = match unfollowed_user(head, &deployments, file) {
+            Some(user) => Finding::new(
+                Rule::UncheckedEdit,
+                format!(
+                    "{user} takes {}, and chartproof does not follow that; review the edit yourself",
+                    shown(file)
+                ),
+            ),
+            None if clusters.unreached.contains(file) || is_beside_a_list() => Finding::new(
+                Rule::NotCompared,
+                format!("the edit to {} took no part: nothing that is deployed includes it", shown(file)),
+            ),
+            None => {
+                idle.extend(is_manifest.then(|| shown(file)));
+                continue;
+            }
+        };
+        let source = parent.tree.relative(file).map(|file| SourceLine { file: slashed(file), line: 1 });
+        report.findings.push(Finding { source, ..finding });
+    }
+    let message = "changed manifests that nothing here deploys".into();
+    report.not_covered.extend((!idle.is_empty()).then(|| Gap {
+        chart: String::new(),
+        message,
+        subjects: idle,
+    }));
+    Ok(())
+}
+
+fn is_made_from(deployment: &Deployment, file: &Path) -> bool {
+    let is_in_chart = matches!(deployment.chart().and_then(|chart| chart.place.as_ref()), Some(ChartPlace::Folder(_, folder)) if file.starts_with(folder));
+    let inputs = deployment
+        .origin
+        .inputs
+        .iter()
+        .map(AsRef::as_ref)
+        .chain(deployment.bundle().map(|bundle| &bundle.files));
+    is_in_chart || inputs.into_iter().any(|files| files.contains_key(file))
+}
+
+/// Such a chart is checked by itself.
+fn is_in_a_chart(side: &Side, file: &Path) -> bool {
+    file.ancestors()
+        .skip(1)
+        .take_while(|folder| folder.starts_with(&side.root))
+        .any(|folder| side.tree.has(&folder.join("Chart.yaml")))
+}
+
+/// A deployed object that names a folder above the file, and that we make nothing of.
+fn unfollowed_user(side: &Side, deployments: &[&Deployment], file: &Path) -> Option<String> {
+    let top = file.strip_prefix(&side.root).ok()?.iter().next()?.to_str()?;
+    let files = BTreeSet::from_iter(
+        deployments.iter().filter_map(|one| one.bundle()).flat_map(|bundle| &bundle.files),
+    );
+    let texts = files
+        .into_iter()
+        .map(|(path, bytes)| (path, String::from_utf8_lossy(bytes)))
+        .filter(|(_, text)| text.contains(top));
+    // A generator is followed only where all that takes its artifacts is.
+    let has_unmade = deployments.iter().any(|one| {
+        one.problem.as_ref().is_some_and(|_| {
+            one.definition.as_ref().is_some_and(|own| own.body.to_string().contains("ExternalArtifact"))
+        })
+    });
+    let is_unknown = |one: &Resource| {
+        !one.is_built_in()
+            && Kind::of(one).is_none()
+            && one.body["spec"].is_object()
+            && !one.group().ends_with("toolkit.fluxcd.io")
+            && (one.kind() != "ArtifactGenerator" || has_unmade)
+    };
+    texts.into_iter().find_map(|(path, text)| {
+        let render = side.loader.reader.file(&text, &shown(path));
+        render
+            .resources()
+            .find(|one| {
+                is_unknown(one) && folders_named(side, one).iter().any(|folder| file.starts_with(folder))
+            })
+            .map(|one| one.label())
+    })
+}
+
+/// The folders of this repository, but not the whole of it.
+fn folders_named(side: &Side, resource: &Resource) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    each_node(&resource.body["spec"], |path, value| {
+        let is_place =
+            matches!(path.last_key(), "path" | "paths" | "from" | "dir" | "directory" | "contextDir");
+        // What begins with a slash is a path in a URL or a container.
+        let named = regex!(r"^(?:@[\w-]+/)?([\w.][^*]*)").captures(value.text()).filter(|_| is_place);
+        folders.extend(
+            named
+                .and_then(|found| side.path(&side.root, &found[1]).ok())
+                .filter(|folder| *folder != side.root),
+        );
+    });
+    // The Flux Operator's own folder is a root.
+    if resource.kind() == "FluxInstance" { Vec::new() } else { folders }
+}
