@@ -21,6 +21,12 @@ inputs:
   kubeconform-version:
     description: The kubeconform release to install, or `none` for the built-in validator
     default: 0.7.0
+  kustomize-version:
+    description: The kustomize release to install if the repository needs one, or `none`
+    default: 5.8.1
+  helmfile-version:
+    description: The helmfile release to install if the repository needs one, or `none`
+    default: 1.5.2
   comment:
     description: Whether to keep one comment on the pull request up to date
     default: "true"
@@ -54,7 +60,7 @@ runs:
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/chartproof-bin
-        key: chartproof-bin-${{ runner.os }}-${{ runner.arch }}-${{ steps.key.outputs.source }}-${{ inputs.version }}-${{ inputs.sha256 }}-${{ inputs.helm-version }}-${{ inputs.kubeconform-version }}
+        key: chartproof-bin-${{ runner.os }}-${{ runner.arch }}-${{ steps.key.outputs.source }}-${{ inputs.version }}-${{ inputs.sha256 }}-${{ inputs.helm-version }}-${{ inputs.kubeconform-version }}-${{ inputs.kustomize-version }}-${{ inputs.helmfile-version }}
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/action/install.sh"'
       env:
@@ -63,6 +69,9 @@ runs:
         CHARTPROOF_DOWNLOADS: ${{ env.CHARTPROOF_DOWNLOADS || format('https://github.com/{0}/releases/download', steps.key.outputs.repository) }}
         HELM_VERSION: ${{ inputs.helm-version }}
         KUBECONFORM_VERSION: ${{ inputs.kubeconform-version }}
+        KUSTOMIZE_VERSION: ${{ inputs.kustomize-version }}
+        HELMFILE_VERSION: ${{ inputs.helmfile-version }}
+        WORKING_DIRECTORY: ${{ inputs.working-directory }}
     # Saved by hand, because actions/cache saves nothing when the gate fails.
     - if: steps.programs.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4

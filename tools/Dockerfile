@@ -5,7 +5,7 @@ RUN apt-get update && apt-get install --yes --no-install-recommends ca-certifica
 FROM base AS programs
 RUN apt-get update && apt-get install --yes --no-install-recommends curl
 COPY tools/get.sh /tools/
-RUN /tools/get.sh helm /programs 4.2.0 && /tools/get.sh kustomize /programs 5.8.1
+RUN /tools/get.sh helm /programs 4.2.0 && /tools/get.sh kustomize /programs 5.8.1 && /tools/get.sh helmfile /programs 1.5.2
 
 FROM base
 ARG TARGETARCH

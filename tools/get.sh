@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Puts a program's released binary in a folder, once its SHA-256 is right.
 #
-#   tools/get.sh chartproof|helm|kubeconform|kustomize FOLDER [VERSION]
+#   tools/get.sh chartproof|helm|kubeconform|kustomize|helmfile FOLDER [VERSION]
 #
 # chartproof's version is by default that of this checkout. The checkout is built instead if the
 # release has no binary for this machine, or if the version is `source`.
 #
-#   CHARTPROOF_DOWNLOADS, HELM_DOWNLOADS, KUBECONFORM_DOWNLOADS   a mirror
-#   CHARTPROOF_SHA256                                             the digest that its archive must have
+#   NAME_DOWNLOADS      a mirror for that program, such as HELM_DOWNLOADS
+#   CHARTPROOF_SHA256   the digest that its archive must have
 set -euo pipefail
 
 name=${1:?usage: tools/get.sh NAME FOLDER [VERSION]} folder=${2:?name a folder} version=${3:-}
@@ -71,8 +71,12 @@ case $name in
     download "$releases/v$version" "kubeconform-$system-$machine.tar.gz" CHECKSUMS kubeconform
     ;;
   kustomize)
-    release=https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv$version
+    release=${KUSTOMIZE_DOWNLOADS:-https://github.com/kubernetes-sigs/kustomize/releases/download}/kustomize%2Fv$version
     download "$release" "kustomize_v${version}_${system}_$machine.tar.gz" checksums.txt kustomize
+    ;;
+  helmfile)
+    release=${HELMFILE_DOWNLOADS:-https://github.com/helmfile/helmfile/releases/download}/v$version
+    download "$release" "helmfile_${version}_${system}_$machine.tar.gz" "helmfile_${version}_checksums.txt" helmfile
     ;;
   *) echo "get.sh: unknown program $name" >&2 && exit 2 ;;
 esac

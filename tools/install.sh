@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Puts a program in .tools/NAME/bin unless it is there already, and prints that folder.
 #
-#   tools/install.sh helm3|helm4|kustomize|helmfile|crane|kyverno|browser|shellcheck|actionlint|jq|kubernetes-1.MINOR
+#   tools/install.sh helm3|helm4|kustomize|helmfile|flux|crane|kyverno|browser|shellcheck|actionlint|jq|kubernetes-1.MINOR
 #
 # Programs come from conda-forge where there is a conda client. Without one, helm comes from its
 # official release, and any other program must be on PATH.
@@ -16,7 +16,7 @@ case $name in
   kyverno) program=kyverno packages=(kyverno-cli) ;;
   kubernetes-1.*) program=kube-apiserver packages=("kubernetes-server=${name#*-}" etcd) ;;
   browser) program=geckodriver packages=(firefox geckodriver gtk3 alsa-lib dbus) ;;
-  kustomize | helmfile | crane | shellcheck | actionlint | jq) program=$name packages=("$name") ;;
+  kustomize | helmfile | flux | crane | shellcheck | actionlint | jq) program=$name packages=("$name") ;;
   *) echo "install.sh: unknown program $name" >&2 && exit 2 ;;
 esac
 

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 
 use super::output::Output;
 use crate::config::Flags;
+use crate::support::Pattern;
 
 const EXIT_STATUS: &str = "Exit status: 0 pass, 1 the chart failed, 2 chartproof could not do its job.";
 
@@ -22,21 +23,26 @@ pub enum Action {
     /// The gate: render, lint, validate, and compare with the baseline
     Check(Run),
     /// Only compare with the baseline, or compare two paths or published charts
+    #[command(group = ArgGroup::new("old").multiple(true))]
     Diff {
         #[command(flatten)]
         run: Run,
         /// The old chart, kustomization or manifests; or oci://HOST/CHART:VERSION, or REPO/CHART@VERSION. Needs no git
-        #[arg(long, value_name = "PATH", requires = "to", help_heading = "Baseline")]
+        #[arg(long, value_name = "PATH", group = "old", requires = "to", help_heading = "Baseline")]
         #[arg(conflicts_with_all = ["paths", "base", "head", "changed"])]
         from: Option<PathBuf>,
         /// The new one
-        #[arg(long, value_name = "PATH", requires = "from", help_heading = "Baseline")]
+        #[arg(long, value_name = "PATH", requires = "old", help_heading = "Baseline")]
+        #[arg(conflicts_with_all = ["paths", "base", "head", "changed"])]
         to: Option<PathBuf>,
+        /// Render both as this Flux, Argo CD or helmfile release of the repository; its own chart is the default for --from
+        #[arg(long, value_name = "RELEASE", group = "old", requires = "to", help_heading = "Baseline", value_parser = Pattern::new)]
+        values_of: Option<Pattern>,
         /// A values file for the old chart alone; `-f` comes after it
-        #[arg(long, value_name = "FILE", requires = "from", help_heading = "Baseline")]
+        #[arg(long, value_name = "FILE", requires = "old", help_heading = "Baseline")]
         from_values: Vec<PathBuf>,
         /// The same for the new one
-        #[arg(long, value_name = "FILE", requires = "from", help_heading = "Baseline")]
+        #[arg(long, value_name = "FILE", requires = "old", help_heading = "Baseline")]
         to_values: Vec<PathBuf>,
         /// Show a line diff of helm's text, with only random values and secrets masked
         #[arg(long, help_heading = "Output")]

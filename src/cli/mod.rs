@@ -18,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, Parser};
 
 use crate::checks::Decide;
-use crate::config::{Command, Flags, MatrixFile, Operand, Settings};
+use crate::config::{Between, Command, Flags, MatrixFile, Settings};
 use crate::manifest::yaml;
 use crate::model::{Report, SCHEMA, Verdict};
 use crate::report::safe::{for_log, one_line};
@@ -73,10 +73,12 @@ fn execute(command: Action) -> Result<Status> {
         Action::Coverage(run) => examine(Command::Coverage, run, None, None),
         Action::Place(run) => examine(Command::Place, run, None, None),
         Action::Validate(run) => examine(Command::Validate, run, None, None),
-        Action::Diff { run, from, to, from_values, to_values, raw } => {
-            let between = from.zip(to).map(|(base, head)| Pair {
-                base: Operand { path: base, values: from_values },
-                head: Operand { path: head, values: to_values },
+        Action::Diff { run, from, to, values_of, from_values, to_values, raw } => {
+            let between = to.map(|to| Between {
+                from,
+                to,
+                values_of,
+                values: Pair { base: from_values, head: to_values },
             });
             examine(if raw { Command::RawDiff } else { Command::Diff }, run, between, None)
         }
@@ -147,18 +149,13 @@ fn with_workers<T: Send>(flags: &Flags, work: impl FnOnce(&Flags) -> Result<T> +
 fn with_settings<T: Send>(
     command: Command,
     Selection { paths, flags }: Selection,
-    between: Option<Pair<Operand>>,
+    between: Option<Between>,
     work: impl FnOnce(&Settings) -> Result<T> + Send,
 ) -> Result<T> {
     with_workers(&flags, |flags| work(&Settings::new(command, paths, between, flags.clone())?))
 }
 
-fn examine(
-    command: Command,
-    run: Run,
-    between: Option<Pair<Operand>>,
-    decide: Option<Decide>,
-) -> Result<Status> {
+fn examine(command: Command, run: Run, between: Option<Between>, decide: Option<Decide>) -> Result<Status> {
     run.output.remove_old_files(&[])?;
     let report = with_settings(command, run.selection, between, |settings| run::run(settings, decide))?;
     deliver(&report, &run.output)

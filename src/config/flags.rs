@@ -82,6 +82,9 @@ pub struct Flags {
     /// A folder of charts as NAME-VERSION.tgz, tried before any repository
     #[arg(long, value_name = "DIR", help_heading = "Rendering")]
     pub archives: Vec<PathBuf>,
+    /// A folder of the other git and OCI sources that releases name: clones as NAME, or files as NAME-REVISION
+    #[arg(long, value_name = "DIR", help_heading = "Rendering")]
+    pub sources: Vec<PathBuf>,
 
     /// A program that helm passes its manifests through, on both sides
     #[arg(long, value_name = "PROGRAM", help_heading = "Rendering")]
@@ -182,7 +185,7 @@ impl Flags {
             self.fail_on.iter().flat_map(|word| &word.classes).map(ToString::to_string).collect();
         let fail_on = if classes.is_empty() { "none".into() } else { classes.join(",") };
         let validator = (self.validator == ValidatorChoice::Kubeconform).then(|| "kubeconform".to_owned());
-        let valued: [(&str, Vec<String>); 17] = [
+        let valued: [(&str, Vec<String>); 18] = [
             ("-f", paths(&self.values)),
             ("--set", self.set.clone()),
             ("--set-string", self.set_string.clone()),
@@ -193,6 +196,7 @@ impl Flags {
             ("--api-versions", self.api_versions.clone()),
             ("--omit-dependency", self.omit_dependency.clone()),
             ("--archives", paths(&self.archives)),
+            ("--sources", paths(&self.sources)),
             ("--fail-on", Vec::from_iter((!self.fail_on.is_empty()).then_some(fail_on))),
             ("--validator", Vec::from_iter(validator)),
             ("--schema-location", self.schema_location.clone()),

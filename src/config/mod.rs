@@ -28,6 +28,6 @@ pub use flags::{Flags, ShardOption, ValidatorChoice};
 
 pub use matrix::{Matrix, NamedProgram, RELEASE_SNAPSHOTS};
 pub use noise::{NoiseRule, NoiseRules};
-pub use settings::{BaselineNeed, Operand, Selection, Settings};
+pub use settings::{BaselineNeed, Between, Selection, Settings};
 pub use severities::Severities;
 pub use values::{Layer, Role, Setting};

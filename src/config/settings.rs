@@ -14,13 +14,14 @@ pub struct Settings {
     pub command: Command,
     pub paths: Vec<PathBuf>,
     /// `--from` and `--to`.
-    pub between: Option<Pair<Operand>>,
+    pub between: Option<Between>,
     pub matrix_files: Vec<PathBuf>,
     pub selection: Selection,
     pub baseline: BaselineNeed,
     /// The commit to check in place of the working tree.
     pub head: Option<String>,
     pub archives: Vec<PathBuf>,
+    pub sources: Vec<PathBuf>,
     pub allow_outside: bool,
     pub allow_programs: bool,
     pub show_secrets: bool,
@@ -38,12 +39,15 @@ pub struct Settings {
     pub(super) flags: Flags,
 }
 
-/// One side of `diff --from --to`.
+/// What `diff --from --to` compares. Either path may name a published chart instead.
 #[derive(Clone)]
-pub struct Operand {
-    /// It may name a published chart instead.
-    pub path: PathBuf,
-    pub values: Vec<PathBuf>,
+pub struct Between {
+    /// If there is none, it is the release's own chart.
+    pub from: Option<PathBuf>,
+    pub to: PathBuf,
+    /// The release as which both are rendered.
+    pub values_of: Option<Pattern>,
+    pub values: Pair<Vec<PathBuf>>,
 }
 
 /// Which cells the run is about.
@@ -72,7 +76,7 @@ impl Settings {
     pub fn new(
         command: Command,
         paths: Vec<PathBuf>,
-        between: Option<Pair<Operand>>,
+        between: Option<Between>,
         flags: Flags,
     ) -> Result<Self> {
         ensure!(
@@ -84,8 +88,10 @@ impl Settings {
             !flags.no_base || !command.only_compares() || between.is_some(),
             "this command only compares, so --no-base leaves it nothing to do"
         );
-        if let Some(folder) = flags.archives.iter().find(|folder| !folder.is_dir()) {
-            bail!("--archives names {}, which is not a folder", folder.display());
+        for (flag, folders) in [("--archives", &flags.archives), ("--sources", &flags.sources)] {
+            if let Some(folder) = folders.iter().find(|folder| !folder.is_dir()) {
+                bail!("{flag} names {}, which is not a folder", folder.display());
+            }
         }
         let baseline = match command {
             _ if flags.no_base => BaselineNeed::Unused,
@@ -109,6 +115,7 @@ impl Settings {
             },
             head: flags.head.clone(),
             archives: flags.archives.iter().map(|folder| absolute(folder)).collect(),
+            sources: flags.sources.iter().map(|folder| absolute(folder)).collect(),
             allow_outside: flags.allow_outside,
             allow_programs: flags.allow_programs,
             show_secrets: flags.show_secrets,

@@ -138,14 +138,18 @@ impl Finisher<'_, '_> {
     /// In a release, the line to show is the edited one that led to the change.
     fn point_at_causes(&self, report: &mut Report) {
         for change in &mut report.changes {
-            change.source =
-                self.causes.line(&change.path, [&change.before, &change.after], change.source.take());
+            change.source = self.causes.line(
+                &change.resource,
+                &change.path,
+                [&change.before, &change.after],
+                change.source.take(),
+            );
         }
         for finding in report.findings.iter_mut().filter(|finding| !finding.preexisting) {
             let sides =
                 finding.changes.first().map_or([&Value::Null; 2], |change| [&change.before, &change.after]);
             let path = finding.value.as_ref().unwrap_or(&finding.path);
-            finding.source = self.causes.line(path, sides, finding.source.take());
+            finding.source = self.causes.line(&finding.resource, path, sides, finding.source.take());
         }
     }
 

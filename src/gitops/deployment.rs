@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::object::{Id, Object, Origin};
+use super::side::Side;
 use super::variables::Variables;
 use crate::config::Setting;
 use crate::manifest::Resource;
@@ -35,6 +36,8 @@ pub struct Deployment {
     pub branch: String,
     /// What else it is made from that we cannot look into: an address, or encrypted text.
     pub opaque: Vec<String>,
+    /// Digests of the hooks that helmfile runs for it, and that we do not.
+    pub hooks: Vec<String>,
     pub requirements: Vec<Requirement>,
     /// The object that defines it, for the marks on that.
     pub definition: Option<Arc<Resource>>,
@@ -158,6 +161,13 @@ impl Deployment {
         format!("{:?}", (&self.origin.cluster, &self.id, &self.destination, &self.origin.above))
     }
 
+    /// Any branch of another repository can be read, so a move to another is compared.
+    pub fn take_from(&mut self, files: &Side, own: &Side) {
+        if files.root != own.root {
+            self.branch.clear();
+        }
+    }
+
     /// Keeps the first problem, and gives what there is.
     pub fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
         if let Err(error) = &result {
@@ -180,6 +190,21 @@ impl Deployment {
 
     pub fn chart(&self) -> Option<&ChartUse> {
         if let What::Chart(chart) = &self.what { Some(chart) } else { None }
+    }
+
+    /// The same release with more values, and perhaps of another chart.
+    pub fn with_chart(&self, place: Option<ChartPlace>, values: impl Iterator<Item = ValuesPart>) -> Self {
+        let mut other = self.clone();
+        if let What::Chart(chart) = &mut other.what {
+            chart.values.extend(values);
+            chart.waits_for_version = false;
+            if place.is_some() {
+                // A problem that it has with a chart is not about this one.
+                other.problem.take_if(|_| chart.place.is_none());
+                chart.place = place;
+            }
+        }
+        other
     }
 
     pub fn bundle(&self) -> Option<&Bundle> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::argo::{self, application_set};
 use super::flux::known::Known;
-use super::flux::{helm_release, kustomization};
+use super::flux::{helm_release, kustomization, resource_set};
 use super::helmfile::safety as helmfile_safety;
 use super::object::{Kind, Object, Origin};
 use super::side::Side;
@@ -24,7 +24,7 @@ pub fn read_releases(walker: &Walker, file: &Path, text: &str) {
         index: Arc::default(),
         variables: &BTreeMap::new(),
     };
-    let _ = helmfile_safety::ensure_plain(&side, file, 0);
+    let _ = helmfile_safety::ensure_plain(&side, file, 0, &mut Default::default());
     let objects = Object::all_in(&side.loader.reader.file(text, "f"), Origin::default());
     let mut known = Known::new(&side, true);
     known.add(objects.clone());
@@ -32,6 +32,7 @@ pub fn read_releases(walker: &Walker, file: &Path, text: &str) {
         match Kind::of(&object.resource) {
             Some(Kind::HelmRelease) => drop(helm_release::deployment(object, &known)),
             Some(Kind::Kustomization) => drop(kustomization::deployment(object, &known)),
+            Some(Kind::ResourceSet) => drop(resource_set::deployment(object, &side)),
             Some(Kind::Application) => drop(argo::application(object, &side)),
             Some(Kind::ApplicationSet) => {
                 application_set::inputs(object, &side);

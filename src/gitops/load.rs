@@ -37,6 +37,7 @@ impl Deployment {
                 opaque,
                 is_reinstalled,
                 self.unmet(),
+                &self.hooks,
                 delivery.skips_crds,
                 delivery.skips_hooks,
                 &delivery.namespace

@@ -3,12 +3,14 @@
 mod argo;
 mod deployment;
 mod flux;
+mod git_source;
 pub mod helmfile;
 mod index;
 mod load;
 mod mentioned;
 mod object;
 mod side;
+mod supplied;
 mod unknown;
 mod variables;
 mod walk;

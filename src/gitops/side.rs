@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::index::{Index, last_parts};
+use super::git_source::{GitSource, Revision};
+use super::index::Index;
+use super::supplied;
 use super::walker::Walker;
 use crate::sources::{Loader, Tree};
 use crate::support::{absolute, current_folder};
 use crate::tools::Repository;
-
-pub const USUAL_BRANCHES: [&str; 3] = ["HEAD", "main", "master"];
 
 #[derive(Clone)]
 pub struct Side<'a> {
@@ -24,23 +24,6 @@ pub struct Side<'a> {
     pub index: Arc<Index>,
     /// What the matrix says that the cluster's variables are.
     pub variables: &'a BTreeMap<String, String>,
-}
-
-/// What an object asks of a git repository.
-pub struct GitSource {
-    /// Empty if its definition is not here.
-    pub url: String,
-    pub revision: Revision,
-    /// Whether it is the source that `flux bootstrap` made.
-    pub is_bootstrap: bool,
-}
-
-#[derive(Debug)]
-pub enum Revision {
-    /// The change is taken to be bound for whichever branch is named.
-    Branch(String),
-    /// A tag, a commit or a range of versions.
-    Fixed(String),
 }
 
 impl<'a> Side<'a> {
@@ -71,8 +54,22 @@ impl<'a> Side<'a> {
         Ok(found)
     }
 
-    /// The files that a source has, if it is this repository. `path` is one that is taken from it.
-    pub fn files(&self, source: &GitSource, path: &str) -> Result<Arc<Tree>> {
+    /// A path from the root.
+    pub fn at(&self, path: &str) -> Result<PathBuf> {
+        self.path(&self.root, path)
+    }
+
+    /// The files that a source has, if it is this repository or one that `--sources` brings. `path` is one that is taken from it.
+    pub fn of_source(&self, source: &GitSource, path: &str) -> Result<Self> {
+        if !self.index.is_like_a_remote(&source.url, 2)
+            && let Some((root, tree)) = supplied::find(self.walker, source)?
+        {
+            return Ok(Self { repository: tree.repository.clone(), root, tree, ..self.clone() });
+        }
+        Ok(Self { tree: self.own_files(source, path)?, ..self.clone() })
+    }
+
+    fn own_files(&self, source: &GitSource, path: &str) -> Result<Arc<Tree>> {
         let place = self.path(&self.root, path)?;
         let exists = || self.tree.check_out_top_folder(&place).is_ok() && self.tree.has(&place);
         let index = &self.index;
@@ -85,13 +82,15 @@ impl<'a> Side<'a> {
         match source.url.as_str() {
             _ if is_own => {}
             "" => bail!("its source is not defined here, and this repository has no {path}"),
-            url => bail!("{path} is not in this repository, and {url} is not fetched"),
+            url => {
+                bail!("{path} is not in this repository, and {url} is not fetched; bring it with --sources")
+            }
         }
         let Revision::Fixed(name) = &source.revision else { return Ok(Arc::clone(&self.tree)) };
         let commit = self
             .commit(name)?
             .with_context(|| format!("it is pinned to {name}, which git does not know; fetch that"))?;
-        Ok(self.walker.pinned.get(commit.clone(), || {
+        Ok(self.walker.pinned.get((self.root.clone(), commit.clone()), || {
             Arc::new(Tree::new(self.repository.clone(), Some(commit), self.loader.allow_outside))
         }))
     }
@@ -100,19 +99,5 @@ impl<'a> Side<'a> {
     pub fn commit(&self, revision: &str) -> Result<Option<String>> {
         let Some(repository) = &self.repository else { return Ok(None) };
         self.index.commits.try_get(revision.to_owned(), || repository.commit(revision))
-    }
-}
-
-impl GitSource {
-    /// The branch that it follows, unless that is the usual one.
-    pub fn branch(&self) -> String {
-        match &self.revision {
-            Revision::Branch(name) if !USUAL_BRANCHES.contains(&name.as_str()) => name.clone(),
-            _ => String::new(),
-        }
-    }
-
-    pub fn address(&self) -> String {
-        format!("{} {:?}", last_parts(&self.url, 2), self.revision)
     }
 }

@@ -17,8 +17,8 @@ pub struct Walker {
     pub(super) indexes: Memo<SideKey, Arc<Index>>,
     /// By a side, and the matrix's variables.
     pub(super) clusters: Memo<(SideKey, BTreeMap<String, String>), Arc<Clusters>>,
-    /// The commits that releases are pinned to.
-    pub(super) pinned: Memo<String, Arc<Tree>>,
+    /// The commits that releases are pinned to, by their repository.
+    pub(super) pinned: Memo<(PathBuf, String), Arc<Tree>>,
 }
 
 impl Walker {

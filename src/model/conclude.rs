@@ -9,6 +9,11 @@ use super::report::{
 use super::{Finding, Severity};
 
 impl Report {
+    /// Whether it is one that a controller deploys.
+    pub fn is_release(&self, name: &str) -> bool {
+        self.chart(name).is_some_and(|chart| chart.deployed_by.is_some())
+    }
+
     pub fn chart(&self, name: &str) -> Option<&ChartRecord> {
         self.charts.iter().find(|chart| chart.name == name)
     }

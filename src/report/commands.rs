@@ -1,7 +1,10 @@
 //! The commands that repeat a failure, and the advice on what to do about it.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 
+use super::folds::shared_lines;
 use super::wording::assignments;
 use crate::model::{Comparison, Report, Rule, Witness};
 use crate::support::{shell_line, without_flag};
@@ -9,12 +12,18 @@ use crate::support::{shell_line, without_flag};
 /// Commands that show each failure again: one for each first cell of a failure.
 pub fn reproductions(report: &Report) -> Vec<String> {
     let failing = report.changes.iter().filter(|change| change.fails() && change.witness.is_none());
-    let changes = failing.map(|change| (&change.chart, change.cells.first(), false));
+    let changes = failing.map(|change| (&change.chart, change.cells.first(), false, &change.source));
     let findings =
         report.findings.iter().filter(|finding| report.fails(finding) && finding.witness.is_none());
-    let failures = changes.chain(findings.map(|finding| (&finding.chart, finding.cells.first(), true)));
+    let failures =
+        changes.chain(findings.map(|finding| (&finding.chart, finding.cells.first(), true, &finding.source)));
     let mut commands = IndexSet::new();
-    for (chart, id, is_finding) in failures {
+    let (shared, mut seen) = (shared_lines(report), HashSet::new());
+    for (chart, id, is_finding, source) in failures {
+        // One release is enough to show what a line does to many.
+        if source.as_ref().is_some_and(|source| shared.contains(source) && !seen.insert(source)) {
+            continue;
+        }
         let cell = report.cells.iter().find(|cell| cell.chart == *chart && Some(&cell.id) == id);
         commands.insert(command(report, chart, cell.map(|cell| cell.id.as_str())));
         let plain = cell.map(|cell| &cell.command).filter(|command| !command.starts_with("chartproof"));
@@ -26,7 +35,7 @@ pub fn reproductions(report: &Report) -> Vec<String> {
 /// The command that repeats the run for a chart, or for one of its cells.
 pub fn command(report: &Report, chart: &str, cell: Option<&str>) -> String {
     let arguments = report.chart(chart).map_or("", |chart| &chart.arguments);
-    let is_release = report.chart(chart).is_some_and(|chart| chart.deployed_by.is_some());
+    let is_release = report.is_release(chart);
     let narrowing = cell
         .filter(|_| report.cells.iter().filter(|other| !is_release || other.chart == chart).count() > 1)
         .map_or_else(String::new, |id| format!(" {}", shell_line(["--cell", id])));

@@ -1,6 +1,6 @@
 //! Gathers the changes that have one cause.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
@@ -8,13 +8,15 @@ use serde_json::Value;
 
 use super::topics::{Topic, guards_pods, is_image};
 use crate::manifest::{FieldPath, Lenient, Step, image};
-use crate::model::{Change, Class, Op};
+use crate::model::{Change, Class, Op, Report, SourceLine};
 
 /// What the changes of a fold have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Cause {
     /// The same field goes from the same value to the same value.
     Edit(FieldPath, String),
+    /// One line edits the same field in several releases.
+    Line(SourceLine, FieldPath, Op),
     /// A resource is added or removed.
     Whole(String),
     /// The old tag and the new.
@@ -46,16 +48,44 @@ impl<'a> Fold<'a> {
 
 /// More resources of one kind than this, all added or all removed, share a line.
 const WHOLE_OF_A_KIND: usize = 5;
+/// Up to this many releases are told apart, although one line changes them all.
+pub const FEW_RELEASES: usize = 3;
 
-/// `changes` are those of one topic, and `all` those of the report.
-pub fn fold<'a>(topic: Topic, changes: &[&'a Change], all: &[Change]) -> Vec<Fold<'a>> {
-    let renames = all.iter().filter(|one| one.op == Op::Renamed).map(|one| (&one.before, &one.after));
+/// The lines that lead to entries in several releases, as the version of a chart that they share does.
+pub fn shared_lines(report: &Report) -> HashSet<&SourceLine> {
+    let changes = report.changes.iter().map(|one| (&one.source, &one.chart));
+    let mut releases: HashMap<&SourceLine, HashSet<&String>> = HashMap::new();
+    for (source, chart) in changes.chain(report.findings.iter().map(|one| (&one.source, &one.chart))) {
+        if let Some(source) = source.as_ref().filter(|_| report.is_release(chart)) {
+            releases.entry(source).or_default().insert(chart);
+        }
+    }
+    releases.into_iter().filter(|(_, all)| all.len() > FEW_RELEASES).map(|(source, _)| source).collect()
+}
+
+/// `changes` are those of one topic.
+pub fn fold<'a>(topic: Topic, changes: &[&'a Change], report: &Report) -> Vec<Fold<'a>> {
+    let shared = shared_lines(report);
+    let renames =
+        report.changes.iter().filter(|one| one.op == Op::Renamed).map(|one| (&one.before, &one.after));
     let renames = HashSet::from_iter(renames);
     let mut groups: IndexMap<_, Vec<&Change>> = IndexMap::new();
     for &change in changes {
         // What fails or was accepted is shown exactly.
         let cause = if topic <= Topic::Scheduling { exactly(change) } else { loosely(change, &renames) };
-        let is_summary = !matches!(cause, Cause::Edit(..) | Cause::Whole(_) | Cause::Tag(..));
+        let cause = match (cause, change.source.as_ref().filter(|source| shared.contains(source))) {
+            (Cause::Edit(path, _), Some(source)) if topic > Topic::Scheduling => {
+                Cause::Line(source.clone(), path, change.op)
+            }
+            (Cause::Edit(path, edit), line)
+                if line.is_some() || topic > Topic::Scheduling && !shared.is_empty() =>
+            {
+                Cause::Edit(path, edit.replace(change.resource.rsplit('/').next().unwrap_or_default(), ""))
+            }
+            (cause, _) => cause,
+        };
+        let is_summary =
+            !matches!(cause, Cause::Edit(..) | Cause::Line(..) | Cause::Whole(_) | Cause::Tag(..));
         let witness = change.witness.as_ref().filter(|_| !is_summary);
         let conditions =
             (witness, change.witness.is_some(), change.upgrade, &change.reason, &change.consequences);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::folds::{Cause, Fold};
+use super::folds::{Cause, FEW_RELEASES, Fold};
 use super::{commands, short, wording};
 use crate::manifest::image;
 use crate::model::{Change, Class, Expressions, Finding, Op, Report, Rule, Witness};
@@ -13,6 +13,7 @@ use crate::support::{count, some_of};
 /// How much is shown of what does not fail the run, without `--details`.
 const NAMES: usize = 3;
 const IMAGES: usize = 16;
+const NAMES_IN_A_LINE: usize = 8;
 
 #[derive(Default)]
 pub struct Item<'a> {
@@ -85,20 +86,35 @@ impl<'a> Writer<'a> {
         let summary =
             |text: &str| format!("{prefix}{names} {}", if are_many { plural(text) } else { text.into() });
         let mut lines = Vec::new();
+        let are_alike = changes.iter().all(|one| (&one.before, &one.after) == (&first.before, &first.after));
         let mut title = match &cause {
             Cause::Whole(_) if !self.is_whole => match &first.witness {
                 Some(witness) => format!("{} {}", summary(&first.summary), wording::witness(witness)),
                 None => summary(&first.summary),
             },
-            Cause::Whole(_) | Cause::Edit(..) => {
+            Cause::Line(_, path, _) | Cause::Edit(path, _) if !are_alike && !self.is_whole => {
+                lines = self.places(&subjects, true);
+                let verb = first.summary.split(' ').next().unwrap_or_default();
+                summary(&format!("{verb} {}", path.last_key()))
+            }
+            Cause::Whole(_) | Cause::Edit(..) | Cause::Line(..) => {
                 lines = self.places(&subjects, true);
                 match short::in_a_title(first).filter(|_| !self.is_whole) {
                     Some(values) => summary(&first.summary) + &values,
                     None => {
                         // A list of resources may be long, so the values come before it.
-                        let listed = if self.is_whole && subjects.len() > 1 { subjects.len() } else { 0 };
+                        let listed = if self.is_whole
+                            && subjects.len() > 1
+                            && !self.are_releases_of_one_line(&subjects)
+                        {
+                            subjects.len()
+                        } else {
+                            0
+                        };
                         let list = lines.split_off(lines.len().saturating_sub(listed));
-                        lines.extend(self.values(first).into_iter().chain(list));
+                        lines.extend(self.values(first));
+
+                        lines.extend((!are_alike).then(|| only_for(&subjects[0])).into_iter().chain(list));
                         summary(&first.summary)
                     }
                 }
@@ -171,6 +187,7 @@ impl<'a> Writer<'a> {
             lines.extend((!change.path.is_empty()).then(|| Line::Aside(format!("at {}", change.path))));
             lines.extend(self.values(change));
         }
+        lines.extend(findings.iter().any(|one| one.changes != first.changes).then(|| only_for(&subjects[0])));
         lines.extend(first.reason.as_deref().map(wording::reason).map(Line::Text));
         Item {
             title: title.trim_end().to_owned() + &wording::finding_marks(first),
@@ -208,6 +225,15 @@ impl<'a> Writer<'a> {
         (text, names.len() > 1)
     }
 
+    fn are_releases_of_one_line(&self, subjects: &[Subject]) -> bool {
+        let is_alike = |one: &Subject| {
+            self.report.is_release(one.chart)
+                && (&one.place, one.path) == (&subjects[0].place, subjects[0].path)
+        };
+        subjects.iter().all(is_alike)
+            && BTreeSet::from_iter(subjects.iter().map(|one| one.chart)).len() > FEW_RELEASES
+    }
+
     /// Each subject's place, or else the first one's.
     fn places(&self, subjects: &[Subject], with_path: bool) -> Vec<Line> {
         let origin = |one: &Subject| {
@@ -240,6 +266,21 @@ impl<'a> Writer<'a> {
                 vec![join(&[at, origin(first)], ", ")]
             }
             [only] => [origin(only), at(only)].into_iter().flatten().collect(),
+            all if self.are_releases_of_one_line(all) => {
+                let names = Vec::from_iter(all.iter().map(|one| {
+                    let release = wording::short_name(self.report, one.chart);
+                    if one.name.ends_with(&format!("/{release}")) {
+                        release
+                    } else {
+                        format!("{} in {release}", one.name)
+                    }
+                }));
+                [origin(first), at(first)]
+                    .into_iter()
+                    .flatten()
+                    .chain(names.chunks(NAMES_IN_A_LINE).map(|some| some.join(", ")))
+                    .collect()
+            }
             all => at(first).filter(|_| is_one_path).into_iter().chain(all.iter().map(each)).collect(),
         };
         lines.into_iter().filter(|line| !line.is_empty()).map(Line::Aside).collect()
@@ -262,6 +303,10 @@ impl<'a> Writer<'a> {
         });
         witness.map(|one| Line::Text(wording::witness(one))).into_iter().chain(command).collect()
     }
+}
+
+fn only_for(subject: &Subject) -> Line {
+    Line::Aside(format!("those are the values of {}; --details prints each", subject.name))
 }
 
 /// A summary for several resources.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::folds::{Fold, fold};
+use super::folds::{Fold, fold, shared_lines};
 use super::items::{Item, Line, Writer};
 use super::topics::Topic;
 use super::{assumptions, wording};
@@ -128,12 +128,18 @@ fn section<'a>(
         prints_resources: detail == Detail::All,
     };
     let mut same: IndexMap<_, Vec<&Finding>> = IndexMap::new();
+    let shared = shared_lines(report);
     for &one in &findings {
+        let line = one.source.as_ref().filter(|source| detail != Detail::All && shared.contains(source));
+        // The same fields, with values of each release's own.
+        let changes = line.map_or(Ok(&one.changes), |line| {
+            Err((line, Vec::from_iter(one.changes.iter().map(|change| &change.path))))
+        });
         same.entry((
             one.rule,
             &one.message,
             &one.witness,
-            &one.changes,
+            changes,
             &one.reason,
             &one.expressions,
             one.preexisting,
@@ -152,13 +158,19 @@ fn section<'a>(
     }
     let mut folds = match detail {
         Detail::All if topic > Topic::Scheduling => Vec::from_iter(changes.iter().copied().map(Fold::alone)),
-        _ => fold(topic, &changes, &report.changes),
+        _ => fold(topic, &changes, report),
     };
     let single = folds.iter().filter(|fold| !fold.is_summary()).count();
-    if is_cut && single > OF_A_SECTION + 1 {
+    // What one line does to many releases is mostly said by its failure.
+    let fails_many = report
+        .findings
+        .iter()
+        .any(|one| report.fails(one) && one.source.as_ref().is_some_and(|source| shared.contains(source)));
+    let most = if fails_many { OF_A_RULE } else { OF_A_SECTION };
+    if is_cut && single > most + 1 {
         let may_go =
             |fold: &mut Fold| !fold.changes.iter().any(|one| is_privilege(one.kind(), &one.field().keys()));
-        let gone = folds.extract_if(OF_A_SECTION..single, may_go);
+        let gone = folds.extract_if(most..single, may_go);
         unshown.extend(gone.flat_map(|fold| fold.changes).map(|one| one.resource.as_str()));
     }
     items.extend(folds.into_iter().map(|fold| writer(detail == Detail::All).of_fold(fold)));

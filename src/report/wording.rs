@@ -6,6 +6,9 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
+use indexmap::IndexMap;
+
+use super::folds::FEW_RELEASES;
 use crate::manifest::{FieldPath, Step, emit, walk};
 use crate::model::{
     Bump, Change, ChartRecord, ChartVersion, Comparison, Finding, Gap, Masked, Report, Rule, SourceLine,
@@ -124,7 +127,7 @@ pub fn charts_prefix(report: &Report, charts: &[&str]) -> String {
 }
 
 /// A release without its kind and namespace, unless another would then be called the same.
-fn short_name(report: &Report, chart: &str) -> String {
+pub fn short_name(report: &Report, chart: &str) -> String {
     let short = |name: &str| {
         let (id, cluster) = name.split_once(" (").unwrap_or((name, ""));
         let is_release = id.starts_with(char::is_uppercase) || id.starts_with("helmfile/");
@@ -134,8 +137,13 @@ fn short_name(report: &Report, chart: &str) -> String {
             cluster => format!("{own} ({cluster}"),
         }
     };
-    let (own, is_release) = (short(chart), report.chart(chart).is_some_and(|one| one.deployed_by.is_some()));
-    let is_unique = || report.charts.iter().filter(|other| short(&other.name) == own).count() == 1;
+    let (own, is_release) = (short(chart), report.is_release(chart));
+    // A release and the Kustomization that has it are often called alike, and the release is what people mean.
+    let is_rival = |other: &&ChartRecord| {
+        other.head_chart.is_some() || report.chart(chart).is_none_or(|own| own.head_chart.is_none())
+    };
+    let is_unique =
+        || report.charts.iter().filter(is_rival).filter(|other| short(&other.name) == own).count() == 1;
     if is_release && is_unique() { own } else { chart.to_owned() }
 }
 
@@ -235,8 +243,17 @@ pub fn releases(report: &Report, all: bool) -> Vec<String> {
         let has_range = sides.into_iter().flatten().any(|side| side.range.is_some());
         let is_news = sides[0].as_ref().map(|one| (&one.name, &one.version))
             != sides[1].as_ref().map(|one| (&one.name, &one.version));
-        (chart.deployed_by.is_some() && (all || is_news) || has_range)
-            .then(|| format!("{}{what}", chart.name))
+        (chart.deployed_by.is_some() && (all || is_news) || has_range).then_some(what)
     };
-    report.charts.iter().filter_map(line).collect()
+    let mut by_version: IndexMap<String, Vec<&str>> = IndexMap::new();
+    for chart in &report.charts {
+        if let Some(what) = line(chart) {
+            by_version.entry(what).or_default().push(&chart.name);
+        }
+    }
+    let lines = |(what, names): (String, Vec<&str>)| match names.len() {
+        many if many > FEW_RELEASES && !all => vec![format!("{many} releases{what}")],
+        _ => names.iter().map(|name| format!("{name}{what}")).collect(),
+    };
+    by_version.into_iter().flat_map(lines).collect()
 }

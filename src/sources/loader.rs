@@ -1,6 +1,6 @@
 //! What the loading of all sources shares, so that nothing is fetched, built or searched for twice.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
@@ -24,6 +24,8 @@ pub struct Loader {
     builds: Builds,
     /// Many releases use one chart.
     charts: Memo<Digest, Result<Content, String>>,
+    /// The folders of `--sources`.
+    pub sources: Vec<PathBuf>,
     pub allow_outside: bool,
     pub allow_programs: bool,
 }
@@ -33,6 +35,7 @@ impl Loader {
         Self {
             remotes: Remotes::new(Arc::clone(&helm), Arc::clone(&cache), settings.archives.clone()),
             builds: Builds::new(Arc::clone(&helm), cache, Arc::clone(&reader)),
+            sources: settings.sources.clone(),
             allow_outside: settings.allow_outside,
             allow_programs: settings.allow_programs,
             helm,

@@ -12,6 +12,7 @@ mod repo;
 mod source;
 
 pub use chart::dependencies::Resolver;
+pub use chart::lock::satisfies;
 pub use chart::package::{Package, chart_name};
 pub use chart::remote::Wanted;
 pub use chart::values::{Values, ValuesFile};

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::releases::Releases;
 use super::target::Target;
-use crate::config::{Command, Operand, Settings};
+use crate::config::{Command, Settings};
 use crate::gitops::HASH;
 use crate::model::{ChartRecord, ChartVersion, Revision};
 use crate::sources::{Release, Source, Wanted};
@@ -61,11 +61,19 @@ fn arguments(
     let named = target.part_of.as_ref().map_or(&target.source, |parent| &parent.source);
     let mut words = match (&settings.between, named) {
         (Some(sides), _) => {
-            let words = |flag: &str, side: &Operand| {
-                let values = side.values.iter().flat_map(|file| [format!("{flag}-values"), shown(file)]);
-                Vec::from_iter([flag.to_owned(), shown(&side.path)].into_iter().chain(values))
-            };
-            [words("--from", &sides.base), words("--to", &sides.head)].concat()
+            let paths = [
+                ("--from", sides.from.as_slice()),
+                ("--from-values", &sides.values.base),
+                ("--to", std::slice::from_ref(&sides.to)),
+                ("--to-values", &sides.values.head),
+            ];
+            let paths = paths
+                .into_iter()
+                .flat_map(|(flag, paths)| paths.iter().map(move |path| [flag.to_owned(), shown(path)]));
+            paths
+                .chain(sides.values_of.iter().map(|name| ["--values-of".into(), name.text().into()]))
+                .flatten()
+                .collect()
         }
         (_, Source::Manifests(_, names)) if settings.command == Command::Validate => names.clone(),
         _ if target.matrix.path.is_none()

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::support::{Command, current_folder, slashed};
+use crate::support::{Command, current_folder, slashed, strict_version};
 
 /// The mode that git gives a submodule.
 pub const SUBMODULE: &str = "160000";
@@ -151,6 +151,14 @@ impl Repository {
             Some(commit) => Ok(commit),
             None => bail!("git does not know `{reference}`. Fetch it:\n  {}", self.fetch_command(reference)?),
         }
+    }
+
+    /// The tag that is the highest version among those that fit.
+    pub fn highest_tag(&self, fits: &dyn Fn(&str) -> bool) -> Result<Option<String>> {
+        let tags = self.git().args(["tag", "--list"]).read()?;
+        let versions =
+            tags.lines().filter(|tag| fits(tag)).filter_map(|tag| Some((strict_version(tag)?, tag)));
+        Ok(versions.max().map(|(_, tag)| tag.to_owned()))
     }
 
     pub fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>> {

@@ -37,8 +37,8 @@ pub struct State {
 }
 
 impl Helmfile<'_> {
-    /// With `embed`, each values file is replaced by what it holds.
-    pub fn states(&self, embed: bool) -> Result<Outcome<Vec<State>>> {
+    /// With `embed`, each values file is replaced by what it holds. `only` has the names of some releases, or is empty.
+    pub fn states(&self, embed: bool, only: &[String]) -> Result<Outcome<Vec<State>>> {
         let real = self.helm.path()?;
         let helm = if cfg!(unix) { scratch::folder()?.join("helm") } else { real.clone() };
         #[cfg(unix)]
@@ -48,7 +48,8 @@ impl Helmfile<'_> {
             write_scratch(&helm.with_extension("sh"), script)?;
             Command::new("install").args(["-m", "755"]).arg(helm.with_extension("sh")).arg(&helm).read()?;
         }
-        let printed = run(self.command(&helm)?.arg("build").args(embed.then_some("--embed-values")))?;
+        let command = self.command(&helm)?.args(only.iter().map(|name| format!("--selector=name={name}")));
+        let printed = run(command.arg("build").args(embed.then_some("--embed-values")))?;
         Ok(printed.and_then(|text| {
             let read = |(_, text): (usize, &str)| {
                 let file = text.lines().find_map(|line| line.strip_prefix("#  Source: "))?;

@@ -7,16 +7,19 @@ pub mod one;
 pub mod trial;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use crate::config::{Files, Flags};
+use crate::config::{Command, Files, Flags, Settings};
+use crate::gitops::count_definitions;
+use crate::run::Tools;
 use crate::sources::{Source, Tree};
 use crate::support::{absolute, current_folder, shown, slashed, write_atomically};
 use crate::targets::{DEFAULT_MATRIX, charts_below};
 use crate::tools::Repository;
 use chart_testing::ChartTesting;
-use lines::{Common, quoted, target_branch};
+use lines::{Common, HEADER, quoted, target_branch};
 
 const WORKFLOW: &str = ".github/workflows/chartproof.yml";
 
@@ -36,7 +39,11 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
         folders.extend((!below.is_empty()).then_some(folder));
         charts.extend(below.iter().map(Source::location));
     }
-    ensure!(!charts.is_empty(), "there is no chart below {}", shown(named.first().unwrap_or(&here)));
+    ensure!(
+        !charts.is_empty() || named.is_empty() && has_releases(flags, &here)?,
+        "there is no chart below {}, and nothing for Flux, Argo CD or helmfile",
+        shown(named.first().unwrap_or(&here))
+    );
     let common = Common {
         branch: target_branch(tree.repository.as_ref(), &settings)?,
         repositories: settings.repositories.clone(),
@@ -45,7 +52,11 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
 
     let mut said = String::from_iter(settings.file.iter().map(|file| format!("read {}\n", shown(file))));
     let (file, shelf) = (here.join(DEFAULT_MATRIX), here.join("matrix"));
-    if !file.exists() && !tree.glob(&shelf, "*.{yaml,yml}")?.is_empty() {
+    if charts.is_empty() {
+        if tree.glob(&shelf, "*.{yaml,yml}")?.is_empty() {
+            said += &write_new(&file, || Ok((for_releases(&common), Vec::new())))?;
+        }
+    } else if !file.exists() && !tree.glob(&shelf, "*.{yaml,yml}")?.is_empty() {
         // A file at the top would hide those.
         for chart in charts.iter().filter(|chart| !settings.excludes(chart)) {
             let is_unique = charts.iter().filter(|other| other.file_name() == chart.file_name()).count() == 1;
@@ -77,6 +88,25 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
         })?;
     }
     Ok(said + &format!("Next: chartproof check{arguments}\n"))
+}
+
+fn has_releases(flags: &Flags, here: &Path) -> Result<bool> {
+    let tools = Tools::new(&Settings::new(Command::List, Vec::new(), None, flags.clone())?);
+    let tree = Arc::new(Tree::new(Repository::around(here), None, flags.allow_outside));
+    Ok(count_definitions(&tools.walker, &tree, here)? > 0)
+}
+
+fn for_releases(common: &Common) -> String {
+    let lines = [
+        HEADER,
+        "releases: true # each release of Flux, Argo CD or helmfile that a change touches",
+        "",
+        "# What only the cluster knows.",
+        "# variables: {DOMAIN: shop.example}",
+        "# clusters:",
+        "#   prod: {nodes: nodes/prod.yaml} # from `kubectl get nodes -o yaml`",
+    ];
+    Vec::from_iter(lines.map(str::to_owned).into_iter().chain(common.gate(true))).join("\n")
 }
 
 fn workflow(action: &str, branch: Option<&str>, inputs: &[(&str, String)]) -> String {

@@ -168,14 +168,14 @@ impl<'a> Generator<'a> {
         for entry in included {
             let top = entry["path"].text().trim_start_matches("./").split('/').next();
             let top = top.filter(|part| !part.contains(['*', '?', '[', '{'])).unwrap_or_default();
-            let tree = side.files(&source, top)?;
+            let files = side.of_source(&source, top)?;
             let wanted = matcher(entry)?;
-            for path in paths_below(side, &tree, top, wants_files)? {
+            for path in paths_below(&files, &files.tree, top, wants_files)? {
                 let is_wanted = wanted.is_match(&path) && !excluded.iter().any(|glob| glob.is_match(&path));
                 if !is_wanted || !seen.insert(path.clone()) {
                     continue;
                 }
-                let contents = if wants_files { self.read_parameters(&tree, &path)? } else { json!({}) };
+                let contents = if wants_files { self.read_parameters(&files, &path)? } else { json!({}) };
                 let about_path = self.of_path(&path, wants_files, settings["pathParamPrefix"].text());
                 for one in contents.as_array().map_or(std::slice::from_ref(&contents), Vec::as_slice) {
                     let mut parameters = self.style.parameters(one);
@@ -188,9 +188,9 @@ impl<'a> Generator<'a> {
     }
 
     /// `path` is from the repository's root.
-    fn read_parameters(&mut self, tree: &Tree, path: &Path) -> Result<Value> {
-        let file = self.side.root.join(path);
-        let text = tree.read(&file)?.unwrap_or_default();
+    fn read_parameters(&mut self, side: &Side, path: &Path) -> Result<Value> {
+        let file = side.root.join(path);
+        let text = side.tree.read(&file)?.unwrap_or_default();
         let contents = yaml::parse_one(&text).with_context(|| format!("cannot read {}", path.display()))?;
         self.read.insert(file, text.as_bytes().into());
         Ok(contents)
@@ -230,7 +230,7 @@ impl<'a> Generator<'a> {
 
 /// The files, or else the folders, in and below one of the root's entries, by their paths from the root.
 fn paths_below(side: &Side, tree: &Tree, top: &str, wants_files: bool) -> Result<BTreeSet<PathBuf>> {
-    let start = side.path(&side.root, top)?;
+    let start = side.at(top)?;
     let is_visible = |name: &str, _| {
         name.split('/').all(|part| if wants_files { part != ".git" } else { !part.starts_with('.') })
     };

@@ -15,9 +15,10 @@ use regex::{Captures, regex};
 use serde_json::{Value, json};
 
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What, literal_setting};
-use super::mentioned;
+use super::git_source::{GitSource, Revision, USUAL_BRANCHES};
 use super::object::{Object, looks_like_manifests};
-use super::side::{GitSource, Revision, Side, USUAL_BRANCHES};
+use super::side::Side;
+use super::{mentioned, supplied};
 use crate::config::{Files, Setting};
 use crate::manifest::{Lenient, is_set, values};
 use crate::sources::{Bundle, Controller, Delivery, Overlay, Tree, ValuesFile, Wanted, marker_in};
@@ -89,7 +90,7 @@ pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
                 deployments.iter().filter(|other| other.id.part.trim_end_matches('+') == name).count();
             deployment.id.part = name.to_owned() + &"+".repeat(repeats);
         }
-        Source { fields: source, all, object, side }.describe(&mut deployment);
+        Source { fields: source, all, object, side, home: side }.describe(&mut deployment);
         deployments.push(deployment);
     }
     deployments
@@ -100,8 +101,8 @@ fn with_overrides(source: &Value, application: &str, side: &Side) -> Value {
     let read = |name: &str| {
         let folder = source["path"].as_str()?;
         let git = git_source(&source["repoURL"], &source["targetRevision"], side);
-        let path = side.path(&side.root, folder).ok()?.join(name);
-        Some(values::read(&side.files(&git, folder).ok()?.read(&path).ok()??))
+        let files = side.of_source(&git, folder).ok()?;
+        Some(values::read(&files.tree.read(&files.at(folder).ok()?.join(name)).ok()??))
     };
     let mut merged = source.clone();
     for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{application}.yaml")] {
@@ -133,10 +134,13 @@ struct Source<'a> {
     /// With the others of its Application.
     all: &'a [Value],
     object: &'a Object,
+    /// The repository that has its files.
     side: &'a Side<'a>,
+    /// The one that has the Application.
+    home: &'a Side<'a>,
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
     /// The chart, if it comes from a chart repository or a registry.
     fn published(&self) -> Option<Wanted> {
         let url = self.fields["repoURL"].text().trim_end_matches('/');
@@ -153,23 +157,31 @@ impl Source<'_> {
     }
 
     fn describe(&self, deployment: &mut Deployment) {
-        if let Some(wanted) = self.published() {
+        let fields = self.fields;
+        // A registry may hold manifests too.
+        let is_supplied = || {
+            fields["chart"].is_null()
+                && supplied::find(self.side.walker, &self.git()).is_ok_and(|found| found.is_some())
+        };
+        if let Some(wanted) = self.published().filter(|_| !is_supplied()) {
             return self.chart(Some(ChartPlace::Published(wanted)), deployment);
         }
-        let fields = self.fields;
-        let found = self.folder(deployment).and_then(|(tree, folder)| {
+        let found = self.folder(deployment).and_then(|(side, folder)| {
+            let tree = &side.tree;
             ensure!(fields["plugin"].is_null(), "it is rendered by a plugin of Argo CD's");
             // Where the source does not say, a kustomization outranks a chart in the same folder.
             let is_chart = has_type(fields, "helm")
                 || !has_type(fields, "kustomize")
                     && tree.is_file(&folder.join("Chart.yaml"))?
-                    && marker_in(&tree, &folder)?.is_none();
-            Ok((is_chart && !has_type(fields, "directory"), tree, folder))
+                    && marker_in(tree, &folder)?.is_none();
+            Ok((is_chart && !has_type(fields, "directory"), side, folder))
         });
         match deployment.attempt(found) {
-            Some((true, tree, folder)) => self.chart(Some(ChartPlace::Folder(tree, folder)), deployment),
-            Some((false, tree, folder)) => {
-                let bundle = deployment.attempt(self.manifests(&tree, &folder));
+            Some((true, side, folder)) => Source { side: &side, ..*self }
+                .chart(Some(ChartPlace::Folder(Arc::clone(&side.tree), folder)), deployment),
+            Some((false, side, folder)) => {
+                let bundle =
+                    deployment.attempt(Source { side: &side, ..*self }.manifests(&side.tree, &folder));
                 deployment.what =
                     bundle.map_or(What::Nothing, |bundle| What::Manifests(Arc::new(bundle), None));
             }
@@ -183,14 +195,18 @@ impl Source<'_> {
         }
     }
 
-    fn folder(&self, deployment: &mut Deployment) -> Result<(Arc<Tree>, PathBuf)> {
-        let source = git_source(&self.fields["repoURL"], &self.fields["targetRevision"], self.side);
+    fn git(&self) -> GitSource {
+        git_source(&self.fields["repoURL"], &self.fields["targetRevision"], self.home)
+    }
+
+    fn folder(&self, deployment: &mut Deployment) -> Result<(Side<'a>, PathBuf)> {
+        let (source, path) = (self.git(), self.fields["path"].text());
         deployment.branch = source.branch();
-        let path = self.fields["path"].text();
-        let tree = self.side.files(&source, path)?;
-        let folder = self.side.path(&self.side.root, path)?;
-        ensure!(tree.locate(&folder)?.is_dir(), "the folder {} does not exist", shown(&folder));
-        Ok((tree, folder))
+        let side = self.home.of_source(&source, path)?;
+        deployment.take_from(&side, self.home);
+        let folder = side.at(path)?;
+        ensure!(side.tree.locate(&folder)?.is_dir(), "the folder {} does not exist", shown(&folder));
+        Ok((side, folder))
     }
 
     fn chart(&self, place: Option<ChartPlace>, deployment: &mut Deployment) {
@@ -256,21 +272,25 @@ impl Source<'_> {
         let named =
             self.all.iter().find(|source| first.strip_prefix('$').is_some_and(|name| source["ref"] == name));
         let name = self.with_variables(if named.is_some() { rest } else { entry }, deployment);
-        let (tree, folder) = match (named, place) {
+        let (side, folder) = match (named, place) {
             (Some(source), _) => {
-                let git = git_source(&source["repoURL"], &source["targetRevision"], self.side);
-                deployment.branch += &git.branch();
+                let git = git_source(&source["repoURL"], &source["targetRevision"], self.home);
                 // The file itself may be missing, so it is its top folder that tells whose it is.
                 let top = name.trim_start_matches(['.', '/']).split('/').next().unwrap_or_default();
-                let tree = self.side.files(&git, top);
-                (tree.inspect_err(|_| deployment.opaque.push(git.address() + entry))?, &self.side.root)
+                let side = self
+                    .home
+                    .of_source(&git, top)
+                    .inspect_err(|_| deployment.opaque.push(git.address() + entry))?;
+                deployment.branch.extend((side.root == self.home.root).then(|| git.branch()));
+                let root = side.root.clone();
+                (side, root)
             }
-            (None, Some(ChartPlace::Folder(tree, folder))) => (Arc::clone(tree), folder),
+            (None, Some(ChartPlace::Folder(_, folder))) => (self.side.clone(), folder.clone()),
             (None, _) => return Ok(vec![ValuesPart::InChart { name, is_optional }]),
         };
-        let path = self.side.path(folder, &name)?;
+        let (tree, path) = (&side.tree, side.path(&folder, &name)?);
         let paths = if is_pattern(&name) {
-            tree.glob(&self.side.root, &slashed(path.strip_prefix(&self.side.root)?))?
+            tree.glob(&side.root, &slashed(path.strip_prefix(&side.root)?))?
         } else {
             vec![path]
         };

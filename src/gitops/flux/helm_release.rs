@@ -134,17 +134,17 @@ fn find_chart(
         return Ok(ChartPlace::Published(Wanted { name: name.into(), repository, version }));
     }
     deployment.opaque.push(spec["valuesFiles"].to_string());
-    let tree = flux::own_files(reference, source.as_ref(), name, known, deployment)?;
+    let side = flux::files(reference, source.as_ref(), name, known, deployment)?;
     chart.waits_for_version = spec["reconcileStrategy"] != "Revision";
     chart.adds_hash |= !chart.waits_for_version;
     for name in files {
-        let path = known.side.path(&known.side.root, name)?;
-        match tree.read(&path)? {
+        let path = side.at(name)?;
+        match side.tree.read(&path)? {
             Some(text) => chart.defaults.push(deployment.values_file(path, text)),
             None => ensure!(is_optional, "the values file {name} does not exist"),
         }
     }
-    Ok(ChartPlace::Folder(tree, known.side.path(&known.side.root, name)?))
+    Ok(ChartPlace::Folder(Arc::clone(&side.tree), side.at(name)?))
 }
 
 fn in_registry(spec: &Value) -> Result<ChartPlace> {

@@ -69,7 +69,7 @@ fn bundle(
     fields: &mut Value,
     has_variables: bool,
 ) -> Result<Bundle> {
-    let (spec, side) = (object.spec(), known.side);
+    let spec = object.spec();
     let (mut reference, mut holder, mut path, mut fence) =
         (&spec["sourceRef"], object, spec["path"].printed(), None);
     if reference["kind"] == "ExternalArtifact" {
@@ -79,13 +79,13 @@ fn bundle(
             (original.source, original.generator, original.path, original.fence);
     }
     let source = known.source(reference, holder);
-    let tree = flux::own_files(reference, source, &path, known, deployment)?;
-    let folder = side.path(&side.root, &path)?;
-    let (bundle, strays) = gather(spec, side, &tree, &folder, fields, has_variables)?;
-    for stray in without_ignored(strays, side, &tree, source)? {
+    let side = &flux::files(reference, source, &path, known, deployment)?;
+    let folder = side.at(&path)?;
+    let (bundle, strays) = gather(spec, side, &folder, fields, has_variables)?;
+    for stray in without_ignored(strays, side, source)? {
         deployment.refuse(format!("{} is no manifest, and Flux takes every YAML file in a folder without a kustomization; list it in `.sourceignore`", shown(&stray)));
     }
-    if let Some(fence) = fence.map(|fence| side.path(&side.root, &fence)).transpose()? {
+    if let Some(fence) = fence.map(|fence| side.at(&fence)).transpose()? {
         ensure!(
             bundle.files.keys().all(|file| file.starts_with(&fence)),
             "it takes files from several parts of a generated artifact"
@@ -95,12 +95,7 @@ fn bundle(
 }
 
 /// The files that the source's artifact has, by its own `ignore` and by each `.sourceignore` above them.
-fn without_ignored(
-    files: Vec<PathBuf>,
-    side: &Side,
-    tree: &Tree,
-    source: Option<&Object>,
-) -> Result<Vec<PathBuf>> {
+fn without_ignored(files: Vec<PathBuf>, side: &Side, source: Option<&Object>) -> Result<Vec<PathBuf>> {
     let mut kept = Vec::new();
     for file in files {
         let mut lists = vec![(
@@ -108,7 +103,8 @@ fn without_ignored(
             source.map(|source| source.spec()["ignore"].printed()).unwrap_or_default(),
         )];
         for folder in file.ancestors().skip(1).take_while(|folder| folder.starts_with(&side.root)) {
-            lists.extend(tree.read(&folder.join(".sourceignore"))?.map(|text| (folder.to_owned(), text)));
+            lists
+                .extend(side.tree.read(&folder.join(".sourceignore"))?.map(|text| (folder.to_owned(), text)));
         }
         let mut verdicts = Vec::new();
         for (folder, text) in lists {
@@ -127,11 +123,11 @@ fn without_ignored(
 fn gather(
     spec: &Value,
     side: &Side,
-    tree: &Tree,
     folder: &Path,
     fields: &mut Value,
     has_variables: bool,
 ) -> Result<(Bundle, Vec<PathBuf>)> {
+    let tree = &side.tree;
     ensure!(tree.locate(folder)?.is_dir(), "the folder {} does not exist", shown(folder));
     let mut components = spec["components"].items().to_vec();
     if spec["ignoreMissingComponents"] == true {

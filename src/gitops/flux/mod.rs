@@ -7,17 +7,16 @@ pub mod kustomization;
 pub mod resource_set;
 mod validity;
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::deployment::Deployment;
+use super::git_source::{GitSource, Revision};
 use super::mentioned;
 use super::object::Object;
-use super::side::{GitSource, Revision};
+use super::side::Side;
 use crate::manifest::Lenient;
-use crate::sources::{Delivery, Tree};
+use crate::sources::Delivery;
 use known::Known;
 
 pub fn deployment(object: &Object, delivery: Delivery, cleans_up: bool) -> Deployment {
@@ -41,19 +40,21 @@ pub fn needs_data(deployment: &mut Deployment, reference: &Value, is_met: bool) 
     deployment.needs(is_met || reference["optional"] == true, message);
 }
 
-/// The files of a source that is this repository. An OCIRepository or a Bucket may be a copy of it.
-pub fn own_files(
+/// The files of a source. An OCIRepository or a Bucket may be a copy of this repository.
+pub fn files<'a>(
     reference: &Value,
     source: Option<&Object>,
     path: &str,
-    known: &Known,
+    known: &Known<'a>,
     deployment: &mut Deployment,
-) -> Result<Arc<Tree>> {
+) -> Result<Side<'a>> {
     let source = git_source(reference, source);
     deployment.branch = source.branch();
     // The address may be this repository's under a name that no remote has.
     let unseen = || [source.address(), mentioned::digest(mentioned::at(known.side, &known.side.root, path))];
-    known.side.files(&source, path).inspect_err(|_| deployment.opaque.extend(unseen()))
+    let files = known.side.of_source(&source, path).inspect_err(|_| deployment.opaque.extend(unseen()))?;
+    deployment.take_from(&files, known.side);
+    Ok(files)
 }
 
 pub fn git_source(reference: &Value, source: Option<&Object>) -> GitSource {

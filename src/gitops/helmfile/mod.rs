@@ -1,41 +1,34 @@
 //! What a helmfile deploys in each of its environments.
 
+mod release;
 pub mod safety;
+mod set_aside;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::Result;
 use rayon::prelude::*;
 use regex::regex;
 use serde_json::Value;
 
-use super::deployment::{ChartPlace, ChartUse, Deployment, What, literal_setting};
+use super::deployment::{Deployment, What};
 use super::mentioned;
 use super::object::{Id, Origin};
 use super::side::Side;
-use crate::config::{Files, Setting};
-use crate::manifest::{FieldPath, Lenient, Render, is_set, reader, yaml};
-use crate::sources::{Bundle, Content, Controller, Delivery, FileSet, Tree, Wanted};
-use crate::support::{Digest, absolute, decode, has_extension, process, read_bytes, shown};
+use crate::config::Files;
+use crate::manifest::{Lenient, reader, yaml};
+use crate::sources::{Bundle, Content, Controller, Delivery, FileSet, Tree};
+use crate::support::{Digest, absolute, has_extension, process, scratch, shown, slashed, write_scratch};
+use crate::tools::Failure;
 use crate::tools::helmfile::{Helmfile, State};
-use safety::{ensure_plain, ensure_plain_values};
+use safety::{Checked, ensure_plain, ensure_plain_values};
 
 /// What helmfile looks for by itself.
 pub const HELMFILES: [&str; 3] = ["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"];
 
 const DEFAULT: &str = "default";
-
-/// The keys with which helmfile alters a chart or its manifests.
-const PATCHING_KEYS: [&str; 6] = [
-    "jsonPatches",
-    "strategicMergePatches",
-    "transformers",
-    "dependencies",
-    "forceNamespace",
-    "postRenderer",
-];
 
 pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<Vec<Arc<Deployment>>> {
     let folder = file.parent().unwrap_or(file);
@@ -56,12 +49,7 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
     if tries_default {
         names.push(DEFAULT.into());
     }
-    let allowed = if side.loader.allow_programs {
-        Ok(())
-    } else {
-        states.iter().try_for_each(|state| ensure_plain(side, state, 0))
-    };
-    let allowed = allowed.map_err(|error| {
+    let root = root_for_helmfile(side, &states, &origin.inputs[0]).map_err(|error| {
         format!("{error:#}, which a pull request could abuse; pass --allow-programs if you trust it")
     });
     let in_environment = |environment: &String| {
@@ -72,9 +60,13 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
             delivery: Delivery { by: Controller::Helmfile, prunes: true, ..Delivery::default() },
             ..Deployment::default()
         };
-        let found = allowed.clone().map_err(anyhow::Error::msg).and_then(|()| releases(side, file, &whole));
+        let is_a_guess = tries_default && environment == DEFAULT;
+        let found = root
+            .clone()
+            .map_err(anyhow::Error::msg)
+            .and_then(|root| releases(side, file, root.as_deref(), &whole, is_a_guess));
         found.unwrap_or_else(|error| {
-            if tries_default && environment == DEFAULT {
+            if is_a_guess {
                 return Vec::new();
             }
             vec![Deployment {
@@ -85,6 +77,22 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
         })
     };
     Ok(names.par_iter().flat_map(in_environment).map(Arc::new).collect())
+}
+
+/// A copy of the repository's root for helmfile to work in, if anything had to be set aside.
+fn root_for_helmfile(side: &Side, states: &[PathBuf], inputs: &FileSet) -> Result<Option<PathBuf>> {
+    let mut checked = Checked::default();
+    if !side.loader.allow_programs {
+        states.iter().try_for_each(|state| ensure_plain(side, state, 0, &mut checked))?;
+    }
+    if !checked.is_edited {
+        return Ok(None);
+    }
+    let root = scratch::folder()?;
+    for (file, bytes) in inputs.iter().chain(&checked.files) {
+        write_scratch(&root.join(file.strip_prefix(&side.root)?), bytes)?;
+    }
+    Ok(Some(root))
 }
 
 pub fn in_folder(tree: &Tree, folder: &Path) -> Option<PathBuf> {
@@ -159,156 +167,109 @@ fn declared_environments(side: &Side, states: &[PathBuf]) -> Result<Vec<String>>
     Ok(if names.is_empty() { vec![DEFAULT.into()] } else { names })
 }
 
-fn releases(side: &Side, file: &Path, whole: &Deployment) -> Result<Vec<Deployment>> {
+/// `copy` stands for the repository's root. An environment that `is_a_guess` must load whole.
+fn releases(
+    side: &Side,
+    file: &Path,
+    copy: Option<&Path>,
+    whole: &Deployment,
+    is_a_guess: bool,
+) -> Result<Vec<Deployment>> {
     let loader = side.loader;
-    let real = side.tree.locate(file)?;
+    let real = match copy {
+        Some(root) => root.join(file.strip_prefix(&side.root)?),
+        None => side.tree.locate(file)?,
+    };
     let program = Helmfile {
         helm: &loader.helm,
         file: &real,
         environment: &whole.origin.cluster,
         is_trusted: loader.allow_programs,
     };
-    let in_tree = |state: &State| {
-        pathdiff::diff_paths(&state.file, &real).map_or(file.to_owned(), |way| absolute(&file.join(way)))
+    let states = |embed, only: &[String]| {
+        let in_users_terms = |failure: Failure| {
+            let text = failure.to_string();
+            anyhow::Error::msg(
+                copy.map_or(text.clone(), |root| text.replace(&format!("{}/", slashed(root)), "")),
+            )
+        };
+        let in_tree = |state: State| State {
+            file: pathdiff::diff_paths(&state.file, &real)
+                .map_or(file.to_owned(), |way| absolute(&file.join(way))),
+            ..state
+        };
+        anyhow::Ok(Vec::from_iter(
+            program.states(embed, only)?.map_err(in_users_terms)?.into_iter().map(in_tree),
+        ))
     };
-    if !loader.allow_programs {
-        for state in program.states(false)?? {
-            ensure_plain_values(side, &in_tree(&state), state.fields["releases"].items())?;
-        }
-    }
-    let described = program.states(true)?.map_err(anyhow::Error::from).and_then(|states| {
-        let all = states
-            .iter()
-            .flat_map(|state| state.fields["releases"].items().iter().map(move |one| (state, one)));
-        all.filter(|(state, one)| is_enabled(one, &state.fields))
-            .map(|(state, one)| release(side, &in_tree(state), &state.fields, one, whole))
-            .collect()
-    });
-    match described {
-        // Only helmfile itself can patch a chart, or make one of a folder.
-        Err(_) if loader.allow_programs && !process::is_offline() => {
-            let texts = (0..2).map(|_| Ok(program.template()??)).collect::<Result<Vec<String>>>()?;
-            let renders =
-                texts.iter().map(|text| Arc::new(loader.reader.rendered(text, &shown(file)))).collect();
-            Ok(vec![Deployment {
-                what: What::Printed(Content::repeated(renders, || Digest::of(&texts))),
-                ..whole.clone()
-            }])
-        }
-        described => described,
-    }
-}
-
-fn is_enabled(release: &Value, state: &Value) -> bool {
-    let switch = release["condition"]
-        .as_str()
-        .map(|path| FieldPath::of(path.split('.')).get(&state["renderedvalues"]).cloned());
-    switch.is_none_or(|value| value == Some(true.into()))
-}
-
-fn release(
-    side: &Side,
-    file: &Path,
-    state: &Value,
-    fields: &Value,
-    whole: &Deployment,
-) -> Result<Deployment> {
-    let name = fields["name"].printed();
-    let folder = file.parent().unwrap_or(file);
-    if let Some(key) =
-        PATCHING_KEYS.into_iter().find(|key| is_set(&fields[key]) || is_set(&state["helmDefaults"][key]))
-    {
-        bail!("the release {name} has `{key}`");
-    }
-    let namespace = state["namespace"].as_str().unwrap_or(fields["namespace"].text()).to_owned();
-    let id =
-        Id { kind: "helmfile".into(), namespace: namespace.clone(), name: name.clone(), part: String::new() };
-    let mut deployment = Deployment { id, namespace, release: name, file: file.to_owned(), ..whole.clone() };
-    deployment.origin.above.push(whole.id.clone());
-    let contexts = [fields, &state["helmDefaults"], &state["environments"][&whole.origin.cluster]];
-    deployment.destination =
-        contexts.iter().find_map(|one| one["kubeContext"].as_str()).unwrap_or_default().to_owned();
-    // Only this uninstalls a release; one that is taken out of the file stays in the cluster.
-    if fields["installed"] == false {
-        return Ok(Deployment { what: What::Printed(Content::rendered(Render::default())), ..deployment });
-    }
-    let is_on = |key: &str| fields[key].as_bool().unwrap_or(state["helmDefaults"][key] == true);
-    (deployment.delivery.reuses_values, deployment.delivery.takes_ownership) =
-        (is_on("reuseValues"), is_on("takeOwnership"));
-    let apis = [state, fields].into_iter().flat_map(|one| one["apiVersions"].items());
-    let kube_version = fields["kubeVersion"].as_str().unwrap_or(state["kubeVersion"].text()).to_owned();
-    let mut chart = ChartUse {
-        place: Some(place(side, folder, state, fields)?),
-        api_versions: apis.map(Lenient::printed).collect(),
-        kube_version,
-        skips_schema: is_on("skipSchemaValidation"),
-        ..ChartUse::default()
+    let described = |only: &[String]| {
+        let states = states(true, only)?;
+        let each =
+            |(state, one): (&State, _)| release::deployment(side, &state.file, &state.fields, one, whole);
+        anyhow::Ok(Vec::from_iter(enabled(&states, only).map(each)))
     };
-    for values in fields["values"].items().iter().chain(fields["secrets"].items()) {
-        let mut plain = values.clone();
-        deployment.origin.unknown.replace_hidden(&mut plain, &shown(file));
-        deployment.opaque.extend((plain != *values).then(|| values.to_string()));
-        chart.values.extend(deployment.inline_values(&plain));
-    }
-    chart.settings = settings(side, folder, fields)?;
-    Ok(Deployment { what: What::Chart(Box::new(chart)), ..deployment })
-}
-
-/// A release's `set` and `setString`.
-fn settings(side: &Side, folder: &Path, fields: &Value) -> Result<Vec<Setting>> {
-    let mut settings = Vec::new();
-    let escaped = |value: &Value| {
-        value.printed().replace('\\', "\\\\").replace(',', "\\,").replace('{', "\\{").replace('}', "\\}")
-    };
-    for (key, flag) in [("set", "--set"), ("setString", "--set-string")] {
-        for one in fields[key].items() {
-            let name = one["name"].text();
-            // helmfile passes no flag for an entry that is empty.
-            if one["value"].printed().is_empty() && !is_set(&one["file"]) && !is_set(&one["values"]) {
-                continue;
+    if loader.allow_programs {
+        match described(&[]) {
+            Ok(all) if process::is_offline() || all.iter().all(|one| one.problem.is_none()) => {
+                return Ok(all);
             }
-            settings.push(match (one["file"].as_str(), one["values"].as_array()) {
-                (Some(path), _) => {
-                    let bytes = read_bytes(&side.tree.locate(&side.path(folder, path)?)?);
-                    literal_setting(name, &decode(bytes.with_context(|| format!("cannot read {path}"))?)?)
-                }
-                (None, Some(items)) => Setting {
-                    flag,
-                    assignment: format!("{name}={{{}}}", Vec::from_iter(items.iter().map(escaped)).join(",")),
-                },
-                (None, None) => Setting { flag, assignment: format!("{name}={}", escaped(&one["value"])) },
-            });
+            // Only helmfile itself can patch a chart, or make one of a folder.
+            _ if !process::is_offline() => return Ok(vec![rendered_whole(side, file, &program, whole)?]),
+            _ => {}
         }
     }
-    Ok(settings)
+    let listed = states(false, &[])?;
+    let of = |only: &[String]| {
+        for (state, one) in all_releases(&listed, only).filter(|_| !loader.allow_programs) {
+            ensure_plain_values(side, &state.file, one)?;
+        }
+        described(only)
+    };
+    let whole_or_not = of(&[]);
+    if is_a_guess || whole_or_not.is_ok() {
+        return whole_or_not;
+    }
+    let failed = |only: &[String], error: &anyhow::Error| {
+        let each = |(state, one): (&State, _)| {
+            release::unrendered(side, &state.file, &state.fields, one, whole, error)
+        };
+        enabled(&listed, only).map(each).collect()
+    };
+    let names = BTreeSet::from_iter(enabled(&listed, &[]).map(|(_, one)| one["name"].printed()));
+    Ok(by_halves(&Vec::from_iter(names), &of, &failed))
 }
 
-/// The logins that a helmfile has for its repositories are never used.
-fn place(side: &Side, folder: &Path, state: &Value, fields: &Value) -> Result<ChartPlace> {
-    let (chart, version) = (fields["chart"].text(), fields["version"].printed());
-    if let Some(local) =
-        side.path(folder, chart).ok().filter(|path| !chart.contains("://") && side.tree.has(path))
-    {
-        ensure!(
-            side.tree.is_file(&local)? || side.tree.is_file(&local.join("Chart.yaml"))?,
-            "{chart} is not a chart"
-        );
-        return Ok(ChartPlace::Folder(Arc::clone(&side.tree), local));
-    }
-    let (alias, name) = chart.split_once('/').with_context(|| format!("there is no chart {chart}"))?;
-    let wanted = match state["repositories"].items().iter().find(|one| one["name"] == alias) {
-        Some(own) => {
-            let url = own["url"].text();
-            let lacks_scheme = own["oci"] == true && !url.contains("://");
-            let repository = if lacks_scheme { format!("oci://{url}") } else { url.to_owned() };
-            Wanted { name: name.into(), repository, version }
-        }
-        None if chart.starts_with("oci://") => {
-            let wanted = Wanted::parse(chart).with_context(|| format!("there is no chart {chart}"))?;
-            if wanted.version.is_empty() { Wanted { version, ..wanted } } else { wanted }
-        }
-        None if chart.contains(':') || chart.starts_with('.') => bail!("there is no chart {chart}"),
-        None => Wanted { name: name.into(), repository: format!("@{alias}"), version },
+type OfNames<'a, T> = &'a (dyn Fn(&[String]) -> T + Sync);
+type Failed<'a> = &'a (dyn Fn(&[String], &anyhow::Error) -> Vec<Deployment> + Sync);
+
+/// The values of one release must not hide the others, so a set that fails is split until the faults stand alone.
+fn by_halves(
+    names: &[String],
+    describe: OfNames<Result<Vec<Deployment>>>,
+    failed: Failed,
+) -> Vec<Deployment> {
+    let of_half = |half: &[String]| match describe(half) {
+        Ok(described) => described,
+        Err(error) if half.len() == 1 => failed(half, &error),
+        Err(_) => by_halves(half, describe, failed),
     };
-    Ok(ChartPlace::Published(wanted))
+    names.par_chunks(names.len().div_ceil(2).max(1)).flat_map(of_half).collect()
+}
+
+/// `only` has their names, or is empty.
+fn all_releases<'a>(states: &'a [State], only: &'a [String]) -> impl Iterator<Item = (&'a State, &'a Value)> {
+    let all =
+        states.iter().flat_map(|state| state.fields["releases"].items().iter().map(move |one| (state, one)));
+    all.filter(move |(_, one)| only.is_empty() || only.contains(&one["name"].printed()))
+}
+
+fn enabled<'a>(states: &'a [State], only: &'a [String]) -> impl Iterator<Item = (&'a State, &'a Value)> {
+    all_releases(states, only).filter(|(state, one)| release::is_enabled(one, &state.fields))
+}
+
+fn rendered_whole(side: &Side, file: &Path, program: &Helmfile, whole: &Deployment) -> Result<Deployment> {
+    let texts = (0..2).map(|_| Ok(program.template()??)).collect::<Result<Vec<String>>>()?;
+    let renders =
+        texts.iter().map(|text| Arc::new(side.loader.reader.rendered(text, &shown(file)))).collect();
+    Ok(Deployment { what: What::Printed(Content::repeated(renders, || Digest::of(&texts))), ..whole.clone() })
 }

@@ -130,6 +130,8 @@ pub fn folders_of(kind: Kind, object: &Object, side: &Side) -> Vec<PathBuf> {
             .collect()
         }
     };
-    let own = sources.iter().filter(|(source, path)| side.files(source, path).is_ok());
-    own.filter_map(|(_, path)| side.path(&side.root, path).ok()).collect()
+    let own = sources
+        .iter()
+        .filter(|(source, path)| side.of_source(source, path).is_ok_and(|files| files.root == side.root));
+    own.filter_map(|(_, path)| side.at(path).ok()).collect()
 }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
+use regex::regex;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use crate::gitops::{Deployment, ValuesPart, nearness};
-use crate::manifest::{FieldPath, Lenient, Nesting, each_node, walk};
+use crate::manifest::{FieldPath, Lenient, Nesting, each_node, reader, walk};
 use crate::model::SourceLine;
 use crate::sources::{Bundle, Overlay, Source, Tree};
 use crate::support::{Pair, decode};
@@ -20,6 +21,8 @@ pub struct Causes {
     edits: Vec<Edit>,
     /// Whether the templates are in the repository and have changed too.
     has_own_lines: bool,
+    /// The release's own, which is in much of what it renders and so tells nothing.
+    name: String,
 }
 
 struct Edit {
@@ -29,6 +32,8 @@ struct Edit {
     /// Its own key, and those that it stands under.
     keys: Vec<String>,
     is_version: bool,
+    /// As `Kind/name`, the document that has it.
+    resource: String,
     closeness: Closeness,
 }
 
@@ -56,6 +61,16 @@ impl Clues<'_> {
     /// `name` is what the report calls the file.
     fn edits(&self, path: &PathBuf, name: &str, before: &str, after: &str) -> Vec<Edit> {
         let (old_lines, new_lines) = (Vec::from_iter(before.lines()), Vec::from_iter(after.lines()));
+        let label = |text: &str| {
+            Some(format!(
+                "{}/{}",
+                &regex!(r"(?m)^kind: *([[:word:]]+)").captures(text)?[1],
+                &regex!(r#"(?m)^ +name: *["']?([[:word:].-]+)"#).captures(text)?[1]
+            ))
+        };
+        let documents = Vec::from_iter(
+            reader::split(after).map(|(first, text)| (first, label(text).unwrap_or_default())),
+        );
         let mut edits = Vec::new();
         let mut line = 0;
         for change in TextDiff::from_lines(before, after).iter_all_changes() {
@@ -76,6 +91,11 @@ impl Clues<'_> {
                     line: (line + usize::from(!is_added)).clamp(1, new_lines.len().max(1)),
                 },
                 text: text.to_owned(),
+                resource: documents
+                    .iter()
+                    .rfind(|(first, _)| *first <= line.max(1))
+                    .map(|(_, label)| label.clone())
+                    .unwrap_or_default(),
                 keys,
                 is_version: is_added
                     && !has_changed_key
@@ -126,11 +146,17 @@ impl Causes {
         let has_own_lines = charts.is_some_and(|charts| {
             charts.base.digest != charts.head.digest && !charts.head.resolution.folders.is_empty()
         });
-        Self { edits, has_own_lines }
+        Self { edits, has_own_lines, name: name.to_owned() }
     }
 
-    /// The line for something about a field or a value, whose contents are `sides`. `printed` is the template's line.
-    pub fn line(&self, path: &str, sides: [&Value; 2], printed: Option<SourceLine>) -> Option<SourceLine> {
+    /// The line for something about a field of a resource, or about a value, whose contents are `sides`. `printed` is the template's line.
+    pub fn line(
+        &self,
+        resource: &str,
+        path: &str,
+        sides: [&Value; 2],
+        printed: Option<SourceLine>,
+    ) -> Option<SourceLine> {
         let path: FieldPath = path.parse().unwrap_or_default();
         let mut keys: HashSet<String> = path.keys().into_iter().map(str::to_owned).collect();
         let mut words = HashSet::new();
@@ -145,6 +171,7 @@ impl Causes {
                 edit.text.split_once(": ").map_or(edit.text.trim_start_matches("- "), |(_, value)| value);
             let value = value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']);
             let has_value = !value.is_empty()
+                && value != self.name
                 && words.iter().any(|word| word == value || value.len() > 3 && word.contains(value));
             let is_telling = |key: &&String| !["spec", "metadata", "template"].contains(&key.as_str());
             let shared = edit.keys.iter().filter(is_telling).filter(|key| keys.contains(*key)).count();
@@ -152,7 +179,8 @@ impl Causes {
             usize::from(has_value && (value.len() > 3 || shared > 0)) * 2 + usize::from(has_key) + shared
         };
         let rank = |edit: &&Edit| {
-            (Some(mentions(edit)).filter(|count| *count > 1), edit.is_version, edit.closeness, mentions(edit))
+            let (count, is_in_it) = (mentions(edit), !resource.is_empty() && edit.resource == resource);
+            ((count > 1).then_some((is_in_it, count)), edit.is_version, is_in_it, edit.closeness, count)
         };
         let best = self.edits.iter().rev().max_by_key(rank);
         best.filter(|edit| !self.has_own_lines || printed.is_none() || mentions(edit) > 1)

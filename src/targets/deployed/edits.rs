@@ -139,11 +139,7 @@ fn folders_named(side: &Side, resource: &Resource) -> Vec<PathBuf> {
             matches!(path.last_key(), "path" | "paths" | "from" | "dir" | "directory" | "contextDir");
         // What begins with a slash is a path in a URL or a container.
         let named = regex!(r"^(?:@[\w-]+/)?([\w.][^*]*)").captures(value.text()).filter(|_| is_place);
-        folders.extend(
-            named
-                .and_then(|found| side.path(&side.root, &found[1]).ok())
-                .filter(|folder| *folder != side.root),
-        );
+        folders.extend(named.and_then(|found| side.at(&found[1]).ok()).filter(|folder| *folder != side.root));
     });
     // The Flux Operator's own folder is a root.
     if resource.kind() == "FluxInstance" { Vec::new() } else { folders }

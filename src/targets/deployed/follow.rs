@@ -184,11 +184,9 @@ fn wants_only_changes(parent: &Target, settings: &Settings) -> bool {
 
 /// Whether `--only-release` lets the release through.
 fn is_selected(found: &Found, name: &str, parent: &Target, settings: &Settings) -> bool {
-    let id = &latest(&found.pair).id;
     let is_named = |pattern: &Pattern| {
-        pattern.text() == name
-            || pattern.text() == format!("{name} of {}", parent.name)
-            || [name, &id.to_string(), &id.name].iter().any(|name| pattern.matches(name))
+        pattern.text() == format!("{name} of {}", parent.name)
+            || names::is_named(pattern, name, latest(&found.pair))
     };
     let patterns = &settings.selection.releases;
     patterns.is_empty() || patterns.iter().any(is_named)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::gitops::{Deployment, Id};
+use crate::support::Pattern;
 
 /// A name says the cluster or the environment where there may be several, and what else tells namesakes apart.
 /// Each release comes with the first of its cells.
@@ -37,4 +38,10 @@ pub fn names(all: &[(&Deployment, &str)]) -> Vec<String> {
         if parts.is_empty() { own.id.to_string() } else { format!("{} ({})", own.id, parts.join(", ")) }
     };
     all.iter().map(name).collect()
+}
+
+/// Whether the pattern is for the release that the report calls `name`.
+pub fn is_named(pattern: &Pattern, name: &str, release: &Deployment) -> bool {
+    pattern.text() == name
+        || [name, &release.id.to_string(), &release.id.name].iter().any(|name| pattern.matches(name))
 }

@@ -95,7 +95,7 @@ pub fn start(
 }
 
 /// Whatever is made from a file in the folder.
-fn from_folder(side: &Side, folder: &Path, environments: &[String]) -> Result<Vec<Arc<Deployment>>> {
+pub fn from_folder(side: &Side, folder: &Path, environments: &[String]) -> Result<Vec<Arc<Deployment>>> {
     let mut all = roots::clusters(side)?.deployments.clone();
     let has_one_inside = |files: &FileSet| {
         files.range(folder.to_owned()..).next().is_some_and(|(file, _)| file.starts_with(folder))

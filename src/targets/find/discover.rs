@@ -76,14 +76,21 @@ pub fn add_repositories(
     found: &mut Vec<(Source, Matrix)>,
 ) -> Result<()> {
     let (here, is_bare) = (current_folder(), settings.paths.is_empty());
-    if !settings.matrix_files.is_empty() || is_bare && !matrix_files::by_default(workspace, &here)?.is_empty()
-    {
+    // Matrix files that are only about charts leave the releases open.
+    let is_chosen =
+        |(source, matrix): &(Source, Matrix)| source.chart().is_none() || matrix.releases.is_some();
+    let has_matrix = is_bare && !matrix_files::by_default(workspace, &here)?.is_empty();
+    if !settings.matrix_files.is_empty() || has_matrix && (found.is_empty() || found.iter().any(is_chosen)) {
         return Ok(());
     }
     let folders =
         if is_bare { vec![here] } else { settings.paths.iter().map(|path| absolute(path)).collect() };
     for folder in folders {
-        let (tree, matrix) = (workspace.head_of_source(&folder)?, settings.implicit_matrix(folder.clone())?);
+        let (tree, mut matrix) =
+            (workspace.head_of_source(&folder)?, settings.implicit_matrix(folder.clone())?);
+        if has_matrix {
+            matrix.baseline.reference.clone_from(&found[0].1.baseline.reference);
+        }
         let own = found.iter().find(|(source, _)| source.location() == folder);
         // Read as plain manifests, its kustomizations and patches would be taken for resources.
         let is_not_plain = || {

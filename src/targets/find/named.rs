@@ -1,26 +1,23 @@
 //! Makes a target of each source that the command line names.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail};
 
-use super::discover;
-use super::matrix_files::MatrixLoader;
-use super::paths::sources_at;
-use crate::config::{Command, Matrix, Operand, Settings};
+use super::{between, discover};
+use crate::config::{Command, Matrix, Settings};
 use crate::gitops::Walker;
-use crate::model::BaselineState;
-use crate::sources::{Baseline, Source, Tree, Values, ValuesFile, Wanted, Workspace, ci};
-use crate::support::{Pair, absolute, current_folder, read_text, shown, slashed, some_of};
+use crate::sources::{Source, Tree, Workspace, ci};
+use crate::support::{absolute, current_folder, shown, slashed, some_of};
 use crate::targets::before::Before;
 use crate::targets::target::Target;
 use crate::tools::Repository;
 
 pub fn targets(workspace: &Workspace, settings: &Settings, walker: &Walker) -> Result<Vec<Target>> {
     let mut targets = if let Some(paths) = &settings.between {
-        vec![between(workspace, settings, paths, walker)?]
+        vec![between::target(workspace, settings, paths, walker)?]
     } else if settings.command == Command::Validate {
         vec![files_to_validate(workspace, settings)?]
     } else {
@@ -104,50 +101,4 @@ fn files_to_validate(workspace: &Workspace, settings: &Settings) -> Result<Targe
     // A glob in CI may name a pull request's symlinks.
     let tree = Tree::new(Repository::around(&current_folder()), None, settings.allow_outside);
     Ok(Target { name, ..Target::new(workspace, settings, source, matrix, Arc::new(tree))? })
-}
-
-/// `--from A --to B`: two paths as they are on disk, or published charts.
-fn between(
-    workspace: &Workspace,
-    settings: &Settings,
-    sides: &Pair<Operand>,
-    walker: &Walker,
-) -> Result<Target> {
-    let disk = || Arc::clone(&workspace.disk);
-    let source = |side: &Operand| source_at(&side.path, workspace, walker);
-    let (base, head) = rayon::join(|| source(&sides.base), || source(&sides.head));
-    let (base, head) = (base?, head?);
-    let own_values = sides.try_map(|side| {
-        let read = |path: &PathBuf| Ok(Arc::new(ValuesFile::new(absolute(path), read_text(path)?)));
-        ensure!(
-            side.values.is_empty() || head.chart().is_some(),
-            "only a chart takes values; this source would ignore them"
-        );
-        Ok(Values { files: side.values.iter().map(read).collect::<Result<_>>()?, settings: Vec::new() })
-    })?;
-    let matrix = match &settings.matrix_files[..] {
-        [] => settings.implicit_matrix(head.location())?,
-        [file] => {
-            MatrixLoader { workspace, settings, is_explicit: true }.load_for(file, head.clone())?.remove(0).1
-        }
-        _ => bail!("--from and --to take one matrix file"),
-    };
-    let baseline = Some(Arc::new(Baseline::beside(shown(&sides.base.path), disk(), disk())));
-    let before = Before { baseline, source: Some(base), matrix: None, state: BaselineState::Present };
-    Ok(Target { before, own_values, ..Target::new(workspace, settings, head, matrix, disk())? })
-}
-
-fn source_at(path: &Path, workspace: &Workspace, walker: &Walker) -> Result<Source> {
-    if let Some(wanted) = path.to_str().filter(|_| !path.exists()).and_then(Wanted::parse) {
-        let fetched = walker
-            .loader
-            .remotes
-            .get(&wanted)
-            .with_context(|| format!("cannot get the chart {}", shown(path)))?;
-        return Ok(Source::Published(path.to_owned(), wanted, fetched));
-    }
-    match &sources_at(&workspace.disk, &absolute(path))?[..] {
-        [source] => Ok(source.clone()),
-        _ => bail!("{} holds several charts; name one", shown(path)),
-    }
 }

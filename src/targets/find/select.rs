@@ -96,8 +96,9 @@ fn is_changed(target: &Target, walker: &Walker) -> Result<bool> {
 
 /// In such a repository most changes are to releases, and must not fail for a chart that they leave alone.
 fn is_mostly_releases(targets: &[Target], walker: &Walker) -> Result<bool> {
-    let Some(Target { source: Source::Repository(folder), tree, matrix, .. }) = targets.last() else {
+    let Some(Target { source: Source::Repository(folder), tree, .. }) = targets.last() else {
         return Ok(false);
     };
-    Ok(matrix.path.is_none() && gitops::count_definitions(walker, tree, folder)? >= targets.len())
+    Ok(targets.iter().all(|target| target.matrix.path.is_none())
+        && gitops::count_definitions(walker, tree, folder)? >= targets.len())
 }

@@ -35,7 +35,10 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
             what_follows_refusal(finding, resource, delivery);
         }
     }
-    findings.extend(requirements::newly_unmet(target, releases, &resources));
+    let cells =
+        Vec::from_iter(groups.iter().flat_map(|group| group.cells.selected()).map(|one| one.cell.id.clone()));
+    let unmet = requirements::newly_unmet(target, releases, &resources);
+    findings.extend(unmet.into_iter().map(|finding| Finding { cells: cells.clone(), ..finding }));
     findings.extend(waits_for_version(target, releases));
     endings::revise(results, groups, target, releases);
     unknown::revise(results, &resources, releases);

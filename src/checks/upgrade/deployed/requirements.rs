@@ -44,5 +44,9 @@ pub fn newly_unmet(target: &Target, releases: &Releases, resources: &[&Resource]
             "its encrypted values have changed, and were not read; review that edit yourself",
         ));
     }
+    if target.deployments.base.as_ref().is_some_and(|base| base.hooks != head.hooks) {
+        let message = "its hooks or their files have changed, and chartproof does not run them; review that edit yourself";
+        findings.push(Finding::new(Rule::UncheckedEdit, message).because(head.hooks.concat()));
+    }
     findings
 }

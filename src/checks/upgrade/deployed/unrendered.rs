@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use crate::findings::Results;
 use crate::model::{BaselineState, Circumstance, Finding, Rule, Severity};
 use crate::render::RenderedGroup;
+use crate::sources::Content;
 use crate::support::some_of;
 use crate::targets::{Releases, Target};
+use crate::tools::Failure;
 
 pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, releases: &Releases) {
     let deployments = &target.deployments;
@@ -39,7 +41,9 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
             if !head_fails {
                 finding.message.insert_str(0, "on the baseline: ");
             }
-            if !unknown.is_empty() {
+            if !unknown.is_empty()
+                && releases.each().all(|one| !matches!(one.content, Content::Broken(Failure::Fault(_))))
+            {
                 finding.message += &format!(" (only the cluster knows {})", some_of(&unknown, 3));
             }
             // It is here because it has changed, so an old failure is no excuse.
