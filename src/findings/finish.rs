@@ -19,6 +19,7 @@ use crate::model::{
 };
 use crate::noise::{REDACTED, Replacement, Secrets, is_secret_name, redacted};
 use crate::render::{PlannedCell, RenderedGroup, Request};
+use crate::sources::Controller;
 use crate::support::{Memo, Pair, Phase};
 use crate::targets::{Causes, line_in_message};
 use crate::template::Program;
@@ -27,6 +28,8 @@ pub struct Finisher<'a, 'target> {
     pub matrix: &'a Matrix,
     pub rendered_below: &'a BTreeSet<String>,
     pub guessed_cells: BTreeSet<&'a String>,
+    /// Whose words the findings use.
+    pub controller: Controller,
     pub secrets: &'a Secrets,
     /// The same, unless they are to be shown.
     pub to_hide: Option<&'a Secrets>,
@@ -303,6 +306,7 @@ impl Finisher<'_, '_> {
         if self.to_hide.is_some() {
             finding = hidden;
         }
+        finding.message = self.controller.in_its_words(&finding.message);
         let (file, line) = self.lines.locators.head.find(&finding.template, &finding.resource, &finding.path);
         let line = finding.line.or(line_in_message(&finding.cause, &finding.template)).or(line);
         finding.line = line.filter(|_| file.is_some());

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::object::{Id, Object, Origin};
-use super::side::Side;
+
 use super::variables::Variables;
 use crate::config::Setting;
 use crate::manifest::Resource;
@@ -148,8 +148,13 @@ impl Deployment {
         self.requirements.push(Requirement { lack: Lack::Reference, message, is_met, is_sure: false });
     }
 
-    pub fn unmet(&self) -> Vec<&str> {
-        self.requirements.iter().filter(|one| !one.is_met).map(|one| one.message.as_str()).collect()
+    /// What it lacks, and did not on the baseline.
+    pub fn newly_unmet(&self, base: Option<&Self>) -> Vec<&Requirement> {
+        let before = base.map_or(&[][..], |base| &base.requirements);
+        let is_new = |own: &&Requirement| {
+            before.iter().find(|old| old.message == own.message).map_or(own.is_sure, |old| old.is_met)
+        };
+        self.requirements.iter().filter(|own| !own.is_met).filter(is_new).collect()
     }
 
     pub fn encrypted(&self) -> Vec<&String> {
@@ -159,13 +164,6 @@ impl Deployment {
     /// Tells it from all others on its side.
     pub fn address(&self) -> String {
         format!("{:?}", (&self.origin.cluster, &self.id, &self.destination, &self.origin.above))
-    }
-
-    /// Any branch of another repository can be read, so a move to another is compared.
-    pub fn take_from(&mut self, files: &Side, own: &Side) {
-        if files.root != own.root {
-            self.branch.clear();
-        }
     }
 
     /// Keeps the first problem, and gives what there is.

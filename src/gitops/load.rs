@@ -27,22 +27,14 @@ impl Deployment {
     pub fn digest(&self, loader: &Loader, omit: &[String]) -> Digest {
         let Self { release, namespace, branch, problem, opaque, delivery, .. } = self;
         let is_reinstalled = matches!(delivery.ending, Ending::Reinstalled(_));
-        let own = format!(
+        let mut own = format!(
             "{:?}",
-            (
-                release,
-                namespace,
-                branch,
-                problem,
-                opaque,
-                is_reinstalled,
-                self.unmet(),
-                &self.hooks,
-                delivery.skips_crds,
-                delivery.skips_hooks,
-                &delivery.namespace
-            )
+            (release, namespace, branch, problem, opaque, delivery.skips_crds, is_reinstalled)
         );
+        // Accepted entries hold this digest, so what few releases have must not alter that of the others.
+        if !self.hooks.is_empty() || delivery.skips_hooks.contains(&true) || delivery.namespace.is_some() {
+            own += &format!("{:?}", (&self.hooks, delivery.skips_hooks, &delivery.namespace));
+        }
         let what = match &self.what {
             What::Nothing => Vec::new(),
             What::Manifests(bundle, variables) => {

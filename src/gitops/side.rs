@@ -69,6 +69,11 @@ impl<'a> Side<'a> {
         Ok(Self { tree: self.own_files(source, path)?, ..self.clone() })
     }
 
+    /// The branch that these files only stand for. That of another repository is read from its clone.
+    pub fn unseen_branch(&self, source: &GitSource, home: &Self) -> String {
+        if self.root == home.root { source.branch() } else { String::new() }
+    }
+
     fn own_files(&self, source: &GitSource, path: &str) -> Result<Arc<Tree>> {
         let place = self.path(&self.root, path)?;
         let exists = || self.tree.check_out_top_folder(&place).is_ok() && self.tree.has(&place);
@@ -83,7 +88,7 @@ impl<'a> Side<'a> {
             _ if is_own => {}
             "" => bail!("its source is not defined here, and this repository has no {path}"),
             url => {
-                bail!("{path} is not in this repository, and {url} is not fetched; bring it with --sources")
+                bail!("{path} is not in this repository, and {url} is not fetched")
             }
         }
         let Revision::Fixed(name) = &source.revision else { return Ok(Arc::clone(&self.tree)) };

@@ -690,6 +690,6 @@ rules! {
     /// +  targetRevision: 2.0.0}}}
     /// ```
     ///
-    /// Mend it, bring the chart with `--archives`, or `accept` it.
+    /// Mend it, bring the chart with `--archives` or the repository with `--sources`, or `accept` it.
     UnrenderedRelease: error().compares().quotes_helm(),
 }

@@ -104,6 +104,7 @@ impl Examiner<'_> {
         let finisher = Finisher {
             matrix: &target.matrix,
             rendered_below: &target.rendered_below,
+            controller: releases.delivery().by,
             secrets,
             to_hide,
             lines: SourceLines {

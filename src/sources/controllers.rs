@@ -74,6 +74,25 @@ impl Controller {
         [Self::Flux, Self::ArgoCd].iter().any(|one| one.gives(resource, treatment))
     }
 
+    /// A message about a helm upgrade, for those who run this controller.
+    pub fn in_its_words(self, message: &str) -> String {
+        let words: &[(&str, &str)] = match self {
+            Self::None => return message.to_owned(),
+            Self::Flux => {
+                &[("the upgrade", "the reconciliation"), ("outside the release", "outside the Kustomization")]
+            }
+            Self::ArgoCd => &[
+                ("the upgrade", "the sync"),
+                ("outside the release", "outside the Application"),
+                ("its release is removed but not uninstalled", "its Application is removed without pruning"),
+            ],
+            Self::FluxHelm | Self::Helmfile => &[],
+        };
+        // They are the chart's users themselves.
+        let for_all = [("tell users what to do with it", "adopt it elsewhere, or delete it by hand")];
+        words.iter().chain(&for_all).fold(message.to_owned(), |text, (helms, own)| text.replace(helms, own))
+    }
+
     /// What to do first, so that a resource outlasts its removal.
     pub fn way_to_keep(self) -> &'static str {
         match self {

@@ -169,3 +169,26 @@ fn helm_runs_it_as_a_plugin() {
             .contains(concat!("version: ", env!("CARGO_PKG_VERSION")))
     );
 }
+
+#[test]
+fn the_action_brings_kustomize_and_helmfile_only_where_they_are_needed() {
+    let repo = Repo::hello();
+    repo.sh(r#"system=$(uname -s | tr A-Z a-z)_$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+        mkdir -p ../site/{v1,kustomize%2Fv1} && cd ../site && echo program | tee kustomize >helmfile
+        tar -czf v1/helmfile_1_$system.tar.gz helmfile && tar -czf kustomize%2Fv1/kustomize_v1_$system.tar.gz kustomize
+        (cd v1 && shasum -a 256 *.gz >helmfile_1_checksums.txt) && (cd kustomize%2Fv1 && shasum -a 256 *.gz >checksums.txt)"#);
+    let server = Server::of_folder(repo.root.join("../site"));
+    let installed = || {
+        repo.commit().sh(&format!(
+            "rm -rf ../chartproof-bin && mkdir -p ../chartproof-bin/bin && ln -s \"$(command -v chartproof)\" ../chartproof-bin/bin/ && \
+             RUNNER_TEMP=.. GITHUB_PATH=../path HELM_VERSION=none KUBECONFORM_VERSION=none KUSTOMIZE_VERSION=1 HELMFILE_VERSION=1 \
+             KUSTOMIZE_DOWNLOADS={0} HELMFILE_DOWNLOADS={0} '{PROJECT}/action/install.sh' && echo $(ls ../chartproof-bin/bin)",
+            server.url
+        ))
+    };
+    assert_eq!(installed(), "chartproof\n");
+    repo.write("clusters/prod.yaml", "releases:\r\n  - {name: a, chart: ../chart}\r\n");
+    assert_eq!(installed(), "chartproof helmfile\n");
+    repo.write("apps/kustomization.yml", "resources: []");
+    assert_eq!(installed(), "chartproof helmfile kustomize\n");
+}

@@ -166,13 +166,13 @@ fn a_plugin_another_repository_and_another_branch_are_unrendered_once_they_chang
 
 #[test]
 fn a_list_makes_an_application_of_each_element() {
-    let generators = "generators: [{list: {elements: [{name: a, disk: ssd}, {name: b, disk: hdd}, {name: c, disk: off}]}, selector: {matchExpressions: [{key: name, operator: NotIn, values: [c]}]}}]";
+    let generators = "generators: [{list: {elements: [{name: a, disk: ssd}, {name: b, disk: hdd}, {name: c, disk: none}]}, selector: {matchExpressions: [{key: name, operator: NotIn, values: [c]}]}}]";
     let repo = application_set(
         generators,
         "{{name}}",
         "{parameters: [{name: nodeSelector.disk, value: '{{ disk }}'}]}",
     );
-    repo.commit().edit(APP, "hdd", "nvme").edit(APP, "disk: off", "disk: tape");
+    repo.commit().edit(APP, "hdd", "nvme").edit(APP, "disk: none", "disk: tape");
     check(&repo, "argo").moves(1, &["Application/b Deployment/b-hello"]);
 }
 

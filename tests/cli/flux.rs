@@ -2,25 +2,25 @@
 
 use crate::harness::{DEPLOYMENT, PIN, PROJECT, Repo, Report};
 
-const RELEASE: &str = "apps/base/release.yaml";
-const APPS: &str = "clusters/prod/apps.yaml";
-const WEB: &str = "HelmRelease/shop/web (clusters/prod) Deployment/web-hello";
+pub const RELEASE: &str = "apps/base/release.yaml";
+pub const APPS: &str = "clusters/prod/apps.yaml";
+pub const WEB: &str = "HelmRelease/shop/web (clusters/prod) Deployment/web-hello";
 
-fn kustomization(name: &str, path: &str) -> String {
+pub fn kustomization(name: &str, path: &str) -> String {
     format!(
         "---\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}\n\
          spec:\n  path: {path}\n  prune: true\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n"
     )
 }
 
-fn source(kind: &str, name: &str, spec: &str) -> String {
+pub fn source(kind: &str, name: &str, spec: &str) -> String {
     format!(
         "---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: {kind}\nmetadata: {{name: {name}, namespace: flux-system}}\nspec: {spec}\n"
     )
 }
 
 /// One cluster as `flux bootstrap` leaves it, whose one release is in a base. Nothing is committed yet.
-fn cluster() -> Repo {
+pub fn cluster() -> Repo {
     let repo = Repo::with_archives();
     let own = source(
         "GitRepository",
@@ -166,7 +166,8 @@ fn what_only_the_cluster_knows_is_a_gap_and_no_error() {
         .append("apps/base/kustomization.yaml", "  - more.yaml")
         .append(RELEASE, "  valuesFrom: [{kind: Secret, name: sealed}, {kind: Secret, name: absent}]\n  values: {replicas: '${COUNT}', greeting: '${WORD}'}");
     for path in ["", "apps/prod", "apps/base"] {
-        let report = check(&repo, path).moves(0, &[]).finds(&[]);
+        let report =
+            check(&repo, path).moves(0, &[]).finds(&["warning not-compared"]).mentions("were not read");
         ["${WORD}", "values.yaml of Secret/sealed", "values.yaml of Secret/absent"]
             .iter()
             .fold(report, |report, text| report.mentions(text));
@@ -203,7 +204,7 @@ fn an_edit_to_the_repositorys_own_chart_reaches_its_releases() {
     repo.append(DEPLOYMENT, PIN);
     check(&repo, "apps/prod")
         .moves(1, &[WEB])
-        .finds(&["warning not-applied"])
+        .finds(&["warning admission Deployment/web-hello", "warning not-applied"])
         .mentions(&format!(r#""source":{{"file":"{DEPLOYMENT}""#));
 }
 
@@ -531,7 +532,9 @@ fn a_fixed_field_may_change_where_it_was_a_variable_or_is_forced() {
         "name: data",
         "name: data, annotations: {kustomize.toolkit.fluxcd.io/force: enabled}",
     );
-    check(&repo, "").finds(&["warning immutable PersistentVolumeClaim/data"]);
+    check(&repo, "")
+        .finds(&["error data-loss PersistentVolumeClaim/data"])
+        .mentions("the reconciliation will be refused");
 }
 
 #[test]
@@ -579,4 +582,82 @@ fn a_definition_that_the_cluster_deploys_is_among_a_releases_apis() {
     repo.append(DEPLOYMENT, "      {{- if .Capabilities.APIVersions.Has \"a.example/v1/Jar\" }}\n      nodeName: jars\n      {{- end }}");
     assert!(!rendered(&repo, "web").contains("nodeName"));
     assert!(rendered(repo.write("clusters/prod/jars.yaml", definition), "web").contains("nodeName: jars"));
+}
+
+#[test]
+fn an_upgrade_is_tried_with_a_releases_own_values() {
+    let repo = cluster();
+    repo.append(RELEASE, "  values: {greeting: Hi}").commit();
+    let diff = |args: &str| {
+        repo.report(&format!("diff --offline --archives ../archives --to ../archives/hello-1.1.0.tgz {args}"))
+    };
+    diff("--values-of web").moves(1, &[WEB]).mentions("greeting");
+    diff(&format!("--values-of {RELEASE} --from ../next")).moves(0, &[]);
+    repo.write("../unpinned.yaml", "nodeSelector: {kubernetes.io/os: null}");
+    diff("--values-of web --to-values ../unpinned.yaml").moves(0, &[]);
+    repo.run("diff --offline --to ../next --values-of absent").expect(2, "matches no release");
+}
+
+#[test]
+fn what_one_line_does_to_many_releases_is_one_entry() {
+    let repo = cluster();
+    repo.edit(
+        "../next/templates/deployment.yaml",
+        "    matchLabels:",
+        "    matchLabels:\n      part: {{ .Release.Name }}",
+    )
+    .edit(
+        "../next/templates/deployment.yaml",
+        "      labels:",
+        "      labels:\n        part: {{ .Release.Name }}",
+    )
+    .edit("../next/values.yaml", "{kubernetes.io/os: linux}", "{}")
+    .sh("helm package ../next -d ../archives --version 1.1.0");
+    let release = |name| {
+        format!(
+            "---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: {name}}}\n\
+             spec: {{chartRef: {{kind: OCIRepository, name: hello, namespace: flux-system}}}}\n"
+        )
+    };
+    repo.write(RELEASE, ["north", "east", "south", "west"].map(release).concat());
+    let shared = "clusters/prod/sources.yaml";
+    repo.write(
+        shared,
+        source("OCIRepository", "hello", "{url: 'oci://registry.example/hello', ref: {tag: 1.0.0}}"),
+    );
+    repo.commit().edit(shared, "1.0.0", "1.1.0");
+    let text = repo
+        .run("check --offline --archives ../archives")
+        .expect(1, "4 releases: hello 1.0.0 to 1.1.0")
+        .stdout;
+    let counts = ["cannot change", "  chartproof check"].map(|part| text.matches(part).count());
+    assert!(
+        counts == [1, 1]
+            && text.contains("exists, so the upgrade will be refused\n    in clusters/prod/sources.yaml:5"),
+        "{text}"
+    );
+    let all = repo.run("check --offline --archives ../archives --details").stdout;
+    assert_eq!(all.matches("cannot change").count(), 4);
+}
+
+#[test]
+fn init_needs_no_chart_and_a_matrix_for_charts_leaves_the_releases_in() {
+    let repo = cluster();
+    repo.sh("mv chart ../chart");
+    repo.commit().run("init --workflow").expect(0, "wrote .github/workflows/chartproof.yml");
+    repo.commit().edit(RELEASE, "1.0.0", "1.1.0");
+    check(&repo, "").moves(1, &[WEB]);
+    repo.edit(RELEASE, "1.1.0", "1.0.0").write("chartproof.yaml", "chart: chart").sh("mv ../chart chart");
+    repo.commit().edit(RELEASE, "1.0.0", "1.1.0");
+    check(&repo, "").moves(1, &[WEB]);
+}
+
+#[test]
+fn an_unrendered_change_stays_accepted_in_another_checkout() {
+    let repo = cluster();
+    repo.write("apps/prod/kustomization.yaml", "resources: [../base, absent.yaml]").commit();
+    repo.append("apps/prod/kustomization.yaml", "\nnamePrefix: a-");
+    check(&repo, "").moves(1, &[]).mentions("unrendered-release");
+    repo.sh("chartproof accept --offline --archives ../archives --reason later && cp -R . ../copy");
+    repo.attempt("cd ../copy && chartproof check --offline --archives ../archives").expect(0, "later");
 }

@@ -126,3 +126,32 @@ fn a_helmfile_that_may_not_run_changes_with_the_files_that_it_names() {
     repo.write("values/default.yaml", "replicas: 2");
     check(&repo, "deploy").finds(&["error unrendered-release"]);
 }
+
+#[test]
+fn one_release_that_needs_a_program_does_not_hide_the_others() {
+    let repo = Repo::with_archives().with_tool("helmfile");
+    let others = [
+        "name: sealed, secrets: [sealed.yaml, ../elsewhere/secrets.yaml]",
+        "name: hooked, hooks: [{events: [presync], command: ./before.sh}]",
+        "name: patched, jsonPatches: [{target: {kind: Deployment}, patch: []}], values: [patched.yaml]",
+        "name: reading, values: [reading.yaml.gotmpl]",
+        "name: web, values: [web.yaml]",
+    ];
+    repo.write(
+        FILE,
+        "releases:\n".to_owned() + &others.map(|one| format!("  - {{chart: ./chart, {one}}}\n")).concat(),
+    )
+    .write("sealed.yaml", "greeting: ENC[AES256_GCM,data:abc,type:str]\nsops: {version: 3}\n")
+    .write("before.sh", "touch ran")
+    .write("patched.yaml", "replicas: 1")
+    .write("reading.yaml.gotmpl", "greeting: {{ readFile \"before.sh\" }}")
+    .write("web.yaml", "nodeSelector: {disk: ssd}")
+    .commit();
+    repo.edit("web.yaml", "ssd", "hdd");
+    check(&repo, "").moves(1, &["helmfile/web Deployment/web-hello"]).finds(&[]);
+    repo.commit().edit("sealed.yaml", "abc", "def").edit("patched.yaml", "1", "2");
+    check(&repo, "").finds(&["error unrendered-release", "warning not-compared"]).mentions("`jsonPatches`");
+    repo.commit().edit(FILE, "before.sh}", "before.sh, args: [now]}");
+    check(&repo, "").finds(&["error unchecked-edit"]);
+    assert!(!repo.root.join("ran").exists());
+}

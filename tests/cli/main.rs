@@ -13,6 +13,7 @@ mod browser;
 mod ci;
 mod comparable;
 mod contents;
+mod controllers;
 mod dependencies;
 mod expect;
 mod explore;

@@ -144,7 +144,10 @@ impl Entry {
     pub fn has_cause_of(&self, other: &Subject, secrets: &Secrets) -> bool {
         let own = &self.subject;
         match self.is_of_format_1 {
-            // It has only the message to go by.
+            // It has only the message to go by, and the remedy for a loss depends on the controller.
+            true if own.what == Rule::DataLoss.to_string() => {
+                own.message.split("; ").next() == other.message.split("; ").next()
+            }
             true => secrets.hide_in_error(&own.message) == secrets.hide_in_error(&other.message),
             false => {
                 (&own.cause, &own.witness, &own.decided_by)

@@ -203,7 +203,7 @@ impl<'a> Source<'a> {
         let (source, path) = (self.git(), self.fields["path"].text());
         deployment.branch = source.branch();
         let side = self.home.of_source(&source, path)?;
-        deployment.take_from(&side, self.home);
+        deployment.branch = side.unseen_branch(&source, self.home);
         let folder = side.at(path)?;
         ensure!(side.tree.locate(&folder)?.is_dir(), "the folder {} does not exist", shown(&folder));
         Ok((side, folder))
@@ -281,7 +281,7 @@ impl<'a> Source<'a> {
                     .home
                     .of_source(&git, top)
                     .inspect_err(|_| deployment.opaque.push(git.address() + entry))?;
-                deployment.branch.extend((side.root == self.home.root).then(|| git.branch()));
+                deployment.branch += &side.unseen_branch(&git, self.home);
                 let root = side.root.clone();
                 (side, root)
             }

@@ -53,7 +53,7 @@ pub fn files<'a>(
     // The address may be this repository's under a name that no remote has.
     let unseen = || [source.address(), mentioned::digest(mentioned::at(known.side, &known.side.root, path))];
     let files = known.side.of_source(&source, path).inspect_err(|_| deployment.opaque.extend(unseen()))?;
-    deployment.take_from(&files, known.side);
+    deployment.branch = files.unseen_branch(&source, known.side);
     Ok(files)
 }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use tracing::info;
 
 use super::levels::{Follower, Found, RenderRelease};
-use super::pairs::latest;
+use super::pairs::{lacks_more, latest};
 use super::start::{sides, start};
 use super::{edits, moved, names};
 use crate::config::{Cell, Settings};
@@ -171,8 +171,7 @@ fn renders_the_same(target: &Target, Releases { base, head }: &Releases) -> bool
     };
     matches!(&head.content, Content::Rendered { .. })
         && latest(&target.deployments).not_fetched().is_empty()
-        && target.deployments.base.as_ref().map(|one| one.unmet())
-            == target.deployments.head.as_ref().map(|one| one.unmet())
+        && !lacks_more(&target.deployments)
         && base.as_ref().is_some_and(is_alike)
 }
 

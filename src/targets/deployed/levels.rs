@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::endings::Endings;
-use super::pairs::{Paired, latest, pair};
+use super::pairs::{Paired, lacks_more, latest, pair};
 use crate::config::Cell;
 use crate::gitops::{ChartPlace, Deployment, Object, Side, ValuesPart, cluster};
 use crate::manifest::{KubeVersion, Render};
@@ -98,9 +98,9 @@ impl Follower<'_> {
         let omit = &self.parent.matrix.omit_dependencies;
         let digests = pair.map(|side| side.as_ref().map(|one| one.digest(self.sides.head.loader, omit)));
         let found = Found {
-            pair,
             digest: Digest::of([digests.base, digests.head].map(Digest::of)),
-            has_changed: digests.base != digests.head,
+            has_changed: digests.base != digests.head || lacks_more(&pair),
+            pair,
             cells: cells.to_vec(),
             is_compared,
             fails: false,

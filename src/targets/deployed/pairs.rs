@@ -92,3 +92,8 @@ fn not_followed(own: &[Arc<Deployment>], other: &[Arc<Deployment>]) -> HashSet<(
 pub fn latest(pair: &Paired) -> &Arc<Deployment> {
     pair.head.as_ref().or(pair.base.as_ref()).expect("a pair has a side")
 }
+
+/// Whether the head lacks something that its controller asks for, and that the baseline did not lack.
+pub fn lacks_more(pair: &Paired) -> bool {
+    pair.head.as_ref().is_some_and(|head| !head.newly_unmet(pair.base.as_deref()).is_empty())
+}

@@ -8,12 +8,7 @@ use crate::targets::{Releases, Target};
 /// `resources` are the head's.
 pub fn newly_unmet(target: &Target, releases: &Releases, resources: &[&Resource]) -> Vec<Finding> {
     let Some(head) = &target.deployments.head else { return Vec::new() };
-    let before = target.deployments.base.as_ref().map_or(&[][..], |base| &base.requirements);
-    let is_new = |own: &&Requirement| match before.iter().find(|old| old.message == own.message) {
-        _ if own.is_met => false,
-        Some(old) => old.is_met,
-        None => own.is_sure,
-    };
+
     let finding = |one: &Requirement| {
         let rule = match &one.lack {
             // The chart may have taken it over.
@@ -27,7 +22,8 @@ pub fn newly_unmet(target: &Target, releases: &Releases, resources: &[&Resource]
             ..Finding::quoting(rule, &one.message)
         })
     };
-    let mut findings = Vec::from_iter(head.requirements.iter().filter(is_new).filter_map(finding));
+    let mut findings =
+        Vec::from_iter(head.newly_unmet(target.deployments.base.as_deref()).into_iter().filter_map(finding));
 
     let unset = releases
         .head
