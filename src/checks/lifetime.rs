@@ -74,7 +74,7 @@ const HOLDERS: [(&str, &str); 3] = [
 ];
 
 /// Custom resources, by group and kind, whose operator deletes their data along with them unless it is told otherwise.
-const OWNERS_OF_DATA: [(&str, &str); 8] = [
+const OWNERS_OF_DATA: [(&str, &str); 11] = [
     ("postgresql.cnpg.io", "Cluster"),
     ("acid.zalan.do", "postgresql"),
     ("postgres-operator.crunchydata.com", "PostgresCluster"),
@@ -83,12 +83,18 @@ const OWNERS_OF_DATA: [(&str, &str); 8] = [
     ("clickhouse.altinity.com", "ClickHouseInstallation"),
     ("longhorn.io", "Volume"),
     ("ceph.rook.io", "CephBlockPool"),
+    ("ceph.rook.io", "CephFilesystem"),
+    ("ceph.rook.io", "CephObjectStore"),
+    ("objectbucket.io", "ObjectBucketClaim"),
 ];
 
 /// What is lost along with the resource, if it holds data.
 pub fn held_by(resource: &Resource) -> Option<&'static str> {
     let is_owner = OWNERS_OF_DATA.contains(&(resource.group(), resource.kind()))
-        && resource.body["spec"]["volumeClaimDeletePolicy"] != "DeleteOnScaledownOnly";
+        && resource.body["spec"]["volumeClaimDeletePolicy"] != "DeleteOnScaledownOnly"
+        && ["preserveFilesystemOnDelete", "preservePoolsOnDelete"]
+            .iter()
+            .all(|key| resource.body["spec"][key] != true);
     let built_in = HOLDERS.iter().find(|(kind, _)| resource.is(kind)).map(|(_, contents)| *contents);
     built_in.or(is_owner.then_some("the data that its operator keeps for it"))
 }

@@ -8,9 +8,11 @@ use serde_json::Value;
 
 use super::object::{Id, Object, Origin};
 
+use super::requirement::{Certainty, Requirement};
 use super::variables::Variables;
 use crate::config::Setting;
 use crate::manifest::Resource;
+use crate::model::Rule;
 use crate::sources::{Bundle, Content, Delivery, FileSet, Tree, ValuesFile, Wanted};
 
 #[derive(Clone, Default)]
@@ -39,30 +41,16 @@ pub struct Deployment {
     /// Digests of the hooks that helmfile runs for it, and that we do not.
     pub hooks: Vec<String>,
     pub requirements: Vec<Requirement>,
+    /// What its change does to the others of its cluster.
+    pub harms: Vec<Requirement>,
+    /// As `Kind/name`, what it no longer has, and another of its cluster now does.
+    pub moved_away: Vec<String>,
+    /// The Argo CD project that it is in, if that is defined here.
+    pub project: Option<Arc<Resource>>,
     /// The object that defines it, for the marks on that.
     pub definition: Option<Arc<Resource>>,
     /// The folders that its cluster deploys, for the CRDs in those.
     pub beside: Arc<[Arc<Bundle>]>,
-}
-
-/// Something that its controller asks for, besides that it renders.
-#[derive(Clone, Debug)]
-pub struct Requirement {
-    pub lack: Lack,
-    /// What is wrong if it is not met.
-    pub message: String,
-    pub is_met: bool,
-    /// If not, the cluster may meet it by other means, and it counts only where the baseline met it.
-    pub is_sure: bool,
-}
-
-#[derive(Clone, Debug)]
-pub enum Lack {
-    Reference,
-    /// Of an object with this name, which the release's values give.
-    Object(String),
-    Validity,
-    SoleOwner,
 }
 
 #[derive(Clone, Default)]
@@ -133,28 +121,23 @@ impl Deployment {
         }
     }
 
-    /// Notes that its controller will not take it as it is written.
-    pub fn refuse(&mut self, message: String) {
-        self.requirements.push(Requirement { lack: Lack::Validity, message, is_met: false, is_sure: true });
-    }
-
-    /// Notes a reference that surely does not hold.
-    pub fn lacks(&mut self, message: String) {
-        self.requirements.push(Requirement { lack: Lack::Reference, message, is_met: false, is_sure: true });
+    /// Notes something that its controller surely will not take.
+    pub fn refuse(&mut self, rule: Rule, message: String) {
+        self.requirements.push(Requirement { rule, message, is_met: false, certainty: Certainty::Sure });
     }
 
     /// Notes a reference to something that the cluster may have from elsewhere.
-    pub fn needs(&mut self, is_met: bool, message: String) {
-        self.requirements.push(Requirement { lack: Lack::Reference, message, is_met, is_sure: false });
+    pub fn needs(&mut self, is_met: bool, certainty: Certainty, message: String) {
+        self.requirements.push(Requirement { rule: Rule::BrokenReference, message, is_met, certainty });
     }
 
     /// What it lacks, and did not on the baseline.
-    pub fn newly_unmet(&self, base: Option<&Self>) -> Vec<&Requirement> {
+    pub fn newly_unmet(&self, base: Option<&Self>) -> Vec<(&Requirement, Certainty)> {
         let before = base.map_or(&[][..], |base| &base.requirements);
-        let is_new = |own: &&Requirement| {
-            before.iter().find(|old| old.message == own.message).map_or(own.is_sure, |old| old.is_met)
-        };
-        self.requirements.iter().filter(|own| !own.is_met).filter(is_new).collect()
+        self.requirements
+            .iter()
+            .filter_map(|one| Some((one, one.newly_unmet(before, &self.requirements)?)))
+            .collect()
     }
 
     pub fn encrypted(&self) -> Vec<&String> {

@@ -27,6 +27,8 @@ pub struct Index {
     pub with_charts: Vec<PathBuf>,
     /// The files that may be helmfiles, with their text.
     pub with_releases: Vec<(PathBuf, String)>,
+    /// The text of each `.sourceignore`, with its folder, from the root down.
+    pub source_ignores: Vec<(PathBuf, String)>,
     /// The files that seem to have such objects, and are not valid YAML.
     pub unreadable: Vec<PathBuf>,
 }
@@ -58,6 +60,12 @@ impl Index {
             with_charts: with_charts.map(|(file, _)| file).collect(),
             ..Self::default()
         };
+        if index.has(Kind::Kustomization) {
+            for file in repository.files_with(tree.commit.as_deref(), &[""], &["*.sourceignore"])? {
+                index.source_ignores.extend(file.parent().map(Path::to_owned).zip(tree.read(&file)?));
+            }
+            index.source_ignores.sort();
+        }
         for (position, (_, object)) in index.objects.iter().enumerate() {
             index.by_name.insert(object, position);
         }

@@ -9,6 +9,7 @@ mod index;
 mod load;
 mod mentioned;
 mod object;
+mod requirement;
 mod side;
 mod supplied;
 mod unknown;
@@ -19,10 +20,13 @@ mod walker;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
 
-pub use deployment::{ChartPlace, Deployment, Lack, Requirement, ValuesPart};
+pub use argo::projects::forbids;
+pub use deployment::{ChartPlace, Deployment, ValuesPart};
 pub use index::nearness;
 pub use load::HASH;
+pub use mentioned::reach;
 pub use object::{Id, Kind, Object, Origin, looks_like_manifests};
+pub use requirement::{Certainty, Requirement};
 pub use side::Side;
 pub use unknown::is_encrypted;
 pub use walk::definitions::{count_definitions, helmfiles};

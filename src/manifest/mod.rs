@@ -13,6 +13,7 @@ mod path;
 pub mod pods;
 mod quantity;
 pub mod reader;
+pub mod references;
 mod resource;
 pub mod scalar;
 mod scheduling;

@@ -226,12 +226,16 @@ impl Gap {
     pub const LAST_COMMIT: &str =
         "only the last commit was compared, since the CI system does not say where the push began";
 
+    /// Nor is this, since its author probably thinks that they are.
+    pub const NOT_DEPLOYED: &str = "changed manifests that nothing here deploys";
+
     /// Nor is this, since it holds for all later changes.
     pub const LOOSENED: &str = "this change loosens the gate, which holds it to the baseline's settings all the same; \
         later changes get the new ones";
 
     pub fn is_always_shown(&self) -> bool {
-        [Self::OWN_COMMIT, Self::LAST_COMMIT, Self::LOOSENED].contains(&self.message.as_str())
+        [Self::OWN_COMMIT, Self::LAST_COMMIT, Self::NOT_DEPLOYED, Self::LOOSENED]
+            .contains(&self.message.as_str())
     }
 }
 

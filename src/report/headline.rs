@@ -37,7 +37,10 @@ pub fn parts(report: &Report) -> Vec<String> {
         1.. if report.command != "place" => comparison(report),
         _ => without_comparison(report),
     }];
-    let lacks_cause = report.verdict == Verdict::Fail && (is_proved || parts[0].starts_with("0 "));
+    let lacks_cause = report.verdict == Verdict::Fail
+        && (is_proved
+            || parts[0].starts_with("0 ")
+            || report.cells.is_empty() && report.incomplete.is_empty());
     let unknown = report.proofs.iter().filter(|proof| proof.verdict == ProofVerdict::Unknown);
     let unknown = Vec::from_iter(
         unknown

@@ -69,9 +69,10 @@ impl Controller {
         rows.iter().any(|(is_marked, given)| given.contains(&treatment) && is_marked(resource))
     }
 
-    /// Where it is not known which of Flux and Argo CD applies it.
-    pub fn either_gives(resource: &Resource, treatment: Treatment) -> bool {
-        [Self::Flux, Self::ArgoCd].iter().any(|one| one.gives(resource, treatment))
+    /// The same, but where no controller is known, the marks of both Flux and Argo CD count.
+    pub fn gives_if_unknown(self, resource: &Resource, treatment: Treatment) -> bool {
+        let candidates = if self == Self::None { &[Self::Flux, Self::ArgoCd][..] } else { &[self] };
+        candidates.iter().any(|one| one.gives(resource, treatment))
     }
 
     /// A message about a helm upgrade, for those who run this controller.

@@ -34,6 +34,9 @@ pub struct Delivery {
     /// Whether it adopts an object that is there already.
     pub takes_ownership: bool,
     pub applies_on_server: bool,
+    /// Whether Argo CD replaces each resource, in place of applying it.
+    pub replaces: bool,
+    pub creates_namespace: bool,
     /// Where resources go that name no namespace, unless that is the one which the head is rendered for.
     pub namespace: Option<String>,
     pub ending: Ending,
@@ -43,6 +46,12 @@ impl Delivery {
     /// Whether it is known to delete what the head lacks.
     pub fn deletes(&self) -> bool {
         self.prunes || self.ending == Ending::Deleted
+    }
+
+    /// By the resource's marks, and the options of what deploys it.
+    pub fn gives(&self, resource: &Resource, treatment: Treatment) -> bool {
+        let is_forced = self.recreates || self.replaces && resource.has_sync_option(&["Force=true"]);
+        treatment == Treatment::Forced && is_forced || self.by.gives_if_unknown(resource, treatment)
     }
 
     /// What is applied of a render.

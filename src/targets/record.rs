@@ -18,7 +18,8 @@ pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Resul
             (Some(Revision { name: name.clone(), commit: target.tree.commit.clone() }), true)
         }
         (Some(repository), None) if target.before.baseline.is_some() => {
-            let is_clean = repository.is_clean(&location)?;
+            let is_clean =
+                repository.is_clean(if target.part_of.is_some() { &repository.root } else { &location })?;
             let name = if is_clean { "HEAD" } else { "working tree" }.into();
             (Some(Revision { name, commit: repository.commit("HEAD")? }), is_clean)
         }

@@ -22,6 +22,7 @@ fn words(list: &Value) -> Vec<&str> {
 fn fault_of(case: &Value) -> Option<String> {
     let repo = Repo::bare().with_tool("kustomize").with_tool("helmfile");
     write(&repo, &case["base"]);
+    repo.sh("git init -q -b main");
     write(repo.commit(), &case["head"]);
     let args = if case["args"].is_null() { "check".into() } else { words(&case["args"]).join("' '") };
     let report = repo.report(&format!("'{args}' --base main --offline --validator builtin"));
@@ -77,7 +78,8 @@ fn a_folder_is_built_as_flux_builds_it() {
         "targetNamespace: shop\n  namePrefix: a-\n  nameSuffix: -z",
         "images: [{name: web, newName: mirror/web, newTag: '3'}]",
         "components: [../extra, ../absent]\n  ignoreMissingComponents: true\n  postBuild: {substitute: {ZONE: west}}",
-        "patches: [{target: {kind: Deployment, name: web}, patch: '[{op: add, path: /spec/replicas, value: 3}]'}]",
+        "patches: [{target: {kind: Deployment, name: web}, patch: '- {op: add, path: /spec/replicas, value: 3}'}]",
+        "commonMetadata: {labels: {team: a}, annotations: {note: b}}",
     ] {
         repo.write(APPS, format!("{}  {options}\n", kustomization("plain", "./plain"))).commit();
         // Flux marks what it owns.

@@ -21,6 +21,7 @@ use super::side::Side;
 use super::{mentioned, supplied};
 use crate::config::{Files, Setting};
 use crate::manifest::{Lenient, is_set, values};
+use crate::model::Rule;
 use crate::sources::{Bundle, Controller, Delivery, Overlay, Tree, ValuesFile, Wanted, marker_in};
 use crate::support::{has_extension, is_constraint, shown, slashed};
 
@@ -56,6 +57,8 @@ pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
                 && !has_option("Prune=false")
                 && !has_option("Prune=confirm"),
             applies_on_server: has_option("ServerSideApply=true"),
+            replaces: has_option("Replace=true"),
+            creates_namespace: has_option("CreateNamespace=true"),
             // `helm.namespace` is only what helm is told.
             namespace: source["helm"]["namespace"]
                 .as_str()
@@ -74,9 +77,10 @@ pub fn application(object: &Object, side: &Side) -> Vec<Deployment> {
             && !has_option("Delete=confirm");
         if let [one, other, ..] = Vec::from_iter(TYPES.into_iter().filter(|kind| has_type(source, kind)))[..]
         {
-            deployment.refuse(format!(
-                "its source has both `{one}` and `{other}`, so Argo CD cannot tell how to render it"
-            ));
+            deployment.refuse(
+                Rule::Admission,
+                format!("its source has both `{one}` and `{other}`, so Argo CD cannot tell how to render it"),
+            );
         }
         let cluster = spec["destination"]["server"].as_str().unwrap_or(spec["destination"]["name"].text());
         if !["", "in-cluster"].contains(&cluster) && !cluster.starts_with("https://kubernetes.default.svc") {

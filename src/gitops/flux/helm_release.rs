@@ -180,7 +180,7 @@ fn add_values(
                 && (reference["name"] == one.resource.name() || holds(one.spec(), reference["name"].text()))
         })
     };
-    flux::needs_data(deployment, reference, holder.is_some() || is_made());
+    flux::needs_data(deployment, reference, known, holder.is_some() || is_made());
     let entry = holder.as_ref().and_then(|holder| entries(holder).filter(|(own, _)| *own == key).last());
     let text = entry.map(|(_, text)| text);
     if let (Some(_), None) = (&holder, &text) {

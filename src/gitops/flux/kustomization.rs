@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use ignore::gitignore::GitignoreBuilder;
+
 use regex::regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::artifacts;
+use super::ignores::Ignores;
 use super::known::{Known, entries};
 use crate::gitops::deployment::{Deployment, What};
 use crate::gitops::flux;
@@ -17,7 +18,8 @@ use crate::gitops::object::{Object, looks_like_manifests};
 use crate::gitops::side::Side;
 use crate::gitops::unknown::is_encrypted;
 use crate::gitops::variables::Variables;
-use crate::manifest::{Lenient, is_set, values};
+use crate::manifest::{Lenient, is_set, values, yaml};
+use crate::model::Rule;
 use crate::sources::{Bundle, Controller, Delivery, MARKERS, Overlay, Tree, marker_in};
 use crate::support::{has_extension, shown};
 
@@ -38,7 +40,8 @@ pub fn deployment(object: &Object, known: &Known) -> Deployment {
         namespace: spec["targetNamespace"].printed(),
         ..flux::deployment(object, delivery, cleans_up && spec["suspend"] != true)
     };
-    let variables = variables(object, known, &mut deployment);
+    let mut encrypted = Vec::new();
+    let variables = variables(object, known, &mut deployment, &mut encrypted);
     let mut fields = flux::overlay_fields(spec);
     for (own, theirs) in
         [("targetNamespace", "namespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")]
@@ -46,6 +49,18 @@ pub fn deployment(object: &Object, known: &Known) -> Deployment {
         if is_set(&spec[own]) {
             fields[theirs] = spec[own].clone();
         }
+    }
+    if is_set(&spec["commonMetadata"]) {
+        // Unlike kustomize's own labels, these stay out of pod templates.
+        let mut metadata = spec["commonMetadata"].clone();
+        values::overlay(&mut metadata, &json!({"name": "any"}));
+        let patch = json!({"apiVersion": "v1", "kind": "Any", "metadata": metadata});
+        let patches = fields["patches"]
+            .items()
+            .iter()
+            .cloned()
+            .chain([json!({"patch": patch.to_string(), "target": {"name": ".*"}})]);
+        fields["patches"] = patches.collect();
     }
     for image in fields.get_mut("images").and_then(Value::as_array_mut).into_iter().flatten() {
         // A tag and a digest are replaced together.
@@ -55,7 +70,11 @@ pub fn deployment(object: &Object, known: &Known) -> Deployment {
     }
     let bundle = bundle(object, known, &mut deployment, &mut fields, variables.is_some());
     match deployment.attempt(bundle) {
-        Some(bundle) => deployment.what = What::Manifests(Arc::new(bundle), variables),
+        Some(bundle) => {
+            let used = encrypted.into_iter().filter(|(name, _)| bundle.mentions(&format!("${{{name}")));
+            deployment.opaque.extend(used.map(|(_, text)| text));
+            deployment.what = What::Manifests(Arc::new(bundle), variables)
+        }
         None => deployment.opaque.push(format!("{fields} {variables:?} {}", spec["components"])),
     }
     deployment
@@ -81,9 +100,22 @@ fn bundle(
     let source = known.source(reference, holder);
     let side = &flux::files(reference, source, &path, known, deployment)?;
     let folder = side.at(&path)?;
-    let (bundle, strays) = gather(spec, side, &folder, fields, has_variables)?;
-    for stray in without_ignored(strays, side, source)? {
-        deployment.refuse(format!("{} is no manifest, and Flux takes every YAML file in a folder without a kustomization; list it in `.sourceignore`", shown(&stray)));
+    let ignores = Ignores::of(side, source)?;
+    let (bundle, strays) = gather(spec, side, &folder, &ignores, fields, has_variables)?;
+    if let Some(file) = bundle
+        .files
+        .keys()
+        .chain([&folder.join("any.yaml")])
+        .find(|file| ignores.has(file) && (bundle.files.is_empty() || bundle.files.contains_key(*file)))
+    {
+        let lost = if bundle.files.is_empty() { &folder } else { file };
+        deployment.refuse(
+            Rule::BrokenReference,
+            format!("its source is told to ignore {}, so Flux cannot build it", shown(lost)),
+        );
+    }
+    for stray in strays {
+        deployment.refuse(Rule::Admission, format!("{} is no manifest, and Flux takes every YAML file in a folder without a kustomization; list it in `.sourceignore`", shown(&stray)));
     }
     if let Some(fence) = fence.map(|fence| side.at(&fence)).transpose()? {
         ensure!(
@@ -94,36 +126,12 @@ fn bundle(
     Ok(bundle)
 }
 
-/// The files that the source's artifact has, by its own `ignore` and by each `.sourceignore` above them.
-fn without_ignored(files: Vec<PathBuf>, side: &Side, source: Option<&Object>) -> Result<Vec<PathBuf>> {
-    let mut kept = Vec::new();
-    for file in files {
-        let mut lists = vec![(
-            side.root.clone(),
-            source.map(|source| source.spec()["ignore"].printed()).unwrap_or_default(),
-        )];
-        for folder in file.ancestors().skip(1).take_while(|folder| folder.starts_with(&side.root)) {
-            lists
-                .extend(side.tree.read(&folder.join(".sourceignore"))?.map(|text| (folder.to_owned(), text)));
-        }
-        let mut verdicts = Vec::new();
-        for (folder, text) in lists {
-            let mut builder = GitignoreBuilder::new(folder);
-            // Flux skips a line that it cannot read.
-            text.lines().for_each(|line| _ = builder.add_line(None, line));
-            let found = builder.build()?.matched_path_or_any_parents(&file, false).map(|_| ());
-            verdicts.extend((!found.is_none()).then(|| found.is_ignore()));
-        }
-        kept.extend((verdicts.first() != Some(&true)).then_some(file));
-    }
-    Ok(kept)
-}
-
 /// With the YAML files that Flux would take for manifests, and that are none.
 fn gather(
     spec: &Value,
     side: &Side,
     folder: &Path,
+    ignores: &Ignores,
     fields: &mut Value,
     has_variables: bool,
 ) -> Result<(Bundle, Vec<PathBuf>)> {
@@ -146,7 +154,7 @@ fn gather(
             fields["sortOptions"] = Value::from_iter([("order", "fifo")]);
         }
     } else {
-        let resources = resources_below(tree, folder, &mut strays)?;
+        let resources = resources_below(tree, folder, ignores, &mut strays)?;
         let are_files = resources.iter().all(|name| has_extension(Path::new(name), &["yaml", "yml"]));
         if resources.is_empty() || are_files && !has_variables && !is_set(fields) {
             let paths = Vec::from_iter(resources.iter().map(|name| folder.join(name)));
@@ -161,9 +169,14 @@ fn gather(
 }
 
 /// What Flux lists for a folder that has no kustomization: the folders below that have one, and the other manifests.
-fn resources_below(tree: &Tree, folder: &Path, strays: &mut Vec<PathBuf>) -> Result<Vec<String>> {
-    let is_visible = |name: &str, _| !name.rsplit('/').next().is_some_and(|last| last.starts_with('.'));
-    let files = tree.walk(folder, usize::MAX, &is_visible)?.files;
+fn resources_below(
+    tree: &Tree,
+    folder: &Path,
+    ignores: &Ignores,
+    strays: &mut Vec<PathBuf>,
+) -> Result<Vec<String>> {
+    let mut files = tree.walk(folder, usize::MAX, &|_, _| true)?.files;
+    files.retain(|(name, _)| !ignores.has(&folder.join(name)));
     let folders_with = |markers: &[&str]| -> HashSet<&str> {
         let split = files.iter().filter_map(|(name, _)| name.rsplit_once('/'));
         split.filter(|(_, last)| markers.contains(last)).map(|(above, _)| above).collect()
@@ -176,11 +189,13 @@ fn resources_below(tree: &Tree, folder: &Path, strays: &mut Vec<PathBuf>) -> Res
         };
         if let Some(above) = outermost(&kustomizations) {
             resources.push(above.to_owned());
-        } else if has_extension(Path::new(name), &["yaml", "yml"]) && outermost(&charts).is_none() {
+        } else if has_extension(Path::new(name), &["yaml", "yml"])
+            && (outermost(&charts).is_none() || name.ends_with("Chart.yaml"))
+        {
             let text = tree.read(&folder.join(name))?.unwrap_or_default();
             if looks_like_manifests(name, &text) {
                 resources.push(name.clone());
-            } else if is_set(&values::read(&text)) {
+            } else if yaml::parse(&text, 1).map_or(true, |all| all.iter().any(|one| is_set(&one.value))) {
                 strays.push(folder.join(name));
             }
         }
@@ -189,13 +204,18 @@ fn resources_below(tree: &Tree, folder: &Path, strays: &mut Vec<PathBuf>) -> Res
     Ok(resources)
 }
 
-/// `None` if Flux substitutes nothing.
-fn variables(object: &Object, known: &Known, deployment: &mut Deployment) -> Option<Variables> {
+/// `None` if Flux substitutes nothing. Each that is `encrypted` is noted with its text.
+fn variables(
+    object: &Object,
+    known: &Known,
+    deployment: &mut Deployment,
+    encrypted: &mut Vec<(String, String)>,
+) -> Option<Variables> {
     let settings = &object.spec()["postBuild"];
     let mut variables = Variables::default();
     for reference in settings["substituteFrom"].items() {
         let holder = known.data(reference, object);
-        flux::needs_data(deployment, reference, holder.is_some());
+        flux::needs_data(deployment, reference, known, holder.is_some());
         let Some(holder) = holder else {
             variables.is_open = true;
             continue;
@@ -204,6 +224,7 @@ fn variables(object: &Object, known: &Known, deployment: &mut Deployment) -> Opt
         for (name, text) in entries(&holder) {
             deployment.origin.secrets.extend(holder.resource.is("Secret").then(|| text.clone()));
             let value = Some(text.replace('\n', "")).filter(|text| !is_encrypted(text));
+            encrypted.extend(value.is_none().then(|| (name.clone(), text)));
             variables.values.insert(name.clone(), value);
         }
     }
@@ -216,7 +237,7 @@ fn variables(object: &Object, known: &Known, deployment: &mut Deployment) -> Opt
         variables.values.insert(name.clone(), Some(value.printed().replace('\n', "")));
     }
     for name in variables.values.keys().filter(|name| !regex!("^[_a-zA-Z][_a-zA-Z0-9]*$").is_match(name)) {
-        deployment.refuse(format!("`{name}` is no name for a variable, so Flux substitutes nothing and stops; use letters, digits and `_`"));
+        deployment.refuse(Rule::Admission, format!("`{name}` is no name for a variable, so Flux substitutes nothing and stops; use letters, digits and `_`"));
     }
     Some(variables)
         .filter(|own| own.is_open || !own.values.is_empty() || settings["substituteStrategy"] == "Always")

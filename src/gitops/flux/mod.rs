@@ -2,10 +2,10 @@
 
 pub mod artifacts;
 pub mod helm_release;
+mod ignores;
 pub mod known;
 pub mod kustomization;
 pub mod resource_set;
-mod validity;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -14,6 +14,7 @@ use super::deployment::Deployment;
 use super::git_source::{GitSource, Revision};
 use super::mentioned;
 use super::object::Object;
+use super::requirement::Certainty;
 use super::side::Side;
 use crate::manifest::Lenient;
 use crate::sources::Delivery;
@@ -22,7 +23,7 @@ use known::Known;
 pub fn deployment(object: &Object, delivery: Delivery, cleans_up: bool) -> Deployment {
     let mut deployment = Deployment::of(object, delivery);
     deployment.cleans_up = cleans_up;
-    validity::check(object, &mut deployment);
+
     let login = &object.spec()["kubeConfig"];
     if let Some(name) = login["secretRef"]["name"].as_str().or(login["configMapRef"]["name"].as_str()) {
         deployment.destination = name.to_owned();
@@ -31,13 +32,19 @@ pub fn deployment(object: &Object, delivery: Delivery, cleans_up: bool) -> Deplo
 }
 
 /// For an entry of `valuesFrom` or `substituteFrom`.
-pub fn needs_data(deployment: &mut Deployment, reference: &Value, is_met: bool) {
+pub fn needs_data(deployment: &mut Deployment, reference: &Value, known: &Known, is_met: bool) {
     let message = format!(
-        "it needs {}/{}, which is gone, so Flux stops reconciling it",
+        "it needs {}/{}, which is not there, so Flux stops reconciling it",
         reference["kind"].text(),
         reference["name"].text()
     );
-    deployment.needs(is_met || reference["optional"] == true, message);
+    // Secrets are often kept out of git.
+    let certainty = if reference["kind"] == "ConfigMap" && known.is_whole {
+        Certainty::Likely
+    } else {
+        Certainty::Unknown
+    };
+    deployment.needs(is_met || reference["optional"] == true, certainty, message);
 }
 
 /// The files of a source. An OCIRepository or a Bucket may be a copy of this repository.
@@ -48,6 +55,12 @@ pub fn files<'a>(
     known: &Known<'a>,
     deployment: &mut Deployment,
 ) -> Result<Side<'a>> {
+    let message = format!(
+        "its source {}/{} is not there, so Flux stops reconciling it",
+        reference["kind"].text(),
+        reference["name"].text()
+    );
+    deployment.needs(source.is_some(), Certainty::Unknown, message);
     let source = git_source(reference, source);
     deployment.branch = source.branch();
     // The address may be this repository's under a name that no remote has.

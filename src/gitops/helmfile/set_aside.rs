@@ -84,8 +84,8 @@ fn take(holder: &mut Value, key: &str) -> Option<Value> {
 /// Of the value, and of the files that it names.
 pub fn digest(side: &Side, folder: &Path, value: &Value) -> String {
     let text = value.to_string();
-    let named = mentioned::paths_in(&text);
+
     let mut files = FileSet::from([("".into(), text.as_bytes().into())]);
-    files.extend(named.iter().flat_map(|path| mentioned::at(side, folder, path)));
+    files.extend(mentioned::reach(side, &[folder], &text));
     mentioned::digest(files)
 }

@@ -94,7 +94,7 @@ fn expand(kind: Kind, object: &Object, known: &Known) -> (Vec<Deployment>, Vec<O
     let mut deployments = match kind {
         Kind::Application => {
             let mut all = argo::application(object, known.side);
-            all.iter_mut().take(1).for_each(|one| projects::check(object, known, one));
+            projects::check(object, known, &mut all);
             all
         }
         Kind::ResourceSet => {

@@ -35,13 +35,21 @@ pub fn count_definitions(walker: &Walker, tree: &Arc<Tree>, folder: &Path) -> Re
 
 /// The one that helmfile would take in the folder, and then any below it, under any name.
 pub fn helmfiles(side: &Side, folder: &Path) -> Vec<PathBuf> {
-    let is_one = |(file, text): &&(PathBuf, String)| {
-        file.starts_with(folder) && helmfile::is_helmfile(text) && excluding_folder(file, side).is_none()
-    };
+    let all = side
+        .index
+        .with_releases
+        .iter()
+        .filter(|(file, text)| file.starts_with(folder) && helmfile::is_helmfile(text));
+    let plain = Vec::from_iter(
+        all.clone().map(|(file, _)| file).filter(|file| excluding_folder(file, side).is_none()),
+    );
     let usual = helmfile::in_folder(&side.tree, folder);
-    let others = side.index.with_releases.iter().filter(is_one).map(|(file, _)| file.clone());
-    let others =
-        Vec::from_iter(others.filter(|file| usual.as_ref().is_none_or(|usual| !file.starts_with(usual))));
+    let is_other = |file: &PathBuf| {
+        usual.as_ref().is_none_or(|usual| !file.starts_with(usual))
+    // Unlike a manifest, a helmfile in a hidden folder is there to be run.
+    && excluding_folder(file, side).is_none_or(|folder| is_one_of_several(folder, &plain, side) || is_hidden(folder))
+    };
+    let others = Vec::from_iter(all.map(|(file, _)| file.clone()).filter(is_other));
     usual.into_iter().chain(others).collect()
 }
 
@@ -77,31 +85,36 @@ impl<'a> Definitions<'a> {
             }
         }
         let plain = Vec::from_iter(all.keys().copied().filter(|file| excluding_folder(file, side).is_none()));
-        let is_one_of_several = |folder: &Path| {
-            let parent = folder.parent().filter(|parent| *parent != side.root);
-            AMBIGUOUS.iter().any(|name| folder.ends_with(name))
-                && parent.is_some_and(|parent| plain.iter().any(|file| file.starts_with(parent)))
-        };
+
         let (deployable, excluded) = all.into_iter().partition(|(file, objects)| {
             let deploys_itself = || {
                 let mut folders = objects.iter().flat_map(|(kind, one)| folders_of(*kind, one, side));
                 folders.any(|own| own != side.root && file.starts_with(own))
             };
             excluding_folder(file, side).is_none_or(|folder| {
-                is_one_of_several(folder) || folder.ends_with("test") && deploys_itself()
+                is_one_of_several(folder, &plain, side) || folder.ends_with("test") && deploys_itself()
             })
         });
         Self { deployable, excluded }
     }
 }
 
+/// Whether a folder with such a name has siblings that are deployed. `plain` are the files that surely are.
+fn is_one_of_several(folder: &Path, plain: &[&PathBuf], side: &Side) -> bool {
+    let parent = folder.parent().filter(|parent| *parent != side.root);
+    AMBIGUOUS.iter().any(|name| folder.ends_with(name))
+        && parent.is_some_and(|parent| plain.iter().any(|file| file.starts_with(parent)))
+}
+
+fn is_hidden(folder: &Path) -> bool {
+    folder.file_name().unwrap_or_default().to_string_lossy().starts_with('.')
+}
+
 /// The outermost folder above the file that is hidden, or named as one that is not deployed.
 pub fn excluding_folder<'a>(file: &'a Path, side: &Side) -> Option<&'a Path> {
     let folders = file.ancestors().skip(1).take_while(|folder| *folder != side.root);
-    let is_excluded = |folder: &&Path| {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with('.') || NOT_DEPLOYED.contains(&&*name)
-    };
+    let is_excluded =
+        |folder: &&Path| is_hidden(folder) || NOT_DEPLOYED.iter().any(|name| folder.ends_with(name));
     folders.filter(is_excluded).last()
 }
 

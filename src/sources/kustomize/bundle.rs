@@ -99,12 +99,13 @@ impl Bundle {
         self.digest_without(&self.resources)
     }
 
+    /// It is the same in another checkout, since accepted entries hold it.
     fn digest_without(&self, left_out: &BTreeSet<PathBuf>) -> Digest {
         let files = self.files.iter().chain(&self.edited).filter(|(path, _)| !left_out.contains(*path));
-        let files = files.map(|(path, bytes)| Digest::of([slashed(path).as_bytes(), bytes]));
+        let files = files.map(|(path, bytes)| Digest::of([shown(path).as_bytes(), bytes]));
         let charts = self.charts.iter().map(|chart| chart.fields.to_string());
         Digest::of(files.chain([Digest::of(
-            self.kustomization.as_ref().map(|place| slashed(&place.named)).into_iter().chain(charts),
+            self.kustomization.as_ref().map(|place| shown(&place.named)).into_iter().chain(charts),
         )]))
     }
 

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use regex::regex;
 
 use super::levels::Found;
-use crate::gitops::{ChartPlace, Deployment, Kind, Side, looks_like_manifests, roots};
+use crate::gitops::{ChartPlace, Deployment, Kind, Side, looks_like_manifests, reach, roots};
 use crate::manifest::{Lenient, Resource, each_node};
 use crate::model::{Finding, Gap, Report, Rule, SourceLine};
-use crate::sources::{Source, marker_in};
+use crate::sources::{FileSet, Source, marker_in};
 use crate::support::{has_extension, shown, slashed};
 use crate::targets::target::Target;
 
@@ -38,6 +39,7 @@ pub fn account_for(parent: &Target, head: &Side, all: &[Found], report: &mut Rep
     }
     changed
         .retain(|file| !deployments.iter().any(|one| is_made_from(one, file)) && !is_in_a_chart(head, file));
+    let blind = if changed.is_empty() { Vec::new() } else { blind_spots(head, all) };
     let (clusters, mut idle) = (roots::clusters(head)?, Vec::new());
     for file in &changed {
         let text = head.tree.read(file).ok().flatten().unwrap_or_default();
@@ -49,11 +51,16 @@ pub fn account_for(parent: &Target, head: &Side, all: &[Found], report: &mut Rep
                     !changed.contains(&marker) && deployments.iter().any(|one| is_made_from(one, &marker))
                 })
         };
-        let finding = match unfollowed_user(head, &deployments, file) {
+        let finding = match blind
+            .iter()
+            .find(|spot| spot.hides(file, is_manifest))
+            .map(|spot| spot.name.clone())
+            .or_else(|| unfollowed_user(head, &deployments, file))
+        {
             Some(user) => Finding::new(
                 Rule::UncheckedEdit,
                 format!(
-                    "{user} takes {}, and chartproof does not follow that; review the edit yourself",
+                    "{user} may take {}, and chartproof does not follow that; review the edit yourself",
                     shown(file)
                 ),
             ),
@@ -69,13 +76,53 @@ pub fn account_for(parent: &Target, head: &Side, all: &[Found], report: &mut Rep
         let source = parent.tree.relative(file).map(|file| SourceLine { file: slashed(file), line: 1 });
         report.findings.push(Finding { source, ..finding });
     }
-    let message = "changed manifests that nothing here deploys".into();
+    let message = Gap::NOT_DEPLOYED.into();
     report.not_covered.extend((!idle.is_empty()).then(|| Gap {
         chart: String::new(),
         message,
         subjects: idle,
     }));
     Ok(())
+}
+
+/// A deployment that cannot be rendered, and that is not known to have changed.
+struct BlindSpot {
+    name: String,
+    /// What it may be made from.
+    files: FileSet,
+    /// Whether its path could be any.
+    is_open: bool,
+}
+
+impl BlindSpot {
+    fn hides(&self, file: &Path, is_manifest: bool) -> bool {
+        self.files.contains_key(file) && !has_extension(file, &["md"]) || self.is_open && is_manifest
+    }
+}
+
+fn blind_spots(side: &Side, all: &[Found]) -> Vec<BlindSpot> {
+    let unchanged =
+        all.iter().filter(|found| !found.has_changed).filter_map(|found| found.pair.head.as_ref());
+    let spot = |one: &Arc<Deployment>| {
+        let spec = &one.definition.as_ref().filter(|_| one.problem.is_some())?.body["spec"];
+        let (mut text, mut folders, mut is_open) = (String::new(), vec![side.root.clone()], false);
+        let mut add = |key: &str, value: &str| {
+            // A lone word is a path only under these keys.
+            let is_place = matches!(key, "path" | "libs");
+            is_open |=
+                key == "path" && regex!(r"^(\./)?(\{\{[^{]*\}\}|\$\{[^{]*\}|<<[^<]*>>)$").is_match(value);
+            folders.extend(side.at(value).ok().filter(|_| is_place));
+            text += &format!("{}{value}\n", if is_place { "./" } else { "" });
+        };
+        each_node(spec, |path, value| add(path.last_key(), value.text()));
+        let template = spec["resourcesTemplate"].text();
+        regex!(r"(?m)^ *path: *(.*)")
+            .captures_iter(template)
+            .for_each(|found| add("path", found[1].trim_matches(['"', '\''])));
+        let files = reach(side, &Vec::from_iter(folders.iter().map(PathBuf::as_path)), &text);
+        Some(BlindSpot { name: one.id.to_string(), files, is_open })
+    };
+    unchanged.filter_map(spot).collect()
 }
 
 fn is_made_from(deployment: &Deployment, file: &Path) -> bool {
@@ -117,7 +164,8 @@ fn unfollowed_user(side: &Side, deployments: &[&Deployment], file: &Path) -> Opt
         !one.is_built_in()
             && Kind::of(one).is_none()
             && one.body["spec"].is_object()
-            && !one.group().ends_with("toolkit.fluxcd.io")
+            && regex!(r#"(?i)"(source|repo|git|include)\w*":"#).is_match(&one.body["spec"].to_string())
+            && (!one.group().ends_with("toolkit.fluxcd.io") || one.body["spec"]["include"].is_array())
             && (one.kind() != "ArtifactGenerator" || has_unmade)
     };
     texts.into_iter().find_map(|(path, text)| {
@@ -135,10 +183,11 @@ fn unfollowed_user(side: &Side, deployments: &[&Deployment], file: &Path) -> Opt
 fn folders_named(side: &Side, resource: &Resource) -> Vec<PathBuf> {
     let mut folders = Vec::new();
     each_node(&resource.body["spec"], |path, value| {
-        let is_place =
-            matches!(path.last_key(), "path" | "paths" | "from" | "dir" | "directory" | "contextDir");
-        // What begins with a slash is a path in a URL or a container.
-        let named = regex!(r"^(?:@[\w-]+/)?([\w.][^*]*)").captures(value.text()).filter(|_| is_place);
+        let is_place = matches!(
+            path.last_key(),
+            "path" | "paths" | "from" | "fromPath" | "dir" | "directory" | "contextDir"
+        );
+        let named = regex!(r"^(?:@[\w-]+)?/?([\w.][^*]*)").captures(value.text()).filter(|_| is_place);
         folders.extend(named.and_then(|found| side.at(&found[1]).ok()).filter(|folder| *folder != side.root));
     });
     // The Flux Operator's own folder is a root.

@@ -69,10 +69,10 @@ impl Endings {
         let is_of_a_set = parent.as_ref().is_some_and(|(_, id)| id.kind == "ApplicationSet");
         // A set reads no mark on its Applications.
         let is_spared = |treatment| {
-            one.definition.as_ref().filter(|_| !is_of_a_set).is_some_and(|own| match one.origin.by {
-                Controller::None => Controller::either_gives(own, treatment),
-                by => by.gives(own, treatment),
-            })
+            one.definition
+                .as_ref()
+                .filter(|_| !is_of_a_set)
+                .is_some_and(|own| one.origin.by.gives_if_unknown(own, treatment))
         };
         let is_deleted = match parent.as_ref().and_then(|parent| self.gone.get(parent)) {
             Some(parent) if !parent.id.kind.is_empty() => {

@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use tracing::info;
 
 use super::levels::{Follower, Found, RenderRelease};
-use super::pairs::{lacks_more, latest};
+use super::pairs::{is_noteworthy, latest};
 use super::start::{sides, start};
-use super::{edits, moved, names};
+use super::{edits, moved, names, neighbours};
 use crate::config::{Cell, Settings};
 use crate::gitops::{ChartPlace, Deployment, Kind, Walker};
 use crate::manifest::Render;
@@ -81,7 +81,8 @@ pub fn follow(
     let is_asked = parent.source.chart().is_none()
         || parent.matrix.releases.is_some()
         || !settings.selection.releases.is_empty();
-    let all = find_all(&follower, &outputs, is_asked, &mut report)?;
+    let mut all = find_all(&follower, &outputs, is_asked, &mut report)?;
+    neighbours::settle(&follower, &mut all)?;
     let is_complete = is_asked
         && report.not_covered.is_empty()
         && all.iter().all(|found| !latest(&found.pair).is_unfollowed);
@@ -171,7 +172,7 @@ fn renders_the_same(target: &Target, Releases { base, head }: &Releases) -> bool
     };
     matches!(&head.content, Content::Rendered { .. })
         && latest(&target.deployments).not_fetched().is_empty()
-        && !lacks_more(&target.deployments)
+        && !is_noteworthy(&target.deployments)
         && base.as_ref().is_some_and(is_alike)
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::endings::Endings;
-use super::pairs::{Paired, lacks_more, latest, pair};
+use super::pairs::{Paired, is_noteworthy, lacks_more, latest, pair};
 use crate::config::Cell;
 use crate::gitops::{ChartPlace, Deployment, Object, Side, ValuesPart, cluster};
 use crate::manifest::{KubeVersion, Render};
@@ -99,7 +99,9 @@ impl Follower<'_> {
         let digests = pair.map(|side| side.as_ref().map(|one| one.digest(self.sides.head.loader, omit)));
         let found = Found {
             digest: Digest::of([digests.base, digests.head].map(Digest::of)),
-            has_changed: digests.base != digests.head || lacks_more(&pair),
+            has_changed: digests.base != digests.head
+                || lacks_more(&pair)
+                || latest(&pair).problem.is_none() && is_noteworthy(&pair),
             pair,
             cells: cells.to_vec(),
             is_compared,
@@ -135,24 +137,28 @@ impl Follower<'_> {
 
     /// A chart that has not changed is rendered only if it may lead to something that has.
     fn may_hold_releases(&self, deployment: &Deployment) -> bool {
-        let Some(chart) = deployment.chart() else { return false };
-        let names_one = |text: &str| {
-            let kinds = ["Application", "HelmRelease", "Kustomization"];
-            kinds.iter().any(|kind| text.contains(&format!("kind: {kind}")))
+        let signs = ["kind: Application", "kind: HelmRelease", "kind: Kustomization", "repoURL:"];
+        deployment.is_chart()
+            && self.any_text(deployment, &|text| signs.iter().any(|sign| text.contains(sign)))
+    }
+
+    /// Whether the test holds for one of its manifests or values files, or a template of its chart in the repository.
+    pub fn any_text(&self, deployment: &Deployment, test: &dyn Fn(&str) -> bool) -> bool {
+        let test_bytes = |bytes: &[u8]| test(&String::from_utf8_lossy(bytes));
+        let Some(chart) = deployment.chart() else {
+            return deployment
+                .bundle()
+                .is_some_and(|bundle| bundle.files.values().any(|bytes| test_bytes(bytes)));
         };
-        let is_in_values = chart.values.iter().any(|part| match part {
-            ValuesPart::File(file) => names_one(&file.text) || file.text.contains("repoURL:"),
-            ValuesPart::InChart { .. } => false,
-        });
+        let is_in_values =
+            chart.values.iter().any(|part| matches!(part, ValuesPart::File(file) if test(&file.text)));
         let Some(ChartPlace::Folder(tree, folder)) = &chart.place else { return is_in_values };
         let content =
             self.sides.head.loader.chart(tree, folder, &self.parent.matrix.omit_dependencies, false);
         let is_in_templates = |content: &Content| {
             let mut files =
                 content.chart().into_iter().flat_map(|chart| chart.parts.iter()).flat_map(|part| &part.files);
-            files.any(|(name, bytes)| {
-                name.starts_with("templates/") && names_one(&String::from_utf8_lossy(bytes))
-            })
+            files.any(|(name, bytes)| name.starts_with("templates/") && test_bytes(bytes))
         };
         is_in_values || content.is_ok_and(|content| is_in_templates(&content))
     }

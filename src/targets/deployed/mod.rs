@@ -8,5 +8,6 @@ pub mod follow;
 pub mod levels;
 pub mod moved;
 pub mod names;
+mod neighbours;
 pub mod pairs;
 pub mod start;

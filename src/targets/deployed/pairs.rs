@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::gitops::{ChartPlace, Deployment, Id};
+use crate::gitops::{Certainty, ChartPlace, Deployment, Id};
+use crate::manifest::Lenient;
 use crate::sources::Controller;
 use crate::support::{Pair, slashed};
 
@@ -95,5 +96,21 @@ pub fn latest(pair: &Paired) -> &Arc<Deployment> {
 
 /// Whether the head lacks something that its controller asks for, and that the baseline did not lack.
 pub fn lacks_more(pair: &Paired) -> bool {
-    pair.head.as_ref().is_some_and(|head| !head.newly_unmet(pair.base.as_deref()).is_empty())
+    pair.head.as_ref().is_some_and(|head| {
+        head.newly_unmet(pair.base.as_deref()).iter().any(|(_, certainty)| *certainty == Certainty::Sure)
+    })
+}
+
+/// Whether there is something to say of it, although both sides render alike.
+pub fn is_noteworthy(pair: &Paired) -> bool {
+    let Pair { base: Some(base), head: Some(head) } = pair else { return false };
+    !head.newly_unmet(Some(base)).is_empty()
+        || !head.harms.is_empty()
+        || base.encrypted() != head.encrypted()
+        || limits_of(base) != limits_of(head)
+}
+
+fn limits_of(deployment: &Deployment) -> Vec<(&String, &serde_json::Value)> {
+    let fields = deployment.project.iter().flat_map(|project| project.body["spec"].entries());
+    fields.filter(|(key, _)| key.ends_with("list")).collect()
 }

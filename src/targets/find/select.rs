@@ -66,7 +66,9 @@ pub fn targets(settings: &Settings, walker: &Walker) -> Result<Selected> {
         );
     }
     let only_validates = settings.command == Command::Validate;
-    for target in targets.iter_mut().filter(|target| target.source.chart().is_none() && !only_validates) {
+    for target in targets.iter_mut().filter(|target| {
+        target.source.chart().is_none() && target.deployments.head.is_none() && !only_validates
+    }) {
         target.is_among_flux = target.matrix.releases != Some(false) && is_among_flux(target, walker)?;
         // A stored snapshot has what kustomize alone builds.
         if target.is_among_flux && (target.matrix.snapshots.is_none() || target.matrix.says_releases()) {

@@ -3,6 +3,7 @@
 pub mod admission;
 pub mod builtin;
 pub mod catalog;
+mod controllers;
 pub mod crd;
 pub mod downloads;
 pub mod extra_schemas;
@@ -37,6 +38,9 @@ impl<'a> Validation<'a> {
     pub fn new(validator: &'a Validator, target: &Target, of_cluster: &[Arc<Resource>]) -> Result<Self> {
         let mut schemas = extra_schemas::gather(target)?;
         schemas.crds.extend_from_slice(of_cluster);
+        if target.source.chart().is_none() && schemas.locations.is_empty() {
+            schemas.crds.extend_from_slice(&controllers::DEFINITIONS);
+        }
         Ok(Self { validator, schemas })
     }
 

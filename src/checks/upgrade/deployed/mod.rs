@@ -12,6 +12,7 @@ use crate::manifest::Resource;
 use crate::model::{Circumstance, Finding, Rule};
 use crate::render::RenderedGroup;
 use crate::sources::{Controller, Delivery, Treatment};
+use crate::support::Pair;
 use crate::targets::{Releases, Target};
 
 pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, releases: &Releases) {
@@ -37,9 +38,21 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
     }
     let cells =
         Vec::from_iter(groups.iter().flat_map(|group| group.cells.selected()).map(|one| one.cell.id.clone()));
-    let unmet = requirements::newly_unmet(target, releases, &resources);
+    let unmet = requirements::newly_unmet(target, releases);
     findings.extend(unmet.into_iter().map(|finding| Finding { cells: cells.clone(), ..finding }));
     findings.extend(waits_for_version(target, releases));
+    let moved_away =
+        target.deployments.head.iter().chain(&target.deployments.base).flat_map(|one| &one.moved_away);
+    findings.retain(|one| {
+        one.rule != Rule::BrokenReference || moved_away.clone().all(|label| *label != one.cause)
+    });
+    for (group, compared) in groups.iter().filter_map(|group| Some((group, group.compared()?))) {
+        let sides = Pair { base: &compared.install.base, head: &compared.install.head }
+            .map(|render| Vec::from_iter(render.all().map(|one| &*one.source)));
+        let lost = replaced_by_force(&sides, delivery, &results.report.findings);
+        results
+            .add(lost.into_iter().chain(requirements::newly_forbidden(target, &sides)), &group.cells.ids());
+    }
     endings::revise(results, groups, target, releases);
     unknown::revise(results, &resources, releases);
     unrendered::revise(results, groups, target, releases);
@@ -47,14 +60,11 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
 
 /// A controller may not even try the update, or delete the resource and make it anew.
 fn what_follows_refusal(finding: &mut Finding, resource: &Resource, delivery: &Delivery) {
-    let gives = |treatment| match delivery.by {
-        Controller::None => Controller::either_gives(resource, treatment),
-        by => by.gives(resource, treatment),
-    };
+    let gives = |treatment| delivery.gives(resource, treatment);
     if gives(Treatment::NotUpdated) {
         finding.rule = Rule::NotApplied;
         finding.message = "Flux is told to leave it as it is, so the edit is not applied".into();
-    } else if delivery.recreates || gives(Treatment::Forced) {
+    } else if gives(Treatment::Forced) {
         finding.message += "; here the resource is deleted and made anew";
         match lost_with(resource) {
             Some(contents) => {
@@ -64,6 +74,23 @@ fn what_follows_refusal(finding: &mut Finding, resource: &Resource, delivery: &D
             None => finding.circumstances.push(Circumstance::Tolerable),
         }
     }
+}
+
+/// Argo CD makes such a resource anew for any edit, and not only for one that the server refuses.
+fn replaced_by_force(sides: &Pair<Vec<&Resource>>, delivery: &Delivery, known: &[Finding]) -> Vec<Finding> {
+    let is_edited =
+        |new: &Resource| sides.base.iter().any(|old| old.label() == new.label() && old.body != new.body);
+    let is_said =
+        |new: &Resource| known.iter().any(|one| one.rule == Rule::DataLoss && one.resource == new.label());
+    let finding = |new: &&Resource| {
+        let contents = lost_with(new)
+            .filter(|_| delivery.gives(new, Treatment::Forced) && is_edited(new) && !is_said(new))?;
+        let message = format!(
+            "it has `Force=true` and `Replace=true`, so the sync deletes it with {contents}; take those options off"
+        );
+        Some(Finding::new(Rule::DataLoss, message).because("forced").about(new))
+    };
+    sides.head.iter().filter(|_| delivery.by == Controller::ArgoCd).filter_map(finding).collect()
 }
 
 fn waits_for_version(target: &Target, releases: &Releases) -> Option<Finding> {

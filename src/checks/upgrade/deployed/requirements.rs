@@ -1,29 +1,45 @@
 //! What newly keeps a controller from deploying a release, although that renders.
 
-use crate::gitops::{Lack, Requirement};
+use crate::gitops::{Certainty, Deployment, Requirement, forbids};
 use crate::manifest::Resource;
-use crate::model::{Finding, Rule};
+use crate::model::{Circumstance, Finding, Rule};
+use crate::support::Pair;
 use crate::targets::{Releases, Target};
 
-/// `resources` are the head's.
-pub fn newly_unmet(target: &Target, releases: &Releases, resources: &[&Resource]) -> Vec<Finding> {
-    let Some(head) = &target.deployments.head else { return Vec::new() };
-
-    let finding = |one: &Requirement| {
-        let rule = match &one.lack {
-            // The chart may have taken it over.
-            Lack::Object(name) if resources.iter().any(|resource| resource.name() == name) => return None,
-            Lack::Object(_) | Lack::Reference => Rule::BrokenReference,
-            Lack::Validity => Rule::Admission,
-            Lack::SoleOwner => Rule::Ownership,
-        };
-        Some(Finding {
-            resource: format!("{}/{}", head.id.kind, head.id.name),
-            ..Finding::quoting(rule, &one.message)
-        })
+/// The resources that its project does not let it have.
+pub fn newly_forbidden(target: &Target, sides: &Pair<Vec<&Resource>>) -> Vec<Finding> {
+    let projects =
+        target.deployments.map(|side| side.as_deref().and_then(|one: &Deployment| one.project.clone()));
+    let Some(project) = &projects.head else { return Vec::new() };
+    let was_so = |new: &Resource| {
+        projects
+            .base
+            .as_ref()
+            .is_some_and(|old| sides.base.iter().any(|one| one.kind() == new.kind() && forbids(old, one)))
     };
-    let mut findings =
-        Vec::from_iter(head.newly_unmet(target.deployments.base.as_deref()).into_iter().filter_map(finding));
+    let finding = |one: &&Resource| {
+        let message = format!(
+            "the project {} does not allow a {}, so Argo CD will not sync",
+            project.name(),
+            one.kind()
+        );
+        Finding::quoting(Rule::BrokenReference, message).about(one)
+    };
+    sides.head.iter().filter(|one| forbids(project, one) && !was_so(one)).map(finding).collect()
+}
+
+pub fn newly_unmet(target: &Target, releases: &Releases) -> Vec<Finding> {
+    let Pair { base, head } = &target.deployments;
+    let Some(own) = head.as_ref().or(base.as_ref()) else { return Vec::new() };
+    let finding = |(one, certainty): (&Requirement, Certainty)| Finding {
+        resource: format!("{}/{}", own.id.kind, own.id.name).trim_start_matches('/').to_owned(),
+        ..Finding::quoting(one.rule, &one.message)
+            .given((certainty != Certainty::Sure).then_some(Circumstance::Uncertain))
+    };
+    let of_neighbours = own.harms.iter().map(|one| (one, one.certainty));
+    let unmet = head.iter().flat_map(|head| head.newly_unmet(base.as_deref()));
+    let mut findings = Vec::from_iter(unmet.chain(of_neighbours).map(finding));
+    let Some(head) = head else { return findings };
 
     let unset = releases
         .head

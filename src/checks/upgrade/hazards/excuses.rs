@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::targets::{Object, Referent, runs_as};
 use super::upgrade::Upgrade;
+use crate::manifest::references::{Object, Referent, runs_as};
 use crate::manifest::{Lenient, Resource, containers, holds};
 use crate::sources::Values;
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::targets::{Object, Part, Referent};
 use crate::manifest::added_labels::{is_set_at_run_time, job_labels};
+use crate::manifest::references::{Object, Part, Referent};
 use crate::manifest::{LabelIndex, Labels, Lenient, Resource, Selector, containers, labels};
 
 /// The workloads among some resources, with the labels of their pods.

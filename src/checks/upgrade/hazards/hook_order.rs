@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::excuses::is_in_every_cluster;
 use super::existing::{Existing, Workloads};
-use super::targets::{Object, Part, Reference, Referent, references, runs_as};
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{events, is_left_behind, is_managed, lasts, lasts_after, order, runs_on};
 use crate::manifest::Resource;
+use crate::manifest::references::{Object, Part, Reference, Referent, references, runs_as};
 use crate::model::{Finding, Rule};
 use crate::support::Phase;
 

@@ -11,7 +11,6 @@ pub mod ownership;
 pub mod references;
 pub mod replaced;
 pub mod strategies;
-pub mod targets;
 pub mod upgrade;
 pub mod waves;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::targets::runs_as;
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{is_left_behind, is_managed, lasts, runs_on};
+use crate::manifest::references::runs_as;
 use crate::manifest::{Lenient, Pod, Resource, Step};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::noise::MaskedResource;

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::excuses::{is_excused, is_named_by_the_user};
 use super::existing::{Existing, Workloads};
-use super::targets::{Object, Part, Reference, Referent, references};
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{is_left_behind, lasts_after};
 use crate::manifest::Resource;
+use crate::manifest::references::{Object, Part, Reference, Referent, references};
 use crate::model::{Finding, Rule};
 use crate::noise::MaskedRender;
 use crate::sources::Values;

@@ -5,7 +5,7 @@ use std::path::Path;
 use regex::regex;
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, Lenient, Pod, Resource, Step};
+use super::{FieldPath, Lenient, Pod, Resource, Step};
 
 #[derive(Clone, PartialEq)]
 pub struct Reference<'a> {
@@ -71,6 +71,20 @@ pub fn references<'a>(resource: &'a Resource, namespace: &'a str) -> Vec<Referen
         _ => {}
     }
     found.all
+}
+
+/// The object that it is, and a Secret that an operator makes of it.
+pub fn provided<'a>(resource: &'a Resource, namespace: &'a str) -> impl Iterator<Item = Object<'a>> {
+    let spec = &resource.body["spec"];
+    let named = [&spec["target"]["name"], &spec["destination"]["name"], &spec["secretName"]]
+        .into_iter()
+        .find_map(Value::as_str);
+    let makes_one =
+        !resource.is_built_in() && (resource.kind().ends_with("Secret") || resource.kind() == "Certificate");
+    let made =
+        makes_one.then(|| Object { kind: "Secret", name: named.unwrap_or(resource.name()), namespace });
+    let namespace = if resource.is_cluster_scoped() { "" } else { namespace };
+    [Object { kind: resource.kind(), name: resource.name(), namespace }].into_iter().chain(made)
 }
 
 pub fn runs_as(workload: &Resource, account: &str) -> bool {
