@@ -19,12 +19,12 @@ trap 'rm -rf "$work"' EXIT
 export CHARTPROOF_CACHE_DIR=$work/cache
 
 measure() { # LABEL RUNS COMMAND...: prints the median
-  local TIMEFORMAT=%R seconds
+  local TIMEFORMAT='%R %U %S' seconds
   for _ in $(seq "$2"); do { time "${@:3}" 2>&3; } 3>&2 2>>"$work/times"; done
   seconds=$(sort -n "$work/times" | sed -n "$((($2 + 1) / 2))p")
   rm "$work/times"
   loop_seconds=${loop_seconds:-$seconds}
-  awk -v label="$1" -v s="$seconds" -v loop="$loop_seconds" 'BEGIN { printf "%-48s %7.2f s %7.1fx\n", label, s, loop / s }'
+  awk -v label="$1" -v loop="${loop_seconds%% *}" '{ printf "%-48s %7.2f s %7.1fx %7.2f s of CPU\n", label, $1, loop / $1, $2 + $3 }' <<<"$seconds"
 }
 
 # shellcheck disable=SC2329 # `measure` calls them

@@ -669,14 +669,15 @@ rules! {
     ///  {apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: root}, spec: {
     ///    destination: {namespace: web}, source: {repoURL: 'https://git.example.invalid/a', path: apps}}}
     /// --- apps/network.yaml
-    ///  {apiVersion: infra.example.com/v1, kind: Terraform, metadata: {name: a}, spec: {path: ./network}}
+    ///  {apiVersion: infra.example.com/v1, kind: Terraform, metadata: {name: a},
+    ///    spec: {sourceRef: {name: own}, path: ./network}}
     /// --- network/main.tf
     /// -nodes = 3
     /// +nodes = 1
     /// ```
     ///
-    /// Review it yourself, and lower the rule in the matrix if such edits are checked elsewhere.
-    UncheckedEdit: error(),
+    /// Review it yourself and `accept` it, or lower the rule in the matrix if such edits are checked elsewhere.
+    UncheckedEdit: error().compares(),
 
     /// A release of Flux, Argo CD or helmfile has changed, and its chart cannot be had or does not render.
     ///

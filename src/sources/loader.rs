@@ -20,6 +20,7 @@ use crate::tools::{Failure, Helm, Outcome};
 pub struct Loader {
     pub helm: Arc<Helm>,
     pub reader: Arc<Reader>,
+    pub cache: Arc<Cache>,
     pub remotes: Remotes,
     builds: Builds,
     /// Many releases use one chart.
@@ -34,7 +35,8 @@ impl Loader {
     pub fn new(settings: &Settings, helm: Arc<Helm>, cache: Arc<Cache>, reader: Arc<Reader>) -> Self {
         Self {
             remotes: Remotes::new(Arc::clone(&helm), Arc::clone(&cache), settings.archives.clone()),
-            builds: Builds::new(Arc::clone(&helm), cache, Arc::clone(&reader)),
+            builds: Builds::new(Arc::clone(&helm), Arc::clone(&cache), Arc::clone(&reader)),
+            cache,
             sources: settings.sources.clone(),
             allow_outside: settings.allow_outside,
             allow_programs: settings.allow_programs,

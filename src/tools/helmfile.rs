@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Failure, Helm, Outcome};
 use crate::manifest::{reader, yaml};
-use crate::support::{Command, absolute, scratch, shell_line, slashed, write_scratch};
+use crate::support::{Cache, Command, Digest, absolute, scratch, shell_line, slashed, write_scratch};
 
 /// `helmfile build` downloads the charts that are in a registry, and then does not read them. This
 /// stand-in for helm gives it an empty chart instead.
@@ -28,6 +28,16 @@ pub struct Helmfile<'a> {
     pub environment: &'a str,
     /// Otherwise its templates can read no variable and no file, and start no program.
     pub is_trusted: bool,
+    pub copy: Option<&'a Copied>,
+    pub cache: &'a Cache,
+}
+
+/// A folder with all that helmfile may read, so that its answers can be kept.
+#[derive(Clone)]
+pub struct Copied {
+    pub root: PathBuf,
+    /// Of the files in it.
+    pub digest: Digest,
 }
 
 /// One file's releases and repositories, with its templates run.
@@ -39,6 +49,40 @@ pub struct State {
 impl Helmfile<'_> {
     /// With `embed`, each values file is replaced by what it holds. `only` has the names of some releases, or is empty.
     pub fn states(&self, embed: bool, only: &[String]) -> Result<Outcome<Vec<State>>> {
+        let read = |(_, text): (usize, &str)| {
+            let file = text.lines().find_map(|line| line.strip_prefix("#  Source: "))?;
+            let file = absolute(&self.file.parent()?.join(file.trim()));
+            Some(yaml::parse_one(text).map(|fields| State { file, fields }))
+        };
+        Ok(self.build_once(embed, only)?.and_then(|text| {
+            let states = reader::split(&text).filter_map(read).collect::<Result<_, _>>();
+            states.map_err(|error| Failure::Fault(format!("cannot read what helmfile printed: {error}")))
+        }))
+    }
+
+    fn build_once(&self, embed: bool, only: &[String]) -> Result<Outcome<String>> {
+        // Asking for its version would take as long as the build.
+        let program = which::which("helmfile").ok().and_then(|path| path.metadata().ok());
+        let Some((Copied { root, digest }, program)) = self.copy.zip(program) else {
+            return self.build(embed, only);
+        };
+        let request = (
+            program.len(),
+            program.modified()?,
+            self.file.strip_prefix(root)?,
+            self.environment,
+            embed,
+            only,
+        );
+        let (key, root) =
+            (Digest::of([*digest, Digest::of([format!("helmfile {request:?}")])]), slashed(root));
+        if let Some(text) = self.cache.get("what helmfile says", key) {
+            return Ok(Ok(String::from_utf8(text)?.replace('\0', &root)));
+        }
+        Ok(self.build(embed, only)?.inspect(|text| self.cache.put(key, text.replace(&root, "\0").as_bytes())))
+    }
+
+    fn build(&self, embed: bool, only: &[String]) -> Result<Outcome<String>> {
         let real = self.helm.path()?;
         let helm = if cfg!(unix) { scratch::folder()?.join("helm") } else { real.clone() };
         #[cfg(unix)]
@@ -49,16 +93,7 @@ impl Helmfile<'_> {
             Command::new("install").args(["-m", "755"]).arg(helm.with_extension("sh")).arg(&helm).read()?;
         }
         let command = self.command(&helm)?.args(only.iter().map(|name| format!("--selector=name={name}")));
-        let printed = run(command.arg("build").args(embed.then_some("--embed-values")))?;
-        Ok(printed.and_then(|text| {
-            let read = |(_, text): (usize, &str)| {
-                let file = text.lines().find_map(|line| line.strip_prefix("#  Source: "))?;
-                let file = absolute(&self.file.parent()?.join(file.trim()));
-                Some(yaml::parse_one(text).map(|fields| State { file, fields }))
-            };
-            let states = reader::split(&text).filter_map(read).collect::<Result<_, _>>();
-            states.map_err(|error| Failure::Fault(format!("cannot read what helmfile printed: {error}")))
-        }))
+        run(command.arg("build").args(embed.then_some("--embed-values")))
     }
 
     /// The manifests of all its releases, for which helmfile fetches the charts itself.

@@ -139,3 +139,26 @@ fn another_repository_is_read_from_a_clone_or_a_folder() {
     repo.edit(APPS, "semver: 1.0.x", "semver: 1.x");
     check(&repo, "--sources ../clones").moves(1, &moved);
 }
+
+#[test]
+fn an_edit_behind_what_is_not_followed_fails_until_exactly_that_is_accepted() {
+    let plugin = "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: web},\n \
+        spec: {source: {repoURL: 'https://git.example/fleet', path: live, plugin: {name: own}}}}";
+    let operator = "{apiVersion: infra.example/v1, kind: Stack, metadata: {name: web}, spec: {sourceRef: {name: own}, path: ./base}}";
+    for user in [plugin, operator] {
+        let repo = cluster();
+        repo.write("clusters/prod/user.yaml", user)
+            .write("live/own.yaml", "from: ../base")
+            .write("base/web.yaml", POD)
+            .commit();
+        repo.edit("base/web.yaml", "zone", "rack");
+        check(&repo, "")
+            .moves(1, &[])
+            .mentions("unchecked-edit")
+            .mentions(r#""file":"base/web.yaml","line":9"#);
+        repo.sh("chartproof accept --offline --archives ../archives --reason reviewed");
+        check(&repo, "").moves(0, &[]);
+        repo.edit("base/web.yaml", "rack", "row");
+        check(&repo, "").moves(1, &[]);
+    }
+}

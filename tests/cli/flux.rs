@@ -594,7 +594,7 @@ fn an_upgrade_is_tried_with_a_releases_own_values() {
     diff("--values-of web").moves(1, &[WEB]).mentions("greeting");
     diff(&format!("--values-of {RELEASE} --from ../next")).moves(0, &[]);
     repo.write("../unpinned.yaml", "nodeSelector: {kubernetes.io/os: null}");
-    diff("--values-of web --to-values ../unpinned.yaml").moves(0, &[]);
+    diff("--values-of web --to-values ../unpinned.yaml").moves(1, &[]).finds(&["error ignored-value"]);
     repo.run("diff --offline --to ../next --values-of absent").expect(2, "matches no release");
 }
 

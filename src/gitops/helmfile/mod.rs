@@ -22,7 +22,7 @@ use crate::manifest::{Lenient, reader, yaml};
 use crate::sources::{Bundle, Content, Controller, Delivery, FileSet, Tree};
 use crate::support::{Digest, absolute, has_extension, process, scratch, shown, slashed, write_scratch};
 use crate::tools::Failure;
-use crate::tools::helmfile::{Helmfile, State};
+use crate::tools::helmfile::{Copied, Helmfile, State};
 use safety::{Checked, ensure_plain, ensure_plain_values};
 
 /// What helmfile looks for by itself.
@@ -64,7 +64,7 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
         let found = root
             .clone()
             .map_err(anyhow::Error::msg)
-            .and_then(|root| releases(side, file, root.as_deref(), &whole, is_a_guess));
+            .and_then(|root| releases(side, file, root.as_ref(), &whole, is_a_guess));
         found.unwrap_or_else(|error| {
             if is_a_guess {
                 return Vec::new();
@@ -80,7 +80,7 @@ pub fn deployments(side: &Side, file: &Path, environments: &[String]) -> Result<
 }
 
 /// A copy of the repository's root for helmfile to work in, if anything had to be set aside.
-fn root_for_helmfile(side: &Side, states: &[PathBuf], inputs: &FileSet) -> Result<Option<PathBuf>> {
+fn root_for_helmfile(side: &Side, states: &[PathBuf], inputs: &FileSet) -> Result<Option<Copied>> {
     let mut checked = Checked::default();
     if !side.loader.allow_programs {
         states.iter().try_for_each(|state| ensure_plain(side, state, 0, &mut checked))?;
@@ -89,10 +89,11 @@ fn root_for_helmfile(side: &Side, states: &[PathBuf], inputs: &FileSet) -> Resul
         return Ok(None);
     }
     let root = scratch::folder()?;
-    for (file, bytes) in inputs.iter().chain(&checked.files) {
+    let files = FileSet::from_iter(inputs.clone().into_iter().chain(checked.files));
+    for (file, bytes) in &files {
         write_scratch(&root.join(file.strip_prefix(&side.root)?), bytes)?;
     }
-    Ok(Some(root))
+    Ok(Some(Copied { root, digest: Bundle { files, ..Bundle::default() }.digest() }))
 }
 
 pub fn in_folder(tree: &Tree, folder: &Path) -> Option<PathBuf> {
@@ -107,7 +108,7 @@ pub fn is_helmfile(text: &str) -> bool {
     let keys =
         Vec::from_iter(regex!(r"(?m)^([[:word:]]+):").captures_iter(text).map(|found| found[1].to_owned()));
     let has_charts = regex!(r"(?m)^releases: *(#.*)?\r?\n(\s*(#|\{\{).*\n|\s*\n)*\s*- ").is_match(text)
-        && regex!("(?m)^[ -]+chart: ").is_match(text);
+        && regex!(r#"[ {,]"?chart"?: "#).is_match(text);
     has_charts && keys.iter().all(|key| KEYS.split_whitespace().any(|known| known == key))
 }
 
@@ -171,13 +172,13 @@ fn declared_environments(side: &Side, states: &[PathBuf]) -> Result<Vec<String>>
 fn releases(
     side: &Side,
     file: &Path,
-    copy: Option<&Path>,
+    copy: Option<&Copied>,
     whole: &Deployment,
     is_a_guess: bool,
 ) -> Result<Vec<Deployment>> {
     let loader = side.loader;
     let real = match copy {
-        Some(root) => root.join(file.strip_prefix(&side.root)?),
+        Some(copy) => copy.root.join(file.strip_prefix(&side.root)?),
         None => side.tree.locate(file)?,
     };
     let program = Helmfile {
@@ -185,12 +186,14 @@ fn releases(
         file: &real,
         environment: &whole.origin.cluster,
         is_trusted: loader.allow_programs,
+        copy,
+        cache: &loader.cache,
     };
     let states = |embed, only: &[String]| {
         let in_users_terms = |failure: Failure| {
             let text = failure.to_string();
             anyhow::Error::msg(
-                copy.map_or(text.clone(), |root| text.replace(&format!("{}/", slashed(root)), "")),
+                copy.map_or(text.clone(), |copy| text.replace(&format!("{}/", slashed(&copy.root)), "")),
             )
         };
         let in_tree = |state: State| State {

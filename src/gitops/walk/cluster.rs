@@ -6,14 +6,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::across;
+use crate::config::Files;
 use crate::gitops::argo::{self, application_set, projects};
-use crate::gitops::deployment::{Deployment, What};
+use crate::gitops::deployment::{ChartPlace, Deployment, What};
 use crate::gitops::flux::known::Known;
 use crate::gitops::flux::{helm_release, kustomization, resource_set};
 use crate::gitops::object::{Kind, Object};
 use crate::gitops::side::Side;
 use crate::manifest::Lenient;
-use crate::sources::{Controller, Delivery};
+use crate::sources::{Bundle, Controller, Delivery};
 use crate::support::limits;
 
 /// In a ConfigMap, a Secret or a generator of one. The last matches both `Secret` and `secretGenerator`.
@@ -67,8 +68,12 @@ pub fn walk(side: &Side, start: Vec<Object>, is_whole: bool) -> Vec<Arc<Deployme
         found.push(Deployment { problem: Some(problem), ..Deployment::of(one, Delivery::default()) });
     }
     found.par_extend(releases.par_iter().map(|one| helm_release::deployment(one, &known)));
-    let bundle = |one: &Deployment| match &one.what {
-        What::Manifests(bundle, _) if one.destination.is_empty() => Some(Arc::clone(bundle)),
+    let bundle = |one: &Deployment| match (&one.what, one.chart().and_then(|chart| chart.place.as_ref())) {
+        _ if !one.destination.is_empty() => None,
+        (What::Manifests(bundle, _), _) => Some(Arc::clone(bundle)),
+        (_, Some(ChartPlace::Folder(tree, folder))) if !one.delivery.skips_crds => {
+            Bundle::of_manifests(tree, &tree.glob(folder, "crds/**/*.{yaml,yml}").ok()?).ok().map(Arc::new)
+        }
         _ => None,
     };
     let beside: Arc<[_]> = found.iter().filter_map(bundle).collect();

@@ -86,7 +86,7 @@ pub fn follow(
     let is_complete = is_asked
         && report.not_covered.is_empty()
         && all.iter().all(|found| !latest(&found.pair).is_unfollowed);
-    edits::account_for(parent, &follower.sides.head, &all, &mut report)?;
+    edits::account_for(parent, &follower.sides.head, &mut all, &mut report)?;
 
     let rendered = Arc::new(rendered_charts(&all));
 

@@ -31,6 +31,10 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
     results.gap_about("remote bases and charts, which were left out since they could not be had", addresses);
 
     let Some(part) = &target.part_of else { return };
+    // That says more than the failure which was there before.
+    if deployments.head.iter().flat_map(|one| &one.harms).any(|harm| harm.rule == Rule::UncheckedEdit) {
+        results.report.findings.retain(|one| one.rule != Rule::Render);
+    }
     let head_fails = groups.iter().any(|group| group.own.install.is_err());
     let has_failed =
         head_fails || groups.iter().flat_map(|group| &group.both).any(|both| both.install.is_err());
@@ -50,7 +54,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
             (finding.rule, finding.preexisting) = (Rule::UnrenderedRelease, false);
             finding.circumstances.extend((!is_changed).then_some(Circumstance::Tolerable));
         }
-        if finding.rule == Rule::UnrenderedRelease {
+        if matches!(finding.rule, Rule::UnrenderedRelease | Rule::UncheckedEdit) {
             // What is accepted must be this very change.
             finding.inputs = Some(part.digest.short());
         }
