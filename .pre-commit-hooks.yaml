@@ -6,6 +6,7 @@
   pass_filenames: false
   always_run: true
   stages: [pre-commit]
+  minimum_pre_commit_version: 3.2.0 # for that name of the stage
 - id: chartproof-snapshots
   name: chartproof snapshot check
   description: Fails when a chart's snapshots are out of date

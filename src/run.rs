@@ -10,14 +10,14 @@ mod tools;
 use std::collections::HashSet;
 
 use anyhow::{Context as _, Result};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
 use rayon::prelude::*;
 
 use crate::checks::Decide;
 use crate::config::Settings;
 use crate::model::{Class, Gap, Report};
-use crate::render::Plan;
-use crate::support::count;
+
+use crate::support::{count, progress};
 use examiner::Examiner;
 pub use planning::plan;
 pub use tools::Tools;
@@ -36,13 +36,13 @@ fn examine(settings: &Settings, tools: &Tools, decide: Option<Decide>) -> Result
     let (mut plans, left_out) = plan(settings, tools)?;
     let shard =
         settings.selection.shard.map(|shard| shards::deal(&mut plans, shard, settings)).transpose()?;
-    // Questions come one chart at a time, with no bar to draw over them.
-    let progress = if decide.is_some() { ProgressBar::hidden() } else { progress_bar(&plans) };
-    let examiner = Examiner { settings, tools, decide, progress: &progress };
+    progress::expect(plans.iter().map(|plan| plan.selected().count()).sum());
+    let examiner = Examiner { settings, tools, decide };
     let part = |plan| {
         let (report, accepted) = examiner.examine(plan)?;
         Ok((report, if settings.is_a_step { Vec::new() } else { accepted.commits_with_steps()? }))
     };
+    // Questions come one chart at a time.
     let parts: Result<Vec<_>> = match decide {
         Some(_) => plans.iter().map(part).collect(),
         None => plans.par_iter().map(part).collect(),
@@ -92,8 +92,8 @@ pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
 
     let second = strict.as_ref().map(|strict| anyhow::Ok((strict, plan(strict, &tools)?.0))).transpose()?;
     for (settings, plans) in [(settings, plans)].into_iter().chain(second) {
-        let progress = progress_bar(&plans);
-        let examiner = Examiner { settings, tools: &tools, decide: None, progress: &progress };
+        progress::expect(plans.iter().map(|plan| plan.selected().count()).sum());
+        let examiner = Examiner { settings, tools: &tools, decide: None };
         for plan in &plans {
             let (mut report, accepted) = examiner.examine(plan)?;
             said.extend(accepted.record(reason)?);
@@ -110,14 +110,4 @@ pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
         said += &format!("`chartproof check` still fails on {errors}, which cannot be accepted\n");
     }
     Ok(said)
-}
-
-/// It draws only on a terminal, and not among the lines of the log.
-fn progress_bar(plans: &[Plan]) -> ProgressBar {
-    if tracing::enabled!(tracing::Level::INFO) {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}").expect("a valid template");
-    let cells = plans.iter().flat_map(Plan::selected).count();
-    ProgressBar::new(cells as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }

@@ -21,7 +21,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Action {
     /// The gate: render, lint, validate, and compare with the baseline
-    Check(Run),
+    Check {
+        #[command(flatten)]
+        run: Run,
+        /// Name the commit that brought each failure
+        #[arg(long, conflicts_with = "no_base", help_heading = "Baseline")]
+        blame: bool,
+    },
     /// Only compare with the baseline, or compare two paths or published charts
     #[command(group = ArgGroup::new("old").multiple(true))]
     Diff {
@@ -88,12 +94,15 @@ pub enum Action {
     },
     /// Write a matrix file for the charts here; overwrites nothing
     Init {
+        /// Write cases that between them render every template, and keep snapshots of them
+        #[arg(long)]
+        cover: bool,
         /// Also write a GitHub workflow
         #[arg(long, alias = "github")]
         workflow: bool,
-        /// The action that the workflow uses
-        #[arg(long, value_name = "OWNER/REPO@REF", default_value = "chartproof/chartproof@main")]
-        action: String,
+        /// The action that the workflow uses [default: this release's]
+        #[arg(long, value_name = "OWNER/REPO@REF")]
+        action: Option<String>,
         #[command(flatten)]
         selection: Selection,
     },
@@ -154,7 +163,7 @@ pub enum CacheAction {
     Clear,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Selection {
     /// Charts, kustomizations, manifests or helmfiles [default: chartproof.yaml, else matrix/*.yaml, else the charts and releases below this folder]
     #[arg(value_name = "PATH")]

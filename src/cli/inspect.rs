@@ -9,6 +9,7 @@ use crate::config::{Cell, Settings};
 use crate::manifest::emit;
 use crate::noise::{MaskedResource, redacted};
 use crate::render::{Plan, PlannedCell, Renderer};
+use crate::report::commands;
 use crate::run::{Tools, plan, shards};
 use crate::support::some_of;
 use crate::targets::{Target, select};
@@ -73,7 +74,14 @@ pub fn render(settings: &Settings, command_only: bool) -> Result<Outcome<String>
             plan.target.part_of.is_none(),
             "no plain command renders a release, whose values are put together first"
         );
-        return Ok(Ok(renderer.command_line(&planned.head) + "\n"));
+        let line = renderer.command_line(&planned.head);
+        return Ok(Ok(plan
+            .target
+            .tree
+            .commit
+            .as_ref()
+            .map_or(line.clone(), |commit| commands::in_commit(commit, &line))
+            + "\n"));
     }
     let mut render = renderer.lasting(&planned.head)?;
     if renderer.should_lose_trust() {

@@ -2,6 +2,8 @@
 
 mod agree;
 mod args;
+mod blame;
+mod help;
 mod init;
 mod inspect;
 mod log;
@@ -15,7 +17,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 
 use crate::checks::Decide;
 use crate::config::{Between, Command, Flags, MatrixFile, Settings};
@@ -24,7 +26,7 @@ use crate::model::{Report, SCHEMA, Verdict};
 use crate::report::safe::{for_log, one_line};
 use crate::report::{Format, json};
 use crate::run;
-use crate::support::{Pair, cache, limits, process, scratch};
+use crate::support::{Pair, cache, limits, process, progress, scratch};
 use args::{Action, CacheAction, Cli, Run, Schema, Selection, SnapshotAction};
 use output::{Output, complain, print};
 
@@ -40,7 +42,10 @@ enum Status {
 }
 
 pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let cli = match Cli::try_parse_from(args) {
+    let cli = match help::command()
+        .try_get_matches_from(args)
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+    {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -68,7 +73,17 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 
 fn execute(command: Action) -> Result<Status> {
     match command {
-        Action::Check(run) => examine(Command::Check, run, None, None),
+        Action::Check { run, blame } => {
+            run.output.remove_old_files(&[])?;
+            let check = |settings: &Settings| {
+                let mut report = run::run(settings, None)?;
+                if blame {
+                    blame::name_commits(&mut report, &run.selection.flags)?;
+                }
+                Ok(report)
+            };
+            deliver(&with_settings(Command::Check, run.selection.clone(), None, check)?, &run.output)
+        }
         Action::Wiring(run) => examine(Command::Wiring, run, None, None),
         Action::Coverage(run) => examine(Command::Coverage, run, None, None),
         Action::Place(run) => examine(Command::Place, run, None, None),
@@ -85,6 +100,8 @@ fn execute(command: Action) -> Result<Status> {
         Action::Snapshot(SnapshotAction::Check(run)) => examine(Command::SnapshotCheck, run, None, None),
         Action::Snapshot(SnapshotAction::Update(run)) => examine(Command::SnapshotUpdate, run, None, None),
         Action::Snapshot(SnapshotAction::Review(run)) => {
+            // Nothing may draw over the questions.
+            progress::keep_quiet();
             let review = review::Review::default();
             let decide = |proposal: &_| review.decide(proposal);
             examine(Command::SnapshotUpdate, run, None, Some(&decide))
@@ -102,14 +119,16 @@ fn execute(command: Action) -> Result<Status> {
         Action::List(run) => list(run),
         Action::Render { selection, command } => render(selection, command),
         Action::Report { files, output } => merge_reports(&files, &output),
-        Action::Init { workflow, action, selection } => {
+        Action::Init { cover, workflow, action, selection } => {
+            let action = action.unwrap_or(format!("chartproof/chartproof@v{}", env!("CARGO_PKG_VERSION")));
             let action = workflow.then_some(action.as_str());
-            let said = with_workers(&selection.flags, |flags| init::init(&selection.paths, flags, action))?;
+            let said =
+                with_workers(&selection.flags, |flags| init::init(&selection.paths, flags, cover, action))?;
             show(&for_log(&said))
         }
         Action::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "chartproof", &mut script);
+            clap_complete::generate(shell, &mut help::command(), "chartproof", &mut script);
             show(&String::from_utf8(script)?)
         }
         Action::Rules => show(&crate::report::rules::manual()),
@@ -126,7 +145,7 @@ fn show(text: &str) -> Result<Status> {
 
 /// One page: the commands, then the flags of `check`, which the others share.
 fn man_page() -> Result<String> {
-    let command = Cli::command();
+    let command = help::command();
     let mut page = Vec::new();
     clap_mangen::Man::new(command.clone()).render(&mut page)?;
     clap_mangen::Man::new(command.find_subcommand("check").context("there is a check command")?.clone())
@@ -143,6 +162,8 @@ fn with_workers<T: Send>(flags: &Flags, work: impl FnOnce(&Flags) -> Result<T> +
         .num_threads(flags.jobs.map_or(0, usize::from))
         .stack_size(limits::STACK_BYTES)
         .build()?;
+    // The log of `-v` says more.
+    let _shown = (flags.verbose == 0).then(progress::show);
     pool.install(|| work(flags))
 }
 

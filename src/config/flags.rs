@@ -35,7 +35,7 @@ pub struct Flags {
     #[arg(long, value_name = "K/N", help_heading = "Selection")]
     pub shard: Option<ShardOption>,
 
-    /// Compare with the merge base of this ref and the head [default: the pull request's target, else the default branch]
+    /// Compare with this tag, or with the merge base of this ref and the head [default: the pull request's target, else the default branch]
     #[arg(long, value_name = "REF", help_heading = "Baseline")]
     pub base: Option<String>,
     /// Check this commit instead of the working tree

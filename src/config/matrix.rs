@@ -68,8 +68,17 @@ pub struct Matrix {
     pub crds: Vec<String>,
     pub schema_locations: Vec<String>,
     pub caller: FromCaller,
+    /// Set if the chart is checked for the sake of a library that it uses.
+    pub library: Option<Library>,
     /// The folders that the file's paths must stay in; any, if this is empty.
     pub fence: Vec<PathBuf>,
+}
+
+/// A library chart of the repository. It takes the place of any dependency of that name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Library {
+    pub name: String,
+    pub folder: PathBuf,
 }
 
 /// What the command line adds. Its paths are from the current folder, and may lead anywhere.

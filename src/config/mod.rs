@@ -26,7 +26,7 @@ pub use file::{
 pub use files::Files;
 pub use flags::{Flags, ShardOption, ValidatorChoice};
 
-pub use matrix::{Matrix, NamedProgram, RELEASE_SNAPSHOTS};
+pub use matrix::{Library, Matrix, NamedProgram, RELEASE_SNAPSHOTS};
 pub use noise::{NoiseRule, NoiseRules};
 pub use settings::{BaselineNeed, Between, Selection, Settings};
 pub use severities::Severities;

@@ -45,6 +45,7 @@ impl Matrix {
             post_renderer: post_renderer(&file, &folder, flags),
             releases: switch(flags.releases, flags.no_releases).or(file.releases),
             environments: file.environments.to_vec(),
+            library: None,
             variables: variables.collect(),
             release: checked_name(release, "release name")?,
             namespace: checked_name(namespace, "namespace")?,

@@ -12,6 +12,9 @@ pub fn edit(layout: &Layout, edit: &Edit) -> String {
         Op::Removed if path.0.is_empty() => return "is removed".into(),
         Op::Renamed if path.last_key() == "kind" => return "changes kind".into(),
         Op::Renamed => return "is renamed".into(),
+        Op::Modified if matches!(path.keys()[..], [.., "containers" | "initContainers", "name"]) => {
+            return "renames a container".into();
+        }
         _ if edit.reordered => return format!("reorders {}", path.last_key()),
         _ => {}
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::manifest::{
-    FieldPath, Lenient, Selector, Step, is_quantity, is_scheduling_default, is_unordered, nanos,
+    FieldPath, Lenient, Selector, Step, image, is_quantity, is_scheduling_default, is_unordered, nanos,
 };
 use crate::model::Op;
 
@@ -110,10 +110,21 @@ impl Walker<'_> {
     fn keyed(&mut self, path: FieldPath, field: &str, old: &[Value], new: &[Value], unordered: bool) {
         let [old_items, new_items] =
             [old, new].map(|items| items.iter().map(|item| (&item[field], item)).collect::<HashMap<_, _>>());
-        let removed = old.iter().filter(|item| !new_items.contains_key(&item[field]));
+        let mut removed = Vec::from_iter(old.iter().filter(|item| !new_items.contains_key(&item[field])));
+        let mut renamed = HashMap::new();
+        if matches!(path.last_key(), "containers" | "initContainers") {
+            for item in new.iter().filter(|item| !old_items.contains_key(&item[field])) {
+                let former = removed.iter().position(|old| runs_the_same(old, item));
+                renamed.extend(former.map(|at| (&item[field], removed.remove(at))));
+            }
+        }
         for name in new.iter().chain(removed).map(|item| &item[field]) {
             let step = Step::Item { field: field.to_owned(), value: name.printed() };
-            self.values(path.join(step), old_items.get(name).copied(), new_items.get(name).copied());
+            self.values(
+                path.join(step),
+                old_items.get(name).or(renamed.get(name)).copied(),
+                new_items.get(name).copied(),
+            );
         }
         let order = |items: &[Value]| -> Value {
             let names = items.iter().map(|item| &item[field]);
@@ -169,6 +180,12 @@ impl Walker<'_> {
             }
         }
     }
+}
+
+/// Whether two containers have one image, in any version and from any registry.
+fn runs_the_same(old: &Value, new: &Value) -> bool {
+    let [old, new] = [old, new].map(|one| image::parts(one["image"].text()).0.rsplit('/').next());
+    old == new && old != Some("")
 }
 
 /// The positions of the items that have no equal, each item of `others` serving once.

@@ -1,6 +1,7 @@
 //! What checks find, and its way into the report: graded, located, redacted and matched with what was accepted.
 
 mod accepted;
+pub mod defaults;
 mod failures;
 mod finish;
 mod results;

@@ -1,5 +1,6 @@
 //! Whether a chart's version has risen enough for what changed. It is advice, and fails nothing.
 
+use indexmap::IndexSet;
 use semver::Version;
 
 use super::{Bump, Change, ChartRecord, Class, Detail, Finding, Op, Report, Rule, Severity, VersionBump};
@@ -42,14 +43,17 @@ impl Report {
             self.changes.iter().filter(|one| one.chart == chart.name).partition(|one| one.witness.is_some());
         let changes = plain.into_iter().chain(witnessed).filter_map(of_change);
         let findings = self.findings.iter().filter(|one| one.chart == chart.name).filter_map(of_finding);
-        let (needed, because) =
-            findings.chain(changes).min_by_key(|(needed, _)| std::cmp::Reverse(*needed))?;
+        let all = Vec::from_iter(findings.chain(changes));
+        let needed = all.iter().map(|(needed, _)| *needed).max()?;
+        let reasons = IndexSet::<_>::from_iter(
+            all.into_iter().filter(|(own, _)| *own == needed).map(|(_, reason)| reason),
+        );
         let needed = match needed {
             Bump::Major if new.major == 0 => Bump::Minor,
             _ if new.major == 0 => Bump::Patch,
             needed => needed,
         };
-        Some(VersionBump { made, needed, because })
+        Some(VersionBump { made, needed, because: reasons[0].clone(), reasons: Vec::from_iter(reasons) })
     }
 }
 

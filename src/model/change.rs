@@ -58,6 +58,9 @@ pub struct TemplateLine {
     pub reached: bool,
 }
 
+/// What a witness has for a value that can be any word.
+pub const MADE_UP_WORD: &str = "other";
+
 /// What to add to a cell to see something that no cell shows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Witness {
@@ -118,6 +121,9 @@ pub struct Change {
     /// With a witness: the lines around `source`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excerpt: Vec<TemplateLine>,
+    /// With `--blame`: the first commit after the baseline that shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     pub cells: Vec<String>,
 }
 

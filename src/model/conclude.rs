@@ -6,7 +6,7 @@ use super::change::{Change, Class};
 use super::report::{
     BaselineState, CellRecord, ChartRecord, Comparison, Report, SCHEMA, Summary, TextDiff, Verdict,
 };
-use super::{Finding, Severity};
+use super::{Finding, Gap, Severity};
 
 impl Report {
     /// Whether it is one that a controller deploys.
@@ -44,6 +44,10 @@ impl Report {
         // Another shard may hold the cells that this one lacks, so the merge judges that.
         let is_whole = self.shard.as_ref().is_none_or(|shard| shard.count == 1);
         self.incomplete = if failed || !is_whole { Vec::new() } else { self.reasons_nothing_is_proved() };
+        let unloaded = self.not_covered.iter().filter(|gap| gap.message == Gap::UNLOADED);
+        self.incomplete.extend(
+            unloaded.map(|gap| format!("{} was not checked: {}", gap.chart, gap.subjects.join("; "))),
+        );
         self.verdict = if failed || !self.incomplete.is_empty() { Verdict::Fail } else { Verdict::Pass };
     }
 
@@ -95,7 +99,14 @@ impl Report {
         let mut reasons = Vec::new();
         for chart in sources() {
             let should_render = cells(chart).any(|cell| cell.comparison != Comparison::MustFail);
-            if should_render && cells(chart).all(|cell| cell.resources == 0) {
+            // A library needs only one user that renders something.
+            let is_used_by_another = || {
+                chart.library.is_some()
+                    && sources().any(|other| {
+                        other.library == chart.library && cells(other).any(|cell| cell.resources > 0)
+                    })
+            };
+            if should_render && cells(chart).all(|cell| cell.resources == 0) && !is_used_by_another() {
                 reasons.push(match self.charts.len() {
                     1 => "no cell has any resource, so nothing was checked".to_owned(),
                     _ => format!(

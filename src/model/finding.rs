@@ -39,6 +39,12 @@ impl Refused {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Renamed {
+    pub from: String,
+    pub to: String,
+}
+
 /// One finding, with every cell that shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -64,6 +70,9 @@ pub struct Finding {
     /// For `ignored-value`: the chart or subchart that has stopped reading it, if others still do.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only_in: Option<String>,
+    /// For `ignored-value`: the value that now has its effect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_name: Option<Renamed>,
     /// For `ignored-value`: the head's values file, or the case, that still sets it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub set_by: Option<String>,
@@ -104,6 +113,9 @@ pub struct Finding {
     /// With a witness: the lines around `source`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excerpt: Vec<TemplateLine>,
+    /// With `--blame`: the first commit after the baseline that shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// What tells it from other findings of its rule in the same place: a tool's own words, or the names
     /// of what is missing. The message is only for people.
     #[serde(skip)]
@@ -146,6 +158,8 @@ impl Finding {
             said_by: None,
             set_by: None,
             only_in: None,
+            commit: None,
+            new_name: None,
             changes: Vec::new(),
             expressions: None,
             file: None,
@@ -201,6 +215,11 @@ impl Finding {
 
     pub fn at(self, path: impl ToString) -> Self {
         Self { path: path.to_string(), ..self }
+    }
+
+    /// Whether its `source` is a line that the head may not have.
+    pub fn is_on_a_line_of_the_baseline(&self) -> bool {
+        self.detail == Some(Detail::HadEffect) || self.rule == Rule::DataLoss
     }
 
     /// Whether it is an error that compares the two sides, which an author may intend.

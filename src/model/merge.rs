@@ -31,6 +31,7 @@ impl Report {
             }
         }
         self.summary.helm_runs += part.summary.helm_runs;
+        self.commits.extend(part.commits);
         self.cells.extend(part.cells);
         self.changes.extend(part.changes);
         self.findings.extend(part.findings);

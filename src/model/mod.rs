@@ -16,9 +16,9 @@ mod rules;
 #[cfg(test)]
 mod tests;
 
-pub use change::{Change, Class, Op, SourceLine, TemplateLine, Witness};
+pub use change::{Change, Class, MADE_UP_WORD, Op, SourceLine, TemplateLine, Witness};
 pub use coverage::*;
-pub use finding::{Detail, Finding, Refused};
+pub use finding::{Detail, Finding, Refused, Renamed};
 
 pub use proofs::{Assumed, Assumption, Expressions, Proof, ProofVerdict};
 pub use record::{Circumstance, Risk, Severity};

@@ -39,6 +39,9 @@ pub struct Report {
     pub cells: Vec<CellRecord>,
     /// The version of each program that ran, and under `validator` the one that validated.
     pub tools: BTreeMap<String, String>,
+    /// The subject line of each commit that `--blame` names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub commits: BTreeMap<String, String>,
     /// Set when this is one part of a run.
     pub shard: Option<Shard>,
 }
@@ -103,6 +106,18 @@ pub struct ChartRecord {
     pub head_chart: Option<ChartVersion>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_chart: Option<ChartVersion>,
+    /// The name of the release that it is rendered as.
+    #[serde(default)]
+    pub release: String,
+    /// The library that it is checked for, whose versions `head_chart` and `base_chart` then are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
+    /// Where its repository's files are on the web: a commit and a path follow this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files_url: Option<String>,
+    /// How its default values differ from the baseline's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defaults: Vec<DefaultChange>,
     /// Set if the chart's render changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bump: Option<VersionBump>,
@@ -125,10 +140,27 @@ pub struct ChartRecord {
 }
 
 impl ChartRecord {
+    /// The head's commit, unless the working tree differs from it.
+    pub fn committed_head(&self) -> Option<&String> {
+        self.head.as_ref().filter(|head| head.name != Revision::WORKING_TREE)?.commit.as_ref()
+    }
+
     /// Its arguments for a command that writes to the working tree.
     pub fn arguments_to_write(&self) -> String {
         without_flag(&without_flag(&self.arguments, "--head"), "--only-release")
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DefaultChange {
+    pub value: String,
+    pub op: super::Op,
+    pub before: serde_json::Value,
+    pub after: serde_json::Value,
+}
+
+impl Revision {
+    pub const WORKING_TREE: &str = "working tree";
 }
 
 /// The chart that one side renders.
@@ -136,6 +168,8 @@ impl ChartRecord {
 pub struct ChartVersion {
     pub name: String,
     pub version: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub app_version: String,
     /// The range that was resolved to that version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub range: Option<String>,
@@ -219,6 +253,8 @@ pub struct Gap {
 }
 
 impl Gap {
+    /// With this one the run is incomplete.
+    pub const UNLOADED: &str = "it could not be loaded";
     /// With this one a pass may mean nothing, so it is never only counted.
     pub const OWN_COMMIT: &str =
         "the baseline is the head's own commit, so only edits that are not committed were compared";
@@ -305,4 +341,7 @@ pub struct VersionBump {
     pub needed: Bump,
     /// The gravest thing that changed.
     pub because: String,
+    /// All that asks for a bump of that size.
+    #[serde(default)]
+    pub reasons: Vec<String>,
 }

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::folds::shared_lines;
 use super::wording::assignments;
-use crate::model::{Comparison, Report, Rule, Witness};
+use crate::model::{CellRecord, Comparison, Report, Rule, Witness};
 use crate::support::{shell_line, without_flag};
 
 /// Commands that show each failure again: one for each first cell of a failure.
@@ -26,10 +26,38 @@ pub fn reproductions(report: &Report) -> Vec<String> {
         }
         let cell = report.cells.iter().find(|cell| cell.chart == *chart && Some(&cell.id) == id);
         commands.insert(command(report, chart, cell.map(|cell| cell.id.as_str())));
-        let plain = cell.map(|cell| &cell.command).filter(|command| !command.starts_with("chartproof"));
-        commands.extend(plain.filter(|_| is_finding && report.command != "validate").cloned());
+        commands.extend(
+            cell.filter(|_| is_finding && report.command != "validate")
+                .into_iter()
+                .flat_map(|cell| with_helm(report, cell)),
+        );
     }
     commands.into_iter().collect()
+}
+
+/// Plain helm's commands for the cell: the baseline's and the head's, each in a copy of its commit.
+pub fn with_helm(report: &Report, cell: &CellRecord) -> Vec<String> {
+    let Some(chart) = report.chart(&cell.chart).filter(|_| !cell.command.starts_with("chartproof")) else {
+        return Vec::new();
+    };
+    let base = chart
+        .base
+        .as_ref()
+        .and_then(|base| base.commit.as_ref())
+        .filter(|_| cell.comparison == Comparison::Compared);
+    let head = chart.committed_head().map_or(cell.command.clone(), |commit| in_commit(commit, &cell.command));
+    match base {
+        Some(commit) => vec![in_commit(commit, &cell.command) + " # the baseline", head + " # the head"],
+        None => vec![head],
+    }
+}
+
+/// It leaves the checkout alone, and is run from the same folder of the copy.
+pub fn in_commit(commit: &str, command: &str) -> String {
+    let commit = commit.get(..12).unwrap_or(commit);
+    format!(
+        r#"(copy=$(mktemp -d) && git -C "./$(git rev-parse --show-cdup)" archive {commit} | tar -xC "$copy" && cd "$copy/$(git rev-parse --show-prefix)" && {command})"#
+    )
 }
 
 /// The command that repeats the run for a chart, or for one of its cells.

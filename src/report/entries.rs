@@ -19,6 +19,8 @@ pub struct Entry<'a> {
     pub path: &'a str,
     /// Sentences.
     pub details: Vec<String>,
+    /// Those that show a witness and accept it, each with what it is for.
+    pub commands: Vec<(&'static str, String)>,
     /// Lines of YAML, marked `-`, `+` or ` `.
     pub lines: Vec<(char, String)>,
     pub file: Option<&'a str>,
@@ -30,7 +32,12 @@ impl Entry<'_> {
     /// The title, the details and the lines as plain text.
     pub fn whole(&self) -> String {
         let lines = self.lines.iter().map(|(mark, text)| format!("{mark} {text}"));
-        format!("{}\n{}", self.title, Vec::from_iter(self.details.iter().cloned().chain(lines)).join("\n"))
+        let commands = self.commands.iter().map(|(lead, command)| format!("{lead}: {command}"));
+        format!(
+            "{}\n{}",
+            self.title,
+            Vec::from_iter(self.details.iter().cloned().chain(commands).chain(lines)).join("\n")
+        )
     }
 }
 
@@ -49,6 +56,7 @@ pub fn all(report: &Report) -> Vec<Entry<'_>> {
             entries.push(Entry {
                 title: one_line(&wording::version_line(&versions)),
                 details: Vec::new(),
+                commands: Vec::new(),
                 lines: Vec::new(),
                 ..of_change(report, first)
             });
@@ -72,22 +80,29 @@ fn details<'a>(
     sentences.cloned().chain(place).map(|text| tame(&text)).collect()
 }
 
-fn witness(
+/// `is_open` is for what fails, and can be accepted.
+fn commands(
     report: &Report,
     chart: &str,
-    cells: &[String],
-    witness: Option<&Witness>,
-    is_finding: bool,
-) -> Vec<String> {
-    let Some(witness) = witness else { return Vec::new() };
-    let command = commands::of_witness(report, chart, cells, witness, is_finding);
-    vec![wording::witness(witness), format!("to see it: {command}")]
+    of_witness: Option<String>,
+    is_open: bool,
+) -> Vec<(&'static str, String)> {
+    let accept = report.chart(chart).and_then(|chart| chart.accept.clone()).filter(|_| is_open);
+    [("to see it", of_witness), ("if it is intended", accept)]
+        .into_iter()
+        .filter_map(|(lead, command)| Some((lead, tame(&command?))))
+        .collect()
 }
 
-/// Why it was accepted, or how to accept it.
-fn acceptance(report: &Report, chart: &str, reason: Option<&str>, is_open: bool) -> Option<String> {
-    let command = report.chart(chart).and_then(|chart| chart.accept.as_ref()).filter(|_| is_open);
-    reason.map(wording::reason).or(command.map(|command| format!("if it is intended: {command}")))
+/// For whom it shows, why it was accepted, and what brought it.
+fn remarks(
+    report: &Report,
+    witness: &Option<Witness>,
+    reason: &Option<String>,
+    commit: &Option<String>,
+) -> Vec<String> {
+    let own = witness.iter().map(wording::witness).chain(reason.as_deref().map(wording::reason));
+    own.chain(wording::commits(report, [commit])).collect()
 }
 
 fn lines(change: &Change) -> impl Iterator<Item = (char, String)> {
@@ -96,9 +111,12 @@ fn lines(change: &Change) -> impl Iterator<Item = (char, String)> {
 
 pub fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
     let source = change.source.as_ref();
-    let witness = witness(report, &change.chart, &change.cells, change.witness.as_ref(), false);
-    let acceptance = acceptance(report, &change.chart, change.reason.as_deref(), change.fails());
-    let sentences = change.consequences.iter().chain(&witness).chain(&acceptance);
+    let of_witness = change
+        .witness
+        .as_ref()
+        .map(|one| commands::of_witness(report, &change.chart, &change.cells, one, false));
+    let remarks = remarks(report, &change.witness, &change.reason, &change.commit);
+    let sentences = change.consequences.iter().chain(&remarks);
     let cells = wording::cells(report, &change.chart, &change.cells);
     Entry {
         chart: &change.chart,
@@ -108,6 +126,7 @@ pub fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
         topic: Topic::of_change(change),
         title: one_line(&(wording::chart_prefix(report, &change.chart) + &wording::change_title(change))),
         details: details(sentences, &change.path, &wording::place(source, &change.template), &cells),
+        commands: commands(report, &change.chart, of_witness, change.fails()),
         path: &change.path,
         lines: lines(change).collect(),
         file: source.map(|source| &*source.file).or(change.file.as_deref()),
@@ -118,10 +137,12 @@ pub fn of_change<'a>(report: &Report, change: &'a Change) -> Entry<'a> {
 
 pub fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
     let source = finding.source.as_ref();
-    let witness = witness(report, &finding.chart, &finding.cells, finding.witness.as_ref(), true);
-    let is_open = report.fails(finding) && finding.is_acceptable();
-    let acceptance = acceptance(report, &finding.chart, finding.reason.as_deref(), is_open);
-    let sentences = [&finding.message].into_iter().chain(&witness).chain(&acceptance);
+    let of_witness = finding
+        .witness
+        .as_ref()
+        .map(|one| commands::of_witness(report, &finding.chart, &finding.cells, one, true));
+    let remarks = remarks(report, &finding.witness, &finding.reason, &finding.commit);
+    let sentences = [&finding.message].into_iter().chain(&remarks);
     let cells = wording::cells(report, &finding.chart, &finding.cells);
     let severity =
         if report.fails(finding) { Severity::Error } else { finding.severity.max(Severity::Warning) };
@@ -133,6 +154,12 @@ pub fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
         topic: Topic::of_finding(report, finding),
         title: one_line(&(wording::chart_prefix(report, &finding.chart) + &wording::finding_title(finding))),
         details: details(sentences, &finding.path, &wording::place(source, &finding.template), &cells),
+        commands: commands(
+            report,
+            &finding.chart,
+            of_witness,
+            report.fails(finding) && finding.is_acceptable(),
+        ),
         path: &finding.path,
         lines: finding.changes.iter().flat_map(lines).collect(),
         file: source.map(|source| &*source.file).or(finding.file.as_deref()),
@@ -153,6 +180,7 @@ pub fn of_text<'a>(report: &Report, diff: &'a TextDiff) -> Entry<'a> {
         title: "the text differs".into(),
         path: "",
         details: Vec::new(),
+        commands: Vec::new(),
         lines: diff.diff.lines().map(marked).collect(),
         file: None,
         line: None,

@@ -76,6 +76,7 @@ fn member(Member { entry, witness, excerpt }: &Member) -> Value {
     json!({
         "title": entry.title,
         "details": entry.details,
+        "commands": entry.commands,
         "rows": side_by_side(&entry.lines),
         "witness": witness.as_ref().map(|witness| tame(&emit::to_yaml(&witness.values))),
         "file": entry.file.map(one_line),
@@ -100,13 +101,15 @@ fn chart(report: &Report, chart: &ChartRecord, articles: &[Article]) -> Value {
             Comparison::Compared => "same",
             _ => "uncompared",
         };
-        let commands = [commands::command(report, &chart.name, Some(&cell.id)), cell.command.clone()];
+        let commands = [commands::command(report, &chart.name, Some(&cell.id))]
+            .into_iter()
+            .chain(commands::with_helm(report, cell));
         json!({
             "id": tame(&cell.id),
             "anchor": cell.position,
             "state": state,
             "entries": numbers,
-            "commands": tame(&commands.join("\n")),
+            "commands": Vec::from_iter(commands.map(|command| tame(&command))),
         })
     };
     let cases: IndexSet<&String> = cells.iter().map(|cell| &cell.case).collect();
@@ -138,7 +141,14 @@ pub fn render(report: &Report) -> Result<String> {
     let lists = outline.sections.iter().filter(|section| section.topic.is_none());
     let lists = lists
         .map(|section| (section.title, Vec::from_iter(section.items.iter().map(|item| item.title.clone()))));
-    let reproduce = ("Reproduce", [commands::reproductions(report), commands::advice(report)].concat());
+    let advice = commands::advice(report).into_iter().map(|text| {
+        let (sentence, code) = text.split_once('\n').unwrap_or((&text, ""));
+        (tame(sentence), tame(code))
+    });
+    let reproduce = commands::reproductions(report)
+        .into_iter()
+        .map(|command| (String::new(), tame(&command)))
+        .chain(advice);
     let lines = |lines: Vec<String>| lines.iter().map(|line| tame(line)).collect::<Vec<_>>();
     let page = json!({
         "verdict": headline::verdict(report),
@@ -147,7 +157,8 @@ pub fn render(report: &Report) -> Result<String> {
         "groups": articles.iter().map(|article| group(article.topic)).collect::<IndexSet<_>>(),
         "entries": articles.iter().map(entry).collect::<Value>(),
         "charts": report.charts.iter().map(|record| chart(report, record, &articles)).collect::<Value>(),
-        "lists": Vec::from_iter([reproduce].into_iter().chain(lists).map(|(title, all)| (title, lines(all)))),
+        "reproduce": Vec::from_iter(reproduce),
+        "lists": Vec::from_iter(lists.map(|(title, all)| (title, lines(all)))),
     });
     // The name's ending switches escaping on.
     Ok(Environment::new().render_named_str("page.html", include_str!("page.html"), Serde(page))? + "\n")

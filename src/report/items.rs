@@ -157,6 +157,9 @@ impl<'a> Writer<'a> {
         }
         lines.extend(first.consequences.iter().cloned().map(Line::Consequence));
         lines.extend(first.reason.as_deref().map(wording::reason).map(Line::Text));
+        lines.extend(
+            wording::commits(self.report, changes.iter().map(|one| &one.commit)).into_iter().map(Line::Text),
+        );
         Item { title, lines, changes, ..Item::default() }
     }
 
@@ -189,6 +192,9 @@ impl<'a> Writer<'a> {
         }
         lines.extend(findings.iter().any(|one| one.changes != first.changes).then(|| only_for(&subjects[0])));
         lines.extend(first.reason.as_deref().map(wording::reason).map(Line::Text));
+        lines.extend(
+            wording::commits(self.report, findings.iter().map(|one| &one.commit)).into_iter().map(Line::Text),
+        );
         Item {
             title: title.trim_end().to_owned() + &wording::finding_marks(first),
             lines,

@@ -1,18 +1,17 @@
 //! The report for a pull-request comment or a job summary, narrow enough for a phone.
 //!
-//! Text from a chart appears only inside code spans and fences, where it is neither markup nor a
-//! mention.
+//! Text from a chart is neither markup nor a mention: it stands in a fence, or `prose` makes it safe.
 
-use textwrap::WordSeparator;
-use textwrap::core::Word;
+use percent_encoding::utf8_percent_encode;
 
 use super::items::{Item, Line};
 use super::outline::{self, Detail, Section};
+use super::prose::{backticks, sentence};
 use super::safe::{one_line, tame};
 use super::wording::at_spaces;
 use super::{commands, headline, wording};
-use crate::model::Report;
-use crate::support::{count, shell_line, some_of};
+use crate::model::{Op, Report, SourceLine};
+use crate::support::{NOT_IN_A_URL, count, shell_line, some_of};
 
 /// GitHub takes 65,536 characters. The rest is for our own headings, and for a caller's marker.
 const BUDGET: usize = 62_000;
@@ -27,25 +26,9 @@ fn cut(text: &str, most: usize) -> String {
     if text.len() <= most { text.to_owned() } else { format!("{}\n... (cut)", &text[..end]) }
 }
 
-fn wrapped(text: &str, first: &str, others: &str) -> Vec<String> {
-    // A long path breaks after a dot or a slash.
-    let words = WordSeparator::Custom(|line| {
-        let parts = line
-            .split_inclusive(' ')
-            .flat_map(|word| word.split_inclusive(|c| word.len() > WIDTH / 2 && "./".contains(c)));
-        Box::new(parts.map(Word::from))
-    });
-    let options = at_spaces(WIDTH).word_separator(words).initial_indent(first).subsequent_indent(others);
-    textwrap::wrap(&tame(text), options).into_iter().map(|line| line.trim_end().to_owned()).collect()
-}
-
 /// Breaks no word.
 fn filled(text: &str, indent: &str) -> String {
     textwrap::fill(text, at_spaces(WIDTH).break_words(false).subsequent_indent(indent))
-}
-
-fn backticks(text: &str, least: usize) -> String {
-    "`".repeat(least.max(1 + text.split(|c| c != '`').map(str::len).max().unwrap_or(0)))
 }
 
 /// The browser wraps it anew. Its further lines are indented, so that none can begin a block.
@@ -67,6 +50,9 @@ fn fence(language: &str, lines: &[String]) -> String {
 
 /// A command over several lines, which a shell reads as one.
 fn continued(command: &str) -> String {
+    if command.starts_with('(') || command.contains(" # ") {
+        return command.replace(" && ", " &&\n  ");
+    }
     let (mut lines, words) = (Vec::<String>::new(), shlex::split(command).unwrap_or_default());
     for flag in words.chunk_by(|flag, value| flag.starts_with('-') && !value.starts_with('-')) {
         // The reason will have spaces.
@@ -79,30 +65,49 @@ fn continued(command: &str) -> String {
     lines.join(" \\\n  ")
 }
 
+/// The address of each line that the item names, by how it names that.
+fn links(report: &Report, item: &Item) -> Vec<(String, String)> {
+    let changes = item.changes.iter().map(|one| (&one.chart, &one.source, one.op == Op::Removed));
+    let findings =
+        item.findings.iter().map(|one| (&one.chart, &one.source, one.is_on_a_line_of_the_baseline()));
+    let link = |(chart, source, is_gone): (&String, &Option<SourceLine>, bool)| {
+        let (chart, SourceLine { file, line }) = (report.chart(chart)?, source.as_ref()?);
+        let commit = if is_gone && chart.deployed_by.is_none() {
+            chart.base.as_ref()?.commit.as_ref()
+        } else {
+            chart.committed_head()
+        };
+        let path = utf8_percent_encode(file, const { &NOT_IN_A_URL.remove(b'/') });
+        Some((format!("{file}:{line}"), format!("{}/{}/{path}#L{line}", chart.files_url.as_ref()?, commit?)))
+    };
+    changes.chain(findings).filter_map(link).collect()
+}
+
 /// In pieces, each of which may be left out for lack of room.
-fn item(item: &Item) -> Vec<String> {
-    let (mut lines, mut commands) = (Vec::new(), Vec::new());
-    for line in &item.lines {
-        match line {
-            // As comments, no sentence can be taken for a line of the diff.
-            Line::Text(text) | Line::Aside(text) => lines.extend(wrapped(text, "# ", "#   ")),
-            Line::Consequence(text) => lines.extend(wrapped(text, "! ", "!   ")),
-            Line::Diff(mark, text) => {
-                let indent = &text[..(text.len() - text.trim_start_matches(' ').len()).min(WIDTH / 2)];
-                let lead = format!("{mark} {indent}");
-                lines.extend(wrapped(&one_line(&text[indent.len()..]), &lead, &format!("{lead}    ")));
-            }
-            Line::Raw(text) => {
-                lines.extend(wrapped(&one_line(text), "", &format!("{}    ", text.get(..1).unwrap_or(" "))))
-            }
-            Line::Command(command) => commands.push(continued(command)),
+fn item(report: &Report, item: &Item) -> Vec<String> {
+    let links = links(report, item);
+    let link = |word: &str| links.iter().find(|(place, _)| place == word).map(|(_, address)| address.clone());
+    let is_diff = |line: &Line| matches!(line, Line::Diff(..) | Line::Raw(_));
+    let is_prose = |line: &Line| !is_diff(line) && !matches!(line, Line::Command(_));
+    let written = |line: &Line| match line {
+        Line::Text(text) | Line::Aside(text) | Line::Consequence(text) => {
+            format!("- {}", sentence(&cut(text, LONGEST_TITLE), &link))
         }
-    }
+        Line::Diff(mark, text) => format!("{mark} {}", one_line(text)),
+        Line::Raw(text) => one_line(text),
+        Line::Command(command) => continued(command),
+    };
+    let runs = item.lines.chunk_by(|a, b| (is_diff(a), is_prose(a)) == (is_diff(b), is_prose(b)));
+    let mut pieces = runs.flat_map(|run| run.chunks(LINES_OF_A_FENCE)).map(|run| {
+        let lines = Vec::from_iter(run.iter().map(written));
+        match &run[0] {
+            first if is_prose(first) => lines.join("\n") + "\n\n",
+            first => fence(if is_diff(first) { "diff" } else { "sh" }, &lines),
+        }
+    });
     let (title, mark) = (span(&item.title), if item.lines.is_empty() { "" } else { "**" });
-    let mut fences = lines.chunks(LINES_OF_A_FENCE).map(|lines| fence("diff", lines));
-    let first =
-        format!("{mark}{title}{mark}\n\n{}{}", fences.next().unwrap_or_default(), fence("sh", &commands));
-    [first].into_iter().chain(fences).collect()
+    let first = format!("{mark}{title}{mark}\n\n{}", String::from_iter(pieces.by_ref().take(2)));
+    [first].into_iter().chain(pieces).collect()
 }
 
 fn collapsed(title: &str, is_open: bool, body: &str) -> String {
@@ -127,14 +132,14 @@ fn table(sections: &[Section]) -> String {
 fn ending(report: &Report, left_out: Option<String>) -> String {
     let mut text = String::new();
     for advice in commands::advice(report) {
-        let (sentence, code) = advice.split_once('\n').unwrap_or((&advice, ""));
+        let (lead, code) = advice.split_once('\n').unwrap_or((&advice, ""));
         text += &match code {
             // It may have the name of a chart.
-            "" => fence("", &wrapped(sentence, "", "")),
+            "" => sentence(lead, &|_| None) + "\n\n",
             _ if code.starts_with("chartproof ") => {
-                format!("{sentence}\n\n{}", fence("sh", &[continued(code)]))
+                format!("{lead}\n\n{}", fence("sh", &[continued(code)]))
             }
-            _ => format!("{sentence}\n\n{}", fence("yaml", &[filled(code, "  ")])),
+            _ => format!("{lead}\n\n{}", fence("yaml", &[filled(code, "  ")])),
         };
     }
     let mut commands = commands::reproductions(report);
@@ -148,7 +153,7 @@ fn ending(report: &Report, left_out: Option<String>) -> String {
     let commands = fence("sh", &Vec::from_iter(commands.iter().map(|command| continued(command))));
     let footer = Vec::from_iter(wording::footer(report).split(", ").map(span)).join(",\n");
     let how = collapsed("Reproduce", false, &format!("{commits}{commands}{footer}\n\n"));
-    let left_out = left_out.map(|text| wrapped(&text, "", "").join("\n") + "\n");
+    let left_out = left_out.map(|text| text + "\n");
     cut_at_a_paragraph(text) + &how + &left_out.unwrap_or_default()
 }
 
@@ -176,7 +181,7 @@ pub fn render(report: &Report, detail: Detail) -> String {
     let (mut left, mut dropped) = (BUDGET.saturating_sub(text.len() + ending.len()), Vec::new());
     for section in &outline.sections {
         let more = section.more.iter().map(|more| span(more) + "\n\n");
-        let pieces = Vec::from_iter(section.items.iter().flat_map(item).chain(more));
+        let pieces = Vec::from_iter(section.items.iter().flat_map(|one| item(report, one)).chain(more));
         let fits = |piece: &&String| left.checked_sub(piece.len()).map(|rest| left = rest).is_some();
         let kept = Vec::from_iter(pieces.iter().filter(fits).map(String::as_str));
         let (title, total, missing) = (section.title, pieces.len(), pieces.len() - kept.len());

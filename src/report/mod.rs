@@ -1,7 +1,7 @@
 //! Presents a report. Each format is one file, and decides nothing.
 
 mod assumptions;
-mod commands;
+pub mod commands;
 mod coverage;
 mod entries;
 mod folds;
@@ -11,7 +11,9 @@ mod html;
 mod items;
 mod junit;
 mod markdown;
+mod notes;
 mod outline;
+mod prose;
 pub mod rules;
 pub mod safe;
 mod sarif;
@@ -39,6 +41,7 @@ pub enum Format {
     Html,
     Cobertura,
     Lcov,
+    Notes,
 }
 
 /// `width` is the terminal's, if the report goes to one.
@@ -48,6 +51,7 @@ pub fn render(report: &Report, format: Format, details: bool, width: Option<usiz
         Format::Text => text::render(report, detail, width),
         Format::Json => json(report)?,
         Format::Markdown => safe::disarm(&markdown::render(report, detail)),
+        Format::Notes => safe::disarm(&notes::render(report)),
         Format::Github => github::render(report),
         Format::Sarif => json(&sarif::render(report))?,
         Format::Junit => safe::disarm_with(&junit::render(report)?, character_reference),

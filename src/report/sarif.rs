@@ -39,11 +39,13 @@ pub fn render(report: &Report) -> Value {
         let uri = utf8_percent_encode(file, ESCAPED_IN_A_PATH).to_string();
         // In a message, brackets make links and braces take arguments.
         let text = entry.whole().replace("](", "\\](").replace('{', "{{").replace('}', "}}");
+        let identity = Digest::of([entry.chart, &entry.title, entry.path]).short();
         json!({
             "ruleId": entry.rule,
             "ruleIndex": rules.get_index_of(&*entry.rule),
             "level": entry.severity,
-            "partialFingerprints": {"chartproof/v1": Digest::of([entry.chart, &entry.title, entry.path]).short()},
+            // GitHub reads only the second. An entry keeps it when its line moves.
+        "partialFingerprints": {"chartproof/v1": identity, "primaryLocationLineHash": format!("{identity}:1")},
             "message": {"text": text},
             "locations": [{"physicalLocation": {
                 "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},

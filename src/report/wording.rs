@@ -62,6 +62,18 @@ pub fn finding_title(finding: &Finding) -> String {
     format!("{} {}", finding.rule, subject(finding)).trim_end().to_owned() + &finding_marks(finding)
 }
 
+/// Those that `--blame` names.
+pub fn commits<'a>(report: &Report, all: impl IntoIterator<Item = &'a Option<String>>) -> Vec<String> {
+    let line = |commit: &String| {
+        format!(
+            "brought by {} {}",
+            commit.get(..12).unwrap_or(commit),
+            report.commits.get(commit).map_or("", String::as_str)
+        )
+    };
+    BTreeSet::from_iter(all.into_iter().flatten()).into_iter().map(line).collect()
+}
+
 pub fn reason(text: &str) -> String {
     format!("reason: {text}")
 }
@@ -147,10 +159,19 @@ pub fn short_name(report: &Report, chart: &str) -> String {
     if is_release && is_unique() { own } else { chart.to_owned() }
 }
 
+/// Of the charts that one library is checked through, the one that asks most of its version does.
+pub fn speaks_for_its_library(report: &Report, chart: &ChartRecord) -> bool {
+    let users = report.charts.iter().filter(|other| other.library == chart.library).rev();
+    chart.library.is_none()
+        || users
+            .max_by_key(|one| one.bump.as_ref().map(|bump| bump.needed))
+            .is_some_and(|most| most.name == chart.name)
+}
+
 /// Whether each chart's version has risen enough.
 pub fn bumps(report: &Report) -> Vec<String> {
     let line = |chart: &ChartRecord| {
-        let (VersionBump { made, needed, because }, old) =
+        let (VersionBump { made, needed, because, .. }, old) =
             (chart.bump.as_ref()?, &chart.base_chart.as_ref()?.version);
         let new = &chart.head_chart.as_ref()?.version;
         let text = match made {
@@ -160,9 +181,15 @@ pub fn bumps(report: &Report) -> Vec<String> {
             }
             _ => format!("{old} -> {new} is a {made} bump, which is enough"),
         };
-        Some(chart_prefix(report, &chart.name) + &text)
+        Some(
+            chart
+                .library
+                .as_ref()
+                .map_or_else(|| chart_prefix(report, &chart.name), |library| format!("[{library}] "))
+                + &text,
+        )
     };
-    report.charts.iter().filter_map(line).collect()
+    report.charts.iter().filter(|chart| speaks_for_its_library(report, chart)).filter_map(line).collect()
 }
 
 /// What was masked, resource by resource.

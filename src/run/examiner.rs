@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
+
 use rayon::prelude::*;
 
 use super::table::{self, Inputs};
@@ -12,11 +12,12 @@ use super::tools::Tools;
 use crate::checks::{self, Decide, Installer};
 use crate::config::{Command, Settings};
 use crate::diff::Differ;
-use crate::findings::{AcceptedChanges, Finisher, SourceLines};
-use crate::model::Report;
+use crate::findings::{AcceptedChanges, Finisher, SourceLines, defaults};
+use crate::model::{ChartRecord, Report};
 use crate::noise::{digested, undigested};
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer};
 use crate::sources::Controller;
+use crate::support::progress;
 use crate::targets::{Causes, Locator, Releases, record};
 use crate::template::ChangedLines;
 
@@ -25,7 +26,6 @@ pub struct Examiner<'a> {
     pub tools: &'a Tools,
     /// For `snapshot review`.
     pub decide: Option<Decide<'a>>,
-    pub progress: &'a ProgressBar,
 }
 
 impl Examiner<'_> {
@@ -44,7 +44,7 @@ impl Examiner<'_> {
             }
             renderer.lose_trust();
             unshared = Some(plan.unshared(runs));
-            self.progress.inc_length(plan.selected().count() as u64);
+            progress::expect(plan.selected().count());
         }
     }
 
@@ -55,12 +55,13 @@ impl Examiner<'_> {
         cells: &[CellGroup],
         renderer: &Renderer,
     ) -> Result<Option<(Report, AcceptedChanges<'p>)>> {
-        let Self { settings, tools, decide, progress } = *self;
+        let Self { settings, tools, decide } = *self;
         let Plan { target, releases, .. } = plan;
         let compares = settings.command.compares() || settings.command == Command::Place;
         let render = |cells| {
+            progress::doing(format!("rendering {} of {}", CellGroup::first(cells).cell.id, target.name));
             let group = RenderedGroup::render(renderer, cells, compares);
-            progress.inc(cells.selected().count() as u64);
+            progress::done(cells.selected().count());
             group
         };
         let selected = cells.par_iter().with_max_len(1).filter(|cells| cells.is_selected());
@@ -72,14 +73,16 @@ impl Examiner<'_> {
         let renders = groups.par_iter().map(RenderedGroup::renders).collect::<Result<Vec<_>>>();
         let secrets = &plan.secrets(&renders?.concat());
         let to_hide = (!settings.show_secrets).then_some(secrets);
-        let record = record::chart(target, releases, settings)?;
+        let record = ChartRecord {
+            defaults: defaults::changes(target, releases, to_hide),
+            ..record::chart(target, releases, settings)?
+        };
         let changed = &self.changed_lines(releases);
         let inputs = Inputs {
             command: settings.command,
             plan,
             cells,
             changed,
-            progress,
             record: &record,
             selection: &settings.selection,
             validator: &tools.validator,

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::tools::Tools;
 use crate::checks;
 use crate::config::{Command, Settings, Severities};
-use crate::model::{Finding, Report};
+use crate::model::{Finding, Gap, Report};
 use crate::render::{self, Plan};
 use crate::targets::{Followed, Releases, Target, left_out, select};
 use crate::values::needed;
@@ -22,9 +22,7 @@ pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
 
 fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
     let select::Selected { targets, unchecked, loosened } = select::targets(settings, &tools.walker)?;
-    let load =
-        |target| Releases::load(&target, &tools.walker.loader, true).map(|releases| (target, releases));
-    let mut sources: Vec<_> = targets.into_par_iter().map(load).collect::<Result<_>>()?;
+    let (mut sources, unloaded) = load_each(targets, settings, tools)?;
     let loaded = Vec::from_iter(sources.iter().map(|(target, releases)| (target, releases)));
     let findings = left_out::findings(unchecked, &loaded, !settings.selection.only_changed);
     let grade = |finding: Finding| {
@@ -33,7 +31,7 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
         Severities::strictest(deciding.iter().map(|(target, _)| &target.matrix.severities), finding)
     };
     let findings = findings.into_iter().filter_map(grade).collect();
-    let mut report = Report { findings, not_covered: loosened, ..Report::default() };
+    let mut report = Report { findings, not_covered: [loosened, unloaded].concat(), ..Report::default() };
     let is_part =
         |target: &Target| target.is_unlisted && left_out::is_part_of_another(&target.source, &loaded);
     let parts = loaded.iter().filter(|(target, _)| is_part(target));
@@ -59,6 +57,30 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
 
     Plan::number_cells(&mut plans);
     Ok((plans, report))
+}
+
+type Loaded = Vec<(Target, Releases)>;
+
+/// One that cannot be loaded, as for a dependency that cannot be had, does not end the run for the others. It is a gap,
+/// with which the run still exits 2.
+fn load_each(targets: Vec<Target>, settings: &Settings, tools: &Tools) -> Result<(Loaded, Vec<Gap>)> {
+    let load = |target| (Releases::load(&target, &tools.walker.loader, true), target);
+    let all: Vec<_> = targets.into_par_iter().map(load).collect();
+    let has_report = !matches!(settings.command, Command::Accept | Command::List | Command::Render);
+    let goes_on = has_report && all.iter().any(|(releases, _)| releases.is_ok());
+    let (mut loaded, mut gaps) = (Vec::new(), Vec::new());
+    for (releases, target) in all {
+        match releases {
+            Ok(releases) => loaded.push((target, releases)),
+            Err(error) if goes_on => gaps.push(Gap {
+                chart: target.name,
+                message: Gap::UNLOADED.into(),
+                subjects: vec![format!("{error:#}")],
+            }),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok((loaded, gaps))
 }
 
 fn plan_each(loaded: Vec<(Target, Releases)>, settings: &Settings, tools: &Tools) -> Result<Vec<Plan>> {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
+
 use rayon::prelude::*;
 use tracing::debug;
 
@@ -17,7 +17,7 @@ use crate::findings::{Results, failure_finding};
 use crate::model::{ChartRecord, Finding, Rule};
 use crate::noise::Secrets;
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Trust};
-use crate::support::Cache;
+use crate::support::{Cache, progress};
 use crate::template::ChangedLines;
 use crate::values::proving::{self, Proving};
 use crate::values::{
@@ -32,7 +32,7 @@ pub struct Inputs<'a> {
     /// All its cells, selected or not.
     pub cells: &'a [CellGroup],
     pub changed: &'a ChangedLines,
-    pub progress: &'a ProgressBar,
+
     pub record: &'a ChartRecord,
     pub selection: &'a Selection,
     pub validator: &'a Validator,
@@ -151,7 +151,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn validation(&self) -> Result<Validation<'a>> {
-        Validation::new(self.validator, &self.plan.target, &self.plan.releases.head.definitions)
+        Validation::new(self.validator, &self.plan.target, &self.plan.releases.head)
     }
 
     /// The prover aims the search, so the two are one row.
@@ -166,7 +166,7 @@ impl<'a> Inputs<'a> {
             let explorer = explore::Explorer {
                 proving: &proving,
                 validation: &self.validation()?,
-                progress: self.progress,
+
                 every_rule: &|group, has_made_up_nodes| self.on_witness(group, renderer, has_made_up_nodes),
                 installer: self.installer,
                 secrets: self.secrets,
@@ -256,6 +256,7 @@ fn run_rows(
 }
 
 pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Result<Results> {
+    progress::doing(format!("checking {}", inputs.record.name));
     let mut all = run_rows(inputs, groups, renderer, &|_| true)?;
 
     deployed::revise(&mut all, groups, &inputs.plan.target, &inputs.plan.releases);

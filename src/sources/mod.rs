@@ -15,6 +15,7 @@ pub use chart::dependencies::Resolver;
 pub use chart::lock::satisfies;
 pub use chart::package::{Package, chart_name};
 pub use chart::remote::Wanted;
+pub use chart::schema_files::UNREADABLE as UNREADABLE_SCHEMA;
 pub use chart::values::{Values, ValuesFile};
 pub use chart::{Chart, apis_defined_in};
 pub use content::Content;

@@ -8,6 +8,7 @@ pub mod limits;
 mod memo;
 mod pair;
 pub mod process;
+pub mod progress;
 pub mod scratch;
 mod words;
 

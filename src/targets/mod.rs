@@ -15,6 +15,7 @@ pub use before::Before;
 pub use case_values::{CaseValues, LeftOut, ValuesReader};
 pub use deployed::causes::Causes;
 pub use deployed::follow::{Followed, Output, follow};
+pub use find::libraries;
 pub use find::matrix_files::DEFAULT_MATRIX;
 pub use find::paths::charts_below;
 pub use find::{left_out, select};

@@ -6,9 +6,11 @@ use super::releases::Releases;
 use super::target::Target;
 use crate::config::{Command, Settings};
 use crate::gitops::HASH;
+use crate::manifest::Lenient;
 use crate::model::{ChartRecord, ChartVersion, Revision};
 use crate::sources::{Release, Source, Wanted};
 use crate::support::{shell_line, shown};
+use crate::tools::Repository;
 
 pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Result<ChartRecord> {
     let location = target.source.location();
@@ -20,10 +22,10 @@ pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Resul
         (Some(repository), None) if target.before.baseline.is_some() => {
             let is_clean =
                 repository.is_clean(if target.part_of.is_some() { &repository.root } else { &location })?;
-            let name = if is_clean { "HEAD" } else { "working tree" }.into();
+            let name = if is_clean { "HEAD" } else { Revision::WORKING_TREE }.into();
             (Some(Revision { name, commit: repository.commit("HEAD")? }), is_clean)
         }
-        (Some(_), None) => (Some(Revision { name: "working tree".into(), commit: None }), false),
+        (Some(_), None) => (Some(Revision { name: Revision::WORKING_TREE.into(), commit: None }), false),
     };
     let baseline = target.before.baseline.as_ref();
     let base = baseline
@@ -46,8 +48,11 @@ pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Resul
         head,
         base,
         deployed_by: target.part_of.as_ref().map(|parent| parent.name.clone()),
-        head_chart: version(&releases.head),
-        base_chart: releases.base.as_deref().and_then(version),
+        head_chart: version(&releases.head, target),
+        base_chart: releases.base.as_deref().and_then(|base| version(base, target)),
+        release: releases.head.name.clone(),
+        library: target.matrix.library.as_ref().map(|library| target.tree.name_of(&library.folder)),
+        files_url: target.tree.repository.as_ref().and_then(Repository::files_url),
         ..ChartRecord::default()
     })
 }
@@ -76,6 +81,9 @@ fn arguments(
                 .flatten()
                 .collect()
         }
+        _ if target.matrix.library.is_some() => {
+            Vec::from_iter(target.matrix.library.iter().map(|library| shown(&library.folder)))
+        }
         (_, Source::Manifests(_, names)) if settings.command == Command::Validate => names.clone(),
         _ if target.matrix.path.is_none()
             || target.matrix.is_for_many()
@@ -85,11 +93,25 @@ fn arguments(
         }
         _ => Vec::new(),
     };
-    words.extend(target.matrix.path.iter().flat_map(|file| ["--matrix".into(), shown(file)]));
+    words.extend(
+        target
+            .matrix
+            .path
+            .iter()
+            .filter(|_| target.matrix.library.is_none())
+            .flat_map(|file| ["--matrix".into(), shown(file)]),
+    );
     let commits = [("--base", base), ("--head", head)];
-    let commits = commits
-        .into_iter()
-        .filter_map(|(flag, revision)| Some([flag.into(), revision?.commit.as_ref()?[..12].to_owned()]));
+    let tag = target
+        .before
+        .baseline
+        .as_ref()
+        .filter(|baseline| baseline.is_release)
+        .map(|baseline| baseline.name.clone());
+    let commits = commits.into_iter().filter_map(|(flag, revision)| {
+        let commit = revision?.commit.as_ref()?[..12].to_owned();
+        Some([flag.into(), tag.clone().filter(|_| flag == "--base").unwrap_or(commit)])
+    });
     words.extend(commits.flatten());
     words.extend(settings.flags_to_repeat.clone());
     if target.part_of.is_some() {
@@ -101,7 +123,7 @@ fn arguments(
     words
 }
 
-fn version(release: &Release) -> Option<ChartVersion> {
+fn version(release: &Release, target: &Target) -> Option<ChartVersion> {
     let (chart, published) = (release.content.chart()?, release.published.as_ref());
     let range =
         |wanted: &Wanted| if wanted.version.is_empty() { "*".to_owned() } else { wanted.version.clone() };
@@ -112,8 +134,9 @@ fn version(release: &Release) -> Option<ChartVersion> {
             .map_or(url.to_owned(), |((scheme, _), (_, place))| format!("{scheme}://{place}"))
     };
     Some(ChartVersion {
-        name: chart.name().to_owned(),
-        version: chart.package.field("version").replace(&format!("+{HASH}"), ""),
+        name: target.versioned_part(chart).metadata["name"].printed(),
+        version: target.versioned_part(chart).metadata["version"].printed().replace(&format!("+{HASH}"), ""),
+        app_version: target.versioned_part(chart).metadata["appVersion"].printed(),
         range: published
             .map(|(wanted, _)| wanted)
             .filter(|wanted| !wanted.is_exact() && !wanted.name.contains("://"))

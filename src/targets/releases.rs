@@ -79,7 +79,13 @@ fn load_side(
             let declared_before = if is_head { declared_before(target)? } else { Vec::new() };
             let remotes = Some(&loader.remotes).filter(|_| fetches);
             let repositories = &matrix.repositories;
-            let resolver = Resolver { remotes, repositories, declared_before, ..Resolver::new(tree, omit) };
+            let resolver = Resolver {
+                remotes,
+                repositories,
+                declared_before,
+                library: matrix.library.as_ref(),
+                ..Resolver::new(tree, omit)
+            };
             release.content = loader.checked(Chart::load(resolver, folder))?;
         }
         (Source::Published(place, wanted, fetched), _) => {

@@ -12,8 +12,9 @@ use super::before::Before;
 use crate::config::{Cell, Command, Files, Matrix, Setting, Settings};
 use crate::gitops::Deployment;
 use crate::manifest::{BUILT_IN, Reader};
-use crate::sources::{HeadFiles, Source, Tree, Values, Workspace, accepted_files, versions};
+use crate::sources::{Chart, HeadFiles, Source, Tree, Values, Workspace, accepted_files, versions};
 use crate::support::{Digest, Pair, absolute, current_folder, slashed};
+use crate::template::ChartPart;
 use crate::tools::Failure;
 
 pub struct Target {
@@ -88,7 +89,12 @@ impl Target {
         }
         let name = tree.name_of(&source.location());
         Ok(Self {
-            name: if name.is_empty() { ".".to_owned() } else { name },
+            name: matrix
+                .library
+                .iter()
+                .fold(if name.is_empty() { ".".to_owned() } else { name }, |own, library| {
+                    format!("{own} with {}", library.name)
+                }),
             is_wanted: source.has_own_manifests() && !is_for_a_release,
             source,
             matrix,
@@ -137,6 +143,14 @@ impl Target {
             }
             _ => self.source.accepted_folder(&self.matrix),
         }
+    }
+
+    /// The part of the chart whose version is to rise: the library that it is checked for, or else itself.
+    pub fn versioned_part<'c>(&self, chart: &'c Chart) -> &'c ChartPart {
+        let is_library = |part: &&ChartPart| {
+            self.matrix.library.as_ref().is_some_and(|library| part.metadata["name"] == library.name)
+        };
+        chart.parts.iter().find(is_library).unwrap_or(&chart.parts[0])
     }
 
     pub fn files(&self) -> HeadFiles<'_> {

@@ -5,7 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::support::{Command, current_folder, slashed, strict_version};
+use crate::support::{Command, Memo, current_folder, slashed, strict_version};
+use regex::regex;
+use std::sync::LazyLock;
 
 /// The mode that git gives a submodule.
 pub const SUBMODULE: &str = "160000";
@@ -161,6 +163,27 @@ impl Repository {
         Ok(versions.max().map(|(_, tag)| tag.to_owned()))
     }
 
+    /// Those after `from` along first parents, oldest first, each with its subject line.
+    pub fn line_of_commits(&self, from: &str, to: &str) -> Result<Vec<(String, String)>> {
+        let listed = self
+            .git()
+            .args([
+                "log",
+                "--no-show-signature",
+                "--first-parent",
+                "--reverse",
+                "--format=%H %s",
+                &format!("{from}..{to}"),
+                "--",
+            ])
+            .read()?;
+        Ok(listed
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(commit, subject)| (commit.into(), subject.into()))
+            .collect())
+    }
+
     pub fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>> {
         self.ask_for_commit(&["merge-base", a, b])
     }
@@ -202,6 +225,20 @@ impl Repository {
         // In a commit, git prints each name after `COMMIT:`.
         let lead = commit.map_or(0, |commit| commit.len() + 1);
         Ok(listed.split_terminator('\0').filter_map(|name| Some(self.root.join(name.get(lead..)?))).collect())
+    }
+
+    /// Where GitHub or GitLab shows its files, if that is its remote. A commit and a path follow this.
+    pub fn files_url(&self) -> Option<String> {
+        static KNOWN: LazyLock<Memo<PathBuf, Option<String>>> = LazyLock::new(Memo::default);
+        KNOWN.get(self.root.clone(), || {
+            let address = self.git().args(["config", "--get", "remote.origin.url"]).read().ok()?;
+            // A login is left out.
+            let form = regex!(
+                r"^(?:\w+://)?(?:[^@/]*@)?([\w.-]*git(hub|lab)[\w.-]*)(?::\d+)?[:/]([\w./-]+?)(?:\.git)?/?$"
+            );
+            let (_, [host, kind, path]) = form.captures(address.trim())?.extract();
+            Some(format!("https://{host}/{path}/{}blob", if kind == "lab" { "-/" } else { "" }))
+        })
     }
 
     /// The remote's default branch, else main or master.

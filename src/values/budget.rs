@@ -11,6 +11,10 @@ pub const EXAMPLES_KEPT: usize = 4;
 pub const EXAMPLES_TRIED: usize = 3;
 pub const LONGEST_EXAMPLE: usize = 1500;
 
+/// For `init --cover`: how many inputs are tried for one template, and how many of the chart's own tests.
+pub const INPUTS_TO_COVER: usize = 400;
+pub const TESTS_TO_COVER: usize = 400;
+
 /// A limit that remembers whether it has cut anything off.
 pub struct Limit {
     pub most: usize,

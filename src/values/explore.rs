@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
+
 use rayon::prelude::*;
 use tracing::{debug, info};
 
@@ -34,12 +34,12 @@ use crate::noise::Secrets;
 use crate::proof::Keys;
 use crate::render::Trust;
 use crate::sources::Chart;
-use crate::support::{Digest, Pair, cache, count};
+use crate::support::{Digest, Pair, cache, count, progress, some_of};
 
 pub struct Explorer<'a> {
     pub proving: &'a Proving<'a>,
     pub validation: &'a Validation<'a>,
-    pub progress: &'a ProgressBar,
+
     pub installer: Installer<'a>,
     pub secrets: &'a Secrets,
     pub every_rule: EveryRule<'a>,
@@ -198,15 +198,20 @@ impl Explorer<'_> {
             (if aim.has_pod { 4 } else { 1 }) * if is_altered { 4 } else { 1 }
         };
         let total: usize = aims.iter().map(weight).sum();
-        self.progress.inc_length(aims.len() as u64);
+        progress::expect(aims.len());
         let search = |aim: &'t Aim| {
             let limits = &judge.budget;
             let most = limits.inputs_of_a_template.most * weight(aim) / 16;
             let budget = (limits.inputs.most * weight(aim) / total).min(most).max(LEAST_INPUTS);
             debug!("{:?} differs so: {:?}", aim.templates, aim.terms);
+            progress::doing(format!(
+                "looking for values that alter {} of {}",
+                some_of(&Vec::from_iter(&aim.templates), 1),
+                self.proving.target.name
+            ));
             let found = search::search(judge, judge, aim, budget);
             debug!("{:?} shows {:?}", aim.templates, found.candidates.keys());
-            self.progress.inc(1);
+            progress::done(1);
             (aim, found)
         };
         aims.par_iter().with_max_len(1).map(search).collect()

@@ -4,6 +4,7 @@ mod budget;
 mod catalog;
 mod cells;
 pub mod changed_lines;
+pub mod cover;
 pub mod coverage;
 pub mod explore;
 pub mod ignored;

@@ -8,6 +8,7 @@ use crate::config::Lint;
 use crate::findings::{Results, failure_finding};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::render::{CellGroup, PlannedCell, Renderer, Request};
+use crate::sources::UNREADABLE_SCHEMA;
 use crate::support::shown;
 use crate::tools::LintMessage;
 
@@ -31,7 +32,13 @@ pub fn check(groups: &[CellGroup], renderer: &Renderer, mode: Lint) -> Result<Re
             let known = planned.pair.as_ref().map(|pair| lint(renderer, &pair.base)).transpose()?;
             Ok(known.into_iter().flatten().filter(|known| known.rule == Rule::Lint).collect())
         })?;
-        findings.iter_mut().for_each(|finding| finding.cells.push(planned.cell.id.clone()));
+        for finding in &mut findings {
+            finding.cells.push(planned.cell.id.clone());
+            // Such a chart is for tests, or is put together before it is published. One that newly needs that breaks.
+            let is_known =
+                finding.cause == UNREADABLE_SCHEMA && (finding.preexisting || planned.pair.is_none());
+            finding.circumstances.extend(is_known.then_some(Circumstance::Tolerable));
+        }
         Ok(findings)
     };
     let selected = cells.par_iter().filter(|planned| planned.selected);

@@ -1,10 +1,12 @@
 //! Writes a first matrix file, and a workflow. It overwrites nothing.
 
 pub mod chart_testing;
+mod cover;
 pub mod lines;
 pub mod many;
 pub mod one;
 pub mod trial;
+mod values_files;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,16 +17,18 @@ use crate::config::{Command, Files, Flags, Settings};
 use crate::gitops::count_definitions;
 use crate::run::Tools;
 use crate::sources::{Source, Tree};
-use crate::support::{absolute, current_folder, shown, slashed, write_atomically};
-use crate::targets::{DEFAULT_MATRIX, charts_below};
+use crate::support::{absolute, current_folder, shown, slashed, some_of, write_atomically};
+use crate::targets::{DEFAULT_MATRIX, charts_below, libraries};
 use crate::tools::Repository;
 use chart_testing::ChartTesting;
 use lines::{Common, HEADER, quoted, target_branch};
+use one::OneChart;
 
+const SNAPSHOTS: &str = "snapshots";
 const WORKFLOW: &str = ".github/workflows/chartproof.yml";
 
 /// Returns what it did. `action` is the `uses:` of a workflow to write too.
-pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<String> {
+pub fn init(paths: &[PathBuf], flags: &Flags, cover: bool, action: Option<&str>) -> Result<String> {
     let here = current_folder();
     let tree = Tree::new(Repository::around(&here), None, true);
     let settings = ChartTesting::find(tree.repository.as_ref(), &here)?;
@@ -39,6 +43,29 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
         folders.extend((!below.is_empty()).then_some(folder));
         charts.extend(below.iter().map(Source::location));
     }
+    let mut said = String::from_iter(settings.file.iter().map(|file| format!("read {}\n", shown(file))));
+    for library in libraries::libraries_below(&tree, named.first().unwrap_or(&here))? {
+        let users = libraries::users(&tree, &library)?;
+        let names = Vec::from_iter(users.iter().map(|user| shown(user)));
+        said += &match &names[..] {
+            [] => format!(
+                "{} is a library that no chart here uses, so it cannot be checked\n",
+                shown(&library.folder)
+            ),
+            _ => format!(
+                "{} is a library, so it is checked through {}\n",
+                shown(&library.folder),
+                some_of(&names, 4)
+            ),
+        };
+        // One for its tests may lie inside it.
+        let unseen =
+            Vec::from_iter(users.into_iter().filter(|user| {
+                user.starts_with(&library.folder) || !charts.contains(user) && charts.is_empty()
+            }));
+        folders.extend_from_slice(&unseen);
+        charts.extend(unseen);
+    }
     ensure!(
         !charts.is_empty() || named.is_empty() && has_releases(flags, &here)?,
         "there is no chart below {}, and nothing for Flux, Argo CD or helmfile",
@@ -50,14 +77,14 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
         omitted: flags.omit_dependency.clone(),
     };
 
-    let mut said = String::from_iter(settings.file.iter().map(|file| format!("read {}\n", shown(file))));
     let (file, shelf) = (here.join(DEFAULT_MATRIX), here.join("matrix"));
     if charts.is_empty() {
         if tree.glob(&shelf, "*.{yaml,yml}")?.is_empty() {
             said += &write_new(&file, || Ok((for_releases(&common), Vec::new())))?;
         }
-    } else if !file.exists() && !tree.glob(&shelf, "*.{yaml,yml}")?.is_empty() {
-        // A file at the top would hide those.
+    } else if !file.exists() && (cover && charts.len() > 1 || !tree.glob(&shelf, "*.{yaml,yml}")?.is_empty())
+    {
+        // Each chart has cases of its own, or a file at the top would hide those that are there.
         for chart in charts.iter().filter(|chart| !settings.excludes(chart)) {
             let is_unique = charts.iter().filter(|other| other.file_name() == chart.file_name()).count() == 1;
             let name = if is_unique {
@@ -65,13 +92,22 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
             } else {
                 shown(chart).replace('/', "-")
             };
-            let draft = || one::draft(&tree, chart, &common, flags, &shelf, charts.len() == 1);
+            let snapshots = cover.then(|| here.join(SNAPSHOTS).join(&name));
+            let one = OneChart {
+                tree: &tree,
+                chart,
+                is_only_chart: charts.len() == 1,
+                snapshots: snapshots.as_deref(),
+            };
+            let draft = || one::draft(&one, &common, flags, &shelf);
             said += &write_new(&shelf.join(format!("{name}.yaml")), draft)?;
         }
     } else if let [chart] = &charts[..]
-        && (settings.file.is_none() || folders == charts)
+        && (cover || settings.file.is_none() || folders == charts)
     {
-        said += &write_new(&file, || one::draft(&tree, chart, &common, flags, &here, true))?;
+        let snapshots = cover.then(|| here.join(SNAPSHOTS));
+        let one = OneChart { tree: &tree, chart, is_only_chart: true, snapshots: snapshots.as_deref() };
+        said += &write_new(&file, || one::draft(&one, &common, flags, &here))?;
     } else {
         let charts = many::Charts { tree: &tree, folders: &folders, all: &charts, settings: &settings };
         said += &write_new(&file, || many::draft(&charts, &common, flags, &here))?;
@@ -87,7 +123,8 @@ pub fn init(paths: &[PathBuf], flags: &Flags, action: Option<&str>) -> Result<St
             Ok((workflow(action, branch.as_deref(), &inputs), Vec::new()))
         })?;
     }
-    Ok(said + &format!("Next: chartproof check{arguments}\n"))
+    let first = if cover && !charts.is_empty() { "chartproof snapshot update, and then " } else { "" };
+    Ok(said + &format!("Next: {first}chartproof check{arguments}\n"))
 }
 
 fn has_releases(flags: &Flags, here: &Path) -> Result<bool> {

@@ -11,6 +11,8 @@ use super::helmignore::HelmIgnore;
 use super::lock::{self, satisfies};
 use super::package::{Package, Vendored};
 use super::remote::{Remotes, Wanted};
+use super::schema_files;
+use crate::config::Library;
 use crate::manifest::Lenient;
 use crate::sources::repo::tree::Tree;
 use crate::support::{Digest, absolute, limits, parse_version, shown};
@@ -26,6 +28,7 @@ pub struct Resolver<'a> {
     pub repositories: &'a BTreeMap<String, String>,
     /// For the head, the dependencies that the baseline declares.
     pub declared_before: Vec<Value>,
+    pub library: Option<&'a Library>,
     pub resolution: Resolution,
 }
 
@@ -76,6 +79,7 @@ impl<'a> Resolver<'a> {
             omit,
             repositories: const { &BTreeMap::new() },
             declared_before: Vec::new(),
+            library: None,
             resolution: Resolution::default(),
         }
     }
@@ -102,6 +106,13 @@ impl<'a> Resolver<'a> {
             let flaws = lock::flaws(declaration["dependencies"].items(), &lock, file == "Chart.yaml");
             flaws.into_iter().for_each(|text| self.warn(file, text));
         }
+        if schema_files::inline(self.tree, folder, self.library, &mut package)? {
+            self.resolution.flaws.push(LintMessage {
+                is_error: true,
+                file: "values.schema.json".into(),
+                text: schema_files::UNREADABLE.into(),
+            });
+        }
         let declared = self.declared(&mut package)?;
 
         let mut vendored = self.usable(&mut package, folder, &declared)?;
@@ -110,6 +121,16 @@ impl<'a> Resolver<'a> {
         let parent = Parent { folder, chain: &above, lock: &lock, declared: &declared, vendored: &vendored };
         let mut chosen = Chosen::default();
         for dependency in &declared {
+            let is_it = |library: &&Library| {
+                dependency["name"] == library.name && self.tree.has(&library.folder.join("Chart.yaml"))
+            };
+            if let Some(library) = self.library.filter(is_it) {
+                let local = self.local(folder, &library.folder, &library.name, ">=0.0.0-0", &above)?;
+                // It stands for whichever version is declared.
+                allow_version(&mut package, &library.name, &local.field("version"))?;
+                chosen.added.insert((library.name.clone(), local.field("version")), local);
+                continue;
+            }
             match dependency["repository"].text().strip_prefix("file://") {
                 Some(path) => self.choose_local(&parent, dependency, path, &mut chosen)?,
                 None => self.choose_published(&parent, dependency, &mut chosen)?,
@@ -345,4 +366,19 @@ impl<'a> Resolver<'a> {
         Err(Failure::Refusal(format!("cannot take the dependency {name} from {}: {problem}", shown(folder)))
             .into())
     }
+}
+
+/// Declares that version of a dependency, unless what is declared allows it.
+fn allow_version(package: &mut Package, name: &str, version: &str) -> Result<()> {
+    let file = package.declaring_files().0;
+    let mut declaration = package.yaml(file)?;
+    let all = declaration["dependencies"].as_array_mut().into_iter().flatten();
+    let refusing = Vec::from_iter(
+        all.filter(|one| one["name"] == name && !satisfies(&one["version"].printed(), version)),
+    );
+    if !refusing.is_empty() {
+        refusing.into_iter().for_each(|one| one["version"] = version.into());
+        package.set_yaml(file, &declaration);
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@ pub mod helmignore;
 pub mod lock;
 pub mod package;
 pub mod remote;
+pub mod schema_files;
 pub mod values;
 pub mod values_schema;
 

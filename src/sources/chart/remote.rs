@@ -9,7 +9,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::lock::satisfies;
 use super::package::Package;
-use crate::support::{Cache, Digest, Memo, is_constraint, read_bytes, shown, strict_version};
+use crate::support::{Cache, Digest, Memo, is_constraint, progress, read_bytes, shown, strict_version};
 use crate::tools::Helm;
 
 /// How long a range such as `1.x` keeps the version that it resolved to.
@@ -156,6 +156,7 @@ impl Remotes {
 
     /// The cache has each archive under its digest, and for each request the digest that it last gave.
     fn fetch(&self, wanted: &Wanted) -> Result<Fetched> {
+        progress::doing(format!("fetching the chart {}", wanted.name));
         let request = Digest::of(["chart", &wanted.repository, &wanted.name, &wanted.version]);
         let place = |sha256: &[u8]| Digest::of([b"archive", sha256]);
         let cached = self.cache.get_dated(&wanted.name, request).and_then(|(age, sha256)| {

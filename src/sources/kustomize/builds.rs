@@ -12,7 +12,7 @@ use crate::sources::chart::Chart;
 use crate::sources::chart::package::Package;
 use crate::sources::chart::remote::{Remotes, Wanted};
 use crate::support::{
-    Cache, Digest, Memo, absolute, decode, parse_version, scratch, shown, slashed, write_scratch,
+    Cache, Digest, Memo, absolute, decode, parse_version, progress, scratch, shown, slashed, write_scratch,
 };
 use crate::tools::{Failure, Helm, Outcome, kustomize};
 
@@ -58,6 +58,7 @@ impl Builds {
         missing: &mut Vec<(String, Failure)>,
     ) -> Result<Outcome<Vec<Arc<Render>>>> {
         let Some(place) = &bundle.kustomization else { return Ok(Ok(vec![self.plain(bundle)?])) };
+        progress::doing(format!("building {}", shown(&place.named)));
         let mut charts = Vec::new();
         let mut texts: Vec<String> = Vec::new();
         while texts.len() < REPEATS {

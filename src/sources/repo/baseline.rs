@@ -16,6 +16,8 @@ pub struct Baseline {
     pub name: String,
     /// Whether it is the head's parent, taken because nothing says where the push began.
     pub is_parent: bool,
+    /// Whether it is a tag on another branch, which only its name leads to.
+    pub is_release: bool,
     pub head: Arc<Tree>,
     changes: Memo<(), Arc<Changes>>,
 }
@@ -23,10 +25,10 @@ pub struct Baseline {
 impl Baseline {
     /// A baseline that is another path, and not another commit.
     pub fn beside(name: String, tree: Arc<Tree>, head: Arc<Tree>) -> Self {
-        Self { tree, name, is_parent: false, head, changes: Memo::default() }
+        Self { tree, name, is_parent: false, is_release: false, head, changes: Memo::default() }
     }
 
-    /// The merge base of the head and the ref. `None` if there is no history.
+    /// The merge base of the head and the ref, or a tag itself. `None` if there is no history.
     pub fn find(head: &Arc<Tree>, reference: Option<&str>, allow_outside: bool) -> Result<Option<Self>> {
         let Some(repository) = &head.repository else { return Ok(None) };
         let Some(head_commit) = head.head_commit()? else {
@@ -53,6 +55,14 @@ impl Baseline {
             |branch: &str| name == branch || name.split_once('/').is_some_and(|(_, rest)| rest == branch);
         if let Some(target) = target.as_ref().filter(|target| is_named(&target.branch)) {
             merge_base = nearest_base(repository, target, &head_commit, merge_base)?;
+        }
+        // A release may have commits of its own, and users run it with those.
+        let is_release = reference.is_some()
+            && merge_base.as_ref().is_some_and(|own| ![&tip, &head_commit].contains(&own))
+            && repository.commit(&format!("refs/tags/{}", name.trim_start_matches("refs/tags/")))?.as_ref()
+                == Some(&tip);
+        if is_release {
+            merge_base = Some(tip);
         }
         let mut is_parent = false;
         // A new branch that has no commit of its own is not to blame for the baseline's last.
@@ -87,7 +97,7 @@ impl Baseline {
             bail!("`{name}` and the head have no commit in common; name another with --base")
         };
         let tree = Arc::new(Tree::new(Some(repository.clone()), Some(commit), allow_outside));
-        Ok(Some(Self { is_parent, ..Self::beside(name, tree, Arc::clone(head)) }))
+        Ok(Some(Self { is_parent, is_release, ..Self::beside(name, tree, Arc::clone(head)) }))
     }
 
     pub fn changes(&self) -> Result<Arc<Changes>> {

@@ -49,7 +49,10 @@ pub fn of_source(
     let location = source.location();
     let tree = workspace.head_around(&location)?;
     let is_new = |beside: &PathBuf| {
-        !is_explicit && files.iter().all(|(_, file)| file != beside) && tree.is_file(beside).unwrap_or(true)
+        !is_explicit
+            && files.iter().all(|(_, file)| file != beside)
+            && (tree.is_file(beside).unwrap_or(true)
+                || matrix_files::is_uncommitted(workspace, &tree, beside))
     };
     let beside = MATRIX_NAMES.iter().map(|name| location.join(name)).filter(is_new);
     let beside = Vec::from_iter(beside.map(|file| (Subject::of(workspace, &file), file)));

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::discover;
 use super::matrix_files::{MATRIX_NAMES, MatrixLoader};
 use super::named::with_baseline;
 use super::paths::charts_below;
-use crate::config::{BaselineSection, Settings};
+use super::{discover, libraries};
+use crate::config::{BaselineSection, Library, Settings};
 use crate::manifest::Lenient;
 use crate::model::{Circumstance, Finding, Rule};
 use crate::sources::{Baseline, Package, Source, Tree, Workspace};
@@ -71,6 +71,9 @@ pub(super) fn sources(
     if !is_by_default && settings.paths.iter().chain(&settings.matrix_files).all(names_each) {
         return Ok(Vec::new());
     }
+    if is_by_default {
+        add_users_of_changed_libraries(workspace, settings, &head, &baseline, targets)?;
+    }
     let mut checked_before = Vec::new();
     if baseline.changes()?.touched.iter().any(|path| decides_what_is_checked(path, &baseline)) {
         let found = discover::matrices(&workspace.at(&baseline.tree), settings).unwrap_or_default();
@@ -96,9 +99,11 @@ pub(super) fn sources(
             found.push(Unchecked::new(&head, source, Rule::UncheckedChart, message));
         }
     }
-    for source in
-        checked_before.into_iter().filter(|source| !source.is_plain_files() && source.has_own_manifests())
-    {
+    for source in checked_before.into_iter().filter(|source| {
+        !source.is_plain_files()
+            && source.has_own_manifests()
+            && libraries::library_at(&head, &source.location()).is_none()
+    }) {
         let is_deleted = source.must_exist(&head).is_err();
         let is_checked = |target: &Target| {
             target.source == source || is_deleted && target.before.source.as_ref() == Some(&source)
@@ -112,6 +117,37 @@ pub(super) fn sources(
         }
     }
     Ok(found)
+}
+
+fn add_users_of_changed_libraries(
+    workspace: &Workspace,
+    settings: &Settings,
+    head: &Tree,
+    baseline: &Baseline,
+    targets: &mut Vec<Target>,
+) -> Result<()> {
+    let digest =
+        |tree, library: &Library| Package::load(tree, &library.folder).ok().map(|package| package.digest());
+    let touched = &baseline.changes()?.touched;
+    for library in libraries::libraries_below(head, &current_folder())? {
+        let is_touched = touched.iter().any(|path| baseline.root().join(path).starts_with(&library.folder));
+        if !is_touched || digest(head, &library) == digest(&baseline.tree, &library) {
+            continue;
+        }
+        for (source, matrix) in libraries::through_users(workspace, settings, &library)? {
+            // One that takes it from its folder has the change already.
+            let metadata = head.yaml(&source.main_file())?;
+            let is_local = |one: &serde_json::Value| {
+                one["name"] == library.name && one["repository"].text().starts_with("file://")
+            };
+            if !targets.iter().any(|target| target.source == source)
+                || !metadata["dependencies"].items().iter().any(is_local)
+            {
+                targets.push(with_baseline(workspace, settings, source, matrix)?);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The charts below the current folder that have changed, and that no target is for.

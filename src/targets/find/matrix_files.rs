@@ -108,6 +108,9 @@ pub fn by_default(workspace: &Workspace, here: &Path) -> Result<Vec<PathBuf>> {
         for places in [&MATRIX_NAMES[..], &["matrix"]] {
             let files = places.iter().map(|name| matrix_files(workspace, &tree, &folder.join(name)));
             let mut files = files.collect::<Result<Vec<_>>>()?.concat();
+            if files.is_empty() && tree.commit.is_some() {
+                files = uncommitted(workspace, &tree, folder, places)?;
+            }
             if folder != here && !files.is_empty() {
                 let below = charts_below(&*workspace.head_around(here)?, here)?;
                 files.retain(|file| {
@@ -121,6 +124,21 @@ pub fn by_default(workspace: &Workspace, here: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(Vec::new())
+}
+
+/// Those on disk that git does not track, as after `init`. They serve for a head that has none.
+fn uncommitted(workspace: &Workspace, head: &Tree, folder: &Path, places: &[&str]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for place in places {
+        files.extend(matrix_files(workspace, &workspace.disk, &folder.join(place))?);
+    }
+    files.retain(|file| is_uncommitted(workspace, head, file));
+    Ok(files)
+}
+
+pub fn is_uncommitted(workspace: &Workspace, head: &Tree, file: &Path) -> bool {
+    let working_tree = Tree::new(head.repository.clone(), None, false);
+    workspace.disk.has(file) && working_tree.is_tracked(file).is_ok_and(|is_tracked| !is_tracked)
 }
 
 pub struct MatrixLoader<'a> {

@@ -3,6 +3,7 @@
 mod between;
 pub mod discover;
 pub mod left_out;
+pub mod libraries;
 pub mod matrix_files;
 pub mod moves;
 pub mod named;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::{between, discover};
+use super::{between, discover, libraries};
 use crate::config::{Command, Matrix, Settings};
 use crate::gitops::Walker;
 use crate::sources::{Source, Tree, Workspace, ci};
@@ -21,14 +21,14 @@ pub fn targets(workspace: &Workspace, settings: &Settings, walker: &Walker) -> R
     } else if settings.command == Command::Validate {
         vec![files_to_validate(workspace, settings)?]
     } else {
-        let mut found = discover::matrices(workspace, settings)?;
+        let mut found = libraries::replace(workspace, settings, discover::matrices(workspace, settings)?)?;
         discover::add_repositories(workspace, settings, walker, &mut found)?;
         let target = |(source, matrix)| with_baseline(workspace, settings, source, matrix);
         found.into_iter().map(target).collect::<Result<_>>()?
     };
     let mut seen = Vec::new();
     targets.retain(|target| {
-        let key = (target.matrix.path.clone(), target.source.clone());
+        let key = (target.matrix.path.clone(), target.source.clone(), target.matrix.library.clone());
         let is_new = !seen.contains(&key);
         seen.push(key);
         is_new

@@ -7,8 +7,8 @@ use regex::regex;
 use serde_json::Value;
 
 use crate::manifest::pods::as_the_server_reads;
-use crate::manifest::{FieldPath, Nesting, POD_FIELDS, values};
-use crate::model::{Circumstance, Detail, Finding, Rule};
+use crate::manifest::{FieldPath, Nesting, POD_FIELDS, reader, values};
+use crate::model::{Circumstance, Detail, Finding, Renamed, Rule};
 use crate::render::{Request, Traced, Varied};
 use crate::support::Pair;
 use crate::template::{Place, TemplateTrace, ValuePath};
@@ -147,7 +147,7 @@ impl Trial<'_> {
         } else {
             "loses the setting unawares"
         };
-        let new_name = self.new_name(sides, &loss.effect);
+        let new_name = self.new_name(sides, &loss.effect).filter(|_| !self.is_for_what_is_gone(sides));
         let within = loss.only_in.as_ref().map_or(String::new(), |chart| {
             format!(" in the chart {}", chart.rsplit('/').next().unwrap_or(chart))
         });
@@ -160,7 +160,12 @@ impl Trial<'_> {
             "`{unread}` had an effect{within} and now has none, so whoever sets it {fate}; \
              go on reading it, or {remedy}"
         );
-        Dropped { finding: self.finding(sides.base, unread, loss, message), new_name }
+        let renamed =
+            new_name.as_ref().map(|name| Renamed { from: self.path.to_string(), to: name.to_string() });
+        Dropped {
+            finding: Finding { new_name: renamed, ..self.finding(sides.base, unread, loss, message) },
+            new_name,
+        }
     }
 
     /// A finding if it has lost its effect although the head still reads it.
@@ -236,6 +241,34 @@ impl Trial<'_> {
             line: Some(place.map_or(1, |place| place.line as usize)),
             ..finding
         }
+    }
+
+    /// Whether it alters only documents that a template has stopped printing. What alters the others is no new name for it.
+    fn is_for_what_is_gone(self, sides: Pair<&Traced>) -> bool {
+        let varied =
+            sides.base.varied(Varied { request: Some(self.on(&sides.base.request)), ..Varied::default() });
+        let name = |document: &str| Some(regex!(r"(?m)^  name: .*").find(document)?.as_str().to_owned());
+        let names = |traced: &Traced, template: &str| {
+            let own = traced.manifests().filter(|one| traced.program.file(one.file).name == template);
+            Vec::from_iter(
+                own.flat_map(|one| reader::split(&one.text)).filter_map(|(_, document)| name(document)),
+            )
+        };
+        let altered = varied.manifests().flat_map(|one| {
+            let before = sides.base.trace.template(one.file).map_or("", |plain| &plain.text);
+            reader::split(&one.text)
+                .filter(move |(_, document)| !before.contains(document))
+                .map(|(_, document)| (one.file, document))
+        });
+        let mut altered = altered.peekable();
+        altered.peek().is_some()
+            && altered.all(|(file, document)| {
+                let template = &varied.program.file(file).name;
+                let (old, new) = (names(sides.base, template), names(sides.head, template));
+                !new.is_empty()
+                    && new.len() < old.len()
+                    && name(document).is_some_and(|own| !new.contains(&own))
+            })
     }
 
     /// Another value with which the head prints the same in the same place. Those that it

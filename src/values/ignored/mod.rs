@@ -62,8 +62,9 @@ pub fn check(
 /// Whether a value may lose its effect with only a warning: the chart's version announces that, or the change is to a
 /// release, whose own values are all that count.
 pub fn may_drop_values(target: &Target, releases: &Releases) -> bool {
-    let versions =
-        releases.both_charts().map(|charts| charts.map(|chart| chart.parts[0].metadata["version"].printed()));
+    let versions = releases
+        .both_charts()
+        .map(|charts| charts.map(|chart| target.versioned_part(chart).metadata["version"].printed()));
     let is_release = target.part_of.is_some()
         || releases.head.published.is_some()
         || target.own_values.base.digest() != target.own_values.head.digest();

@@ -7,8 +7,8 @@ use crate::manifest::{FieldPath, KubeVersion, values};
 use crate::proof::Knob;
 use crate::support::Digest;
 
-/// For a value that can be any word.
-pub const WORD: &str = "other";
+pub use crate::model::MADE_UP_WORD as WORD;
+
 /// Few releases have a longer name.
 const USUAL_RELEASE: usize = 30;
 

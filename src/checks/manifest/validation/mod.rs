@@ -10,6 +10,7 @@ pub mod extra_schemas;
 pub mod lifecycle;
 pub mod locations;
 pub mod pattern;
+mod siblings;
 pub mod validator;
 pub mod verdict;
 
@@ -23,6 +24,7 @@ use crate::checks::driver::{CellRender, Check};
 use crate::findings::Results;
 use crate::manifest::{KubeVersion, Resource};
 use crate::model::Finding;
+use crate::sources::{Release, Source};
 use crate::support::Digest;
 use crate::targets::Target;
 pub use extra_schemas::named_definitions;
@@ -34,10 +36,12 @@ pub struct Validation<'a> {
 }
 
 impl<'a> Validation<'a> {
-    /// `of_cluster` are the CRDs that are deployed beside the target.
-    pub fn new(validator: &'a Validator, target: &Target, of_cluster: &[Arc<Resource>]) -> Result<Self> {
+    pub fn new(validator: &'a Validator, target: &Target, head: &Release) -> Result<Self> {
         let mut schemas = extra_schemas::gather(target)?;
-        schemas.crds.extend_from_slice(of_cluster);
+        schemas.crds.extend_from_slice(&head.definitions);
+        if let Some(chart) = head.content.chart().filter(|_| matches!(target.source, Source::Chart(_))) {
+            schemas.crds.extend(siblings::definitions(target, chart)?);
+        }
         if target.source.chart().is_none() && schemas.locations.is_empty() {
             schemas.crds.extend_from_slice(&controllers::DEFINITIONS);
         }
