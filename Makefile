@@ -5,8 +5,8 @@ WITH_HELM = if ! command -v helm >/dev/null; then helm=$$(tools/install.sh helm4
 BUILT = $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 
 # These do not depend on helm's version, so they run once.
-NOT_ABOUT_HELM = admission:: argo:: baseline:: breaks:: browser:: ci:: comparable:: contents:: controllers:: expect:: flux:: folding:: left_out:: \
-  placement:: policies:: promises:: proof:: reports:: rules:: setup:: submodules:: validation:: wiring:: \
+NOT_ABOUT_HELM = admission:: argo:: baseline:: breaks:: browser:: ci:: comparable:: contents:: controllers:: expect:: flux:: folding:: guides:: left_out:: \
+  maintainer:: placement:: policies:: promises:: proof:: reports:: rules:: setup:: submodules:: validation:: wiring:: \
   action::the_ action::in_ faults::small_inputs hazards::a_ hazards::in_ hazards::what_ helmfile::a_pull helmfile::on \
   properties::a_ properties::each_ properties::sharing untrusted::input_past the_recorded_verdicts each_fixed_field
 

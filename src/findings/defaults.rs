@@ -1,6 +1,6 @@
 //! How a chart's default values differ from the baseline's.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::diff::{Edit, edits};
 use crate::manifest::{FieldPath, Lenient, Step, is_set, values, walk_mut};
@@ -27,6 +27,9 @@ pub fn changes(target: &Target, releases: &Releases, to_hide: Option<&Secrets>) 
     let of_edit = |edit: Edit| {
         let path =
             FieldPath(edit.path.0.iter().take_while(|step| matches!(step, Step::Key(_))).cloned().collect());
+        // A map that is empty by default has no keys of the chart's own.
+        let is_open = [sides.base, sides.head].iter().any(|side| path.parent().get(side) == Some(&json!({})));
+        let path = if is_open && path.0.len() > 1 { path.parent() } else { path };
         let op = if path == edit.path { edit.op } else { Op::Modified };
         DefaultChange {
             value: path.to_string(),

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::model::{
-    BaselineState, Class, Comparison, Coverage, LineCoverage, Op, ProofVerdict, Report, Revision, Rule,
-    Severity, Verdict,
+    BaselineState, Change, Class, Comparison, Coverage, LineCoverage, Op, ProofVerdict, Report, Revision,
+    Rule, Severity, Verdict,
 };
 use crate::support::{count, some_of};
 
@@ -37,9 +37,13 @@ pub fn parts(report: &Report) -> Vec<String> {
         1.. if report.command != "place" => comparison(report),
         _ => without_comparison(report),
     }];
+    let is_all_accepted = summary.scheduling_changes > 0
+        && !report.changes.iter().any(Change::fails)
+        && report.incomplete.is_empty();
     let lacks_cause = report.verdict == Verdict::Fail
         && (is_proved
             || parts[0].starts_with("0 ")
+            || is_all_accepted
             || report.cells.is_empty() && report.incomplete.is_empty());
     let unknown = report.proofs.iter().filter(|proof| proof.verdict == ProofVerdict::Unknown);
     let unknown = Vec::from_iter(

@@ -40,7 +40,9 @@ fn plain(text: &str) -> String {
 
 /// "a, b and c"
 fn listed(items: impl IntoIterator<Item = String>) -> String {
-    some_of(&Vec::from_iter(IndexSet::<_>::from_iter(items)), usize::MAX)
+    let mut all = Vec::from_iter(IndexSet::<_>::from_iter(items));
+    let last = all.pop().unwrap_or_default();
+    if all.is_empty() { last } else { format!("{} and {last}", all.join(", ")) }
 }
 
 fn section(title: &str, lead: &str, lines: Vec<String>) -> String {
@@ -176,11 +178,17 @@ impl<'a> Notes<'a> {
         let is_it = |found: &Captures| {
             if found[2] == **release { format!("{}{RELEASE}", &found[1]) } else { found[0].to_owned() }
         };
-        regex!(r"(\b[A-Z]\w*/)([a-z0-9]+)").replace_all(text, is_it).into_owned()
+        regex!(r#"(\b[A-Z]\w*/|[nN]ame":")([a-z0-9]+)"#).replace_all(text, is_it).into_owned()
     }
 
     fn names<'n>(&self, resources: impl IntoIterator<Item = &'n String>) -> String {
         listed(resources.into_iter().map(|name| code(&self.general(name))))
+    }
+
+    /// As the subject of a verb in the singular, with a space after it.
+    fn each(&self, resources: Vec<&String>) -> String {
+        let lead = if resources.iter().any(|one| *one != resources[0]) { "Each of " } else { "" };
+        format!("{lead}{} ", self.names(resources))
     }
 
     /// For whom something shows, as the end of a sentence. Empty if it does with the defaults.
@@ -223,7 +231,7 @@ impl<'a> Notes<'a> {
                 Rule::ReuseValues => "An upgrade with `--reuse-values` fails".into(),
                 // Helm's error ends with its cause.
                 Rule::Render => {
-                    format!("The chart no longer renders ({})", code(one.message.lines().last()?.trim()))
+                    format!("`helm template` now fails with {}", code(one.message.lines().last()?.trim()))
                 }
                 // What follows is the author's remedy.
                 _ => plain(&self.general(one.message.split("; ").next()?)),
@@ -310,8 +318,11 @@ impl<'a> Notes<'a> {
         let mut lines = Vec::new();
         for ((summary, condition, diff), changes) in groups {
             let condition = if condition.is_empty() { ", with the default values".into() } else { condition };
-            let names = self.names(changes.iter().map(|one| &one.resource));
-            lines.push(format!("- {names}: it {}{condition}.", plain(summary)));
+            lines.push(format!(
+                "- {}{}{condition}.",
+                self.each(changes.iter().map(|one| &one.resource).collect()),
+                plain(summary)
+            ));
             let diff = Vec::from_iter(diff.iter().map(|(mark, text)| format!("  {mark} {}", one_line(text))))
                 .join("\n");
             let ticks = backticks(&diff, 3);
@@ -396,10 +407,20 @@ impl<'a> Notes<'a> {
             let shown = |value: &Value| {
                 Some(emit::inline(value))
                     .filter(|text| text.len() <= 3 * LONGEST_VALUE && !value.is_null())
-                    .map(|text| code(&text))
+                    .map(|text| code(&self.general(&text)))
             };
             let values = Vec::from_iter([&one.before, &one.after].into_iter().filter_map(shown)).join(" to ");
-            format!("{}{}{values}", plain(&one.summary), if values.is_empty() { "" } else { ", " })
+            let path = one.field();
+            let (verb, rest) = one.summary.split_once(' ').unwrap_or_default();
+            // Such a key says little without the one above it.
+            let above = path
+                .keys()
+                .into_iter()
+                .rev()
+                .nth(1)
+                .filter(|key| *key == "securityContext" || *key == "resources");
+            let field = code(&above.map_or(rest.to_owned(), |above| format!("{above}.{rest}")));
+            format!("{verb} {field}{}{values}", if values.is_empty() { "" } else { ": " })
         };
         let groups = grouped(
             self.changes
@@ -409,7 +430,7 @@ impl<'a> Notes<'a> {
         );
         groups
             .into_iter()
-            .map(|((what, condition), names)| format!("- {}: {what}{condition}", self.names(names)))
+            .map(|((what, condition), names)| format!("- {}{what}{condition}", self.each(names)))
             .collect()
     }
 
@@ -434,6 +455,7 @@ impl<'a> Notes<'a> {
             made if made < bump.needed => {
                 format!("The version takes a {made} step, but treat it as a {} one, since:", bump.needed)
             }
+            made if made == bump.needed => format!("The version takes a {made} step, since:"),
             made => format!("The version takes a {made} step. A {} one is needed, since:", bump.needed),
         };
         section(

@@ -13,7 +13,7 @@ use crate::tools::Helm;
 pub struct Tools {
     pub runs: HelmRuns,
     pub walker: Walker,
-    pub(super) validator: Validator,
+    pub validator: Validator,
 }
 
 impl Tools {

@@ -11,8 +11,10 @@ pub const EXAMPLES_KEPT: usize = 4;
 pub const EXAMPLES_TRIED: usize = 3;
 pub const LONGEST_EXAMPLE: usize = 1500;
 
-/// For `init --cover`: how many inputs are tried for one template, and how many of the chart's own tests.
+/// For `init --cover`: how many inputs are tried for one template, how many more once it prints something invalid, and
+/// how many of the chart's own tests.
 pub const INPUTS_TO_COVER: usize = 400;
+pub const INPUTS_TO_MEND: usize = 40;
 pub const TESTS_TO_COVER: usize = 400;
 
 /// A limit that remembers whether it has cut anything off.

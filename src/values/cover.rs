@@ -5,19 +5,22 @@ use std::collections::{BTreeSet, BinaryHeap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use regex::regex;
 use serde_json::Value;
 
-use super::budget::{INPUTS_TO_COVER, TESTS_TO_COVER};
+use super::budget::{INPUTS_TO_COVER, INPUTS_TO_MEND, TESTS_TO_COVER};
 use super::catalog::examples::ExampleValues;
 use super::search::aim::Aim;
 use super::search::input::{Input, Plausibility};
 use super::search::repair::Demand;
 use super::search::space::{Space, in_scope};
 use super::search::variations::{Distance, Variations};
+use crate::checks::Validation;
 use crate::manifest::Reader;
 use crate::manifest::built_in::is_own_api;
 use crate::render::{HelmRuns, Plan, Traced};
 use crate::support::{Pair, hash, progress};
+use crate::template::File;
 
 pub struct Cover {
     /// The first is the default case, if that can be made to render.
@@ -42,7 +45,7 @@ pub type Printed = (String, String);
 const WHOLE: Demand = Demand { is_head: true, scope: None, heeds_schema: true };
 
 /// The plan has the default case first, and then one for each set of the repository's files. `None` unless it is for a chart.
-pub fn cover(plan: &Plan, runs: &HelmRuns) -> Option<Cover> {
+pub fn cover(plan: &Plan, runs: &HelmRuns, validation: &Validation) -> Option<Cover> {
     let chart = plan.releases.head.content.chart()?;
     let mut cells = Vec::from_iter(plan.selected());
     cells.sort_by_key(|planned| planned.position);
@@ -55,17 +58,29 @@ pub fn cover(plan: &Plan, runs: &HelmRuns) -> Option<Cover> {
         Arc::new(ExampleValues::of(chart, &plan.target.tree)),
     );
     let program = runs.traces.program(chart);
-    let own = runs
-        .traces
-        .survey(chart)
-        .templates
-        .keys()
-        .map(|file| program.file(*file))
-        .filter(|file| chart.template_file(&file.name).is_some())
-        .map(|file| file.short_name().to_owned())
+    let survey = runs.traces.survey(chart);
+    // The prover does not see the resources of a template that only hands data to a helper. One that only checks values has none.
+    let may_print = |(number, file): &(u32, &File)| {
+        survey.templates.contains_key(number)
+            || file.is_run()
+                && !file.is_notes()
+                && regex!("include|template|tpl|toYaml").is_match(file.text())
+                && !regex!("(?i)fail |validat|deprecat").is_match(file.text())
+    };
+    let own = program
+        .files()
+        .filter(may_print)
+        .filter(|(_, file)| chart.template_file(&file.name).is_some())
+        .map(|(_, file)| file.short_name().to_owned())
         .collect();
-    let mut chooser =
-        Chooser { space: &space, reader: &runs.reader, own, chosen: Vec::new(), covered: BTreeSet::new() };
+    let mut chooser = Chooser {
+        space: &space,
+        reader: &runs.reader,
+        validation,
+        own,
+        chosen: Vec::new(),
+        covered: BTreeSet::new(),
+    };
 
     let starts =
         Vec::from_iter((0..cells.len()).map(|start| with_apis(&space, Input { start, ..Input::default() })));
@@ -122,6 +137,7 @@ fn asked_apis(traced: &Traced) -> BTreeSet<String> {
 struct Chooser<'a> {
     space: &'a Space,
     reader: &'a Reader,
+    validation: &'a Validation<'a>,
     /// The templates to cover.
     own: BTreeSet<String>,
     chosen: Vec<Input>,
@@ -154,6 +170,21 @@ impl Chooser<'_> {
         printed
     }
 
+    /// How many errors the API server would find in what the input renders.
+    fn errors(&self, input: &Input) -> usize {
+        let traced = self.space.run_side(input, true, None, false);
+        let renders = Vec::from_iter(
+            traced
+                .manifests()
+                .map(|one| self.reader.file(&one.text, traced.program.file(one.file).short_name())),
+        );
+        renders
+            .iter()
+            .flat_map(|render| render.resources())
+            .map(|one| self.validation.errors(one, &traced.request.version, &[]).len())
+            .sum()
+    }
+
     fn left(&self) -> Vec<String> {
         self.own.iter().filter(|name| self.covered.iter().all(|(own, _)| own != *name)).cloned().collect()
     }
@@ -175,7 +206,10 @@ impl Chooser<'_> {
             if new.is_empty() {
                 break;
             }
-            let least = input.clone().least(|smaller| self.printed(smaller).is_superset(&new));
+            let errors = self.errors(input);
+            let least = input
+                .clone()
+                .least(|smaller| self.printed(smaller).is_superset(&new) && self.errors(smaller) <= errors);
             if least.settings.is_empty() { self.choose(least) } else { self.add(least) }
         }
     }
@@ -231,8 +265,11 @@ fn reach(chooser: &Chooser, base: &Input, template: &str) -> Option<Input> {
     );
     let (mut offered, mut ways) = (HashSet::new(), HashSet::new());
     let prints = |input: &Input| chooser.printed(input).iter().any(|(own, _)| own == template);
-    for _ in 0..INPUTS_TO_COVER {
-        let input = inputs[waiting.pop()?.1.0].clone();
+    // Values that make it print something invalid serve only if no others are found soon.
+    let (mut invalid, mut tries) = (None, INPUTS_TO_COVER);
+    while let Some((_, Reverse(at))) = waiting.pop().filter(|_| tries > 0) {
+        tries -= 1;
+        let input = inputs[at].clone();
         let traced = space.run(&input, Some(&aim), true);
         variations.note_reads(&traced.base);
         let own = || in_scope(Some(&aim), &traced.head);
@@ -243,8 +280,24 @@ fn reach(chooser: &Chooser, base: &Input, template: &str) -> Option<Input> {
                 .map(|own| with_apis(space, own))
                 .filter(prints)
         {
-            let without_holes = with_what_is_printed(space, &variations, &aim, whole.clone().least(prints));
-            return Some(without_holes).filter(prints).or(Some(whole));
+            let without_holes = with_what_is_printed(
+                space,
+                &variations,
+                &aim,
+                whole
+                    .clone()
+                    .least(|smaller| prints(smaller) && chooser.errors(smaller) <= chooser.errors(&whole)),
+            );
+            let found = Some(without_holes).filter(prints).unwrap_or(whole);
+            if chooser.errors(&found)
+                <= chooser
+                    .errors(&inputs[0])
+                    .max(chooser.errors(&Input { start: found.start, ..Input::default() }))
+            {
+                return Some(found);
+            }
+            invalid.get_or_insert(found);
+            tries = tries.min(INPUTS_TO_MEND);
         }
         let way = BTreeSet::from_iter(own().flat_map(|one| {
             one.log.ran.iter().map(hash).chain(one.log.reads.iter().map(|read| hash(&read.path)))
@@ -270,7 +323,7 @@ fn reach(chooser: &Chooser, base: &Input, template: &str) -> Option<Input> {
             inputs.push(other);
         }
     }
-    None
+    invalid
 }
 
 /// An entry that we made up gets the fields that the template prints in any case.

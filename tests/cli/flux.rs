@@ -542,11 +542,15 @@ fn the_manuals_commands_catch_a_bump() {
     let repo = cluster();
     repo.write("my-values.yaml", "replicas: 3").commit().edit(RELEASE, "1.0.0", "1.1.0");
     let page = std::fs::read_to_string(format!("{PROJECT}/docs/gitops.md")).unwrap();
-    let commands = Vec::from_iter(
-        page.lines().filter_map(|line| line.strip_prefix("    chartproof ")?.split(" #").next()),
-    );
+    let commands = page.lines().filter_map(|line| line.strip_prefix("    chartproof ")?.split(" #").next());
+    let commands = Vec::from_iter(commands.filter(|command| !command.starts_with("init")));
     assert_eq!(commands.len(), 3);
     for command in commands {
+        if command.contains("--values-of") {
+            repo.edit(RELEASE, "1.1.0", "1.0.0");
+        } else {
+            repo.write(RELEASE, repo.read(RELEASE).replace("1.0.0", "1.1.0"));
+        }
         repo.run(&format!("{command} --offline --archives ../archives")).expect(1, "gains a node selector");
     }
 }

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result};
 use regex::regex;
 
 use super::lines::{quoted, relative};
+use crate::checks::Validation;
 use crate::config::{Command, Flags, Settings};
 use crate::manifest::{emit, is_set};
 use crate::run::{Tools, plan};
@@ -38,10 +39,9 @@ impl Covering {
         let settings = Settings::new(Command::Render, Vec::new(), None, flags)?;
         let tools = Tools::new(&settings);
         let (plans, _) = plan(&settings, &tools)?;
-        let cover = plans
-            .first()
-            .and_then(|plan| cover(plan, &tools.runs))
-            .context("its templates cannot be traced")?;
+        let plan = plans.first().context("it has no cell")?;
+        let validation = Validation::new(&tools.validator, &plan.target, &plan.releases.head)?;
+        let cover = cover(plan, &tools.runs, &validation).context("its templates cannot be traced")?;
         Ok(Self { cover, files })
     }
 

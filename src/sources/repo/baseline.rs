@@ -58,7 +58,7 @@ impl Baseline {
         }
         // A release may have commits of its own, and users run it with those.
         let is_release = reference.is_some()
-            && merge_base.as_ref().is_some_and(|own| ![&tip, &head_commit].contains(&own))
+            && merge_base.as_ref().is_some_and(|own| *own != tip)
             && repository.commit(&format!("refs/tags/{}", name.trim_start_matches("refs/tags/")))?.as_ref()
                 == Some(&tip);
         if is_release {
