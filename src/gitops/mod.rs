@@ -1,4 +1,4 @@
-//! Reads what Flux, Argo CD and helmfile deploy on one side, as [`Deployment`]s. `docs/gitops.md` says what is followed.
+//! Reads what Flux, Argo CD and helmfile deploy on one side, as [`Deployment`]s. `docs/controllers.md` says what is followed.
 
 mod argo;
 mod deployment;

@@ -62,7 +62,7 @@ impl Reads {
     /// `paths` is what [`paths`] gives for the output.
     pub(super) fn new(terms: &Terms, output: &Output, paths: &BTreeMap<Term, bool>) -> Self {
         let takes_all = paths.get(&Term::VALUES) == Some(&true);
-        let taken = takes_all.then(|| keys_of_unknown_maps(terms, output)).unwrap_or_default();
+        let taken = if takes_all { keys_of_unknown_maps(terms, output) } else { Default::default() };
         let inner = paths.iter().filter(|(path, _)| **path != Term::VALUES);
         Self {
             paths: inner.map(|(path, is_whole)| (Keys::of(terms, *path), *is_whole)).collect(),

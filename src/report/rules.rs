@@ -9,7 +9,7 @@ const INTRODUCTION: &str = "\
 
 Only an error fails a run. A finding that the baseline has too, and no milder, is marked `preexisting`,
 and does not fail with `--new-only`. The matrix's [`rules`](matrix.md#masks-severities-and-expectations) change
-severities. [`accept`](workflows.md#intended-changes) takes the errors of the rules that compare the two sides, and any
+severities. [`accept`](failures.md#accept-what-you-intend) takes the errors of the rules that compare the two sides, and any
 error under a witness. [Upgrade hazards](upgrades.md) says more about those that foresee an upgrade.
 
 Each example is a change to [examples/hello](../examples/hello), which lies in the folder `chart`. Lines that

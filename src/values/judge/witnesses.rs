@@ -56,8 +56,9 @@ pub fn propose(judge: &Judge, found: &[(&Aim, Found)], known: &HashSet<Key>, gat
         proposed.ran[1].extend(&found.ran.head);
     }
 
-    let mut all = candidates(found, known);
-    for (key, inputs) in all.extract_if(.., |key, _| key.topic == Topic::NewWire) {
+    let (wires, mut all): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        candidates(found, known).into_iter().partition(|(key, _)| key.topic == Topic::NewWire);
+    for (key, inputs) in wires {
         let (input, scope) = inputs[0];
         let shown = judge
             .shown(input, &judge.run(input, scope, false), scope)
