@@ -51,7 +51,7 @@ fn editing_a_values_file_cannot_hide_a_regression() {
         .report("diff")
         .expect(1, &[LOST], &["warning not-compared", "note ignored-value"]);
     repo.write("m.yaml", "{chart: app, cases: {each: app/ci/*.yaml}, baseline: {values: own}}");
-    repo.report("diff --matrix m.yaml").expect(0, &[], &["warning ignored-value"]);
+    repo.report("diff --matrix m.yaml").expect(1, &[], &["error ignored-value"]);
 }
 
 #[test]

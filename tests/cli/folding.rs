@@ -54,7 +54,8 @@ fn what_fails_is_never_folded_away() {
             repo.run(&format!("diff --from a.yaml --to b.yaml --format {format}")).expect(1, "").stdout;
         assert_eq!(printed.matches("disk: ssd").count(), 1, "{printed}");
         assert!(
-            (0..12).all(|number| printed.contains(&format!("Deployment/w{number} in b.yaml:"))),
+            (0..12)
+                .all(|number| printed.replace('`', "").contains(&format!("Deployment/w{number} in b.yaml:"))),
             "{printed}"
         );
     }
@@ -63,7 +64,7 @@ fn what_fails_is_never_folded_away() {
 }
 
 #[test]
-fn markdown_opens_only_what_fails_and_has_no_wide_line() {
+fn markdown_opens_only_what_fails_and_splits_no_key() {
     let long = "x".repeat(63);
     let repo = shop(&format!(", nodeSelector: {{{long}.example/{long}: {long}}}"));
     let markdown =
@@ -72,7 +73,7 @@ fn markdown_opens_only_what_fails_and_has_no_wide_line() {
         Vec::from_iter(markdown.lines().filter(|line| line.contains("<details open>"))),
         ["<details open><summary>Scheduling changes (12)</summary>"]
     );
-    assert!(markdown.lines().skip(1).all(|line| line.len() <= 72), "{markdown}");
+    assert!(markdown.contains(&format!("{long}.example/{long}: {long}\n")), "{markdown}");
 }
 
 #[test]

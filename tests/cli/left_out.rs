@@ -84,15 +84,18 @@ fn a_dependency_to_omit_that_does_not_exist_is_named() {
 }
 
 #[test]
-fn with_a_head_commit_untracked_files_take_no_part() {
+fn with_a_head_commit_a_matrix_on_disk_serves_only_until_one_is_committed() {
     let repo = Repo::hello();
     repo.append(DEPLOYMENT, PIN).commit();
-    repo.write("chartproof.yaml", "chart: chart\nfail_on: none")
-        .write("chart/chartproof.yaml", "chart: .\nfail_on: none");
+    repo.write("chartproof.yaml", "chart: chart\nfail_on: none");
     for path in ["", "chart"] {
-        repo.report(&format!("diff {path} --base HEAD~ --head HEAD")).expect(1, &[PINNED], &[]);
+        repo.report(&format!("diff {path} --base HEAD~ --head HEAD")).expect(0, &[PINNED], &[]);
     }
-    repo.report("diff --matrix chartproof.yaml --base HEAD~ --head HEAD").expect(0, &[PINNED], &[]);
+    repo.write("chartproof.yaml", "chart: chart").commit();
+    repo.write("chartproof.yaml", "chart: chart\nfail_on: none");
+    for path in ["", "chart"] {
+        repo.report(&format!("diff {path} --base HEAD~2 --head HEAD")).expect(1, &[PINNED], &[]);
+    }
 }
 
 #[test]

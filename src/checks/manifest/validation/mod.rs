@@ -24,7 +24,7 @@ use crate::checks::driver::{CellRender, Check};
 use crate::findings::Results;
 use crate::manifest::{KubeVersion, Resource};
 use crate::model::Finding;
-use crate::sources::{Release, Source};
+use crate::sources::Release;
 use crate::support::Digest;
 use crate::targets::Target;
 pub use extra_schemas::named_definitions;
@@ -39,7 +39,7 @@ impl<'a> Validation<'a> {
     pub fn new(validator: &'a Validator, target: &Target, head: &Release) -> Result<Self> {
         let mut schemas = extra_schemas::gather(target)?;
         schemas.crds.extend_from_slice(&head.definitions);
-        if let Some(chart) = head.content.chart().filter(|_| matches!(target.source, Source::Chart(_))) {
+        if let Some(chart) = head.content.chart().filter(|_| head.published.is_none()) {
             schemas.crds.extend(siblings::definitions(target, chart)?);
         }
         if target.source.chart().is_none() && schemas.locations.is_empty() {
