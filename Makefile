@@ -4,11 +4,10 @@
 WITH_HELM = if ! command -v helm >/dev/null; then helm=$$(tools/install.sh helm4) || exit; PATH="$$helm:$$PATH"; fi
 BUILT = $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 
-# These do not depend on helm's version, so they run once.
-NOT_ABOUT_HELM = admission:: argo:: baseline:: breaks:: browser:: ci:: comparable:: contents:: controllers:: expect:: flux:: folding:: guides:: left_out:: \
-  maintainer:: placement:: policies:: promises:: proof:: reports:: rules:: setup:: submodules:: validation:: wiring:: \
-  action::the_ action::in_ faults::small_inputs hazards::a_ hazards::in_ hazards::what_ helmfile::a_pull helmfile::on \
-  properties::a_ properties::each_ properties::sharing untrusted::input_past the_recorded_verdicts each_fixed_field
+# These depend on helm's version, so they run with both.
+ABOUT_HELM = dependencies:: gate:: helm_charts:: matrix:: noise:: offline:: published:: snapshots:: sources:: tracer:: \
+  upgrades:: action::helm_ explore::a_witness_is_small faults::a_faulty hazards::each_ helmfile::each_ \
+  properties::the_tracer secrets::helms_ speed::only_ untrusted::no_
 
 demo:
 	cargo build --locked
@@ -18,7 +17,7 @@ test: lint
 	tools/install.sh helm3
 	tools/install.sh helm4
 	CHARTPROOF_TEST_HELM=helm4 cargo test --locked
-	CHARTPROOF_TEST_HELM=helm3 cargo test --locked --test cli -- $(NOT_ABOUT_HELM:%=--skip %)
+	CHARTPROOF_TEST_HELM=helm3 cargo test --locked --test cli -- $(ABOUT_HELM)
 
 lint:
 	cargo fmt --check
