@@ -63,7 +63,7 @@ fn of_finding(finding: &Finding) -> Option<(Bump, String)> {
     let because = match rule.record().breaks {
         _ if finding.preexisting || finding.detail == Some(Detail::NewValue) => return None,
         _ if finding.detail == Some(Detail::HadEffect) => {
-            format!("the value {} no longer has an effect", value.as_ref()?)
+            format!("the value `{}` no longer has an effect", value.as_ref()?)
         }
         _ if finding.severity != Severity::Error => return None,
         Some(because) => because.replace("{}", resource),

@@ -329,7 +329,7 @@ impl<'a> Notes<'a> {
             lines.push(format!("  {ticks}diff\n{diff}\n  {ticks}"));
         }
         let doubted = self.findings.iter().filter(|one| {
-            matches!(one.rule, Rule::Unproved | Rule::LostWiring)
+            (one.rule == Rule::LostWiring || one.rule == Rule::Unproved && one.severity == Severity::Error)
                 && !one.preexisting
                 && !one.resource.is_empty()
         });

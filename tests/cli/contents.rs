@@ -159,6 +159,16 @@ fn a_new_value_must_work_as_it_is_shown() {
 }
 
 #[test]
+fn a_field_of_a_map_that_is_printed_whole_is_no_switch_of_the_charts() {
+    let with = |context: &str| pod(&format!("image: a\nsecurityContext: {context}"));
+    let repo = with_edit("{}", &pod("image: a"), &with("{{ toJson .Values.context }}"));
+    repo.write("chart/values.yaml", "context: {privileged: false, allowPrivilegeEscalation: false}");
+    repo.run("check").expect(0, "");
+    let own = with("{allowPrivilegeEscalation: false, privileged: {{ .Values.context.privileged }} }");
+    repo.write("chart/templates/web.yaml", own).run("check").expect(1, "when context.privileged=true");
+}
+
+#[test]
 fn a_probe_keeps_its_port_whatever_is_switched_off() {
     let ported = "image: a\n{{- if .Values.metrics }}\nports: [{name: metrics, containerPort: 80}]\n{{- end }}\nstdin: true\ntty: true";
     let probed = |port: &str| pod(&format!("{ported}\nlivenessProbe: {{tcpSocket: {{port: {port}}}}}"));

@@ -12,6 +12,7 @@ use crate::tools::Repository;
 
 pub const HEADER: &str = "# What `chartproof check` renders and compares. Paths are relative to this file.";
 
+#[derive(Clone)]
 pub struct Common {
     /// The branch to compare with, and whether chartproof would find it unaided.
     pub branch: Option<(String, bool)>,

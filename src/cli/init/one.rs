@@ -10,6 +10,7 @@ use super::lines::{Common, HEADER, quoted, relative};
 use super::trial::{Trial, try_out};
 use super::values_files;
 use crate::config::Flags;
+use crate::manifest::Lenient;
 use crate::manifest::{BUILT_IN, KubeVersion};
 use crate::sources::{Package, Tree};
 use crate::support::allows;
@@ -25,8 +26,10 @@ pub struct OneChart<'a> {
 /// The text of a file in `folder`, and remarks on what was set aside.
 pub fn draft(one: &OneChart, common: &Common, flags: &Flags, folder: &Path) -> Result<(String, Vec<String>)> {
     let OneChart { tree, chart, is_only_chart, snapshots } = *one;
-    let constraint =
-        Package::load(tree, chart).map(|package| package.field("kubeVersion")).unwrap_or_default();
+    let package = Package::load(tree, chart).unwrap_or_default();
+    let constraint = package.field("kubeVersion");
+    let omitted = common.omitted.iter().filter(|name| is_only_chart || may_depend_on(&package, name));
+    let common = &Common { omitted: omitted.cloned().collect(), ..common.clone() };
     let allowed = Vec::from_iter(
         BUILT_IN.map(KubeVersion::of_minor).filter(|version| allows(&constraint, &version.full)),
     );
@@ -84,4 +87,16 @@ pub fn draft(one: &OneChart, common: &Common, flags: &Flags, folder: &Path) -> R
         text(folder, &trial) + &stored.unwrap_or_default(),
         remark.into_iter().chain(trial.remarks).collect(),
     ))
+}
+
+/// A dependency that lies in the repository may have dependencies of its own.
+fn may_depend_on(package: &Package, name: &str) -> bool {
+    let declaration = package.yaml(package.declaring_files().0).unwrap_or_default();
+    declaration["dependencies"].items().iter().any(|one| {
+        let repository = one["repository"].text();
+        one["name"] == name
+            || one["alias"] == name
+            || repository.is_empty()
+            || repository.starts_with("file:")
+    })
 }

@@ -85,7 +85,8 @@ fn is_evident(setting: &Setting, head: &Traced) -> bool {
     let mut uses = head.trace.logs().flat_map(|log| &log.uses).filter(|used| *used.path == setting.path);
     let mut reads = head.trace.logs().flat_map(|log| &log.reads);
     match &setting.value {
-        Value::Bool(_) => true,
+        // One in a map that is printed whole is a field of the user's, which its neighbours may contradict.
+        Value::Bool(_) => reads.any(|read| *read.path == setting.path),
         Value::String(word) => setting.mark.is_some() || uses.any(|used| used.literals.contains(word)),
         Value::Number(_) | Value::Null => false,
         _ => !uses.any(|used| used.by == "range") && !reads.any(|read| setting.has_field(&read.path)),
