@@ -255,6 +255,7 @@ pub struct Gap {
 impl Gap {
     /// With this one the run is incomplete.
     pub const UNLOADED: &str = "it could not be loaded";
+    pub const LOOKUP: &str = "what these templates do when `lookup` finds something in a cluster";
     /// With this one a pass may mean nothing, so it is never only counted.
     pub const OWN_COMMIT: &str =
         "the baseline is the head's own commit, so only edits that are not committed were compared";

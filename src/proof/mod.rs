@@ -117,7 +117,7 @@ pub struct Doubt {
     pub unread: Option<String>,
     /// What each side prints, cut down to the part that differs.
     pub expressions: Option<Pair<String>>,
-    /// Of the two whole expressions.
+    /// Of the two whole expressions, if they were read.
     pub digest: String,
     /// The lines that have a part in it, the likeliest first.
     pub places: Pair<Vec<Place>>,

@@ -23,7 +23,6 @@ use super::yaml::{self, Documents};
 use super::{Answer, Doubt, Question, Side, Subject, aim, explain, new_values, rules};
 use crate::manifest::{FieldPath, Lenient, walk};
 use crate::support::{Digest, Pair};
-use crate::template::Program;
 
 /// Further doubts get neither a line nor their expressions.
 const MOST_EXPLAINED: usize = 40;
@@ -336,19 +335,8 @@ impl<'a> Prover<'_, 'a> {
             });
             self.problems.borrow_mut().extend(problems);
         }
-        subjects.extend(unread.into_iter().map(|(name, (template, reason))| {
-            let text = |program: &Program| {
-                program
-                    .files()
-                    .find(|(file, _)| program.file(*file).short_name() == name)
-                    .map(|(_, file)| file.digest())
-            };
-            let digest = Digest::of([programs.base, programs.head].into_iter().flat_map(|program| {
-                text(program)
-                    .into_iter()
-                    .chain(program.files().filter(|(_, file)| !file.is_run()).map(|(_, file)| file.digest()))
-            }));
-            let doubt = Doubt { unread: Some(reason.clone()), digest: digest.short(), ..Doubt::default() };
+        subjects.extend(unread.into_values().map(|(template, reason)| {
+            let doubt = Doubt { unread: Some(reason.clone()), ..Doubt::default() };
             Subject { template: template.clone(), doubts: vec![doubt], ..Subject::default() }
         }));
         if is_last || subjects.iter().any(|subject| !subject.doubts.is_empty()) {
@@ -417,19 +405,23 @@ impl<'a> Prover<'_, 'a> {
                         Vec::new()
                     }
                 };
+                let (field, part) = (&doubt.field, &doubt.part);
+                let whole = [
+                    field.terms.base,
+                    field.terms.head,
+                    part.terms.base,
+                    part.terms.head,
+                    terms.test(field.care),
+                ];
                 Doubt {
                     path: explain::path(&doubt.field.path),
                     unread: unread.map(str::to_owned),
                     expressions: is_spelled.then(|| explain::expressions(terms, &doubt.field, &doubt.part)),
-                    digest: terms
-                        .digest(terms.tuple([
-                            doubt.field.terms.base,
-                            doubt.field.terms.head,
-                            doubt.part.terms.base,
-                            doubt.part.terms.head,
-                            terms.test(doubt.field.care),
-                        ]))
-                        .short(),
+                    digest: if unread.is_some() {
+                        String::new()
+                    } else {
+                        terms.digest(terms.tuple(whole)).short()
+                    },
                     places: Pair {
                         base: places(read.base, &own.base, doubt.part.terms.base),
                         head: places(read.head, &own.head, doubt.part.terms.head),

@@ -287,6 +287,12 @@ impl<'a> Writer<'a> {
                     .chain(names.chunks(NAMES_IN_A_LINE).map(|some| some.join(", ")))
                     .collect()
             }
+            // The title has named the charts.
+            all if all.len() <= 3
+                && all.iter().all(|one| one.name.is_empty() && at(one).or(origin(one)).is_none()) =>
+            {
+                Vec::new()
+            }
             all => at(first).filter(|_| is_one_path).into_iter().chain(all.iter().map(each)).collect(),
         };
         lines.into_iter().filter(|line| !line.is_empty()).map(Line::Aside).collect()

@@ -12,8 +12,8 @@ use super::topics::Topic;
 use super::wording;
 use crate::manifest::{Lenient, emit};
 use crate::model::{
-    Bump, Change, ChartRecord, Class, Detail, Finding, MADE_UP_WORD, Op, ProofVerdict, Report, Rule,
-    Severity, Witness,
+    Bump, Change, ChartRecord, Class, Detail, Finding, Gap, MADE_UP_WORD, Op, ProofVerdict, Renamed, Report,
+    Rule, Severity, Witness,
 };
 use crate::support::some_of;
 
@@ -149,6 +149,10 @@ impl<'a> Notes<'a> {
                 false => "No change to scheduling was found.".to_owned(),
             }
         }));
+        lead.extend(
+            body.contains(", if ")
+                .then(|| "Each \"if\" gives one example, with the defaults for all other values.".to_owned()),
+        );
         lead.extend(body.contains(RELEASE).then(|| format!("`{RELEASE}` stands for your release's name.")));
         let versions = if old.version == new.version {
             "to the next version".into()
@@ -197,7 +201,8 @@ impl<'a> Notes<'a> {
             self.report.cells.iter().filter(|cell| cell.chart == self.chart.name && cells.contains(&cell.id));
         let cases = BTreeSet::from_iter(own.map(|cell| cell.case.as_str()));
         let of_value = |(path, value): (_, &Value)| match value {
-            _ if value.is_object() || value.is_array() || value == MADE_UP_WORD => {
+            Value::Array(_) => format!("{} is set to a list", code(&format!("{path}"))),
+            _ if value.is_object() || value == MADE_UP_WORD => {
                 format!("{} is set", code(&format!("{path}")))
             }
             _ => format!("{} is {}", code(&format!("{path}")), code(&emit::inline(value))),
@@ -218,7 +223,7 @@ impl<'a> Notes<'a> {
         }
         if !cases.is_empty() && !cases.contains("default") {
             conditions.push(format!(
-                "your values are like those of {}",
+                "other values are set as in the chart's test case {}",
                 some_of(&Vec::from_iter(cases.into_iter().map(code)), 3)
             ));
         }
@@ -231,7 +236,15 @@ impl<'a> Notes<'a> {
                 Rule::ReuseValues => "An upgrade with `--reuse-values` fails".into(),
                 // Helm's error ends with its cause.
                 Rule::Render => {
-                    format!("`helm template` now fails with {}", code(one.message.lines().last()?.trim()))
+                    let without = if self.looks_up(&one.template) {
+                        ", which has no cluster for `lookup`,"
+                    } else {
+                        ""
+                    };
+                    format!(
+                        "`helm template`{without} now fails with {}",
+                        code(one.message.lines().last()?.trim())
+                    )
                 }
                 // What follows is the author's remedy.
                 _ => plain(&self.general(one.message.split("; ").next()?)),
@@ -242,7 +255,43 @@ impl<'a> Notes<'a> {
             let names = self.names(resources.into_iter().filter(|name| !name.is_empty()));
             format!("- {names}{}{what}{condition}. {step}", if names.is_empty() { "" } else { ": " })
         };
-        grouped(said).into_iter().map(line).collect()
+        let is_gone = |one: &&&Change| {
+            one.op == Op::Removed
+                && one.path.is_empty()
+                && one.class == Class::Workload
+                && self.for_whom(&one.witness, &one.cells).is_empty()
+        };
+        let gone = self.names(self.changes.iter().filter(is_gone).map(|one| &one.resource));
+        let gone = (!gone.is_empty())
+            .then(|| format!("- The upgrade deletes {gone}. Check that you no longer need what runs there."));
+        gone.into_iter().chain(grouped(said).into_iter().map(line)).collect()
+    }
+
+    fn looks_up(&self, template: &str) -> bool {
+        let mut gaps = self.report.not_covered.iter().filter(|gap| gap.message == Gap::LOOKUP);
+        gaps.any(|gap| gap.subjects.iter().any(|one| one == template))
+    }
+
+    /// The old names and the new, of a lost value or of what is in it. Where one key of a map is shown to have
+    /// moved, so have those beside it whose defaults went the same way.
+    fn renames(&self, lost: &'a Finding) -> BTreeSet<(String, String)> {
+        let Some(Renamed { from, to }) = &lost.new_name else { return BTreeSet::new() };
+        let key = lost.value.as_deref().unwrap_or_default();
+        let new_home =
+            from.strip_prefix(key).filter(|rest| !rest.is_empty()).and_then(|rest| to.strip_suffix(rest));
+        let beside = new_home.into_iter().flat_map(|home| {
+            self.old_keys(key).map(move |own| (format!("{key}.{own}"), format!("{home}.{own}")))
+        });
+        let is_added =
+            |name: &String| self.chart.defaults.iter().any(|one| one.op == Op::Added && one.value == *name);
+        beside.filter(|(_, new)| is_added(new)).chain([(from.clone(), to.clone())]).collect()
+    }
+
+    /// The keys of a map that has left the defaults.
+    fn old_keys(&self, value: &'a str) -> impl Iterator<Item = &'a String> + use<'a> {
+        let removed =
+            self.chart.defaults.iter().filter(move |one| one.op == Op::Removed && one.value == value);
+        removed.flat_map(|one| one.before.entries()).map(|(key, _)| key)
     }
 
     fn lost_values(&self) -> impl Iterator<Item = &&'a Finding> {
@@ -250,15 +299,17 @@ impl<'a> Notes<'a> {
     }
 
     fn renamed_values(&self) -> Vec<String> {
-        let renamed = BTreeSet::from_iter(
-            self.lost_values().filter_map(|one| one.new_name.as_ref()).map(|name| (&name.from, &name.to)),
-        );
-        table(&["if you set", "now set"], renamed.into_iter().map(|(from, to)| vec![code(from), code(to)]))
+        let renamed = BTreeSet::from_iter(self.lost_values().flat_map(|one| self.renames(one)));
+        table(&["if you set", "now set"], renamed.into_iter().map(|(from, to)| vec![code(&from), code(&to)]))
     }
 
     fn removed_values(&self) -> Vec<String> {
-        let renamed =
-            |one: &Finding| one.new_name.as_ref().is_some_and(|name| Some(&name.from) == one.value.as_ref());
+        let renamed = |one: &'a Finding| {
+            let (value, renames) = (one.value.as_deref().unwrap_or_default(), self.renames(one));
+            let has = |name: &str| renames.iter().any(|(from, _)| from == name);
+            let mut keys = self.old_keys(value).peekable();
+            has(value) || keys.peek().is_some() && keys.all(|key| has(&format!("{value}.{key}")))
+        };
         let line = |one: &&Finding| {
             let rest = one.new_name.as_ref().map_or("", |_| ", apart from what is renamed above");
             let within = one
@@ -290,7 +341,10 @@ impl<'a> Notes<'a> {
     }
 
     fn new_values(&self) -> Vec<String> {
-        let added = self.chart.defaults.iter().filter(|one| one.op == Op::Added);
+        let renamed =
+            Vec::from_iter(self.lost_values().flat_map(|one| self.renames(one)).map(|(_, new)| new));
+        let added =
+            self.chart.defaults.iter().filter(|one| one.op == Op::Added && !renamed.contains(&one.value));
         // Many components often get the same one.
         let by_key =
             grouped(added.map(|one| {
@@ -331,12 +385,16 @@ impl<'a> Notes<'a> {
         let doubted = self.findings.iter().filter(|one| {
             (one.rule == Rule::LostWiring || one.rule == Rule::Unproved && one.severity == Severity::Error)
                 && !one.preexisting
-                && !one.resource.is_empty()
         });
-        let names = self.names(doubted.map(|one| &one.resource));
+        let (unnamed, named): (Vec<&&Finding>, Vec<_>) = doubted.partition(|one| one.resource.is_empty());
+        let names = if unnamed.is_empty() {
+            self.names(named.iter().map(|one| &one.resource))
+        } else {
+            "Any pod".into()
+        };
         lines.extend(
             (!names.is_empty())
-                .then(|| format!("- {names}: it may be scheduled otherwise, depending on your values.")),
+                .then(|| format!("- {names} may be scheduled otherwise, depending on your values.")),
         );
         lines
     }

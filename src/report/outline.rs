@@ -217,12 +217,10 @@ fn say_left_out(report: &Report, preexisting: &[&Finding], versions: usize) -> O
         (versions, "version label"),
         (errors, "preexisting error"),
         (preexisting.len() - errors, "preexisting warning"),
-        (report.not_covered.iter().filter(|gap| !gap.is_always_shown()).count(), "gap"),
+        (report.not_covered.iter().filter(|gap| !gap.is_always_shown()).count(), "unchecked point"),
         (report.masked.len(), "masked field"),
     ];
     let parts = numbers.into_iter().filter(|(number, _)| *number > 0);
-    let parts = Vec::from_iter(
-        parts.map(|(number, noun)| count(number, noun) + if noun == "gap" { " in the proof" } else { "" }),
-    );
+    let parts = Vec::from_iter(parts.map(|(number, noun)| count(number, noun)));
     (!parts.is_empty()).then(|| format!("Not shown: {}; --details prints all.", parts.join(", ")))
 }

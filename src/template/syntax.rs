@@ -16,6 +16,7 @@ pub struct Parsed {
 }
 
 /// A template or a `define`.
+#[derive(PartialEq)]
 pub struct Body {
     pub statements: Vec<Statement>,
     /// How many variables it has, with `$`.
@@ -31,6 +32,14 @@ pub struct Statement {
     pub kind: Kind,
 }
 
+/// Where a statement stands does not change what it does.
+impl PartialEq for Statement {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind
+    }
+}
+
+#[derive(PartialEq)]
 pub enum Kind {
     Text(Arc<str>),
     Action(Pipeline),
@@ -47,6 +56,7 @@ pub enum Keyword {
     Range,
 }
 
+#[derive(PartialEq)]
 pub struct Pipeline {
     /// The variables that take its value.
     pub targets: Vec<usize>,
@@ -55,6 +65,7 @@ pub struct Pipeline {
     pub commands: Vec<Vec<Term>>,
 }
 
+#[derive(PartialEq)]
 pub enum Term {
     /// This and the next two come with the fields that follow them, as in `.a.b`.
     Dot(Vec<SmolStr>),
@@ -71,7 +82,7 @@ pub enum Term {
 }
 
 /// A function, as far as the tree knows of it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct FunctionName {
     /// The first of its names, so `mustToJson` is `toJson`.
     pub name: &'static str,

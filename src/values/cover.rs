@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::budget::{INPUTS_TO_COVER, INPUTS_TO_MEND, TESTS_TO_COVER};
 use super::catalog::examples::ExampleValues;
+use super::judge::validity::printed_maps;
 use super::search::aim::Aim;
 use super::search::input::{Input, Plausibility};
 use super::search::repair::Demand;
@@ -178,11 +179,10 @@ impl Chooser<'_> {
                 .manifests()
                 .map(|one| self.reader.file(&one.text, traced.program.file(one.file).short_name())),
         );
-        renders
-            .iter()
-            .flat_map(|render| render.resources())
-            .map(|one| self.validation.errors(one, &traced.request.version, &[]).len())
-            .sum()
+        let resources = renders.iter().flat_map(|render| render.resources());
+        let errors =
+            |one| self.validation.errors(one, &traced.request.version, &[]).len() + printed_maps(one).len();
+        resources.map(|one| errors(one)).sum()
     }
 
     fn left(&self) -> Vec<String> {
@@ -222,8 +222,10 @@ impl Chooser<'_> {
             both.apis.extend_from_slice(&input.apis);
             let printed = (at > 0 && other.start == input.start && !other.settings.is_empty())
                 .then(|| self.printed(&both))?;
-            (printed.is_superset(&(&own - &self.covered)) && printed.is_superset(&self.printed(other)))
-                .then_some((at, both, printed))
+            (printed.is_superset(&(&own - &self.covered))
+                && printed.is_superset(&self.printed(other))
+                && self.errors(&both) <= self.errors(other).max(self.errors(&input)))
+            .then_some((at, both, printed))
         };
         match self.chosen.iter().enumerate().find_map(joined) {
             Some((at, both, printed)) => {

@@ -100,7 +100,7 @@ fn what_the_baseline_has_too_and_the_gaps_are_a_count() {
     let repo = Repo::hello();
     repo.write("chart/templates/own.yaml", "{apiVersion: shop.example/v1, kind: Till, metadata: {name: a}}")
         .commit();
-    let brief = repo.run("check").expect(0, "Not shown: 1 preexisting warning, 1 gap in the proof").stdout;
+    let brief = repo.run("check").expect(0, "Not shown: 1 preexisting warning, 1 unchecked point").stdout;
     assert!(!brief.contains("Till"), "{brief}");
     repo.run("check --details")
         .expect(0, "missing-schema Till/a (preexisting)")

@@ -169,6 +169,52 @@ fn notes_are_against_the_release_itself_and_say_what_to_do_first() {
 }
 
 #[test]
+fn notes_name_each_key_of_a_map_that_moved_and_the_workloads_that_go() {
+    let config = |at: &str| {
+        let field = |name: &str| {
+            format!(
+                "  {{{{- with .Values.{at}.{name} }}}}\n  {name}: {{{{- toYaml . | nindent 4 }}}}\n  {{{{- end }}}}\n"
+            )
+        };
+        format!(
+            "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n{}{}",
+            field("annotations"),
+            field("labels")
+        )
+    };
+    let repo = Repo::hello();
+    repo.append(VALUES, "web: {own: {annotations: {}, labels: {}}}")
+        .write("chart/templates/a.yaml", config("web.own"))
+        .commit();
+    repo.edit(VALUES, "{own: {annotations: {}, labels: {}}}", "{annotations: {}, labels: {}}")
+        .write("chart/templates/a.yaml", config("web"))
+        .sh("rm chart/templates/deployment.yaml");
+    let notes = repo.run("check --format notes").stdout;
+    let parts = [
+        "### Before you upgrade\n\n- The upgrade deletes `Deployment/RELEASE-hello`.",
+        "| `web.own.annotations` | `web.annotations` |\n| `web.own.labels` | `web.labels` |",
+    ];
+    assert!(parts.iter().all(|part| notes.contains(part)) && !notes.contains("- `web."), "{notes}");
+}
+
+#[test]
+fn covering_cases_are_valid_and_a_failed_search_leaves_no_file() {
+    let repo = Repo::hello();
+    let hosts = "{{- if .Values.hosts }}\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: |\n    {{- range .Values.hosts }}\n    {{ . }}\n    {{- end }}\n{{- end }}";
+    repo.append(VALUES, "hosts: []").write("chart/templates/hosts.yaml", hosts);
+    repo.append(
+        "chart/Chart.yaml",
+        "dependencies: [{name: far, version: 1.0.0, repository: 'https://charts.example'}]",
+    )
+    .commit();
+    repo.run("init --cover --offline")
+        .expect(0, "did not write chartproof.yaml")
+        .expect(0, "--omit-dependency far");
+    repo.run("init --cover --offline --omit-dependency far").expect(0, "render 3 of 3 templates");
+    assert!(!repo.sh("chartproof render --offline --cell 'hosts@*'").contains("map["));
+}
+
+#[test]
 fn the_helm_lines_render_each_side_from_any_checkout() {
     let repo = Repo::hello();
     repo.sh("git checkout -qb work");

@@ -291,11 +291,61 @@ fn a_value_is_not_new_if_a_subchart_reads_it_or_the_schema_names_it() {
     }
 }
 
+/// It calls itself, which the prover does not follow.
+const ENDLESS: &str = "{{ define \"f\" }}{{ range . }}{{ include \"f\" . }}{{ end }}{{ end }}";
+
+#[test]
+fn accepting_what_cannot_be_read_holds_for_that_edit_alone() {
+    let spec =
+        |word: &str| format!("nodeName: a{{{{ include \"f\" (.Values.{word} | default .Values.rest) }}}}");
+    let repo = edited("{all: {}, rest: {}}", &spec("all"), &spec("all"));
+    repo.write("chart/templates/_f.tpl", ENDLESS).commit();
+    repo.write(POD, pod(&spec("all.a"))).run("check").expect(1, "could not be proved harmless");
+    repo.sh(
+        "chartproof accept --reason intended && sed -i 's/^version: .*/version: 7.0.0/' chart/Chart.yaml",
+    );
+    repo.run("check").expect(0, "not proved");
+    repo.write("chart/values.yaml", "{all: {}, rest: []}")
+        .run("check")
+        .expect(1, "could not be proved harmless");
+}
+
+#[test]
+fn a_variable_may_be_renamed_in_what_cannot_be_read() {
+    let spec =
+        |name: &str| format!("{{{{- {name} := .Values.all }}}}\nnodeName: a{{{{ include \"f\" {name} }}}}");
+    let repo = edited("all: {}", &spec("$a"), &spec("$a"));
+    repo.write("chart/templates/_f.tpl", ENDLESS).commit();
+    let report = repo.write(POD, pod(&spec("$all"))).report("check").expect(0, &[], &[]);
+    assert_eq!(verdict(&report), (&json!("proved"), &json!(true)));
+}
+
+#[test]
+fn an_unread_edit_fails_where_it_leads_up_to_a_whole_pod() {
+    let web = |given: &str| {
+        let start = pod("").split("  template:").next().unwrap().to_owned();
+        format!(
+            "{start}  template:\n    {{{{- with {given} }}}}\n    {{{{ include \"pod\" . | nindent 4 }}}}\n    {{{{- end }}}}\n"
+        )
+    };
+    let helper = |more: &str| {
+        format!(
+            "{ENDLESS}{{{{ define \"pod\" }}}}\n{{{{- $more := include \"f\" {more} }}}}\n{{{{- $more }}}}\nmetadata: {{labels: {{app: web}}}}\n\
+             spec:\n  containers: [{{name: a, image: a}}]\n{{{{ end }}}}"
+        )
+    };
+    let repo = with_edit("pod: {more: {}}", &web(".Values.pod"), &web(".Values.pod"));
+    repo.write("chart/templates/_f.tpl", helper(".more")).commit();
+    repo.write(POD, web("omit .Values.pod \"other\"")).run("check").expect(1, "could not be proved harmless");
+    repo.write(POD, web(".Values.pod")).write("chart/templates/_f.tpl", helper("(omit .more \"a\")"));
+    repo.run("check").expect(1, "could not be proved harmless");
+}
+
 #[test]
 fn what_cannot_be_read_is_a_warning_unless_the_edit_names_scheduling() {
     let helper = |word: &str| {
         format!(
-            "{{{{ define \"f\" }}}}{{{{ range . }}}}{{{{ include \"f\" . }}}}{{{{ end }}}}{{{{/* {word} */}}}}{{{{ end }}}}"
+            "{{{{ define \"f\" }}}}{{{{ range . }}}}{{{{ include \"f\" . }}}}{{{{ end }}}}{{{{ $_ := \"{word}\" }}}}{{{{ end }}}}"
         )
     };
     let spec = "{{- $end := include \"f\" .Values.all }}\nnodeName: a{{ $end }}";

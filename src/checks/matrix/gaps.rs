@@ -71,10 +71,7 @@ fn of_trace(traced: &Traced, has_helm_release: bool, results: &mut Results) {
     let file = |place: &Place| traced.program.file(place.file).name.clone();
     let logs = || traced.manifests().map(|template| &template.log);
     if has_helm_release {
-        results.gap_about(
-            "what these templates do when `lookup` finds something in a cluster",
-            logs().flat_map(|log| &log.lookups).map(|(place, _)| file(place)),
-        );
+        results.gap_about(Gap::LOOKUP, logs().flat_map(|log| &log.lookups).map(|(place, _)| file(place)));
         results.gap_about(
             "what these templates do at a `.Release.Revision` other than 1",
             logs().flat_map(|log| &log.revisions).map(file),

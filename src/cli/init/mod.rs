@@ -162,7 +162,10 @@ fn write_new(file: &Path, make: impl FnOnce() -> Result<(String, Vec<String>)>) 
         return Ok(format!("{} exists, and is left as it is\n", shown(file)));
     }
     let (text, remarks) = make()?;
-    write_atomically(file, text.as_bytes())?;
     let remarks = String::from_iter(remarks.iter().map(|remark| format!("  {remark}\n")));
+    if text.is_empty() {
+        return Ok(format!("did not write {}\n{remarks}", shown(file)));
+    }
+    write_atomically(file, text.as_bytes())?;
     Ok(format!("wrote {}\n{remarks}", shown(file)))
 }

@@ -23,7 +23,7 @@ pub struct OneChart<'a> {
     pub snapshots: Option<&'a Path>,
 }
 
-/// The text of a file in `folder`, and remarks on what was set aside.
+/// The text of a file in `folder`, which is empty if none is to be written, and remarks on what was set aside.
 pub fn draft(one: &OneChart, common: &Common, flags: &Flags, folder: &Path) -> Result<(String, Vec<String>)> {
     let OneChart { tree, chart, is_only_chart, snapshots } = *one;
     let package = Package::load(tree, chart).unwrap_or_default();
@@ -77,16 +77,13 @@ pub fn draft(one: &OneChart, common: &Common, flags: &Flags, folder: &Path) -> R
             relative(own, folder)
         )
     });
-    let remark = covering.as_ref().and_then(|found| match found {
-        Ok(covering) => Some(covering.remark(&trial.skipped)),
-        // The trial has said why.
-        Err(_) if !trial.remarks.is_empty() => None,
-        Err(error) => Some(format!("no cases could be found for it: {error:#}")),
-    });
-    Ok((
-        text(folder, &trial) + &stored.unwrap_or_default(),
-        remark.into_iter().chain(trial.remarks).collect(),
-    ))
+    let text = text(folder, &trial) + &stored.unwrap_or_default();
+    Ok(match &covering {
+        None => (text, trial.remarks),
+        Some(Ok(covering)) => (text, [vec![covering.remark(&trial.skipped)], trial.remarks].concat()),
+        // A file without cases would be in the way of the next attempt.
+        Some(Err(error)) => (String::new(), vec![format!("no cases could be found: {error:#}")]),
+    })
 }
 
 /// A dependency that lies in the repository may have dependencies of its own.

@@ -57,7 +57,10 @@ pub fn try_out(text: impl FnOnce(&Path) -> String, flags: &Flags) -> Result<Tria
         skipped.iter().map(|case| format!("the case {case} renders nothing, so it is skipped")),
     );
     remarks.extend((errors > 0).then(|| {
-        format!("the chart has {} already, so only new ones fail (baseline.new_only)", count(errors, "error"))
+        format!(
+            "its cases show {} already, so only new ones fail (baseline.new_only)",
+            count(errors, "error")
+        )
     }));
     Ok(Trial { hopeless: None, skipped, has_errors: errors > 0, remarks })
 }

@@ -27,7 +27,7 @@ pub struct Subject {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub path: String,
     #[serde(skip_serializing_if = "String::is_empty")]
-    message: String,
+    pub message: String,
     /// The value that a finding is about, and a digest of its cause.
     #[serde(skip_serializing_if = "String::is_empty")]
     cause: String,

@@ -139,7 +139,9 @@ impl<'a> AcceptedChanges<'a> {
         for (subject, ids) in &self.pending {
             let ids: HashSet<&String> = ids.iter().collect();
             let cells = || self.target.cells.iter().filter(|cell| ids.contains(&cell.id));
-            said += &format!("accepted {}: {} {}\n", subject.what, subject.resource, subject.path);
+            let about = format!("{} {}", subject.resource, subject.path);
+            let about = if about.trim().is_empty() { &subject.message } else { &about };
+            said += &format!("accepted {}: {about}\n", subject.what);
             entries.push(Entry {
                 reason: reason.to_owned(),
                 release: release_of(self.target).to_owned(),

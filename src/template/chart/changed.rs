@@ -32,7 +32,7 @@ impl ChangedLines {
             let copies = files.map(|files| files.get(name).map_or(&[][..], Vec::as_slice));
             let (base, head) =
                 (copies.base.first().map(|(_, file)| *file), copies.head.first().map(|(_, file)| *file));
-            if base.zip(head).is_none_or(|(base, head)| !base.is_same_as(head)) {
+            if base.zip(head).is_none_or(|(base, head)| !base.runs_as(head, &programs.head.tracer)) {
                 changed.add(copies);
             }
         }

@@ -115,6 +115,16 @@ impl File {
         self.content == other.content
     }
 
+    /// Whether the two differ at most in the names of variables, and in the spacing of actions.
+    pub fn runs_as(&self, other: &Self, tracer: &Tracer) -> bool {
+        let parsed =
+            |file: &Self| file.text().contains("{{").then(|| tracer.parse(file.text()).ok()).flatten();
+        self.is_same_as(other)
+            || parsed(self)
+                .zip(parsed(other))
+                .is_some_and(|(own, other)| own.body == other.body && own.defines == other.defines)
+    }
+
     pub fn is_template(&self) -> bool {
         self.parsed.is_some()
     }
@@ -223,6 +233,23 @@ impl Program {
             writers: OnceLock::new(),
             bodies: OnceLock::new(),
         }
+    }
+
+    /// Whether the two are one chart, with its templates spelled otherwise. Any other file may be printed as it is.
+    pub fn runs_as(&self, other: &Self) -> bool {
+        let is_same_part = |(own, other): (&ChartPart, &ChartPart)| {
+            let plain =
+                |(name, _): &(&String, _)| !name.starts_with("templates/") && !name.starts_with("charts/");
+            (&own.prefix, &own.metadata, &own.values) == (&other.prefix, &other.metadata, &other.values)
+                && own.files.iter().filter(plain).eq(other.files.iter().filter(plain))
+        };
+        (self.parts.len(), self.files.len()) == (other.parts.len(), other.files.len())
+            && self.parts.iter().zip(other.parts.iter()).all(is_same_part)
+            && self
+                .files
+                .iter()
+                .zip(&other.files)
+                .all(|(own, other)| own.name == other.name && own.runs_as(other, &self.tracer))
     }
 
     pub fn file(&self, number: u32) -> &File {

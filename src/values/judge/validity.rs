@@ -4,7 +4,7 @@ use regex::regex;
 
 use super::Judge;
 use crate::checks::unknown_field;
-use crate::manifest::{FieldPath, Lenient, Reader, each_node};
+use crate::manifest::{FieldPath, Lenient, Reader, Resource, each_node};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::values::catalog::field::{is_name, named_by};
@@ -21,13 +21,8 @@ impl Judge<'_> {
         errors.extend(
             made_up.map(|key| Finding::quoting(Rule::DuplicateKey, "this is given twice").at(&key.path)),
         );
-        // That is how Go prints a map where the chart expects a word.
-        each_node(&resource.source.body, |path, value| {
-            let is_map = value.text().contains("map[") && regex!(r"map\[[\w./-]+:").is_match(value.text());
-            errors.extend(
-                is_map.then(|| Finding::quoting(Rule::Schema, "this is a map, printed as Go does").at(path)),
-            );
-        });
+        errors.extend(printed_maps(&resource.source));
+
         if resource.is_built_in() {
             return errors;
         }
@@ -79,6 +74,18 @@ impl Judge<'_> {
         }
         errors
     }
+}
+
+/// Where Go has printed a map, since the chart expects a word.
+pub fn printed_maps(resource: &Resource) -> Vec<Finding> {
+    let mut errors = Vec::new();
+    each_node(&resource.body, |path, value| {
+        let is_map = value.text().contains("map[") && regex!(r"map\[[\w./-]+:").is_match(value.text());
+        errors.extend(
+            is_map.then(|| Finding::quoting(Rule::Schema, "this is a map, printed as Go does").at(path)),
+        );
+    });
+    errors
 }
 
 /// Whether one of the errors is in the field, inside it or around it.

@@ -1,12 +1,15 @@
 //! What a change has edited, for saying where a doubt comes from and whether it looks like scheduling.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+
+use regex::regex;
+use serde_json::{Value, json};
 
 use crate::diff::edits;
 use crate::manifest::{is_scheduling_word, is_set};
 use crate::proof::{Doubt, Subject, words};
 use crate::sources::Chart;
-use crate::support::Pair;
+use crate::support::{Digest, Pair};
 use crate::template::{ChangedLines, File, Place, Program};
 
 pub struct Edits<'a> {
@@ -15,12 +18,13 @@ pub struct Edits<'a> {
     charts: Pair<&'a Chart>,
 }
 
-fn is_prose(file: &File) -> bool {
+fn is_for_people(file: &File) -> bool {
     file.is_notes()
-        || !file.is_template()
-            && (!file.text().contains("{{")
-                || file.name.ends_with(".md")
-                || file.name.ends_with(".md.gotmpl"))
+        || !file.is_template() && (file.name.ends_with(".md") || file.name.ends_with(".md.gotmpl"))
+}
+
+fn is_prose(file: &File) -> bool {
+    is_for_people(file) || !file.is_template() && !file.text().contains("{{")
 }
 
 fn indent(line: &str) -> usize {
@@ -39,21 +43,39 @@ fn with_those_around(file: &File, number: u32) -> impl Iterator<Item = &str> {
     })
 }
 
-fn prints_a_pod(file: &File, number: u32) -> bool {
-    let mut around = with_those_around(file, number).map(str::trim);
-    let is_hole = around.next().is_some_and(|own| own.starts_with("{{") && own.contains("indent"));
-    let keys = Vec::from_iter(around.filter(|line| !line.starts_with("{{")).take(2));
-    is_hole && matches!(keys[..], ["template:", ..] | ["spec:", "template:"])
+/// The nearest two keys that a line stands under, if it prints something in the place of a key, or leads up to that.
+fn keys_above_a_hole(file: &File, number: u32) -> Option<Vec<&str>> {
+    let is_silent = |line: &&str| {
+        line.is_empty() || regex!(r"^\{\{-?\s*((if|else|with|range)\b|\$\w*\s*:?=|/\*).*\}\}$").is_match(line)
+    };
+    let mut onward = (number..).map_while(|number| file.line(number)).map(str::trim).skip_while(is_silent);
+    let is_hole = onward.next().is_some_and(|line| {
+        regex!(r"^\{\{-?\s*(end\b|define\b)?").captures(line).is_some_and(|found| found.get(1).is_none())
+    });
+    let around = with_those_around(file, number).map(str::trim);
+    is_hole.then(|| around.filter(|line| !line.starts_with("{{")).take(2).collect())
+}
+
+/// Whether a line decides what stands for a pod or its spec, itself or as a line of the helper that does.
+fn prints_a_pod(program: &Program, place: &Place) -> bool {
+    let keys = |place: &Place| keys_above_a_hole(program.file(place.file), place.line);
+    let is_pod = |keys: Vec<&str>| matches!(keys[..], ["template:", ..] | ["spec:", "template:"]);
+    match keys(place) {
+        Some(own) if own.is_empty() => including(program, place).filter_map(|line| keys(&line)).any(is_pod),
+        own => own.is_some_and(is_pod),
+    }
 }
 
 /// The lines that name the helper which has this line.
-fn including<'a>(program: &'a Program, place: &Place) -> impl Iterator<Item = &'a str> + use<'a> {
+fn including<'a>(program: &'a Program, place: &Place) -> impl Iterator<Item = Place> + use<'a> {
     let mut own = program.file(place.file).outline().iter();
     let helper = own.find(|one| one.lines.contains(&place.line)).and_then(|one| one.define.as_ref());
     let names = Vec::from_iter(helper.map(|name| format!("\"{name}\"")));
-    let lines =
-        program.files().filter(|(_, file)| file.is_template()).flat_map(|(_, file)| file.text().lines());
-    lines.filter(move |line| names.iter().any(|name| line.contains(name)))
+    let files = program.files().filter(|(_, file)| file.is_template() || !is_prose(file));
+    let lines = files.flat_map(|(file, own)| {
+        (1..).zip(own.text().lines()).map(move |(line, text)| (Place { file, line }, text))
+    });
+    lines.filter(move |(_, text)| names.iter().any(|name| text.contains(name))).map(|(place, _)| place)
 }
 
 impl<'a> Edits<'a> {
@@ -75,13 +97,42 @@ impl<'a> Edits<'a> {
                 && !is_comment
                 && (names(file.name.rsplit('/').next().unwrap_or_default())
                     || with_those_around(file, place.line).any(names)
-                    || prints_a_pod(file, place.line)
-                    || including(program, place).any(names))
+                    || prints_a_pod(program, place)
+                    || including(program, place).any(|line| names(program.text_at(line))))
         };
         let defaults = edits(self.charts.base.defaults(), self.charts.head.defaults(), &|_, _| true);
         self.places.base.iter().any(|place| in_line(self.programs.base, place))
             || self.places.head.iter().any(|place| in_line(self.programs.head, place))
             || defaults.iter().any(|edit| names(&edit.path.to_string()) && edit.values().any(is_set))
+    }
+
+    /// Of all that differs between the charts, apart from their versions and their prose.
+    pub fn digest(&self) -> Digest {
+        let files = self.programs.map(|program| {
+            let read = program.files().filter(|(_, file)| !is_for_people(file));
+            BTreeSet::from_iter(read.map(|(_, file)| (file.short_name(), file.digest().short())))
+        });
+        let settings = self.programs.map(|program| {
+            let own = program.parts.iter().map(|part| {
+                let mut metadata = part.metadata.clone();
+                metadata
+                    .as_object_mut()
+                    .into_iter()
+                    .for_each(|all| all.retain(|key, _| key != "version" && key != "annotations"));
+                (part.scope.join("."), json!([part.values, metadata]))
+            });
+            Value::from_iter(own)
+        });
+        let settings = edits(&settings.base, &settings.head, &|_, _| true);
+        let settings =
+            settings.iter().map(|edit| json!([edit.path.to_string(), edit.before, edit.after]).to_string());
+        Digest::of(
+            files
+                .base
+                .symmetric_difference(&files.head)
+                .map(|(name, digest)| format!("{name} {digest}"))
+                .chain(settings),
+        )
     }
 
     /// The file and the line to show, and whether they are the baseline's. An edited line comes first.

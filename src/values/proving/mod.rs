@@ -20,7 +20,7 @@ use crate::model::{
 use crate::proof::{Answer, Contents, Differing, Doubt, Subject};
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Trust};
 use crate::sources::{Chart, Release};
-use crate::support::{Pair, count};
+use crate::support::{Digest, Pair, count};
 use crate::targets::{Releases, Target};
 use crate::template::ChangedLines;
 use edits::Edits;
@@ -97,13 +97,15 @@ impl<'a> Proving<'a> {
     fn for_all_values(&self, charts: Pair<&Chart>, answer: Option<Answer>) -> Result<Results> {
         let Self { groups, renderer, .. } = *self;
         let has_other_renderer = self.has_other_post_renderer();
+        let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         // The same chart prints the same, whether or not we can read it.
-        if charts.base.digest == charts.head.digest && !has_other_renderer {
+        if (charts.base.digest == charts.head.digest || programs.base.runs_as(&programs.head))
+            && !has_other_renderer
+        {
             let mut results = by_comparison(groups, renderer)?;
             results.report.proofs.retain(|proof| proof.verdict == ProofVerdict::Proved);
             return Ok(Results { identical: Some(true), ..results });
         }
-        let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let mut answer = answer.unwrap_or_else(|| question::ask(self, charts, None));
         let (same, unknown) = answer.replayed;
         info!(
@@ -127,7 +129,13 @@ impl<'a> Proving<'a> {
         };
         let doubt = distrust.map(|reason| Doubt {
             unread: Some(reason.into()),
-            digest: charts.head.digest.short(),
+            digest: self
+                .releases
+                .head
+                .post_renderer
+                .as_ref()
+                .map(|own| own.digest().short())
+                .unwrap_or_default(),
             ..Doubt::default()
         });
         answer.subjects.extend(doubt.map(|doubt| Subject { doubts: vec![doubt], ..Subject::default() }));
@@ -248,12 +256,17 @@ fn finding(
     let (template, line, is_on_baseline) = edits.line_of(subject, doubt);
     let expressions =
         doubt.expressions.clone().filter(|sides| doubt.unread.is_none() && sides.base != sides.head);
+    // What was not read may hide any edit, so accepting it holds for this edit alone.
+    let cause = match doubt.unread {
+        Some(_) => Digest::of([doubt.digest.as_bytes(), edits.digest().as_ref()]).short(),
+        None => doubt.digest.clone(),
+    };
     let finding = Finding {
         resource: subject.resources.first().cloned().unwrap_or_default(),
         expressions: expressions.map(|Pair { base, head }| Expressions { before: base, after: head }),
         line: Some(line),
         ..Finding::new(Rule::Unproved, reason(doubt))
-            .because(&doubt.digest)
+            .because(&cause)
             .given(circumstance)
             .at(&doubt.path)
             .in_template(&template)
