@@ -236,20 +236,18 @@ impl<'a> Notes<'a> {
                 Rule::ReuseValues => "An upgrade with `--reuse-values` fails".into(),
                 // Helm's error ends with its cause.
                 Rule::Render => {
-                    let without = if self.looks_up(&one.template) {
-                        ", which has no cluster for `lookup`,"
-                    } else {
-                        ""
-                    };
-                    format!(
-                        "`helm template`{without} now fails with {}",
-                        code(one.message.lines().last()?.trim())
-                    )
+                    format!("`helm template` now fails with {}", code(one.message.lines().last()?.trim()))
                 }
                 // What follows is the author's remedy.
                 _ => plain(&self.general(one.message.split("; ").next()?)),
             };
-            Some(((what, self.for_whom(&one.witness, &one.cells), step(one)?), &one.resource))
+            let step = match step(one)? {
+                _ if one.rule == Rule::Render && one.message.contains("nil pointer") && self.looks_up() => {
+                    "If that comes from `lookup`, an upgrade in a cluster may still work."
+                }
+                step => step,
+            };
+            Some(((what, self.for_whom(&one.witness, &one.cells), step), &one.resource))
         });
         let line = |((what, condition, step), resources): ((String, String, &str), Vec<&String>)| {
             let names = self.names(resources.into_iter().filter(|name| !name.is_empty()));
@@ -267,9 +265,8 @@ impl<'a> Notes<'a> {
         gone.into_iter().chain(grouped(said).into_iter().map(line)).collect()
     }
 
-    fn looks_up(&self, template: &str) -> bool {
-        let mut gaps = self.report.not_covered.iter().filter(|gap| gap.message == Gap::LOOKUP);
-        gaps.any(|gap| gap.subjects.iter().any(|one| one == template))
+    fn looks_up(&self) -> bool {
+        self.report.not_covered.iter().any(|gap| gap.message == Gap::LOOKUP && gap.chart == self.chart.name)
     }
 
     /// The old names and the new, of a lost value or of what is in it. Where one key of a map is shown to have

@@ -12,13 +12,13 @@ use super::budget::{INPUTS_TO_COVER, INPUTS_TO_MEND, TESTS_TO_COVER};
 use super::catalog::examples::ExampleValues;
 use super::judge::validity::printed_maps;
 use super::search::aim::Aim;
-use super::search::input::{Input, Plausibility};
+use super::search::input::{Input, Plausibility, Setting, WORD};
 use super::search::repair::Demand;
 use super::search::space::{Space, in_scope};
 use super::search::variations::{Distance, Variations};
 use crate::checks::Validation;
-use crate::manifest::Reader;
 use crate::manifest::built_in::is_own_api;
+use crate::manifest::{Lenient, Reader};
 use crate::render::{HelmRuns, Plan, Traced};
 use crate::support::{Pair, hash, progress};
 use crate::template::File;
@@ -102,6 +102,7 @@ pub fn cover(plan: &Plan, runs: &HelmRuns, validation: &Validation) -> Option<Co
     let tests = space.examples.tests.iter().take(TESTS_TO_COVER).map(|test| space.of_test(test));
     chooser.choose_among(tests.map(|test| with_apis(&space, base.with_all(test.settings))).collect());
 
+    chooser.chosen = chooser.chosen.par_iter().map(|input| chooser.mended(input.clone())).collect();
     let api_versions = chooser.needed_apis();
     let mut seen = BTreeSet::new();
     let case = |input: &Input| {
@@ -234,6 +235,31 @@ impl Chooser<'_> {
             }
             None => self.choose(input),
         }
+    }
+
+    /// With words in place of the maps that we made up for a list, and in the blanks beside what it sets, where that mends an error.
+    fn mended(&self, input: Input) -> Input {
+        if input.settings.is_empty() || self.errors(&input) == 0 {
+            return input;
+        }
+        let defaults = &self.space.starts[input.start].values.head;
+        let mut mends = Vec::new();
+        for Setting { path, value, .. } in &input.settings {
+            let names = Vec::from_iter(value.items().iter().filter_map(|item| item.get("name").cloned()));
+            mends.extend((!names.is_empty()).then(|| Setting::usual(path.clone(), names.into())));
+            let beside = path.parent().get(defaults).into_iter().flat_map(Lenient::entries);
+            let blanks =
+                beside.filter(|(_, own)| *own == "").map(|(key, _)| path.parent().join(key.as_str()));
+            mends.extend(
+                blanks.filter(|blank| !input.sets(blank)).map(|blank| Setting::usual(blank, WORD.into())),
+            );
+        }
+        mends.into_iter().fold(input, |input, mend| {
+            let other = input.with(mend);
+            let is_better = self.errors(&other) < self.errors(&input)
+                && self.printed(&other).is_superset(&self.printed(&input));
+            if is_better { other } else { input }
+        })
     }
 
     /// A matrix has one list for all its cases.

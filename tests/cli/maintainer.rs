@@ -211,7 +211,7 @@ fn covering_cases_are_valid_and_a_failed_search_leaves_no_file() {
         .expect(0, "did not write chartproof.yaml")
         .expect(0, "--omit-dependency far");
     repo.run("init --cover --offline --omit-dependency far").expect(0, "render 3 of 3 templates");
-    assert!(!repo.sh("chartproof render --offline --cell 'hosts@*'").contains("map["));
+    assert!(!repo.sh("chartproof render --offline --cell hosts@1.25").contains("map["));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::diff::edits;
 use crate::manifest::{is_scheduling_word, is_set};
 use crate::proof::{Doubt, Subject, words};
-use crate::sources::Chart;
+use crate::sources::{ACCEPTED_SUFFIX, Chart, SNAPSHOT_START};
 use crate::support::{Digest, Pair};
 use crate::template::{ChangedLines, File, Place, Program};
 
@@ -106,10 +106,14 @@ impl<'a> Edits<'a> {
             || defaults.iter().any(|edit| names(&edit.path.to_string()) && edit.values().any(is_set))
     }
 
-    /// Of all that differs between the charts, apart from their versions and their prose.
+    /// Of all that differs between the charts, apart from their versions, their prose and the files that we write.
     pub fn digest(&self) -> Digest {
         let files = self.programs.map(|program| {
-            let read = program.files().filter(|(_, file)| !is_for_people(file));
+            let is_ours = |file: &File| {
+                !file.is_template()
+                    && (file.name.ends_with(ACCEPTED_SUFFIX) || file.text().starts_with(SNAPSHOT_START))
+            };
+            let read = program.files().filter(|(_, file)| !is_for_people(file) && !is_ours(file));
             BTreeSet::from_iter(read.map(|(_, file)| (file.short_name(), file.digest().short())))
         });
         let settings = self.programs.map(|program| {
