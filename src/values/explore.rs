@@ -98,6 +98,7 @@ impl Explorer<'_> {
             installer: self.installer,
             updates: Updates::new(self.secrets),
             effects_of_cells: Default::default(),
+            hazards_of_cells: Default::default(),
             every_rule: self.every_rule,
         }))
     }

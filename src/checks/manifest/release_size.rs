@@ -23,7 +23,7 @@ const LIMIT: usize = 1 << 20;
 const MARGIN: usize = LIMIT / 50;
 
 pub fn check(groups: &[RenderedGroup], installer: Installer, cache: &Cache) -> Result<Results> {
-    let sizes = Sizes { cache, of_charts: Memo::default() };
+    let sizes = Sizes { cache, of_parts: Memo::default() };
     let mut results = Results::default();
     for group in groups.iter().filter(|_| installer.helm.is_some()) {
         let Some(head) = group.head() else { continue };
@@ -40,7 +40,7 @@ pub fn check(groups: &[RenderedGroup], installer: Installer, cache: &Cache) -> R
 
 struct Sizes<'a> {
     cache: &'a Cache,
-    of_charts: Memo<Digest, usize>,
+    of_parts: Memo<Digest, usize>,
 }
 
 impl Sizes<'_> {
@@ -52,9 +52,17 @@ impl Sizes<'_> {
             .filter(|chunk| chunk.resources.iter().any(|one| !one.is_from_crds_folder()));
         let values = request.input.values.files.iter().map(|file| file.text.as_str());
         let texts = Vec::from_iter(chunks.map(|chunk| chunk.text.as_str()).chain(values));
-        let own = self.of_charts.get(chart.digest, || self.stored(chart.digest, || stored_chart(chart)));
+        let own = self.of_parts.get(chart.digest, || self.stored(chart.digest, || stored_chart(chart)));
         // Compressing takes time, and can only make it smaller.
         if own + texts.iter().map(|text| text.len()).sum::<usize>() * 4 / 3 < LIMIT - MARGIN {
+            return Vec::new();
+        }
+        // So can compressing the documents together, and most of them are the same in every cell.
+        let alone = |text: &&str| {
+            let digest = Digest::of([text]);
+            self.of_parts.get(digest, || self.stored(digest, || (*text).into()))
+        };
+        if own + texts.iter().map(alone).sum::<usize>() < LIMIT - MARGIN {
             return Vec::new();
         }
         let (circumstance, outcome) = match own + self.stored(Digest::of(&texts), || texts.concat().into()) {

@@ -52,7 +52,7 @@ pub fn propose(judge: &Judge, found: &[(&Aim, Found)]) -> Vec<(Key, Option<Input
         if candidates.is_empty() {
             break;
         }
-        let known = keys(&Input { start, ..Input::default() });
+        let known = of_start(judge, start);
         candidates.retain(|key, _| !known.contains(key));
     }
     let witness = |(number, (key, input)): (usize, (&Key, &Input))| {
@@ -116,13 +116,20 @@ fn by_tracer(judge: &Judge, input: &Input, reader: &Reader) -> Vec<Observation> 
 pub fn by_helm(judge: &Judge, input: &Input) -> Result<Vec<Observation>> {
     let mut shown = as_a_cell(judge, input)?;
     if !shown.is_empty() {
-        let mut known = as_a_cell(judge, &Input { start: input.start, ..Input::default() })?;
-        for start in (0..judge.starts.len()).filter(|start| *start != input.start) {
-            known.extend(by_tracer(judge, &Input { start, ..Input::default() }, &Reader::default()));
-        }
+        let known = as_a_cell(judge, &Input { start: input.start, ..Input::default() })?;
         shown.retain(|one| known.iter().all(|known| known.key != one.key));
     }
+    let others = || (0..judge.starts.len()).filter(|start| *start != input.start);
+    shown.retain(|one| others().all(|start| !of_start(judge, start).contains(&one.key)));
     Ok(shown)
+}
+
+/// The keys of the hazards that a cell shows by itself.
+fn of_start(judge: &Judge, start: usize) -> Arc<[Key]> {
+    judge.hazards_of_cells.get(start, || {
+        let shown = by_tracer(judge, &Input { start, ..Input::default() }, &judge.renderer.runs.reader);
+        shown.into_iter().map(|one| one.key).collect()
+    })
 }
 
 fn as_a_cell(judge: &Judge, input: &Input) -> Result<Vec<Observation>> {
