@@ -90,6 +90,7 @@ impl Explorer<'_> {
         space.only_wires = self.only_wires;
         space.is_blind = renderer.trust == Trust::Lost || self.proving.has_other_post_renderer();
         Ok(Some(Judge {
+            digest: self.cache_key(&space)?,
             space,
             cells,
             crds: render.resources().filter(|one| one.is("CustomResourceDefinition")).cloned().collect(),
@@ -143,7 +144,7 @@ impl Explorer<'_> {
     }
 
     fn proposed(&self, judge: &Judge, charts: Pair<&Chart>, reused: &Reused) -> Result<Proposed> {
-        let (runs, key) = (judge.renderer.runs, self.cache_key(judge)?);
+        let (runs, key) = (judge.renderer.runs, judge.digest);
         if let Some(known) = runs.cache.get_json("what exploration proposes", key) {
             return Ok(known);
         }
@@ -178,14 +179,14 @@ impl Explorer<'_> {
         aims(judge, differing, &defaults)
     }
 
-    fn cache_key(&self, judge: &Judge) -> Result<Digest> {
+    fn cache_key(&self, space: &Space) -> Result<Digest> {
         let matrix = &self.proving.target.matrix;
-        let traces = judge.starts.iter().flat_map(|start| [&start.traced.base, &start.traced.head]);
-        let modes = (self.only_wires, judge.is_blind, &matrix.fail_on);
+        let traces = space.starts.iter().flat_map(|start| [&start.traced.base, &start.traced.head]);
+        let modes = (self.only_wires, space.is_blind, &matrix.fail_on);
         Ok(Digest::of(traces.map(|traced| traced.request.digest()).chain([
             Digest::of([format!("explore {} {} {modes:?}", cache::build(), matrix.digest())]),
-            judge.renderer.runs.helm.installed()?.digest,
-            judge.examples.digest(),
+            self.proving.renderer.runs.helm.installed()?.digest,
+            space.examples.digest(),
             self.validation.digest(),
         ])))
     }

@@ -32,7 +32,7 @@ use crate::manifest::{Reader, Resource};
 use crate::model::{Finding, Witness};
 use crate::noise::MaskedRender;
 use crate::render::{CellGroup, PlannedCell, RenderedGroup, Renderer, Traced, Varied, traced_manifests};
-use crate::support::{Memo, Pair};
+use crate::support::{Digest, Memo, Pair};
 use crate::template::{Depends, Trace};
 use effect::Effect;
 
@@ -47,6 +47,8 @@ pub struct Judge<'a> {
     pub installer: Installer<'a>,
     pub updates: Updates<'a>,
     pub effects_of_cells: OnceLock<HashMap<Key, Effect>>,
+    /// Of all that its verdicts rest on, for the cache.
+    pub digest: Digest,
     pub hazards_of_cells: Memo<usize, Arc<[Key]>>,
     pub every_rule: EveryRule<'a>,
 }

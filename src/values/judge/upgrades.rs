@@ -16,7 +16,7 @@ use crate::manifest::{FieldPath, Reader};
 use crate::model::{Finding, Rule, Severity};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::render::{CellGroup, PlannedCell, RenderedGroup, Traced};
-use crate::support::{Pair, Phases};
+use crate::support::{Digest, Pair, Phases};
 use crate::template::Depends;
 use crate::values::search::aim::Aim;
 use crate::values::search::found::Found;
@@ -126,9 +126,15 @@ pub fn by_helm(judge: &Judge, input: &Input) -> Result<Vec<Observation>> {
 
 /// The keys of the hazards that a cell shows by itself.
 fn of_start(judge: &Judge, start: usize) -> Arc<[Key]> {
+    let (runs, key) = (judge.renderer.runs, Digest::of([judge.digest.as_ref(), &start.to_le_bytes()]));
     judge.hazards_of_cells.get(start, || {
-        let shown = by_tracer(judge, &Input { start, ..Input::default() }, &judge.renderer.runs.reader);
-        shown.into_iter().map(|one| one.key).collect()
+        let known = runs.cache.get_json("the hazards of a cell", key).unwrap_or_else(|| {
+            let shown = by_tracer(judge, &Input { start, ..Input::default() }, &runs.reader);
+            let keys = Vec::from_iter(shown.into_iter().map(|one| one.key));
+            serde_json::to_vec(&keys).iter().for_each(|bytes| runs.cache.put(key, bytes));
+            keys
+        });
+        known.into()
     })
 }
 
