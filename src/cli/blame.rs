@@ -59,6 +59,8 @@ fn is_same_finding(old: &Finding, new: &Finding) -> bool {
     };
     (old.rule, &old.resource, &old.path, old.detail) == (new.rule, &new.resource, &new.path, new.detail)
         && has_same_value
+        // What cannot be read draws a warning for any edit at all.
+        && (new.rule != Rule::Unproved || old.severity == new.severity)
         && !old.preexisting
 }
 

@@ -311,6 +311,18 @@ fn accepting_what_cannot_be_read_holds_for_that_edit_alone() {
 }
 
 #[test]
+fn an_unproved_error_is_not_blamed_on_a_commit_that_only_drew_the_warning() {
+    let helper = |word: &str| ENDLESS.replace("{{ range", &format!("{{{{ $_ := \"{word}\" }}}}{{{{ range"));
+    let spec = "{{- $end := include \"f\" .Values.all }}\nnodeName: a{{ $end }}";
+    let repo = edited("all: {}", spec, spec);
+    for word in ["a", "b", "tolerations"] {
+        repo.write("chart/templates/_f.tpl", helper(word))
+            .sh(&format!("git add . && git commit -qm 'say {word}'"));
+    }
+    repo.run("check --base HEAD~2 --blame").expect(1, " say tolerations");
+}
+
+#[test]
 fn a_variable_may_be_renamed_in_what_cannot_be_read() {
     let spec =
         |name: &str| format!("{{{{- {name} := .Values.all }}}}\nnodeName: a{{{{ include \"f\" {name} }}}}");
