@@ -182,20 +182,14 @@ fn with_chart(
 
 /// What the cluster's own definitions serve, as far as the chart asks.
 fn apis_of_cluster(beside: &[Arc<Bundle>], own: &Chart) -> BTreeSet<String> {
-    let asking = Vec::from_iter(templates_of(own).filter(|text| text.contains("APIVersions")));
+    let asking = Vec::from_iter(own.template_texts().filter(|text| text.contains("APIVersions")));
     defining_files(beside, &asking).flat_map(|text| apis_defined_in(&text)).collect()
-}
-
-fn templates_of(chart: &Chart) -> impl Iterator<Item = Cow<'_, str>> {
-    let templates =
-        chart.parts.iter().flat_map(|part| &part.files).filter(|(name, _)| name.starts_with("templates/"));
-    templates.map(|(_, bytes)| String::from_utf8_lossy(bytes))
 }
 
 /// Where its API groups are spelled out.
 fn texts_of(content: &Content) -> Vec<Cow<'_, str>> {
     match content {
-        Content::Chart(chart) => templates_of(chart).collect(),
+        Content::Chart(chart) => chart.template_texts().collect(),
         Content::Rendered { renders, .. } => renders[0]
             .resources()
             .filter(|one| !one.is_built_in())

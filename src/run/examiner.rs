@@ -86,6 +86,7 @@ impl Examiner<'_> {
             record: &record,
             selection: &settings.selection,
             validator: &tools.validator,
+            validation: Default::default(),
             installer: self.installer(plan, &renderer.differ)?,
             cache: &tools.runs.cache,
             secrets,

@@ -17,7 +17,7 @@ use crate::findings::{Results, failure_finding};
 use crate::model::{ChartRecord, Finding, Rule};
 use crate::noise::Secrets;
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Trust};
-use crate::support::{Cache, progress};
+use crate::support::{Cache, Memo, progress};
 use crate::template::ChangedLines;
 use crate::values::proving::{self, Proving};
 use crate::values::{
@@ -32,10 +32,11 @@ pub struct Inputs<'a> {
     /// All its cells, selected or not.
     pub cells: &'a [CellGroup],
     pub changed: &'a ChangedLines,
-
     pub record: &'a ChartRecord,
     pub selection: &'a Selection,
     pub validator: &'a Validator,
+    /// Several rows and each witness ask for it, and making it searches the repository.
+    pub validation: Memo<(), Validation<'a>>,
     pub installer: Installer<'a>,
     pub cache: &'a Cache,
     pub secrets: &'a Secrets,
@@ -151,7 +152,8 @@ impl<'a> Inputs<'a> {
     }
 
     fn validation(&self) -> Result<Validation<'a>> {
-        Validation::new(self.validator, &self.plan.target, &self.plan.releases.head)
+        self.validation
+            .try_get((), || Validation::new(self.validator, &self.plan.target, &self.plan.releases.head))
     }
 
     /// The prover aims the search, so the two are one row.
@@ -166,7 +168,6 @@ impl<'a> Inputs<'a> {
             let explorer = explore::Explorer {
                 proving: &proving,
                 validation: &self.validation()?,
-
                 every_rule: &|group, has_made_up_nodes| self.on_witness(group, renderer, has_made_up_nodes),
                 installer: self.installer,
                 secrets: self.secrets,

@@ -308,14 +308,9 @@ fn reach(chooser: &Chooser, base: &Input, template: &str) -> Option<Input> {
                 .map(|own| with_apis(space, own))
                 .filter(prints)
         {
-            let without_holes = with_what_is_printed(
-                space,
-                &variations,
-                &aim,
-                whole
-                    .clone()
-                    .least(|smaller| prints(smaller) && chooser.errors(smaller) <= chooser.errors(&whole)),
-            );
+            let errors = chooser.errors(&whole);
+            let least = whole.clone().least(|smaller| prints(smaller) && chooser.errors(smaller) <= errors);
+            let without_holes = with_what_is_printed(space, &variations, &aim, least);
             let found = Some(without_holes).filter(prints).unwrap_or(whole);
             if chooser.errors(&found)
                 <= chooser

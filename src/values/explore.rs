@@ -39,7 +39,6 @@ use crate::support::{Digest, Pair, cache, count, progress, some_of};
 pub struct Explorer<'a> {
     pub proving: &'a Proving<'a>,
     pub validation: &'a Validation<'a>,
-
     pub installer: Installer<'a>,
     pub secrets: &'a Secrets,
     pub every_rule: EveryRule<'a>,

@@ -52,16 +52,13 @@ impl Sizes<'_> {
             .filter(|chunk| chunk.resources.iter().any(|one| !one.is_from_crds_folder()));
         let values = request.input.values.files.iter().map(|file| file.text.as_str());
         let texts = Vec::from_iter(chunks.map(|chunk| chunk.text.as_str()).chain(values));
-        let own = self.of_parts.get(chart.digest, || self.stored(chart.digest, || stored_chart(chart)));
+        let own = self.stored(chart.digest, || stored_chart(chart));
         // Compressing takes time, and can only make it smaller.
         if own + texts.iter().map(|text| text.len()).sum::<usize>() * 4 / 3 < LIMIT - MARGIN {
             return Vec::new();
         }
         // So can compressing the documents together, and most of them are the same in every cell.
-        let alone = |text: &&str| {
-            let digest = Digest::of([text]);
-            self.of_parts.get(digest, || self.stored(digest, || (*text).into()))
-        };
+        let alone = |text: &&str| self.stored(Digest::of([text]), || (*text).into());
         if own + texts.iter().map(alone).sum::<usize>() < LIMIT - MARGIN {
             return Vec::new();
         }
@@ -81,7 +78,7 @@ impl Sizes<'_> {
     /// The size of a part of the release as JSON, gzipped and in base64.
     fn stored(&self, digest: Digest, part: impl FnOnce() -> Value) -> usize {
         let key = Digest::of([Digest::of(["stored size", &cache::build()]), digest]);
-        self.cache.get_json("the size of a release", key).unwrap_or_else(|| {
+        let measure = || {
             let mut packed = GzEncoder::new(Vec::new(), Compression::default());
             let size = packed
                 .write_all(part().to_string().as_bytes())
@@ -89,7 +86,9 @@ impl Sizes<'_> {
                 .map_or(0, |bytes| bytes.len() * 4 / 3);
             self.cache.put(key, size.to_string().as_bytes());
             size
-        })
+        };
+        self.of_parts
+            .get(digest, || self.cache.get_json("the size of a release", key).unwrap_or_else(measure))
     }
 }
 

@@ -10,8 +10,7 @@ use super::lines::{Common, HEADER, quoted, relative};
 use super::trial::{Trial, try_out};
 use super::values_files;
 use crate::config::Flags;
-use crate::manifest::Lenient;
-use crate::manifest::{BUILT_IN, KubeVersion};
+use crate::manifest::{BUILT_IN, KubeVersion, Lenient};
 use crate::sources::{Package, Tree};
 use crate::support::allows;
 
@@ -51,10 +50,15 @@ pub fn draft(one: &OneChart, common: &Common, flags: &Flags, folder: &Path) -> R
     let covering = snapshots.map(|_| {
         Covering::find(&|folder| head(folder, newest), values_files::all(tree, chart, is_only_chart), flags)
     });
+    let covering = match covering.transpose() {
+        Ok(covering) => covering,
+        // A file without cases would be in the way of the next attempt.
+        Err(error) => return Ok((String::new(), vec![format!("no cases could be found: {error:#}")])),
+    };
     let each = values_files::usual_glob(tree, chart, is_only_chart);
     let text = |folder: &Path, trial: &Trial| {
         let mut lines = head(folder, &ends);
-        if let Some(Ok(covering)) = &covering {
+        if let Some(covering) = &covering {
             lines.extend(covering.lines(folder, &trial.skipped));
         } else {
             lines.push(
@@ -78,12 +82,8 @@ pub fn draft(one: &OneChart, common: &Common, flags: &Flags, folder: &Path) -> R
         )
     });
     let text = text(folder, &trial) + &stored.unwrap_or_default();
-    Ok(match &covering {
-        None => (text, trial.remarks),
-        Some(Ok(covering)) => (text, [vec![covering.remark(&trial.skipped)], trial.remarks].concat()),
-        // A file without cases would be in the way of the next attempt.
-        Some(Err(error)) => (String::new(), vec![format!("no cases could be found: {error:#}")]),
-    })
+    let remark = covering.map(|covering| covering.remark(&trial.skipped));
+    Ok((text, remark.into_iter().chain(trial.remarks).collect()))
 }
 
 /// A dependency that lies in the repository may have dependencies of its own.

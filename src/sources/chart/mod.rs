@@ -9,6 +9,7 @@ pub mod schema_files;
 pub mod values;
 pub mod values_schema;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -46,6 +47,14 @@ pub struct Chart {
 }
 
 impl Chart {
+    /// The text of each template, its subcharts' too.
+    pub fn template_texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let files = self.parts.iter().flat_map(|part| &part.files);
+        files
+            .filter(|(name, _)| name.starts_with("templates/"))
+            .map(|(_, bytes)| String::from_utf8_lossy(bytes))
+    }
+
     pub fn load(mut resolver: Resolver, folder: &Path) -> Result<Self> {
         let package = resolver.load(folder)?;
         Self::resolved(folder, package, resolver.resolution)

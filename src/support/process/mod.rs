@@ -219,9 +219,10 @@ impl Command {
             .chain(local)
             .chain(self.env.clone());
         // To search PATH itself, the standard library would fork, which copies the page tables of all our memory.
-        let found = which::which(&self.program).ok().filter(|path| path.is_absolute());
-        let program = found.filter(|_| self.program.components().count() == 1);
-        let program = program.as_ref().unwrap_or(&self.program).as_os_str();
+        let is_bare = self.program.components().count() == 1;
+        let found =
+            is_bare.then(|| which::which(&self.program).ok()).flatten().filter(|path| path.is_absolute());
+        let program = found.as_ref().unwrap_or(&self.program).as_os_str();
         let mut expression = duct::cmd(program, &self.args).full_env(env).unchecked();
         if let Some(folder) = &self.folder {
             expression = expression.dir(folder);

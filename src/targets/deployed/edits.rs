@@ -53,7 +53,7 @@ pub fn account_for(parent: &Target, head: &Side, all: &mut [Found], report: &mut
                 format!("the edit to {} took no part: nothing that is deployed includes it", shown(file));
             let source = parent.tree.relative(file).map(|file| SourceLine { file: slashed(file), line: 1 });
             report.findings.push(Finding { source, ..Finding::new(Rule::NotCompared, message) });
-        } else if is_manifest && !is_in_a_chart(head, file) {
+        } else if is_manifest && charts_around(head, file).next().is_none() {
             idle.push(shown(file));
         }
     }
@@ -168,21 +168,15 @@ fn is_of_a_chart(side: &Side, file: &Path) -> bool {
             .iter()
             .any(|name| part.to_string_lossy().starts_with(name))
     };
-    let mut charts = file
-        .ancestors()
-        .skip(1)
-        .filter(|folder| folder.starts_with(&side.root) && side.tree.has(&folder.join("Chart.yaml")));
-    charts.any(|chart| {
+    charts_around(side, file).any(|chart| {
         file.strip_prefix(chart)
             .is_ok_and(|inside| inside.iter().take(1).all(is_helms) || !has_extension(file, &["yaml", "yml"]))
     })
 }
 
-fn is_in_a_chart(side: &Side, file: &Path) -> bool {
-    file.ancestors()
-        .skip(1)
-        .take_while(|folder| folder.starts_with(&side.root))
-        .any(|folder| side.tree.has(&folder.join("Chart.yaml")))
+fn charts_around<'a>(side: &'a Side, file: &'a Path) -> impl Iterator<Item = &'a Path> {
+    let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(&side.root));
+    folders.filter(|folder| side.tree.has(&folder.join("Chart.yaml")))
 }
 
 /// A deployed object that names a folder above the file, and that we make nothing of, with the place of what deploys it.

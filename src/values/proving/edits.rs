@@ -1,5 +1,6 @@
 //! What a change has edited, for saying where a doubt comes from and whether it looks like scheduling.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 
 use regex::regex;
@@ -16,6 +17,7 @@ pub struct Edits<'a> {
     programs: Pair<&'a Program>,
     places: &'a Pair<HashSet<Place>>,
     charts: Pair<&'a Chart>,
+    digest: OnceCell<Digest>,
 }
 
 fn is_for_people(file: &File) -> bool {
@@ -80,7 +82,7 @@ fn including<'a>(program: &'a Program, place: &Place) -> impl Iterator<Item = Pl
 
 impl<'a> Edits<'a> {
     pub fn new(programs: Pair<&'a Program>, changed: &'a ChangedLines, charts: Pair<&'a Chart>) -> Self {
-        Self { programs, places: &changed.places, charts }
+        Self { programs, places: &changed.places, charts, digest: OnceCell::new() }
     }
 
     /// Whether an edited line, a key that it stands under, its file, a line that includes its helper or an edited
@@ -108,6 +110,10 @@ impl<'a> Edits<'a> {
 
     /// Of all that differs between the charts, apart from their versions, their prose and the files that we write.
     pub fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| self.digest_of_differences())
+    }
+
+    fn digest_of_differences(&self) -> Digest {
         let files = self.programs.map(|program| {
             let is_ours = |file: &File| {
                 !file.is_template()

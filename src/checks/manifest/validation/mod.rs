@@ -30,6 +30,7 @@ use crate::targets::Target;
 pub use extra_schemas::named_definitions;
 use validator::{Schemas, Validator};
 
+#[derive(Clone)]
 pub struct Validation<'a> {
     validator: &'a Validator,
     schemas: Schemas,

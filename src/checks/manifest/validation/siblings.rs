@@ -14,10 +14,8 @@ use crate::targets::Target;
 /// They are read as they are written, without the lines that only hold template actions. That spares a render of each
 /// sibling, and takes in those that are off by default.
 pub fn definitions(target: &Target, chart: &Chart) -> Result<Vec<Arc<Resource>>> {
-    let templates =
-        chart.parts.iter().flat_map(|part| &part.files).filter(|(name, _)| name.starts_with("templates/"));
     let (mut groups, mut kinds) = (BTreeSet::new(), BTreeSet::new());
-    for text in templates.map(|(_, bytes)| String::from_utf8_lossy(bytes)) {
+    for text in chart.template_texts() {
         for found in regex!(r#"(?m)^apiVersion: *"?([a-z0-9.-]+)/.*\n(?:.*\n){0,3}?kind: *"?([[:alnum:]]+)"#)
             .captures_iter(&text)
         {

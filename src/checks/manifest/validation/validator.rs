@@ -21,7 +21,7 @@ use crate::support::{Cache, Digest, Memo, Phase, cache};
 use crate::tools::{Document, Kubeconform};
 
 /// Schemas that the user brought.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Schemas {
     pub crds: Vec<Arc<Resource>>,
     pub locations: Vec<String>,
