@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::traces::Traced;
 use super::vary::Varied;
-use crate::manifest::{Documents, FieldPath, Resource, lines_of};
+use crate::manifest::{Documents, FieldPath, Resource, any_node, is_set, lines_of};
 use crate::noise::named_secrets;
 use crate::support::{Digest, Memo};
 use crate::template::{Place, TemplateTrace};
@@ -88,7 +88,35 @@ impl PrintedBy {
         let mut places = Vec::from_iter(
             lines.flat_map(|line| line.places.iter().copied()).chain(worked_out.map(|used| used.place)),
         );
+        if !places.iter().any(|place| changed.contains(place)) {
+            places.extend(
+                path.get(&resource.body).and_then(|own| fetched_at(traced, &detailed.trace, own, changed)),
+            );
+        }
         places.sort_by_key(|place| !changed.contains(place));
         Some(places)
     }
+}
+
+/// The changed line that reads a value with these contents in it. Origins do not survive every way through JSON and back.
+fn fetched_at(
+    traced: &Traced,
+    template: &TemplateTrace,
+    contents: &Value,
+    changed: &HashSet<Place>,
+) -> Option<Place> {
+    let is_telling = is_set(contents) && !contents.is_boolean() && !contents.is_number();
+    let values =
+        LazyCell::new(|| traced.request.chart().map(|chart| chart.values(&traced.request.input.values)));
+    // `.Values.a.b` reads `a` on its way.
+    let chains = template
+        .log
+        .reads
+        .chunk_by(|outer, inner| inner.place == outer.place && inner.path.parent() == *outer.path);
+    let mut reads = chains.filter_map(<[_]>::last).filter(|read| is_telling && changed.contains(&read.place));
+    let found = reads.find(|read| {
+        let value = values.as_ref().and_then(|values| read.path.get(values));
+        value.is_some_and(|value| any_node(value, |_, part| part == contents))
+    });
+    found.map(|read| read.place)
 }

@@ -33,6 +33,13 @@ impl Failure {
         matches!(self, Self::Fault(_))
     }
 
+    /// The helper that a template includes, and that nothing defines.
+    pub fn missing_helper(&self) -> Option<&str> {
+        let found = regex::regex!(r#"no template "([^"]+)" associated|template "([^"]+)" not defined"#)
+            .captures(self.message())?;
+        Some(found.get(1).or(found.get(2))?.as_str())
+    }
+
     pub fn reworded(&self, reword: impl Fn(&str) -> String) -> Self {
         if self.is_fault() {
             Self::Fault(reword(self.message()))

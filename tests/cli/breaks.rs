@@ -209,4 +209,57 @@ fn a_pod_that_is_built_from_data_is_searched() {
     repo.run("check").expect(1, "when stream.enabled=true").expect(1, "in chart/files/pod.yaml:5");
     repo.write("chart/files/pod.yaml", pod).write("chart/templates/a.yaml", built("dict"));
     repo.run("check").expect(1, "when pod.merge.spec.nodeSelector.pool=gpu");
+
+    let helper = "{{- define \"pod\" }}{{ $pod := .files.Get \"files/pod.yaml\" | fromYaml }}\n\
+        {{- get (dict \"doc\" (mergeOverwrite $pod (.merge | default dict)) | toJson | fromJson) \"doc\" | toYaml }}{{ end }}";
+    let calling = |settings: &str| {
+        format!(
+            "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: a}}\nspec:\n  selector: {{matchLabels: {{app: a}}}}\n  template:\n\
+             {{{{- with {settings} }}}}\n{{{{- include \"pod\" (merge (dict \"files\" $.Files) .) | nindent 4 }}}}\n{{{{- end }}}}"
+        )
+    };
+    repo.edit(VALUES, "{merge: {}}", "{merge: {}, other: 1}").write("chart/templates/_pod.tpl", helper);
+    repo.write("chart/templates/a.yaml", calling(".Values.pod")).commit();
+    repo.write("chart/templates/a.yaml", calling("omit .Values.pod \"merge\""));
+    let mut lines = repo.report("check").rows("changes", &["class", "source"]);
+    lines.retain(|one| one.starts_with("scheduling"));
+    assert!(
+        !lines.is_empty() && lines.iter().all(|one| one.contains("a.yaml") && one.contains(":7")),
+        "{lines:?}"
+    );
+}
+
+#[test]
+fn a_helper_of_an_omitted_dependency_is_not_missing() {
+    let uses = |name: &str| {
+        config(&format!("a: b{{{{ if .Values.shared }}}}{{{{ include \"{name}\" . }}}}{{{{ end }}}}"))
+    };
+    let repo = Repo::hello();
+    repo.append(
+        "chart/Chart.yaml",
+        "dependencies: [{name: store, version: 1.0.0, repository: 'https://charts.invalid'}]",
+    );
+    repo.append(VALUES, "shared: false")
+        .write("chart/templates/own.yaml", config("a: b{{ if .Values.shared }}c{{ end }}"))
+        .commit();
+    repo.write("chart/templates/own.yaml", uses("store.name"))
+        .run("check --offline --omit-dependency store")
+        .expect(0, "");
+    repo.write("chart/templates/own.yaml", uses("typo.name"))
+        .run("check --offline --omit-dependency store")
+        .expect(1, "typo.name");
+}
+
+#[test]
+fn a_key_that_the_baseline_merges_and_drops_is_nobodys() {
+    let flags = |keys: &str| {
+        let all = format!("pick (mergeOverwrite (deepCopy .Values.features) .Values.override) {keys}");
+        config(&format!("a: b {{{{- range $name, $one := {all} }}}} {{{{ $one.enabled }}}}{{{{ end }}}}"))
+    };
+    let repo = beside_a_pod(
+        "override: {}\nfeatures:\n  old: {enabled: true}",
+        &flags("\"old\""),
+        &flags("\"old\" \"fresh\""),
+    );
+    repo.append(VALUES, "  fresh: {enabled: true}").run("check").expect(0, "");
 }

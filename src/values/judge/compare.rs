@@ -83,14 +83,33 @@ impl Judge<'_> {
         };
         let has_own_format =
             |one: &Setting| one.is_new && one.mark.is_some() && on_the_line().any(|path| one.has_field(path));
+
         // A line that takes no value fails whatever else an entry of ours lacks.
         let is_about_no_value =
             || self.edited.head.is_near(place) && !head.trace.is_refusal() && on_the_line().next().is_none();
         let counts = input.plausibility() >= least
             && !self.has_guessed_the_type(input, scope)
             && !input.settings.iter().any(has_own_format)
+            && !head.trace.logs().last().and_then(|log| log.reads.last()).is_some_and(|read| {
+                read.place == *place && self.is_unheard_of(input, &read.path, &traced.base, scope)
+            })
             && (self.has_right_shape(input, &self.masked_whole(&traced.base)) || is_about_no_value());
         counts.then(|| refusal(input, &traced.head.program.file(place.file).name, ""))
+    }
+
+    /// Whether we made up what is read there, and the baseline does nothing with it, so that nobody has a reason to set it.
+    fn is_unheard_of(&self, input: &Input, read: &FieldPath, baseline: &Traced, scope: Scope) -> bool {
+        let (given, defaults) = (self.values(input), &self.starts[input.start].values.base);
+        let set = read.prefixes().filter(|outer| outer.get(&given).is_some()).last();
+        let is_made_up = |path: &FieldPath| {
+            let mut around = input.settings.iter().filter(|one| path.starts_with(&one.path));
+            path.get(defaults).is_none()
+                && around.any(|one| !one.is_new && one.plausibility < Plausibility::Usual)
+        };
+        set.filter(is_made_up).is_some_and(|path| {
+            self.run_side(&input.without(&path), false, scope, false).trace.digest()
+                == baseline.trace.digest()
+        })
     }
 
     /// Whether both sides render once a value that has no default gets another type. That is then the likelier one.

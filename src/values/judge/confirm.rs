@@ -34,6 +34,7 @@ pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Res
             let faults = base.iter().chain(&head).filter(|one| one.is_fault());
             return Ok(Vec::from_iter(faults.map(failure_finding)).into());
         }
+        Err(Pair { head: Some(failure), .. }) if needs_what_is_omitted(judge, &failure) => Vec::new(),
         Err(Pair { base, head: Some(failure) }) if base.is_none() || input.is_new() => {
             let template = failure_finding(&failure).template;
             let key = keys.iter().find(|key| key.topic == Topic::Refusal);
@@ -74,4 +75,18 @@ pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Res
         results.explored.push(judge.explored(input, shown.what));
     }
     Ok(results)
+}
+
+/// Whether the head fails for want of a helper that is an omitted dependency's: it is named after one, or the baseline
+/// includes it too, and does not define it either.
+fn needs_what_is_omitted(judge: &Judge, failure: &Failure) -> bool {
+    let cell = &judge.starts[0].traced;
+    let Some((helper, chart)) = failure.missing_helper().zip(cell.head.request.chart()) else { return false };
+    let (omitted, baseline) = (&chart.resolution.omitted, &cell.base.program);
+    let is_borrowed = || {
+        let mut outlines = baseline.files().flat_map(|(_, file)| file.outline());
+        baseline.rivals(helper).next().is_none()
+            && outlines.any(|one| one.includes.iter().any(|name| name == helper))
+    };
+    omitted.iter().any(|name| helper.split('.').next() == Some(name) || is_borrowed())
 }

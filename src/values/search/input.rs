@@ -90,6 +90,16 @@ impl Input {
         input
     }
 
+    /// Without that value, also where it is a part of a setting.
+    pub fn without(&self, path: &FieldPath) -> Self {
+        let mut input = self.clone();
+        input.settings.retain(|one| one.path != *path);
+        for outer in input.settings.iter_mut().filter(|one| path.starts_with(&one.path)) {
+            FieldPath(path.0[outer.path.0.len()..].to_vec()).remove(&mut outer.value);
+        }
+        input
+    }
+
     /// The input without each thing that it can lose and still show something.
     pub fn least(mut self, shows: impl Fn(&Self) -> bool) -> Self {
         // Most of a large one goes by halves.

@@ -163,7 +163,8 @@ impl<'a> Variations<'a> {
                 || distance > furthest && !is_missing
                 || around().any(|one| one.mark.is_some()) && distance != Distance::InTheWay
                 || path.0.iter().any(is_later) && !(is_needed && around().next().is_some());
-            let is_old = self.read_before.contains(path) || path.get(&given).is_some() && !input.sets(path);
+            let is_old =
+                self.read_before.contains(path) || path.get(&given).is_some() && around().next().is_some();
             let settings = (!is_idle).then(|| self.space.settings(input, &subject, is_old))?;
             Some((path.clone(), Variation { distance, settings, is_missing }))
         };
