@@ -7,7 +7,6 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::object::{Id, Object, Origin};
-
 use super::requirement::{Certainty, Requirement};
 use super::variables::Variables;
 use crate::config::Setting;

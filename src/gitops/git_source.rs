@@ -1,7 +1,5 @@
 //! What an object asks of a git repository, or of an artifact in a registry.
 
-use super::index::last_parts;
-
 pub const USUAL_BRANCHES: [&str; 3] = ["HEAD", "main", "master"];
 
 pub struct GitSource {
@@ -32,4 +30,10 @@ impl GitSource {
     pub fn address(&self) -> String {
         format!("{} {:?}", last_parts(&self.url, 2), self.revision)
     }
+}
+
+/// The end of a git address, which is the same over https and ssh.
+pub fn last_parts(url: &str, parts: usize) -> String {
+    let url = url.trim_end_matches('/').trim_end_matches(".git").to_lowercase();
+    Vec::from_iter(url.rsplit(['/', ':']).take(parts)).join("/")
 }

@@ -7,11 +7,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::git_source::last_parts;
 use super::object::{ByName, Kind, Object, Origin};
 use crate::manifest::{FieldPath, Lenient, Reader, walk};
 use crate::sources::{FileSet, MARKERS, SNAPSHOT_START, Tree};
 use crate::support::{Memo, has_extension, shown};
 use crate::tools::Repository;
+
+/// A file with an object of Flux or Argo CD, or a kustomization with charts, has one of these.
+const SIGNS: [&str; 3] = ["fluxcd.", "argoproj.io/v1alpha1", "helmCharts:"];
 
 #[derive(Default)]
 pub struct Index {
@@ -35,13 +39,10 @@ pub struct Index {
 
 impl Index {
     pub fn of(tree: &Tree, repository: &Repository, reader: &Reader) -> Result<Self> {
-        let files =
-            texts_with(tree, repository, &[Kind::SIGNS[0], Kind::SIGNS[2], "helmCharts:", "releases:"])?;
+        let files = texts_with(tree, repository, &[&SIGNS[..], &["releases:"]].concat())?;
         let (with_releases, files): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|(_, text)| text.lines().any(|line| line.starts_with("releases:")));
-        let is_wanted = |text: &str| {
-            [Kind::SIGNS[0], Kind::SIGNS[2], "helmCharts:"].iter().any(|sign| text.contains(sign))
-        };
+        let is_wanted = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
         let files = Vec::from_iter(
             files.into_iter().filter(|(file, text)| is_wanted(text) && !has_extension(file, &["gotmpl"])),
         );
@@ -99,12 +100,6 @@ fn git_addresses(object: &Object) -> Vec<&str> {
         path.0.len() < 3
     });
     found
-}
-
-/// The end of a git address, which is the same over https and ssh.
-pub fn last_parts(url: &str, parts: usize) -> String {
-    let url = url.trim_end_matches('/').trim_end_matches(".git").to_lowercase();
-    Vec::from_iter(url.rsplit(['/', ':']).take(parts)).join("/")
 }
 
 /// The YAML files that have one of the words, outside charts.

@@ -1,21 +1,17 @@
 //! Makes a deployment ready to render, and says what its render depends on.
 
-use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
-use regex::regex;
 use serde_json::Value;
 
+use super::crds::{apis_of_cluster, definitions_for};
 use super::deployment::{ChartPlace, ChartUse, Deployment, ValuesPart, What};
 use super::unknown::Unknown;
 use crate::config::Setting;
-use crate::manifest::{FieldPath, KubeVersion, Lenient, Render, Resource, values, walk_mut};
-use crate::sources::{
-    Bundle, Chart, Content, Ending, Loader, PostRender, Release, Values, ValuesFile, apis_defined_in,
-};
+use crate::manifest::{FieldPath, KubeVersion, Lenient, Render, values, walk_mut};
+use crate::sources::{Bundle, Chart, Content, Ending, Loader, PostRender, Release, Values, ValuesFile};
 use crate::support::{Digest, process, shown};
 use crate::tools::{Failure, Outcome};
 
@@ -91,7 +87,7 @@ impl Deployment {
             .collect()
     }
 
-    /// Of what could alter the manifests at those addresses.
+    /// Of what could alter the manifests that were [not fetched](Self::not_fetched).
     pub fn digest_of_edits(&self) -> Digest {
         let What::Manifests(bundle, variables) = &self.what else { return Digest::of([""]) };
         Digest::of([bundle.digest_of_edits(), Digest::of([format!("{variables:?}")])])
@@ -130,7 +126,7 @@ impl Deployment {
                 Content::repeated(renders, || self.digest(loader, omit))
             }),
         };
-        let definitions = definitions_for(&self.beside, &texts_of(&release.content), loader);
+        let definitions = definitions_for(&self.beside, &release.content, loader);
         Release { unknown: unknown.words, unset: unknown.unset, definitions, ..release }
     }
 }
@@ -178,52 +174,6 @@ fn with_chart(
         })
     });
     Ok(Content::Chart(own))
-}
-
-/// What the cluster's own definitions serve, as far as the chart asks.
-fn apis_of_cluster(beside: &[Arc<Bundle>], own: &Chart) -> BTreeSet<String> {
-    let asking = Vec::from_iter(own.template_texts().filter(|text| text.contains("APIVersions")));
-    defining_files(beside, &asking).flat_map(|text| apis_defined_in(&text)).collect()
-}
-
-/// Where its API groups are spelled out.
-fn texts_of(content: &Content) -> Vec<Cow<'_, str>> {
-    match content {
-        Content::Chart(chart) => chart.template_texts().collect(),
-        Content::Rendered { renders, .. } => renders[0]
-            .resources()
-            .filter(|one| !one.is_built_in())
-            .map(|one| one.api_version().into())
-            .collect(),
-        _ => Vec::new(),
-    }
-}
-
-fn definitions_for(beside: &[Arc<Bundle>], texts: &[Cow<str>], loader: &Loader) -> Vec<Arc<Resource>> {
-    let all = defining_files(beside, texts)
-        .flat_map(|text| Vec::from_iter(loader.reader.file(&text, "").resources().cloned()));
-    // A patch for one defines nothing.
-    let is_whole = |one: &Arc<Resource>| {
-        one.body["spec"]["versions"].items().iter().any(|version| version["schema"].is_object())
-    };
-    all.filter(|one| {
-        one.is("CustomResourceDefinition") && one.body["spec"]["names"].is_object() && is_whole(one)
-    })
-    .collect()
-}
-
-/// Definitions are large, so only the files are read that have a group which the texts name.
-fn defining_files<'a>(
-    beside: &'a [Arc<Bundle>],
-    texts: &'a [Cow<str>],
-) -> impl Iterator<Item = Cow<'a, str>> {
-    let is_named = |group: &str| texts.iter().any(|text| text.contains(&format!("{group}/")));
-    let files = beside.iter().filter(|_| !texts.is_empty()).flat_map(|bundle| bundle.files.values());
-    let group = regex!(r#"(?-u:\b)group"?: *"?([[:word:].-]+)"#);
-    files.map(|bytes| String::from_utf8_lossy(bytes)).filter(move |text| {
-        text.contains("CustomResourceDefinition")
-            && group.captures_iter(text).any(|found| is_named(&found[1]))
-    })
 }
 
 /// The chart's files as the controller edits them.

@@ -2,21 +2,22 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::{Regex, regex};
+use regex::regex;
 
 use super::side::Side;
 use crate::config::Files;
 use crate::sources::{ACCEPTED_SUFFIX, Bundle, FileSet};
 use crate::support::{absolute, has_extension};
 
-static ACTIONS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(\{\{.*?\}\}|\$\{.*?\}|<<.*?>>)+").expect("a valid pattern"));
+/// Puts `*` for each `{{ action }}`, `${variable}` and `<< action >>`.
+fn with_wildcards(text: &str) -> String {
+    regex!(r"(\{\{.*?\}\}|\$\{.*?\}|<<.*?>>)+").replace_all(text, "*").into_owned()
+}
 
 /// The files at a path and below it. What a template fills in may be anything.
 pub fn at(side: &Side, folder: &Path, path: &str) -> FileSet {
-    let pattern = ACTIONS.replace_all(path.trim_end_matches('/'), "*");
+    let pattern = with_wildcards(path.trim_end_matches('/'));
     // One that names nothing would stand for the whole repository.
     let is_usable = pattern.contains(char::is_alphanumeric) && side.path(folder, &pattern).is_ok();
     let (from, pattern) = pattern.strip_prefix('/').map_or((folder, &*pattern), |rest| (&side.root, rest));
@@ -29,7 +30,7 @@ pub fn at(side: &Side, folder: &Path, path: &str) -> FileSet {
 /// The paths that a text seems to have, in its templates too.
 pub fn paths_in(text: &str) -> Vec<String> {
     let text = Vec::from_iter(text.lines().filter(|line| !line.trim_start().starts_with('#'))).join("\n");
-    let spellings = [ACTIONS.replace_all(&text, "*").into_owned(), text.replace("%s", "*")];
+    let spellings = [with_wildcards(&text), text.replace("%s", "*")];
     let path = regex!(r"[\w.*-]*(/[\w.*/-]*|\.(ya?ml|gotmpl|hcl|json|txt)\b[\w.]*)");
     let found = spellings.iter().flat_map(|text| path.find_iter(text)).map(|path| path.as_str().to_owned());
     found.filter(|path| !path.starts_with('/')).collect()

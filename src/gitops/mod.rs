@@ -1,6 +1,7 @@
 //! Reads what Flux, Argo CD and helmfile deploy on one side, as [`Deployment`]s. `docs/controllers.md` says what is followed.
 
 mod argo;
+mod crds;
 mod deployment;
 mod flux;
 mod git_source;

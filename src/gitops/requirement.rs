@@ -22,7 +22,7 @@ pub enum Certainty {
 }
 
 /// A name that is this many edits from one that held is taken for a typing mistake.
-const SLIP: usize = 2;
+const TYPO_DISTANCE: usize = 2;
 
 impl Requirement {
     /// How sure it is that the change has broken it. `before` are the baseline's.
@@ -30,7 +30,7 @@ impl Requirement {
         let is_mistyped = |old: &Self| {
             old.is_met
                 && now.iter().all(|one| one.message != old.message)
-                && strsim::damerau_levenshtein(&old.message, &self.message) <= SLIP
+                && strsim::damerau_levenshtein(&old.message, &self.message) <= TYPO_DISTANCE
         };
         match before.iter().find(|old| old.message == self.message) {
             _ if self.is_met => None,

@@ -54,6 +54,11 @@ impl<'a> Side<'a> {
         Ok(found)
     }
 
+    /// Whether a path from a folder names a file or a folder of the repository.
+    pub fn has(&self, folder: &Path, path: &str) -> bool {
+        self.path(folder, path).is_ok_and(|found| self.tree.has(&found))
+    }
+
     /// A path from the root.
     pub fn at(&self, path: &str) -> Result<PathBuf> {
         self.path(&self.root, path)
@@ -75,7 +80,7 @@ impl<'a> Side<'a> {
     }
 
     fn own_files(&self, source: &GitSource, path: &str) -> Result<Arc<Tree>> {
-        let place = self.path(&self.root, path)?;
+        let place = self.at(path)?;
         let exists = || self.tree.check_out_top_folder(&place).is_ok() && self.tree.has(&place);
         let index = &self.index;
         // A fork has another owner, and a mirror perhaps another name too: then the path must tell.
@@ -87,9 +92,7 @@ impl<'a> Side<'a> {
         match source.url.as_str() {
             _ if is_own => {}
             "" => bail!("its source is not defined here, and this repository has no {path}"),
-            url => {
-                bail!("{path} is not in this repository, and {url} is not fetched")
-            }
+            url => bail!("{path} is not in this repository, and {url} is not fetched"),
         }
         let Revision::Fixed(name) = &source.revision else { return Ok(Arc::clone(&self.tree)) };
         let commit = self

@@ -29,7 +29,7 @@ pub struct Delivery {
     pub skips_crds: bool,
     /// Whether an upgrade keeps the old chart's defaults, as with `--reuse-values`.
     pub reuses_values: bool,
-    /// Whether hooks are run on install, and on upgrade.
+    /// Whether hooks are skipped on install, and on upgrade.
     pub skips_hooks: [bool; 2],
     /// Whether it adopts an object that is there already.
     pub takes_ownership: bool,

@@ -6,6 +6,7 @@ mod controllers;
 mod delivery;
 mod kustomize;
 mod loader;
+mod moves;
 pub mod post_renderer;
 mod release;
 mod repo;
@@ -13,7 +14,7 @@ mod source;
 
 pub use chart::dependencies::Resolver;
 pub use chart::lock::satisfies;
-pub use chart::package::{Package, chart_name};
+pub use chart::package::Package;
 pub use chart::remote::Wanted;
 pub use chart::schema_files::UNREADABLE as UNREADABLE_SCHEMA;
 pub use chart::values::{Values, ValuesFile};

@@ -30,10 +30,7 @@ impl<'a> Locator<'a> {
             spelled: Memo::default(),
         };
         let before = target.before.side().map_or(&*target.tree, |(tree, _)| tree);
-        Pair {
-            base: new(before, releases.base.as_ref().unwrap_or(&releases.head)),
-            head: new(&target.tree, &releases.head),
-        }
+        Pair { base: new(before, releases.both().base), head: new(&target.tree, &releases.head) }
     }
 
     fn file(&self, template: &str) -> Option<Arc<(String, String)>> {

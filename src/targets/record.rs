@@ -106,7 +106,7 @@ fn arguments(
         .before
         .baseline
         .as_ref()
-        .filter(|baseline| baseline.is_release)
+        .filter(|baseline| baseline.is_tag)
         .map(|baseline| baseline.name.clone());
     let commits = commits.into_iter().filter_map(|(flag, revision)| {
         let commit = revision?.commit.as_ref()?[..12].to_owned();
@@ -133,10 +133,11 @@ fn version(release: &Release, target: &Target) -> Option<ChartVersion> {
             .zip(url.rsplit_once('@'))
             .map_or(url.to_owned(), |((scheme, _), (_, place))| format!("{scheme}://{place}"))
     };
+    let metadata = &target.versioned_part(chart).metadata;
     Some(ChartVersion {
-        name: target.versioned_part(chart).metadata["name"].printed(),
-        version: target.versioned_part(chart).metadata["version"].printed().replace(&format!("+{HASH}"), ""),
-        app_version: target.versioned_part(chart).metadata["appVersion"].printed(),
+        name: metadata["name"].printed(),
+        version: metadata["version"].printed().replace(&format!("+{HASH}"), ""),
+        app_version: metadata["appVersion"].printed(),
         range: published
             .map(|(wanted, _)| wanted)
             .filter(|wanted| !wanted.is_exact() && !wanted.name.contains("://"))

@@ -39,6 +39,11 @@ impl Releases {
         [&self.head].into_iter().chain(&self.base)
     }
 
+    /// The head stands in for a baseline that is not there.
+    pub fn both(&self) -> Pair<&Arc<Release>> {
+        Pair { base: self.base.as_ref().unwrap_or(&self.head), head: &self.head }
+    }
+
     /// The chart of each side that has one.
     pub fn charts(&self) -> impl Iterator<Item = &Chart> {
         self.each().filter_map(|release| release.content.chart())

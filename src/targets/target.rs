@@ -8,7 +8,6 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 
 use super::before::Before;
-
 use crate::config::{Cell, Command, Files, Matrix, Setting, Settings};
 use crate::gitops::Deployment;
 use crate::manifest::{BUILT_IN, Reader};
@@ -87,14 +86,15 @@ impl Target {
         if settings.command.needs_schemas() {
             require_schemas(&matrix, &cells)?;
         }
-        let name = tree.name_of(&source.location());
+        let mut name = tree.name_of(&source.location());
+        if name.is_empty() {
+            name.push('.');
+        }
+        if let Some(library) = &matrix.library {
+            name += &format!(" with {}", library.name);
+        }
         Ok(Self {
-            name: matrix
-                .library
-                .iter()
-                .fold(if name.is_empty() { ".".to_owned() } else { name }, |own, library| {
-                    format!("{own} with {}", library.name)
-                }),
+            name,
             is_wanted: source.has_own_manifests() && !is_for_a_release,
             source,
             matrix,

@@ -60,7 +60,7 @@ pub fn applications(set: &Object, side: &Side) -> (Vec<Object>, Option<anyhow::E
     (Object::all(resources, origin), problem)
 }
 
-/// The set's own template fills those in.
+/// A generator's template without its empty fields, which the set's own template fills in.
 fn without_empty_fields(template: &Value) -> Value {
     let set = template.entries().map(|(key, field)| {
         (key, if field.is_object() { without_empty_fields(field) } else { field.clone() })

@@ -8,13 +8,13 @@ use globset::{GlobBuilder, GlobMatcher};
 use regex::regex;
 use serde_json::{Value, json};
 
-use super::git_source;
 use super::placeholders::{Style, flattened};
+use super::source::git_source;
 use crate::gitops::object::Object;
 use crate::gitops::side::Side;
 use crate::gitops::unknown::Unknown;
 use crate::manifest::{FieldPath, Lenient, is_set, values, yaml};
-use crate::sources::{FileSet, Tree};
+use crate::sources::FileSet;
 use crate::support::{limits, slashed};
 
 pub struct Generator<'a> {
@@ -170,7 +170,7 @@ impl<'a> Generator<'a> {
             let top = top.filter(|part| !part.contains(['*', '?', '[', '{'])).unwrap_or_default();
             let files = side.of_source(&source, top)?;
             let wanted = matcher(entry)?;
-            for path in paths_below(&files, &files.tree, top, wants_files)? {
+            for path in paths_below(&files, top, wants_files)? {
                 let is_wanted = wanted.is_match(&path) && !excluded.iter().any(|glob| glob.is_match(&path));
                 if !is_wanted || !seen.insert(path.clone()) {
                     continue;
@@ -229,14 +229,14 @@ impl<'a> Generator<'a> {
 }
 
 /// The files, or else the folders, in and below one of the root's entries, by their paths from the root.
-fn paths_below(side: &Side, tree: &Tree, top: &str, wants_files: bool) -> Result<BTreeSet<PathBuf>> {
+fn paths_below(side: &Side, top: &str, wants_files: bool) -> Result<BTreeSet<PathBuf>> {
     let start = side.at(top)?;
     let is_visible = |name: &str, _| {
         name.split('/').all(|part| if wants_files { part != ".git" } else { !part.starts_with('.') })
     };
-    let below = tree.walk(&start, usize::MAX, &is_visible)?.files;
+    let below = side.tree.walk(&start, usize::MAX, &is_visible)?.files;
     let mut files: BTreeSet<PathBuf> = below.iter().map(|(name, _)| Path::new(top).join(name)).collect();
-    if tree.is_file(&start)? {
+    if side.tree.is_file(&start)? {
         files.insert(top.into());
     }
     if wants_files {

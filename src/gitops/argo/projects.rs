@@ -14,13 +14,13 @@ use crate::model::Rule;
 
 const IN_CLUSTER: (&str, &str) = ("https://kubernetes.default.svc", "in-cluster");
 
-/// A pattern with `!` before it takes what the rest does not.
+/// A leading `!` negates the pattern.
 fn matches(pattern: &str, text: &str) -> bool {
     let (own, is_denial) = pattern.strip_prefix('!').map_or((pattern, false), |rest| (rest, true));
     Glob::new(own).is_ok_and(|glob| glob.compile_matcher().is_match(text)) != is_denial
 }
 
-/// Such a pattern also outranks all that allow it.
+/// A negated pattern that excludes the text outranks every pattern that allows it.
 fn denies(pattern: &str, text: &str) -> bool {
     pattern.starts_with('!') && !matches(pattern, text)
 }

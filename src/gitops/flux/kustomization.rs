@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-
 use regex::regex;
 use serde_json::{Value, json};
 
@@ -126,7 +125,7 @@ fn bundle(
     Ok(bundle)
 }
 
-/// With the YAML files that Flux would take for manifests, and that are none.
+/// The bundle, and the YAML files that Flux would take for manifests although they are none.
 fn gather(
     spec: &Value,
     side: &Side,
@@ -139,7 +138,7 @@ fn gather(
     ensure!(tree.locate(folder)?.is_dir(), "the folder {} does not exist", shown(folder));
     let mut components = spec["components"].items().to_vec();
     if spec["ignoreMissingComponents"] == true {
-        components.retain(|one| side.path(folder, one.text()).is_ok_and(|path| tree.has(&path)));
+        components.retain(|one| side.has(folder, one.text()));
     }
     if !components.is_empty() {
         fields["components"] = components.into();

@@ -23,7 +23,6 @@ use known::Known;
 pub fn deployment(object: &Object, delivery: Delivery, cleans_up: bool) -> Deployment {
     let mut deployment = Deployment::of(object, delivery);
     deployment.cleans_up = cleans_up;
-
     let login = &object.spec()["kubeConfig"];
     if let Some(name) = login["secretRef"]["name"].as_str().or(login["configMapRef"]["name"].as_str()) {
         deployment.destination = name.to_owned();

@@ -228,9 +228,9 @@ fn releases(
         }
         described(only)
     };
-    let whole_or_not = of(&[]);
-    if is_a_guess || whole_or_not.is_ok() {
-        return whole_or_not;
+    let all_at_once = of(&[]);
+    if is_a_guess || all_at_once.is_ok() {
+        return all_at_once;
     }
     let failed = |only: &[String], error: &anyhow::Error| {
         let each = |(state, one): (&State, _)| {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
+use regex::regex;
 use serde_json::Value;
 
 use super::set_aside;
@@ -11,7 +12,6 @@ use crate::gitops::side::Side;
 use crate::manifest::{Lenient, each_node, emit, yaml};
 use crate::sources::{Bundle, FileSet};
 use crate::support::{limits, shown};
-use regex::regex;
 
 /// The keys with which a helmfile starts a program, or rebuilds a chart.
 #[rustfmt::skip]

@@ -71,7 +71,7 @@ fn take_hooks(side: &Side, folder: &Path, holder: &mut Value, whose: &str) -> Ve
 /// Whether helmfile would download it, or make a chart of a folder of manifests.
 fn is_made_by_helmfile(side: &Side, folder: &Path, chart: &str) -> bool {
     let place = side.path(folder, chart).ok().filter(|_| !chart.starts_with('/'));
-    let is_local = chart.starts_with(['.', '/']) || place.as_ref().is_some_and(|place| side.tree.has(place));
+    let is_local = chart.starts_with(['.', '/']) || side.has(folder, chart);
     !chart.is_empty()
         && (is_local || chart.contains("{{") || chart.contains("::"))
         && !place.is_some_and(|place| side.tree.has(&place.join("Chart.yaml")))
@@ -84,7 +84,6 @@ fn take(holder: &mut Value, key: &str) -> Option<Value> {
 /// Of the value, and of the files that it names.
 pub fn digest(side: &Side, folder: &Path, value: &Value) -> String {
     let text = value.to_string();
-
     let mut files = FileSet::from([("".into(), text.as_bytes().into())]);
     files.extend(mentioned::reach(side, &[folder], &text));
     mentioned::digest(files)

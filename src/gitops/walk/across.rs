@@ -30,6 +30,11 @@ fn dependencies(deployment: &Deployment) -> Vec<Id> {
 fn note_dependencies(all: &mut [Deployment], known: &Known) {
     let sees_all =
         known.is_whole && all.iter().all(|one| one.problem.is_none() && !one.is_unfollowed || one.is_chart());
+    let certainty = match (sees_all, known.is_whole) {
+        (true, _) => Certainty::Sure,
+        (false, true) => Certainty::Likely,
+        (false, false) => Certainty::Unknown,
+    };
     let mut by_name: HashMap<String, Vec<(Id, Vec<Id>)>> = HashMap::new();
     for one in all.iter() {
         by_name.entry(one.id.name.clone()).or_default().push((one.id.clone(), dependencies(one)));
@@ -50,17 +55,7 @@ fn note_dependencies(all: &mut [Deployment], known: &Known) {
                 || wanted.kind != one.id.kind
                 || !known.is_whole && known.side.index.named(&reference).next().is_some();
             let message = format!("it depends on {wanted}, which is not there, so Flux never reconciles it");
-            one.needs(
-                is_met,
-                if sees_all {
-                    Certainty::Sure
-                } else if known.is_whole {
-                    Certainty::Likely
-                } else {
-                    Certainty::Unknown
-                },
-                message,
-            );
+            one.needs(is_met, certainty, message);
             if one
                 .origin
                 .above

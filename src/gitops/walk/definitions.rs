@@ -45,9 +45,10 @@ pub fn helmfiles(side: &Side, folder: &Path) -> Vec<PathBuf> {
     );
     let usual = helmfile::in_folder(&side.tree, folder);
     let is_other = |file: &PathBuf| {
+        // Unlike a manifest, a helmfile in a hidden folder is there to be run.
+        let is_run = |folder: &Path| is_one_of_several(folder, &plain, side) || is_hidden(folder);
         usual.as_ref().is_none_or(|usual| !file.starts_with(usual))
-    // Unlike a manifest, a helmfile in a hidden folder is there to be run.
-    && excluding_folder(file, side).is_none_or(|folder| is_one_of_several(folder, &plain, side) || is_hidden(folder))
+            && excluding_folder(file, side).is_none_or(is_run)
     };
     let others = Vec::from_iter(all.map(|(file, _)| file.clone()).filter(is_other));
     usual.into_iter().chain(others).collect()
@@ -66,26 +67,11 @@ impl<'a> Definitions<'a> {
         // A typing mistake must not pass for a removal.
         let mut all = ByFile::from_iter(side.index.unreadable.iter().map(|file| (file, Vec::new())));
         for (file, object) in &side.index.objects {
-            // A patch has no source.
-            let is_whole = [
-                "sourceRef",
-                "chartRef",
-                "source",
-                "sources",
-                "sourceHydrator",
-                "generators",
-                "resources",
-                "resourcesTemplate",
-            ]
-            .iter()
-            .any(|key| is_set(&object.spec()[key]))
-                || is_set(&object.spec()["chart"]["spec"]["sourceRef"]);
-            if let Some(kind) = Kind::of(&object.resource).filter(|_| is_whole) {
+            if let Some(kind) = Kind::of(&object.resource).filter(|_| has_source(object)) {
                 all.entry(file).or_default().push((kind, object));
             }
         }
         let plain = Vec::from_iter(all.keys().copied().filter(|file| excluding_folder(file, side).is_none()));
-
         let (deployable, excluded) = all.into_iter().partition(|(file, objects)| {
             let deploys_itself = || {
                 let mut folders = objects.iter().flat_map(|(kind, one)| folders_of(*kind, one, side));
@@ -99,7 +85,16 @@ impl<'a> Definitions<'a> {
     }
 }
 
-/// Whether a folder with such a name has siblings that are deployed. `plain` are the files that surely are.
+/// Tells a whole definition from a patch for one.
+fn has_source(object: &Object) -> bool {
+    #[rustfmt::skip]
+    const KEYS: [&str; 8] =
+        ["sourceRef", "chartRef", "source", "sources", "sourceHydrator", "generators", "resources", "resourcesTemplate"];
+    let spec = object.spec();
+    KEYS.iter().any(|key| is_set(&spec[key])) || is_set(&spec["chart"]["spec"]["sourceRef"])
+}
+
+/// Whether a folder with an [`AMBIGUOUS`] name has siblings that are deployed. `plain` are the files that surely are.
 fn is_one_of_several(folder: &Path, plain: &[&PathBuf], side: &Side) -> bool {
     let parent = folder.parent().filter(|parent| *parent != side.root);
     AMBIGUOUS.iter().any(|name| folder.ends_with(name))

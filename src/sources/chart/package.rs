@@ -35,10 +35,6 @@ impl Vendored {
     }
 }
 
-pub fn chart_name(chart_yaml: &str) -> Option<String> {
-    Some(yaml::parse_one(chart_yaml).ok()?["name"].as_str()?.to_owned())
-}
-
 impl Package {
     /// What helm would load from the folder or archive. A broken `.helmignore` is a [`Failure`].
     pub fn load(tree: &Tree, folder: &Path) -> Result<Self> {

@@ -19,7 +19,7 @@ use crate::tools::{Failure, Helm, Outcome, kustomize};
 /// How often a bundle is built if its charts print something else each time.
 const REPEATS: usize = 4;
 
-/// With the charts that were left out.
+/// The renders, and the charts that were left out of them.
 type Built = (Outcome<Vec<Arc<Render>>>, Vec<(String, Failure)>);
 
 pub struct Builds {
@@ -66,7 +66,7 @@ impl Builds {
             let mut printed = Vec::new();
             for entry in &bundle.charts {
                 printed.push(match self.chart(entry, bundle, remotes)? {
-                    Ok(text) => self.marked_as_a_charts(text)?,
+                    Ok(text) => self.marked_as_helm_generated(text)?,
                     Err(failure) if failure.is_fault() => {
                         missing.push((entry.fields["name"].printed(), failure));
                         String::new()
@@ -88,7 +88,7 @@ impl Builds {
     }
 
     /// From 5.8 on, kustomize knows by a mark of its own to leave the namespaces that a chart has printed.
-    fn marked_as_a_charts(&self, text: String) -> Result<String> {
+    fn marked_as_helm_generated(&self, text: String) -> Result<String> {
         let version = self.version.try_get((), kustomize::version)?;
         let has_mark = parse_version(version.trim()).is_some_and(|own| (own.major, own.minor) >= (5, 8));
         let render = self.reader.rendered(&text, "");

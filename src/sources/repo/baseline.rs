@@ -17,7 +17,7 @@ pub struct Baseline {
     /// Whether it is the head's parent, taken because nothing says where the push began.
     pub is_parent: bool,
     /// Whether it is a tag on another branch, which only its name leads to.
-    pub is_release: bool,
+    pub is_tag: bool,
     pub head: Arc<Tree>,
     changes: Memo<(), Arc<Changes>>,
 }
@@ -25,7 +25,7 @@ pub struct Baseline {
 impl Baseline {
     /// A baseline that is another path, and not another commit.
     pub fn beside(name: String, tree: Arc<Tree>, head: Arc<Tree>) -> Self {
-        Self { tree, name, is_parent: false, is_release: false, head, changes: Memo::default() }
+        Self { tree, name, is_parent: false, is_tag: false, head, changes: Memo::default() }
     }
 
     /// The merge base of the head and the ref, or a tag itself. `None` if there is no history.
@@ -57,11 +57,11 @@ impl Baseline {
             merge_base = nearest_base(repository, target, &head_commit, merge_base)?;
         }
         // A release may have commits of its own, and users run it with those.
-        let is_release = reference.is_some()
+        let is_tag = reference.is_some()
             && merge_base.as_ref().is_some_and(|own| *own != tip)
             && repository.commit(&format!("refs/tags/{}", name.trim_start_matches("refs/tags/")))?.as_ref()
                 == Some(&tip);
-        if is_release {
+        if is_tag {
             merge_base = Some(tip);
         }
         let mut is_parent = false;
@@ -97,7 +97,7 @@ impl Baseline {
             bail!("`{name}` and the head have no commit in common; name another with --base")
         };
         let tree = Arc::new(Tree::new(Some(repository.clone()), Some(commit), allow_outside));
-        Ok(Some(Self { is_parent, is_release, ..Self::beside(name, tree, Arc::clone(head)) }))
+        Ok(Some(Self { is_parent, is_tag, ..Self::beside(name, tree, Arc::clone(head)) }))
     }
 
     pub fn changes(&self) -> Result<Arc<Changes>> {

@@ -159,7 +159,7 @@ impl Tree {
     }
 
     /// The folder that really holds the repository's files.
-    pub fn real_root(&self) -> Option<PathBuf> {
+    fn real_root(&self) -> Option<PathBuf> {
         lock(&self.checkout)
             .as_ref()
             .map(|checkout| checkout.folder.clone())

@@ -123,10 +123,7 @@ impl Causes {
         let versions = charts.map(|charts| charts.map(|chart| chart.package.field("version")));
         let raised = versions.as_ref().filter(|pair| pair.base != pair.head);
         let new_version = raised.and_then(|pair| Some(pair.head.split('+').next()?.trim_start_matches('v')));
-        let changed_keys = changed_keys(
-            Pair { base: releases.base.as_ref().unwrap_or(&releases.head), head: &releases.head }
-                .map(|release| release.values.merged()),
-        );
+        let changed_keys = changed_keys(releases.both().map(|release| release.values.merged()));
         let own = target.deployments.head.as_ref().or(target.deployments.base.as_ref());
         let (name, file) =
             own.map_or(("", target.source.main_file()), |own| (&own.id.name, own.file.clone()));

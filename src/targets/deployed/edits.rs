@@ -152,13 +152,13 @@ fn blind_spots(side: &Side, all: &[Found]) -> Vec<BlindSpot> {
 
 fn is_made_from(deployment: &Deployment, file: &Path) -> bool {
     let is_in_chart = matches!(deployment.chart().and_then(|chart| chart.place.as_ref()), Some(ChartPlace::Folder(_, folder)) if file.starts_with(folder));
-    let inputs = deployment
+    let mut inputs = deployment
         .origin
         .inputs
         .iter()
         .map(AsRef::as_ref)
         .chain(deployment.bundle().map(|bundle| &bundle.files));
-    is_in_chart || inputs.into_iter().any(|files| files.contains_key(file))
+    is_in_chart || inputs.any(|files| files.contains_key(file))
 }
 
 /// Such a chart is checked by itself.
@@ -193,9 +193,8 @@ fn unfollowed_user(side: &Side, all: &[Found], file: &Path) -> Option<(usize, St
         .filter(|(_, _, text)| text.contains(top));
     // A generator is followed only where all that takes its artifacts is.
     let has_unmade = deployments.clone().any(|(_, one)| {
-        one.problem.as_ref().is_some_and(|_| {
-            one.definition.as_ref().is_some_and(|own| own.body.to_string().contains("ExternalArtifact"))
-        })
+        one.problem.is_some()
+            && one.definition.as_ref().is_some_and(|own| own.body.to_string().contains("ExternalArtifact"))
     });
     let is_unknown = |one: &Resource| {
         !one.is_built_in()

@@ -89,7 +89,6 @@ pub fn follow(
     edits::account_for(parent, &follower.sides.head, &mut all, &mut report)?;
 
     let rendered = Arc::new(rendered_charts(&all));
-
     let only_changes = wants_only_changes(parent, settings);
     let names =
         names::names(&Vec::from_iter(all.iter().map(|one| (&**latest(&one.pair), &*one.cells[0].id))));

@@ -7,12 +7,12 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::endings::Endings;
-use super::pairs::{Paired, is_noteworthy, lacks_more, latest, pair};
+use super::pairs::{Paired, has_newly_unmet, is_noteworthy, latest, pair};
 use crate::config::Cell;
 use crate::gitops::{ChartPlace, Deployment, Object, Side, ValuesPart, cluster};
 use crate::manifest::{KubeVersion, Render};
 use crate::model::{Gap, Report};
-use crate::sources::{Content, Release};
+use crate::sources::{Chart, Release};
 use crate::support::{Digest, Pair, limits};
 use crate::targets::releases::Releases;
 use crate::targets::target::{PartOf, Target};
@@ -100,7 +100,7 @@ impl Follower<'_> {
         let found = Found {
             digest: Digest::of([digests.base, digests.head].map(Digest::of)),
             has_changed: digests.base != digests.head
-                || lacks_more(&pair)
+                || has_newly_unmet(&pair)
                 || latest(&pair).problem.is_none() && is_noteworthy(&pair),
             pair,
             cells: cells.to_vec(),
@@ -144,23 +144,17 @@ impl Follower<'_> {
 
     /// Whether the test holds for one of its manifests or values files, or a template of its chart in the repository.
     pub fn any_text(&self, deployment: &Deployment, test: &dyn Fn(&str) -> bool) -> bool {
-        let test_bytes = |bytes: &[u8]| test(&String::from_utf8_lossy(bytes));
         let Some(chart) = deployment.chart() else {
-            return deployment
-                .bundle()
-                .is_some_and(|bundle| bundle.files.values().any(|bytes| test_bytes(bytes)));
+            let mut files = deployment.bundle().into_iter().flat_map(|bundle| bundle.files.values());
+            return files.any(|bytes| test(&String::from_utf8_lossy(bytes)));
         };
         let is_in_values =
             chart.values.iter().any(|part| matches!(part, ValuesPart::File(file) if test(&file.text)));
         let Some(ChartPlace::Folder(tree, folder)) = &chart.place else { return is_in_values };
         let content =
             self.sides.head.loader.chart(tree, folder, &self.parent.matrix.omit_dependencies, false);
-        let is_in_templates = |content: &Content| {
-            let mut files =
-                content.chart().into_iter().flat_map(|chart| chart.parts.iter()).flat_map(|part| &part.files);
-            files.any(|(name, bytes)| name.starts_with("templates/") && test_bytes(bytes))
-        };
-        is_in_values || content.is_ok_and(|content| is_in_templates(&content))
+        let is_in_templates = |chart: &Chart| chart.template_texts().any(|text| test(&text));
+        is_in_values || content.is_ok_and(|content| content.chart().is_some_and(is_in_templates))
     }
 
     pub fn load(&self, found: &Found, name: String) -> Result<(Target, Releases)> {

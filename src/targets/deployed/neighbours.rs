@@ -16,7 +16,7 @@ use crate::model::Rule;
 use crate::sources::{Controller, Ending, Treatment};
 use crate::support::Pair;
 
-/// The kinds that others name. That a Service goes is no sure harm to them.
+/// The kinds that others refer to. A Service is not among them, since its removal need not break them.
 const NEEDED: [&str; 6] =
     ["ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim", "Role", "ClusterRole"];
 /// Many deployments have one of these on purpose.
@@ -42,7 +42,7 @@ impl Rendered {
     }
 }
 
-/// Notes that in each changed deployment.
+/// Fills in the `harms` and `moved_away` of each changed deployment.
 pub fn settle(follower: &Follower, all: &mut [Found]) -> Result<()> {
     let changed = all
         .par_iter()
@@ -69,14 +69,13 @@ pub fn settle(follower: &Follower, all: &mut [Found]) -> Result<()> {
 /// `None` unless both sides render.
 fn renders(follower: &Follower, found: &Found) -> Result<Option<Pair<Rendered>>> {
     let (target, releases) = follower.load(found, String::new())?;
-    let sides = Pair { base: releases.base.as_ref().unwrap_or(&releases.head), head: &releases.head }
-        .try_map(|release| {
-            let render = (follower.render)(release, &target.cells[0].version)?.ok();
-            let namespace = release.delivery.namespace.as_ref().unwrap_or(&release.namespace).clone();
-            anyhow::Ok(
-                render.map(|render| Rendered { resources: render.resources().cloned().collect(), namespace }),
-            )
-        })?;
+    let sides = releases.both().try_map(|release| {
+        let render = (follower.render)(release, &target.cells[0].version)?.ok();
+        let namespace = release.delivery.namespace.as_ref().unwrap_or(&release.namespace).clone();
+        anyhow::Ok(
+            render.map(|render| Rendered { resources: render.resources().cloned().collect(), namespace }),
+        )
+    })?;
     Ok(sides.base.zip(sides.head).map(|(base, head)| Pair { base, head }))
 }
 

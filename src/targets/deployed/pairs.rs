@@ -95,7 +95,7 @@ pub fn latest(pair: &Paired) -> &Arc<Deployment> {
 }
 
 /// Whether the head lacks something that its controller asks for, and that the baseline did not lack.
-pub fn lacks_more(pair: &Paired) -> bool {
+pub fn has_newly_unmet(pair: &Paired) -> bool {
     pair.head.as_ref().is_some_and(|head| {
         head.newly_unmet(pair.base.as_deref()).iter().any(|(_, certainty)| *certainty == Certainty::Sure)
     })
@@ -107,10 +107,11 @@ pub fn is_noteworthy(pair: &Paired) -> bool {
     !head.newly_unmet(Some(base)).is_empty()
         || !head.harms.is_empty()
         || base.encrypted() != head.encrypted()
-        || limits_of(base) != limits_of(head)
+        || project_lists(base) != project_lists(head)
 }
 
-fn limits_of(deployment: &Deployment) -> Vec<(&String, &serde_json::Value)> {
+/// The whitelists and blacklists of kinds in its Argo CD project.
+fn project_lists(deployment: &Deployment) -> Vec<(&String, &serde_json::Value)> {
     let fields = deployment.project.iter().flat_map(|project| project.body["spec"].entries());
     fields.filter(|(key, _)| key.ends_with("list")).collect()
 }

@@ -34,7 +34,7 @@ pub fn matrices(workspace: &Workspace, settings: &Settings) -> Result<Vec<(Sourc
     if sources.is_empty() {
         sources = charts_below(&*workspace.head_of_source(&here)?, &here)?;
     }
-    let files = Vec::from_iter(files.into_iter().map(|file| (Subject::of(workspace, &file), file)));
+    let files = Subject::of_each(workspace, files);
     let found = sources.into_iter().map(|source| of_source(source, &files, &loader));
     Ok(found.collect::<Result<Vec<_>>>()?.concat())
 }
@@ -55,7 +55,7 @@ pub fn of_source(
                 || matrix_files::is_uncommitted(workspace, &tree, beside))
     };
     let beside = MATRIX_NAMES.iter().map(|name| location.join(name)).filter(is_new);
-    let beside = Vec::from_iter(beside.map(|file| (Subject::of(workspace, &file), file)));
+    let beside = Subject::of_each(workspace, beside);
     let mut found = Vec::new();
     for (subject, file) in files.iter().chain(&beside).filter(|(subject, _)| subject.has(&source)) {
         found.extend(match subject {

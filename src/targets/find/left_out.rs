@@ -11,7 +11,7 @@ use super::matrix_files::{MATRIX_NAMES, MatrixLoader};
 use super::named::with_baseline;
 use super::paths::charts_below;
 use super::{discover, libraries};
-use crate::config::{BaselineSection, Library, Settings};
+use crate::config::{BaselineSection, Settings};
 use crate::manifest::Lenient;
 use crate::model::{Circumstance, Finding, Rule};
 use crate::sources::{Baseline, Package, Source, Tree, Workspace};
@@ -126,12 +126,10 @@ fn add_users_of_changed_libraries(
     baseline: &Baseline,
     targets: &mut Vec<Target>,
 ) -> Result<()> {
-    let digest =
-        |tree, library: &Library| Package::load(tree, &library.folder).ok().map(|package| package.digest());
     let touched = &baseline.changes()?.touched;
     for library in libraries::libraries_below(head, &current_folder())? {
         let is_touched = touched.iter().any(|path| baseline.root().join(path).starts_with(&library.folder));
-        if !is_touched || digest(head, &library) == digest(&baseline.tree, &library) {
+        if !is_touched || !chart_differs(head, baseline, &library.folder) {
             continue;
         }
         for (source, matrix) in libraries::through_users(workspace, settings, &library)? {
@@ -156,12 +154,16 @@ fn changed_without_target(head: &Tree, baseline: &Baseline, targets: &[Target]) 
     let mut charts = charts_below(head, &current_folder())?;
     charts.retain(|source| {
         let folder = source.location();
-        let digest = |tree| Package::load(tree, &folder).ok().map(|package| package.digest());
         touched.iter().any(|path| path.starts_with(&folder) || folder.starts_with(path))
             && targets.iter().all(|target| target.source != *source)
-            && digest(head) != digest(&baseline.tree)
+            && chart_differs(head, baseline, &folder)
     });
     Ok(charts)
+}
+
+fn chart_differs(head: &Tree, baseline: &Baseline, folder: &Path) -> bool {
+    let digest = |tree| Package::load(tree, folder).ok().map(|package| package.digest());
+    digest(head) != digest(&baseline.tree)
 }
 
 /// Whether it is a matrix file, or the file that made a folder a chart.

@@ -80,8 +80,7 @@ pub fn through_users(
     library: &Library,
 ) -> Result<Vec<(Source, Matrix)>> {
     let loader = MatrixLoader { workspace, settings, is_explicit: false };
-    let files = matrix_files::by_default(workspace, &current_folder())?;
-    let files = Vec::from_iter(files.into_iter().map(|file| (Subject::of(workspace, &file), file)));
+    let files = Subject::of_each(workspace, matrix_files::by_default(workspace, &current_folder())?);
     let mut found = Vec::new();
     for user in users(&*workspace.head_of_source(&library.folder)?, library)? {
         found.extend(of_source(Source::Chart(user), &files, &loader)?);

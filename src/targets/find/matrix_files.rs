@@ -70,6 +70,11 @@ impl Subject {
         }
     }
 
+    /// Each file with its subject.
+    pub fn of_each(workspace: &Workspace, files: impl IntoIterator<Item = PathBuf>) -> Vec<(Self, PathBuf)> {
+        files.into_iter().map(|file| (Self::of(workspace, &file), file)).collect()
+    }
+
     pub fn has(&self, source: &Source) -> bool {
         match self {
             Self::One(path) => *path == source.location(),

@@ -5,7 +5,6 @@ pub mod discover;
 pub mod left_out;
 pub mod libraries;
 pub mod matrix_files;
-pub mod moves;
 pub mod named;
 pub mod paths;
 pub mod select;

@@ -50,12 +50,12 @@ pub fn charts_below(tree: &Tree, folder: &Path) -> Result<Vec<Source>> {
         let name = entry.file_name().to_string_lossy();
         let path = absolute(&folder.join(entry.path().strip_prefix(&real)?));
         // `.helm` may hold a chart. Tools keep their downloads and other checkouts in such folders too.
-        let is_a_tools =
+        let belongs_to_a_tool =
             || anyhow::Ok(name == ".git" || entry.path().join(".git").exists() || tree.is_ignored(&path)?);
         if entry.depth() > 0
             && (name == "node_modules"
                 || entry.path().join("CACHEDIR.TAG").exists()
-                || name.starts_with('.') && is_a_tools()?)
+                || name.starts_with('.') && belongs_to_a_tool()?)
         {
             entries.skip_current_dir();
         } else if entry.path().join("Chart.yaml").is_file() {

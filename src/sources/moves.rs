@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::repo::baseline::Baseline;
+use super::repo::tree::Tree;
 use crate::config::Files;
-use crate::sources::{Baseline, Tree, chart_name};
 use crate::tools::Repository;
 
 /// A new folder that has this share of its lines in common with one that is gone is that one, as for git.
@@ -115,13 +116,12 @@ impl Baseline {
             }
         }
         // A move that is not staged shows as a deleted chart with the same name.
-        let name = self.head.read(&folder.join("Chart.yaml"))?.and_then(|text| chart_name(&text));
+        let name = chart_name(&self.head, &folder.join("Chart.yaml"))?;
         for marker in
             changes.deleted.iter().filter(|path| markers.iter().any(|marker| path.ends_with(marker)))
         {
             let old = self.root().join(marker).with_file_name("").components().collect::<PathBuf>();
-            let same_name = name.is_some()
-                && self.tree.read(&self.root().join(marker))?.and_then(|text| chart_name(&text)) == name;
+            let same_name = name.is_some() && chart_name(&self.tree, &self.root().join(marker))? == name;
             if same_name {
                 *votes.entry(old).or_default() += changes.deleted.len();
             }
@@ -140,9 +140,13 @@ impl Baseline {
     }
 }
 
+fn chart_name(tree: &Tree, file: &Path) -> Result<Option<String>> {
+    Ok(tree.yaml(file)?["name"].as_str().map(str::to_owned))
+}
+
 /// The lines of the files below a folder, without what a move or a new name changes in them.
 fn lines_below(tree: &Tree, folder: &Path) -> Result<HashSet<String>> {
-    let name = tree.read(&folder.join("Chart.yaml"))?.and_then(|text| chart_name(&text));
+    let name = chart_name(tree, &folder.join("Chart.yaml"))?;
     let name =
         name.or(folder.file_name().map(|name| name.to_string_lossy().into_owned())).unwrap_or_default();
     let is_kept = |word: &&str| !name.split(['-', '_', '.']).any(|own| own == *word);
