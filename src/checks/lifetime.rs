@@ -1,7 +1,9 @@
-//! When a resource is made, whether it is deleted, and what is lost with it.
+//! When a resource is made, and whether it is deleted.
 
 use crate::manifest::{Lenient, Resource};
 use crate::support::Phase;
+
+pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 
 /// Whether it is in the release's manifest, which helm owns, updates and prunes.
 pub fn is_managed(resource: &Resource) -> bool {
@@ -24,7 +26,7 @@ pub fn runs_in(hook: &Resource, phase: Phase) -> bool {
     events(phase).iter().any(|event| runs_on(hook, event))
 }
 
-/// Helm never deletes a CRD that is a hook.
+/// Whether the hook has this delete policy. A CRD has none, since helm never deletes one that is a hook.
 fn has_policy(hook: &Resource, policy: &str) -> bool {
     let own = hook.annotation("argocd.argoproj.io/hook-delete-policy").as_str().filter(|_| hook.is_synced);
     let policies =
@@ -60,48 +62,8 @@ pub fn is_left_behind(resource: &Resource) -> bool {
 
 /// Hooks of one event run in this order. Among those alike, what has pods comes last.
 pub fn order(hook: &Resource) -> (i64, &str, bool) {
-    let wave = hook.annotation("argocd.argoproj.io/sync-wave");
+    let wave = hook.annotation(SYNC_WAVE);
     let weight =
         if hook.is_synced && !wave.is_null() { wave } else { hook.annotation("helm.sh/hook-weight") };
     (weight.printed().parse().unwrap_or(0), hook.name(), hook.is_workload())
-}
-
-/// The kinds that hold data, with what is lost along with each.
-const HOLDERS: [(&str, &str); 3] = [
-    ("PersistentVolumeClaim", "the data on its volume"),
-    ("Namespace", "everything in it"),
-    ("CustomResourceDefinition", "every object of its kind"),
-];
-
-/// Custom resources, by group and kind, whose operator deletes their data along with them unless it is told otherwise.
-const OWNERS_OF_DATA: [(&str, &str); 11] = [
-    ("postgresql.cnpg.io", "Cluster"),
-    ("acid.zalan.do", "postgresql"),
-    ("postgres-operator.crunchydata.com", "PostgresCluster"),
-    ("elasticsearch.k8s.elastic.co", "Elasticsearch"),
-    ("rabbitmq.com", "RabbitmqCluster"),
-    ("clickhouse.altinity.com", "ClickHouseInstallation"),
-    ("longhorn.io", "Volume"),
-    ("ceph.rook.io", "CephBlockPool"),
-    ("ceph.rook.io", "CephFilesystem"),
-    ("ceph.rook.io", "CephObjectStore"),
-    ("objectbucket.io", "ObjectBucketClaim"),
-];
-
-/// What is lost along with the resource, if it holds data.
-pub fn held_by(resource: &Resource) -> Option<&'static str> {
-    let is_owner = OWNERS_OF_DATA.contains(&(resource.group(), resource.kind()))
-        && resource.body["spec"]["volumeClaimDeletePolicy"] != "DeleteOnScaledownOnly"
-        && ["preserveFilesystemOnDelete", "preservePoolsOnDelete"]
-            .iter()
-            .all(|key| resource.body["spec"][key] != true);
-    let built_in = HOLDERS.iter().find(|(kind, _)| resource.is(kind)).map(|(_, contents)| *contents);
-    built_in.or(is_owner.then_some("the data that its operator keeps for it"))
-}
-
-/// The same, or the claims of a StatefulSet that deletes them when it goes.
-pub fn lost_with(resource: &Resource) -> Option<&'static str> {
-    let drops_claims =
-        resource.body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete";
-    held_by(resource).or(drops_claims.then_some("its claims"))
 }

@@ -6,6 +6,7 @@ mod lifetime;
 mod manifest;
 mod matrix;
 pub mod placement;
+mod stored_data;
 mod upgrade;
 
 pub use driver::{Check, Renders, mark_preexisting_under_any_name};

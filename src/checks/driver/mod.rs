@@ -1,5 +1,7 @@
 //! Runs a check on the head's renders, and marks what the baseline has too.
 
+mod preexisting;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -11,7 +13,7 @@ use crate::findings::Results;
 use crate::model::{Circumstance, Finding};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::support::{Phase, Phases};
-use crate::template::without_chart;
+pub use preexisting::{mark_preexisting, mark_preexisting_under_any_name};
 
 /// Something that can be said of one render.
 pub trait Check: Sync {
@@ -82,7 +84,8 @@ pub fn run(check: &dyn Check, groups: &[Renders]) -> Result<Results> {
     let mut found = check.check(&heads)?;
     compare_with_baselines(check, groups, &owners, &heads, &mut found)?;
 
-    // This comes second, so that an upgrade's repeat uses up the baseline's finding, and no new one can.
+    // Drop what an upgrade repeats of its install only after that comparison. Otherwise the baseline's
+    // match for a dropped finding would be left over, and could excuse a new one.
     for (at, head) in heads.iter().enumerate().filter(|(_, head)| head.phase == Phase::Upgrade) {
         let [install, upgrade] = found.get_disjoint_mut([at - 1, at])?;
         keep_upgrades_own(&mut upgrade.report.findings, &install.report.findings, head.render);
@@ -149,42 +152,6 @@ impl<'a> CellRender<'a> {
     ) -> Self {
         let of_interest = render.all().map(Arc::as_ref).filter(|resource| is_of_interest(resource)).collect();
         Self { cell, phase, render, of_interest }
-    }
-}
-
-/// Marks the findings that the baseline has too, asking for its findings only if there are any.
-/// Each of the baseline's excuses only one, so that making a known mistake in a second place is new.
-pub fn mark_preexisting(head: &mut [Finding], baseline: impl FnOnce() -> Result<Vec<Finding>>) -> Result<()> {
-    let mut known = if head.is_empty() { Vec::new() } else { baseline()? };
-    for finding in head {
-        if let Some(position) = known.iter().position(|known| finding.recurs_as(known)) {
-            known.remove(position);
-            finding.preexisting = true;
-        }
-    }
-    Ok(())
-}
-
-/// Each of the baseline's findings excuses one: on the same workload, or else on one of that kind and template, whose name
-/// may have changed.
-pub fn mark_preexisting_under_any_name(findings: &mut [Finding], mut known: Vec<Finding>) {
-    let unnamed = |one: &Finding| {
-        let resource = format!(
-            "{} {}",
-            one.resource.split('/').next().unwrap_or_default(),
-            without_chart(&one.template)
-        );
-        Finding { resource, ..one.clone() }
-    };
-    for form in [&Finding::clone as &dyn Fn(&Finding) -> Finding, &unnamed] {
-        let mut forms = Vec::from_iter(known.iter().map(form));
-        for finding in findings.iter_mut().filter(|one| !one.preexisting) {
-            let own = form(finding);
-            if let Some(at) = forms.iter().position(|known| own.recurs_as(known)) {
-                finding.preexisting = true;
-                _ = (forms.remove(at), known.remove(at));
-            }
-        }
     }
 }
 

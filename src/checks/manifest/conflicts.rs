@@ -35,7 +35,7 @@ impl Check for Repeats<'_> {
         Ok(renders.par_iter().map(|one| self.find(one.render).into()).collect())
     }
 
-    /// Whoever runs a baseline that has one does not apply it on the server.
+    /// Server-side apply would have refused the baseline too, so those who run it do not use that.
     fn is_mild_if_preexisting(&self) -> bool {
         true
     }

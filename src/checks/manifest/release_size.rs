@@ -53,11 +53,11 @@ impl Sizes<'_> {
         let values = request.input.values.files.iter().map(|file| file.text.as_str());
         let texts = Vec::from_iter(chunks.map(|chunk| chunk.text.as_str()).chain(values));
         let own = self.stored(chart.digest, || stored_chart(chart));
-        // Compressing takes time, and can only make it smaller.
+        // Compressing is slow, so first try two upper bounds. One is the size without compression.
         if own + texts.iter().map(|text| text.len()).sum::<usize>() * 4 / 3 < LIMIT - MARGIN {
             return Vec::new();
         }
-        // So can compressing the documents together, and most of them are the same in every cell.
+        // The other compresses each document alone, which is cheap since most are the same in every cell.
         let alone = |text: &&str| self.stored(Digest::of([text]), || (*text).into());
         if own + texts.iter().map(alone).sum::<usize>() < LIMIT - MARGIN {
             return Vec::new();

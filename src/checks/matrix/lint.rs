@@ -34,7 +34,8 @@ pub fn check(groups: &[CellGroup], renderer: &Renderer, mode: Lint) -> Result<Re
         })?;
         for finding in &mut findings {
             finding.cells.push(planned.cell.id.clone());
-            // Such a chart is for tests, or is put together before it is published. One that newly needs that breaks.
+            // A chart whose values schema cannot be read is for tests, or is completed before it is published.
+            // That is an error only if the baseline's could be read.
             let is_known =
                 finding.cause == UNREADABLE_SCHEMA && (finding.preexisting || planned.pair.is_none());
             finding.circumstances.extend(is_known.then_some(Circumstance::Tolerable));

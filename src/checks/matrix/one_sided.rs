@@ -9,7 +9,6 @@ use crate::targets::Target;
 
 pub fn check(groups: &[RenderedGroup], target: &Target) -> Result<Results> {
     let mut results = Results::default();
-
     let new = groups.iter().filter(|group| group.comparison() == Comparison::NewCase);
     for planned in new.flat_map(|group| group.cells.selected()) {
         let message = format!(

@@ -45,12 +45,13 @@ pub fn unreadable(render: &MaskedRender) -> Vec<Finding> {
 }
 
 fn own_failure(group: &RenderedGroup) -> Result<Vec<Finding>> {
-    let error = failure_finding;
     match &group.own.install {
-        Err(fault @ Failure::Fault(_)) => Ok(vec![error(fault)]),
+        Err(fault @ Failure::Fault(_)) => Ok(vec![failure_finding(fault)]),
         Err(refusal) if group.comparison() != Comparison::MustFail => {
-            let mut findings = vec![error(refusal)];
-            mark_preexisting(&mut findings, || Ok(group.baseline_failure()?.iter().map(error).collect()))?;
+            let mut findings = vec![failure_finding(refusal)];
+            mark_preexisting(&mut findings, || {
+                Ok(group.baseline_failure()?.iter().map(failure_finding).collect())
+            })?;
             Ok(findings)
         }
         _ => Ok(Vec::new()),

@@ -9,18 +9,17 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::driver::mark_preexisting;
+use crate::checks::driver::mark_preexisting;
 use crate::config::{PlacementRule, Selection};
 use crate::findings::{Consequence, Results};
-use admitted::{AdmittedPods, Policies};
-use described::DescribedCluster;
-use scheduler::needs::{Neighbours, UNITS, least_domains};
-
 use crate::model::{Finding, Rule};
 use crate::render::RenderedGroup;
 use crate::support::{Pair, count, some_of};
 use crate::targets::Target;
 use crate::tools::kyverno;
+use admitted::{AdmittedPods, Policies};
+use described::DescribedCluster;
+use scheduler::needs::{Neighbours, UNITS, least_domains};
 
 /// The pods of one group of cells.
 struct GroupPods<'a> {
@@ -152,13 +151,13 @@ fn consequences(pods: &GroupPods, clusters: &[DescribedCluster]) -> Results {
         };
         let consequence = |text| Consequence { resource: workload.label.clone(), text, cells: cells.clone() };
         for message in greater_needs(&neighbours, Pair { base: old, head: index }) {
-            let finding = Finding::new(Rule::NeedsMoreNodes, &message).about(head.resources[index]);
+            let finding = Finding::new(Rule::NeedsMoreNodes, &message).about(now);
             results.add([finding], &cells);
             results.consequences.push(consequence(message));
         }
         for described in clusters {
-            let now = described.answers(head, Some(base));
-            let moves = described.moves(&described.answers(base, None)[old], &now[index], workload.timing);
+            let after = described.answers(head, Some(base));
+            let moves = described.moves(&described.answers(base, None)[old], &after[index], workload.timing);
             results.consequences.extend(
                 moves.into_iter().map(|text| consequence(format!("on {}, {text}", described.cluster.name))),
             );

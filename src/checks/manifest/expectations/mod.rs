@@ -1,6 +1,6 @@
 //! Runs a matrix's expectations over its cells, and refuses those that could not fail.
 
-pub mod claims;
+mod claims;
 
 use std::collections::BTreeSet;
 
@@ -57,9 +57,12 @@ pub fn must_fail(groups: &[RenderedGroup]) -> Results {
 
 /// Refuses the expectations that could not fail.
 pub fn idle(groups: &[CellGroup], renderer: &Renderer, target: &Target) -> Result<Results> {
-    let mut findings = Vec::new();
     // One release may have what the others lack, and those that have not changed are not rendered.
-    for expectation in target.matrix.expectations.iter().filter(|_| !target.matrix.says_releases()) {
+    if target.matrix.says_releases() {
+        return Ok(Results::default());
+    }
+    let mut findings = Vec::new();
+    for expectation in target.matrix.expectations.iter() {
         findings
             .extend(why_idle(expectation, groups, renderer, target)?.map(|why| expectation.failure(&why)));
     }

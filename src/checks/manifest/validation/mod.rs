@@ -1,20 +1,18 @@
 //! Validates each cell against its version's schemas and admission rules.
 
 pub mod admission;
-pub mod builtin;
-pub mod catalog;
-mod controllers;
-pub mod crd;
-pub mod downloads;
-pub mod extra_schemas;
-pub mod lifecycle;
-pub mod locations;
-pub mod pattern;
+mod builtin;
+mod catalog;
+mod crd;
+mod downloads;
+mod extra_schemas;
+mod gitops_crds;
+mod lifecycle;
+mod locations;
+mod pattern;
 mod siblings;
 pub mod validator;
-pub mod verdict;
-
-pub use builtin::unknown_field;
+mod verdict;
 
 use std::sync::Arc;
 
@@ -27,6 +25,7 @@ use crate::model::Finding;
 use crate::sources::Release;
 use crate::support::Digest;
 use crate::targets::Target;
+pub use builtin::unknown_field;
 pub use extra_schemas::named_definitions;
 use validator::{Schemas, Validator};
 
@@ -44,7 +43,7 @@ impl<'a> Validation<'a> {
             schemas.crds.extend(siblings::definitions(target, chart)?);
         }
         if target.source.chart().is_none() && schemas.locations.is_empty() {
-            schemas.crds.extend_from_slice(&controllers::DEFINITIONS);
+            schemas.crds.extend_from_slice(&gitops_crds::DEFINITIONS);
         }
         Ok(Self { validator, schemas })
     }
@@ -52,7 +51,7 @@ impl<'a> Validation<'a> {
     /// The errors in one resource, by the built-in validator. `crds` are those that its render has.
     pub fn errors(&self, resource: &Resource, version: &KubeVersion, crds: &[Arc<Resource>]) -> Vec<Finding> {
         let crds: Vec<&Resource> = crds.iter().chain(&self.schemas.crds).map(Arc::as_ref).collect();
-        // A schema that cannot be had is an error where a cell needs it.
+        // If a schema cannot be fetched, the check of a cell that needs it reports that.
         self.validator.errors(resource, version, &crds, &self.schemas.locations).unwrap_or_default()
     }
 

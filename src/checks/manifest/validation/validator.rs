@@ -149,9 +149,7 @@ impl Validator {
             }
             Lookup::Missing => Vec::new(),
         };
-        let errors = violations
-            .into_iter()
-            .map(|violation| Finding::quoting(Rule::Schema, violation.message).at(violation.path));
+        let errors = violations.iter().map(Violation::finding);
         Ok(errors.chain(self.admission.check(resource, version.minor())).collect())
     }
 
@@ -218,10 +216,7 @@ fn schema_findings(
                 "patterns in CRDs that could not be read",
                 verdict.has_unreadable_pattern.then(kind),
             );
-            let errors = verdict
-                .violations
-                .iter()
-                .map(|violation| Finding::quoting(Rule::Schema, &violation.message).at(&violation.path));
+            let errors = verdict.violations.iter().map(Violation::finding);
             let warnings =
                 deprecation.iter().map(|message| Finding::new(Rule::DeprecatedApi, message).at("apiVersion"));
             errors.chain(warnings).collect()

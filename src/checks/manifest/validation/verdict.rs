@@ -7,12 +7,19 @@ use serde_json::Value;
 
 use super::pattern::Pattern;
 use crate::manifest::{FieldPath, Lenient};
+use crate::model::{Finding, Rule};
 
 /// One way in which a resource breaks its schema.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Violation {
     pub path: String,
     pub message: String,
+}
+
+impl Violation {
+    pub fn finding(&self) -> Finding {
+        Finding::quoting(Rule::Schema, &self.message).at(&self.path)
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

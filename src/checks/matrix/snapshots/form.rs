@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::private::Private;
 use crate::diff::replace_version;
-use crate::manifest::{FieldPath, Lenient, any_node, emit, walk_mut};
+use crate::manifest::{FieldPath, Identity, Lenient, any_node, emit, walk_mut};
 use crate::noise::{MaskedRender, MaskedResource, Secrets, digested, undigested, without_digests};
 
 const VERSION: &str = "<version>";
@@ -25,20 +25,20 @@ pub struct Versioning<'a> {
 /// The resources of a render that differs in little from the one that is stored.
 struct Twins<'a> {
     all: &'a [Arc<MaskedResource>],
-    by_name: HashMap<String, &'a Arc<MaskedResource>>,
+    by_name: HashMap<Identity<'a>, &'a Arc<MaskedResource>>,
 }
 
 impl<'a> Twins<'a> {
     fn new(render: Option<&'a MaskedRender>) -> Self {
         let all = render.map_or(&[][..], |render| &render.resources);
         // In reverse, so that the first of each name is kept.
-        Self { all, by_name: all.iter().rev().map(|one| (format!("{:?}", one.identity("")), one)).collect() }
+        Self { all, by_name: all.iter().rev().map(|one| (one.identity(""), one)).collect() }
     }
 
     /// A resource whose name is random is found by its position.
     fn of(&self, position: usize, resource: &MaskedResource) -> Option<&'a Arc<MaskedResource>> {
         let by_position = self.all.get(position).filter(|other| other.template == resource.template);
-        self.by_name.get(&format!("{:?}", resource.identity(""))).copied().or(by_position)
+        self.by_name.get(&resource.identity("")).copied().or(by_position)
     }
 }
 

@@ -1,9 +1,9 @@
 //! Compares cells with their snapshots, and replaces those that the author wants replaced.
 
-pub mod form;
-pub mod private;
+mod form;
+mod private;
 pub mod store;
-pub mod take;
+mod take;
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;

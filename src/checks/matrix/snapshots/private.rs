@@ -10,7 +10,7 @@ use crate::targets::Target;
 
 pub enum Private {
     Nothing,
-    /// What differs in this render, in which each private value is another.
+    /// Whatever differs in this render, which was made with every private value changed.
     WhatDiffersIn(MaskedRender),
     /// There is no telling which.
     Anything,

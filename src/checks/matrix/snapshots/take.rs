@@ -2,9 +2,10 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::form::Versioning;
 use super::store::Snapshot;
@@ -18,8 +19,6 @@ use crate::sources::{Chart, Content, Release};
 use crate::support::{absolute, shell_line, slashed};
 use crate::targets::Target;
 use crate::template::Depends;
-
-const SECONDS_IN_A_YEAR: u64 = 31_556_952;
 
 /// A snapshot with the secrets that it hides.
 type Taken = (Snapshot, Secrets);
@@ -84,8 +83,7 @@ pub fn bumped(release: &Release) -> Option<Arc<Release>> {
 /// Values that repeated renders cannot be trusted to mask, each with the `mask` that would.
 fn unreliable_values(renderer: &Renderer, request: &Request, render: &MaskedRender) -> Vec<Finding> {
     let Some(traced) = renderer.traced(request) else { return Vec::new() };
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let year = (1970 + now.as_secs() / SECONDS_IN_A_YEAR).to_string();
+    let year = TimeZone::UTC.to_datetime(Timestamp::now()).year().to_string();
     let mut findings = Vec::new();
     for resource in &render.resources {
         let depends =

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::cluster::{Cluster, Node};
-use super::workload::{Workload, selects, spread_constraints, terms};
+use super::workload::{Workload, required_terms, selects, spread_constraints};
 use super::{requests, spec};
 use crate::manifest::{Labels, Lenient, Selector};
 
@@ -46,7 +46,7 @@ pub struct Rules {
     /// For each node, why it never takes the pod.
     pub unsuitable: Vec<Option<String>>,
     pub requests: Vec<(usize, i64)>,
-    /// Workloads that hold a host port of its, with the port.
+    /// The workloads that want one of its host ports, each with that port.
     pub ports: Vec<(usize, u64)>,
     /// Each counts the pods that match all the terms.
     pub affinity: Vec<Term>,
@@ -122,14 +122,14 @@ impl<'a> ClusterModel<'a> {
 
     fn add_pod_rules(&mut self, index: usize, namespaces: &BTreeMap<String, Labels>) {
         let workload = self.workloads[index];
-        let together = terms(workload, "podAffinity");
+        let together = required_terms(workload, "podAffinity");
         let selectors = Vec::from_iter(together.iter().map(|term| selects(workload, term, namespaces)));
         for term in together {
             let workloads = self.matching(|other| selectors.iter().all(|selects| selects(other)));
             let topology = self.topology(term);
             self.rules[index].affinity.push(Term { topology, workloads });
         }
-        for term in terms(workload, "podAntiAffinity") {
+        for term in required_terms(workload, "podAntiAffinity") {
             let topology = self.topology(term);
             let workloads = self.matching(selects(workload, term, namespaces));
             for &other in workloads.iter().filter(|&&other| other != index) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::cluster::{HOSTNAME, ZONE};
-use super::workload::{ReleasePods, Timing, Workload, selects, spread_constraints, terms};
+use super::workload::{ReleasePods, Timing, Workload, required_terms, selects, spread_constraints};
 use crate::manifest::{LabelIndex, Selector};
 
 /// Topology keys, and what their domains are called.
@@ -28,8 +28,9 @@ fn possible_rivals(workloads: &[Workload], others: &[Workload]) -> Vec<BTreeSet<
 fn avoided(owners: &[Workload], targets: &[Workload], mut add: impl FnMut(usize, usize)) {
     let index = LabelIndex::new(targets.iter().map(|target| &target.labels));
     for (at, owner) in owners.iter().enumerate() {
-        for selector in
-            terms(owner, "podAntiAffinity").iter().filter_map(|term| Selector::of_term(term, &owner.labels))
+        for selector in required_terms(owner, "podAntiAffinity")
+            .iter()
+            .filter_map(|term| Selector::of_term(term, &owner.labels))
         {
             index.matching(&selector).for_each(|target| add(at, target));
         }
@@ -68,7 +69,7 @@ pub fn least_domains<'a>(at: usize, neighbours: &Neighbours<'a>, key: &str) -> (
     let workload = &release.workloads[at];
     let avoids = |a: &Workload, b: &Workload| {
         // Pods in different zones are on different nodes too.
-        let mut over_key = terms(a, "podAntiAffinity")
+        let mut over_key = required_terms(a, "podAntiAffinity")
             .iter()
             .filter(|term| term["topologyKey"] == key || key == HOSTNAME && term["topologyKey"] == ZONE);
         over_key.any(|term| selects(a, term, &release.namespaces)(b))

@@ -108,7 +108,7 @@ impl Workload {
             keeps_apart: false,
             label: resource.label(),
             namespace: pod["metadata"]["namespace"].printed(),
-            spec: admitted(&pod["spec"], is_daemon, others),
+            spec: with_additions(&pod["spec"], is_daemon, others),
             replicas: if undecidable.is_some() { 0 } else { replicas },
             labels,
             is_daemon,
@@ -117,7 +117,7 @@ impl Workload {
             undecidable,
         };
         workload.keeps_apart =
-            !terms(&workload, "podAntiAffinity").is_empty() || !workload.host_ports().is_empty();
+            !required_terms(&workload, "podAntiAffinity").is_empty() || !workload.host_ports().is_empty();
         workload
     }
 
@@ -219,7 +219,7 @@ fn replicas(resource: &Resource, others: &[&Resource], namespace: &str) -> usize
 }
 
 /// The spec with the tolerations that Kubernetes adds, and with its RuntimeClass's rules.
-fn admitted(spec: &Value, is_daemon: bool, others: &[&Resource]) -> Value {
+fn with_additions(spec: &Value, is_daemon: bool, others: &[&Resource]) -> Value {
     let mut spec = if spec.is_object() { spec.clone() } else { json!({}) };
     let mut tolerations = spec["tolerations"].items().to_vec();
     let tolerate = |key: &str, effect: &str| {
@@ -254,7 +254,7 @@ fn admitted(spec: &Value, is_daemon: bool, others: &[&Resource]) -> Value {
     spec
 }
 
-pub fn terms<'a>(workload: &'a Workload, affinity: &str) -> &'a [Value] {
+pub fn required_terms<'a>(workload: &'a Workload, affinity: &str) -> &'a [Value] {
     workload.spec["affinity"][affinity][REQUIRED].items()
 }
 

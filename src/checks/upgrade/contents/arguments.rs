@@ -18,14 +18,7 @@ pub fn emptied(sides: Pair<&Resource>) -> Vec<Finding> {
     };
     for (path, containers) in kept_containers(sides) {
         for key in ["command", "args"] {
-            let items = containers.map(|one| {
-                Vec::from_iter(
-                    one[key]
-                        .items()
-                        .iter()
-                        .map(|item| if item.is_null() { String::new() } else { item.printed() }),
-                )
-            });
+            let items = containers.map(|one| Vec::from_iter(one[key].items().iter().map(Lenient::printed)));
             let flags = emptied_flags(items.map(|all| {
                 all.iter().map(|item| if item.is_empty() { "''" } else { item }).collect::<Vec<_>>().join(" ")
             }));

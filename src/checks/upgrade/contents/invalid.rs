@@ -9,20 +9,20 @@ use crate::model::{Finding, Rule};
 use crate::render::Request;
 
 /// How Go prints a value that is missing, or that has another type than `printf` was told.
-const TRACES: [&str; 6] = ["<nil>", "<no value>", "%!s(", "%!d(", "%!q(", "%!(EXTRA"];
+const GO_MARKERS: [&str; 6] = ["<nil>", "<no value>", "%!s(", "%!d(", "%!q(", "%!(EXTRA"];
 
 /// What is invalid in the head's resource, and not in the baseline's. `request` is the head's.
 pub fn invalid(base: Option<&Resource>, head: &Resource, request: &Request) -> Vec<Finding> {
     let mut findings = images(base, head);
     findings.extend(base.into_iter().flat_map(|base| documents(base, head)));
-    let (old, mut new) = (base.map(traces).unwrap_or_default(), traces(head));
-    for trace in TRACES {
-        let count = |all: &[Trace]| all.iter().filter(|one| one.word == trace).count();
+    let (old, mut new) = (base.map(go_markers).unwrap_or_default(), go_markers(head));
+    for word in GO_MARKERS {
+        let count = |all: &[Marker]| all.iter().filter(|one| one.word == word).count();
         if count(&new) <= count(&old) {
-            new.retain(|one| one.word != trace);
+            new.retain(|one| one.word != word);
         }
     }
-    for Trace { path, word, .. } in
+    for Marker { path, word, .. } in
         new.iter().filter(|one| !old.contains(one) && !is_spelled_out(one, request))
     {
         if findings.iter().all(|known| !is_at(known, path)) {
@@ -47,11 +47,11 @@ fn images(base: Option<&Resource>, head: &Resource) -> Vec<Finding> {
     let old = base.map(containers).unwrap_or_default();
     let mut findings = Vec::new();
     for (path, container) in containers(head).into_iter().filter(|(_, one)| is_bad(one["image"].text())) {
-        let is_kin = |other: &serde_json::Value| {
+        let is_counterpart = |other: &serde_json::Value| {
             other["name"] == container["name"] || other["image"] == container["image"]
         };
         if !old.iter().any(|(_, other)| {
-            is_kin(other) && (is_bad(other["image"].text()) || other["image"].text().is_empty())
+            is_counterpart(other) && (is_bad(other["image"].text()) || other["image"].text().is_empty())
         }) {
             let message =
                 format!("the image {} is no valid reference, so its pods will not start", container["image"]);
@@ -90,14 +90,15 @@ fn parses_once_filled_in(format: Format, text: &str) -> bool {
     has_logic || format.read(&regex!(r"\{\{[^\n]*?\}\}|\$\{[^}\n]*\}").replace_all(text, "0")).is_ok()
 }
 
+/// One of [`GO_MARKERS`] in a resource, with the line that has it.
 #[derive(PartialEq)]
-struct Trace {
+struct Marker {
     path: FieldPath,
     word: &'static str,
     line: String,
 }
 
-fn traces(resource: &Resource) -> Vec<Trace> {
+fn go_markers(resource: &Resource) -> Vec<Marker> {
     let mut all = Vec::new();
     if resource.is("CustomResourceDefinition") {
         return all;
@@ -107,15 +108,15 @@ fn traces(resource: &Resource) -> Vec<Trace> {
         for line in
             decoded.as_deref().unwrap_or(value.text()).lines().filter(|line| line.contains(['<', '%']))
         {
-            let word = TRACES.into_iter().rfind(|word| line.contains(word));
-            all.extend(word.map(|word| Trace { path: path.clone(), word, line: line.trim().to_owned() }));
+            let word = GO_MARKERS.into_iter().rfind(|word| line.contains(word));
+            all.extend(word.map(|word| Marker { path: path.clone(), word, line: line.trim().to_owned() }));
         }
     });
     all
 }
 
 /// Whether someone wrote the line so, as in a script that tests for the word.
-fn is_spelled_out(Trace { line, word, .. }: &Trace, request: &Request) -> bool {
+fn is_spelled_out(Marker { line, word, .. }: &Marker, request: &Request) -> bool {
     let Some(chart) = request.chart() else { return true };
     let mut files = chart.parts.iter().flat_map(|part| part.files.keys().filter_map(|name| part.text(name)));
     let mut values = request.input.values.trees();

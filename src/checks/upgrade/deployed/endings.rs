@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::checks::lifetime::{is_managed, lost_with};
+use crate::checks::lifetime::is_managed;
+use crate::checks::stored_data::lost_with;
 use crate::findings::Results;
 use crate::model::{Circumstance, Finding, Rule};
 use crate::render::RenderedGroup;

@@ -1,11 +1,11 @@
 //! Makes the findings say what they mean for a release that Flux, Argo CD or helmfile deploys.
 
-pub mod endings;
-pub mod requirements;
-pub mod unknown;
-pub mod unrendered;
+mod endings;
+mod placeholders;
+mod requirements;
+mod unrendered;
 
-use crate::checks::lifetime::lost_with;
+use crate::checks::stored_data::lost_with;
 use crate::findings::Results;
 use crate::gitops::Kind;
 use crate::manifest::Resource;
@@ -54,7 +54,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
             .add(lost.into_iter().chain(requirements::newly_forbidden(target, &sides)), &group.cells.ids());
     }
     endings::revise(results, groups, target, releases);
-    unknown::revise(results, &resources, releases);
+    placeholders::revise(results, &resources, releases);
     unrendered::revise(results, groups, target, releases);
 }
 

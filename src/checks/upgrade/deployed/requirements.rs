@@ -11,7 +11,7 @@ pub fn newly_forbidden(target: &Target, sides: &Pair<Vec<&Resource>>) -> Vec<Fin
     let projects =
         target.deployments.map(|side| side.as_deref().and_then(|one: &Deployment| one.project.clone()));
     let Some(project) = &projects.head else { return Vec::new() };
-    let was_so = |new: &Resource| {
+    let was_forbidden = |new: &Resource| {
         projects
             .base
             .as_ref()
@@ -25,7 +25,7 @@ pub fn newly_forbidden(target: &Target, sides: &Pair<Vec<&Resource>>) -> Vec<Fin
         );
         Finding::quoting(Rule::BrokenReference, message).about(one)
     };
-    sides.head.iter().filter(|one| forbids(project, one) && !was_so(one)).map(finding).collect()
+    sides.head.iter().filter(|one| forbids(project, one) && !was_forbidden(one)).map(finding).collect()
 }
 
 pub fn newly_unmet(target: &Target, releases: &Releases) -> Vec<Finding> {
@@ -50,13 +50,13 @@ pub fn newly_unmet(target: &Target, releases: &Releases) -> Vec<Finding> {
         let message = format!("nothing sets `${{{name}}}`, so Flux refuses the Kustomization, or before 1.9 of its controller puts nothing there; set it, or give it a default");
         Finding::new(Rule::BrokenReference, message).because(name)
     }));
-    if target.deployments.base.as_ref().is_some_and(|base| base.encrypted() != head.encrypted()) {
+    if base.as_ref().is_some_and(|base| base.encrypted() != head.encrypted()) {
         findings.push(Finding::new(
             Rule::NotCompared,
             "its encrypted values have changed, and were not read; review that edit yourself",
         ));
     }
-    if target.deployments.base.as_ref().is_some_and(|base| base.hooks != head.hooks) {
+    if base.as_ref().is_some_and(|base| base.hooks != head.hooks) {
         let message = "its hooks or their files have changed, and chartproof does not run them; review that edit yourself";
         findings.push(Finding::new(Rule::UncheckedEdit, message).because(head.hooks.concat()));
     }

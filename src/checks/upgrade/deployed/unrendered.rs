@@ -17,12 +17,9 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
     let edits = deployments.map(|side| side.as_ref().map(|one| one.digest_of_edits()));
     if !addresses.is_empty() && edits.base != edits.head && releases.base.is_some() {
         let needed = some_of(&addresses, 2);
-        let message = match deployments
-            .head
-            .iter()
-            .filter_map(|one| one.bundle()?.missing_charts.get()?.first())
-            .next()
-        {
+        let missing_chart =
+            deployments.head.as_ref().and_then(|one| one.bundle()?.missing_charts.get()?.first());
+        let message = match missing_chart {
             Some((_, failure)) => failure.to_string(),
             None => format!("its kustomization has changed, and needs {needed}; --offline allows no request"),
         };
@@ -31,7 +28,7 @@ pub fn revise(results: &mut Results, groups: &[RenderedGroup], target: &Target, 
     results.gap_about("remote bases and charts, which were left out since they could not be had", addresses);
 
     let Some(part) = &target.part_of else { return };
-    // That says more than the failure which was there before.
+    // An `unchecked-edit` finding says more than the render failure, so that is dropped.
     if deployments.head.iter().flat_map(|one| &one.harms).any(|harm| harm.rule == Rule::UncheckedEdit) {
         results.report.findings.retain(|one| one.rule != Rule::Render);
     }

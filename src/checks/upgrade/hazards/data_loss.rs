@@ -2,12 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::mounts::{self, mounted_claims};
+use super::mounts::{self, is_left_to_an_operator, mounted_claims, mounts_claim};
 use super::upgrade::Upgrade;
-use crate::checks::lifetime::{
-    held_by, is_deleted_when_done, is_left_behind, is_managed, lasts, replaces, runs_in,
-};
-use crate::manifest::{Lenient, Resource, holds};
+use crate::checks::lifetime::{is_deleted_when_done, is_left_behind, is_managed, lasts, replaces, runs_in};
+use crate::checks::stored_data::{deletes_claims, held_by};
+use crate::manifest::{Lenient, Resource};
 use crate::model::{Circumstance, Finding, Rule};
 use crate::sources::Controller;
 use crate::support::Phase;
@@ -45,7 +44,7 @@ fn remade_by_each_upgrade<'a>(upgrade: &Upgrade<'a>, hook: &'a Resource) -> Opti
     let contents = held_by(hook)
         .filter(|_| runs_in(hook, Phase::Upgrade) && (replaces(hook) || is_deleted_when_done(hook)))?;
     let is_in_use = upgrade.old_named(hook).iter().any(|old| lasts(old))
-        || upgrade.now().any(|one| is_managed(one) && mounts(one, hook.name()));
+        || upgrade.now().any(|one| is_managed(one) && mounts_claim(one, hook.name()));
     let message = format!(
         "it is an upgrade hook, so every upgrade deletes it with {contents}; \
          make it an ordinary resource, or a hook only on install"
@@ -106,8 +105,7 @@ fn unmounted(upgrade: &Upgrade) -> Vec<Finding> {
     for claim in claims.into_iter().filter(|claim| !still_mounted.contains(claim.name())) {
         let mut users = former_users.get(claim.name()).into_iter().flatten();
         let Some(user) = users.find_map(|old| upgrade.counterparts().successor(old)) else { continue };
-        // An operator may be told its name, and mount it.
-        if upgrade.now().any(|one| !one.is_built_in() && holds(&one.body["spec"], claim.name())) {
+        if is_left_to_an_operator(upgrade, claim.name()) {
             continue;
         }
         let message = format!(
@@ -124,11 +122,7 @@ fn unmounted(upgrade: &Upgrade) -> Vec<Finding> {
 fn is_mounted(upgrade: &Upgrade, claim: &Resource) -> bool {
     claim.is("PersistentVolumeClaim")
         && lasts(claim)
-        && upgrade.old().any(|one| is_managed(one) && mounts(one, claim.name()))
-}
-
-fn mounts(resource: &Resource, claim: &str) -> bool {
-    mounted_claims(resource).any(|own| own == claim)
+        && upgrade.old().any(|one| is_managed(one) && mounts_claim(one, claim.name()))
 }
 
 fn new_name<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, new: &'a Resource) -> String {
@@ -140,11 +134,6 @@ fn new_name<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, new: &'a Resource) -> 
 
 fn claim_templates(resource: &Resource) -> impl Iterator<Item = &str> {
     resource.body["spec"]["volumeClaimTemplates"].items().iter().map(|claim| claim["metadata"]["name"].text())
-}
-
-/// `when` is `whenScaled` or `whenDeleted`.
-fn deletes_claims(set: &Resource, when: &str) -> bool {
-    set.body["spec"]["persistentVolumeClaimRetentionPolicy"][when] == "Delete"
 }
 
 /// What becomes of the claims that a StatefulSet made from one of its templates.
@@ -179,7 +168,7 @@ fn claims_abandoned<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, claim: &str) -
     let takes_over = |new: &'a Resource| {
         upgrade.namespace_of(new) == upgrade.namespace_of(old)
             && (claim_templates(new).any(|own| format!("{own}-{}", new.name()) == prefix)
-                || mounts(new, &format!("{prefix}-0")))
+                || mounts_claim(new, &format!("{prefix}-0")))
     };
     if !is_deleted && upgrade.now().any(|new| is_managed(new) && takes_over(new)) {
         return None;

@@ -58,15 +58,15 @@ impl<'a> Existing<'a> {
     }
 
     /// What is missing for the target to be there, in words.
-    pub fn lacks(&self, target: Referent) -> Option<String> {
+    pub fn missing(&self, target: Referent) -> Option<String> {
         match target {
-            Referent::Object(object, part) => self.lacks_object(object, part),
-            Referent::Pods { namespace, selector, port } => self.lacks_pods(namespace, selector, port),
+            Referent::Object(object, part) => self.missing_object(object, part),
+            Referent::Pods { namespace, selector, port } => self.missing_pods(namespace, selector, port),
             Referent::Absent(sort, name) => Some(format!("{sort} `{name}`")),
         }
     }
 
-    fn lacks_object(&self, object: Object, part: Part) -> Option<String> {
+    fn missing_object(&self, object: Object, part: Part) -> Option<String> {
         let Object { kind, name, .. } = object;
         let Some(found) = self.get(object) else { return Some(format!("{kind}/{name}")) };
         match part {
@@ -80,7 +80,7 @@ impl<'a> Existing<'a> {
         }
     }
 
-    fn lacks_pods(&self, namespace: &str, selector: &Value, port: Option<&str>) -> Option<String> {
+    fn missing_pods(&self, namespace: &str, selector: &Value, port: Option<&str>) -> Option<String> {
         let mut selector = Selector::from_labels(selector);
         selector.0.retain(|one| !is_set_at_run_time(&one.key));
         let mut selected = self.selected(&selector, namespace);
@@ -123,7 +123,7 @@ mod tests {
         let workload = Resource::new(body, "t");
         let workloads = Workloads::among(std::iter::once(&workload));
         let existing = Existing::new(std::iter::empty(), &workloads, "default");
-        existing.lacks(Referent::Pods { namespace: "default", selector: &selector, port: None }).is_none()
+        existing.missing(Referent::Pods { namespace: "default", selector: &selector, port: None }).is_none()
     }
 
     #[test]

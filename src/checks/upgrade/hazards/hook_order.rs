@@ -21,7 +21,7 @@ pub fn find(upgrade: &Upgrade, phase: Phase) -> Vec<Finding> {
     let mut findings = Vec::new();
     for hook in now().filter(|one| one.runs_once()) {
         let mut needs = references(hook, upgrade.namespace_of(hook));
-        needs.retain(|reference| is_needed(reference) && rendered.lacks(reference.target).is_none());
+        needs.retain(|reference| is_needed(reference) && rendered.missing(reference.target).is_none());
         if needs.is_empty() {
             continue;
         }
@@ -30,7 +30,7 @@ pub fn find(upgrade: &Upgrade, phase: Phase) -> Vec<Finding> {
             findings.extend(late_access(upgrade, hook, event, &existing, &rendered));
             let mut said = HashSet::new();
             for reference in &needs {
-                if let Some(missing) = existing.lacks(reference.target)
+                if let Some(missing) = existing.missing(reference.target)
                     && said.insert(missing.clone())
                 {
                     let message = format!(
@@ -69,9 +69,11 @@ fn late_access<'a>(
         if targets.iter().any(|one| one.target == Referent::Object(account, Part::Whole)) {
             let role = targets
                 .iter()
-                .find(|one| one.path.last_key() == "roleRef" && rendered.lacks(one.target).is_none());
+                .find(|one| one.path.last_key() == "roleRef" && rendered.missing(one.target).is_none());
             late.push(
-                existing.lacks(Referent::Object(own, Part::Whole)).or_else(|| existing.lacks(role?.target)),
+                existing
+                    .missing(Referent::Object(own, Part::Whole))
+                    .or_else(|| existing.missing(role?.target)),
             );
         }
     }

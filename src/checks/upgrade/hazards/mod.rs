@@ -1,18 +1,18 @@
 //! Says what an upgrade from the baseline will delete, break or leave undone. `docs/upgrades.md` has the rules.
 
-pub mod data_loss;
-pub mod drains;
-pub mod excuses;
-pub mod existing;
-pub mod hook_order;
-pub mod mounts;
-pub mod not_applied;
-pub mod ownership;
-pub mod references;
-pub mod replaced;
-pub mod strategies;
-pub mod upgrade;
-pub mod waves;
+mod data_loss;
+mod drains;
+mod excuses;
+mod existing;
+mod hook_order;
+mod mounts;
+mod not_applied;
+mod ownership;
+mod references;
+mod replaced;
+mod strategies;
+mod upgrade;
+mod waves;
 
 use std::collections::HashSet;
 
@@ -82,7 +82,7 @@ pub fn between(
     without_repeats(findings)
 }
 
-/// Keeps one finding for each subject. Where data is lost, it adds nothing that a change is not applied.
+/// Keeps one finding for each subject. A resource that loses data gets no `not-applied` finding too.
 fn without_repeats(mut findings: Vec<Finding>) -> Vec<Finding> {
     let lost: HashSet<_> =
         findings.iter().filter(|one| one.rule == Rule::DataLoss).map(|one| one.resource.clone()).collect();

@@ -49,6 +49,15 @@ pub fn mounted_claims(resource: &Resource) -> impl Iterator<Item = &str> {
     volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
 }
 
+pub fn mounts_claim(resource: &Resource, claim: &str) -> bool {
+    mounted_claims(resource).any(|own| own == claim)
+}
+
+/// Whether a custom resource of the head names the claim, so that its operator may mount it.
+pub fn is_left_to_an_operator(upgrade: &Upgrade, claim: &str) -> bool {
+    upgrade.now().any(|one| !one.is_built_in() && holds(&one.body["spec"], claim))
+}
+
 fn mounts(container: &Value) -> impl Iterator<Item = (&Path, &Value)> {
     container["volumeMounts"].items().iter().map(|mount| (Path::new(mount["mountPath"].text()), mount))
 }
@@ -65,14 +74,11 @@ pub fn find(upgrade: &Upgrade, known: &[Finding]) -> Vec<Finding> {
         let Some((new, pod)) = new.filter(|new| new.digest != old.digest).zip(old.pod()) else { continue };
         for container in pod.spec["containers"].items() {
             for (path, _) in mounts(container) {
-                let before = Contents::of(old, container, path);
-                let claim = before
-                    .claim
-                    .as_ref()
-                    .filter(|claim| !is_known(&format!("PersistentVolumeClaim/{claim}")));
-                let Some((claim, now)) = claim.and_then(|claim| {
-                    Some((claim, in_its_place(Pair { base: old, head: new }, container, path)?))
-                }) else {
+                let Some(claim) = Contents::of(old, container, path).claim else { continue };
+                if is_known(&format!("PersistentVolumeClaim/{claim}")) {
+                    continue;
+                }
+                let Some(now) = in_its_place(Pair { base: old, head: new }, container, path) else {
                     continue;
                 };
                 let message = format!(
@@ -103,10 +109,7 @@ pub fn given_up(upgrade: &Upgrade, known: &[Finding]) -> Vec<Finding> {
         let is_own =
             |claim: &str| upgrade.old().any(|one| one.is("PersistentVolumeClaim") && one.name() == claim);
         let is_taken = |claim: &str| {
-            upgrade.now().any(|one| {
-                holds(&one.body["spec"], claim) && !one.is_built_in()
-                    || mounted_claims(one).any(|own| own == claim)
-            })
+            is_left_to_an_operator(upgrade, claim) || upgrade.now().any(|one| mounts_claim(one, claim))
         };
         for claim in mounted_claims(old)
             .filter(|claim| !is_own(claim) && !is_taken(claim) && upgrade.updated(old).is_some())

@@ -131,7 +131,7 @@ fn in_containers(old: &Pod, new: &Pod) -> Vec<Finding> {
             let pair = Pair { base, head };
             let path =
                 new.path.join(list).join(Step::Item { field: "name".into(), value: head["name"].printed() });
-            findings.extend(lost_copy(pair.map(|one| &one["env"])).map(|one| one.at(path.join("env"))));
+            findings.extend(lost_variable(pair.map(|one| &one["env"])).map(|one| one.at(path.join("env"))));
             let ports = pair.map(|one| &one["ports"]);
             findings.extend(second_protocol(ports, "containerPort").map(|one| one.at(path.join("ports"))));
         }
@@ -144,7 +144,7 @@ fn copies(list: &Value, key: &str, item: &Value) -> usize {
 }
 
 /// A patch names a variable by its name alone.
-fn lost_copy(lists: Pair<&Value>) -> Option<Finding> {
+fn lost_variable(lists: Pair<&Value>) -> Option<Finding> {
     let has_fewer = |one: &&Value| copies(lists.base, "name", one) > copies(lists.head, "name", one);
     let name = lists.head.items().iter().find(has_fewer)?["name"].text();
     Some(warning(format!(
@@ -161,7 +161,7 @@ fn second_protocol(lists: Pair<&Value>, key: &str) -> Option<Finding> {
             BTreeSet::from_iter(namesakes.map(|one| one["protocol"].as_str().unwrap_or("TCP")))
         })
     };
-    // Seen on a server: the first of them survives if it names no protocol.
+    // The first port with that number survives the patch if it names no protocol.
     let is_spared = |port: &Value| {
         port["protocol"].is_null()
             && lists.base.items().iter().find(|old| old[key] == port[key]) == Some(port)

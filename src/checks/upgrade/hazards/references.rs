@@ -1,4 +1,6 @@
-//! Finds references that newly dangle. One to an object that neither side renders is left alone: that may be in the cluster.
+//! Finds references that newly dangle.
+//!
+//! One to an object that neither side renders is left alone, since the cluster may have that object.
 
 use std::collections::HashSet;
 
@@ -36,7 +38,7 @@ pub fn find(upgrade: &Upgrade, phase: Phase, installed: &MaskedRender, values: &
         let own = references(resource, upgrade.namespace_of(resource));
         let mut said = HashSet::new();
         let existing = if resource.is_hook() { &for_hooks } else { &for_others };
-        for (reference, missing) in own.iter().filter_map(|one| Some((one, existing.lacks(one.target)?))) {
+        for (reference, missing) in own.iter().filter_map(|one| Some((one, existing.missing(one.target)?))) {
             if judge.should_hold(resource, reference, &own)
                 && !is_excused(upgrade, resource, reference.target)
                 && said.insert(missing.clone())
@@ -54,7 +56,7 @@ pub fn find(upgrade: &Upgrade, phase: Phase, installed: &MaskedRender, values: &
     findings
 }
 
-/// Those that a workload shows by itself. They only say where they are.
+/// The references that dangle inside one pod, such as a probe's port. These findings have a place and no message.
 pub fn within_pods(upgrade: &Upgrade) -> Vec<Finding> {
     let of_resource = |resource| {
         let absent =
@@ -75,8 +77,8 @@ struct Judge<'a> {
 impl<'a> Judge<'a> {
     /// Whether its target is the chart's own, or it takes the place of a reference whose target was.
     fn should_hold(&self, resource: &'a Resource, reference: &Reference, own: &[Reference]) -> bool {
-        let held = |target: Referent| self.before.lacks(target).is_none();
-        if held(reference.target) || self.of_the_chart.lacks(reference.target).is_none() {
+        let held = |target: Referent| self.before.missing(target).is_none();
+        if held(reference.target) || self.of_the_chart.missing(reference.target).is_none() {
             return true;
         }
         let old = self.upgrade.counterparts().predecessor(resource);

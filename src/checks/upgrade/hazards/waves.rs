@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::upgrade::Upgrade;
-use crate::checks::lifetime::runs_on;
+use crate::checks::lifetime::{SYNC_WAVE, runs_on};
 use crate::manifest::references::{Object, Referent, provided, references};
 use crate::manifest::{ARGO_HOOK, FieldPath, Lenient, Resource};
 use crate::model::{Circumstance, Finding, Rule};
@@ -12,8 +12,7 @@ use crate::model::{Circumstance, Finding, Rule};
 fn wave(resource: &Resource) -> Option<i64> {
     let is_in_sync =
         !resource.is_hook() || resource.annotation(ARGO_HOOK) == "Sync" && runs_on(resource, "post-upgrade");
-    (resource.is_synced && is_in_sync)
-        .then(|| resource.annotation("argocd.argoproj.io/sync-wave").printed().parse().unwrap_or(0))
+    (resource.is_synced && is_in_sync).then(|| resource.annotation(SYNC_WAVE).printed().parse().unwrap_or(0))
 }
 
 pub fn find(upgrade: &Upgrade) -> Vec<Finding> {

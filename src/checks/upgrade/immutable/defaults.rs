@@ -7,7 +7,7 @@ use crate::manifest::{FieldPath, Lenient, Resource, default_pull_policy, is_stri
 use crate::noise::decoded;
 
 /// The body without its defaults, and with one spelling for what has two.
-pub fn without(resource: &Resource) -> Value {
+pub fn without_defaults(resource: &Resource) -> Value {
     let mut body = resource.body.clone();
     if resource.is("Secret") {
         let plain = |(key, value): (&String, &Value)| {

@@ -1,8 +1,8 @@
 //! Checks that the upgrade from the baseline will be accepted.
 
-pub mod defaults;
-pub mod fields;
-pub mod refusals;
+mod defaults;
+mod fields;
+mod refusals;
 
 use std::collections::HashMap;
 

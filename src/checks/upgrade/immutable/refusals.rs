@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::defaults;
+use super::defaults::without_defaults;
 use super::fields::{FIXED, Fate, Fixed, Update};
 use crate::diff::{Difference, Edit, edits};
-use crate::manifest::FieldPath;
+use crate::manifest::{ARGO_HOOK, FieldPath};
 use crate::model::{Circumstance, Class, Finding, Rule};
 use crate::noise::{MaskedResource, Secrets, digested};
 
@@ -49,7 +49,7 @@ pub fn check(
 fn is_never_updated(base: &MaskedResource, head: &MaskedResource) -> bool {
     base.is_hook()
         || head.is_hook()
-        || head.body["metadata"]["annotations"].get("argocd.argoproj.io/hook").is_some()
+        || head.body["metadata"]["annotations"].get(ARGO_HOOK).is_some()
         || head.has_generated_name()
         || head.name() != head.source.name()
         || head.is_from_crds_folder()
@@ -63,7 +63,7 @@ fn refusals(base: &MaskedResource, head: &MaskedResource, minor: u64) -> Vec<Ref
     if rows.peek().is_none() {
         return Vec::new();
     }
-    let (old, new) = (defaults::without(base), defaults::without(head));
+    let (old, new) = (without_defaults(base), without_defaults(head));
     let mut found = Vec::new();
     for (fixed, path) in rows.flat_map(|fixed| fixed.paths.iter().map(move |path| (fixed, path))) {
         // Under its own keys, a value compares as it does in a diff.

@@ -4,14 +4,15 @@
 //! `helm template` has no cluster to look in. So the tracer runs each side's upgrade with a `lookup`
 //! that finds the baseline's render.
 
-pub mod secrets;
+mod secrets;
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::checks::installer::Installer;
-use crate::checks::lifetime::{held_by, is_managed, runs_in};
+use crate::checks::lifetime::{is_managed, runs_in};
+use crate::checks::stored_data::held_by;
 use crate::findings::Results;
 use crate::manifest::{FieldPath, Lenient, Reader, Resource};
 use crate::model::{Finding, Rule};

@@ -53,12 +53,12 @@ fn roles() -> Vec<Constraint> {
             "rules[*]",
             "a rule needs verbs, and either nonResourceURLs or both apiGroups and resources",
             |v, _| {
-                lacks(v, "verbs") || lacks(v, "nonResourceURLs") && set_among(v, "apiGroups resources") < 2
+                lacks(v, "verbs") || lacks(v, "nonResourceURLs") && count_set(v, "apiGroups resources") < 2
             },
         ),
         refuse(ROLES, "rules[*]", "nonResourceURLs need a rule of their own, in a ClusterRole", |v, near| {
             v["nonResourceURLs"].is_array()
-                && (near.resource.is("Role") || set_among(v, "apiGroups resources resourceNames") > 0)
+                && (near.resource.is("Role") || count_set(v, "apiGroups resources resourceNames") > 0)
         }),
         needs(Kind("ClusterRole"), "aggregationRule", "clusterRoleSelectors"),
         label_selector(Kind("ClusterRole"), "aggregationRule.clusterRoleSelectors[*]"),

@@ -82,7 +82,7 @@ pub fn table() -> Vec<Constraint> {
             AUTOSCALER,
             &format!("{TARGETS}.{{value,averageValue,averageUtilization}}"),
             "this must be a number or a quantity above zero",
-            |v, _| no_positive_quantity(v),
+            |v, _| bad_or_zero_quantity(v),
         )
         .even_if_empty(),
         within(AUTOSCALER, &format!("{DIRECTIONS}.stabilizationWindowSeconds"), 0, 3600),

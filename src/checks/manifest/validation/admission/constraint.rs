@@ -29,7 +29,7 @@ pub enum On {
     Claim,
 }
 
-/// Around the value that a constraint tests.
+/// The resource and the pod that hold the value which a constraint tests.
 #[derive(Clone, Copy)]
 pub struct Near<'a> {
     pub resource: &'a Resource,

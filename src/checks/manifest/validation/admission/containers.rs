@@ -77,7 +77,7 @@ fn variables() -> Vec<Constraint> {
         )
         .until(31),
         refuse(Container, "env[*]", "a variable has a value or a valueFrom, not both", |v, _| {
-            set_among(v, "value valueFrom") > 1
+            count_set(v, "value valueFrom") > 1
         }),
         refuse(Container, "env[*].valueFrom", "valueFrom needs exactly one source", |v, _| {
             v.is_object() && v.entries().count() != 1
@@ -133,7 +133,7 @@ fn handlers() -> Vec<Constraint> {
         .since(30),
         needs(Container, &format!("{HANDLERS}.exec"), "command"),
         refuse(Container, &format!("{HANDLERS}.{{httpGet,tcpSocket,grpc}}.port"), BAD_PORT, |v, _| {
-            no_port(v)
+            bad_port(v)
         })
         .even_if_empty(),
         one_of(Container, &format!("{HANDLERS}.httpGet.scheme"), "HTTP HTTPS"),
@@ -201,7 +201,7 @@ fn resources() -> Vec<Constraint> {
             Pod,
             "{resources,containers[*].resources,initContainers[*].resources}.{requests,limits}.*",
             BAD_QUANTITY,
-            |v, _| no_quantity(v),
+            |v, _| bad_quantity(v),
         )
         .even_if_empty(),
         refuse(

@@ -28,7 +28,7 @@ fn rolls(near: &Near) -> bool {
 pub fn table() -> Vec<Constraint> {
     let unavailable =
         "spec.{strategy,updateStrategy}.rollingUpdate.maxUnavailable spec.{minAvailable,maxUnavailable}";
-    let shares = format!("{unavailable} spec.{{strategy,updateStrategy}}.rollingUpdate.maxSurge");
+    let amounts = format!("{unavailable} spec.{{strategy,updateStrategy}}.rollingUpdate.maxSurge");
     vec![
         refuse(CONTROLLERS, "spec", "the selector does not match the labels of the pod template", |v, _| {
             misses_its_pods(v)
@@ -56,18 +56,21 @@ pub fn table() -> Vec<Constraint> {
             "rollingUpdate needs the type RollingUpdate",
             |v, _| none_of(&v["type"], "RollingUpdate") && v["rollingUpdate"].is_object(),
         ),
-        refuse(ROLLING, &shares, "this must be a number, without quotes, or a percentage", |v, near| {
-            rolls(near) && (v.is_string() || v.is_i64()) && share(v).is_none()
+        refuse(ROLLING, &amounts, "this must be a number, without quotes, or a percentage", |v, near| {
+            rolls(near) && (v.is_string() || v.is_i64()) && count_or_percent(v).is_none()
         })
         .even_if_empty(),
         refuse(ROLLING, unavailable, "this cannot be more than 100%", |v, near| {
-            rolls(near) && v.is_string() && share(v).is_some_and(|percent| percent > 100)
+            rolls(near) && v.is_string() && count_or_percent(v).is_some_and(|percent| percent > 100)
         }),
         refuse(
             DEPLOYMENT,
             "spec.strategy.rollingUpdate",
             "maxSurge and maxUnavailable cannot both be 0",
-            |v, _| share(&v["maxSurge"]) == Some(0) && share(&v["maxUnavailable"]) == Some(0),
+            |v, _| {
+                count_or_percent(&v["maxSurge"]) == Some(0)
+                    && count_or_percent(&v["maxUnavailable"]) == Some(0)
+            },
         ),
         refuse(
             Kind("DaemonSet"),
@@ -75,8 +78,8 @@ pub fn table() -> Vec<Constraint> {
             "exactly one of maxSurge and maxUnavailable, which is 1 by default, must be 0",
             |v, near| {
                 rolls(near)
-                    && (share(&v["maxSurge"]).unwrap_or(0) == 0)
-                        == (share(&v["maxUnavailable"]).unwrap_or(1) == 0)
+                    && (count_or_percent(&v["maxSurge"]).unwrap_or(0) == 0)
+                        == (count_or_percent(&v["maxUnavailable"]).unwrap_or(1) == 0)
             },
         ),
         refuse(DEPLOYMENT, "spec", "progressDeadlineSeconds must be more than minReadySeconds", |v, _| {
@@ -94,7 +97,7 @@ pub fn table() -> Vec<Constraint> {
         ),
         formatted(STATEFUL_SET, "spec.volumeClaimTemplates[*].metadata.name", DNS_LABEL),
         refuse(BUDGET, "spec", "minAvailable and maxUnavailable cannot both be set", |v, _| {
-            set_among(v, "minAvailable maxUnavailable") > 1
+            count_set(v, "minAvailable maxUnavailable") > 1
         }),
         one_of(BUDGET, "spec.unhealthyPodEvictionPolicy", "IfHealthyBudget AlwaysAllow")
             .even_if_empty()

@@ -66,7 +66,7 @@ pub fn table() -> Vec<Constraint> {
             "",
             "backoffLimitPerIndex needs completionMode: Indexed, and maxFailedIndexes needs both",
             |v, _| {
-                set_among(v, "backoffLimitPerIndex maxFailedIndexes") > 0
+                count_set(v, "backoffLimitPerIndex maxFailedIndexes") > 0
                     && (v["completionMode"] != "Indexed" || lacks(v, "backoffLimitPerIndex"))
             },
         )

@@ -30,7 +30,7 @@ pub fn table() -> Vec<Constraint> {
             let kind = near.resource.kind();
             !kind.is_empty()
                 && !kind.ends_with("Review")
-                && set_among(&v["metadata"], "name generateName") == 0
+                && count_set(&v["metadata"], "name generateName") == 0
         }),
         refuse(Any, "metadata.name", format!("a name must be {}", DNS_NAME.name), |v, near| {
             is_not(v, DNS_NAME) && !is_loosely_named(near.resource)

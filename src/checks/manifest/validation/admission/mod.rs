@@ -5,22 +5,22 @@
 //! in `tests/data/admission-rules.yaml`, which `make oracle` puts to a real server. A constraint
 //! says nothing about a value of the wrong type: that is the schema's finding.
 
-pub mod access;
-pub mod autoscalers;
-pub mod configuration;
-pub mod constraint;
-pub mod containers;
-pub mod controllers;
-pub mod formats;
-pub mod jobs;
-pub mod metadata;
-pub mod networking;
-pub mod pods;
-pub mod predicates;
-pub mod scheduling;
-pub mod services;
-pub mod storage;
-pub mod volumes;
+mod access;
+mod autoscalers;
+mod configuration;
+mod constraint;
+mod containers;
+mod controllers;
+mod formats;
+mod jobs;
+mod metadata;
+mod networking;
+mod pods;
+mod predicates;
+mod scheduling;
+mod services;
+mod storage;
+mod volumes;
 
 use std::sync::{Arc, LazyLock};
 
@@ -51,7 +51,7 @@ static CONSTRAINTS: LazyLock<Vec<Constraint>> = LazyLock::new(|| {
     tables.iter().flat_map(|table| table()).collect()
 });
 
-/// The words that the fields take which take this one.
+/// All the choices of each field that allows this word: `Always` gives `Never`, among others.
 pub fn choices_beside(word: &str) -> impl Iterator<Item = &'static str> {
     let lists = CONSTRAINTS.iter().map(|constraint| constraint.choices.split_whitespace());
     lists.filter(move |all| all.clone().any(|own| own == word)).flatten()

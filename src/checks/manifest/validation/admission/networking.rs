@@ -41,7 +41,7 @@ fn class_annotation<'a>(near: &'a Near) -> Option<&'a Value> {
 fn ingresses() -> Vec<Constraint> {
     vec![
         refuse(INGRESS, "", "an Ingress needs rules or a defaultBackend", |_, near| {
-            set_among(near.spec(), "rules defaultBackend") == 0
+            count_set(near.spec(), "rules defaultBackend") == 0
         }),
         refuse(
             INGRESS,
@@ -114,7 +114,7 @@ fn policies() -> Vec<Constraint> {
             PEERS,
             "a peer is either an ipBlock, or a podSelector, a namespaceSelector or both",
             |v, _| {
-                v.is_object() && lacks(v, "ipBlock") == (set_among(v, "podSelector namespaceSelector") == 0)
+                v.is_object() && lacks(v, "ipBlock") == (count_set(v, "podSelector namespaceSelector") == 0)
             },
         ),
         formatted(POLICY, &format!("{PEERS}.ipBlock.{{cidr,except[*]}}"), CIDR).even_if_empty(),
@@ -124,7 +124,7 @@ fn policies() -> Vec<Constraint> {
             "each exception must be a smaller range inside the cidr",
             excepts_from_elsewhere,
         ),
-        refuse(POLICY, &format!("{PORTS}.port"), BAD_PORT, |v, _| no_port(v)).even_if_empty(),
+        refuse(POLICY, &format!("{PORTS}.port"), BAD_PORT, |v, _| bad_port(v)).even_if_empty(),
         one_of(POLICY, &format!("{PORTS}.protocol"), "TCP UDP SCTP").even_if_empty(),
         refuse(POLICY, PORTS, "endPort needs a port's number, and is from that to 65535", |v, _| {
             v["endPort"].is_i64()

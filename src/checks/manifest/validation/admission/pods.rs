@@ -64,7 +64,7 @@ fn basics() -> Vec<Constraint> {
             "an init container takes probes and lifecycle hooks only with restartPolicy: Always",
             |v, _| {
                 v["restartPolicy"] != "Always"
-                    && set_among(v, "livenessProbe readinessProbe startupProbe lifecycle") > 0
+                    && count_set(v, "livenessProbe readinessProbe startupProbe lifecycle") > 0
             },
         )
         .even_if_empty(),

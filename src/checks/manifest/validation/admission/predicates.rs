@@ -32,11 +32,11 @@ pub fn is_nonzero(value: &Value) -> bool {
 }
 
 /// Whether it is neither a port's number nor a port's name.
-pub fn no_port(value: &Value) -> bool {
+pub fn bad_port(value: &Value) -> bool {
     outside(value, 1, 65_535) || is_not(value, PORT_NAME)
 }
 
-pub fn no_quantity(value: &Value) -> bool {
+pub fn bad_quantity(value: &Value) -> bool {
     // Go reads a bare unit or sign as zero.
     let is_bare = |text: &str| {
         let unit = text.trim_start_matches(['+', '-', '.']);
@@ -50,15 +50,15 @@ pub fn no_quantity(value: &Value) -> bool {
 
 /// Whether it is no quantity at all, where a negative one is not known to be refused.
 pub fn unreadable_quantity(value: &Value) -> bool {
-    no_quantity(value) && nanos(value).is_none()
+    bad_quantity(value) && nanos(value).is_none()
 }
 
-pub fn no_positive_quantity(value: &Value) -> bool {
-    no_quantity(value) || nanos(value) == Some(0)
+pub fn bad_or_zero_quantity(value: &Value) -> bool {
+    bad_quantity(value) || nanos(value) == Some(0)
 }
 
 /// A count or a percentage as a number; `None` if it is neither.
-pub fn share(value: &Value) -> Option<i64> {
+pub fn count_or_percent(value: &Value) -> Option<i64> {
     let percent =
         || value.as_str()?.strip_suffix('%').filter(|digits| !digits.starts_with(['+', '-']))?.parse().ok();
     value.as_i64().or_else(percent).filter(|number| *number >= 0)
@@ -70,13 +70,13 @@ pub fn lacks(map: &Value, field: &str) -> bool {
 }
 
 /// How many of the fields in `fields` the map has.
-pub fn set_among(map: &Value, fields: &str) -> usize {
+pub fn count_set(map: &Value, fields: &str) -> usize {
     fields.split(' ').filter(|field| !map[field].is_null()).count()
 }
 
 /// Whether it is a map that has none of the fields, or more than one.
 pub fn not_just_one(map: &Value, fields: &str) -> bool {
-    map.is_object() && set_among(map, fields) != 1
+    map.is_object() && count_set(map, fields) != 1
 }
 
 /// Whether two items agree in all the fields. Items that lack the first do not count, nor does
@@ -106,7 +106,7 @@ pub fn bad_annotations(map: &Value) -> bool {
 }
 
 /// Whether an expression's values do not suit its operator.
-pub fn miscounts_values(expression: &Value) -> bool {
+pub fn wrong_value_count(expression: &Value) -> bool {
     let count = expression["values"].items().len();
     match expression["operator"].text() {
         "In" | "NotIn" => count == 0,
@@ -122,7 +122,7 @@ pub fn bad_selector(selector: &Value) -> bool {
             || lacks(expression, "operator")
             || is_not(&expression["key"], LABEL_KEY)
             || none_of(&expression["operator"], "In NotIn Exists DoesNotExist")
-            || miscounts_values(expression)
+            || wrong_value_count(expression)
     };
     bad_labels(&selector["matchLabels"]) || selector["matchExpressions"].items().iter().any(is_bad)
 }

@@ -84,7 +84,7 @@ fn node_selector(on: On, required: &str, other_terms: &[&str]) -> Vec<Constraint
             on,
             &in_terms("matchExpressions[*]"),
             "In and NotIn need values, Exists and DoesNotExist take none, and Gt and Lt take one",
-            |v, _| miscounts_values(v),
+            |v, _| wrong_value_count(v),
         ),
         formatted(on, &format!("{own_terms}.matchExpressions[*].values[*]"), LABEL_VALUE).since(33),
         refuse(
@@ -105,7 +105,7 @@ const SELECTOR_NEEDED: &str = "matchLabelKeys and mismatchLabelKeys need a label
 const KEY_TWICE: &str = "a key of matchLabelKeys cannot be there twice, nor in labelSelector too";
 
 fn has_keys_without_selector(term: &Value, _: &Near) -> bool {
-    lacks(term, "labelSelector") && set_among(term, "matchLabelKeys mismatchLabelKeys") > 0
+    lacks(term, "labelSelector") && count_set(term, "matchLabelKeys mismatchLabelKeys") > 0
 }
 
 /// The keys that are in both `matchLabelKeys` and the selector.

@@ -32,7 +32,7 @@ fn addresses() -> Vec<Constraint> {
             "an ExternalName Service needs externalName, and takes no cluster IP or IP family",
             |v, _| {
                 v["type"] == "ExternalName"
-                    && (lacks(v, "externalName") || set_among(v, "clusterIP ipFamilies ipFamilyPolicy") > 0)
+                    && (lacks(v, "externalName") || count_set(v, "clusterIP ipFamilies ipFamilyPolicy") > 0)
             },
         ),
         refuse(
@@ -77,7 +77,7 @@ fn ports() -> Vec<Constraint> {
         distinct(SERVICE, "spec.ports", "nodePort protocol"),
         formatted(SERVICE, "spec.ports[*].name", DNS_LABEL),
         within(SERVICE, "spec.ports[*].port", 1, 65_535),
-        refuse(SERVICE, "spec.ports[*].targetPort", BAD_PORT, |v, _| v != 0 && no_port(v)),
+        refuse(SERVICE, "spec.ports[*].targetPort", BAD_PORT, |v, _| v != 0 && bad_port(v)),
         one_of(SERVICE, "spec.ports[*].protocol", "TCP UDP SCTP"),
         formatted(SERVICE, "spec.{ports[*].appProtocol,loadBalancerClass}", LABEL_KEY).even_if_empty(),
         refuse(SERVICE, "spec.ports[*].nodePort", "a ClusterIP Service takes no nodePort", |v, near| {
@@ -124,7 +124,7 @@ fn traffic() -> Vec<Constraint> {
             "this Service has load balancer settings, but is not a LoadBalancer",
             |v, _| {
                 let settings = "loadBalancerSourceRanges loadBalancerClass allocateLoadBalancerNodePorts";
-                v["type"] != "LoadBalancer" && set_among(v, settings) > 0
+                v["type"] != "LoadBalancer" && count_set(v, settings) > 0
             },
         ),
         formatted(SERVICE, "spec.loadBalancerSourceRanges[*]", CIDR),

@@ -54,7 +54,7 @@ pub fn table() -> Vec<Constraint> {
             one_of(on, "spec.volumeMode", "Filesystem Block").even_if_empty(),
             formatted(on, "spec.storageClassName", DNS_NAME_OR_EMPTY),
             refuse(on, size, "storage must be a quantity above zero, such as 10Gi", |v, _| {
-                no_positive_quantity(v)
+                bad_or_zero_quantity(v)
             }),
         ]);
     }

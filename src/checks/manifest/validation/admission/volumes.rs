@@ -68,7 +68,7 @@ fn sources() -> Vec<Constraint> {
             outside(v, 0, 0o777)
         }),
         formatted(Pod, &format!("{KEYS}.path {POD_FIELDS}.path {TOKENS}.path"), RELATIVE_PATH),
-        refuse(Pod, "volumes[*].emptyDir.sizeLimit", BAD_QUANTITY, |v, _| no_quantity(v)).even_if_empty(),
+        refuse(Pod, "volumes[*].emptyDir.sizeLimit", BAD_QUANTITY, |v, _| bad_quantity(v)).even_if_empty(),
         exactly_one(Pod, POD_FIELDS, "this", "fieldRef resourceFieldRef"),
         needs(Pod, &format!("{POD_FIELDS}.resourceFieldRef"), "containerName"),
         refuse(
@@ -101,14 +101,14 @@ fn mounts() -> Vec<Constraint> {
             v.is_string() && volume(near, v).is_none() && !has_claim_template(near, v)
         }),
         refuse(Container, "volumeDevices[*].name", "a device's volume must be a claim", |v, near| {
-            volume(near, v).is_some_and(|volume| set_among(volume, "persistentVolumeClaim ephemeral") == 0)
+            volume(near, v).is_some_and(|volume| count_set(volume, "persistentVolumeClaim ephemeral") == 0)
                 && !has_claim_template(near, v)
         }),
         distinct(Container, "volumeDevices", "name"),
         formatted(Container, "volumeDevices[*].devicePath", DIRECT_PATH),
         distinct(Container, "volumeMounts", "mountPath"),
         refuse(Container, "volumeMounts[*]", "subPath and subPathExpr exclude each other", |v, _| {
-            set_among(v, "subPath subPathExpr") > 1
+            count_set(v, "subPath subPathExpr") > 1
         }),
         formatted(Container, "volumeMounts[*].{subPath,subPathExpr}", RELATIVE_PATH),
         one_of(Container, "volumeMounts[*].mountPropagation", "None HostToContainer Bidirectional")

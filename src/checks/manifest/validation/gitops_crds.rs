@@ -6,9 +6,12 @@ use serde_json::{Value, json};
 
 use crate::manifest::Resource;
 
-/// Each place below `spec` with all its fields, from the CRDs of helm-controller, kustomize-controller and Argo CD, with
-/// their older API versions. After a colon comes a list of the words that a field takes, or its sort. What is not spelled
-/// out may hold anything. A place that ends in `*` is any item of a list, and `...` allows other fields.
+/// Each place below `spec` with all its fields, from the CRDs of helm-controller, kustomize-controller and
+/// Argo CD, with their older API versions.
+///
+/// - `crds:Skip|Create` takes one of those words, and `:text`, `:texts` and `:duration` give a type.
+/// - A field with no type and no place of its own may hold anything.
+/// - A place that ends in `*` is any item of a list, and `...` allows other fields.
 type Places = &'static [(&'static str, &'static str)];
 
 const HELM_RELEASE: Places = &[

@@ -27,13 +27,14 @@ pub fn revise(results: &mut Results, resources: &[&Resource], releases: &Release
     results.report.findings.retain_mut(|finding| {
         let resource = by_label.get(&finding.resource).copied();
         if OF_CONTENTS.contains(&finding.rule)
-            && (resource.as_ref().is_some_and(is_sops_file) || is_about(finding, resource, &is_unknown))
+            && (resource.as_ref().is_some_and(is_sops_file)
+                || judges_text_that(finding, resource, &is_unknown))
         {
             unjudged.insert(finding.resource.clone());
             return false;
         }
         if finding.rule == Rule::Admission
-            && is_about(finding, resource, &|text| text.contains(&format!("+{HASH}")))
+            && judges_text_that(finding, resource, &|text| text.contains(&format!("+{HASH}")))
         {
             finding.circumstances.push(Circumstance::Uncertain);
             finding.message.insert_str(0, HASH_IN_LABEL);
@@ -51,7 +52,7 @@ pub fn revise(results: &mut Results, resources: &[&Resource], releases: &Release
 }
 
 /// Whether the text that a finding judges, on either side, passes the test.
-fn is_about(finding: &Finding, resource: Option<&Resource>, test: &dyn Fn(&str) -> bool) -> bool {
+fn judges_text_that(finding: &Finding, resource: Option<&Resource>, test: &dyn Fn(&str) -> bool) -> bool {
     let path: FieldPath = finding.path.parse().unwrap_or_default();
     // One unknown word somewhere in a whole `spec` excuses nothing.
     let field = resource.and_then(|one| path.get(&one.body)).filter(|field| {
