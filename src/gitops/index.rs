@@ -107,7 +107,7 @@ pub fn texts_with(tree: &Tree, repository: &Repository, words: &[&str]) -> Resul
     let commit = tree.commit.as_deref();
     let mut files = repository.files_with(commit, words, &["*.yaml", "*.yml", "*.yaml.gotmpl"])?;
     if !files.is_empty() {
-        let charts = repository.files_with(commit, &["name"], &["*Chart.yaml"])?;
+        let charts = repository.files_with(commit, &["name"], &["Chart.yaml", "*/Chart.yaml"])?;
         let charts: HashSet<&Path> = charts.iter().filter_map(|chart| chart.parent()).collect();
         files.retain(|file| !file.ancestors().any(|above| charts.contains(above)));
     }
