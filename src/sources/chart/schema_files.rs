@@ -24,6 +24,7 @@ pub fn inline(tree: &Tree, folder: &Path, library: Option<&Library>, package: &m
         .text(SCHEMA)
         .filter(|text| text.contains("$ref"))
         .and_then(|text| serde_json::from_str::<Value>(&text).ok())
+        .filter(Value::is_object)
     else {
         return Ok(false);
     };
