@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::Value;
+
 use super::mounts::{self, is_left_to_an_operator, mounted_claims, mounts_claim};
 use super::upgrade::Upgrade;
 use crate::checks::lifetime::{is_deleted_when_done, is_left_behind, is_managed, lasts, replaces, runs_in};
@@ -147,8 +149,9 @@ fn of_claim_template<'a>(upgrade: &Upgrade<'a>, old: &'a Resource, claim: &str) 
 }
 
 fn scaled_down(old: &Resource, new: &Resource, claim: &str) -> Option<Finding> {
-    let before = old.body["spec"]["replicas"].as_i64()?;
-    let after = new.body["spec"]["replicas"].as_i64()?;
+    // Once `replicas` is left out, the server sets it to 1.
+    let replicas = |set: &Resource| set.body["spec"].get("replicas").map_or(Some(1), Value::as_i64);
+    let (before, after) = (replicas(old)?, replicas(new)?);
     if after >= before || !deletes_claims(new, "whenScaled") {
         return None;
     }
