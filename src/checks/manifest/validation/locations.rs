@@ -89,6 +89,10 @@ impl Locations {
             parts.push(as_part(&document, &base, &mut addresses));
         }
         let mut schema = parts.remove(0);
+        ensure!(
+            parts.is_empty() || matches!(schema["definitions"], Value::Null | Value::Object(_)),
+            "{address} is not a JSON Schema: its `definitions` is not a map"
+        );
         for (index, part) in parts.into_iter().enumerate() {
             schema["definitions"][format!("file-{}", index + 1)] = part;
         }
