@@ -57,7 +57,7 @@ fn lines<'a>(render: &'a MaskedRender, secrets: Option<&Secrets>) -> Vec<Line<'a
         let masked = text::mask(&variants[&(chunk.template.as_str(), ordinal)]);
         let may_hold_secret =
             chunk.resources.iter().any(|resource| resource.is("Secret")) || chunk.problem.is_some();
-        let mut in_public_section = true;
+        let mut in_public_section = None;
         // A private key, or a flag with its argument, takes several lines. Those stay as many.
         let line_by_line = |secret: &str| Vec::from_iter(secret.split('\n').map(|_| REDACTED)).join("\n");
         let hidden = secrets.map(|secrets| secrets.hide_in_text(&masked, &line_by_line)).unwrap_or_default();
@@ -73,19 +73,23 @@ fn lines<'a>(render: &'a MaskedRender, secrets: Option<&Secrets>) -> Vec<Line<'a
     lines
 }
 
-/// A line of a Secret. Only what is known to be public is shown.
-fn secret_line(line: &str, chunk: &Chunk, in_public_section: &mut bool) -> String {
+/// A line of a Secret. Only what is known to be public is shown. `in_public_section` is `None` before the first key.
+fn secret_line(line: &str, chunk: &Chunk, in_public_section: &mut Option<bool>) -> String {
     if line.trim().is_empty() || line.starts_with("# Source: ") || line.trim_end() == "---" {
         return line.to_owned();
     }
     let (key, rest) = line.split_once(':').unwrap_or(("", line));
     if !line.starts_with([' ', '\t', '#']) {
-        *in_public_section = matches!(key, "apiVersion" | "kind" | "metadata" | "type" | "immutable");
+        *in_public_section = Some(matches!(key, "apiVersion" | "kind" | "metadata" | "type" | "immutable"));
+    } else if !line.trim_start().starts_with('#') {
+        // If the whole document is indented, its sections cannot be told apart.
+        in_public_section.get_or_insert(false);
     }
     let is_section = matches!(key, "data" | "stringData");
     let bodies = chunk.resources.iter().map(|secret| &secret.body);
     let mut known_keys = bodies.flat_map(|body| body["data"].entries().chain(body["stringData"].entries()));
-    if *in_public_section && !line.contains("\"data\"") || is_section && rest.trim().is_empty() {
+    if in_public_section.unwrap_or(true) && !line.contains("\"data\"") || is_section && rest.trim().is_empty()
+    {
         line.to_owned()
     } else if is_section || known_keys.any(|(known, _)| known == key.trim().trim_matches('"')) {
         format!("{key}: {REDACTED}")

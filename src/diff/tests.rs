@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Differ, Versions};
+use super::{Differ, Versions, raw};
 use crate::manifest::{FieldPath, Reader, emit, walk, yaml};
 use crate::model::Class;
-use crate::noise::Masker;
+use crate::noise::{Masker, SecretCollector};
 
 fn changes_between(base: &[String], head: &[String]) -> Vec<String> {
     let render = |repeats: &[String]| {
@@ -530,4 +530,21 @@ fn a_new_workload_must_spread_only_where_it_says_so() {
         let pod = POD.replace('@', &format!("topologySpreadConstraints: [{{whenUnsatisfiable: {rule}}}]"));
         assert_eq!(changes_between(&[String::new()], &[pod]).len(), count, "{rule}");
     }
+}
+
+#[test]
+fn text_under_the_name_of_a_quantity_is_compared_as_text() {
+    let sizes = |text: &str| changes(text, "sizeLimit: 1Gi", "sizeLimit: 1024Mi");
+    assert_eq!(sizes(&POD.replace('@', "nodeSelector: {@}")), ["scheduling modified sizeLimit"]);
+    assert_eq!(sizes(&POD.replace('@', "volumes: [{name: a, emptyDir: {@}}]")), [""; 0]);
+}
+
+#[test]
+fn a_raw_diff_hides_the_values_of_an_indented_secret() {
+    let [base, head] = ["old-pin", "new-pin"].map(|pin| {
+        let text = format!("# a\n  apiVersion: v1\n  kind: Secret\n  stringData:\n    pin: {pin}\n");
+        Masker::default().mask(vec![Arc::new(Reader::default().rendered(&text, "t"))])
+    });
+    let shown = raw::diff(&base, &head, Some(&SecretCollector::default().finish()));
+    assert!(shown.contains("pin: <redacted>") && !shown.contains("-pin"), "{shown}");
 }

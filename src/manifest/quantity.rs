@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Lenient;
+use super::resource::is_string_map;
 
 /// The amount in billionths, rounded up as Kubernetes does; `None` if it is not a quantity.
 pub fn nanos(value: &Value) -> Option<i128> {
@@ -31,13 +32,13 @@ pub fn nanos(value: &Value) -> Option<i128> {
     Some(if text.starts_with('-') { -amount } else { amount })
 }
 
-/// Whether the field at these keys is a quantity.
+/// Whether the field at these keys is a quantity. A label or a ConfigMap entry is text, whatever its name.
 pub fn is_quantity(keys: &[&str]) -> bool {
     matches!(
         keys,
         [.., "limits" | "requests" | "hard" | "overhead" | "capacity", _]
             | [.., "sizeLimit" | "averageValue" | "divisor"]
-    )
+    ) && !matches!(keys, [.., parent, _] if is_string_map(parent))
 }
 
 #[cfg(test)]
