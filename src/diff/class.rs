@@ -16,6 +16,7 @@ use crate::model::Class;
 pub struct Versions(pub Vec<(String, String)>);
 
 impl Versions {
+    /// Whether the two texts differ only by these versions, as `app-1.2.0` and `app-1.3.0` may.
     fn explain(&self, before: &str, after: &str) -> bool {
         // Labels cannot hold `+`, so charts write it as `_`.
         let (mut before, mut after) = (before.replace('+', "_"), after.replace('+', "_"));

@@ -59,9 +59,9 @@ pub fn correct(
             real.push(Edit::new(edit.path.clone(), before.as_ref(), after.as_ref()));
         }
     }
-    let has_default = schemas.any(|schema| schema.is_object());
+    let has_schema = schemas.any(|schema| schema.is_object());
     let is_only_spelled_out = |edit: &Edit| {
-        has_default && is_field(&edit.path) && !real.iter().any(|other| edit.path.keys() == other.path.keys())
+        has_schema && is_field(&edit.path) && !real.iter().any(|other| edit.path.keys() == other.path.keys())
     };
     found.retain(|edit| !is_only_spelled_out(edit));
     real.retain(|edit| {

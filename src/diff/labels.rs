@@ -10,6 +10,7 @@ use super::{Difference, Edit};
 use crate::manifest::{FieldPath, LabelIndex, Labels, Lenient, Pod, PodRule, Selector, labels, pod_rules};
 use crate::model::Class;
 use crate::noise::MaskedResource;
+use crate::support::Pair;
 
 /// A workload's pod on one side.
 struct LabelledPod<'a> {
@@ -22,12 +23,15 @@ struct LabelledPod<'a> {
 fn sides<'a>(
     base: Option<&'a Arc<MaskedResource>>,
     head: Option<&'a Arc<MaskedResource>>,
-) -> Vec<(FieldPath, [LabelledPod<'a>; 2])> {
+) -> Vec<(FieldPath, Pair<LabelledPod<'a>>)> {
     let Some((base, head)) = base.zip(head) else { return Vec::new() };
     let own_labels = |pod: &Pod| labels(&pod.metadata["labels"]);
     let side = |resource, pod: &Pod<'a>| LabelledPod { resource, spec: pod.spec, labels: own_labels(pod) };
     let (old, new) = (base.pod_templates(), head.pod_templates());
-    old.iter().zip(&new).map(|(old, new)| (new.metadata_path(), [side(base, old), side(head, new)])).collect()
+    old.iter()
+        .zip(&new)
+        .map(|(old, new)| (new.metadata_path(), Pair { base: side(base, old), head: side(head, new) }))
+        .collect()
 }
 
 /// Moves the changes of labels that a rule depends on to the scheduling class.
@@ -35,30 +39,30 @@ pub fn promote(pairs: &[Match], differences: &mut [Arc<Difference>], namespace: 
     if !differences.iter().any(|difference| changed_pod_label(difference).is_some()) {
         return;
     }
-    let workloads: Vec<[LabelledPod; 2]> =
+    let workloads: Vec<Pair<LabelledPod>> =
         pairs.iter().flat_map(|&(base, head)| sides(base, head)).map(|(_, pod)| pod).collect();
-    let owners: Vec<&[LabelledPod; 2]> =
-        workloads.iter().filter(|owner| !pod_rules(owner[1].spec).is_empty()).collect();
+    let owners: Vec<&Pair<LabelledPod>> =
+        workloads.iter().filter(|owner| !pod_rules(owner.head.spec).is_empty()).collect();
     let mut by_key = HashMap::new();
     for difference in differences {
         let Some(key) = changed_pod_label(difference) else { continue };
         let mut pods = sides(difference.base.as_ref(), difference.head.as_ref());
         pods.retain(|(metadata, _)| difference.edit.path.keys().starts_with(&metadata.keys()));
-        let mentions_key = |owner: &&[LabelledPod; 2]| owner.iter().any(|side| rules_mention(side.spec, key));
+        let mentions_key = |owner: &&Pair<LabelledPod>| owner.any(|side| rules_mention(side.spec, key));
         let mentioning = || Vec::from_iter(owners.iter().copied().filter(mentions_key));
         let owners = by_key.entry(key.to_owned()).or_insert_with(mentioning);
         let mut combinations =
             pods.iter().flat_map(|(_, changed)| owners.iter().map(move |owner| (owner, changed)));
         let affected = combinations.find(|(owner, changed)| {
             // The owner's own labels feed its `matchLabelKeys`, so they bear on every other pod.
-            let is_own = owner[1].resource.digest == changed[1].resource.digest;
+            let is_own = owner.head.resource.digest == changed.head.resource.digest;
             flips(owner, changed, key, namespace)
                 || is_own
                     && has_in_label_keys(owner, key)
                     && workloads.iter().any(|target| flips(owner, target, key, namespace))
         });
         if let Some((owner, _)) = affected {
-            let owner = owner[1].resource.label();
+            let owner = owner.head.resource.label();
             let summary =
                 format!("changes a label, and so which pods the scheduling rules of {owner} select");
             let Difference { base, head, edit, .. } = &**difference;
@@ -159,24 +163,26 @@ fn changed_pod_label(difference: &Difference) -> Option<&str> {
     pods.iter().any(|pod| path.keys().starts_with(&pod.metadata_path().keys())).then_some(key)
 }
 
-fn has_in_label_keys(owner: &[LabelledPod; 2], key: &str) -> bool {
+fn has_in_label_keys(owner: &Pair<LabelledPod>, key: &str) -> bool {
     let lists = |term: &Value| {
         ["matchLabelKeys", "mismatchLabelKeys"].iter().any(|field| term[field].items().contains(&key.into()))
     };
-    pod_rules(owner[1].spec).iter().any(|rule| lists(rule.term))
+    pod_rules(owner.head.spec).iter().any(|rule| lists(rule.term))
 }
 
 /// Whether a rule of the owner that uses the key selects the target on one side only.
-fn flips(owner: &[LabelledPod; 2], target: &[LabelledPod; 2], key: &str, namespace: &str) -> bool {
-    let old_rules = pod_rules(owner[0].spec);
-    pod_rules(owner[1].spec).iter().any(|rule| {
+fn flips(owner: &Pair<LabelledPod>, target: &Pair<LabelledPod>, key: &str, namespace: &str) -> bool {
+    let old_rules = pod_rules(owner.base.spec);
+    pod_rules(owner.head.spec).iter().any(|rule| {
         // Where the rule changed along with the label, each side is judged by its own.
         let unchanged = old_rules.iter().find(|old| old.term == rule.term);
         let old_rule = unchanged.or(old_rules.iter().find(|old| old.path == rule.path));
-        let old = old_rule.and_then(|old| Selector::of_term(old.term, &owner[0].labels));
-        let Some((old, new)) = old.zip(Selector::of_term(rule.term, &owner[1].labels)) else { return false };
-        rule.looks_in(target[1].resource.namespace(namespace), owner[1].resource.namespace(namespace))
+        let old = old_rule.and_then(|old| Selector::of_term(old.term, &owner.base.labels));
+        let Some((old, new)) = old.zip(Selector::of_term(rule.term, &owner.head.labels)) else {
+            return false;
+        };
+        rule.looks_in(target.head.resource.namespace(namespace), owner.head.resource.namespace(namespace))
             && old.0.iter().chain(&new.0).any(|requirement| requirement.key == key)
-            && old.matches(&target[0].labels) != new.matches(&target[1].labels)
+            && old.matches(&target.base.labels) != new.matches(&target.head.labels)
     })
 }

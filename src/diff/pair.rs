@@ -42,8 +42,10 @@ impl Counterparts {
     }
 }
 
+/// How alike two resources of different names must be, from 0 to 1, to be taken for one.
 const LIKENESS_IN_ONE_TEMPLATE: f64 = 0.4;
 const LIKENESS_ACROSS_TEMPLATES: f64 = 0.7;
+/// How many resources of the head each one of the baseline is compared with.
 const MOST_CANDIDATES: usize = 200;
 
 pub fn pair<'a>(

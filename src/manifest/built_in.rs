@@ -39,15 +39,17 @@ pub fn kinds(minor: u64) -> &'static BTreeMap<String, String> {
 
 /// What a cluster of this version serves by default, as helm's `.Capabilities.APIVersions` has it.
 pub fn served_apis(version: &KubeVersion) -> BTreeSet<String> {
+    fn api_version_of(kind: &str) -> &str {
+        kind.rsplit_once('/').map_or("", |(api_version, _)| api_version)
+    }
     let is_on = |kind: &&String| {
-        let api_version = kind.rsplit_once('/').map_or("", |(api_version, _)| api_version);
+        let api_version = api_version_of(kind);
         !api_version.contains("alpha")
             && (!api_version.contains("beta")
                 || BETAS_ON_BY_DEFAULT.iter().any(|beta| kind.starts_with(beta)))
     };
-    let with_group =
-        |kind: &String| [kind.clone(), kind.rsplit_once('/').map_or("", |(group, _)| group).to_owned()];
-    kinds(version.minor()).keys().filter(is_on).flat_map(with_group).collect()
+    let with_api_version = |kind: &String| [kind.clone(), api_version_of(kind).to_owned()];
+    kinds(version.minor()).keys().filter(is_on).flat_map(with_api_version).collect()
 }
 
 /// Whether an API is in one of Kubernetes' own groups, so that it is the version that decides if it is served.

@@ -7,6 +7,7 @@ pub mod definitions;
 mod dump;
 pub mod emit;
 pub mod image;
+mod layout;
 mod lines;
 mod nesting;
 mod path;
@@ -27,11 +28,12 @@ pub mod yaml;
 use serde_json::Value;
 
 pub use canonical::{canonical_field, is_as_absent, is_scheduling_default, is_unordered};
+pub use layout::Layout;
 pub use lines::{Documents, lines_of};
 pub use nesting::Nesting;
 pub use path::{FieldPath, Step, any_node, each_node, walk, walk_mut};
 pub use pods::{
-    Layout, PREFERRED, Pod, PodRule, REQUIRED, SETTABLE_FIELDS, containers, default_pull_policy, pod_rules,
+    PREFERRED, Pod, PodRule, REQUIRED, SETTABLE_FIELDS, containers, default_pull_policy, pod_rules,
 };
 pub use quantity::{is_quantity, nanos};
 pub use reader::{Chunk, Reader, Render};

@@ -4,6 +4,7 @@ mod collector;
 mod in_text;
 mod merge;
 mod recipes;
+mod replacement;
 mod rules;
 mod secret_names;
 mod secrets;
@@ -24,10 +25,11 @@ use crate::manifest::{FieldPath, Render, Resource};
 use crate::support::{Digest, Memo};
 pub use collector::SecretCollector;
 pub use recipes::recipe_in;
-pub use secret_names::{is_secret_name, named_secrets};
-pub use secrets::{
-    REDACTED, Replacement, Secrets, digested, is_same_but_for_digests, redacted, undigested, without_digests,
+pub use replacement::{
+    REDACTED, Replacement, digested, is_same_but_for_digests, redacted, undigested, without_digests,
 };
+pub use secret_names::{is_secret_name, named_secrets};
+pub use secrets::Secrets;
 pub use text::{RANDOM, decoded, in_base64, is_masked};
 
 /// A resource in canonical form, with whatever varies between renders masked.

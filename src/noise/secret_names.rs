@@ -27,7 +27,7 @@ static QUALIFIED_KEY: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 
-/// After the telling word, one that begins so says that the value is about a secret, and is none itself.
+/// Starts of words that make a key describe a secret and not hold one, as in `passwordFile` or `tokenTTL`.
 const ABOUT_A_SECRET: &str = "name key secret ref file path dir uri url endpoint env var from source field header param \
     attr property id length size min max polic enable disable auth authentication login type mode method algo format encry encod expir ttl \
     time valid age period interval duration seconds reset rotat cache limit count audience scope issuer request review \
@@ -98,7 +98,6 @@ pub fn named_of_any_length(at: &FieldPath, tree: &Value) -> Vec<(String, String)
         }
         // A variable has its name beside its value.
         let (name, value) = node["name"].as_str().zip(node.get("value")).unzip();
-
         let key = name.unwrap_or_else(|| match path.keys()[..] {
             [.., outer, "value" | "plain"] => outer,
             [.., outer @ ("passwords" | "tokens"), inner] if !inner.to_lowercase().contains("name") => outer,

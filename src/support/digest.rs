@@ -35,7 +35,7 @@ impl fmt::Display for Digest {
     }
 }
 
-/// A quick one that is the same on every machine and in every run, and that is never stored.
+/// A fast hash that is the same in every run. It is not for storing: use a [`Digest`] for that.
 pub fn hash(value: impl std::hash::Hash) -> u64 {
     std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), value)
 }

@@ -7,9 +7,11 @@ mod files;
 pub mod limits;
 mod memo;
 mod pair;
+mod pattern;
 pub mod process;
 pub mod progress;
 pub mod scratch;
+mod shell;
 mod words;
 
 pub use cache::Cache;
@@ -21,5 +23,7 @@ pub use files::{
 };
 pub use memo::{Memo, lock};
 pub use pair::{Pair, Phase, Phases};
+pub use pattern::Pattern;
 pub use process::{Command, Fault, Output};
-pub use words::{NOT_IN_A_URL, Pattern, boolean, count, shell_line, some_of, suggestion, without_flag};
+pub use shell::{shell_line, without_flag};
+pub use words::{NOT_IN_A_URL, boolean, count, some_of, suggestion};

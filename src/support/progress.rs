@@ -37,10 +37,10 @@ pub fn keep_quiet() {
     IS_QUIET.store(true, Ordering::Relaxed);
 }
 
-/// It lasts until this is dropped.
-pub struct Shown(Option<(Sender<()>, JoinHandle<()>)>);
+/// Progress is shown until this is dropped.
+pub struct ProgressGuard(Option<(Sender<()>, JoinHandle<()>)>);
 
-pub fn show() -> Shown {
+pub fn show() -> ProgressGuard {
     let (end, ended) = mpsc::channel();
     let is_terminal = std::io::stderr().is_terminal();
     let pause = if is_terminal { BEFORE_THE_BAR } else { BETWEEN_LINES };
@@ -62,10 +62,10 @@ pub fn show() -> Shown {
         BAR.finish_and_clear();
     };
     BAR.reset_elapsed();
-    Shown((!IS_QUIET.load(Ordering::Relaxed)).then(|| (end, std::thread::spawn(watch))))
+    ProgressGuard((!IS_QUIET.load(Ordering::Relaxed)).then(|| (end, std::thread::spawn(watch))))
 }
 
-impl Drop for Shown {
+impl Drop for ProgressGuard {
     fn drop(&mut self) {
         if let Some((end, watcher)) = self.0.take() {
             drop(end);

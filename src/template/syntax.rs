@@ -1,10 +1,9 @@
 //! A template file, parsed by `gotmpl`, with its functions and variables resolved for running.
 
-use std::sync::{Arc, LazyLock};
-
-use regex::Regex;
+use std::sync::Arc;
 
 use gotmpl::parse::{self, Expr, Node, Number, Parser, PipeNode, SmolStr};
+use regex::regex;
 
 pub struct Parsed {
     pub body: Body,
@@ -105,32 +104,31 @@ pub struct Outline {
     pub define: Option<SmolStr>,
     /// The helpers that it includes; of a computed name, its constant end.
     pub includes: Vec<String>,
-    /// Whether it calls a function that changes a map, and whether it calls `tpl`.
+    /// Whether it calls a function that changes a map.
     pub writes: bool,
+    /// Whether it calls `tpl`.
     pub runs_text: bool,
 }
 
 /// The line, and what helm would refuse there.
 pub type SyntaxError = (u32, String);
 
-/// `gotmpl` trims what Go does not: after a comment that trims only before itself, and white space
-/// beyond ASCII. This character, which no text has, is put around those and taken out after parsing.
+/// `gotmpl` 0.6 trims what Go does not: white space beyond ASCII, and what follows `{{- /* a */}}`. It
+/// trims in its private lexer, with no option, so the tree has already lost the text. This noncharacter is
+/// put around those places to stop the trimming, and taken out after parsing.
 const TRIM_GUARD: &str = "\u{fdd0}";
-static TRIMMED_WRONGLY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\*/\}\}|[\s--[ \t\r\n]]").expect("a valid pattern"));
-
-/// Go lets a pipeline end in `|`.
-static TRAILING_PIPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\|(\s*-?\}\})").expect("a valid pattern"));
 
 fn without_guards(text: &Arc<str>) -> Arc<str> {
     if text.contains(TRIM_GUARD) { text.replace(TRIM_GUARD, "").into() } else { Arc::clone(text) }
 }
 
 pub fn parse(text: &str, find: FindFunction) -> Result<Parsed, SyntaxError> {
-    let text = &*TRIMMED_WRONGLY.replace_all(text, format!("{TRIM_GUARD}$0{TRIM_GUARD}"));
+    let trimmed_wrongly = regex!(r"\*/\}\}|[\s--[ \t\r\n]]");
+    let text = &*trimmed_wrongly.replace_all(text, format!("{TRIM_GUARD}$0{TRIM_GUARD}"));
     let read = |text: &str| Parser::new(text, "{{", "}}").and_then(Parser::parse);
-    let parsed = read(text).or_else(|error| read(&TRAILING_PIPE.replace_all(text, " $1")).map_err(|_| error));
+    // Go lets a pipeline end in `|`, and `gotmpl` does not.
+    let trailing_pipe = regex!(r"\|(\s*-?\}\})");
+    let parsed = read(text).or_else(|error| read(&trailing_pipe.replace_all(text, " $1")).map_err(|_| error));
     let (body, defines) = parsed.map_err(|error| match error {
         gotmpl::TemplateError::Parse { line, message, .. }
         | gotmpl::TemplateError::Lex { line, message, .. } => (line as u32, message),

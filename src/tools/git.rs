@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
+use regex::regex;
 
 use crate::support::{Command, Memo, current_folder, slashed, strict_version};
-use regex::regex;
-use std::sync::LazyLock;
 
 /// The mode that git gives a submodule.
 pub const SUBMODULE: &str = "160000";
@@ -163,7 +163,7 @@ impl Repository {
         Ok(versions.max().map(|(_, tag)| tag.to_owned()))
     }
 
-    /// Those after `from` along first parents, oldest first, each with its subject line.
+    /// The commits after `from` along first parents, oldest first, each with its subject line.
     pub fn line_of_commits(&self, from: &str, to: &str) -> Result<Vec<(String, String)>> {
         let listed = self
             .git()

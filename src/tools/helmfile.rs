@@ -54,13 +54,13 @@ impl Helmfile<'_> {
             let file = absolute(&self.file.parent()?.join(file.trim()));
             Some(yaml::parse_one(text).map(|fields| State { file, fields }))
         };
-        Ok(self.build_once(embed, only)?.and_then(|text| {
+        Ok(self.cached_build(embed, only)?.and_then(|text| {
             let states = reader::split(&text).filter_map(read).collect::<Result<_, _>>();
             states.map_err(|error| Failure::Fault(format!("cannot read what helmfile printed: {error}")))
         }))
     }
 
-    fn build_once(&self, embed: bool, only: &[String]) -> Result<Outcome<String>> {
+    fn cached_build(&self, embed: bool, only: &[String]) -> Result<Outcome<String>> {
         // Asking for its version would take as long as the build.
         let program = which::which("helmfile").ok().and_then(|path| path.metadata().ok());
         let Some((Copied { root, digest }, program)) = self.copy.zip(program) else {

@@ -125,8 +125,7 @@ impl FieldPath {
 
     /// Takes out the value at a path of keys and indexes.
     pub fn remove(&self, root: &mut Value) -> Option<Value> {
-        let (last, parents) = self.0.split_last()?;
-        match (Self(parents.to_vec()).get_mut(root)?, last) {
+        match (self.parent().get_mut(root)?, self.0.last()?) {
             (Value::Object(map), Step::Key(key)) => map.remove(key),
             (Value::Array(items), Step::Index(index)) if *index < items.len() => Some(items.remove(*index)),
             _ => None,

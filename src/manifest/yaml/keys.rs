@@ -1,8 +1,8 @@
 //! Finds the line of each key in YAML text.
 
-use libyaml_safer::{Encoding, Event, EventData, Parser};
+use libyaml_safer::{Event, EventData};
 
-use super::catching_panics;
+use super::{catching_panics, parser_of};
 use crate::manifest::{FieldPath, Step};
 use crate::support::limits;
 
@@ -22,10 +22,7 @@ pub fn key_lines(text: &str) -> Vec<(FieldPath, usize)> {
 }
 
 fn find(text: &str) -> Vec<(FieldPath, usize)> {
-    let mut input = text.as_bytes();
-    let mut parser = Parser::new();
-    parser.set_encoding(Encoding::Utf8);
-    parser.set_input_string(&mut input);
+    let mut parser = parser_of(text);
     let mut found = Vec::new();
     let mut path = FieldPath::default();
     let mut open = Vec::new();

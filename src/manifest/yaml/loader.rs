@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use libyaml_safer::{Encoding, Event, EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
+use libyaml_safer::{Event, EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 use serde_json::{Map, Value};
 
-use super::{Document, DuplicateKey, Error, too_many_values};
+use super::{Document, DuplicateKey, Error, parser_of, too_many_values};
 use crate::manifest::{FieldPath, Lenient, scalar};
 use crate::support::limits;
 
@@ -65,13 +65,9 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(text: &'a str, first_line: usize, newline_added: bool, repaired: bool) -> Self {
-        let mut parser = Parser::new();
-        parser.set_input(text.as_bytes());
-        // Left to guess, it refuses text whose first letter begins as a byte-order mark does.
-        parser.set_encoding(Encoding::Utf8);
         Self {
             text,
-            parser,
+            parser: parser_of(text),
             first_line,
             newline_added,
             repaired,

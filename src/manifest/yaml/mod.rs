@@ -1,4 +1,8 @@
 //! Reads YAML text as helm does. Only this folder knows the event parser.
+//!
+//! Go's YAML libraries are ports of libyaml, and so is `libyaml_safer`. A YAML 1.2 parser would accept
+//! and refuse other texts than helm does, and `serde_yaml` does not tell `yes` from `"yes"`. The price is
+//! two workarounds, since version 0.3 has no options: [`catching_panics`] and [`repair`].
 
 mod keys;
 mod loader;
@@ -8,6 +12,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::panic::{UnwindSafe, catch_unwind};
 
+use libyaml_safer::{Encoding, Parser};
 use serde_json::Value;
 
 use super::path::FieldPath;
@@ -15,7 +20,7 @@ use crate::support::limits;
 pub use keys::key_lines;
 use loader::{KEPT_COLON, KEPT_MARK, Loader};
 
-/// How many places in one document may be rewritten for the parser.
+/// How many places in one document may be rewritten for the parser. Each costs another parse.
 const MOST_REPAIRS: usize = 256;
 
 thread_local! {
@@ -32,7 +37,15 @@ pub fn silence_panics() {
     }));
 }
 
-/// Runs the parser, which panics on some input; `None` if it does.
+fn parser_of(text: &str) -> Parser<&[u8]> {
+    let mut parser = Parser::new();
+    parser.set_input(text.as_bytes());
+    // Left to guess, it refuses text whose first letter begins as a byte-order mark does.
+    parser.set_encoding(Encoding::Utf8);
+    parser
+}
+
+/// Runs the parser; `None` if it panics, as it does on a tag before a comma: `[!x, b]`.
 fn catching_panics<T>(parse: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
     PARSING.set(true);
     let result = catch_unwind(parse);
@@ -121,7 +134,9 @@ pub fn parse(text: &str, first_line: usize) -> Result<Vec<Document>, Error> {
     }
 }
 
-/// Rewrites a spot that helm accepts and the parser does not.
+/// Rewrites a spot that helm accepts and the parser does not: `\'` in double quotes, or the colon in `{a:}`.
+/// Elsewhere the same characters must stay, and only the parser can tell which is which. It stops at its
+/// first error, so they are found one parse at a time.
 fn repair(text: &mut String, error: &Error) -> bool {
     let at = error.offset;
     let rest = text.get(at..).unwrap_or_default();

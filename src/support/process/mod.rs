@@ -14,7 +14,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use tracing::info;
 
 use super::memo::lock;
-use super::words::shell_line;
+use super::shell::shell_line;
 use super::{limits, scratch};
 
 static TIMEOUT_SECONDS: AtomicU64 = AtomicU64::new(120);
@@ -111,6 +111,7 @@ impl Command {
         self
     }
 
+    /// Lets it inherit these environment variables and no others.
     pub fn with_only(mut self, variables: &'static [&'static str]) -> Self {
         self.inherited = Some(variables);
         self

@@ -62,7 +62,7 @@ impl Invocation<'_> {
         args
     }
 
-    pub fn lint_args(&self) -> Vec<String> {
+    fn lint_args(&self) -> Vec<String> {
         ["lint".into(), self.chart.clone()].into_iter().chain(self.common_args()).collect()
     }
 
