@@ -16,16 +16,15 @@ use crate::support::{absolute, progress, without_flag};
 use crate::tools::Repository;
 
 pub fn name_commits(report: &mut Report, flags: &Flags) -> Result<()> {
-    let mut search =
-        Search { report: &report.clone(), flags, tried: HashMap::new(), subjects: Default::default() };
-    let whole = search.report;
+    let whole = &report.clone();
+    let mut search = Search { report: whole, flags, tried: HashMap::new(), subjects: BTreeMap::new() };
     for change in report.changes.iter_mut().filter(|change| change.fails()) {
         let command = match &change.witness {
             Some(witness) => commands::of_witness(whole, &change.chart, &change.cells, witness, false),
             None => commands::command(whole, &change.chart, change.cells.first().map(String::as_str))
                 .replacen("check", "diff", 1),
         };
-        change.commit = search.first(&change.chart, &command, &|then| {
+        change.commit = search.first_commit(&change.chart, &command, &|then| {
             then.changes.iter().any(|old| is_same_change(old, change))
         })?;
     }
@@ -38,7 +37,7 @@ pub fn name_commits(report: &mut Report, flags: &Flags) -> Result<()> {
             }
             None => commands::command(whole, &finding.chart, Some(&finding.cells[0])) + " --no-explore",
         };
-        finding.commit = search.first(&finding.chart, &command, &|then| {
+        finding.commit = search.first_commit(&finding.chart, &command, &|then| {
             then.findings.iter().any(|old| is_same_finding(old, finding))
         })?;
     }
@@ -74,7 +73,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// `None` if only edits that are not committed show it.
-    fn first(
+    fn first_commit(
         &mut self,
         chart: &str,
         command: &str,
@@ -89,7 +88,7 @@ impl Search<'_> {
         };
         let mut all = repository.line_of_commits(base, head)?;
         let mut is_shown =
-            |(commit, _): &(String, String)| self.at(command, commit).is_some_and(|then| shows(&then));
+            |(commit, _): &(String, String)| self.report_at(command, commit).is_some_and(|then| shows(&then));
         if !all.last().is_some_and(&mut is_shown) {
             return Ok(None);
         }
@@ -110,7 +109,7 @@ impl Search<'_> {
         }
     }
 
-    fn at(&mut self, command: &str, commit: &str) -> Option<Rc<Report>> {
+    fn report_at(&mut self, command: &str, commit: &str) -> Option<Rc<Report>> {
         let check = |(command, commit): &(String, String)| {
             progress::doing(format!("looking for the failure at {}", &commit[..12]));
             let report = settings(command, commit, self.flags).and_then(|settings| run(&settings, None));

@@ -12,7 +12,7 @@ const CHARTS: &str = "values set set_string set_json release api_versions omit_d
     post_renderer_args helm exhaustive allow_programs";
 
 /// What each command has no use for.
-const UNUSED: [(&str, &[&str]); 11] = [
+const UNUSED: [(&str, &[&str]); 10] = [
     ("diff", &["no_base validator schema_location"]),
     ("validate", &[BASELINE, SEARCH, RELEASES, CHARTS, "matrix cell head nodes shard"]),
     ("list", &[SEARCH, VALIDATION, "no_base fail_on new_only nodes details show_secrets exhaustive"]),
@@ -30,11 +30,6 @@ const UNUSED: [(&str, &[&str]); 11] = [
             VALIDATION,
             RELEASES,
             "matrix cell shard head nodes show_secrets exhaustive allow_programs",
-        ],
-    ),
-    (
-        "init",
-        &[
             "values set set_string set_json namespace release kube_version api_versions post_renderer post_renderer_args",
         ],
     ),

@@ -107,14 +107,9 @@ fn execute(command: Action) -> Result<Status> {
             examine(Command::SnapshotUpdate, run, None, Some(&decide))
         }
         Action::Accept { reason, selection } => accept(selection, &reason),
-        Action::Agree(selection) => {
-            let (text, all_agree) = with_settings(Command::Render, selection, None, agree::agree)?;
-            print(&for_log(&text)).map(|()| if all_agree { Status::Pass } else { Status::Fail })
-        }
+        Action::Agree(selection) => self_test(selection, agree::agree),
         Action::Soundness { edits, seed, selection } => {
-            let work = |settings: &Settings| soundness::soundness(settings, edits, seed);
-            let (text, is_sound) = with_settings(Command::Render, selection, None, work)?;
-            print(&for_log(&text)).map(|()| if is_sound { Status::Pass } else { Status::Fail })
+            self_test(selection, |settings| soundness::soundness(settings, edits, seed))
         }
         Action::List(run) => list(run),
         Action::Render { selection, command } => render(selection, command),
@@ -141,6 +136,15 @@ fn execute(command: Action) -> Result<Status> {
 
 fn show(text: &str) -> Result<Status> {
     print(text).map(|()| Status::Pass)
+}
+
+/// `test` gives the lines to print, and whether it passed.
+fn self_test(
+    selection: Selection,
+    test: impl FnOnce(&Settings) -> Result<(String, bool)> + Send,
+) -> Result<Status> {
+    let (text, passed) = with_settings(Command::Render, selection, None, test)?;
+    print(&for_log(&text)).map(|()| if passed { Status::Pass } else { Status::Fail })
 }
 
 /// One page: the commands, then the flags of `check`, which the others share.

@@ -33,7 +33,7 @@ fn destination(text: &str) -> Result<(Format, PathBuf), String> {
 }
 
 impl Output {
-    /// So that a run that fails leaves no earlier report that looks like its own.
+    /// Removes the files of `--output`, so that a run that fails leaves no earlier report that looks like its own.
     pub fn remove_old_files(&self, inputs: &[PathBuf]) -> Result<()> {
         let is_input = |file: &Path| {
             inputs.iter().any(|input| dunce::canonicalize(input).ok() == dunce::canonicalize(file).ok())

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::clusters::{ClusterSection, PoliciesSection};
 use super::flags::FailOn;
-use super::shorthand::{Checked, HasShorthand, List, Short, yes_or_no};
+use super::shorthand::{Checked, FromWord, List, Short, yes_or_no};
 use super::values::Set;
 use crate::manifest::{FieldPath, KubeVersion, SETTABLE_FIELDS, Select};
 use crate::model::{Rule, Severity};
@@ -112,7 +112,7 @@ pub struct WiringSection {
     pub shapes: IndexMap<Checked<Pattern>, Value>,
 }
 
-impl HasShorthand for WiringSection {
+impl FromWord for WiringSection {
     fn from_word(word: &str) -> Result<Self, String> {
         Ok(Self { is_off: !Switch::from_word(word)?.0, ..Self::default() })
     }
@@ -122,7 +122,7 @@ impl HasShorthand for WiringSection {
 #[derive(Clone, Debug)]
 pub struct Field(pub &'static str);
 
-impl HasShorthand for Field {
+impl FromWord for Field {
     fn from_word(word: &str) -> Result<Self, String> {
         let known = SETTABLE_FIELDS
             .into_iter()
@@ -189,7 +189,7 @@ pub struct Case {
     pub skip: bool,
 }
 
-impl HasShorthand for Case {
+impl FromWord for Case {
     fn from_word(word: &str) -> Result<Self, String> {
         match word {
             "default" => Ok(Self { name: Some(word.to_owned()), ..Self::default() }),
@@ -222,7 +222,7 @@ pub struct BaselineSection {
     pub new_only: bool,
 }
 
-impl HasShorthand for BaselineSection {
+impl FromWord for BaselineSection {
     fn from_word(word: &str) -> Result<Self, String> {
         match word {
             "true" | "false" => {
@@ -247,7 +247,7 @@ pub enum BaselineValues {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Switch(pub bool);
 
-impl HasShorthand for Switch {
+impl FromWord for Switch {
     fn from_word(word: &str) -> Result<Self, String> {
         boolean(word)
             .or((word == "auto").then_some(true))
@@ -264,7 +264,7 @@ pub enum Lint {
     Off,
 }
 
-impl HasShorthand for Lint {
+impl FromWord for Lint {
     fn from_word(word: &str) -> Result<Self, String> {
         match (word, boolean(word)) {
             ("first" | "auto", _) | (_, Some(true)) => Ok(Self::First),
@@ -288,7 +288,7 @@ pub struct NoiseEntry {
     pub pattern: Option<Checked<Regex>>,
 }
 
-impl HasShorthand for NoiseEntry {
+impl FromWord for NoiseEntry {
     fn from_word(word: &str) -> Result<Self, String> {
         Ok(Self { path: List(vec![Checked(word.parse()?)]), ..Self::default() })
     }

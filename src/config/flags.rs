@@ -85,7 +85,6 @@ pub struct Flags {
     /// A folder of the other git and OCI sources that releases name: clones as NAME, or files as NAME-REVISION
     #[arg(long, value_name = "DIR", help_heading = "Rendering")]
     pub sources: Vec<PathBuf>,
-
     /// A program that helm passes its manifests through, on both sides
     #[arg(long, value_name = "PROGRAM", help_heading = "Rendering")]
     pub post_renderer: Option<String>,
@@ -108,7 +107,6 @@ pub struct Flags {
     /// CustomResourceDefinitions to validate against: a file, folder or glob
     #[arg(long, value_name = "FILE", help_heading = "Validation")]
     pub crds: Vec<PathBuf>,
-
     /// Place the pods on these nodes: Node documents, or the output of `kubectl get nodes -o yaml`
     #[arg(long, value_name = "FILE", help_heading = "Validation")]
     pub nodes: Vec<PathBuf>,
@@ -116,7 +114,6 @@ pub struct Flags {
     /// Print the values of Secrets
     #[arg(long, help_heading = "Output")]
     pub show_secrets: bool,
-
     /// Say on standard error what ran, what the cache held, and why renders were shared or repeated; twice for more
     #[arg(short, long, action = clap::ArgAction::Count, help_heading = "Output")]
     pub verbose: u8,

@@ -38,7 +38,7 @@ impl Matrix {
         if takes_back("releases", old.releases != Some(false) && self.releases == Some(false)) {
             strict.releases = old.releases;
         }
-        takes_back("cases", strict.compare_again(old, files, chart));
+        takes_back("cases", strict.compare_cases_again(old, files, chart));
         takes_back("axes", strict.compare_options_again(old));
         // What every case sets hides a change to its default.
         if takes_back("set", self.file.set.is_some() && self.file.set != old.file.set) {
@@ -47,7 +47,7 @@ impl Matrix {
         (strict, loosened)
     }
 
-    /// Whether an option of an axis was compared on the baseline, and is not now.
+    /// Brings back the options of axes that the baseline compares, and says whether there was any.
     fn compare_options_again(&mut self, old: &Self) -> bool {
         let mut any = false;
         for (axis, options) in self.file.axes.iter_mut().flatten() {
@@ -64,7 +64,7 @@ impl Matrix {
     }
 
     /// Brings back the cases that the baseline compares, and that are now skipped or not compared.
-    fn compare_again(&mut self, old: &Self, files: &dyn Files, chart: Option<&Path>) -> bool {
+    fn compare_cases_again(&mut self, old: &Self, files: &dyn Files, chart: Option<&Path>) -> bool {
         let mut compared = old.cases(files, chart, false).unwrap_or_default();
         compared.retain(|case| case.entry.is_none_or(|entry| entry.compare != Some(false)));
         let names: HashSet<&String> = compared.iter().map(|case| &case.name).collect();
@@ -88,7 +88,7 @@ impl Matrix {
     }
 }
 
-/// Whether there was any.
+/// Drops the rules that the baseline does not have, and says whether there was any.
 fn drop_new(rules: &mut Vec<NoiseRule>, old: &[NoiseRule]) -> bool {
     let (known, all) = (HashSet::<_>::from_iter(old.iter().map(|rule| format!("{rule:?}"))), rules.len());
     rules.retain(|rule| known.contains(&format!("{rule:?}")));

@@ -11,7 +11,7 @@ use super::shorthand::{List, Short};
 use crate::support::{Pattern, seen_from};
 
 /// A pattern with a slash is for the whole path, and one without for the folder's name.
-fn names(pattern: &Pattern, chart: &str) -> bool {
+fn matches_chart(pattern: &Pattern, chart: &str) -> bool {
     match pattern.text().contains('/') {
         true => pattern.matches(chart) || pattern.matches(&format!("./{chart}")),
         false => pattern.matches(chart.rsplit('/').next().unwrap_or(chart)),
@@ -32,7 +32,7 @@ impl Matrix {
     }
 
     pub fn excludes(&self, chart: &Path) -> bool {
-        self.file.exclude.iter().any(|pattern| names(&pattern.0, &seen_from(&self.folder, chart)))
+        self.file.exclude.iter().any(|pattern| matches_chart(&pattern.0, &seen_from(&self.folder, chart)))
     }
 
     /// The matrix of one of its charts, as that would be written for the chart alone.
@@ -42,7 +42,8 @@ impl Matrix {
             let each = List(vec![format!("{}/{CI_VALUES}", globset::escape(&name))]);
             own.file.cases.0.push(Short(Case { each, ..Case::default() }));
         }
-        let skipped = self.file.skip_cases.iter().flatten().filter(|(pattern, _)| names(&pattern.0, &name));
+        let skipped =
+            self.file.skip_cases.iter().flatten().filter(|(pattern, _)| matches_chart(&pattern.0, &name));
         for case in skipped.flat_map(|(_, cases)| cases.iter()) {
             own.file.cases.0.retain(|other| other.0.name.as_ref() != Some(case));
             own.file.cases.0.push(Short(Case { name: Some(case.clone()), skip: true, ..Case::default() }));

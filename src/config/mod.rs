@@ -25,7 +25,6 @@ pub use file::{
 };
 pub use files::Files;
 pub use flags::{Flags, ShardOption, ValidatorChoice};
-
 pub use matrix::{Library, Matrix, NamedProgram, RELEASE_SNAPSHOTS};
 pub use noise::{NoiseRule, NoiseRules};
 pub use settings::{BaselineNeed, Between, Selection, Settings};

@@ -77,8 +77,8 @@ impl<T: JsonSchema> JsonSchema for List<T> {
     }
 }
 
-/// A section that has a one-word form beside its full one, such as `wiring: false`.
-pub trait HasShorthand: Sized {
+/// What can be read from one word: a glob, a version, or a section's short form such as `wiring: false`.
+pub trait FromWord: Sized {
     fn from_word(word: &str) -> Result<Self, String>;
 }
 
@@ -94,10 +94,10 @@ impl<T> Deref for Short<T> {
     }
 }
 
-impl<'de, T: Deserialize<'de> + HasShorthand> Deserialize<'de> for Short<T> {
+impl<'de, T: Deserialize<'de> + FromWord> Deserialize<'de> for Short<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct WordOrMap<T>(PhantomData<T>);
-        impl<'de, T: Deserialize<'de> + HasShorthand> Visitor<'de> for WordOrMap<T> {
+        impl<'de, T: Deserialize<'de> + FromWord> Visitor<'de> for WordOrMap<T> {
             type Value = T;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -138,10 +138,10 @@ impl<T: JsonSchema> JsonSchema for Short<T> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Checked<T>(pub T);
 
-impl<'de, T: HasShorthand> Deserialize<'de> for Checked<T> {
+impl<'de, T: FromWord> Deserialize<'de> for Checked<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Word<T>(PhantomData<T>);
-        impl<T: HasShorthand> Visitor<'_> for Word<T> {
+        impl<T: FromWord> Visitor<'_> for Word<T> {
             type Value = T;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -175,37 +175,37 @@ pub fn yes_or_no<'de, D: Deserializer<'de>, T: From<bool> + Default>(deserialize
     Ok(Option::<Checked<bool>>::deserialize(deserializer)?.map_or_else(T::default, |flag| flag.0.into()))
 }
 
-impl HasShorthand for bool {
+impl FromWord for bool {
     fn from_word(word: &str) -> Result<Self, String> {
         boolean(word).ok_or_else(|| format!("`{word}` is neither true nor false"))
     }
 }
 
-impl HasShorthand for regex::Regex {
+impl FromWord for regex::Regex {
     fn from_word(word: &str) -> Result<Self, String> {
         Self::new(word).map_err(|error| format!("`{word}` is not a valid regular expression: {error}"))
     }
 }
 
-impl HasShorthand for Pattern {
+impl FromWord for Pattern {
     fn from_word(word: &str) -> Result<Self, String> {
         Self::new(word).map_err(|error| format!("{error:#}"))
     }
 }
 
-impl HasShorthand for FieldPath {
+impl FromWord for FieldPath {
     fn from_word(word: &str) -> Result<Self, String> {
         word.parse()
     }
 }
 
-impl HasShorthand for Vec<KubeVersion> {
+impl FromWord for Vec<KubeVersion> {
     fn from_word(word: &str) -> Result<Self, String> {
         KubeVersion::parse_range(word)
     }
 }
 
-impl HasShorthand for FailOn {
+impl FromWord for FailOn {
     fn from_word(word: &str) -> Result<Self, String> {
         word.parse()
     }

@@ -281,7 +281,7 @@ impl Finisher<'_, '_> {
             .collect()
     }
 
-    /// The same for a finding; none if the matrix switches it off.
+    /// One finding, two if it is accepted in only some of its cells, or none if the matrix switches it off.
     fn findings(&mut self, finding: Finding, cells: Vec<String>, decided_by: String) -> Vec<Finding> {
         // Nobody asked for such a case, so it cannot fail a change for what was wrong before.
         let is_unasked = finding.preexisting

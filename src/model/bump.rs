@@ -57,7 +57,7 @@ impl Report {
     }
 }
 
-/// Those who upgrade have to act.
+/// The bump that a finding calls for, and why.
 fn of_finding(finding: &Finding) -> Option<(Bump, String)> {
     let Finding { rule, resource, value, .. } = finding;
     let because = match rule.record().breaks {

@@ -27,8 +27,8 @@ impl Report {
 
     /// Kinds that the baseline has too are named only if there are no others.
     fn join_missing_schemas(&mut self) {
-        let is_one = |one: &mut Finding| !one.kinds.is_empty() && one.severity != Severity::Error;
-        let mut all = Vec::from_iter(self.findings.extract_if(.., is_one));
+        let is_joinable = |one: &mut Finding| !one.kinds.is_empty() && one.severity != Severity::Error;
+        let mut all = Vec::from_iter(self.findings.extract_if(.., is_joinable));
         let has_new = all.iter().any(|one| !one.preexisting);
         all.retain(|one| one.preexisting != has_new);
         all.sort_by_cached_key(|one| {
@@ -58,7 +58,7 @@ impl Report {
             .filter(|one| one.chart == lost.chart && one.gated && one.class == Class::Scheduling)
         {
             let is_in_its_field = || {
-                is_in(&change.field(), lost)
+                is_in_field_of(&change.field(), lost)
                     && (lost.cells.is_empty() || lost.cells.iter().any(|id| change.cells.contains(id)))
             };
             if change.witness.as_ref().map_or_else(is_in_its_field, needs_it)
@@ -86,7 +86,7 @@ impl Report {
     fn cause_of_wiring(&self, own: &Finding) -> Option<String> {
         let mut changes =
             self.changes.iter().filter(|one| one.chart == own.chart && one.class == Class::Scheduling);
-        let change = changes.find(|one| one.resource == own.resource && is_in(&one.field(), own));
+        let change = changes.find(|one| one.resource == own.resource && is_in_field_of(&one.field(), own));
         let is_lost = |one: &&Finding| {
             one.detail == Some(Detail::HadEffect) && (&one.chart, &one.value) == (&own.chart, &own.value)
         };
@@ -95,7 +95,7 @@ impl Report {
 }
 
 /// Whether the path is in the scheduling field that the finding is about.
-fn is_in(path: &FieldPath, finding: &Finding) -> bool {
+fn is_in_field_of(path: &FieldPath, finding: &Finding) -> bool {
     finding
         .field
         .as_ref()

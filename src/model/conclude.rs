@@ -9,7 +9,12 @@ use super::report::{
 use super::{Finding, Gap, Severity};
 
 impl Report {
-    /// Whether it is one that a controller deploys.
+    /// Whether its command is one that is run to compare the two sides.
+    pub fn is_gate(&self) -> bool {
+        matches!(self.command.as_str(), "check" | "diff")
+    }
+
+    /// Whether the chart of that name is a release that a controller deploys.
     pub fn is_release(&self, name: &str) -> bool {
         self.chart(name).is_some_and(|chart| chart.deployed_by.is_some())
     }
@@ -117,8 +122,7 @@ impl Report {
                 });
             }
         }
-        let compares = matches!(self.command.as_str(), "check" | "diff");
-        for chart in sources().filter(|chart| compares && chart.baseline == BaselineState::Present) {
+        for chart in sources().filter(|chart| self.is_gate() && chart.baseline == BaselineState::Present) {
             let has = |comparison| cells(chart).any(|cell| cell.comparison == comparison);
             if has(Comparison::Compared) {
                 continue;

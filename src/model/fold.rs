@@ -94,14 +94,14 @@ fn fold_findings(findings: &mut Vec<Finding>, order: &CellOrder) {
     let size = |f: &Finding| {
         f.witness.as_ref().map(|witness| witness.values.to_string()).map(|text| (text.len(), text))
     };
-    let mut least = HashMap::new();
+    let mut shortest = HashMap::new();
     for (finding, own) in findings.iter().filter_map(|f| Some((f, size(f)?))) {
-        least
+        shortest
             .entry(fault(finding))
             .and_modify(|known: &mut (usize, String)| *known = own.clone().min(known.clone()))
             .or_insert(own);
     }
-    findings.retain(|f| size(f).is_none_or(|own| least[&fault(f)] == own));
+    findings.retain(|f| size(f).is_none_or(|own| shortest[&fault(f)] == own));
 }
 
 fn fold_placements(placements: &mut Vec<Placement>, order: &CellOrder) {

@@ -15,7 +15,7 @@ impl Finding {
         })
     }
 
-    /// The same as a note, since another entry says it.
+    /// Lowers it to a note, since the entry that `other` names has the same cause.
     pub(super) fn left_to(self, other: String) -> Self {
         Self { severity: Severity::Note, said_by: Some(other), ..self }
     }

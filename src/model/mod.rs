@@ -19,7 +19,6 @@ mod tests;
 pub use change::{Change, Class, MADE_UP_WORD, Op, SourceLine, TemplateLine, Witness};
 pub use coverage::*;
 pub use finding::{Detail, Finding, Refused, Renamed};
-
 pub use proofs::{Assumed, Assumption, Expressions, Proof, ProofVerdict};
 pub use record::{Circumstance, Risk, Severity};
 pub use report::*;

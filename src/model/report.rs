@@ -159,10 +159,6 @@ pub struct DefaultChange {
     pub after: serde_json::Value,
 }
 
-impl Revision {
-    pub const WORKING_TREE: &str = "working tree";
-}
-
 /// The chart that one side renders.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChartVersion {
@@ -187,6 +183,10 @@ pub struct Revision {
     #[serde(rename = "ref")]
     pub name: String,
     pub commit: Option<String>,
+}
+
+impl Revision {
+    pub const WORKING_TREE: &str = "working tree";
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -256,20 +256,15 @@ impl Gap {
     /// With this one the run is incomplete.
     pub const UNLOADED: &str = "it could not be loaded";
     pub const LOOKUP: &str = "what these templates do when `lookup` finds something in a cluster";
-    /// With this one a pass may mean nothing, so it is never only counted.
     pub const OWN_COMMIT: &str =
         "the baseline is the head's own commit, so only edits that are not committed were compared";
-    /// Nor is this one, since a push may have several commits.
     pub const LAST_COMMIT: &str =
         "only the last commit was compared, since the CI system does not say where the push began";
-
-    /// Nor is this, since its author probably thinks that they are.
     pub const NOT_DEPLOYED: &str = "changed manifests that nothing here deploys";
-
-    /// Nor is this, since it holds for all later changes.
     pub const LOOSENED: &str = "this change loosens the gate, which holds it to the baseline's settings all the same; \
         later changes get the new ones";
 
+    /// A brief report only counts most gaps. These it prints, since with them a pass means less than it seems to.
     pub fn is_always_shown(&self) -> bool {
         [Self::OWN_COMMIT, Self::LAST_COMMIT, Self::NOT_DEPLOYED, Self::LOOSENED]
             .contains(&self.message.as_str())

@@ -52,7 +52,7 @@ pub fn with_helm(report: &Report, cell: &CellRecord) -> Vec<String> {
     }
 }
 
-/// It leaves the checkout alone, and is run from the same folder of the copy.
+/// Wraps a command so that it runs in a temporary copy of the commit, in the same folder as here.
 pub fn in_commit(commit: &str, command: &str) -> String {
     let commit = commit.get(..12).unwrap_or(commit);
     format!(

@@ -19,7 +19,7 @@ pub struct Entry<'a> {
     pub path: &'a str,
     /// Sentences.
     pub details: Vec<String>,
-    /// Those that show a witness and accept it, each with what it is for.
+    /// The commands that show its witness and that accept it, each after the words that introduce it.
     pub commands: Vec<(&'static str, String)>,
     /// Lines of YAML, marked `-`, `+` or ` `.
     pub lines: Vec<(char, String)>,
@@ -80,14 +80,13 @@ fn details<'a>(
     sentences.cloned().chain(place).map(|text| tame(&text)).collect()
 }
 
-/// `is_open` is for what fails, and can be accepted.
 fn commands(
     report: &Report,
     chart: &str,
     of_witness: Option<String>,
-    is_open: bool,
+    offers_accept: bool,
 ) -> Vec<(&'static str, String)> {
-    let accept = report.chart(chart).and_then(|chart| chart.accept.clone()).filter(|_| is_open);
+    let accept = report.chart(chart).and_then(|chart| chart.accept.clone()).filter(|_| offers_accept);
     [("to see it", of_witness), ("if it is intended", accept)]
         .into_iter()
         .filter_map(|(lead, command)| Some((lead, tame(&command?))))
@@ -171,12 +170,13 @@ pub fn of_finding<'a>(report: &Report, finding: &'a Finding) -> Entry<'a> {
 pub fn of_text<'a>(report: &Report, diff: &'a TextDiff) -> Entry<'a> {
     let marked =
         |line: &str| (line.chars().next().unwrap_or(' '), one_line(line.get(1..).unwrap_or_default()));
+    let fails = report.text_diff_fails(diff);
     Entry {
         chart: &diff.chart,
         rule: "text-change".into(),
-        severity: if report.text_diff_fails(diff) { Severity::Error } else { Severity::Note },
+        severity: if fails { Severity::Error } else { Severity::Note },
         class: Some(Class::Other),
-        topic: if report.text_diff_fails(diff) { Topic::FailingChanges } else { Topic::Other },
+        topic: if fails { Topic::FailingChanges } else { Topic::Other },
         title: "the text differs".into(),
         path: "",
         details: Vec::new(),

@@ -1,6 +1,7 @@
 //! Gathers the changes that have one cause.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
@@ -42,7 +43,7 @@ impl<'a> Fold<'a> {
     }
 
     pub fn alone(change: &'a Change) -> Self {
-        Self { cause: exactly(change), changes: vec![change] }
+        Self { cause: exact_cause(change), changes: vec![change] }
     }
 }
 
@@ -50,6 +51,13 @@ impl<'a> Fold<'a> {
 const WHOLE_OF_A_KIND: usize = 5;
 /// Up to this many releases are told apart, although one line changes them all.
 pub const FEW_RELEASES: usize = 3;
+
+/// The keys in the order of their first use, each with its items.
+pub fn grouped<K: Hash + Eq, T>(all: impl Iterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
+    let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
+    all.for_each(|(key, item)| groups.entry(key).or_default().push(item));
+    groups
+}
 
 /// The lines that lead to entries in several releases, as the version of a chart that they share does.
 pub fn shared_lines(report: &Report) -> HashSet<&SourceLine> {
@@ -63,16 +71,21 @@ pub fn shared_lines(report: &Report) -> HashSet<&SourceLine> {
     releases.into_iter().filter(|(_, all)| all.len() > FEW_RELEASES).map(|(source, _)| source).collect()
 }
 
-/// `changes` are those of one topic.
-pub fn fold<'a>(topic: Topic, changes: &[&'a Change], report: &Report) -> Vec<Fold<'a>> {
-    let shared = shared_lines(report);
+/// `changes` are those of one topic, and `shared` are the report's `shared_lines`.
+pub fn fold<'a>(
+    topic: Topic,
+    changes: &[&'a Change],
+    report: &Report,
+    shared: &HashSet<&SourceLine>,
+) -> Vec<Fold<'a>> {
     let renames =
         report.changes.iter().filter(|one| one.op == Op::Renamed).map(|one| (&one.before, &one.after));
     let renames = HashSet::from_iter(renames);
     let mut groups: IndexMap<_, Vec<&Change>> = IndexMap::new();
     for &change in changes {
         // What fails or was accepted is shown exactly.
-        let cause = if topic <= Topic::Scheduling { exactly(change) } else { loosely(change, &renames) };
+        let cause =
+            if topic <= Topic::Scheduling { exact_cause(change) } else { loose_cause(change, &renames) };
         let cause = match (cause, change.source.as_ref().filter(|source| shared.contains(source))) {
             (Cause::Edit(path, _), Some(source)) if topic > Topic::Scheduling => {
                 Cause::Line(source.clone(), path, change.op)
@@ -93,14 +106,13 @@ pub fn fold<'a>(topic: Topic, changes: &[&'a Change], report: &Report) -> Vec<Fo
     }
     let mut folds = Vec::new();
     for ((cause, _), changes) in groups {
-        let alike = || changes.iter().all(|one| exactly(one) == exactly(changes[0]));
+        let alike = || changes.iter().all(|one| exact_cause(one) == exact_cause(changes[0]));
         match cause {
             Cause::Whole(_) if changes.len() <= WHOLE_OF_A_KIND => {
-                let mut by_name: IndexMap<_, Vec<_>> = IndexMap::new();
-                changes.iter().for_each(|&one| by_name.entry(&one.resource).or_default().push(one));
+                let by_name = grouped(changes.iter().map(|&one| (&one.resource, one)));
                 folds.extend(by_name.into_values().map(|changes| Fold { cause: cause.clone(), changes }));
             }
-            Cause::Labels(_) if alike() => folds.push(Fold { cause: exactly(changes[0]), changes }),
+            Cause::Labels(_) if alike() => folds.push(Fold { cause: exact_cause(changes[0]), changes }),
             cause => folds.push(Fold { cause, changes }),
         }
     }
@@ -129,14 +141,17 @@ fn join_alike(folds: Vec<Fold>) -> Vec<Fold> {
     joined.into_values().collect()
 }
 
-fn exactly(change: &Change) -> Cause {
+fn exact_cause(change: &Change) -> Cause {
     if change.path.is_empty() && change.class != Class::Scheduling {
         return Cause::Whole(format!("{} {}", change.op, change.kind()));
     }
-    Cause::Edit(general(&change.field()), format!("{} {} {}", change.summary, change.before, change.after))
+    Cause::Edit(
+        in_any_workload(&change.field()),
+        format!("{} {} {}", change.summary, change.before, change.after),
+    )
 }
 
-fn loosely(change: &Change, renames: &HashSet<(&Value, &Value)>) -> Cause {
+fn loose_cause(change: &Change, renames: &HashSet<(&Value, &Value)>) -> Cause {
     let path = change.field();
     let keys = path.keys();
     let is_hash =
@@ -156,15 +171,15 @@ fn loosely(change: &Change, renames: &HashSet<(&Value, &Value)>) -> Cause {
         _ if is_image(change, &path) => {
             match [&change.before, &change.after].map(|one| image::parts(one.text())) {
                 [(old, from), (new, to)] if old == new => Cause::Tag(from.to_owned(), to.to_owned()),
-                _ => exactly(change),
+                _ => exact_cause(change),
             }
         }
-        _ => exactly(change),
+        _ => exact_cause(change),
     }
 }
 
 /// The path as any kind of workload would have it, in any container.
-fn general(path: &FieldPath) -> FieldPath {
+fn in_any_workload(path: &FieldPath) -> FieldPath {
     let is_key = |step: &Step, keys: &[&str]| matches!(step, Step::Key(key) if keys.contains(&key.as_str()));
     let start =
         path.0.iter().take(5).take_while(|step| is_key(step, &["spec", "template", "jobTemplate"])).count();

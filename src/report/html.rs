@@ -12,9 +12,8 @@ use super::entries::{self, Entry};
 use super::items::Item;
 use super::outline::{self, Detail, Outline};
 use super::safe::{one_line, tame};
-use super::tables;
 use super::topics::Topic;
-use super::{commands, headline, wording};
+use super::{commands, headline, tables, wording};
 use crate::manifest::emit;
 use crate::model::{CellRecord, ChartRecord, Comparison, Report, Severity, TemplateLine, Witness};
 
@@ -140,7 +139,7 @@ pub fn render(report: &Report) -> Result<String> {
     };
     let lists = outline.sections.iter().filter(|section| section.topic.is_none());
     let lists = lists
-        .map(|section| (section.title, Vec::from_iter(section.items.iter().map(|item| item.title.clone()))));
+        .map(|section| (section.title, Vec::from_iter(section.items.iter().map(|item| tame(&item.title)))));
     let advice = commands::advice(report).into_iter().map(|text| {
         let (sentence, code) = text.split_once('\n').unwrap_or((&text, ""));
         (tame(sentence), tame(code))
@@ -149,7 +148,6 @@ pub fn render(report: &Report) -> Result<String> {
         .into_iter()
         .map(|command| (String::new(), tame(&command)))
         .chain(advice);
-    let lines = |lines: Vec<String>| lines.iter().map(|line| tame(line)).collect::<Vec<_>>();
     let page = json!({
         "verdict": headline::verdict(report),
         "headline": tame(&headline::text(report)),
@@ -158,7 +156,7 @@ pub fn render(report: &Report) -> Result<String> {
         "entries": articles.iter().map(entry).collect::<Value>(),
         "charts": report.charts.iter().map(|record| chart(report, record, &articles)).collect::<Value>(),
         "reproduce": Vec::from_iter(reproduce),
-        "lists": Vec::from_iter(lists.map(|(title, all)| (title, lines(all)))),
+        "lists": Vec::from_iter(lists),
     });
     // The name's ending switches escaping on.
     Ok(Environment::new().render_named_str("page.html", include_str!("page.html"), Serde(page))? + "\n")

@@ -103,17 +103,11 @@ impl<'a> Writer<'a> {
                     Some(values) => summary(&first.summary) + &values,
                     None => {
                         // A list of resources may be long, so the values come before it.
-                        let listed = if self.is_whole
-                            && subjects.len() > 1
-                            && !self.are_releases_of_one_line(&subjects)
-                        {
-                            subjects.len()
-                        } else {
-                            0
-                        };
+                        let has_list =
+                            self.is_whole && subjects.len() > 1 && !self.are_releases_of_one_line(&subjects);
+                        let listed = if has_list { subjects.len() } else { 0 };
                         let list = lines.split_off(lines.len().saturating_sub(listed));
                         lines.extend(self.values(first));
-
                         lines.extend((!are_alike).then(|| only_for(&subjects[0])).into_iter().chain(list));
                         summary(&first.summary)
                     }
@@ -153,7 +147,7 @@ impl<'a> Writer<'a> {
         };
         title += &wording::marks(first);
         if self.is_whole || !matches!(cause, Cause::Whole(_)) {
-            lines.extend(self.witness(&subjects[0], first.witness.as_ref(), first.fails().then_some(false)));
+            lines.extend(self.witness(&subjects[0], first.witness.as_ref(), first.fails(), false));
         }
         lines.extend(first.consequences.iter().cloned().map(Line::Consequence));
         lines.extend(first.reason.as_deref().map(wording::reason).map(Line::Text));
@@ -166,7 +160,6 @@ impl<'a> Writer<'a> {
     /// They have one rule, message and witness.
     pub fn of_findings(&self, findings: Vec<&'a Finding>) -> Item<'a> {
         let (first, subjects) = (findings[0], Vec::from_iter(findings.iter().map(Subject::of_finding)));
-
         let title = format!("{}{} {}", self.prefix(&subjects), first.rule, self.names(&subjects).0);
         let mut message = Vec::from_iter(first.message.lines());
         // Helm's error ends with its cause, after the calls that led there.
@@ -175,11 +168,7 @@ impl<'a> Writer<'a> {
         }
         let mut lines = vec![Line::Text(message.join("\n"))];
         lines.extend(self.places(&subjects, first.changes.is_empty()));
-        lines.extend(self.witness(
-            &subjects[0],
-            first.witness.as_ref(),
-            self.report.fails(first).then_some(true),
-        ));
+        lines.extend(self.witness(&subjects[0], first.witness.as_ref(), self.report.fails(first), true));
         if let Some(Expressions { before, after }) = &first.expressions {
             lines.extend([Line::Diff('-', before.clone()), Line::Diff('+', after.clone())]);
         }
@@ -210,23 +199,17 @@ impl<'a> Writer<'a> {
         )
     }
 
-    /// With whether there are several.
+    /// The subjects' names for a title, and whether there are several.
     fn names(&self, subjects: &[Subject]) -> (String, bool) {
-        let names = IndexSet::<_>::from_iter(
-            subjects.iter().map(|one| one.name.as_str()).filter(|name| !name.is_empty()),
-        );
-
+        let names = subjects.iter().map(|one| one.name.as_str()).filter(|name| !name.is_empty());
+        let names = Vec::from_iter(IndexSet::<_>::from_iter(names));
         let text = match names.len() {
             // A line for each follows.
             many if many > 2 && self.is_whole => {
                 count(many, if names[0].starts_with(char::is_uppercase) { "resource" } else { "place" })
             }
-            many if many > NAMES => format!(
-                "{} and {} more",
-                Vec::from_iter(names.iter().copied())[..NAMES - 1].join(", "),
-                many + 1 - NAMES
-            ),
-            _ => Vec::from_iter(names.iter().copied()).join(", "),
+            many if many > NAMES => some_of(&names, NAMES - 1),
+            _ => names.join(", "),
         };
         (text, names.len() > 1)
     }
@@ -308,9 +291,9 @@ impl<'a> Writer<'a> {
         lines.into_iter().map(|(mark, text)| Line::Diff(mark, text)).chain(more).collect()
     }
 
-    /// With `is_finding`, its command too.
-    fn witness(&self, of: &Subject, witness: Option<&Witness>, is_finding: Option<bool>) -> Vec<Line> {
-        let command = witness.zip(is_finding).map(|(witness, is_finding)| {
+    /// When it shows, and for an entry that fails the command that shows it.
+    fn witness(&self, of: &Subject, witness: Option<&Witness>, fails: bool, is_finding: bool) -> Vec<Line> {
+        let command = witness.filter(|_| fails).map(|witness| {
             Line::Command(commands::of_witness(self.report, of.chart, of.cells, witness, is_finding))
         });
         witness.map(|one| Line::Text(wording::witness(one))).into_iter().chain(command).collect()

@@ -3,11 +3,10 @@
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::commands;
 use super::entries::{self, Entry};
-use super::headline;
 use super::safe::{one_line, tame};
 use super::topics::Topic;
+use super::{commands, headline};
 use crate::model::{CellRecord, Comparison, Report, Severity};
 
 /// GitLab reads no file over 30 MB, and each cell repeats its failures.

@@ -2,16 +2,13 @@
 //!
 //! Text from a chart is neither markup nor a mention: it stands in a fence, or `prose` makes it safe.
 
-use percent_encoding::utf8_percent_encode;
-
 use super::items::{Item, Line};
 use super::outline::{self, Detail, Section};
 use super::prose::{backticks, sentence};
-use super::safe::{one_line, tame};
-use super::wording::at_spaces;
+use super::safe::{one_line, tame, url_path};
 use super::{commands, headline, wording};
 use crate::model::{Op, Report, SourceLine};
-use crate::support::{NOT_IN_A_URL, count, shell_line, some_of};
+use crate::support::{count, shell_line, some_of};
 
 /// GitHub takes 65,536 characters. The rest is for our own headings, and for a caller's marker.
 const BUDGET: usize = 62_000;
@@ -28,7 +25,7 @@ fn cut(text: &str, most: usize) -> String {
 
 /// Breaks no word.
 fn filled(text: &str, indent: &str) -> String {
-    textwrap::fill(text, at_spaces(WIDTH).break_words(false).subsequent_indent(indent))
+    textwrap::fill(text, wording::at_spaces(WIDTH).break_words(false).subsequent_indent(indent))
 }
 
 /// The browser wraps it anew. Its further lines are indented, so that none can begin a block.
@@ -65,7 +62,7 @@ fn continued(command: &str) -> String {
     lines.join(" \\\n  ")
 }
 
-/// The address of each line that the item names, by how it names that.
+/// Each `file:line` that the item names, with its address on the web.
 fn links(report: &Report, item: &Item) -> Vec<(String, String)> {
     let changes = item.changes.iter().map(|one| (&one.chart, &one.source, one.op == Op::Removed));
     let findings =
@@ -77,7 +74,7 @@ fn links(report: &Report, item: &Item) -> Vec<(String, String)> {
         } else {
             chart.committed_head()
         };
-        let path = utf8_percent_encode(file, const { &NOT_IN_A_URL.remove(b'/') });
+        let path = url_path(file);
         Some((format!("{file}:{line}"), format!("{}/{}/{path}#L{line}", chart.files_url.as_ref()?, commit?)))
     };
     changes.chain(findings).filter_map(link).collect()
@@ -115,13 +112,13 @@ fn collapsed(title: &str, is_open: bool, body: &str) -> String {
     format!("<details{open}><summary>{title}</summary>\n\n{body}</details>\n\n")
 }
 
-/// What there is, without a word that a chart could make markup of.
+/// One row for each section. It leaves out any word that a chart could make markup of.
 fn table(sections: &[Section]) -> String {
     let row = |section: &Section| {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-';
-        let plain = section.gist.iter().filter(|word| word.len() < 32 && word.chars().all(is_plain));
-        let (mark, gist) = (if section.fails() { "**" } else { "" }, some_of(&Vec::from_iter(plain), 2));
-        format!("| {mark}{}{mark} | {} | {gist} |\n", section.title, section.count)
+        let plain = section.keywords.iter().filter(|word| word.len() < 32 && word.chars().all(is_plain));
+        let (mark, keywords) = (if section.fails() { "**" } else { "" }, some_of(&Vec::from_iter(plain), 2));
+        format!("| {mark}{}{mark} | {} | {keywords} |\n", section.title, section.count)
     };
     match String::from_iter(sections.iter().filter(|section| section.topic.is_some()).map(row)) {
         none if none.is_empty() => none,

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use super::folds::{Fold, fold, shared_lines};
+use super::folds::{Fold, fold, grouped, shared_lines};
 use super::items::{Item, Line, Writer};
 use super::topics::Topic;
 use super::{assumptions, wording};
 use crate::manifest::pods::is_privilege;
-use crate::model::{Change, Finding, Gap, Report, Rule, Severity};
+use crate::model::{Change, Finding, Gap, Report, Rule, Severity, SourceLine};
 use crate::support::{count, some_of};
 
 /// How many entries are shown of what does not fail the run, without `--details`.
@@ -32,7 +32,7 @@ pub struct Section<'a> {
     /// Of its changes and findings, shown or not.
     pub count: usize,
     /// The kinds and rules that it is about.
-    pub gist: IndexSet<String>,
+    pub keywords: IndexSet<String>,
     pub items: Vec<Item<'a>>,
     /// What it leaves out.
     pub more: Option<String>,
@@ -55,25 +55,25 @@ impl Section<'_> {
 
     fn list(title: &'static str, lines: Vec<String>) -> Self {
         let items = Vec::from_iter(lines.into_iter().map(|title| Item { title, ..Item::default() }));
-        Self { title, topic: None, count: items.len(), gist: IndexSet::new(), items, more: None }
+        Self { title, topic: None, count: items.len(), keywords: IndexSet::new(), items, more: None }
     }
 }
 
 pub fn of(report: &Report, detail: Detail) -> Outline<'_> {
     // The other commands are run for their findings.
-    let is_gate = matches!(report.command.as_str(), "check" | "diff");
+    let is_gate = report.is_gate();
     let detail = if detail == Detail::Brief && !is_gate { Detail::Folded } else { detail };
     let mut topics: BTreeMap<Topic, (Vec<&Change>, Vec<&Finding>)> = BTreeMap::new();
     let errors = report
         .findings
         .iter()
         .filter(|one| report.fails(one) && matches!(one.rule, Rule::Immutable | Rule::DataLoss));
-    let said = HashSet::<_>::from_iter(errors.map(|one| (&one.chart, &one.resource, &one.path)));
+    let failing_fields = HashSet::<_>::from_iter(errors.map(|one| (&one.chart, &one.resource, &one.path)));
     for change in &report.changes {
         let topic = Topic::of_change(change);
         if detail == Detail::Brief
             && topic == Topic::Data
-            && said.contains(&(&change.chart, &change.resource, &change.path))
+            && failing_fields.contains(&(&change.chart, &change.resource, &change.path))
         {
             continue;
         }
@@ -89,8 +89,9 @@ pub fn of(report: &Report, detail: Detail) -> Outline<'_> {
     }
     let [preexisting, versions] = [Topic::Preexisting, Topic::Version]
         .map(|topic| (detail == Detail::Brief).then(|| topics.remove(&topic)).flatten().unwrap_or_default());
+    let shared = shared_lines(report);
     let mut sections =
-        Vec::from_iter(topics.into_iter().map(|(topic, all)| section(report, topic, all, detail)));
+        Vec::from_iter(topics.into_iter().map(|(topic, all)| section(report, &shared, topic, all, detail)));
     let after_failures = sections.iter().take_while(|one| one.topic <= Some(Topic::Accepted)).count();
     let releases = Section::list("Releases", wording::releases(report, detail != Detail::Brief));
     sections.splice(after_failures..after_failures, [text_diffs(report), releases]);
@@ -104,7 +105,7 @@ pub fn of(report: &Report, detail: Detail) -> Outline<'_> {
             if gap.subjects.is_empty() { gap.message.clone() } else { wording::gap(report, gap, true) }
         }));
         sections.push(Section::list("Not covered", Vec::from_iter(shown)));
-        left_out = say_left_out(report, &preexisting.1, versions.0.len());
+        left_out = left_out_line(report, &preexisting.1, versions.0.len());
     } else {
         sections.push(Section::list("Masked", wording::masked_lines(report)));
         let gaps =
@@ -117,6 +118,7 @@ pub fn of(report: &Report, detail: Detail) -> Outline<'_> {
 
 fn section<'a>(
     report: &'a Report,
+    shared: &HashSet<&SourceLine>,
     topic: Topic,
     (changes, findings): (Vec<&'a Change>, Vec<&'a Finding>),
     detail: Detail,
@@ -127,29 +129,29 @@ fn section<'a>(
         is_whole: is_whole || topic <= Topic::Scheduling,
         prints_resources: detail == Detail::All,
     };
-    let mut same: IndexMap<_, Vec<&Finding>> = IndexMap::new();
-    let shared = shared_lines(report);
-    for &one in &findings {
+    let same = grouped(findings.iter().map(|&one| {
         let line = one.source.as_ref().filter(|source| detail != Detail::All && shared.contains(source));
-        // The same fields, with values of each release's own.
-        let changes = line.map_or(Ok(&one.changes), |line| {
-            Err((line, Vec::from_iter(one.changes.iter().map(|change| &change.path))))
-        });
-        same.entry((
-            one.rule,
-            &one.message,
-            &one.witness,
-            changes,
-            &one.reason,
-            &one.expressions,
-            one.preexisting,
-        ))
-        .or_default()
-        .push(one);
-    }
-    let (mut items, mut shown, mut unshown) = (Vec::new(), HashMap::new(), Vec::new());
+        // A shared line changes the same fields in each release, but to values of that release's own.
+        let paths = line.map(|line| (line, Vec::from_iter(one.changes.iter().map(|change| &change.path))));
+        let changes = line.is_none().then_some(&one.changes);
+        (
+            (
+                one.rule,
+                &one.message,
+                &one.witness,
+                paths,
+                changes,
+                &one.reason,
+                &one.expressions,
+                one.preexisting,
+            ),
+            one,
+        )
+    }));
+    let (mut items, mut of_rule, mut unshown) = (Vec::new(), HashMap::new(), Vec::new());
     for group in same.into_values() {
-        let number = shown.entry(group[0].rule).and_modify(|number| *number += 1).or_insert(1);
+        let number = of_rule.entry(group[0].rule).or_insert(0);
+        *number += 1;
         if is_cut && *number > OF_A_RULE {
             unshown.extend(group.iter().map(|one| wording::subject(one)));
         } else {
@@ -158,7 +160,7 @@ fn section<'a>(
     }
     let mut folds = match detail {
         Detail::All if topic > Topic::Scheduling => Vec::from_iter(changes.iter().copied().map(Fold::alone)),
-        _ => fold(topic, &changes, report),
+        _ => fold(topic, &changes, report, shared),
     };
     let single = folds.iter().filter(|fold| !fold.is_summary()).count();
     // What one line does to many releases is mostly said by its failure.
@@ -185,7 +187,7 @@ fn section<'a>(
         title: topic.heading(),
         topic: Some(topic),
         count: changes.len() + findings.len(),
-        gist: rules.chain(changes.iter().map(|one| one.kind().to_owned())).collect(),
+        keywords: rules.chain(changes.iter().map(|one| one.kind().to_owned())).collect(),
         more: (!unshown.is_empty())
             .then(|| format!("... and {} more{about}; --details prints all", unshown.len())),
         items,
@@ -211,7 +213,7 @@ fn text_diffs(report: &Report) -> Section<'_> {
     }
 }
 
-fn say_left_out(report: &Report, preexisting: &[&Finding], versions: usize) -> Option<String> {
+fn left_out_line(report: &Report, preexisting: &[&Finding], versions: usize) -> Option<String> {
     let errors = preexisting.iter().filter(|one| one.severity == Severity::Error).count();
     let numbers = [
         (versions, "version label"),

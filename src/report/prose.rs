@@ -4,7 +4,7 @@ use regex::regex;
 
 use super::safe::one_line;
 
-/// More than any run of them in the text.
+/// A run of backticks that is longer than any in the text.
 pub fn backticks(text: &str, least: usize) -> String {
     "`".repeat(least.max(1 + text.split(|c| c != '`').map(str::len).max().unwrap_or(0)))
 }

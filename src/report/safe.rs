@@ -1,6 +1,9 @@
 //! Makes a chart's text safe to print.
 
+use percent_encoding::utf8_percent_encode;
 use regex::{Captures, regex};
+
+use crate::support::NOT_IN_A_URL;
 
 /// Control characters made visible, so that a chart cannot drive a terminal or hide text.
 pub fn tame(text: &str) -> String {
@@ -15,6 +18,11 @@ pub fn tame(text: &str) -> String {
 /// The same, on one line.
 pub fn one_line(text: &str) -> String {
     tame(text).replace('\n', "\\n")
+}
+
+/// A file's path as part of a URL.
+pub fn url_path(file: &str) -> String {
+    utf8_percent_encode(file, const { &NOT_IN_A_URL.remove(b'/') }).to_string()
 }
 
 /// Breaks each command for a CI runner, by having `escape` write one of its marks another way.

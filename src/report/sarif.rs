@@ -1,15 +1,13 @@
 //! SARIF 2.1.0, for code scanning.
 
 use indexmap::IndexSet;
-use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::entries::{self, Entry};
+use super::safe::url_path;
 use super::topics::Topic;
 use crate::model::{Report, Rule};
-use crate::support::{Digest, NOT_IN_A_URL};
-
-const ESCAPED_IN_A_PATH: &AsciiSet = &NOT_IN_A_URL.remove(b'/');
+use crate::support::Digest;
 
 fn rule(id: &str) -> Value {
     let page = match Rule::ALL.iter().find(|rule| rule.to_string() == id) {
@@ -36,7 +34,6 @@ pub fn render(report: &Report) -> Value {
         // Code scanning drops a result that has no place.
         let file =
             entry.file.or_else(|| Some(report.chart(entry.chart)?.file.as_str())).unwrap_or(entry.chart);
-        let uri = utf8_percent_encode(file, ESCAPED_IN_A_PATH).to_string();
         // In a message, brackets make links and braces take arguments.
         let text = entry.whole().replace("](", "\\](").replace('{', "{{").replace('}', "}}");
         let identity = Digest::of([entry.chart, &entry.title, entry.path]).short();
@@ -45,10 +42,10 @@ pub fn render(report: &Report) -> Value {
             "ruleIndex": rules.get_index_of(&*entry.rule),
             "level": entry.severity,
             // GitHub reads only the second. An entry keeps it when its line moves.
-        "partialFingerprints": {"chartproof/v1": identity, "primaryLocationLineHash": format!("{identity}:1")},
+            "partialFingerprints": {"chartproof/v1": identity, "primaryLocationLineHash": format!("{identity}:1")},
             "message": {"text": text},
             "locations": [{"physicalLocation": {
-                "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
+                "artifactLocation": {"uri": url_path(file), "uriBaseId": "%SRCROOT%"},
                 "region": {"startLine": entry.line.unwrap_or(1).max(1)},
             }}],
         })

@@ -6,9 +6,7 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
-use indexmap::IndexMap;
-
-use super::folds::FEW_RELEASES;
+use super::folds::{FEW_RELEASES, grouped};
 use crate::manifest::{FieldPath, Step, emit, walk};
 use crate::model::{
     Bump, Change, ChartRecord, ChartVersion, Comparison, Finding, Gap, Masked, Report, Rule, SourceLine,
@@ -62,7 +60,7 @@ pub fn finding_title(finding: &Finding) -> String {
     format!("{} {}", finding.rule, subject(finding)).trim_end().to_owned() + &finding_marks(finding)
 }
 
-/// Those that `--blame` names.
+/// A line for each commit that `--blame` names.
 pub fn commits<'a>(report: &Report, all: impl IntoIterator<Item = &'a Option<String>>) -> Vec<String> {
     let line = |commit: &String| {
         format!(
@@ -159,7 +157,7 @@ pub fn short_name(report: &Report, chart: &str) -> String {
     if is_release && is_unique() { own } else { chart.to_owned() }
 }
 
-/// Of the charts that one library is checked through, the one that asks most of its version does.
+/// A library is checked through several charts. The one that needs the largest version bump speaks for it.
 pub fn speaks_for_its_library(report: &Report, chart: &ChartRecord) -> bool {
     let users = report.charts.iter().filter(|other| other.library == chart.library).rev();
     chart.library.is_none()
@@ -249,7 +247,8 @@ pub fn assignments(witness: &Witness) -> Vec<(FieldPath, Value)> {
     all
 }
 
-/// Each release and each published chart, with the versions that were rendered. Short of `all`, those with news.
+/// Each release and each published chart, with the versions that were rendered. Without `all`, only those
+/// whose chart changed or was named by a range.
 pub fn releases(report: &Report, all: bool) -> Vec<String> {
     let version = |chart: &ChartVersion| match &chart.range {
         Some(range) => format!("{} (for {range})", chart.version),
@@ -268,16 +267,12 @@ pub fn releases(report: &Report, all: bool) -> Vec<String> {
             [None, None] => String::new(),
         };
         let has_range = sides.into_iter().flatten().any(|side| side.range.is_some());
-        let is_news = sides[0].as_ref().map(|one| (&one.name, &one.version))
+        let has_changed = sides[0].as_ref().map(|one| (&one.name, &one.version))
             != sides[1].as_ref().map(|one| (&one.name, &one.version));
-        (chart.deployed_by.is_some() && (all || is_news) || has_range).then_some(what)
+        (chart.deployed_by.is_some() && (all || has_changed) || has_range).then_some(what)
     };
-    let mut by_version: IndexMap<String, Vec<&str>> = IndexMap::new();
-    for chart in &report.charts {
-        if let Some(what) = line(chart) {
-            by_version.entry(what).or_default().push(&chart.name);
-        }
-    }
+    let by_version =
+        grouped(report.charts.iter().filter_map(|chart| Some((line(chart)?, chart.name.as_str()))));
     let lines = |(what, names): (String, Vec<&str>)| match names.len() {
         many if many > FEW_RELEASES && !all => vec![format!("{many} releases{what}")],
         _ => names.iter().map(|name| format!("{name}{what}")).collect(),

@@ -31,12 +31,12 @@ pub fn relative(path: &Path, folder: &Path) -> String {
 
 pub fn target_branch(
     repository: Option<&Repository>,
-    settings: &ChartTesting,
+    chart_testing: &ChartTesting,
 ) -> Result<Option<(String, bool)>> {
     let Some(repository) = repository else { return Ok(None) };
     let found = repository.default_branch()?;
-    if let Some(branch) = &settings.branch {
-        let remote = format!("{}/{branch}", settings.remote);
+    if let Some(branch) = &chart_testing.branch {
+        let remote = format!("{}/{branch}", chart_testing.remote);
         let name = if repository.commit(&remote)?.is_some() { remote } else { branch.clone() };
         let is_found = found.as_ref() == Some(&name);
         return Ok(Some((name, is_found)));

@@ -16,19 +16,23 @@ pub struct Charts<'a> {
     pub tree: &'a Tree,
     pub folders: &'a [PathBuf],
     pub all: &'a [PathBuf],
-    pub settings: &'a ChartTesting,
+    pub chart_testing: &'a ChartTesting,
 }
 
 /// The text of a file in `here`, and remarks on what was set aside.
 pub fn draft(charts: &Charts, common: &Common, flags: &Flags, here: &Path) -> Result<(String, Vec<String>)> {
-    let Charts { tree, settings, .. } = charts;
+    let Charts { tree, chart_testing, .. } = charts;
     let is_deprecated = |chart: &Path| {
-        settings.excludes_deprecated
+        chart_testing.excludes_deprecated
             && tree.yaml(&chart.join("Chart.yaml")).is_ok_and(|own| own["deprecated"] == true)
     };
-    let mut excluded = Vec::from_iter(settings.excluded.iter().map(|name| format!("  - {}", quoted(name))));
-    let (deprecated, kept): (Vec<_>, Vec<_>) =
-        charts.all.iter().filter(|chart| !settings.excludes(chart)).partition(|chart| is_deprecated(chart));
+    let mut excluded =
+        Vec::from_iter(chart_testing.excluded.iter().map(|name| format!("  - {}", quoted(name))));
+    let (deprecated, kept): (Vec<_>, Vec<_>) = charts
+        .all
+        .iter()
+        .filter(|chart| !chart_testing.excludes(chart))
+        .partition(|chart| is_deprecated(chart));
     excluded.extend(deprecated.iter().map(|chart| format!("  - {} # deprecated", pattern(chart, here))));
 
     let alone = |chart: &Path, folder: &Path| {

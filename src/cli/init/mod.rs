@@ -1,11 +1,11 @@
 //! Writes a first matrix file, and a workflow. It overwrites nothing.
 
-pub mod chart_testing;
+mod chart_testing;
 mod cover;
-pub mod lines;
-pub mod many;
-pub mod one;
-pub mod trial;
+mod lines;
+mod many;
+mod one;
+mod trial;
 mod values_files;
 
 use std::path::{Path, PathBuf};
@@ -31,9 +31,9 @@ const WORKFLOW: &str = ".github/workflows/chartproof.yml";
 pub fn init(paths: &[PathBuf], flags: &Flags, cover: bool, action: Option<&str>) -> Result<String> {
     let here = current_folder();
     let tree = Tree::new(Repository::around(&here), None, true);
-    let settings = ChartTesting::find(tree.repository.as_ref(), &here)?;
+    let chart_testing = ChartTesting::find(tree.repository.as_ref(), &here)?;
     let named = if paths.is_empty() {
-        settings.folders.clone()
+        chart_testing.folders.clone()
     } else {
         paths.iter().map(|path| absolute(path)).collect()
     };
@@ -43,7 +43,7 @@ pub fn init(paths: &[PathBuf], flags: &Flags, cover: bool, action: Option<&str>)
         folders.extend((!below.is_empty()).then_some(folder));
         charts.extend(below.iter().map(Source::location));
     }
-    let mut said = String::from_iter(settings.file.iter().map(|file| format!("read {}\n", shown(file))));
+    let mut said = String::from_iter(chart_testing.file.iter().map(|file| format!("read {}\n", shown(file))));
     for library in libraries::libraries_below(&tree, named.first().unwrap_or(&here))? {
         let users = libraries::users(&tree, &library)?;
         let names = Vec::from_iter(users.iter().map(|user| shown(user)));
@@ -59,10 +59,9 @@ pub fn init(paths: &[PathBuf], flags: &Flags, cover: bool, action: Option<&str>)
             ),
         };
         // One for its tests may lie inside it.
-        let unseen =
-            Vec::from_iter(users.into_iter().filter(|user| {
-                user.starts_with(&library.folder) || !charts.contains(user) && charts.is_empty()
-            }));
+        let unseen = Vec::from_iter(
+            users.into_iter().filter(|user| user.starts_with(&library.folder) || charts.is_empty()),
+        );
         folders.extend_from_slice(&unseen);
         charts.extend(unseen);
     }
@@ -72,20 +71,21 @@ pub fn init(paths: &[PathBuf], flags: &Flags, cover: bool, action: Option<&str>)
         shown(named.first().unwrap_or(&here))
     );
     let common = Common {
-        branch: target_branch(tree.repository.as_ref(), &settings)?,
-        repositories: settings.repositories.clone(),
+        branch: target_branch(tree.repository.as_ref(), &chart_testing)?,
+        repositories: chart_testing.repositories.clone(),
         omitted: flags.omit_dependency.clone(),
     };
 
-    let (file, shelf) = (here.join(DEFAULT_MATRIX), here.join("matrix"));
+    let (file, matrix_folder) = (here.join(DEFAULT_MATRIX), here.join("matrix"));
     if charts.is_empty() {
-        if tree.glob(&shelf, "*.{yaml,yml}")?.is_empty() {
+        if tree.glob(&matrix_folder, "*.{yaml,yml}")?.is_empty() {
             said += &write_new(&file, || Ok((for_releases(&common), Vec::new())))?;
         }
-    } else if !file.exists() && (cover && charts.len() > 1 || !tree.glob(&shelf, "*.{yaml,yml}")?.is_empty())
+    } else if !file.exists()
+        && (cover && charts.len() > 1 || !tree.glob(&matrix_folder, "*.{yaml,yml}")?.is_empty())
     {
         // Each chart has cases of its own, or a file at the top would hide those that are there.
-        for chart in charts.iter().filter(|chart| !settings.excludes(chart)) {
+        for chart in charts.iter().filter(|chart| !chart_testing.excludes(chart)) {
             let is_unique = charts.iter().filter(|other| other.file_name() == chart.file_name()).count() == 1;
             let name = if is_unique {
                 chart.file_name().unwrap_or_default().to_string_lossy().into()
@@ -99,17 +99,18 @@ pub fn init(paths: &[PathBuf], flags: &Flags, cover: bool, action: Option<&str>)
                 is_only_chart: charts.len() == 1,
                 snapshots: snapshots.as_deref(),
             };
-            let draft = || one::draft(&one, &common, flags, &shelf);
-            said += &write_new(&shelf.join(format!("{name}.yaml")), draft)?;
+            let draft = || one::draft(&one, &common, flags, &matrix_folder);
+            said += &write_new(&matrix_folder.join(format!("{name}.yaml")), draft)?;
         }
     } else if let [chart] = &charts[..]
-        && (cover || settings.file.is_none() || folders == charts)
+        && (cover || chart_testing.file.is_none() || folders == charts)
     {
         let snapshots = cover.then(|| here.join(SNAPSHOTS));
         let one = OneChart { tree: &tree, chart, is_only_chart: true, snapshots: snapshots.as_deref() };
         said += &write_new(&file, || one::draft(&one, &common, flags, &here))?;
     } else {
-        let charts = many::Charts { tree: &tree, folders: &folders, all: &charts, settings: &settings };
+        let charts =
+            many::Charts { tree: &tree, folders: &folders, all: &charts, chart_testing: &chart_testing };
         said += &write_new(&file, || many::draft(&charts, &common, flags, &here))?;
     }
     let arguments = if charts.len() > 1 { " --changed" } else { "" };
@@ -117,8 +118,9 @@ pub fn init(paths: &[PathBuf], flags: &Flags, cover: bool, action: Option<&str>)
         let root = tree.repository.as_ref().map_or(&here, |repository| &repository.root);
         let inputs =
             [("working-directory", slashed(here.strip_prefix(root)?)), ("args", arguments.trim().to_owned())];
-        let branch =
-            settings.branch.or(common.branch.map(|(name, _)| name.trim_start_matches("origin/").to_owned()));
+        let branch = chart_testing
+            .branch
+            .or(common.branch.map(|(name, _)| name.trim_start_matches("origin/").to_owned()));
         said += &write_new(&root.join(WORKFLOW), || {
             Ok((workflow(action, branch.as_deref(), &inputs), Vec::new()))
         })?;

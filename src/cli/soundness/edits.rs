@@ -28,26 +28,25 @@ fn paths_in(part: &ChartPart, text: &str) -> Vec<FieldPath> {
 }
 
 /// `None` if the chart has nothing to edit, or the edit that was drawn does not fit its line.
-pub fn edit(program: &Program, chance: &mut Rng) -> Option<Edited> {
+pub fn edit(program: &Program, rng: &mut Rng) -> Option<Edited> {
     let names_scheduling = |text: &str| words(text).any(is_scheduling_word);
     let files = program
         .files()
         .map(|(_, file)| file)
         .filter(|file| file.is_template() && file.text().len() < 100_000);
-    let file = chance.choice(Vec::from_iter(
+    let file = rng.choice(Vec::from_iter(
         files.filter(|file| names_scheduling(file.text()) || file.text().contains("define")),
     ))?;
     let mut parts = program.parts.to_vec();
     let part = &mut parts[file.part];
     let mut lines = Vec::from_iter(file.text().lines().map(str::to_owned));
     let near = Vec::from_iter((0..lines.len()).filter(|at| names_scheduling(&lines[*at])));
-    let at = match chance.choice(near).filter(|_| chance.bool()) {
-        Some(at) => (at + chance.usize(..4)).saturating_sub(1).min(lines.len() - 1),
-        None => chance.usize(..lines.len()),
+    let at = match rng.choice(near).filter(|_| rng.bool()) {
+        Some(at) => (at + rng.usize(..4)).saturating_sub(1).min(lines.len() - 1),
+        None => rng.usize(..lines.len()),
     };
     let (line, paths) = (lines[at].clone(), paths_in(part, file.text()));
-    let kind =
-        ["indent", "dedent", "trim", "swap", "negate", "rename", "delete", "default"][chance.usize(..8)];
+    let kind = ["indent", "dedent", "trim", "swap", "negate", "rename", "delete", "default"][rng.usize(..8)];
     match kind {
         "indent" => {
             lines[at] = regex!(r"indent (\d+)")
@@ -57,17 +56,17 @@ pub fn edit(program: &Program, chance: &mut Rng) -> Option<Edited> {
                 .into()
         }
         "dedent" => lines[at] = line.strip_prefix("  ")?.to_owned(),
-        "trim" if line.contains("{{-") && chance.bool() => lines[at] = line.replacen("{{-", "{{", 1),
+        "trim" if line.contains("{{-") && rng.bool() => lines[at] = line.replacen("{{-", "{{", 1),
         "trim" => lines[at] = line.strip_suffix(" }}")?.to_owned() + " -}}",
         "swap" if at > 0 => lines.swap(at, at - 1),
         "negate" => lines[at] = regex!(r"\bif (.*?) *(-?\}\})").replace(&line, "if not ($1) $2").into(),
         "rename" => {
-            let other = chance.choice(&paths)?.keys()[part.scope.len()..].join(".");
+            let other = rng.choice(&paths)?.keys()[part.scope.len()..].join(".");
             lines[at] = regex!(r"\.Values(\.\w+)+").replace(&line, format!(".Values.{other}")).into();
         }
         "default" => {
-            let path = FieldPath::of(&chance.choice(&paths)?.keys()[part.scope.len()..]);
-            let new = contents(&path, path.get(&part.values), &[], chance);
+            let path = FieldPath::of(&rng.choice(&paths)?.keys()[part.scope.len()..]);
+            let new = contents(&path, path.get(&part.values), &[], rng);
             path.insert(&mut part.values, new);
             part.values_in_helm_3 = None;
         }
@@ -91,15 +90,15 @@ pub fn edit(program: &Program, chance: &mut Rng) -> Option<Edited> {
 }
 
 /// Something that the value could hold, going by its name and its default. It breaks no assumption about contents.
-fn contents(path: &FieldPath, default: Option<&Value>, literals: &[String], chance: &mut Rng) -> Value {
-    let word = format!("w{}", chance.u8(..));
+fn contents(path: &FieldPath, default: Option<&Value>, literals: &[String], rng: &mut Rng) -> Value {
+    let word = format!("w{}", rng.u8(..));
     let (key, selector) = (path.last_key().to_lowercase(), json!({"matchLabels": {"of-the-user": word}}));
     match default.unwrap_or(&Value::Null) {
-        Value::Bool(flag) => (!flag || chance.bool()).into(),
-        Value::Number(_) => chance.u8(..4).into(),
+        Value::Bool(flag) => (!flag || rng.bool()).into(),
+        Value::Number(_) => rng.u8(..4).into(),
         Value::String(own) if own.contains(['\n', '{']) => "".into(),
-        Value::String(_) if !literals.is_empty() && chance.bool() => {
-            chance.choice(literals).map(String::as_str).into()
+        Value::String(_) if !literals.is_empty() && rng.bool() => {
+            rng.choice(literals).map(String::as_str).into()
         }
         Value::String(_) => word.into(),
         _ if key.ends_with("tolerations") => json!([{"key": word, "operator": "Exists"}]),
@@ -119,7 +118,7 @@ fn contents(path: &FieldPath, default: Option<&Value>, literals: &[String], chan
 }
 
 impl Edited {
-    pub fn input(&self, defaults: &Value, chance: &mut Rng) -> Value {
+    pub fn input(&self, defaults: &Value, rng: &mut Rng) -> Value {
         let mut input = json!({});
         for (paths, share) in self.paths.iter().zip([4, 24]) {
             for path in paths {
@@ -127,8 +126,8 @@ impl Edited {
                 let is_leaf = default.and_then(Value::as_object).is_none_or(|map| map.is_empty())
                     && !paths.iter().any(|other| other != path && other.starts_with(path));
                 let is_telling = path.last_key() == "enabled" || is_scheduling_word(path.last_key());
-                if is_leaf && chance.u8(..if is_telling { share / 2 } else { 2 * share }) == 0 {
-                    path.insert(&mut input, contents(path, default, &self.literals, chance));
+                if is_leaf && rng.u8(..if is_telling { share / 2 } else { 2 * share }) == 0 {
+                    path.insert(&mut input, contents(path, default, &self.literals, rng));
                 }
             }
         }

@@ -113,14 +113,13 @@ fn try_chart(plan: &Plan, tools: &Tools, edits: usize, seed: u64) -> Result<Tall
     let _ = tools.runs.repeats(&tools.runs.job(&cell.request, true), 1)?;
     let helm = started.elapsed();
     let renderer = Renderer::new(&tools.runs, &plan.target.matrix, &plan.releases);
-    let mut chance = Rng::with_seed(hash((seed, &chart.parts[0].prefix)));
+    let mut rng = Rng::with_seed(hash((seed, &chart.parts[0].prefix)));
     for _ in 0..8 * edits {
-        let Some(edited) = edits::edit(&cell.program, &mut chance).filter(|_| tally.edits < edits) else {
+        let Some(edited) = edits::edit(&cell.program, &mut rng).filter(|_| tally.edits < edits) else {
             continue;
         };
         let programs = Pair { base: &cell.program, head: &edited.program };
-        let inputs =
-            Vec::from_iter((0..INPUTS_OF_AN_EDIT).map(|_| edited.input(chart.defaults(), &mut chance)));
+        let inputs = Vec::from_iter((0..INPUTS_OF_AN_EDIT).map(|_| edited.input(chart.defaults(), &mut rng)));
         let traced = |program: &Arc<Program>, input: &Value| {
             let request = cell.request.with_values("input", input.clone());
             cell.varied(Varied {

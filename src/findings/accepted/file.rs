@@ -106,8 +106,8 @@ impl Subject {
     /// Whether the two are of one sort and about one field, so that one may be a step towards the other.
     pub fn overlaps(&self, other: &Self) -> bool {
         let paths = [self, other].map(|subject| subject.path.parse::<FieldPath>().unwrap_or_default());
-        let [own, theirs] = [0, 1].map(|at| {
-            let mut keys = paths[at].keys();
+        let [own, theirs] = paths.each_ref().map(|path| {
+            let mut keys = path.keys();
             keys.truncate(
                 keys.iter().position(|key| POD_FIELDS.contains(key)).map_or(keys.len(), |at| at + 1),
             );

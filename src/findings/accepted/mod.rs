@@ -10,7 +10,6 @@ use anyhow::{Context as _, Result};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::config::Cell;
-
 use crate::noise::Secrets;
 use crate::sources::{ACCEPTED_SUFFIX, Tree, accepted_files};
 use crate::support::{Digest, count, shown, write_atomically};
@@ -42,9 +41,7 @@ impl<'a> AcceptedChanges<'a> {
                 live.extend(file::parse(&text).with_context(|| format!("cannot read {}", shown(&path)))?);
                 // A file that has moved is no newer for that.
                 if let Some(old) = target.file_before(&path)?.filter(|old| *old != path) {
-                    before.extend(
-                        file::parse(&baseline.tree.read(&old)?.unwrap_or_default()).unwrap_or_default(),
-                    );
+                    before.extend(entries_of(&baseline.tree, &old)?);
                 }
             }
             for old in folders(target).iter().filter(|_| !live.is_empty() && baseline.tree.commit.is_some()) {
@@ -177,10 +174,17 @@ fn folders(target: &Target) -> IndexSet<PathBuf> {
     [target.accepted_folder()].into_iter().chain(before).collect()
 }
 
-/// What an earlier commit has. A file that cannot be read there accepted nothing.
+/// The entries of a file in an earlier commit. One that does not parse there accepted nothing.
+fn entries_of(tree: &Tree, path: &Path) -> Result<Vec<Entry>> {
+    Ok(file::parse(&tree.read(path)?.unwrap_or_default()).unwrap_or_default())
+}
+
 fn entries_in(tree: &Tree, folder: &Path) -> Result<Vec<Entry>> {
-    let entries = |path: &PathBuf| Ok(file::parse(&tree.read(path)?.unwrap_or_default()).unwrap_or_default());
-    Ok(accepted_files(tree, folder)?.iter().map(entries).collect::<Result<Vec<_>>>()?.concat())
+    Ok(accepted_files(tree, folder)?
+        .iter()
+        .map(|path| entries_of(tree, path))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 fn release_of(target: &Target) -> &str {

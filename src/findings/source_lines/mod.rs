@@ -1,6 +1,6 @@
 //! Gives each change and finding the line that it comes from.
 
-pub mod excerpt;
+mod excerpt;
 
 use std::collections::HashSet;
 

@@ -1,21 +1,25 @@
 //! Upgrade notes in Markdown, for those who run the chart. The other formats are for its author.
 
+mod values;
+
 use std::collections::BTreeSet;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use regex::{Captures, regex};
 use serde_json::Value;
 
+use super::folds::grouped;
 use super::prose::{backticks, code, sentence};
 use super::safe::one_line;
 use super::topics::Topic;
 use super::wording;
-use crate::manifest::{Lenient, emit};
+use crate::manifest::{FieldPath, Lenient, emit};
 use crate::model::{
-    Bump, Change, ChartRecord, Class, Detail, Finding, Gap, MADE_UP_WORD, Op, ProofVerdict, Renamed, Report,
-    Rule, Severity, Witness,
+    Bump, Change, ChartRecord, Class, Detail, Finding, Gap, MADE_UP_WORD, Op, ProofVerdict, Report, Rule,
+    Severity, Witness,
 };
 use crate::support::some_of;
+use values::ValueChanges;
 
 const RELEASE: &str = "RELEASE";
 /// A longer value is only named.
@@ -48,22 +52,6 @@ fn listed(items: impl IntoIterator<Item = String>) -> String {
 fn section(title: &str, lead: &str, lines: Vec<String>) -> String {
     let lead = if lead.is_empty() { String::new() } else { format!("{lead}\n\n") };
     if lines.is_empty() { String::new() } else { format!("\n### {title}\n\n{lead}{}\n", lines.join("\n")) }
-}
-
-fn table(heads: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Vec<String> {
-    let line = |cells: Vec<String>| {
-        format!("| {} |", Vec::from_iter(cells.iter().map(|cell| cell.replace('|', "\\|"))).join(" | "))
-    };
-    let rows = Vec::from_iter(rows.map(line));
-    let head = [format!("| {} |", heads.join(" | ")), "|---".repeat(heads.len()) + "|"];
-    if rows.is_empty() { rows } else { head.into_iter().chain(rows).collect() }
-}
-
-/// The keys in the order of their first use, each with its items.
-fn grouped<K: std::hash::Hash + Eq, T>(all: impl Iterator<Item = (K, T)>) -> IndexMap<K, Vec<T>> {
-    let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
-    all.for_each(|(key, item)| groups.entry(key).or_default().push(item));
-    groups
 }
 
 /// What users are to do about a finding. `None` for one that is only the author's business.
@@ -100,7 +88,7 @@ struct Notes<'a> {
 }
 
 impl<'a> Notes<'a> {
-    /// Those of a library are about all the charts that it is checked through.
+    /// The notes of a library are about all the charts that it is checked through.
     fn of(report: &'a Report, chart: &'a ChartRecord) -> Self {
         let is_own = |name: &String| {
             *name == chart.name
@@ -108,31 +96,30 @@ impl<'a> Notes<'a> {
                     && report.chart(name).is_some_and(|other| other.library == chart.library)
         };
         let changes = report.changes.iter().filter(|one| is_own(&one.chart)).collect();
-        Self {
-            report,
-            chart,
-            changes,
-            findings: report.findings.iter().filter(|one| is_own(&one.chart)).collect(),
-        }
+        let findings = report.findings.iter().filter(|one| is_own(&one.chart)).collect();
+        Self { report, chart, changes, findings }
     }
 
     fn page(&self) -> Option<String> {
         let (old, new) = self.chart.base_chart.as_ref().zip(self.chart.head_chart.as_ref())?;
+        let values = ValueChanges::of(self.chart, &self.findings);
+        let moves = self.moves();
+        let moves_nothing = moves.is_empty();
         let body = [
             section("Before you upgrade", "", self.first_steps()),
-            section("Values that are renamed", "", self.renamed_values()),
+            section("Values that are renamed", "", values.renamed()),
             section(
                 "Values that are removed",
                 "They no longer have an effect, and helm does not warn of that.",
-                self.removed_values(),
+                values.removed(),
             ),
-            section("Defaults that change", "", self.other_defaults()),
-            section("Pods that move", "", self.moves()),
+            section("Defaults that change", "", values.changed_defaults()),
+            section("Pods that move", "", moves),
             section("What restarts", "", self.restarts()),
-            section("What is deleted", "", self.whole(Op::Removed)),
-            section("What is added", "", self.whole(Op::Added)),
+            section("What is deleted", "", self.whole_resources(Op::Removed)),
+            section("What is added", "", self.whole_resources(Op::Added)),
             section("Access, storage and capacity", "", self.other_risks()),
-            section("New values", "", self.new_values()),
+            section("New values", "", values.added()),
             section("Why", "", self.reasons()),
         ]
         .concat();
@@ -143,11 +130,9 @@ impl<'a> Notes<'a> {
         lead.extend((old.app_version != new.app_version && !old.app_version.is_empty()).then(|| {
             format!("The application goes from {} to {}.", code(&old.app_version), code(&new.app_version))
         }));
-        lead.extend(self.moves().is_empty().then(|| {
-            match self.chart.identical.is_some() && self.is_proved() {
-                true => "No pod is scheduled otherwise, whatever your values are.".to_owned(),
-                false => "No change to scheduling was found.".to_owned(),
-            }
+        lead.extend(moves_nothing.then(|| match self.chart.identical.is_some() && self.is_proved() {
+            true => "No pod is scheduled otherwise, whatever your values are.".to_owned(),
+            false => "No change to scheduling was found.".to_owned(),
         }));
         lead.extend(
             body.contains(", if ")
@@ -176,8 +161,8 @@ impl<'a> Notes<'a> {
         own.all(|proof| proof.verdict == ProofVerdict::Proved)
     }
 
-    /// Without the name of the release that it was rendered for.
-    fn general(&self, text: &str) -> String {
+    /// The text with `RELEASE` in place of the name that the chart was rendered with.
+    fn without_release(&self, text: &str) -> String {
         let release = &self.chart.release;
         let is_it = |found: &Captures| {
             if found[2] == **release { format!("{}{RELEASE}", &found[1]) } else { found[0].to_owned() }
@@ -186,7 +171,7 @@ impl<'a> Notes<'a> {
     }
 
     fn names<'n>(&self, resources: impl IntoIterator<Item = &'n String>) -> String {
-        listed(resources.into_iter().map(|name| code(&self.general(name))))
+        listed(resources.into_iter().map(|name| code(&self.without_release(name))))
     }
 
     /// As the subject of a verb in the singular, with a space after it.
@@ -200,16 +185,14 @@ impl<'a> Notes<'a> {
         let own =
             self.report.cells.iter().filter(|cell| cell.chart == self.chart.name && cells.contains(&cell.id));
         let cases = BTreeSet::from_iter(own.map(|cell| cell.case.as_str()));
-        let of_value = |(path, value): (_, &Value)| match value {
-            Value::Array(_) => format!("{} is set to a list", code(&format!("{path}"))),
+        let of_value = |(path, value): (FieldPath, Value)| match value {
+            Value::Array(_) => format!("{} is set to a list", code(&path.to_string())),
             _ if value.is_object() || value == MADE_UP_WORD => {
-                format!("{} is set", code(&format!("{path}")))
+                format!("{} is set", code(&path.to_string()))
             }
-            _ => format!("{} is {}", code(&format!("{path}")), code(&emit::inline(value))),
+            _ => format!("{} is {}", code(&path.to_string()), code(&emit::inline(&value))),
         };
-        let mut conditions = Vec::from_iter(
-            witness.iter().flat_map(wording::assignments).map(|(path, value)| of_value((path, &value))),
-        );
+        let mut conditions = Vec::from_iter(witness.iter().flat_map(wording::assignments).map(of_value));
         if let Some(Witness { kube_version, api_versions, release, namespace, .. }) = witness {
             let named = [
                 ("Kubernetes is", kube_version),
@@ -239,7 +222,7 @@ impl<'a> Notes<'a> {
                     format!("`helm template` now fails with {}", code(one.message.lines().last()?.trim()))
                 }
                 // What follows is the author's remedy.
-                _ => plain(&self.general(one.message.split("; ").next()?)),
+                _ => plain(&self.without_release(one.message.split("; ").next()?)),
             };
             let step = match step(one)? {
                 _ if one.rule == Rule::Render && one.message.contains("nil pointer") && self.looks_up() => {
@@ -267,98 +250,6 @@ impl<'a> Notes<'a> {
 
     fn looks_up(&self) -> bool {
         self.report.not_covered.iter().any(|gap| gap.message == Gap::LOOKUP && gap.chart == self.chart.name)
-    }
-
-    /// The old names and the new, of a lost value or of what is in it. Where one key of a map is shown to have
-    /// moved, so have those beside it whose defaults went the same way.
-    fn renames(&self, lost: &'a Finding) -> BTreeSet<(String, String)> {
-        let Some(Renamed { from, to }) = &lost.new_name else { return BTreeSet::new() };
-        let key = lost.value.as_deref().unwrap_or_default();
-        let new_home =
-            from.strip_prefix(key).filter(|rest| !rest.is_empty()).and_then(|rest| to.strip_suffix(rest));
-        let beside = new_home.into_iter().flat_map(|home| {
-            self.old_keys(key).map(move |own| (format!("{key}.{own}"), format!("{home}.{own}")))
-        });
-        let is_added =
-            |name: &String| self.chart.defaults.iter().any(|one| one.op == Op::Added && one.value == *name);
-        beside.filter(|(_, new)| is_added(new)).chain([(from.clone(), to.clone())]).collect()
-    }
-
-    /// The keys of a map that has left the defaults.
-    fn old_keys(&self, value: &'a str) -> impl Iterator<Item = &'a String> + use<'a> {
-        let removed =
-            self.chart.defaults.iter().filter(move |one| one.op == Op::Removed && one.value == value);
-        removed.flat_map(|one| one.before.entries()).map(|(key, _)| key)
-    }
-
-    fn lost_values(&self) -> impl Iterator<Item = &&'a Finding> {
-        self.findings.iter().filter(|one| one.detail == Some(Detail::HadEffect))
-    }
-
-    fn renamed_values(&self) -> Vec<String> {
-        let renamed = BTreeSet::from_iter(self.lost_values().flat_map(|one| self.renames(one)));
-        table(&["if you set", "now set"], renamed.into_iter().map(|(from, to)| vec![code(&from), code(&to)]))
-    }
-
-    fn removed_values(&self) -> Vec<String> {
-        let renamed = |one: &'a Finding| {
-            let (value, renames) = (one.value.as_deref().unwrap_or_default(), self.renames(one));
-            let has = |name: &str| renames.iter().any(|(from, _)| from == name);
-            let mut keys = self.old_keys(value).peekable();
-            has(value) || keys.peek().is_some() && keys.all(|key| has(&format!("{value}.{key}")))
-        };
-        let line = |one: &&Finding| {
-            let rest = one.new_name.as_ref().map_or("", |_| ", apart from what is renamed above");
-            let within = one
-                .only_in
-                .as_ref()
-                .map(|chart| format!(" in {}", code(chart.rsplit('/').next().unwrap_or(chart))));
-            Some(format!("- {}{}{rest}", code(one.value.as_ref()?), within.unwrap_or_default()))
-        };
-        Vec::from_iter(BTreeSet::from_iter(self.lost_values().filter(|one| !renamed(one)).filter_map(line)))
-    }
-
-    fn other_defaults(&self) -> Vec<String> {
-        let is_lost = |name: &str| {
-            self.lost_values()
-                .filter_map(|one| one.value.as_ref())
-                .any(|lost| format!("{name}.").starts_with(&format!("{lost}.")))
-        };
-        let changed = self.chart.defaults.iter().filter(|one| one.op != Op::Added && !is_lost(&one.value));
-        let shown = |value: &Value| match emit::inline(value) {
-            _ if value.is_null() => "none".to_owned(),
-            text if text.len() > LONGEST_VALUE => "see `values.yaml`".into(),
-            text => code(&text),
-        };
-        let groups = grouped(changed.map(|one| ((shown(&one.before), shown(&one.after)), code(&one.value))));
-        table(
-            &["value", "was", "is now"],
-            groups.into_iter().map(|((before, after), names)| vec![names.join(", "), before, after]),
-        )
-    }
-
-    fn new_values(&self) -> Vec<String> {
-        let renamed =
-            Vec::from_iter(self.lost_values().flat_map(|one| self.renames(one)).map(|(_, new)| new));
-        let added =
-            self.chart.defaults.iter().filter(|one| one.op == Op::Added && !renamed.contains(&one.value));
-        // Many components often get the same one.
-        let by_key =
-            grouped(added.map(|one| {
-                one.value.rsplit_once('.').map_or((&*one.value, ""), |(parent, key)| (key, parent))
-            }));
-        let line = |(key, parents): (&str, Vec<&str>)| match parents[..] {
-            [_, _, ..] if !parents.contains(&"") => {
-                format!("- {} under {}", code(key), listed(parents.into_iter().map(code)))
-            }
-            _ => format!(
-                "- {}",
-                listed(
-                    parents.into_iter().map(|parent| code(format!("{parent}.{key}").trim_start_matches('.')))
-                )
-            ),
-        };
-        by_key.into_iter().map(line).collect()
     }
 
     fn moves(&self) -> Vec<String> {
@@ -420,7 +311,7 @@ impl<'a> Notes<'a> {
     }
 
     /// The resources that come, or those that go.
-    fn whole(&self, op: Op) -> Vec<String> {
+    fn whole_resources(&self, op: Op) -> Vec<String> {
         let is_it = |one: &&&Change| one.op == op && one.path.is_empty();
         let groups = grouped(
             self.changes
@@ -449,7 +340,7 @@ impl<'a> Notes<'a> {
             .collect()
     }
 
-    /// What the cells show of these.
+    /// The changes to access, storage and capacity that need no witness.
     fn other_risks(&self) -> Vec<String> {
         let matters = |one: &&&Change| {
             let topic = Topic::of_change(&Change { gated: false, accepted: false, ..Change::clone(one) });
@@ -462,7 +353,7 @@ impl<'a> Notes<'a> {
             let shown = |value: &Value| {
                 Some(emit::inline(value))
                     .filter(|text| text.len() <= 3 * LONGEST_VALUE && !value.is_null())
-                    .map(|text| code(&self.general(&text)))
+                    .map(|text| code(&self.without_release(&text)))
             };
             let values = Vec::from_iter([&one.before, &one.after].into_iter().filter_map(shown)).join(" to ");
             let path = one.field();
@@ -489,7 +380,7 @@ impl<'a> Notes<'a> {
             .collect()
     }
 
-    /// Those given to `accept`, each with what it is for.
+    /// The reasons given to `accept`, each with what it is for.
     fn reasons(&self) -> Vec<String> {
         let of_changes =
             self.changes.iter().filter_map(|one| Some((one.reason.as_ref()?, one.resource.clone())));
@@ -516,7 +407,7 @@ impl<'a> Notes<'a> {
         section(
             "Version",
             &lead,
-            bump.reasons.iter().map(|reason| format!("- {}", plain(&self.general(reason)))).collect(),
+            bump.reasons.iter().map(|reason| format!("- {}", plain(&self.without_release(reason)))).collect(),
         )
     }
 }
