@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::report::{Report, Shard};
+use super::report::{Report, Shard, Verdict};
 use crate::support::some_of;
 
 impl Report {
@@ -48,7 +48,7 @@ impl Report {
     pub fn merge(mut parts: Vec<Self>) -> Result<Self> {
         check_shards(&parts)?;
         parts.sort_by_key(|part| part.shard.as_ref().map(|shard| shard.index));
-        let mut whole = Self::default();
+        let (mut whole, mut incomplete) = (Self::default(), Vec::new());
         for mut part in parts {
             if part.shard.is_none() {
                 if let Some(chart) = part.charts.iter().find(|chart| whole.chart(&chart.name).is_some()) {
@@ -56,11 +56,16 @@ impl Report {
                 }
                 let offset = whole.cells.iter().map(|cell| cell.position + 1).max().unwrap_or(0);
                 part.cells.iter_mut().for_each(|cell| cell.position += offset);
+                incomplete.append(&mut part.incomplete);
             }
             whole.command.clone_from(&part.command);
             whole.absorb(part);
         }
         whole.conclude();
+        // The whole is judged by the last part's command, which may ask for less than an earlier part's did.
+        if whole.verdict == Verdict::Pass && !incomplete.is_empty() {
+            (whole.verdict, whole.incomplete) = (Verdict::Fail, incomplete);
+        }
         Ok(whole)
     }
 }

@@ -121,6 +121,14 @@ fn a_run_that_proves_nothing_does_not_pass() {
 }
 
 #[test]
+fn a_run_that_proves_nothing_does_not_pass_when_merged_with_another_command() {
+    let check = concluded(|report| report.cells[0].comparison = Comparison::Excluded);
+    let validate = Report { command: "validate".into(), ..Report::default() };
+    let whole = Report::merge(vec![check.clone(), validate]).unwrap();
+    assert_eq!((whole.verdict, whole.incomplete), (Verdict::Fail, check.incomplete));
+}
+
+#[test]
 fn the_summary_counts_each_kind() {
     let report = concluded(|report| {
         report.cells.extend(["b", "c"].map(|id| CellRecord {
