@@ -17,7 +17,8 @@ pub fn changes(target: &Target, releases: &Releases, to_hide: Option<&Secrets>) 
             values::lookup(side, &Vec::from_iter(path.keys().into_iter().map(str::to_owned))).clone();
         let Some(secrets) = to_hide else { return value };
         walk_mut(&mut value, &mut path.clone(), &mut |path, inner| {
-            if is_secret_name(path.last_key()) && is_set(inner) && !inner.text().is_empty() {
+            let is_word_or_number = inner.is_number() || !inner.text().is_empty();
+            if is_secret_name(path.last_key()) && is_set(inner) && is_word_or_number {
                 *inner = REDACTED.into();
             }
             true
