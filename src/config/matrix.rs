@@ -155,7 +155,12 @@ impl Matrix {
 
     /// A digest of the file's text.
     pub fn digest(&self) -> Digest {
-        Digest::of([&self.text])
+        // Flags and the baseline's gate set these too.
+        let Self { text, fail_on, noise, upgrades, wiring, omit_dependencies, post_renderer, .. } = self;
+        Digest::of([
+            text,
+            &format!("{:?}", (fail_on, noise, upgrades, wiring, omit_dependencies, post_renderer)),
+        ])
     }
 
     /// The file's paths and globs.

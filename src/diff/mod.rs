@@ -139,7 +139,7 @@ impl Difference {
 #[derive(Default)]
 pub struct Differ {
     pub namespace: String,
-    versions: Versions,
+    pub versions: Versions,
     /// The CRDs that the renders may lack.
     pub definitions: Vec<Arc<Resource>>,
     /// By the two resources and their CRDs.

@@ -55,6 +55,13 @@ pub fn traced_manifests(traced: &Traced, trace: &Trace, reader: &Reader) -> Rend
     Render { chunks: templates.flat_map(|template| comparer.chunks(template)).collect() }
 }
 
+/// Helm's render of the other side, with these templates as the trace has them. `None` if that has a document for
+/// which helm's order gives no place, or one that is not YAML.
+pub fn with_templates_of(traced: &Traced, files: &[u32], helm: &Render, reader: &Reader) -> Option<Render> {
+    let (render, left_over) = Comparer { traced, reader }.in_place_of(helm, &traced.trace, files);
+    (left_over == 0 && render.problems().next().is_none()).then_some(render)
+}
+
 struct Comparer<'a> {
     traced: &'a Traced,
     reader: &'a Reader,
@@ -92,7 +99,7 @@ impl Comparer<'_> {
             return Err(Disagreement { template: name.to_owned(), what: "only helm ran it".into() });
         }
         let outcomes = outcomes.into_iter().filter(|_| !varying.is_empty());
-        Ok(outcomes.map(|outcome| Arc::new(self.in_place_of(&helm[0], outcome, &varying))).collect())
+        Ok(outcomes.map(|outcome| Arc::new(self.in_place_of(&helm[0], outcome, &varying).0)).collect())
     }
 
     fn chunks(&self, template: &TemplateTrace) -> Vec<Arc<Chunk>> {
@@ -105,8 +112,9 @@ impl Comparer<'_> {
         chunks.filter(|chunk| chunk.resources.iter().all(is_kept)).collect()
     }
 
-    /// Helm's render, with the documents of the templates that vary as an outcome has them.
-    fn in_place_of(&self, helm: &Render, outcome: &Trace, varying: &[u32]) -> Render {
+    /// Helm's render, with the documents of the templates that vary as an outcome has them; and how many of those
+    /// replace none, and so come last.
+    fn in_place_of(&self, helm: &Render, outcome: &Trace, varying: &[u32]) -> (Render, usize) {
         let own = varying.iter().filter_map(|file| outcome.template(*file));
         let mut own: Vec<Arc<Chunk>> = own.flat_map(|template| self.chunks(template)).collect();
         let names: Vec<&String> = varying.iter().map(|file| &self.traced.program.file(*file).name).collect();
@@ -125,7 +133,8 @@ impl Comparer<'_> {
             self.reader.rendered(&text, &chunk.template).chunks.pop()
         };
         let placed: Vec<_> = helm.chunks.iter().filter_map(replaced).collect();
-        Render { chunks: [placed, own].concat() }
+        let left_over = own.len();
+        (Render { chunks: [placed, own].concat() }, left_over)
     }
 }
 

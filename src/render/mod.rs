@@ -1,6 +1,7 @@
 //! A release and its values in, a masked render out. Only this folder runs `helm template`.
 
 mod agreement;
+mod baselines;
 mod comparable;
 mod group;
 mod helm_runs;
@@ -9,7 +10,6 @@ mod plan;
 mod printed;
 mod renderer;
 mod request;
-
 mod traces;
 mod vary;
 

@@ -1,13 +1,15 @@
 //! Renders, finds what varies, and compares two sides. Each render of helm's is also a test of the tracer.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use tracing::info;
 
 use super::agreement::{self, Disagreement};
+use super::baselines::{self, Spared};
 use super::helm_runs::{HelmRuns, Job};
+use super::plan::CellGroup;
 use super::request::Request;
 use super::traces::Traced;
 use crate::config::Matrix;
@@ -17,7 +19,7 @@ use crate::noise::{MaskedRender, Masker};
 use crate::sources::{Chart, Release};
 use crate::support::{Digest, Memo, Pair, Phase, cache, lock};
 use crate::targets::Releases;
-use crate::template::{Depends, TemplateTrace};
+use crate::template::{ChangedLines, Depends, TemplateTrace};
 use crate::tools::{Failure, Outcome};
 
 /// Where only helm's repeats can show what varies, this many of a side confirm a difference.
@@ -55,6 +57,8 @@ pub struct Renderer<'a> {
     confirmed: Mutex<HashSet<Digest>>,
     /// Whether helm agrees that an upgrade leaves some templates out.
     omissions: Memo<Digest, bool>,
+    spared: HashMap<Digest, Spared>,
+    assembled: Memo<Digest, Option<Arc<Render>>>,
     /// The head's chart with the baseline's defaults, which more than one check renders.
     pub with_old_defaults: Memo<(), Arc<Chart>>,
 }
@@ -83,13 +87,23 @@ impl<'a> Renderer<'a> {
             disagreements: Mutex::default(),
             confirmed: Mutex::default(),
             omissions: Memo::default(),
+            spared: HashMap::new(),
+            assembled: Memo::default(),
             with_old_defaults: Memo::default(),
+        }
+    }
+
+    /// Decides which of these cells' baselines need not go through helm.
+    pub fn spare_baselines(&mut self, groups: &[CellGroup], changed: &ChangedLines) {
+        if self.trust == Trust::Full && !self.compares_text {
+            self.spared = baselines::spared(groups, self, changed);
         }
     }
 
     /// Stops believing the tracer. Work done before that must be done again.
     pub fn lose_trust(&mut self) {
         self.trust = Trust::Lost;
+        self.spared.clear();
     }
 
     pub fn should_lose_trust(&self) -> bool {
@@ -229,11 +243,32 @@ impl<'a> Renderer<'a> {
 
     fn by_helm(&self, request: &Request, times: usize) -> Result<(Job, Outcome<Vec<Arc<Render>>>)> {
         let job = self.job(request);
-        let renders = match self.upgrade_from_install(&job)?.filter(|_| times == 1) {
+        let derived = match self.baseline_from_head(&job)? {
+            None => self.upgrade_from_install(&job)?,
+            assembled => assembled,
+        };
+        let renders = match derived.filter(|_| times == 1) {
             Some(render) => Ok(vec![render]),
             None => self.runs.repeats(&job, times)?,
         };
         Ok((job, renders))
+    }
+
+    fn baseline_from_head(&self, job: &Job) -> Result<Option<Arc<Render>>> {
+        let Some((spared, traced)) = self.spared.get(&job.key).zip(self.traced(&job.request)) else {
+            return Ok(None);
+        };
+        let (_, Ok(head)) = self.by_helm(&spared.head, 1)? else { return Ok(None) };
+        for voucher in &spared.vouchers {
+            if self.by_helm(voucher, 1)?.1.is_err() {
+                return Ok(None);
+            }
+        }
+        let assemble = || {
+            agreement::with_templates_of(&traced, &spared.differing, &head[0], &self.runs.reader)
+                .map(Arc::new)
+        };
+        Ok(self.assembled.get(job.key, assemble))
     }
 
     /// An upgrade that only leaves templates out is helm's install without those. Helm still renders one
@@ -255,7 +290,7 @@ impl<'a> Renderer<'a> {
         if !self.helm_omits_too(job, &omitted)? {
             return Ok(None);
         }
-        let Ok(renders) = self.runs.repeats(&self.job(&install), 1)? else { return Ok(None) };
+        let (_, Ok(renders)) = self.by_helm(&install, 1)? else { return Ok(None) };
         let names = Vec::from_iter(omitted.iter().map(|template| &traced.program.file(template.file).name));
         let kept = renders[0].chunks.iter().filter(|chunk| !names.contains(&&chunk.template));
         Ok(Some(Arc::new(Render { chunks: kept.cloned().collect() })))
@@ -303,7 +338,7 @@ impl<'a> Renderer<'a> {
         Ok(self.checked.get((job.key, renders.as_ref().map_or(0, Vec::len)), check).unwrap_or_default())
     }
 
-    fn job(&self, request: &Request) -> Job {
+    pub(super) fn job(&self, request: &Request) -> Job {
         self.runs.job(request, self.trust == Trust::Full)
     }
 }

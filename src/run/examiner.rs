@@ -36,10 +36,14 @@ impl Examiner<'_> {
         if self.settings.command.compares() {
             renderer.differ.definitions = checks::named_definitions(&plan.target)?;
         }
+        let changed = &self.changed_lines(&plan.releases);
+        if self.settings.command.compares() {
+            renderer.spare_baselines(&plan.groups, changed);
+        }
         let mut unshared = None;
         loop {
             let cells = unshared.as_deref().unwrap_or(&plan.groups[..]);
-            if let Some(done) = self.attempt(plan, cells, &renderer)? {
+            if let Some(done) = self.attempt(plan, cells, changed, &renderer)? {
                 return Ok(done);
             }
             renderer.lose_trust();
@@ -53,6 +57,7 @@ impl Examiner<'_> {
         &self,
         plan: &'p Plan,
         cells: &[CellGroup],
+        changed: &ChangedLines,
         renderer: &Renderer,
     ) -> Result<Option<(Report, AcceptedChanges<'p>)>> {
         let Self { settings, tools, decide } = *self;
@@ -77,7 +82,6 @@ impl Examiner<'_> {
             defaults: defaults::changes(target, releases, to_hide),
             ..record::chart(target, releases, settings)?
         };
-        let changed = &self.changed_lines(releases);
         let inputs = Inputs {
             command: settings.command,
             plan,

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::info;
 
@@ -93,6 +94,20 @@ impl Cache {
 
     pub fn get_json<T: DeserializeOwned>(&self, what: impl Display, key: Digest) -> Option<T> {
         serde_json::from_slice(&self.get(what, key)?).ok()
+    }
+
+    /// The entry, which is worked out and stored if there is none.
+    pub fn json_or<T: Serialize + DeserializeOwned>(
+        &self,
+        what: impl Display,
+        key: Digest,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        self.get_json(what, key).unwrap_or_else(|| {
+            let value = work();
+            serde_json::to_vec(&value).iter().for_each(|bytes| self.put(key, bytes));
+            value
+        })
     }
 
     pub fn put(&self, key: Digest, content: &[u8]) {

@@ -66,6 +66,8 @@ pub struct Trace {
     pub(super) enabled: Vec<bool>,
     /// The `condition`s and `tags` that were looked up to decide that.
     pub switches: Vec<ValuePath>,
+    /// How much work it was.
+    pub steps: usize,
 }
 
 pub struct TemplateTrace {

@@ -56,7 +56,8 @@ impl Explorer<'_> {
         let (mut results, mut ran) = (Results::default(), changed_lines::ran(groups, &renderer.runs.traces));
         if let Some(judge) = self.judge(charts)? {
             let reused = Reused::new(releases, self.validation);
-            let proposed = self.proposed(&judge, charts, &reused)?;
+            let proposed =
+                judge.cached("what exploration proposes", (), || self.proposed(&judge, charts, &reused));
             ran.base.extend(&proposed.ran[0]);
             ran.head.extend(&proposed.ran[1]);
             results = self.report(&judge, &proposed, charts.head, &reused)?;
@@ -142,11 +143,7 @@ impl Explorer<'_> {
         Ok(results)
     }
 
-    fn proposed(&self, judge: &Judge, charts: Pair<&Chart>, reused: &Reused) -> Result<Proposed> {
-        let (runs, key) = (judge.renderer.runs, judge.digest);
-        if let Some(known) = runs.cache.get_json("what exploration proposes", key) {
-            return Ok(known);
-        }
+    fn proposed(&self, judge: &Judge, charts: Pair<&Chart>, reused: &Reused) -> Proposed {
         let aims = self.aims(judge, charts);
         let found = self.search_each(judge, &aims);
         let has_candidates = found.iter().any(|(_, found)| !found.candidates.is_empty());
@@ -167,8 +164,7 @@ impl Explorer<'_> {
         let (templates, inputs) = (count(aims.len(), "template"), count(proposed.inputs.len(), "input"));
         info!("explored {templates}, and has helm render {inputs}");
         proposed.limits_reached = judge.budget.reached();
-        runs.cache.put(key, &serde_json::to_vec(&proposed)?);
-        Ok(proposed)
+        proposed
     }
 
     fn aims(&self, judge: &Judge, charts: Pair<&Chart>) -> Vec<Aim> {
@@ -181,7 +177,7 @@ impl Explorer<'_> {
     fn cache_key(&self, space: &Space) -> Result<Digest> {
         let matrix = &self.proving.target.matrix;
         let traces = space.starts.iter().flat_map(|start| [&start.traced.base, &start.traced.head]);
-        let modes = (self.only_wires, space.is_blind, &matrix.fail_on);
+        let modes = (self.only_wires, space.is_blind);
         Ok(Digest::of(traces.map(|traced| traced.request.digest()).chain([
             Digest::of([format!("explore {} {} {modes:?}", cache::build(), matrix.digest())]),
             self.proving.renderer.runs.helm.installed()?.digest,

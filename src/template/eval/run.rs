@@ -117,7 +117,7 @@ impl Program {
             }
             trace.templates.push(Arc::new(finished(cx, number, out)));
         }
-        trace
+        Trace { steps: cx.steps(), ..trace }
     }
 
     /// The user's values over the defaults, as if every subchart were on. `None` if helm refuses them.

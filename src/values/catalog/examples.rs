@@ -71,7 +71,7 @@ impl ExampleValues {
 
     pub fn digest(&self) -> Digest {
         let contents = self.contents.iter().map(|(path, all)| format!("{path}{}", Value::from(&all[..])));
-        Digest::of(contents.chain([format!("{:?}", self.tests)]))
+        Digest::of(contents.chain([format!("{:?}", (&self.tests, &self.described, &self.templates))]))
     }
 
     fn add(&mut self, path: &FieldPath, value: &Value) {

@@ -112,8 +112,9 @@ fn unexercised(chart: &WiredChart, groups: &[CellGroup]) -> Result<Vec<Finding>>
         let request = &group.first().head;
         let Some(case) = Case::new(chart, request)? else { continue };
         let given = request.input.values.merged();
-        let followed = case.follow(&BTreeSet::new(), |value| {
-            value.path.get(&given).is_some_and(is_set) && !exercised.contains(&value.name)
+        let followed = case.follow(|value| {
+            let is_wanted = value.path.get(&given).is_some_and(is_set) && !exercised.contains(&value.name);
+            is_wanted.then(|| value.readers.clone())
         })?;
         for (name, (value, flow)) in followed.flows {
             // A value that the chart refuses has been read.

@@ -16,7 +16,7 @@ use super::cells::newest_cells;
 use crate::findings::Results;
 use crate::manifest::Lenient;
 use crate::model::{Bump, Finding};
-use crate::render::{CellGroup, Plan, PlannedCell, Renderer, Request, Traced, Trust};
+use crate::render::{CellGroup, Plan, PlannedCell, Renderer, Request, Traced, Trust, Varied};
 use crate::sources::Chart;
 use crate::support::{Digest, cache, shown};
 use crate::targets::{Releases, Target};
@@ -127,9 +127,21 @@ fn find(
     may_drop: bool,
 ) -> Result<Vec<Finding>> {
     let mut reads = Reads::default();
-    // Detailed traces are large, so only what they read is kept.
-    for some in cases.chunks(8) {
-        let detailed: Vec<Traced> = some.par_iter().map(|(_, traced)| traced.detailed()).collect();
+    // Most templates run alike in most cases. Detailed traces are large, so only what they read is kept.
+    let mut seen = HashSet::new();
+    let with_news = cases.iter().map(|(_, traced)| {
+        let new = traced.trace.templates.iter().filter(|one| seen.insert((one.file, one.digest)));
+        (traced, HashSet::<_>::from_iter(new.map(|one| one.file)))
+    });
+    for some in Vec::from_iter(with_news).chunks(8) {
+        let in_detail = |(traced, files): &(&Arc<Traced>, HashSet<u32>)| {
+            traced.varied(Varied {
+                only: Some(&|file| files.contains(&file)),
+                detailed: true,
+                ..Varied::default()
+            })
+        };
+        let detailed: Vec<Traced> = some.par_iter().map(in_detail).collect();
         detailed.iter().flat_map(|one| &one.trace.templates).for_each(|template| reads.add_names(template));
     }
     let known = KnownValues::new(chart, &renderer.runs.traces, &reads, None);

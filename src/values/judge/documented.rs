@@ -18,9 +18,15 @@ impl Judge<'_> {
     pub fn breaks_as_documented(&self, input: &Input, shown: &Observation) -> bool {
         let is_break = matches!(shown.key.topic, Topic::Refusal | Topic::Invalid)
             && input.plausibility() == Plausibility::Usual;
-        if !shown.key.is_new || !is_break {
-            return false;
-        }
+        let about = (input, &shown.key, lacks_something(shown));
+        shown.key.is_new
+            && is_break
+            && self.cached("whether a value is set as documented", about, || {
+                self.is_set_as_documented(input, shown)
+            })
+    }
+
+    fn is_set_as_documented(&self, input: &Input, shown: &Observation) -> bool {
         let traced = self.run(input, None, true);
         let is_shown = |one: &Setting| self.documented.at(&one.path).contains(&one.value);
         let is_documented = |one: &Setting| {

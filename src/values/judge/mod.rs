@@ -21,6 +21,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::cells::newest_cells;
 use super::search::input::Input;
@@ -32,7 +34,7 @@ use crate::manifest::{Reader, Resource};
 use crate::model::{Finding, Witness};
 use crate::noise::MaskedRender;
 use crate::render::{CellGroup, PlannedCell, RenderedGroup, Renderer, Traced, Varied, traced_manifests};
-use crate::support::{Digest, Memo, Pair};
+use crate::support::{Digest, Pair};
 use crate::template::{Depends, Trace};
 use effect::Effect;
 
@@ -49,7 +51,7 @@ pub struct Judge<'a> {
     pub effects_of_cells: OnceLock<HashMap<Key, Effect>>,
     /// Of all that its verdicts rest on, for the cache.
     pub digest: Digest,
-    pub hazards_of_cells: Memo<usize, Arc<[Key]>>,
+    pub hazards_of_cells: OnceLock<HashSet<Key>>,
     pub every_rule: EveryRule<'a>,
 }
 
@@ -65,6 +67,21 @@ impl std::ops::Deref for Judge<'_> {
 }
 
 impl Judge<'_> {
+    /// For work that rests on nothing but the judge and what it is `about`.
+    pub fn cached<T: Serialize + DeserializeOwned>(
+        &self,
+        what: &str,
+        about: impl Serialize,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        let key = Digest::of([
+            self.digest.as_ref(),
+            what.as_bytes(),
+            &serde_json::to_vec(&about).unwrap_or_default(),
+        ]);
+        self.renderer.runs.cache.json_or(what, key, work)
+    }
+
     /// Something that helm has shown, with the input as its witness.
     pub fn explored(&self, input: &Input, what: What) -> Explored {
         let cell = &self.cells[input.start].cell;

@@ -16,7 +16,7 @@ use crate::manifest::{FieldPath, Reader};
 use crate::model::{Finding, Rule, Severity};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::render::{CellGroup, PlannedCell, RenderedGroup, Traced};
-use crate::support::{Digest, Pair, Phases};
+use crate::support::{Pair, Phase, Phases};
 use crate::template::Depends;
 use crate::values::search::aim::Aim;
 use crate::values::search::found::Found;
@@ -48,11 +48,8 @@ pub fn propose(judge: &Judge, found: &[(&Aim, Found)]) -> Vec<(Key, Option<Input
     for (input, own) in shown.iter().rev() {
         candidates.extend(own.iter().map(|key| (key, input)));
     }
-    for start in 0..judge.starts.len() {
-        if candidates.is_empty() {
-            break;
-        }
-        let known = of_start(judge, start);
+    if !candidates.is_empty() {
+        let known = of_cells(judge);
         candidates.retain(|key, _| !known.contains(key));
     }
     let witness = |(number, (key, input)): (usize, (&Key, &Input))| {
@@ -119,22 +116,33 @@ pub fn by_helm(judge: &Judge, input: &Input) -> Result<Vec<Observation>> {
         let known = as_a_cell(judge, &Input { start: input.start, ..Input::default() })?;
         shown.retain(|one| known.iter().all(|known| known.key != one.key));
     }
-    let others = || (0..judge.starts.len()).filter(|start| *start != input.start);
-    shown.retain(|one| others().all(|start| !of_start(judge, start).contains(&one.key)));
+    shown.retain(|one| !of_cells(judge).contains(&one.key));
     Ok(shown)
 }
 
-/// The keys of the hazards that a cell shows by itself.
-fn of_start(judge: &Judge, start: usize) -> Arc<[Key]> {
-    let (runs, key) = (judge.renderer.runs, Digest::of([judge.digest.as_ref(), &start.to_le_bytes()]));
-    judge.hazards_of_cells.get(start, || {
-        let known = runs.cache.get_json("the hazards of a cell", key).unwrap_or_else(|| {
-            let shown = by_tracer(judge, &Input { start, ..Input::default() }, &runs.reader);
-            let keys = Vec::from_iter(shown.into_iter().map(|one| one.key));
-            serde_json::to_vec(&keys).iter().for_each(|bytes| runs.cache.put(key, bytes));
-            keys
+/// The keys of the hazards that the cells show by themselves.
+fn of_cells<'j>(judge: &'j Judge) -> &'j HashSet<Key> {
+    let of_cell = |start: usize| {
+        let (renderer, traced) = (judge.renderer, judge.starts[start].traced.map(|side| &**side));
+        let in_phase = |phase| {
+            traced
+                .try_map(|side| {
+                    renderer.render(&side.request.in_phase(phase)).ok().and_then(Result::ok).ok_or(())
+                })
+                .ok()
+        };
+        let upgrade =
+            traced.any(|side| renderer.wants_upgrade(&side.request)).then(|| in_phase(Phase::Upgrade));
+        let renders = Phases { install: in_phase(Phase::Install)?, upgrade: upgrade.flatten() };
+        let input = Input { start, ..Input::default() };
+        Some(hazards_in(judge, &input, renders.map(|pair| pair.map(|render| render)), traced))
+    };
+    // A lock must not be held while rayon runs, so two threads may both do the work.
+    judge.hazards_of_cells.get().unwrap_or_else(|| {
+        let keys = judge.cached("the hazards of the cells", (), || {
+            (0..judge.starts.len()).into_par_iter().filter_map(of_cell).flatten().map(|one| one.key).collect()
         });
-        known.into()
+        judge.hazards_of_cells.get_or_init(|| keys)
     })
 }
 

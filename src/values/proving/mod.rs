@@ -15,12 +15,12 @@ use super::catalog::examples::ExampleValues;
 use crate::findings::Results;
 use crate::manifest::{FieldPath, Resource};
 use crate::model::{
-    Assumed, Assumption, Circumstance, Class, Expressions, Finding, Proof, ProofVerdict, Rule,
+    Assumed, Assumption, Circumstance, Class, Expressions, Finding, Proof, ProofVerdict, Report, Rule,
 };
 use crate::proof::{Answer, Contents, Differing, Doubt, Subject};
-use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Trust};
+use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Request, Trust};
 use crate::sources::{Chart, Release};
-use crate::support::{Digest, Pair, count};
+use crate::support::{Digest, Pair, cache, count};
 use crate::targets::{Releases, Target};
 use crate::template::ChangedLines;
 use edits::Edits;
@@ -58,10 +58,50 @@ impl<'a> Proving<'a> {
 
     pub fn check(mut self) -> Result<Results> {
         let answer = self.answer.take();
-        match self.charts() {
-            Some(charts) => self.for_all_values(charts, answer),
-            None => by_comparison(self.groups, self.renderer),
+        let Some(charts) = self.charts() else { return by_comparison(self.groups, self.renderer) };
+        // The same chart prints the same, whether or not we can read it.
+        let programs = charts.map(|chart| self.renderer.runs.traces.program(chart));
+        if (charts.base.digest == charts.head.digest || programs.base.runs_as(&programs.head))
+            && !self.has_other_post_renderer()
+        {
+            let mut results = by_comparison(self.groups, self.renderer)?;
+            results.report.proofs.retain(|proof| proof.verdict == ProofVerdict::Proved);
+            return Ok(Results { identical: Some(true), ..results });
         }
+        let (proofs, mut on_lines, causes, identical) =
+            self.renderer.runs.cache.json_or("the proof", self.cache_key()?, || {
+                let Results { report, on_lines, identical, .. } = self.for_all_values(charts, answer);
+                // A finding's cause is not written with it.
+                let causes = Vec::from_iter(on_lines.iter().map(|(finding, _)| finding.cause.clone()));
+                (report.proofs, on_lines, causes, identical)
+            });
+        on_lines.iter_mut().zip(causes).for_each(|((finding, _), cause)| finding.cause = cause);
+        Ok(Results {
+            report: Report { proofs, ..Report::default() },
+            on_lines,
+            identical,
+            ..Results::default()
+        })
+    }
+
+    fn cache_key(&self) -> Result<Digest> {
+        let cells = self.groups.iter().flat_map(|group| &group.cells).map(|planned| {
+            let pair = planned.pair.iter().flat_map(|pair| [&pair.base, &pair.head]);
+            let state = Digest::of([format!("{:?} {}", planned.comparison, planned.should_render())]);
+            Digest::of(pair.chain([&planned.head]).map(Request::digest).chain([state]))
+        });
+        let charts = self.releases.charts().map(|chart| chart.digest);
+        let is_trusted = self.renderer.trust != Trust::Lost;
+        Ok(Digest::of(cells.chain(charts).chain([
+            Digest::of([format!(
+                "proof {} {} {is_trusted} {}",
+                cache::build(),
+                self.target.matrix.digest(),
+                self.has_other_post_renderer()
+            )]),
+            self.renderer.runs.helm.installed()?.digest,
+            self.examples().digest(),
+        ])))
     }
 
     /// Where the templates may print otherwise.
@@ -94,18 +134,10 @@ impl<'a> Proving<'a> {
             .filter(|_| part_of.is_none() && own_values.base.digest() == own_values.head.digest())
     }
 
-    fn for_all_values(&self, charts: Pair<&Chart>, answer: Option<Answer>) -> Result<Results> {
-        let Self { groups, renderer, .. } = *self;
+    fn for_all_values(&self, charts: Pair<&Chart>, answer: Option<Answer>) -> Results {
+        let renderer = self.renderer;
         let has_other_renderer = self.has_other_post_renderer();
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
-        // The same chart prints the same, whether or not we can read it.
-        if (charts.base.digest == charts.head.digest || programs.base.runs_as(&programs.head))
-            && !has_other_renderer
-        {
-            let mut results = by_comparison(groups, renderer)?;
-            results.report.proofs.retain(|proof| proof.verdict == ProofVerdict::Proved);
-            return Ok(Results { identical: Some(true), ..results });
-        }
         let mut answer = answer.unwrap_or_else(|| question::ask(self, charts, None));
         let (same, unknown) = answer.replayed;
         info!(
@@ -212,7 +244,7 @@ impl<'a> Proving<'a> {
                 .flat_map(|subject| subject.doubts.iter().take(1).map(move |doubt| (subject, doubt)));
             results.on_lines.extend(others.map(|(subject, doubt)| finding(subject, doubt, &edits, None)));
         }
-        Ok(results)
+        results
     }
 
     /// Whether the matrix ignores or masks the field, so that no difference in it counts.

@@ -28,6 +28,7 @@ use tracing::{debug, trace};
 use crate::manifest::FieldPath;
 use crate::render::Traced;
 use crate::support::{Digest, Pair, hash};
+use crate::values::budget::LEAST_INPUTS;
 use aim::{Aim, has};
 use found::{Found, Recorder};
 use input::{Input, Plausibility, Setting};
@@ -48,6 +49,10 @@ struct Search<'a> {
     offered: HashSet<Digest>,
     /// How many of the inputs that were traced had a new value.
     new_inputs: usize,
+    /// What tracing them has taken.
+    steps: usize,
+    /// The edited statements that have run, each with whether it is the head's.
+    goals_run: HashSet<(bool, u32)>,
     tries: HashMap<u64, usize>,
     /// Hashes of all that the templates have been seen to do.
     seen: HashSet<u64>,
@@ -65,6 +70,8 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
         starts: 0,
         offered: HashSet::default(),
         new_inputs: 0,
+        steps: 0,
+        goals_run: HashSet::default(),
         tries: HashMap::default(),
         seen: HashSet::default(),
         recorder: Recorder::new(space, observer, aim),
@@ -76,7 +83,25 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
     search.starts = search.inputs.len();
     let budget = budget + search.starts;
     let (mut moves, mut last_move) = (0, 0);
+    // The proof leaves such a template only failures, hazards and ignored values, which show early or not at all.
+    let is_proved = aim.is_exact() && !aim.terms.has_doubts;
+    let (mut yields, mut last_yield) = (0, 0);
     for spent in 0.. {
+        if search.yields() > yields {
+            debug!(
+                "YIELD {:?} gap {} at {spent} of {}",
+                aim.templates,
+                search.steps - last_yield,
+                search.steps
+            );
+            (yields, last_yield) = (search.yields(), search.steps);
+        }
+        if is_proved
+            && spent > search.starts + LEAST_INPUTS
+            && !space.budget.idle_steps.allows(search.steps - last_yield)
+        {
+            break;
+        }
         let now = search.recorder.found.candidates.keys().filter(|key| key.is_scheduling()).count();
         if now > moves {
             debug!("{:?} moves pods after {spent} inputs", aim.templates);
@@ -91,7 +116,12 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
         }
         search.attempt(cost, number);
     }
-    debug!("searched {:?} with {} inputs", aim.templates, search.inputs.len() - search.waiting.len());
+    debug!(
+        "searched {:?} with {} inputs and {} steps",
+        aim.templates,
+        search.inputs.len() - search.waiting.len(),
+        search.steps
+    );
     for test in space.tests_for(aim).filter(|_| !space.only_wires) {
         search.recorder.note_differences(&test, &space.run(&test, Some(aim), false), false);
     }
@@ -122,6 +152,13 @@ impl Search<'_> {
         }
     }
 
+    /// Grows whenever the search has shown something, or got to another edited statement.
+    fn yields(&self) -> usize {
+        self.recorder.found.candidates.len()
+            + self.recorder.found.read_by_baseline.len()
+            + self.goals_run.len()
+    }
+
     fn offer(&mut self, cost: usize, input: Input) {
         let is_only_wires = || {
             input.settings.iter().all(|one| one.mark.is_some())
@@ -143,6 +180,7 @@ impl Search<'_> {
             return;
         }
         let traced = self.space.run(input, Some(self.aim), true);
+        self.steps += traced.base.trace.steps + traced.head.trace.steps;
         trace!(
             "{cost} {:?} {} {:?}",
             input.plausibility(),
@@ -252,7 +290,10 @@ impl Search<'_> {
             };
             for log in in_scope(Some(self.aim), side).map(|template| &template.log) {
                 for statement in log.ran.iter().filter(|statement| is_near(statement)) {
-                    goals += usize::from(edited.goals.contains(statement));
+                    if edited.goals.contains(statement) {
+                        goals += 1;
+                        self.goals_run.insert((is_head, *statement));
+                    }
                     note(
                         hash((is_head, statement, renders)),
                         usize::from(!edited.is_goal_or_on_way(*statement)),

@@ -65,14 +65,13 @@ impl<'a> Case<'a> {
         self.chart.renderer.traces_noise(&self.cell.request)
     }
 
-    /// Follows the values that are `wanted`, in the templates that are not `known` from another case.
-    pub fn follow(&self, known: &Templates, wanted: impl Fn(&SchedulingValue) -> bool) -> Result<Followed> {
+    /// `wanted` says in which of its readers a value is to be followed, or `None` to leave it out.
+    pub fn follow(&self, wanted: impl Fn(&SchedulingValue) -> Option<Templates>) -> Result<Followed> {
         let mut all = Followed::default();
         all.reads.add(&self.cell.detailed());
         for _ in 0..ROUNDS {
             let mut found = self.chart.finder.find(&self.values, &all.reads);
-            found.retain(&wanted);
-            found.iter_mut().for_each(|value| value.readers.retain(|file| !known.contains(file)));
+            found.retain_mut(|value| wanted(value).map(|readers| value.readers = readers).is_some());
             all.flows.retain(|_, (old, _)| found.contains(old));
             found.retain(|value| !all.flows.contains_key(&value.name));
             if found.is_empty() {

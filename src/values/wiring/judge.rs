@@ -95,7 +95,7 @@ impl<'a> Wiring<'a> {
     }
 
     /// Each value with a resource and field that it reaches.
-    fn landings(&self) -> impl Iterator<Item = (&SchedulingValue, &Site, &str)> {
+    pub fn landings(&self) -> impl Iterator<Item = (&SchedulingValue, &Site, &str)> {
         self.flows.values().flat_map(|(value, flow)| {
             flow.landings.iter().map(move |(site, field)| (value, site, field.as_str()))
         })

@@ -6,12 +6,14 @@ pub mod chart;
 pub mod crossing;
 pub mod judge;
 pub mod landings;
+mod part;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::catalog::reads::Templates;
 use super::catalog::uncovered::uncovered;
 use super::cells::newest_cells;
 use crate::checks::mark_preexisting_under_any_name;
@@ -19,13 +21,14 @@ use crate::config::{Matrix, WiringSection};
 use crate::findings::Results;
 use crate::manifest::Reader;
 use crate::model::{Detail, Workload};
-use crate::render::{CellGroup, PlannedCell, Renderer, Request};
+use crate::render::{CellGroup, PlannedCell, Renderer, Request, Trust};
 use crate::support::{Digest, cache};
 use crate::targets::Releases;
 use case::Case;
 use cases::few_cases;
 use chart::WiredChart;
 use judge::Wiring;
+use part::Part;
 
 /// `in_full` is for the `wiring` command.
 pub fn check(
@@ -91,7 +94,7 @@ fn follow(
     in_full: bool,
 ) -> Result<Results> {
     let chosen = few_cases(groups, head.renderer)?;
-    let wiring = wiring_of(head, &chosen, |planned| Some(planned.head.clone()))?;
+    let wiring = wiring_of(head, &chosen, None, |planned| Some(planned.head.clone()))?;
     let mut findings = wiring.findings(settings, in_full);
     if let Some(base) = base {
         // With the head's values, since a workload is no newer for a case that newly switches it on.
@@ -99,8 +102,21 @@ fn follow(
             let release = planned.pair.as_ref().map_or(base.release, |pair| &pair.base.input.release);
             planned.head.with(release, planned.head.input.values.clone())
         };
-        if !findings.is_empty() {
-            let before = wiring_of(base, &chosen, |planned| Some(planned.compared()?.base.clone()))?;
+        let compared = |planned: &PlannedCell| Some(planned.compared()?.base.clone());
+        // Most findings are old, and a few templates show that.
+        if let Some(part) = Part::about(&findings, &wiring).filter(|_| head.renderer.trust == Trust::Full) {
+            let mut marked = findings.clone();
+            let before = wiring_of(base, &chosen, Some(&part), compared)?.findings(settings, in_full);
+            mark_preexisting_under_any_name(
+                &mut marked,
+                before.into_iter().filter(|one| part.decides(one)).collect(),
+            );
+            if marked.iter().all(|one| one.preexisting) {
+                findings = marked;
+            }
+        }
+        if findings.iter().any(|one| !one.preexisting) {
+            let before = wiring_of(base, &chosen, None, compared)?;
             mark_preexisting_under_any_name(&mut findings, before.findings(settings, in_full));
         }
         let has_other_values = |(planned, _): &(&PlannedCell, _)| {
@@ -111,7 +127,7 @@ fn follow(
         if findings.iter().any(|one| !one.preexisting) && chosen.iter().any(has_other_values) {
             mark_preexisting_under_any_name(
                 &mut findings,
-                wiring_of(base, &chosen, |planned| Some(side(planned)))?.findings(settings, in_full),
+                wiring_of(base, &chosen, None, |planned| Some(side(planned)))?.findings(settings, in_full),
             );
         }
     }
@@ -139,6 +155,7 @@ fn follow(
 fn wiring_of<'a>(
     chart: &'a WiredChart<'a>,
     chosen: &[(&PlannedCell, BTreeSet<String>)],
+    part: Option<&Part>,
     side: impl Fn(&PlannedCell) -> Option<Request> + Sync,
 ) -> Result<Wiring<'a>> {
     let follow = |(planned, known): &(&PlannedCell, BTreeSet<String>)| -> Result<_> {
@@ -148,7 +165,12 @@ fn wiring_of<'a>(
         };
         let known =
             chart.program.files().filter(|(_, file)| known.contains(&file.name)).map(|(number, _)| number);
-        let followed = case.follow(&known.collect(), |_| true)?;
+        let known = Templates::from_iter(known);
+        let followed = case.follow(|value| {
+            let is_wanted =
+                |file: &u32| part.is_none_or(|part| part.has(value, &chart.program.file(*file).name));
+            Some(value.readers.difference(&known).copied().filter(is_wanted).collect())
+        })?;
         Ok(Some((case, followed)))
     };
     let mut wiring = Wiring::new(chart);

@@ -108,6 +108,10 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
+    pub fn steps(&self) -> usize {
+        self.steps.get()
+    }
+
     /// Refuses to make this many more bytes, if they would pass the limit.
     pub fn reserve(&self, bytes: usize) -> Evaluated<()> {
         self.reserve_beyond(0, bytes)

@@ -1,0 +1,43 @@
+//! The part of the baseline's wiring that says whether the head's findings are old.
+
+use std::collections::BTreeSet;
+
+use super::judge::Wiring;
+use crate::model::Finding;
+use crate::values::catalog::scheduling_values::SchedulingValue;
+
+pub struct Part {
+    /// Every value is followed in these.
+    templates: BTreeSet<String>,
+    /// These are followed in every template.
+    values: BTreeSet<String>,
+}
+
+impl Part {
+    /// `None` if there is no finding.
+    pub fn about(findings: &[Finding], head: &Wiring) -> Option<Self> {
+        let (of_values, of_sites): (Vec<_>, Vec<_>) =
+            findings.iter().partition(|one| one.template.is_empty());
+        // A field is missed only if some workload takes it.
+        let taking = of_sites.iter().filter_map(|finding| {
+            let is_taken = |field: &str| Some(field) == finding.field.as_deref();
+            let mut all =
+                head.landings().filter(|(_, site, field)| is_taken(field) && head.workloads.contains(site));
+            all.next().map(|(_, site, _)| &site.template)
+        });
+        let templates = of_sites.iter().map(|one| &one.template).chain(taking).cloned().collect();
+        let values = of_values.iter().filter_map(|one| one.value.clone()).collect();
+        (!findings.is_empty()).then_some(Self { templates, values })
+    }
+
+    pub fn has(&self, value: &SchedulingValue, template: &str) -> bool {
+        self.templates.contains(template) || self.values.contains(&value.name)
+    }
+
+    /// Whether the whole wiring would have the finding too.
+    pub fn decides(&self, finding: &Finding) -> bool {
+        self.templates.contains(&finding.template)
+            || finding.template.is_empty()
+                && finding.value.as_ref().is_some_and(|name| self.values.contains(name))
+    }
+}
