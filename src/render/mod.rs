@@ -23,5 +23,5 @@ pub use renderer::{Renderer, Trust};
 pub use request::Request;
 #[cfg(test)]
 pub use traces::of_files;
-pub use traces::{Traced, Traces};
+pub use traces::{Surveys, Traced, Traces};
 pub use vary::Varied;

@@ -20,11 +20,21 @@ pub struct Traces {
     helm: Arc<Helm>,
     tracer: Memo<(), Arc<Tracer>>,
     programs: Memo<Digest, Arc<Program>>,
-    surveys: Memo<Digest, Arc<Survey>>,
+    pub surveys: Arc<Surveys>,
     /// One trace of each release with its values. Its other versions start from that.
     firsts: Memo<Digest, (Digest, Arc<Trace>)>,
     done: Memo<Digest, Arc<Traced>>,
     outcomes: Memo<Digest, Arc<[Trace]>>,
+}
+
+/// Making one takes about half as long as helm takes to render the chart.
+#[derive(Default)]
+pub struct Surveys(Memo<Digest, Arc<Survey>>);
+
+impl Surveys {
+    pub fn of(&self, chart: &Chart, program: &Program) -> Arc<Survey> {
+        self.0.get(chart.digest, || Arc::new(survey(program)))
+    }
 }
 
 /// What the tracer makes of one request.
@@ -44,7 +54,7 @@ impl Traces {
             helm,
             tracer: Memo::default(),
             programs: Memo::default(),
-            surveys: Memo::default(),
+            surveys: Arc::default(),
             firsts: Memo::default(),
             done: Memo::default(),
             outcomes: Memo::default(),
@@ -60,9 +70,8 @@ impl Traces {
         self.programs.get(chart.digest, || Arc::new(Program::new(tracer, Arc::clone(&chart.parts))))
     }
 
-    /// It takes about half as long as helm takes to render the chart.
     pub fn survey(&self, chart: &Chart) -> Arc<Survey> {
-        self.surveys.get(chart.digest, || Arc::new(survey(&self.program(chart))))
+        self.surveys.of(chart, &self.program(chart))
     }
 
     /// `None` for what is not a chart.

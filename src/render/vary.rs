@@ -35,7 +35,7 @@ impl Traced {
 
     /// The trace is not kept, since such a request is not likely to come again.
     pub fn varied(&self, varied: Varied) -> Self {
-        let Some(wanted) = varied.only else { return self.run(&varied, &|_| true) };
+        let Some(wanted) = varied.only else { return self.run(&varied, &|_| true, &|_| false) };
         let last = self.program.files().map(|(file, _)| file).filter(|file| wanted(*file)).max();
         let is_earlier = |file| Some(file) < last;
         let is_affected = self.affected_by(&varied);
@@ -45,7 +45,9 @@ impl Traced {
                 || is_earlier(file) && self.trace.shares(file)
                 || may_write(file) && is_affected(file)
         };
-        let mut traced = self.run(&varied, &is_needed);
+        // Most of those that may write do not, and some are very long.
+        let is_mute = |file| !wanted(file) && !self.trace.shares(file);
+        let mut traced = self.run(&varied, &is_needed, &is_mute);
         // Once a write is another, any template after it may write otherwise too.
         let rewrites = |file: &u32| {
             is_earlier(*file)
@@ -54,8 +56,10 @@ impl Traced {
         };
         let first = traced.trace.templates.iter().map(|one| one.file).find(rewrites);
         let follows = |file| first.is_some_and(|first| file > first) && may_write(file);
-        if self.program.files().any(|(file, _)| follows(file) && !is_needed(file)) {
-            traced = self.run(&varied, &|file| is_needed(file) || follows(file));
+        let is_missing =
+            |file| follows(file) && !is_needed(file) || is_mute(file) && traced.trace.shares(file);
+        if self.program.files().any(|(file, _)| is_missing(file)) {
+            traced = self.run(&varied, &|file| is_needed(file) || follows(file), &|_| false);
         }
         let stopped = traced.trace.stop.as_ref().and(traced.trace.templates.last()).map(|one| one.file);
         let has_a_part = |file, depends: Depends| {
@@ -110,7 +114,7 @@ impl Traced {
     }
 
     /// Traces again until each API that is asked about, and that the cluster serves, is in the list.
-    fn run(&self, varied: &Varied, wanted: &dyn Fn(u32) -> bool) -> Self {
+    fn run(&self, varied: &Varied, wanted: &dyn Fn(u32) -> bool, mute: &dyn Fn(u32) -> bool) -> Self {
         let Varied { cluster, seed, detailed, .. } = *varied;
         let request = varied.request.as_ref().unwrap_or(&self.request);
         let own = self.apis.iter().filter(|_| request.version == self.request.version);
@@ -120,7 +124,7 @@ impl Traced {
         loop {
             traced.apis = Vec::from_iter(given.clone());
             traced.trace = traced.with_inputs(|inputs| {
-                traced.program.trace_only(&Inputs { cluster, seed, detailed, ..*inputs }, wanted)
+                traced.program.trace_some(&Inputs { cluster, seed, detailed, ..*inputs }, wanted, mute)
             });
             let lists = traced.trace.depends().contains(Depends::API_LIST);
             let is_answered =

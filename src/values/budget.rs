@@ -67,7 +67,7 @@ budget! {
     inputs_of_a_template: 900 "inputs for an edited template with pods; others get a part of that",
     cost: 9 "for the cost of a variation, which grows with its distance from the change",
     patience: 120 "further inputs for a template that is seen to move pods",
-    idle_steps: 100_000_000 "steps of the tracer that show nothing new in a template whose scheduling is proved",
+    idle_steps: 500000 "steps of the tracer that show nothing new in a template whose scheduling is proved",
     new_inputs: 60 "inputs with a value that only the head has, which can give only warnings",
     starts: 4 "cells that a search starts from",
     spares: 3 "inputs kept for one change, in case the whole chart or helm refuses the first",

@@ -82,6 +82,7 @@ impl Explorer<'_> {
         let edited = Edited::both(first.map(|side| &*side.program), changed);
         let mut space = Space::new(traced, edited, self.proving.examples());
         space.upgrades = renderer.upgrades;
+        space.surveys = Arc::clone(&renderer.runs.traces.surveys);
         if refused::have_other_schemas(charts)
             || charts.base.parts[0].text("values.yaml") != charts.head.parts[0].text("values.yaml")
         {

@@ -66,6 +66,7 @@
     - {with: [db, "replicas: 2"]}
     - {with: [database, "replicas: 3"], finds: error data-loss StatefulSet/db}
     - {with: [db, "replicas: 2, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"], finds: error data-loss StatefulSet/db}
+    - {with: [db, "persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"], finds: error data-loss StatefulSet/db}
 
 - files:
     templates/a.yaml: &account "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, annotations: {<A>}}}"

@@ -14,7 +14,7 @@ use crate::gitops::flux;
 use crate::gitops::index::nearness;
 use crate::gitops::object::Object;
 use crate::gitops::unknown::is_encrypted;
-use crate::manifest::{FieldPath, Lenient, holds, is_set, values};
+use crate::manifest::{FieldPath, Lenient, each_node, holds, is_set, values};
 use crate::sources::{Controller, Delivery, ValuesFile, Wanted};
 
 /// The longest name that helm takes for a release.
@@ -216,6 +216,9 @@ fn add_values(
     }
     let path = generated_from(&holder, &text, &deployment.file).unwrap_or_else(|| holder.file());
     let mut tree = values::read(&text);
+    if holder.resource.is("Secret") {
+        each_node(&tree, |_, node| deployment.origin.secrets.extend(node.as_str().map(str::to_owned)));
+    }
     let file = if tree["sops"].is_object() {
         deployment.origin.unknown.replace_hidden(&mut tree, &label);
         deployment.opaque.push(text);

@@ -128,8 +128,13 @@ pub fn parse(text: &str, first_line: usize) -> Result<Vec<Document>, Error> {
         match parsed
             .unwrap_or_else(|| Err(Error::at(first_line, "the YAML parser cannot read this document")))
         {
-            Err(error) if repairs < MOST_REPAIRS && repair(text.to_mut(), &error) => repairs += 1,
+            Err(error) if repair(text.to_mut(), &error) => repairs += 1,
             result => return result,
+        }
+        if repairs > MOST_REPAIRS {
+            let problem =
+                format!("there are more than the limit of {MOST_REPAIRS} places such as `\\'` or `{{a:}}`");
+            return Err(Error::past_limit(first_line, problem));
         }
     }
 }

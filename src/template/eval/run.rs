@@ -90,7 +90,17 @@ impl Program {
     }
 
     /// Runs the templates that are `wanted`, by their numbers, as if there were no others.
-    pub fn trace_only(&self, inputs: &Inputs, wanted: impl Fn(u32) -> bool) -> Trace {
+    fn trace_only(&self, inputs: &Inputs, wanted: impl Fn(u32) -> bool) -> Trace {
+        self.trace_some(inputs, &wanted, &|_| false)
+    }
+
+    /// The same, without the text of those that are `mute`.
+    pub fn trace_some(
+        &self,
+        inputs: &Inputs,
+        wanted: &dyn Fn(u32) -> bool,
+        mute: &dyn Fn(u32) -> bool,
+    ) -> Trace {
         let bump = Bump::with_capacity(1 << 16);
         let (kept_json, kept_templates) = (Arena::new(), Arena::new());
         let cx = &Context::new(
@@ -111,7 +121,7 @@ impl Program {
         for (number, file) in self.files().filter(|(number, file)| file.is_run() && wanted(*number)) {
             let (Some(parsed), None) = (file.parsed(), &trace.stop) else { continue };
             let Some(dot) = chart.begin(file) else { continue };
-            let mut out = Output::default();
+            let mut out = if mute(number) { Output::mute() } else { Output::default() };
             if let Err(stop) = chart.evaluator.file(number, &parsed.body, dot.into(), &mut out) {
                 trace.stop = Some((Some(cx.place.get()), stop));
             }

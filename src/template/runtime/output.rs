@@ -15,11 +15,20 @@ pub struct Output<'a> {
     /// The number of the last line, from 0.
     line: usize,
     is_random: bool,
+    is_mute: bool,
 }
 
 impl<'a> Output<'a> {
+    /// One that keeps nothing.
+    pub fn mute() -> Self {
+        Self { is_mute: true, ..Self::default() }
+    }
+
     /// Adds text. `origin_of` gives the origin of each of its lines, by number.
     fn add(&mut self, cx: Cx<'a>, text: &str, origin_of: impl Fn(usize) -> LineOrigin<'a>) -> Evaluated<()> {
+        if self.is_mute {
+            return Ok(());
+        }
         if self.text.capacity() - self.text.len() < text.len() {
             cx.reserve(self.text.len() + text.len())?;
         }

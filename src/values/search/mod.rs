@@ -88,12 +88,6 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
     let (mut yields, mut last_yield) = (0, 0);
     for spent in 0.. {
         if search.yields() > yields {
-            debug!(
-                "YIELD {:?} gap {} at {spent} of {}",
-                aim.templates,
-                search.steps - last_yield,
-                search.steps
-            );
             (yields, last_yield) = (search.yields(), search.steps);
         }
         if is_proved

@@ -1,7 +1,7 @@
 //! Where the search moves: the cells that it starts from, and how an input is traced on both sides.
 
 use std::collections::HashSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use regex::regex;
 use serde_json::Value;
@@ -12,8 +12,8 @@ use super::edited::Edited;
 use super::facts::Facts;
 use super::input::{Input, Plausibility, Setting};
 use crate::manifest::FieldPath;
-use crate::proof::{Survey, survey};
-use crate::render::{Request, Traced, Varied};
+use crate::proof::Survey;
+use crate::render::{Request, Surveys, Traced, Varied};
 use crate::sources::{Release, ValuesFile};
 use crate::support::{Pair, Phase};
 use crate::template::TemplateTrace;
@@ -42,7 +42,8 @@ pub struct Space {
     /// Whether helm's renders may differ where the traces do not.
     pub is_blind: bool,
     pub budget: Budget,
-    baseline: OnceLock<Survey>,
+    /// The run's own spare it a survey.
+    pub surveys: Arc<Surveys>,
 }
 
 /// The templates to run: those of one group, or all.
@@ -74,7 +75,7 @@ impl Space {
         Self {
             starts,
             edited,
-            baseline: OnceLock::new(),
+            surveys: Arc::default(),
             examples,
             documented: ExampleValues::default(),
             known,
@@ -86,8 +87,9 @@ impl Space {
     }
 
     /// What the baseline reads under any values.
-    pub fn baseline(&self) -> &Survey {
-        self.baseline.get_or_init(|| survey(&self.starts[0].traced.base.program))
+    pub fn baseline(&self) -> Arc<Survey> {
+        let base = &self.starts[0].traced.base;
+        self.surveys.of(base.request.chart().expect("only charts are traced"), &base.program)
     }
 
     /// `given` is what the input sets.
@@ -162,7 +164,8 @@ impl Space {
         let is_usual =
             subject.default == word || self.examples.at(subject.path).iter().any(|own| own == word);
         subject.facts.choices().any(|own| own == word) && !is_usual && {
-            let old = Vec::from_iter(self.baseline().words_for(subject.path));
+            let baseline = self.baseline();
+            let old = Vec::from_iter(baseline.words_for(subject.path));
             !old.is_empty() && !old.contains(&word)
         }
     }

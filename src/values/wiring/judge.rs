@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::case::{Case, Followed};
 use super::chart::WiredChart;
 use super::landings::{Flow, Site};
+use super::part::Part;
 use crate::config::WiringSection;
 use crate::manifest::Lenient;
 use crate::model::{Circumstance, Finding, Rule, Wire};
@@ -23,6 +24,8 @@ const TEXT: &str = "text";
 /// One side's wiring, over all the cases in which values were followed.
 pub struct Wiring<'a> {
     pub chart: &'a WiredChart<'a>,
+    /// Set if no more than this was followed.
+    pub part: Option<&'a Part>,
     pub flows: BTreeMap<String, (SchedulingValue, Flow)>,
     pub workloads: BTreeSet<Site>,
     faults: Vec<Finding>,
@@ -55,9 +58,10 @@ fn wire_field<'a>(value: &SchedulingValue, landed: &'a str) -> &'a str {
 }
 
 impl<'a> Wiring<'a> {
-    pub fn new(chart: &'a WiredChart<'a>) -> Self {
+    pub fn new(chart: &'a WiredChart<'a>, part: Option<&'a Part>) -> Self {
         Self {
             chart,
+            part,
             flows: BTreeMap::new(),
             workloads: BTreeSet::new(),
             faults: Vec::new(),
@@ -149,6 +153,7 @@ impl<'a> Wiring<'a> {
                 findings.push(warning(Rule::DeadValue, Some(site), message));
             }
             if self.seems_dead(value, flow)
+                && self.part.is_none_or(|part| part.has_whole(name))
                 && !renderer.runs.traces.survey(chart).may_use(&value.path, program)
             {
                 let message = format!("{name} is declared, but setting it changes nothing");
@@ -161,6 +166,7 @@ impl<'a> Wiring<'a> {
                 }
             }
         }
+        findings.retain(|one| self.part.is_none_or(|part| part.decides(one)));
         findings
     }
 

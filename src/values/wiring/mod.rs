@@ -107,10 +107,7 @@ fn follow(
         if let Some(part) = Part::about(&findings, &wiring).filter(|_| head.renderer.trust == Trust::Full) {
             let mut marked = findings.clone();
             let before = wiring_of(base, &chosen, Some(&part), compared)?.findings(settings, in_full);
-            mark_preexisting_under_any_name(
-                &mut marked,
-                before.into_iter().filter(|one| part.decides(one)).collect(),
-            );
+            mark_preexisting_under_any_name(&mut marked, before);
             if marked.iter().all(|one| one.preexisting) {
                 findings = marked;
             }
@@ -155,7 +152,7 @@ fn follow(
 fn wiring_of<'a>(
     chart: &'a WiredChart<'a>,
     chosen: &[(&PlannedCell, BTreeSet<String>)],
-    part: Option<&Part>,
+    part: Option<&'a Part>,
     side: impl Fn(&PlannedCell) -> Option<Request> + Sync,
 ) -> Result<Wiring<'a>> {
     let follow = |(planned, known): &(&PlannedCell, BTreeSet<String>)| -> Result<_> {
@@ -173,7 +170,7 @@ fn wiring_of<'a>(
         })?;
         Ok(Some((case, followed)))
     };
-    let mut wiring = Wiring::new(chart);
+    let mut wiring = Wiring::new(chart, part);
     for (case, followed) in chosen.par_iter().map(follow).collect::<Result<Vec<_>>>()?.iter().flatten() {
         wiring.add(case, followed);
     }

@@ -31,13 +31,16 @@ impl Part {
     }
 
     pub fn has(&self, value: &SchedulingValue, template: &str) -> bool {
-        self.templates.contains(template) || self.values.contains(&value.name)
+        self.templates.contains(template) || self.has_whole(&value.name)
+    }
+
+    pub fn has_whole(&self, value: &str) -> bool {
+        self.values.contains(value)
     }
 
     /// Whether the whole wiring would have the finding too.
     pub fn decides(&self, finding: &Finding) -> bool {
         self.templates.contains(&finding.template)
-            || finding.template.is_empty()
-                && finding.value.as_ref().is_some_and(|name| self.values.contains(name))
+            || finding.template.is_empty() && finding.value.as_ref().is_some_and(|name| self.has_whole(name))
     }
 }
