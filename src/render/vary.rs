@@ -149,7 +149,10 @@ mod tests {
     #[test]
     fn tracing_some_templates_prints_what_tracing_all_does() {
         const KEYS: [&str; 4] = ["a", "b", "c", "d"];
-        const LINES: [&str; 7] = [
+        const LINES: [&str; 10] = [
+            "{{ if .Values.Y }}{{ merge (deepCopy .Values) (dict \"X\" 2) | toJson }}{{ end }}",
+            "{{ if .Values.Y }}{{ $_ := dict \"k\" (dict \"X\" 2) | merge (deepCopy dict) (dict \"k\" .Values.AsMap) }}{{ end }}",
+            "{{ if .Values.Y }}{{ $_ := merge (deepCopy dict) (dict \"k\" .Values.AsMap) (dict \"k\" (dict \"X\" 2)) }}{{ end }}",
             "{{ $_ := set .Values \"X\" true }}",
             "{{ if .Values.Y }}{{ $_ := set .Values \"X\" .Values.Y }}{{ end }}",
             "{{ if .Values.Y }}{{ include \"write\" . }}{{ end }}",

@@ -104,7 +104,7 @@ pub struct Outline {
     pub define: Option<SmolStr>,
     /// The helpers that it includes; of a computed name, its constant end.
     pub includes: Vec<String>,
-    /// Whether it calls a function that changes a map.
+    /// Whether it calls a function that may change a map which was there before.
     pub writes: bool,
     /// Whether it calls `tpl`.
     pub runs_text: bool,
@@ -117,6 +117,28 @@ pub type SyntaxError = (u32, String);
 /// trims in its private lexer, with no option, so the tree has already lost the text. This noncharacter is
 /// put around those places to stop the trimming, and taken out after parsing.
 const TRIM_GUARD: &str = "\u{fdd0}";
+
+/// Whether a command may change a map. One merge into a deep copy changes only that; a second could go on into the maps
+/// that the first has put there.
+fn writes(command: &[Term], is_piped_into: bool) -> bool {
+    let calls =
+        |term: &Term, names: &[&str]| matches!(term, Term::Function(own) if names.contains(&own.name));
+    let is_copy = |term: &Term| match term {
+        Term::Group(pipeline, fields) if fields.is_empty() && pipeline.targets.is_empty() => pipeline
+            .commands
+            .last()
+            .and_then(|last| last.first())
+            .is_some_and(|own| calls(own, &["deepCopy"])),
+        _ => false,
+    };
+    match command {
+        [function, into, rest @ ..] if calls(function, &["merge", "mergeOverwrite"]) && is_copy(into) => {
+            rest.len() + usize::from(is_piped_into) > 1
+        }
+        [function, ..] => calls(function, &["set", "unset", "merge", "mergeOverwrite"]),
+        [] => false,
+    }
+}
 
 fn without_guards(text: &Arc<str>) -> Arc<str> {
     if text.contains(TRIM_GUARD) { text.replace(TRIM_GUARD, "").into() } else { Arc::clone(text) }
@@ -265,11 +287,13 @@ impl Compiler<'_> {
         let mut commands = Vec::new();
         for command in &pipe.commands {
             let terms: Vec<Term> = command.args.iter().map(|arg| self.term(arg)).collect::<Result<_, _>>()?;
-            if let ([Term::Function(function), name, ..], Some(outline)) =
-                (&terms[..], self.outline.last_mut())
-                && function.name == "include"
-            {
-                outline.includes.push(constant_end(name).to_owned());
+            if let Some(outline) = self.outline.last_mut() {
+                match &terms[..] {
+                    [Term::Function(function), name, ..] if function.name == "include" => {
+                        outline.includes.push(constant_end(name).to_owned())
+                    }
+                    _ => outline.writes |= writes(&terms, !commands.is_empty()),
+                }
             }
             commands.push(terms);
         }
@@ -312,7 +336,6 @@ impl Compiler<'_> {
                     .ok_or_else(|| (line, format!("function {name} not defined")))?;
                 self.needs = self.needs.max(function.since);
                 if let Some(outline) = self.outline.last_mut() {
-                    outline.writes |= matches!(function.name, "set" | "unset" | "merge" | "mergeOverwrite");
                     outline.runs_text |= function.name == "tpl";
                 }
                 Term::Function(function)
