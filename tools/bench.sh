@@ -24,7 +24,7 @@ measure() { # LABEL RUNS COMMAND...: prints the median
   seconds=$(sort -n "$work/times" | sed -n "$((($2 + 1) / 2))p")
   rm "$work/times"
   loop_seconds=${loop_seconds:-$seconds}
-  awk -v label="$1" -v loop="${loop_seconds%% *}" '{ printf "%-48s %7.2f s %7.1fx %7.2f s of CPU\n", label, $1, loop / $1, $2 + $3 }' <<<"$seconds"
+  awk -v label="$1" -v loop="${loop_seconds%% *}" '{ printf "%-52s %7.2f s %7.1fx %7.2f s of CPU\n", label, $1, loop / $1, $2 + $3 }' <<<"$seconds"
 }
 
 # shellcheck disable=SC2329 # `measure` calls them
@@ -116,8 +116,8 @@ matrix
 measure 'check, empty cache, builtin validator' 3 cold builtin
 measure 'check, nothing changed' 3 check builtin
 if command -v kubeconform >/dev/null; then measure 'check, empty cache, kubeconform' 3 cold kubeconform; fi
-matrix 'wiring: false' 'upgrade: false'
-measure 'check, empty cache, no wiring or upgrades' 3 cold builtin
+matrix 'explore: false' 'wiring: false' 'upgrade: false'
+measure 'check, empty cache, no search, wiring or upgrades' 3 cold builtin
 
 # The time of a trace beside helm's, for the defaults and each file in `ci/`.
 chartproof agree --no-cache --jobs 1 "$work/chart" | head -n 1

@@ -24,11 +24,11 @@ pub struct Inner {
 
 /// The text at a path, if that is an entry of a ConfigMap or a Secret.
 pub fn text_at(resource: &Resource, path: &FieldPath) -> Option<String> {
-    let text = path.get(&resource.body)?.as_str()?;
+    let text = || path.get(&resource.body)?.as_str();
     match path.keys()[..] {
-        ["data", _] if resource.is("Secret") => decoded(text),
+        ["data", _] if resource.is("Secret") => decoded(text()?),
         ["data" | "stringData", _] if resource.is("ConfigMap") || resource.is("Secret") => {
-            Some(text.to_owned())
+            text().map(str::to_owned)
         }
         _ => None,
     }

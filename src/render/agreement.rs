@@ -57,8 +57,13 @@ pub fn traced_manifests(traced: &Traced, trace: &Trace, reader: &Reader) -> Rend
 
 /// Helm's render of the other side, with these templates as the trace has them. `None` if that has a document for
 /// which helm's order gives no place, or one that is not YAML.
-pub fn with_templates_of(traced: &Traced, files: &[u32], helm: &Render, reader: &Reader) -> Option<Render> {
-    let (render, left_over) = Comparer { traced, reader }.in_place_of(helm, &traced.trace, files);
+pub fn with_templates_of(
+    traced: &Traced,
+    names: &[String],
+    helm: &Render,
+    reader: &Reader,
+) -> Option<Render> {
+    let (render, left_over) = Comparer { traced, reader }.in_place_of(helm, &traced.trace, names);
     (left_over == 0 && render.problems().next().is_none()).then_some(render)
 }
 
@@ -80,7 +85,7 @@ impl Comparer<'_> {
                 outcomes.iter().filter_map(|one| one.template(template.file)).collect();
             let theirs = printed.iter().map(|render| render.get(name).map_or(&[][..], Vec::as_slice));
             if own.iter().any(|other| other.text != template.text) {
-                varying.push(template.file);
+                varying.push(name.to_owned());
             } else if theirs.clone().all(|chunks| is_same_text(template, chunks)) {
                 continue;
             } else {
@@ -112,18 +117,18 @@ impl Comparer<'_> {
         chunks.filter(|chunk| chunk.resources.iter().all(is_kept)).collect()
     }
 
-    /// Helm's render, with the documents of the templates that vary as an outcome has them; and how many of those
+    /// Helm's render, with the documents of the named templates as an outcome has them; and how many of those
     /// replace none, and so come last.
-    fn in_place_of(&self, helm: &Render, outcome: &Trace, varying: &[u32]) -> (Render, usize) {
-        let own = varying.iter().filter_map(|file| outcome.template(*file));
+    fn in_place_of(&self, helm: &Render, outcome: &Trace, names: &[String]) -> (Render, usize) {
+        let own =
+            outcome.templates.iter().filter(|one| names.contains(&self.traced.program.file(one.file).name));
         let mut own: Vec<Arc<Chunk>> = own.flat_map(|template| self.chunks(template)).collect();
-        let names: Vec<&String> = varying.iter().map(|file| &self.traced.program.file(*file).name).collect();
         // Helm sorts by kind, and puts hooks last.
         let rank = |chunk: &Chunk| {
             chunk.resources.first().map(|resource| (resource.kind().to_owned(), resource.is_hook()))
         };
         let replaced = |chunk: &Arc<Chunk>| {
-            if !names.contains(&&chunk.template) {
+            if !names.contains(&chunk.template) {
                 return Some(Arc::clone(chunk));
             }
             let is_twin = |other: &Arc<Chunk>| other.template == chunk.template && rank(other) == rank(chunk);

@@ -1,7 +1,7 @@
 //! Spares helm most renders of the baseline. Where helm has confirmed all that a cell's baseline does otherwise than
 //! its head, that baseline is helm's render of the head, with the tracer's documents where the two differ.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -16,14 +16,14 @@ use super::traces::Traced;
 use crate::diff::Versions;
 use crate::sources::Chart;
 use crate::support::{Digest, Pair, hash};
-use crate::template::{ChangedLines, Depends, TemplateTrace};
+use crate::template::{ChangedLines, Depends};
 
 /// One baseline that helm need not render.
 pub struct Spared {
     /// The render that it is made from.
     pub head: Request,
-    /// The baseline's templates that print something else than the head's.
-    pub differing: Vec<u32>,
+    /// The templates that print something else on the two sides, or that only one has.
+    pub differing: Vec<String>,
     /// The baselines that helm must have taken.
     pub vouchers: Vec<Request>,
 }
@@ -43,7 +43,7 @@ pub fn spared(groups: &[CellGroup], renderer: &Renderer, changed: &ChangedLines)
         let traced = traced.map(Arc::as_ref);
         let differing = differing(traced, renderer)?;
         let news = news(traced, &differing, &renderer.differ.versions, changed);
-        Some((pair.clone(), Vec::from_iter(differing.iter().map(|one| one.file)), news))
+        Some((pair.clone(), Vec::from_iter(differing.into_iter().map(str::to_owned)), news))
     };
     let (mut confirmed, mut vouchers, mut all) = (HashSet::default(), IndexMap::new(), HashMap::new());
     for (Pair { base, head }, differing, news) in pairs.par_iter().filter_map(look).collect::<Vec<_>>() {
@@ -63,7 +63,7 @@ pub fn spared(groups: &[CellGroup], renderer: &Renderer, changed: &ChangedLines)
 }
 
 /// `None` unless helm's head and the two traces say all about the baseline.
-fn differing<'t>(traced: Pair<&'t Traced>, renderer: &Renderer) -> Option<Vec<&'t TemplateTrace>> {
+fn differing<'t>(traced: Pair<&'t Traced>, renderer: &Renderer) -> Option<Vec<&'t str>> {
     let (base, head) = (&traced.base.request, &traced.head.request);
     let charts = traced.try_map(|side| side.request.chart().ok_or(())).ok()?;
     let is_plain = |side: &Traced| side.trace.stop.is_none() && renderer.traces_noise(&side.request);
@@ -75,18 +75,19 @@ fn differing<'t>(traced: Pair<&'t Traced>, renderer: &Renderer) -> Option<Vec<&'
         && definitions(traced.base, charts.base).eq(definitions(traced.head, charts.head))
         && charts.base.schema_references.is_empty()
         && renderer.schema_errors(base) == 0;
-    let texts = texts(traced.head);
-    let differs =
-        |one: &&TemplateTrace| texts.get(&*traced.base.program.file(one.file).name) != Some(&&*one.text);
-    let differing = Vec::from_iter(traced.base.manifests().filter(|_| is_alike).filter(differs));
+    let names = traced
+        .map(|side| side.manifests().map(|one| &*side.program.file(one.file).name).collect::<BTreeSet<_>>());
+    let differs = |name: &&str| text(traced.base, name) != text(traced.head, name);
+    let differing =
+        Vec::from_iter(names.base.union(&names.head).copied().filter(|_| is_alike).filter(differs));
     // What chance gives the tracer is not what it gave helm, so the two cannot be compared.
-    let varies = differing.iter().any(|one| one.depends.intersects(Depends::VARIES));
-    let is_only_in_head = |name: &&str| traced.base.template(name).is_none();
-    (is_alike && !varies && !texts.keys().any(is_only_in_head)).then_some(differing)
+    let varies =
+        |name: &&str| traced.base.template(name).is_some_and(|one| one.depends.intersects(Depends::VARIES));
+    (is_alike && !differing.iter().any(varies)).then_some(differing)
 }
 
-fn texts(traced: &Traced) -> HashMap<&str, &str> {
-    traced.manifests().map(|one| (&*traced.program.file(one.file).name, &*one.text)).collect()
+fn text<'t>(traced: &'t Traced, template: &str) -> &'t str {
+    traced.template(template).map_or("", |one| &one.text)
 }
 
 /// The files in `crds/`, which helm prints and the tracer does not.
@@ -101,7 +102,7 @@ fn definitions<'t>(traced: &'t Traced, chart: &'t Chart) -> impl Iterator<Item =
 /// the baseline runs, and the lines that only one side prints. Versions and checksums only follow the rest.
 fn news(
     traced: Pair<&Traced>,
-    differing: &[&TemplateTrace],
+    differing: &[&str],
     versions: &Versions,
     changed: &ChangedLines,
 ) -> HashSet<u64> {
@@ -110,12 +111,10 @@ fn news(
     let ran = traced.base.trace.logs().flat_map(|log| &log.ran);
     let edited = ran.filter(|one| program.places(**one).any(|place| changed.places.base.contains(&place)));
     let mut news = HashSet::from_iter(parts.map(|part| hash(("part", part))).chain(edited.map(hash)));
-    let texts = texts(traced.head);
-    for template in differing {
-        let name = &*program.file(template.file).name;
+    for name in differing {
         let mut counts = foldhash::HashMap::<&str, isize>::default();
-        for (text, step) in [(&*template.text, 1), (texts.get(name).copied().unwrap_or_default(), -1)] {
-            text.lines().for_each(|line| *counts.entry(line).or_default() += step);
+        for (side, step) in [(traced.base, 1), (traced.head, -1)] {
+            text(side, name).lines().for_each(|line| *counts.entry(line).or_default() += step);
         }
         let follows = |line: &str| {
             regex!("[0-9a-f]{40}").is_match(line) && line.contains("sum")

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Every template that a change can reach gets this many inputs.
 pub const LEAST_INPUTS: usize = 24;
+/// Judging one difference takes about as long as this many steps of the tracer.
+pub const STEPS_OF_AN_OBSERVATION: usize = 50;
 /// A list is made as long as a number that its length is compared with, up to this.
 pub const LONGEST_LIST: i64 = 10;
 /// Of the repository's own contents for one value: how many are kept, how many tried, and how long one may be.

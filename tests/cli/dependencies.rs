@@ -148,6 +148,14 @@ fn a_values_schema_may_refer_to_a_schema_that_it_bundles() {
 }
 
 #[test]
+fn a_values_schema_that_is_a_list_is_refused() {
+    let repo = Repo::hello();
+    repo.write("chart/part.json", r#"{"$schema": "http://json-schema.org/draft-07/schema#"}"#);
+    repo.write("chart/values.schema.json", r#"[{"$ref": "part.json"}]"#);
+    repo.run("check --no-base --offline").expect(2, "refers to part.json");
+}
+
+#[test]
 fn a_committed_folder_wins_over_its_source() {
     let repo = with_subchart("file://../sub", "0.1.0");
     repo.sh("mkdir chart/charts && cp -R sub chart/charts/");

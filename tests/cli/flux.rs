@@ -138,6 +138,25 @@ fn values_come_from_generators_and_target_paths_and_then_from_the_release() {
 }
 
 #[test]
+fn values_that_a_secret_gives_are_hidden_wherever_they_land() {
+    let repo = cluster();
+    let secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: own}\nstringData: {values.yaml: 'greeting: an-old-canary-word'}";
+    repo.append(RELEASE, "  valuesFrom: [{kind: Secret, name: own}]").append(RELEASE, secret).commit();
+    repo.edit(RELEASE, "an-old", "a-new");
+    assert!(check(&repo, "--show-secrets").json.to_string().contains("canary"));
+    assert!(!check(&repo, "").json.to_string().contains("canary"));
+}
+
+#[test]
+fn a_file_whose_name_ends_like_a_charts_hides_no_release() {
+    let repo = Repo::with_archives();
+    let release =
+        cluster().read(RELEASE) + &source("HelmRepository", "shop", "{url: 'https://charts.example'}");
+    repo.write("apps/web.yaml", release).write("apps/helmChart.yaml", "name: a").commit();
+    assert_eq!(check(repo.edit("apps/web.yaml", "1.0.0", "1.1.0"), "").count("scheduling_changes"), 1);
+}
+
+#[test]
 fn variables_are_filled_in_from_wherever_the_cluster_gets_them() {
     let repo = cluster();
     let settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: flux-system}, data: {DISK: ssd, COUNT: '9'}}";

@@ -106,6 +106,15 @@ fn a_password_is_hidden_in_a_whole_map_in_base64_and_in_a_flag() {
 }
 
 #[test]
+fn a_changed_default_that_is_a_password_is_hidden_even_if_it_is_a_number() {
+    let repo = Repo::hello();
+    repo.append(VALUES, "password: 81726354")
+        .data("Secret", "a: {{ int .Values.password | toString | b64enc }}")
+        .commit();
+    assert_hidden(repo.edit(VALUES, "81726354", "99887766"), "diff", "99887766");
+}
+
+#[test]
 fn a_secret_is_told_by_its_place_in_a_text() {
     let repo = Repo::hello();
     let lines = [

@@ -40,6 +40,59 @@ fn shortcuts_change_no_answer() {
 }
 
 #[test]
+fn a_baseline_that_helm_is_spared_gives_the_same_answer() {
+    const EXTRA: &str = "chart/templates/extra.yaml";
+    let config = |name: &str, lines: &str| {
+        format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata:\n  a: b\n{lines}\n")
+    };
+    let big = "{{- if gt (int .Values.size) 2 }}\n  big: 'yes'\n{{- end }}";
+    let unreadable =
+        "{{- if eq (int .Values.size) 4 }}\n---\n{kind: A, metadata: {name: a, annotations: 1}}\n{{- end }}";
+    // Each with the renders of the baseline that helm must make, of four.
+    let edits = [
+        (config("a", ""), config("a", "  size: '{{ .Values.size }}'"), 4),
+        (config("a", ""), config("a", "  more: c"), 1),
+        (config("a", big), config("a", ""), 2),
+        (config("a", ""), config("a", "") + &config("b", ""), 1),
+        (config("a", "") + &config("b", ""), config("b", ""), 4),
+        (config("a", unreadable), config("a", ""), 2),
+        (config("a", "  r: {{ randAlpha 9 }}"), config("a", "  r: {{ randAlpha 9 }}\n  more: c"), 4),
+    ];
+    let repo = Repo::hello();
+    let cases = [1, 2, 3, 4].map(|size| format!("{{name: c{size}, set: {{size: {size}}}}}")).join(", ");
+    repo.write("chartproof.yaml", format!("{{chart: chart, kube_versions: ['1.31'], cases: [{cases}]}}"));
+    repo.data("Secret", "a: {{ toString .Values.size | b64enc }}");
+    for (number, (before, after, by_helm)) in (1..).zip(edits) {
+        repo.write(EXTRA, before).commit().write(EXTRA, &after);
+        repo.edit(
+            "chart/Chart.yaml",
+            &format!("version: 0.{number}.0"),
+            &format!("version: 0.{}.0", number + 1),
+        );
+        let report = |flags: &str| repo.report(&format!("diff --no-cache --cell 'c*' {flags}"));
+        let quick = report("");
+        assert_eq!(quick.count("helm_runs"), 4 + by_helm, "{after}");
+        assert_eq!(quick.answer(), report("--exhaustive").answer(), "{after}");
+    }
+}
+
+#[test]
+fn a_proof_from_the_cache_is_the_same_and_heeds_the_gate() {
+    let repo = Repo::hello();
+    repo.append(DEPLOYMENT, "      nodeName: a").commit();
+    repo.edit(
+        DEPLOYMENT,
+        "nodeName: a",
+        "nodeName: {{ if eq (sha1sum .Release.Name) \"0\" }}b{{ else }}a{{ end }}",
+    );
+    assert_eq!(repo.report("check --fail-on capacity").status, 0);
+    let cold = repo.report("check").finds(&["error unproved Deployment/test-hello"]).answer();
+    repo.run("check -v").expect(1, "from the cache: the proof");
+    assert_eq!(repo.report("check").answer(), cold);
+    repo.sh("chartproof accept --reason 'no name has that sum' && chartproof check --no-cache");
+}
+
+#[test]
 fn only_what_changed_is_rendered_again() {
     let repo = Repo::hello();
     let runs = || repo.report("diff --kube-version 1.25..1.37").count("helm_runs");

@@ -71,6 +71,16 @@ fn a_duplicate_key_is_found_and_the_last_one_is_compared() {
 }
 
 #[test]
+fn a_schema_whose_definitions_are_a_list_is_refused() {
+    let repo = Repo::bare();
+    repo.write("thing.yaml", "{apiVersion: a.example/v1, kind: Thing, metadata: {name: a}}");
+    repo.write("schemas/thing.json", r#"{"definitions": [], "properties": {"spec": {"$ref": "spec.json"}}}"#);
+    repo.write("schemas/spec.json", r#"{"type": "object"}"#);
+    repo.run("validate thing.yaml --schema-location 'schemas/{{.ResourceKind}}.json'")
+        .expect(2, "is not a map");
+}
+
+#[test]
 fn schema_locations_are_folders_or_urls() {
     let repo = Repo::bare();
     repo.write(

@@ -26,7 +26,10 @@ impl Step {
             Self::Key(key) => value.get(key),
             Self::Index(index) => value.get(index),
             Self::Item { field, value: wanted } => {
-                value.items().iter().find(|item| item[field].printed() == *wanted)
+                let is_it = |own: &Value| {
+                    own.as_str().map_or_else(|| own.printed() == *wanted, |text| text == wanted)
+                };
+                value.items().iter().find(|item| is_it(&item[field]))
             }
             Self::Any => None,
         }

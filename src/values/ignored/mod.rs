@@ -130,7 +130,11 @@ fn find(
     // Most templates run alike in most cases. Detailed traces are large, so only what they read is kept.
     let mut seen = HashSet::new();
     let with_news = cases.iter().map(|(_, traced)| {
-        let new = traced.trace.templates.iter().filter(|one| seen.insert((one.file, one.digest)));
+        let new = traced
+            .trace
+            .templates
+            .iter()
+            .filter(|one| seen.insert((one.file, one.digest)) || renderer.trust != Trust::Full);
         (traced, HashSet::<_>::from_iter(new.map(|one| one.file)))
     });
     for some in Vec::from_iter(with_news).chunks(8) {

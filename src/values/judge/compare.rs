@@ -242,9 +242,12 @@ impl Judge<'_> {
 
     /// A change to a scheduling field has a key for each effect that the cells do not show.
     pub fn key_of_change(&self, input: &Input, difference: &Difference) -> Key {
-        let (key, given) = (key_of(difference), self.values(input));
-        let is_varied = input.size() > usize::from(input.is_upgrade);
-        let Some(whole) = effect_on_field(difference, &given).filter(|_| is_varied) else { return key };
+        let (key, is_varied) = (key_of(difference), input.size() > usize::from(input.is_upgrade));
+        if !is_varied || difference.class != Class::Scheduling {
+            return key;
+        }
+        let given = self.values(input);
+        let Some(whole) = effect_on_field(difference, &given) else { return key };
         let known = self.effects_of_cells().get(&whole_field(difference)).cloned().unwrap_or_default();
         let edit = &difference.edit;
         let own = Effect::new(&edit.path, [edit.before.as_ref(), edit.after.as_ref()], &given);
@@ -287,11 +290,10 @@ fn whole_field(difference: &Difference) -> Key {
 
 /// `None` unless the difference is in a scheduling field.
 pub fn effect_on_field(difference: &Difference, given: &Value) -> Option<Effect> {
-    let field = field_of(difference);
-    let is_scheduling = difference.class == Class::Scheduling
-        && difference.resource().layout().scheduling_field(&field).is_some();
+    let field = (difference.class == Class::Scheduling).then(|| field_of(difference))?;
+    difference.resource().layout().scheduling_field(&field)?;
     let sides = [&difference.base, &difference.head].map(|side| field.get(&side.as_ref()?.body));
-    is_scheduling.then(|| Effect::new(&field, sides, given))
+    Some(Effect::new(&field, sides, given))
 }
 
 /// One side's trace, without the templates that the other side prints alike.

@@ -54,6 +54,8 @@ pub struct Recorder<'a> {
     sample_worth: usize,
     /// Whether some input has shown a StatefulSet that goes, or comes under another name.
     pub replaces_stateful_set: bool,
+    /// How many things it has been shown, new or not.
+    pub observed: usize,
     pub found: Found,
 }
 
@@ -64,7 +66,7 @@ impl<'a> Recorder<'a> {
             observer,
             aim,
             seen: HashSet::default(),
-
+            observed: 0,
             sample_worth: 0,
             replaces_stateful_set: false,
             found: Found::default(),
@@ -115,6 +117,7 @@ impl<'a> Recorder<'a> {
             return;
         }
         let shown = self.observer.observe(input, traced, Some(self.aim));
+        self.observed += shown.len();
         // Another input may bring the same difference without spoiling the baseline.
         let is_sound = || self.observer.could_be_in_use(input, &traced.base);
         if shown.is_empty() && (traced.base.trace.stop.is_some() || !is_sound()) {

@@ -28,7 +28,7 @@ use tracing::{debug, trace};
 use crate::manifest::FieldPath;
 use crate::render::Traced;
 use crate::support::{Digest, Pair, hash};
-use crate::values::budget::LEAST_INPUTS;
+use crate::values::budget::{LEAST_INPUTS, STEPS_OF_AN_OBSERVATION};
 use aim::{Aim, has};
 use found::{Found, Recorder};
 use input::{Input, Plausibility, Setting};
@@ -88,11 +88,11 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
     let (mut yields, mut last_yield) = (0, 0);
     for spent in 0.. {
         if search.yields() > yields {
-            (yields, last_yield) = (search.yields(), search.steps);
+            (yields, last_yield) = (search.yields(), search.work());
         }
         if is_proved
             && spent > search.starts + LEAST_INPUTS
-            && !space.budget.idle_steps.allows(search.steps - last_yield)
+            && !space.budget.idle_steps.allows(search.work() - last_yield)
         {
             break;
         }
@@ -144,6 +144,11 @@ impl Search<'_> {
         } else {
             self.space.budget.starts.of(all.filter(adds)).collect()
         }
+    }
+
+    /// In steps of the tracer.
+    fn work(&self) -> usize {
+        self.steps + self.recorder.observed * STEPS_OF_AN_OBSERVATION
     }
 
     /// Grows whenever the search has shown something, or got to another edited statement.
