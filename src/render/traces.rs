@@ -38,6 +38,7 @@ impl Surveys {
 }
 
 /// What the tracer makes of one request.
+#[derive(Clone)]
 pub struct Traced {
     pub request: Request,
     pub program: Arc<Program>,

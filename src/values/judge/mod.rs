@@ -27,7 +27,7 @@ use serde::de::DeserializeOwned;
 use super::cells::newest_cells;
 use super::search::input::Input;
 use super::search::key::Key;
-use super::search::space::Space;
+use super::search::space::{Scope, Space};
 use crate::checks::{Installer, Updates, Validation};
 use crate::findings::{Explored, What};
 use crate::manifest::{Reader, Resource};
@@ -67,6 +67,17 @@ impl std::ops::Deref for Judge<'_> {
 }
 
 impl Judge<'_> {
+    /// As the space does it, but a cell has been traced already.
+    pub fn run(&self, input: &Input, scope: Scope, detailed: bool) -> Pair<Traced> {
+        let is_a_cell = scope.is_none() && !detailed && input.size() == usize::from(input.is_upgrade);
+        let known = is_a_cell
+            .then(|| self.requests(input).try_map(|request| self.renderer.traced(request).ok_or(())).ok());
+        known.flatten().map_or_else(
+            || self.space.run(input, scope, detailed),
+            |pair| pair.map(|side| Traced::clone(side)),
+        )
+    }
+
     /// For work that rests on nothing but the judge and what it is `about`.
     pub fn cached<T: Serialize + DeserializeOwned>(
         &self,
