@@ -6,7 +6,7 @@ use super::Question;
 use super::differences::{Differing, Places};
 use super::reading::Read;
 use super::solve::{Problem, Solver};
-use super::survey::{Prints, values_in};
+use super::survey::{Prints, values_read_by};
 use super::term::{Guard, Term, Terms};
 use crate::support::Pair;
 use crate::template::Program;
@@ -74,7 +74,7 @@ pub fn differing<'a>(
     for (name, problem) in problems.iter().filter(|_| !terms.is_exhausted()) {
         let own = all.entry((*name).to_owned()).or_default();
         own.has_doubts = true;
-        own.leads.extend(solver.show(problem));
+        own.leads.extend(solver.leads_for(problem));
     }
     let mut goals = Vec::new();
     for (name, own) in &mut all {
@@ -93,9 +93,10 @@ pub fn differing<'a>(
             goals.extend(own_goals.enumerate().map(|(rank, goal)| (rank, name.clone(), goal)));
             own.has_places = !places.changed.is_empty();
             if own.has_places {
-                (own.changed, own.near) = (values_in(terms, &places.changed), values_in(terms, &places.near));
+                (own.changed, own.near) =
+                    (values_read_by(terms, &places.changed), values_read_by(terms, &places.near));
                 (own.claims, own.others) =
-                    (values_in(terms, &base.claims), solver.others_in(&places.changed));
+                    (values_read_by(terms, &base.claims), solver.others_in(&places.changed));
             }
             own.is_unread = places.is_unread || terms.is_exhausted();
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::term::{Node, Op, Term, Terms};
 pub use crate::model::Assumption;
 
-/// Each with what it is about.
+/// Each assumption, with the values, labels or files that it is about.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Assumptions(pub BTreeMap<Assumption, BTreeSet<String>>);
 
@@ -23,7 +23,7 @@ impl Assumptions {
             .for_each(|(assumption, about)| self.0.entry(assumption).or_default().extend(about));
     }
 
-    /// Those that equal terms rest on.
+    /// Adds what must be assumed for these terms to have one value on both sides.
     pub fn add_those_of(&mut self, terms: &Terms, all: &[Term]) {
         let (mut texts, mut maps) = (Vec::new(), Vec::new());
         terms.walk(all, &mut |term, node| {

@@ -20,13 +20,14 @@ const FUTURE_VERSIONS: u64 = 64;
 pub struct Axioms<'t, 'a> {
     terms: &'t Terms<'a>,
     baseline: &'a Program,
-    /// Its own schema. That of a subchart counts only while the subchart is switched on.
+    /// The baseline's own values schema. That of a subchart counts only while the subchart is switched on.
     schema: OnceCell<Json>,
     /// The conditions under which a side does not render, by each of their atoms.
     refusals: HashMap<Term, Vec<Guard>>,
     pub oldest_minor: u64,
-    /// Whether an answer since this was last cleared rests on that.
+    /// Whether an answer since this was last cleared rests on `oldest_minor`.
     pub has_used_version: Cell<bool>,
+    /// Whether each condition is possible, and whether that rests on `oldest_minor`.
     answers: RefCell<HashMap<Guard, (bool, bool)>>,
 }
 

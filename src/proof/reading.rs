@@ -11,8 +11,8 @@ use super::yaml::Documents;
 pub struct Read<'a> {
     pub output: Output,
     pub resources: Vec<Resource<'a>>,
-    /// What each file prints without quoting.
-    pub holes: HashMap<u32, Rc<Documents>>,
+    /// Of each file whose YAML could be read.
+    pub documents: HashMap<u32, Rc<Documents>>,
     /// The files that could not be read, each with the reason.
     pub unread: Vec<(u32, String)>,
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::run::Output;
 use super::term::{Node, Op, Term, Terms};
-
 use crate::manifest::{FieldPath, Step};
 use crate::template::Program;
 

@@ -1,4 +1,4 @@
-//! Holds the terms against the tracer on the inputs that helm has rendered, and names resources as those do.
+//! Holds the terms against the tracer on the inputs that helm has rendered.
 
 use bumpalo::Bump;
 use serde_json::Value as Json;

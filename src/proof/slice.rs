@@ -95,7 +95,6 @@ pub fn resources<'a>(
                 .filter(|_| terms.as_str(kind).is_some())
                 .unwrap_or(ANY_GROUP)]);
             let mut kinds = BTreeSet::from([terms.as_str(kind).unwrap_or_default()]);
-
             versions.extend(offered(terms, version).into_iter().filter(|word| word.contains("/v")));
             kinds
                 .extend(offered(terms, kind).into_iter().filter(|word| word.starts_with(char::is_uppercase)));
@@ -119,7 +118,7 @@ pub fn resources<'a>(
                     known.guard = terms.or(known.guard, guard);
                     continue;
                 }
-                let mut slicer = Slicer { terms, layout: &layout, path: Vec::new(), slice: Slice::default() };
+                let mut slicer = Slicer::new(terms, &layout);
                 if layout.can_place() || kind == "List" {
                     slicer.add(body);
                 }
@@ -175,7 +174,7 @@ fn embedded_pods<'a>(terms: &Terms<'a>, body: Term) -> BTreeMap<Vec<&'a str>, Te
         let data = terms.each_way(text, &|way| {
             if terms.facts(read(way)).is_text { yaml::data(terms, read(way), "fromYaml") } else { way }
         });
-        let mut slicer = Slicer { terms, layout: &layout, path: Vec::new(), slice: Slice::default() };
+        let mut slicer = Slicer::new(terms, &layout);
         slicer.add(data);
         if slicer.slice.labels.is_empty() && names_scheduling(terms, &[text]) {
             slicer.slice.fields = [(Vec::new(), terms.raw(Op::Unknown, &[text]))].into();
@@ -193,7 +192,11 @@ struct Slicer<'s, 'a> {
     slice: Slice<'a>,
 }
 
-impl<'a> Slicer<'_, 'a> {
+impl<'s, 'a> Slicer<'s, 'a> {
+    fn new(terms: &'s Terms<'a>, layout: &'s Layout) -> Self {
+        Self { terms, layout, path: Vec::new(), slice: Slice::default() }
+    }
+
     fn add(&mut self, term: Term) {
         let (terms, layout) = (self.terms, self.layout);
         let last = self.path.last().copied().unwrap_or_default();
@@ -203,7 +206,7 @@ impl<'a> Slicer<'_, 'a> {
         // A `List` holds whole resources, of any kind.
         if layout.kind == "List" && layout.built_in {
             let any = Layout::of_kind(ANY_GROUP, "");
-            let mut inner = Slicer { terms, layout: &any, path: Vec::new(), slice: Slice::default() };
+            let mut inner = Slicer::new(terms, &any);
             inner.add(term);
             self.slice = inner.slice;
             return;
@@ -299,9 +302,7 @@ impl<'a> Slicer<'_, 'a> {
     /// Whether the chart itself may put a scheduling field in there. Its conditions say nothing of that.
     fn writes_scheduling(&self, term: Term) -> bool {
         let terms = self.terms;
-        let ways = terms
-            .ways(term, false)
-            .map_or_else(|| vec![term], |ways| ways.into_iter().map(|(_, way)| way).collect());
+        let ways = Vec::from_iter(terms.ways_or_whole(term, false).into_iter().map(|(_, way)| way));
         let mut is_opaque = false;
         terms.walk(&ways, &mut |_, node| {
             is_opaque |= matches!(node, Node::Call(Op::Opaque | Op::Include, _));

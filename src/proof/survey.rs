@@ -45,7 +45,7 @@ impl Prints {
             });
             over.chain([terms.test(one.guard)])
         });
-        let switches = values_in(terms, &Vec::from_iter(guards)).into_iter();
+        let switches = values_read_by(terms, &Vec::from_iter(guards)).into_iter();
         Self {
             resources: resources.len(),
             has_pod: resources.iter().any(|one| one.is_workload() && !one.kind.is_empty()),
@@ -55,7 +55,7 @@ impl Prints {
 }
 
 /// The values that the terms depend on.
-pub(super) fn values_in(terms: &Terms, all: &[Term]) -> BTreeSet<Keys> {
+pub(super) fn values_read_by(terms: &Terms, all: &[Term]) -> BTreeSet<Keys> {
     let mut paths = BTreeSet::new();
     terms.walk(all, &mut |term, node| {
         if let Node::Given(path, _) | Node::Call(Op::IsDefault | Op::HasGiven, &[path, ..]) = node {
@@ -102,7 +102,7 @@ fn compared_words(terms: &Terms, output: &Output) -> BTreeSet<(Keys, String)> {
             && !args
                 .iter()
                 .any(|arg| matches!(terms.node(*arg), Node::Call(Op::Function("kindOf" | "typeOf"), _)))
-            && let [keys] = &Vec::from_iter(values_in(terms, args))[..]
+            && let [keys] = &Vec::from_iter(values_read_by(terms, args))[..]
         {
             words.insert((keys.clone(), word.to_owned()));
         }

@@ -63,7 +63,7 @@ impl<'a> Comparer<'_, '_, 'a> {
                     terms.and(care, terms.and(own, earlier)) == Guard::NEVER || self.may_swap(before, other)
                 };
                 head[..*at].iter().all(can_pass)
-                    && self.unless(terms.and(care, terms.xor(guard, own))).is_ok()
+                    && self.same_unless(terms.and(care, terms.xor(guard, own))).is_ok()
                     && self
                         .same_piece(piece, other, terms.and(care, guard))
                         .map_err(|found| nearest = nearest.take().or(found))
@@ -82,7 +82,7 @@ impl<'a> Comparer<'_, '_, 'a> {
                 self.same_pieces(base.clone(), head.clone(), terms.and(care, test))?;
                 self.same_pieces(base, head, terms.and_not(care, test))
             }
-            _ => self.unless(care).map_err(|_| nearest),
+            _ => self.same_unless(care).map_err(|_| nearest),
         }
     }
 
@@ -91,7 +91,7 @@ impl<'a> Comparer<'_, '_, 'a> {
             (Piece::Item(base), Piece::Item(head)) => {
                 // An empty item is still an item.
                 let [own, other] = [base, head].map(|item| self.terms.is_nil(item));
-                self.unless(self.terms.and(care, self.terms.xor(own, other)))?;
+                self.same_unless(self.terms.and(care, self.terms.xor(own, other)))?;
                 self.same(base, head, care)
             }
             (Piece::Items(base), Piece::Items(head)) if base == head => Ok(()),

@@ -29,8 +29,9 @@ const NO_BRACES: [&str; 6] =
 #[derive(Clone)]
 pub struct Difference<'a> {
     pub path: Vec<&'a str>,
-    /// What each side has there, and where that is asked.
+    /// What each side has there.
     pub terms: Pair<Term>,
+    /// The condition under which they are compared. What they are elsewhere does not matter.
     pub care: Guard,
 }
 
@@ -85,7 +86,8 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
         Some(found.unwrap_or(Difference { path: path.to_vec(), terms: sides, care }))
     }
 
-    fn unless(&self, differs: Guard) -> Same<'a> {
+    /// The parts are the same if the condition under which they differ can never hold.
+    fn same_unless(&self, differs: Guard) -> Same<'a> {
         if !self.axioms.is_possible(differs) {
             return Ok(());
         }
@@ -93,6 +95,7 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
         Err(None)
     }
 
+    /// The key that is this many steps above the end of the path.
     fn key(&self, above: usize) -> &'a str {
         self.path.iter().rev().nth(above).copied().unwrap_or_default()
     }
@@ -121,7 +124,7 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
                 self.same(base, yes, terms.and(care, test))?;
                 self.same(base, no, terms.and_not(care, test))
             }
-            (Node::Test(own), Node::Test(other)) => self.unless(terms.and(care, terms.xor(own, other))),
+            (Node::Test(own), Node::Test(other)) => self.same_unless(terms.and(care, terms.xor(own, other))),
             _ if self.is_any(&has_entries, base, head) || self.is_any(&has_items, base, head) => {
                 // The same call with the same arguments needs no taking apart, which a merge would never be done with.
                 let is_merge =
@@ -132,8 +135,8 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
                     self.same_parts(base, head, care)
                 }
             }
-            (Node::Nil, _) => self.unless(terms.and(care, self.counts(head))),
-            (_, Node::Nil) => self.unless(terms.and(care, self.counts(base))),
+            (Node::Nil, _) => self.same_unless(terms.and(care, self.counts(head))),
+            (_, Node::Nil) => self.same_unless(terms.and(care, self.counts(base))),
             _ if self.are_alike(base, head)
                 || self.same_call(base, head, care).is_ok()
                 || self.same_print(base, head, care).is_some() =>
@@ -143,7 +146,7 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
             _ => match [base, head].map(|side| self.split(side)) {
                 [Some(base), _] => self.same(base, head, care),
                 [_, Some(head)] => self.same(base, head, care),
-                _ => self.unless(care),
+                _ => self.same_unless(care),
             },
         }
     }
@@ -336,10 +339,10 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
                 && term != Term::NIL
         };
         if is_neither(base) || is_neither(head) || self.path.ends_with(&[ANY_KEY; 2]) {
-            return self.unless(care);
+            return self.same_unless(care);
         }
         if !self.is_inert(&if is_map { json!({}) } else { json!([]) }) {
-            self.unless(terms.and(care, terms.xor(terms.is_nil(base), terms.is_nil(head))))?;
+            self.same_unless(terms.and(care, terms.xor(terms.is_nil(base), terms.is_nil(head))))?;
         }
         if is_map {
             self.same_entries(base, head, care)?;
@@ -375,7 +378,7 @@ impl<'c, 't, 'a> Comparer<'c, 't, 'a> {
         let same = self.same(values.base, values.head, care).and_then(|()| {
             // In a map of strings, a key with null is a key with "".
             let has = maps.map(|map| if keeps_nulls { terms.has(*map, name) } else { Guard::NEVER });
-            self.unless(terms.and(care, terms.xor(has.base, has.head)))
+            self.same_unless(terms.and(care, terms.xor(has.base, has.head)))
         });
         let same = same.map_err(|found| {
             found.or_else(|| Some(Difference { path: self.path.clone(), terms: values, care }))

@@ -54,8 +54,10 @@ impl<'a> Runner<'_, 'a> {
             }
             _ => {}
         }
-        if let Some(result) =
-            self.chosen(name, args).or_else(|| self.of_maps(name, args)).or_else(|| self.of_lists(name, args))
+        if let Some(result) = self
+            .of_conditions(name, args)
+            .or_else(|| self.of_maps(name, args))
+            .or_else(|| self.of_lists(name, args))
         {
             return Ok(result);
         }
@@ -68,7 +70,6 @@ impl<'a> Runner<'_, 'a> {
         }
         let result = match (effect, name, &frozen[..]) {
             (_, "deepCopy", &[value]) => value,
-
             (_, "fromYaml" | "fromYamlArray" | "fromJson" | "fromJsonArray" | "mustFromJson", &[text])
                 if terms.facts(text).is_unknown && self.rough.is_none() =>
             {
@@ -109,7 +110,7 @@ impl<'a> Runner<'_, 'a> {
         self.terms.tuple([self.terms.int(count), self.helpers.file].into_iter().chain(turns))
     }
 
-    fn chosen(&mut self, name: &str, args: &[Term]) -> Option<Term> {
+    fn of_conditions(&mut self, name: &str, args: &[Term]) -> Option<Term> {
         let terms = self.terms;
         let mut truth = |arg: &Term| self.heap.truth(*arg);
         Some(match (name, args) {
@@ -198,9 +199,7 @@ impl<'a> Runner<'_, 'a> {
         if let Some(entries) = self.known_entries(map) {
             return terms.map(MapType::Any, None, entries);
         }
-        let (first, aliases, route) =
-            (self.heap.freeze(map), self.heap.aliases(map, None), self.heap.route(map));
-        let under = self.heap.object(first, aliases, route);
+        let under = self.heap.as_one_object(map);
         if terms.facts(under).has_object {
             terms.map(MapType::Any, Some(under), [])
         } else {

@@ -27,8 +27,8 @@ pub(super) struct Object<'a> {
     /// A map of objects and values, over what an object held at first. `None` until it is needed.
     state: Option<Term>,
     /// The children that a write has gone through.
-    changed: BTreeSet<&'a str>,
-    is_written: bool,
+    pub changed: BTreeSet<&'a str>,
+    pub is_written: bool,
 }
 
 pub(super) struct Root<'a> {
@@ -45,7 +45,7 @@ pub struct Heap<'t, 'a> {
     pub(super) objects: Vec<Object<'a>>,
     pub(super) roots: HashMap<u32, Root<'a>>,
     children: HashMap<(u32, &'a str), Term>,
-    /// Each with the number of objects and variables that were made before it.
+    /// Each with what `declared` was when it was declared, which tells whether it is older than a mark.
     variables: Vec<(Term, usize)>,
     declared: usize,
     /// What each cell held before it was changed.
@@ -53,7 +53,7 @@ pub struct Heap<'t, 'a> {
     pub(super) log: Vec<Write<'a>>,
     /// The positions in the log of the writes below each root.
     pub(super) writes: HashMap<u32, Vec<usize>>,
-    frozen: HashMap<Term, Term>,
+    pub(super) frozen: HashMap<Term, Term>,
     /// What has been read where a write may have reached.
     reached: HashMap<(u32, &'a str), Term>,
     /// It is the same number only while the objects that have been handed out hold the same.
@@ -257,6 +257,12 @@ impl<'t, 'a> Heap<'t, 'a> {
         self.object(first, Vec::new(), Term::NIL)
     }
 
+    /// One object that stands for whatever the term may be.
+    pub fn as_one_object(&mut self, term: Term) -> Term {
+        let (first, aliases, route) = (self.freeze(term), self.aliases(term, None), self.route(term));
+        self.object(first, aliases, route)
+    }
+
     /// A new map. What it holds may be objects.
     pub fn dict(&mut self, state: Term) -> Term {
         let dict = self.fresh(Term::NO_ENTRIES);
@@ -266,7 +272,7 @@ impl<'t, 'a> Heap<'t, 'a> {
     }
 
     /// What the object held at first under a key.
-    fn child(&mut self, object: u32, key: &'a str) -> Term {
+    pub(super) fn child(&mut self, object: u32, key: &'a str) -> Term {
         if let Some(known) = self.children.get(&(object, key)) {
             return *known;
         }
@@ -402,83 +408,6 @@ impl<'t, 'a> Heap<'t, 'a> {
         let aliases = self.aliases(whole, Some(step));
         let route = self.terms.tuple([self.route(whole), key]);
         self.object(first, aliases, route)
-    }
-
-    /// The term with what its objects hold at present.
-    pub fn freeze(&mut self, term: Term) -> Term {
-        self.freeze_inside(term, &mut Vec::new())
-    }
-
-    fn freeze_inside(&mut self, term: Term, around: &mut Vec<Term>) -> Term {
-        let terms = self.terms;
-        if !terms.facts(term).has_object {
-            return term;
-        }
-        if let Some(known) = self.frozen.get(&term) {
-            return *known;
-        }
-        // A map may hold itself.
-        if terms.is_exhausted() || around.contains(&term) {
-            return terms.raw(
-                Op::Unknown,
-                &[terms.int(around.iter().rev().take_while(|one| **one != term).count() as i64)],
-            );
-        }
-        around.push(term);
-        let frozen = match terms.node(term) {
-            Node::Choice(test, yes, no) => {
-                let (yes, no) = (self.freeze_inside(yes, around), self.freeze_inside(no, around));
-                terms.choice(test, yes, no)
-            }
-            Node::List(kind, items) => terms.list(
-                kind,
-                Vec::from_iter(items.iter().map(|&(guard, item)| (guard, self.freeze_inside(item, around)))),
-            ),
-            Node::Map(kind, under, entries) => {
-                let under =
-                    under.map(|under| self.each(under, &mut |heap, one| heap.freeze_under(one, around)));
-                let entries = Vec::from_iter(
-                    entries
-                        .iter()
-                        .map(|entry| Entry { value: self.freeze_inside(entry.value, around), ..*entry }),
-                );
-                match under {
-                    Some(under) if entries.is_empty() => under,
-                    _ => terms.map(kind, under, entries),
-                }
-            }
-            Node::Object(object) => {
-                let own = &self.objects[object as usize];
-                let exact = if own.is_written {
-                    let state = self.state(object);
-                    self.freeze_inside(state, around)
-                } else {
-                    self.freeze_under(term, around)
-                };
-                self.writes_that_reach(object, true)
-                    .iter()
-                    .fold(exact, |value, write| terms.after(value, write.by, write.written))
-            }
-            _ => term,
-        };
-        around.pop();
-        self.frozen.insert(term, frozen);
-        frozen
-    }
-
-    /// What an object held at first, with what has been written further down.
-    fn freeze_under(&mut self, term: Term, around: &mut Vec<Term>) -> Term {
-        let terms = self.terms;
-        let Node::Object(object) = terms.node(term) else { return term };
-        let (first, mut entries) = (self.objects[object as usize].first, Vec::new());
-        for key in self.objects[object as usize].changed.clone() {
-            let child = self.child(object, key);
-            let value = self.freeze_inside(child, around);
-            if value != self.first_of(child) {
-                entries.push(Entry { key, has: terms.has(first, terms.str(key)), value });
-            }
-        }
-        if entries.is_empty() { first } else { terms.map(self.parts(first).0, Some(first), entries) }
     }
 
     pub fn truth(&mut self, term: Term) -> Guard {

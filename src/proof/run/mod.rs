@@ -3,6 +3,7 @@
 
 mod aliases;
 mod chart;
+mod freeze;
 mod functions;
 mod heap;
 mod includes;
@@ -10,6 +11,7 @@ mod layers;
 mod loops;
 mod places;
 mod rough;
+mod tpl;
 mod writes;
 
 use std::cell::RefCell;
@@ -21,7 +23,7 @@ use super::term::{Guard, Node, Op, Term, Terms};
 use crate::manifest::FieldPath;
 use crate::support::limits;
 use crate::template::runtime::value::{MapType, Struct};
-use crate::template::syntax::{self, Body, Keyword, Kind, Parsed, Pipeline, Statement};
+use crate::template::syntax::{self, Body, Keyword, Kind, Pipeline, Statement};
 use crate::template::{Place, Program};
 pub use chart::{Output, Printed, run};
 use heap::{Cell, Heap};
@@ -66,7 +68,7 @@ struct Runner<'t, 'a> {
     patience: usize,
     /// While a helper is run only for its writes, the first object that it made.
     rough: Option<u32>,
-
+    /// How many texts have been given up on.
     unknown_texts: i64,
     /// The names by which users choose a file to include.
     chosen_files: Vec<Term>,
@@ -149,7 +151,7 @@ impl<'a> Runner<'_, 'a> {
                 frame.flow.map_or(Guard::NEVER, |flow| terms.truth(this.heap.get(Cell::Variable(flow))))
             };
             for (at, statement) in statements.iter().enumerate() {
-                if this.rough.is_some() && !rough::leaves_a_mark(statement) {
+                if this.rough.is_some() && !rough::has_side_effects(statement) {
                     continue;
                 }
                 let over = is_over(this);
@@ -258,7 +260,7 @@ impl<'a> Runner<'_, 'a> {
         let terms = self.terms;
         let (mut value, fields): (Term, &[SmolStr]) = match term {
             syntax::Term::Function(function) if matches!(function.name, "and" | "or") => {
-                return self.deeper(|this| this.until(function.name == "or", args, piped, frame, dot));
+                return self.deeper(|this| this.and_or(function.name == "or", args, piped, frame, dot));
             }
             syntax::Term::Function(function) => {
                 let args = self.arguments(args, piped, frame, dot)?;
@@ -298,7 +300,7 @@ impl<'a> Runner<'_, 'a> {
     }
 
     /// `and` and `or` give the first argument with the truth that is `wanted`, and evaluate none after it.
-    fn until(
+    fn and_or(
         &mut self,
         wanted: bool,
         args: &'a [syntax::Term],
@@ -313,7 +315,7 @@ impl<'a> Runner<'_, 'a> {
         }
         let test = self.heap.truth(value);
         self.branch(test, &mut |this, is_true| {
-            if is_true == wanted { Ok(value) } else { this.until(wanted, rest, piped, frame, dot) }
+            if is_true == wanted { Ok(value) } else { this.and_or(wanted, rest, piped, frame, dot) }
         })
     }
 
@@ -349,11 +351,5 @@ impl<'a> Runner<'_, 'a> {
             }
             _ => self.heap.read(whole, terms.make(Node::Str(name))),
         }
-    }
-
-    /// What `tpl` parses, kept for as long as the terms are.
-    fn parse(&self, text: &str) -> Option<&'a Parsed> {
-        self.terms.spend(text.len() / 4);
-        self.program.tracer.parse(text).ok().map(|parsed| &**self.terms.cx.kept_templates.alloc(parsed))
     }
 }

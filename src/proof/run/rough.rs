@@ -11,7 +11,7 @@ use crate::template::functions::{Effect, effect_of};
 use crate::template::syntax::{self, Body, Kind, Pipeline, Statement};
 
 /// Whether a later statement could tell that this one has run.
-pub fn leaves_a_mark(statement: &Statement) -> bool {
+pub fn has_side_effects(statement: &Statement) -> bool {
     matches!(&statement.kind, Kind::Action(pipeline) if !pipeline.targets.is_empty())
         || reaches_outside(statement)
 }

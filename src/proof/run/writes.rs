@@ -10,6 +10,7 @@ use crate::proof::term::{Entry, Guard, Node, Op, Term};
 
 /// How deep a merge is followed key by key. Only a map that holds itself goes further.
 const DEEPEST_MERGE: usize = 24;
+/// For how many alternatives of its source a merge is followed one by one.
 const MOST_SOURCES: usize = 4;
 
 impl<'a> Runner<'_, 'a> {
@@ -109,11 +110,7 @@ impl<'a> Runner<'_, 'a> {
         // Following each of many alternatives by itself would double them with each merge.
         let from = match self.terms.ways(from, false) {
             Some(ways) if ways.len() <= if self.rough.is_some() { 1 } else { MOST_SOURCES } => from,
-            _ => {
-                let (first, aliases, route) =
-                    (self.heap.freeze(from), self.heap.aliases(from, None), self.heap.route(from));
-                self.heap.object(first, aliases, route)
-            }
+            _ => self.heap.as_one_object(from),
         };
         self.on_each_object(into, &mut |this, into| {
             this.on_each(from, &mut |this, from| match this.terms.node(from) {

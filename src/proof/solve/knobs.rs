@@ -14,6 +14,7 @@ use crate::template::{Wish, wishes};
 const OTHER_KEY: &str = "pool";
 const ENTRY: &str = "first";
 
+/// One thing that an input can set: a value, or something else that helm is told.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Knob {
     Value(FieldPath),

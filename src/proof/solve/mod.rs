@@ -91,11 +91,10 @@ struct Search<'s, 't, 'a> {
 
 impl<'a> Solver<'_, 'a> {
     /// Inputs that show a doubt, or else some that meet its goals.
-    pub fn show(&mut self, problem: &Problem<'a>) -> Vec<Lead> {
+    pub fn leads_for(&mut self, problem: &Problem<'a>) -> Vec<Lead> {
         let terms = self.terms;
         let goals = problem.goals.iter().map(|goal| terms.test(*goal));
         let roots = &Vec::from_iter([problem.field.base, problem.field.head].into_iter().chain(goals));
-
         let own = explain::own_parts(terms, problem.part);
         let mut own = Vec::from_iter(own.base.into_iter().chain(own.head));
         own.sort();
@@ -151,7 +150,6 @@ impl<'a> Solver<'_, 'a> {
                 continue;
             }
             let knobs = self.knobs_to_turn(search, &score);
-
             if knobs.iter().any(|knob| !known.contains_key(knob)) {
                 let mut uses = uses::uses(self.terms, search.knobs, &[search.roots, &score.unmet].concat());
                 for knob in &knobs {

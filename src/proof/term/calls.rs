@@ -48,7 +48,7 @@ impl<'a> Terms<'a> {
         })
     }
 
-    /// Its arguments hold no object.
+    /// The call, simplified as far as the laws go. Its arguments must hold no object.
     pub fn call(&self, op: Op<'a>, args: &[Term]) -> Term {
         let asked = self.raw(op, args);
         if let Some(known) = self.calls.borrow().get(&asked) {
@@ -170,7 +170,6 @@ impl<'a> Terms<'a> {
             }
             ("trim", &[text]) => self.trimmed(self.print(text)),
             ("toString" | "print", [text]) if is_text(text) => *text,
-
             // It puts a space between two arguments of which neither is a string.
             ("print", [_, _, ..]) if args.windows(2).all(|two| two.iter().any(is_text)) => {
                 self.text(args.iter().map(|arg| call("print", &[*arg])))

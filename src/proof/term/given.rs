@@ -20,7 +20,7 @@ impl Defaults {
     pub const NONE: Self = Self(0);
 }
 
-/// One of them.
+/// One of the defaults that bear on a path.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Layer<'a> {
     /// 0 if it always lies right under the user's value. Any other number stands for the way by which it gets there.

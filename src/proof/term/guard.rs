@@ -153,12 +153,13 @@ impl Terms<'_> {
         answer
     }
 
+    /// `yes` where the test holds, and `no` elsewhere.
     pub fn either(&self, test: Guard, yes: Guard, no: Guard) -> Guard {
-        // A second try would get further, and then the two sides would not have the same term.
         if test == Guard::ALWAYS || test == Guard::NEVER {
             return if test == Guard::ALWAYS { yes } else { no };
         }
         let asked = [test, yes, no];
+        // What was too large stays so: a second try would get further, and give the other side another term.
         let is_too_large = self.guards.borrow().too_large.contains(&asked);
         (!is_too_large).then(|| self.limited(|guards| guards.choose(asked))).flatten().unwrap_or_else(|| {
             self.guards.borrow_mut().too_large.insert(asked);

@@ -8,19 +8,18 @@ use serde_json::Value as Json;
 
 use super::{Gather, Guard, Node, Op, Term, Terms};
 use crate::manifest::parse_one;
-use crate::template::Prepared;
-use crate::template::Stop;
 use crate::template::functions::{self, Call, Function};
 use crate::template::runtime::context::{Cx, Evaluated};
 use crate::template::runtime::format::{NO_VALUE, printed};
 use crate::template::runtime::value::{Data, ListType, Map, MapType, Value, fails};
+use crate::template::{Prepared, Stop};
 
 pub struct Interpreter<'t, 'a: 'v, 'v> {
     terms: &'t Terms<'a>,
     /// The strings of terms outlive the values.
     outlives: PhantomData<&'v &'a ()>,
     cx: Cx<'v>,
-    pub input: Option<Prepared<'v>>,
+    input: Option<Prepared<'v>>,
     /// What is known outside any loop, and then in the present turn of each.
     known: Vec<HashMap<Term, Value<'v>>>,
     /// Whether it met a write that terms only note, so that the true value may be another.

@@ -2,13 +2,17 @@
 //! equal expressions have one number. They are made only through constructors that simplify, and hold no line number.
 
 mod calls;
-mod data;
+mod choices;
+mod digest;
 mod given;
 mod guard;
 mod interpret;
 mod loops;
+mod maps;
+mod reread;
 mod show;
 mod text;
+mod truth;
 
 use std::cell::{Cell, RefCell};
 
@@ -42,6 +46,7 @@ pub struct Entry<'a> {
     pub value: Term,
 }
 
+/// Stored digests depend on the names and the order of the variants: see `digest.rs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node<'a> {
     Nil,
@@ -69,6 +74,7 @@ pub enum Node<'a> {
     Object(u32),
 }
 
+/// Stored digests depend on the names of the variants: see `digest.rs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op<'a> {
     /// One of helm's, by its first name.
@@ -154,6 +160,7 @@ pub struct Facts {
     depth: u16,
 }
 
+/// The questions about a term whose answers are remembered.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Asked {
     Field,
@@ -213,7 +220,7 @@ impl<'a> Terms<'a> {
         self.steps.get()
     }
 
-    /// Once it is, constructors give up with any answer, so nothing that was made may be believed.
+    /// Whether the steps have run out. Then constructors give up with any answer, so no term may be believed.
     pub fn is_exhausted(&self) -> bool {
         self.steps.get() > limits::PROOF_STEPS
     }

@@ -1,16 +1,11 @@
-//! Spells terms as a chart would, and gives each a digest that no other part of the chart has a say in.
+//! Spells terms as a chart would.
 
 use std::fmt::Write;
 
-use foldhash::HashMap;
-
-use super::{Gather, Guard, Node, Op, Part, Term, Terms, each_part};
-use crate::support::Digest;
+use super::{Gather, Guard, Node, Op, Term, Terms};
 
 /// After this many characters an expression ends in dots.
 const LONGEST: usize = 240;
-/// A prime, below which the fingerprints of guards are counted.
-const PRIME: u128 = (1 << 61) - 1;
 
 struct Speller<'t, 'a> {
     terms: &'t Terms<'a>,
@@ -23,10 +18,6 @@ impl Terms<'_> {
         speller.term(term, false);
         let out = speller.out;
         out.char_indices().nth(LONGEST).map_or_else(|| out.clone(), |(at, _)| format!("{} ...", &out[..at]))
-    }
-
-    pub fn digest(&self, term: Term) -> Digest {
-        Digester { terms: self, of_terms: HashMap::default(), of_guards: HashMap::default() }.term(term)
     }
 
     /// The guard as `and` or `or` of simpler ones, the oldest first.
@@ -229,57 +220,5 @@ impl Speller<'_, '_> {
             }
             _ => self.out += "[something that is not followed]",
         }
-    }
-}
-
-struct Digester<'t, 'a> {
-    terms: &'t Terms<'a>,
-    of_terms: HashMap<Term, Digest>,
-    of_guards: HashMap<Guard, u128>,
-}
-
-impl Digester<'_, '_> {
-    /// The chance that the guard holds, if each atom's digest were its own. The order of atoms does not change that.
-    fn guard(&mut self, guard: Guard) -> u128 {
-        let Some((atom, yes, no)) = self.terms.decision(guard) else {
-            return (guard == Guard::ALWAYS).into();
-        };
-        if let Some(known) = self.of_guards.get(&guard) {
-            return *known;
-        }
-        let own =
-            self.term(atom).as_ref().first_chunk().map_or(0, |bytes| u128::from_le_bytes(*bytes) % PRIME);
-        let chance = (own * self.guard(yes) + (PRIME + 1 - own) * self.guard(no)) % PRIME;
-        self.of_guards.insert(guard, chance);
-        chance
-    }
-
-    fn term(&mut self, term: Term) -> Digest {
-        if let Some(known) = self.of_terms.get(&term) {
-            return *known;
-        }
-        let node = self.terms.node(term);
-        let mut parts = vec![match node {
-            Node::Test(_) | Node::Choice(..) | Node::List(..) => {
-                format!("{:?}", std::mem::discriminant(&node))
-            }
-            Node::Map(_, _, entries) => {
-                format!("{:?}", Vec::from_iter(entries.iter().map(|entry| entry.key)))
-            }
-            Node::Given(_, defaults) => {
-                String::from_iter(self.terms.layers(defaults).iter().map(|layer| format!("{} ", layer.json)))
-            }
-            Node::Call(op, _) => format!("{op:?}"),
-            plain => format!("{plain:?}"),
-        }];
-        each_part(node, &mut |part| {
-            parts.push(match part {
-                Part::Term(term) => self.term(term).to_string(),
-                Part::Guard(guard) => self.guard(guard).to_string(),
-            })
-        });
-        let digest = Digest::of(parts);
-        self.of_terms.insert(term, digest);
-        digest
     }
 }

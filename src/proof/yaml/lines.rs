@@ -256,7 +256,7 @@ impl Splitter<'_, '_> {
             .iter()
             .filter(|line| terms.parts(**line).first() != Some(&beginning))
             .map(|line| super::indent_of(terms, *line));
-        let further = terms.text([terms.str(&" ".repeat(indents.min().unwrap_or(0))), beginning]);
+        let further = super::padded(terms, indents.min().unwrap_or(0), beginning);
         self.put_out(self.extended(begun, beginning));
         self.rows.push(Row::Line(all, further));
         Some(vec![(all, Some(further))])

@@ -90,6 +90,10 @@ fn indent_of(terms: &Terms, line: Term) -> usize {
     terms.as_str(first).map_or(0, |text| text.len() - text.trim_start_matches(' ').len())
 }
 
+fn padded(terms: &Terms, column: usize, line: Term) -> Term {
+    terms.text([terms.str(&" ".repeat(column)), line])
+}
+
 fn unindented(terms: &Terms, line: Term) -> Term {
     let parts = terms.parts(line);
     match parts.first().and_then(|first| terms.as_str(*first)) {

@@ -1,6 +1,9 @@
 //! Takes the proof from the two charts to its answer.
 
-use std::cell::{Cell, RefCell};
+mod read;
+mod subjects;
+
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Instant;
@@ -10,22 +13,18 @@ use tracing::debug;
 
 use super::assumptions::{Assumption, Assumptions, values_in};
 use super::axioms::Axioms;
-use super::naming::{names, outlines};
-use super::pairs::{Group, Pairer};
+use super::pairs::Pairer;
 use super::reading::Read;
-use super::replay::{Replayed, replay, slices_under};
-use super::run::{Setting, layers, run};
-use super::slice::{self, Resource};
+use super::replay::slices_under;
+use super::run::layers;
+use super::slice::Resource;
 use super::solve::Problem;
-use super::term::{Guard, Node, Op, Term, Terms};
+use super::term::{Node, Op, Term, Terms};
 use super::words::names_scheduling;
-use super::yaml::{self, Documents};
-use super::{Answer, Doubt, Question, Side, Subject, aim, explain, new_values, rules};
+use super::yaml::Documents;
+use super::{Answer, Doubt, Question, Subject, aim, new_values, rules};
 use crate::manifest::{FieldPath, Lenient, walk};
-use crate::support::{Digest, Pair};
-
-/// Further doubts get neither a line nor their expressions.
-const MOST_EXPLAINED: usize = 40;
+use crate::support::Pair;
 
 struct Prover<'t, 'a> {
     terms: &'t Terms<'a>,
@@ -91,73 +90,6 @@ pub fn answer<'a>(
 }
 
 impl<'a> Prover<'_, 'a> {
-    fn read(&mut self, side: Side<'a>, values: Term, replays: bool) -> Read<'a> {
-        let terms = self.terms;
-        let output = run(
-            terms,
-            side.program,
-            values,
-            Setting { examples: self.question.examples, defines_api: side.defines_api, costly: self.costly },
-        );
-        let mut read = Read { resources: Vec::new(), holes: HashMap::default(), unread: Vec::new(), output };
-        (side.cells)(&mut |inputs, trace| {
-            for (file, replayed) in replays
-                .then(|| replay(terms, side.program, &read.output, inputs, trace))
-                .into_iter()
-                .flatten()
-            {
-                match replayed {
-                    Replayed::Same => self.replayed.0 += 1,
-                    Replayed::Unknown => self.replayed.1 += 1,
-                    Replayed::Otherwise(text) => {
-                        let own = trace.template(file).map_or("", |own| &own.text);
-                        let line =
-                            own.lines().zip(text.lines()).take_while(|(own, other)| own == other).count() + 1;
-                        self.misread
-                            .push(format!("line {line} of the render of {}", side.program.file(file).name));
-                        read.unread.push((file, "the prover and the tracer disagree about it".into()));
-                    }
-                }
-            }
-        });
-        for file in read.output.files.iter().filter(|file| !side.program.file(file.file).is_notes()) {
-            let documents = file.text.clone().and_then(|text| {
-                self.documents
-                    .entry(text)
-                    .or_insert_with(|| yaml::documents(terms, text).map(Rc::new))
-                    .clone()
-            });
-            match documents {
-                Ok(documents) => {
-                    read.resources.extend(
-                        documents
-                            .all
-                            .iter()
-                            .flat_map(|one| slice::resources(terms, file.file, file.is_enabled, one)),
-                    );
-                    read.holes.insert(file.file, documents);
-                }
-                Err(reason) => read.unread.push((file.file, reason)),
-            }
-        }
-        // What is in `crds/` is installed as it is, and need not be a definition.
-        for (number, file) in side
-            .program
-            .files()
-            .filter(|(_, file)| file.name[side.program.parts[file.part].prefix.len()..].starts_with("/crds/"))
-        {
-            for text in file.text().split("\n---").filter(|text| !text.contains("CustomResourceDefinition")) {
-                let documents = yaml::documents(terms, terms.make(Node::Str(text)))
-                    .map(|documents| documents.all)
-                    .unwrap_or_default();
-                read.resources.extend(
-                    documents.iter().flat_map(|one| slice::resources(terms, number, Guard::ALWAYS, one)),
-                );
-            }
-        }
-        read
-    }
-
     /// A proof that fails may hold for those who have not set what the baseline never reads.
     fn without_new_values(&mut self, answer: &Answer, base: &Read<'a>, head: &Read<'a>) -> Option<Answer> {
         let (terms, question) = (self.terms, self.question);
@@ -169,7 +101,9 @@ impl<'a> Prover<'_, 'a> {
         terms.take_as_unset(new);
         self.documents.clear();
         let mut without = self.read(question.sides.head, self.values.head, false);
-        without.unread.extend(head.unread.iter().filter(|(file, _)| head.holes.contains_key(file)).cloned());
+        without
+            .unread
+            .extend(head.unread.iter().filter(|(file, _)| head.documents.contains_key(file)).cloned());
         let mut subjects = self.compare(Pair { base, head: &without }, true).subjects;
         let files = |template: &str| {
             Vec::from_iter(
@@ -246,7 +180,7 @@ impl<'a> Prover<'_, 'a> {
             for (file, reason) in &read.unread {
                 let name = program.file(*file).short_name();
                 // Equal terms print the same, whether or not we can read it, as long as they are right.
-                if is_unchanged(name) && !read.holes.contains_key(file) {
+                if is_unchanged(name) && !read.documents.contains_key(file) {
                     skipped.extend(Some(texts.head[name].0).filter(|text| names_scheduling(terms, &[*text])));
                 } else {
                     unread.entry(name).or_insert((&program.file(*file).name, reason));
@@ -308,7 +242,7 @@ impl<'a> Prover<'_, 'a> {
                         &Vec::from_iter(one.slice.fields.values().copied().chain([terms.test(one.guard)])),
                     );
                     if let Some(documents) = read
-                        .holes
+                        .documents
                         .get(&one.file)
                         .filter(|_| !is_unchanged(program.file(one.file).short_name()))
                     {
@@ -360,111 +294,4 @@ impl<'a> Prover<'_, 'a> {
         });
         versions.filter(|(old, new)| old != new && !old.is_empty()).collect()
     }
-
-    fn subjects(&self, groups: &[Group<'_, 'a>], read: Pair<&Read<'a>>, explains: bool) -> Vec<Subject> {
-        let explained = Cell::new(0);
-        let (terms, sides) = (self.terms, self.question.sides);
-        let in_head = Vec::from_iter(groups.iter().map(|group| &group.sides.head[..]));
-        let gone = Vec::from_iter(
-            groups.iter().map(|group| if group.sides.head.is_empty() { &group.sides.base[..] } else { &[] }),
-        );
-        let names = Pair { base: names(terms, sides.base, &gone), head: names(terms, sides.head, &in_head) };
-        let subject = |(at, group): (usize, &Group<'_, 'a>)| {
-            let is_in_head = !group.sides.head.is_empty();
-            let (all, side, names) = if is_in_head {
-                (&group.sides.head, sides.head, &names.head)
-            } else {
-                (&group.sides.base, sides.base, &names.base)
-            };
-            let (first, program) = (all[0], side.program);
-            let doubt = |doubt: &super::pairs::Doubt| {
-                if !explains || terms.is_exhausted() {
-                    return Doubt::default();
-                }
-                let is_spelled = explained.replace(explained.get() + 1) < MOST_EXPLAINED;
-                let own = explain::own_parts(terms, doubt.part.terms);
-                let is_open = !group.all().any(Resource::is_workload)
-                    && !names_scheduling(
-                        terms,
-                        &[doubt.field.terms.base, doubt.field.terms.head]
-                            .into_iter()
-                            .chain(doubt.field.path.iter().map(|key| terms.str(key)))
-                            .collect::<Vec<_>>(),
-                    )
-                    && !first.is_built_in
-                    && (doubt.field.path.is_empty()
-                        || doubt.field.path.ends_with(&[super::compare::ANY_KEY]));
-                let unread = match explain::is_unread(terms, &own) {
-                    true => Some("it is built in a way that the prover does not follow"),
-                    false => is_open.then_some("it is the user's to fill in"),
-                };
-                let places = |read: &Read, own, whole| {
-                    if is_spelled {
-                        explain::places(terms, &read.output.sources, own, whole)
-                    } else {
-                        Vec::new()
-                    }
-                };
-                let (field, part) = (&doubt.field, &doubt.part);
-                let whole = [
-                    field.terms.base,
-                    field.terms.head,
-                    part.terms.base,
-                    part.terms.head,
-                    terms.test(field.care),
-                ];
-                Doubt {
-                    path: explain::path(&doubt.field.path),
-                    unread: unread.map(str::to_owned),
-                    expressions: is_spelled.then(|| explain::expressions(terms, &doubt.field, &doubt.part)),
-                    digest: if unread.is_some() {
-                        String::new()
-                    } else {
-                        terms.digest(terms.tuple(whole)).short()
-                    },
-                    places: Pair {
-                        base: places(read.base, &own.base, doubt.part.terms.base),
-                        head: places(read.head, &own.head, doubt.part.terms.head),
-                    },
-                }
-            };
-            let mut assumptions = group.assumed.clone();
-            assumptions.0.entry(Assumption::Renders).or_default();
-            Subject {
-                resources: names[at].clone(),
-                outlines: if explains && !group.doubts.is_empty() {
-                    outlines(terms, side, all)
-                } else {
-                    Vec::new()
-                },
-                template: program.file(first.file).name.clone(),
-                is_workload: group.all().any(Resource::is_workload),
-                assumptions,
-                doubts: once_each(group.doubts.iter().map(doubt)),
-            }
-        };
-        groups.iter().enumerate().map(subject).collect()
-    }
-}
-
-/// One edit may reach many fields alike, as when a user's own entries are no longer printed in the pod's spec.
-fn once_each(doubts: impl Iterator<Item = Doubt>) -> Vec<Doubt> {
-    let mut all: Vec<Doubt> = Vec::new();
-    for doubt in doubts {
-        let parent = |path: &str| path.rsplit_once('.').map_or("", |(parent, _)| parent).to_owned();
-        let is_same = |known: &&mut Doubt| {
-            known.expressions.is_some()
-                && known.expressions == doubt.expressions
-                && known.unread == doubt.unread
-                && (known.path == parent(&doubt.path) || parent(&known.path) == parent(&doubt.path))
-        };
-        match all.iter_mut().find(is_same) {
-            Some(known) => {
-                (known.path, known.digest) =
-                    (parent(&doubt.path), Digest::of([&known.digest, &doubt.digest]).short())
-            }
-            None => all.push(doubt),
-        }
-    }
-    all
 }
