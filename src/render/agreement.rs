@@ -1,4 +1,4 @@
-//! Checks a trace against helm's render, and makes renders of the other outcomes of chance.
+//! Checks a trace against helm's render, and makes renders from the two: of other outcomes of chance, and of a baseline.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -56,7 +56,7 @@ pub fn traced_manifests(traced: &Traced, trace: &Trace, reader: &Reader) -> Rend
 }
 
 /// Helm's render of the other side, with these templates as the trace has them. `None` if that has a document for
-/// which helm's order gives no place, or one that is not YAML.
+/// which helm's order gives no place, or one that is not YAML, or if it lacks the manifest that helm printed last.
 pub fn with_templates_of(
     traced: &Traced,
     names: &[String],
@@ -64,7 +64,15 @@ pub fn with_templates_of(
     reader: &Reader,
 ) -> Option<Render> {
     let (render, left_over) = Comparer { traced, reader }.in_place_of(helm, &traced.trace, names);
-    (left_over == 0 && render.problems().next().is_none()).then_some(render)
+    // Helm trims the last manifest before the hooks, which can change a block scalar at its end.
+    let ends_alike = last_manifest(&render) == last_manifest(helm);
+    (left_over == 0 && ends_alike && render.problems().next().is_none()).then_some(render)
+}
+
+/// The template and the kind of the last document that is no hook.
+fn last_manifest(render: &Render) -> Option<(&str, Option<&str>)> {
+    let last = render.chunks.iter().rfind(|chunk| !chunk.resources.iter().any(|one| one.is_hook()))?;
+    Some((&last.template, last.resources.first().map(|resource| resource.kind())))
 }
 
 struct Comparer<'a> {

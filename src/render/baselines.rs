@@ -16,7 +16,7 @@ use super::traces::Traced;
 use crate::diff::Versions;
 use crate::sources::Chart;
 use crate::support::{Digest, Pair, hash};
-use crate::template::{ChangedLines, Depends};
+use crate::template::{ChangedLines, Depends, Trace};
 
 /// One baseline that helm need not render.
 pub struct Spared {
@@ -24,11 +24,11 @@ pub struct Spared {
     pub head: Request,
     /// The templates that print something else on the two sides, or that only one has.
     pub differing: Vec<String>,
-    /// The baselines that helm must have taken.
+    /// The baselines of earlier cells, which do all that this one does. Helm must render those without failing.
     pub vouchers: Vec<Request>,
 }
 
-/// By the key of the baseline's job. The first cell to show something goes through helm.
+/// By the key of the baseline's job. A baseline goes through helm if it does anything that no earlier one did.
 pub fn spared(groups: &[CellGroup], renderer: &Renderer, changed: &ChangedLines) -> HashMap<Digest, Spared> {
     let compared =
         groups.iter().filter(|group| group.is_selected()).filter_map(|group| group.first().compared());
@@ -42,14 +42,14 @@ pub fn spared(groups: &[CellGroup], renderer: &Renderer, changed: &ChangedLines)
         let traced = pair.try_map(|request| renderer.traced(request).ok_or(())).ok()?;
         let traced = traced.map(Arc::as_ref);
         let differing = differing(traced, renderer)?;
-        let news = news(traced, &differing, &renderer.differ.versions, changed);
-        Some((pair.clone(), Vec::from_iter(differing.into_iter().map(str::to_owned)), news))
+        let needed = to_confirm(traced, &differing, &renderer.differ.versions, changed);
+        Some((pair.clone(), Vec::from_iter(differing.into_iter().map(str::to_owned)), needed))
     };
     let (mut confirmed, mut vouchers, mut all) = (HashSet::default(), IndexMap::new(), HashMap::new());
-    for (Pair { base, head }, differing, news) in pairs.par_iter().filter_map(look).collect::<Vec<_>>() {
+    for (Pair { base, head }, differing, needed) in pairs.par_iter().filter_map(look).collect::<Vec<_>>() {
         let key = renderer.job(&base).key;
-        if !news.is_subset(&confirmed) && !all.contains_key(&key) {
-            confirmed.extend(news);
+        if !needed.is_subset(&confirmed) && !all.contains_key(&key) {
+            confirmed.extend(needed);
             vouchers.insert(key, base);
         } else if !vouchers.contains_key(&key) {
             all.entry(key).or_insert(Spared {
@@ -62,7 +62,8 @@ pub fn spared(groups: &[CellGroup], renderer: &Renderer, changed: &ChangedLines)
     all
 }
 
-/// `None` unless helm's head and the two traces say all about the baseline.
+/// The templates that print something else on the two sides. `None` unless helm's head and the two traces say all
+/// about the baseline.
 fn differing<'t>(traced: Pair<&'t Traced>, renderer: &Renderer) -> Option<Vec<&'t str>> {
     let (base, head) = (&traced.base.request, &traced.head.request);
     let charts = traced.try_map(|side| side.request.chart().ok_or(())).ok()?;
@@ -73,17 +74,51 @@ fn differing<'t>(traced: Pair<&'t Traced>, renderer: &Renderer) -> Option<Vec<&'
         && is_plain(traced.base)
         && is_plain(traced.head)
         && definitions(traced.base, charts.base).eq(definitions(traced.head, charts.head))
+        && schemas(charts.base).eq(schemas(charts.head))
         && charts.base.schema_references.is_empty()
+        // `schema_errors` counts only those beyond the defaults' own.
+        && charts.base.refused_defaults() == 0
         && renderer.schema_errors(base) == 0;
+    if !is_alike {
+        return None;
+    }
     let names = traced
         .map(|side| side.manifests().map(|one| &*side.program.file(one.file).name).collect::<BTreeSet<_>>());
-    let differs = |name: &&str| text(traced.base, name) != text(traced.head, name);
-    let differing =
-        Vec::from_iter(names.base.union(&names.head).copied().filter(|_| is_alike).filter(differs));
-    // What chance gives the tracer is not what it gave helm, so the two cannot be compared.
-    let varies =
-        |name: &&str| traced.base.template(name).is_some_and(|one| one.depends.intersects(Depends::VARIES));
-    (is_alike && !differing.iter().any(varies)).then_some(differing)
+    let outcomes = traced.map(|side| renderer.runs.traces.outcomes(side));
+    let differs = |name: &&str| {
+        text(traced.base, name) != text(traced.head, name)
+            || possible_texts(traced.base, &outcomes.base, name)
+                != possible_texts(traced.head, &outcomes.head, name)
+    };
+    let differing = Vec::from_iter(names.base.union(&names.head).copied().filter(differs));
+    let needs_helm = |name: &&str| {
+        // What chance gives the tracer is not what it gave helm, so the two cannot be compared.
+        let varies = traced.base.template(name).is_some_and(|one| one.depends.intersects(Depends::VARIES));
+        let texts = traced.map(|side| text(side, name));
+        varies || has_list(texts) || ending_may_matter(texts)
+    };
+    (!differing.iter().any(needs_helm)).then_some(differing)
+}
+
+/// Helm sorts a `List` by its own kind, so its items say nothing about its place.
+fn has_list(texts: Pair<&str>) -> bool {
+    texts.any(|text| regex!(r#"kind["']?:\s*["']?\w*List\b"#).is_match(text))
+}
+
+/// Whether the white space that ends a template may be part of a block scalar. Helm 4.2 keeps it, and the baseline
+/// would get the head's.
+fn ending_may_matter(texts: Pair<&str>) -> bool {
+    let keeps_blank_lines = texts.any(|text| regex!(r"(?m)[|>]\d?\+\d?\s*(#.*)?$").is_match(text));
+    let has_block = || texts.any(|text| regex!(r"(?m)[|>][-\d]*\s*(#.*)?$").is_match(text));
+    let ends_in_spaces = texts.any(|text| text.trim_end_matches('\n') != text.trim_end());
+    keeps_blank_lines || ends_in_spaces && has_block()
+}
+
+/// What a template prints under each outcome of chance.
+fn possible_texts<'t>(traced: &'t Traced, outcomes: &'t [Trace], template: &str) -> BTreeSet<&'t str> {
+    let Some(own) = traced.template(template) else { return BTreeSet::from([""]) };
+    let others = outcomes.iter().filter_map(|outcome| outcome.template(own.file));
+    others.chain([own]).map(|one| one.text.as_str()).collect()
 }
 
 fn text<'t>(traced: &'t Traced, template: &str) -> &'t str {
@@ -98,9 +133,15 @@ fn definitions<'t>(traced: &'t Traced, chart: &'t Chart) -> impl Iterator<Item =
     own.map(|file| (&*file.name, file.digest()))
 }
 
+/// Our validator is not helm's, so only helm can say what another schema refuses.
+fn schemas(chart: &Chart) -> impl Iterator<Item = (&[String], &[u8])> {
+    chart.parts.iter().filter_map(|part| Some((&part.scope[..], &**part.files.get("values.schema.json")?)))
+}
+
 /// Hashes of what helm must confirm once: that it takes the chart and each subchart, the changed statements that
-/// the baseline runs, and the lines that only one side prints. Versions and checksums only follow the rest.
-fn news(
+/// the baseline runs, and the lines that only one side prints. Lines that differ only in a version or a
+/// checksum count as one.
+fn to_confirm(
     traced: Pair<&Traced>,
     differing: &[&str],
     versions: &Versions,
@@ -110,20 +151,28 @@ fn news(
     let parts = (0..program.parts.len()).filter(|part| traced.base.trace.is_enabled(*part));
     let ran = traced.base.trace.logs().flat_map(|log| &log.ran);
     let edited = ran.filter(|one| program.places(**one).any(|place| changed.places.base.contains(&place)));
-    let mut news = HashSet::from_iter(parts.map(|part| hash(("part", part))).chain(edited.map(hash)));
+    let mut all = HashSet::from_iter(parts.map(|part| hash(("part", part))).chain(edited.map(hash)));
     for name in differing {
-        let mut counts = foldhash::HashMap::<&str, isize>::default();
+        // How many more times the baseline prints each line than the head.
+        let mut surplus = foldhash::HashMap::<&str, isize>::default();
         for (side, step) in [(traced.base, 1), (traced.head, -1)] {
-            text(side, name).lines().for_each(|line| *counts.entry(line).or_default() += step);
+            text(side, name).lines().for_each(|line| *surplus.entry(line).or_default() += step);
         }
-        let follows = |line: &str| {
-            regex!("[0-9a-f]{40}").is_match(line) && line.contains("sum")
-                || versions.0.iter().any(|(old, new)| line.contains(old) || line.contains(new))
-        };
-        let own = counts.into_iter().filter(|(_, count)| *count != 0);
-        news.extend(own.map(
-            |(line, count)| if follows(line) { hash(count > 0) } else { hash((name, line, count > 0)) },
-        ));
+        let mut blanked = foldhash::HashMap::<String, isize>::default();
+        for (line, count) in surplus.into_iter().filter(|(_, count)| *count != 0) {
+            *blanked.entry(without_versions_and_checksums(line, versions, count > 0)).or_default() += count;
+        }
+        all.extend(blanked.into_iter().map(|(line, count)| match count {
+            0 => hash("a version or a checksum"),
+            _ => hash((name, line, count > 0)),
+        }));
     }
-    news
+    all
+}
+
+fn without_versions_and_checksums(line: &str, versions: &Versions, is_baseline: bool) -> String {
+    let line =
+        if line.contains("sum") { regex!("[0-9a-f]{40,}").replace_all(line, "\0") } else { line.into() };
+    let own = versions.0.iter().map(|(old, new)| if is_baseline { old } else { new });
+    own.fold(line.into_owned(), |line, version| line.replace(version, "\0"))
 }
