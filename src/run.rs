@@ -10,13 +10,11 @@ mod tools;
 use std::collections::HashSet;
 
 use anyhow::{Context as _, Result};
-
 use rayon::prelude::*;
 
 use crate::checks::Decide;
 use crate::config::Settings;
 use crate::model::{Class, Gap, Report};
-
 use crate::support::{count, progress};
 use examiner::Examiner;
 pub use planning::plan;
@@ -89,7 +87,6 @@ pub fn accept(settings: &Settings, reason: &str) -> Result<String> {
         return Ok("no release has changed, so there is nothing to accept\n".into());
     }
     let (mut said, mut left) = (String::new(), 0);
-
     let second = strict.as_ref().map(|strict| anyhow::Ok((strict, plan(strict, &tools)?.0))).transpose()?;
     for (settings, plans) in [(settings, plans)].into_iter().chain(second) {
         progress::expect(plans.iter().map(|plan| plan.selected().count()).sum());

@@ -131,8 +131,8 @@ impl<'a> RenderedGroup<'a> {
         let compared = self.each_compared().flat_map(|(_, compared)| [&compared.base, &compared.head]);
         let has_failed =
             self.own.install.is_err() || self.own.get(Phase::Upgrade).is_err() || self.both.is_some();
-        let spare = if has_failed && self.compared().is_none() { self.baseline()? } else { None };
-        Ok(own.chain(compared).cloned().chain(spare.map(|baseline| baseline.install)).collect())
+        let baseline = if has_failed && self.compared().is_none() { self.baseline()? } else { None };
+        Ok(own.chain(compared).cloned().chain(baseline.map(|baseline| baseline.install)).collect())
     }
 }
 

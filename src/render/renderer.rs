@@ -57,7 +57,9 @@ pub struct Renderer<'a> {
     confirmed: Mutex<HashSet<Digest>>,
     /// Whether helm agrees that an upgrade leaves some templates out.
     omissions: Memo<Digest, bool>,
+    /// The baselines that need not go through helm, by their jobs' keys.
     spared: HashMap<Digest, Spared>,
+    /// The render of each of those, if it could be made from the head's.
     assembled: Memo<Digest, Option<Arc<Render>>>,
     /// The head's chart with the baseline's defaults, which more than one check renders.
     pub with_old_defaults: Memo<(), Arc<Chart>>,
@@ -140,7 +142,7 @@ impl<'a> Renderer<'a> {
         Ok(renders.map(|renders| request.input.release.delivery.applied(&renders[0])))
     }
 
-    /// How many of the values the chart's schemas refuse.
+    /// About how many more of these values the chart's schemas refuse than of its defaults.
     pub fn schema_errors(&self, request: &Request) -> usize {
         request.chart().map_or(0, |chart| chart.schema_errors(&request.input.values))
     }
@@ -241,6 +243,7 @@ impl<'a> Renderer<'a> {
         Ok(renders.map(|renders| self.masker.mask_with(applied(renders), applied(traced))))
     }
 
+    /// Helm's renders of the request, or one that is made from helm's render of its head or its install.
     fn by_helm(&self, request: &Request, times: usize) -> Result<(Job, Outcome<Vec<Arc<Render>>>)> {
         let job = self.job(request);
         let derived = match self.baseline_from_head(&job)? {

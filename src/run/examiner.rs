@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-
 use rayon::prelude::*;
 
 use super::table::{self, Inputs};

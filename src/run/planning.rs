@@ -43,7 +43,6 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
         let mut followed = follow(&source, settings, tools)?;
         followed.set_apart_from(&Vec::from_iter(plans.iter().map(|plan| &plan.target)));
         source.target.rendered_below = followed.rendered;
-
         if source.target.is_wanted {
             plans.push(source);
         }
@@ -54,15 +53,14 @@ fn plan_all(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
         settings.selection.releases.is_empty() || !plans.is_empty(),
         "--only-release matches no release; `list --only-release '*'` names them"
     );
-
     Plan::number_cells(&mut plans);
     Ok((plans, report))
 }
 
 type Loaded = Vec<(Target, Releases)>;
 
-/// One that cannot be loaded, as for a dependency that cannot be had, does not end the run for the others. It is a gap,
-/// with which the run still exits 2.
+/// A target that cannot be loaded, say for a missing dependency, becomes a gap. The others are still checked, and the
+/// run exits 2.
 fn load_each(targets: Vec<Target>, settings: &Settings, tools: &Tools) -> Result<(Loaded, Vec<Gap>)> {
     let load = |target| (Releases::load(&target, &tools.walker.loader, true), target);
     let all: Vec<_> = targets.into_par_iter().map(load).collect();
@@ -83,17 +81,15 @@ fn load_each(targets: Vec<Target>, settings: &Settings, tools: &Tools) -> Result
     Ok((loaded, gaps))
 }
 
-fn plan_each(loaded: Vec<(Target, Releases)>, settings: &Settings, tools: &Tools) -> Result<Vec<Plan>> {
+fn plan_each(loaded: Loaded, settings: &Settings, tools: &Tools) -> Result<Vec<Plan>> {
     let plan = |(target, releases)| {
         let plan = Plan::new(target, releases, &settings.selection, &tools.runs)?;
         let needed =
             if settings.command.compares() { needed::find(&plan, &tools.runs)? } else { Default::default() };
-        match needed.is_empty() {
-            true => Ok(plan),
-            false => {
-                Plan::new(Target { needed, ..plan.target }, plan.releases, &settings.selection, &tools.runs)
-            }
+        if needed.is_empty() {
+            return Ok(plan);
         }
+        Plan::new(Target { needed, ..plan.target }, plan.releases, &settings.selection, &tools.runs)
     };
     loaded.into_par_iter().map(plan).collect()
 }

@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use anyhow::Result;
-
 use rayon::prelude::*;
 use tracing::debug;
 
@@ -259,7 +258,6 @@ fn run_rows(
 pub fn run(inputs: &Inputs, groups: &[RenderedGroup], renderer: &Renderer) -> Result<Results> {
     progress::doing(format!("checking {}", inputs.record.name));
     let mut all = run_rows(inputs, groups, renderer, &|_| true)?;
-
     deployed::revise(&mut all, groups, &inputs.plan.target, &inputs.plan.releases);
     ignored_values::say_once(&mut all.on_lines);
     repeated_keys::name(&mut all, inputs.cells, &inputs.plan.releases, &renderer.runs.traces);

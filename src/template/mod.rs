@@ -1,7 +1,7 @@
 //! The tracer: it runs a chart's templates as helm would, and records what each render depended on.
 //!
-//! It starts no process and reads no file. Nothing that it says is believed until helm has rendered
-//! the same; `render` sees to that.
+//! It starts no process and reads no file. `render` holds it against each of helm's renders, and stops
+//! believing it about a chart once they disagree.
 
 mod bytes;
 mod chart;
@@ -16,7 +16,6 @@ mod trace;
 mod tests;
 
 pub use chart::changed::{ChangedLine, ChangedLines};
-
 pub use chart::program::{ChartPart, File, Program, Tracer, without_chart};
 pub use eval::chart_values::known_as;
 pub use eval::objects::Inputs;

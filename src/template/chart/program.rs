@@ -111,15 +111,11 @@ impl File {
         Digest::of([&self.content])
     }
 
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        self.content == other.content
-    }
-
     /// Whether the two differ at most in the names of variables, and in the spacing of actions.
     pub fn runs_as(&self, other: &Self, tracer: &Tracer) -> bool {
         let parsed =
             |file: &Self| file.text().contains("{{").then(|| tracer.parse(file.text()).ok()).flatten();
-        self.is_same_as(other)
+        self.content == other.content
             || parsed(self)
                 .zip(parsed(other))
                 .is_some_and(|(own, other)| own.body == other.body && own.defines == other.defines)
@@ -353,6 +349,7 @@ impl Program {
     }
 }
 
+/// `app/templates/a.yaml` becomes `templates/a.yaml`.
 pub fn without_chart(template: &str) -> &str {
     template.split_once('/').map_or(template, |(_, rest)| rest)
 }

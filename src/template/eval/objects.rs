@@ -35,8 +35,8 @@ pub struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    /// The version as templates and `kubeVersion` see it.
-    pub(super) fn version_seen(&self, cx: Cx) -> semver::Version {
+    /// The version as templates see it.
+    fn version_seen(&self, cx: Cx) -> semver::Version {
         let semver::Version { major, minor, patch, .. } = *self.kube_version;
         if cx.program.tracer.dialect.drops_version_suffix() {
             semver::Version::new(major, minor, patch)

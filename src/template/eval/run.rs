@@ -59,7 +59,7 @@ impl Program {
     }
 
     pub fn trace(&self, inputs: &Inputs) -> Trace {
-        self.trace_only(inputs, |_| true)
+        self.trace_some(inputs, &|_| true, &|_| false)
     }
 
     /// The trace for inputs that differ from those of `earlier` only in what `changed` names.
@@ -75,9 +75,9 @@ impl Program {
             return earlier.clone();
         }
         // Those that change shared maps run too, so that the others find what they did before.
-        let again = self.trace_only(inputs, |file| {
-            earlier.template(file).is_none_or(|old| old.depends.intersects(changed | Depends::SHARES))
-        });
+        let must_run =
+            |file| earlier.template(file).is_none_or(|old| old.depends.intersects(changed | Depends::SHARES));
+        let again = self.trace_some(inputs, &must_run, &|_| false);
         if again.stop.is_some() || again.templates.iter().any(affects_others) {
             return self.trace(inputs);
         }
@@ -89,12 +89,8 @@ impl Program {
         Trace { templates: templates.collect(), ..again }
     }
 
-    /// Runs the templates that are `wanted`, by their numbers, as if there were no others.
-    fn trace_only(&self, inputs: &Inputs, wanted: impl Fn(u32) -> bool) -> Trace {
-        self.trace_some(inputs, &wanted, &|_| false)
-    }
-
-    /// The same, without the text of those that are `mute`.
+    /// Runs the templates that are `wanted`, by their numbers, as if there were no others. Of those that are `mute` it
+    /// keeps no text.
     pub fn trace_some(
         &self,
         inputs: &Inputs,

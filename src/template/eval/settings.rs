@@ -8,10 +8,12 @@ use crate::template::runtime::context::{Cx, Evaluated};
 use crate::template::runtime::value::{Data, ListType, Map, MapType, Value, fails};
 use crate::template::trace::Stop;
 
-/// Each flag, and its assignment.
-pub type Setting<'a> = (&'a str, &'a str);
-
-pub fn user_values<'a>(cx: Cx<'a>, files: &[&'a Json], settings: &[Setting<'a>]) -> Evaluated<&'a Map<'a>> {
+/// `settings` has each flag with its assignment.
+pub fn user_values<'a>(
+    cx: Cx<'a>,
+    files: &[&'a Json],
+    settings: &[(&'a str, &'a str)],
+) -> Evaluated<&'a Map<'a>> {
     let all = Map::new(cx, MapType::Any);
     for file in files.iter().filter(|file| !file.is_null()) {
         let Some(file) = Value::of_json(cx, file, 0).as_map() else {

@@ -11,11 +11,6 @@ use crate::template::trace::Depends;
 /// Random text shorter than this may come out the same twice.
 pub const SHORTEST_UNIQUE: usize = 6;
 
-/// A map with more keys than this is no list of choices.
-const MOST_CHOICES: usize = 16;
-/// How far a pod's spec lies below the top of a CronJob.
-const DEEPEST_POD: usize = 5;
-
 pub struct Function {
     /// With spaces between them. Sprig's `must` forms differ only in how they fail.
     pub names: &'static str,
@@ -72,29 +67,6 @@ pub struct Call<'c, 'a> {
 }
 
 impl<'c, 'a> Call<'c, 'a> {
-    /// The keys of the map that the function looks into, if they are few enough to be choices.
-    fn keys_to_choose_from(&self, name: &str) -> Option<Vec<String>> {
-        let looks_up = matches!(name, "index" | "get" | "hasKey" | "pluck" | "dig");
-        let entries = self.args.iter().filter(|_| looks_up).find_map(|arg| arg.as_map())?.to_vec(self.cx);
-        (entries.len() <= MOST_CHOICES).then(|| entries.iter().map(|(key, _)| (*key).to_owned()).collect())
-    }
-
-    /// Notes what an argument of `merge` is merged with: a pod's spec, or keys that the chart sets too.
-    fn log_what_it_meets(&self, index: usize) {
-        let (cx, own) = (self.cx, self.args[index].origin);
-        let others = self.args.iter().enumerate().filter(|(at, _)| *at != index && own.is_known());
-        let maps = others.filter_map(|(_, other)| Some((other, other.as_map()?)));
-        for (other, map) in maps.filter(|(_, map)| map.kind.get() == MapType::Any) {
-            if let Some(keys) = way_to_pod(cx, map, DEEPEST_POD).filter(|_| other.origin.path().is_none()) {
-                // An empty value is often replaced by a `default` before it gets here.
-                cx.log_uses(own.values().chain(own.deciders()), "pod", &keys);
-            } else if map.len() <= MOST_CHOICES {
-                let keys = map.to_vec(cx).into_iter().filter(|(_, value)| value.as_text().is_some());
-                cx.log_use(own, "omit", &Vec::from_iter(keys.map(|(key, _)| key.to_owned())));
-            }
-        }
-    }
-
     /// Checks the arguments. A number that `is_constant` takes the type that is wanted.
     pub fn check(self, is_constant: impl Fn(usize) -> bool) -> Evaluated<Self> {
         let name = self.function.name();
@@ -116,14 +88,8 @@ impl<'c, 'a> Call<'c, 'a> {
                 (b'm', Data::Map(map)) => is_general(map),
                 _ => false,
             };
-            if self.cx.detailed && arg.origin.values().next().is_some() {
-                self.cx.log_use(arg.origin, name, &self.literals());
-                if let Some(keys) = self.keys_to_choose_from(name).filter(|_| arg.as_text().is_some()) {
-                    self.cx.log_use(arg.origin, "key", &keys);
-                }
-            }
-            if self.cx.detailed && name.starts_with("merge") {
-                self.log_what_it_meets(index);
+            if self.cx.detailed {
+                self.log_argument(index);
             }
             if !fits {
                 let given = type_name(*arg, self.cx.is_helm_4);
@@ -132,18 +98,6 @@ impl<'c, 'a> Call<'c, 'a> {
             self.cx.spend(1 + arg.as_text().map_or(0, |text| text.len() / 256))?;
         }
         Ok(self)
-    }
-
-    /// The scalars among the arguments that the template itself spells out.
-    fn literals(&self) -> Vec<String> {
-        let own = self.args.iter().filter(|arg| arg.origin.values().next().is_none());
-        let flat = own.flat_map(|arg| {
-            if let Data::List(items, ListType::Any) = arg.data { items } else { std::slice::from_ref(arg) }
-        });
-        let scalars = flat
-            .filter(|one| matches!(one.data, Data::Text(_) | Data::Int(..) | Data::Float(_) | Data::Bool(_)));
-        let texts = scalars.take(16).filter_map(|one| plain(self.cx, *one).ok());
-        texts.filter(|text| text.len() < 200).map(String::from).collect()
     }
 
     pub fn run(&self) -> Evaluated<Value<'a>> {
@@ -238,17 +192,6 @@ impl<'c, 'a> Call<'c, 'a> {
     pub fn origins(&self) -> Origin<'a> {
         self.args.iter().fold(Origin::NONE, |all, arg| self.cx.union(all, arg.origin))
     }
-}
-
-/// The keys that lead to a map with a list of containers.
-fn way_to_pod<'a>(cx: Cx<'a>, map: &'a Map<'a>, depth: usize) -> Option<Vec<String>> {
-    if map.peek(cx, "containers").is_some_and(|found| matches!(found.data, Data::List(..))) {
-        return Some(Vec::new());
-    }
-    ["spec", "template", "jobTemplate"].into_iter().find_map(|key| {
-        let inside = way_to_pod(cx, map.peek(cx, key)?.as_map()?, depth.checked_sub(1)?)?;
-        Some([vec![key.to_owned()], inside].concat())
-    })
 }
 
 /// Whether Go can pass it as a `map[string]interface{}`.

@@ -15,6 +15,7 @@ mod numbers;
 mod patterns;
 mod strings;
 mod urls;
+mod uses;
 mod versions;
 mod wishes;
 
