@@ -27,16 +27,18 @@ pub struct Limit {
 
 impl Limit {
     pub fn allows(&self, count: usize) -> bool {
-        count <= self.most || self.note_reached()
+        if count > self.most {
+            self.note_reached();
+        }
+        count <= self.most
     }
 
-    /// Gives `false`.
-    pub fn note_reached(&self) -> bool {
+    pub fn note_reached(&self) {
         self.is_reached.store(true, Ordering::Relaxed);
-        false
     }
 
-    pub fn of<T>(&self, items: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    /// The first items, up to the limit.
+    pub fn take<T>(&self, items: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
         items.into_iter().zip(1..).take_while(|(_, count)| self.allows(*count)).map(|(item, _)| item)
     }
 }

@@ -5,13 +5,11 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
-
 use rayon::prelude::*;
 use tracing::{debug, info};
 
 use super::budget::LEAST_INPUTS;
 use super::catalog::examples::ExampleValues;
-use super::changed_lines;
 use super::ignored::may_drop_values;
 use super::judge::confirm::confirm;
 use super::judge::witnesses::Proposed;
@@ -22,11 +20,11 @@ use super::search::aim::Aim;
 use super::search::aims::aims;
 use super::search::edited::Edited;
 use super::search::found::Found;
-use super::search::input::Input;
 use super::search::key::Key;
 use super::search::observer::Observer;
 use super::search::space::Space;
 use super::search::{self, unexercised};
+use super::{cached, changed_lines};
 use crate::checks::{Installer, Updates, Validation};
 use crate::diff::edits;
 use crate::findings::{Results, What};
@@ -34,7 +32,7 @@ use crate::noise::Secrets;
 use crate::proof::Keys;
 use crate::render::Trust;
 use crate::sources::Chart;
-use crate::support::{Digest, Pair, cache, count, progress, some_of};
+use crate::support::{Digest, Pair, count, progress, some_of};
 
 pub struct Explorer<'a> {
     pub proving: &'a Proving<'a>,
@@ -176,15 +174,10 @@ impl Explorer<'_> {
     }
 
     fn cache_key(&self, space: &Space) -> Result<Digest> {
-        let matrix = &self.proving.target.matrix;
         let traces = space.starts.iter().flat_map(|start| [&start.traced.base, &start.traced.head]);
-        let modes = (self.only_wires, space.is_blind);
-        Ok(Digest::of(traces.map(|traced| traced.request.digest()).chain([
-            Digest::of([format!("explore {} {} {modes:?}", cache::build(), matrix.digest())]),
-            self.proving.renderer.runs.helm.installed()?.digest,
-            space.examples.digest(),
-            self.validation.digest(),
-        ])))
+        let others = [self.proving.target.matrix.digest(), space.examples.digest(), self.validation.digest()];
+        let inputs = traces.map(|traced| traced.request.digest()).chain(others);
+        cached::key(self.proving.renderer, ("explore", self.only_wires, space.is_blind), inputs)
     }
 
     /// Divides the budget among the aims, and searches each.
@@ -218,12 +211,6 @@ impl Explorer<'_> {
 
 /// The keys of what the cells show without any further values.
 fn shown_by_cells(judge: &Judge) -> HashSet<Key> {
-    let of_cell = |start: usize| {
-        let mut keys = judge.keys(&Input { start, ..Input::default() }, None);
-        if judge.renderer.wants_upgrade(&judge.starts[start].traced.head.request) {
-            keys.extend(judge.keys(&Input { start, is_upgrade: true, ..Input::default() }, None));
-        }
-        keys
-    };
+    let of_cell = |start| judge.cell_inputs(start).flat_map(|input| judge.keys(&input, None));
     (0..judge.starts.len()).into_par_iter().flat_map_iter(of_cell).collect()
 }

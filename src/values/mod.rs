@@ -1,6 +1,7 @@
 //! All that gives a chart values which the cells do not have.
 
 mod budget;
+mod cached;
 mod catalog;
 mod cells;
 pub mod changed_lines;

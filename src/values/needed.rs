@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::catalog::examples::ExampleValues;
 use super::search::input::{Input, Setting};
@@ -36,11 +35,8 @@ pub fn find(plan: &Plan, runs: &HelmRuns) -> Result<BTreeMap<String, Needed>> {
 }
 
 fn of_cell(planned: &PlannedCell, target: &Target, runs: &HelmRuns) -> Result<Option<Needed>> {
-    let Some(((pair, chart), (tree, _))) =
-        planned.compared().and_then(|pair| Some((pair, pair.base.chart()?))).zip(target.before.side())
-    else {
-        return Ok(None);
-    };
+    let (Some(pair), Some((tree, _))) = (planned.compared(), target.before.side()) else { return Ok(None) };
+    let Some(chart) = pair.base.chart() else { return Ok(None) };
     let Some((base, head)) = runs.traces.of(&pair.base).zip(runs.traces.of(&pair.head)) else {
         return Ok(None);
     };
@@ -58,8 +54,7 @@ fn of_cell(planned: &PlannedCell, target: &Target, runs: &HelmRuns) -> Result<Op
     let found = fewest(&space).filter(|input| input.size() > 0);
     Ok(found.map(|input| {
         let values = space.values(&input);
-        let set =
-            values.entries().map(|(key, value): (&String, &Value)| (key.clone(), value.clone())).collect();
+        let set = values.entries().map(|(key, value)| (key.clone(), value.clone())).collect();
         Needed { settings: config::Setting::from_map(Some(&set)), failure, is_old_fault }
     }))
 }
@@ -79,7 +74,7 @@ fn fewest(space: &Space) -> Option<Input> {
                         .is_none_or(|all| !all.contains(path) && (!all.is_empty() || !must_render))
             };
             let others =
-                space.budget.tries_to_repair.of(space.by_schemas(path)).map(|other| input.with(other));
+                space.budget.tries_to_repair.take(space.by_schemas(path)).map(|other| input.with(other));
             let all = Vec::from_iter([input.clone()].into_iter().chain(others));
             [true, false]
                 .into_iter()
@@ -88,13 +83,13 @@ fn fewest(space: &Space) -> Option<Input> {
                 .unwrap_or(input)
         })
     });
-    let of_tests = space.budget.tries_to_repair.of(&space.examples.tests).map(|test| {
+    let of_tests = space.budget.tries_to_repair.take(&space.examples.tests).map(|test| {
         let mut settings = space.of_test(test).settings;
         settings.retain(|one| made_up.as_ref().is_none_or(|input| input.sets(&one.path)));
         Input { settings, ..Input::default() }
     });
     let both = for_head.clone().into_iter().chain(of_tests).find(on_both);
-    both.map(|input| input.least(on_both)).or(for_head)
+    both.map(|input| input.minimized(on_both)).or(for_head)
 }
 
 /// Says which values the default case got, and why.

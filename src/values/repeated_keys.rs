@@ -3,7 +3,7 @@
 use crate::findings::{Results, What};
 use crate::manifest::{FieldPath, yaml};
 use crate::model::{Finding, Rule};
-use crate::render::{CellGroup, Request, Traces};
+use crate::render::{CellGroup, Traces};
 use crate::sources::Chart;
 use crate::targets::Releases;
 
@@ -12,24 +12,16 @@ pub fn name(results: &mut Results, groups: &[CellGroup], releases: &Releases, tr
         matches!(one.rule, Rule::Render | Rule::Schema | Rule::Admission | Rule::InvalidContent)
             && !one.preexisting
     };
-    let request_of = |finding: &Finding| {
-        groups
-            .iter()
-            .flat_map(|group| &group.cells)
-            .find(|planned| finding.cells.first() == Some(&planned.cell.id))
-    };
-    let in_cells = results
-        .report
-        .findings
-        .iter_mut()
-        .filter_map(|one| request_of(one).map(|planned| (one, &planned.head)));
+    let cells = || groups.iter().flat_map(|group| &group.cells);
+    let in_cells = results.report.findings.iter_mut().filter_map(|one| {
+        let planned = cells().find(|planned| one.cells.first() == Some(&planned.cell.id))?;
+        Some((one, &planned.head))
+    });
     let explored = results.explored.iter_mut().filter_map(|one| match &mut one.what {
         What::Finding(finding, _) => Some((&mut **finding, &one.requests.head)),
         What::Change(_) => None,
     });
-    let failures = Vec::<(&mut Finding, &Request)>::from_iter(
-        in_cells.chain(explored).filter(|(one, _)| is_failure(one)),
-    );
+    let failures = Vec::from_iter(in_cells.chain(explored).filter(|(one, _)| is_failure(one)));
     let Some(chart) = releases.head.content.chart().filter(|_| !failures.is_empty()) else { return };
     let known = releases.both_charts().map(|charts| repeated(charts.base)).unwrap_or_default();
     let mut keys = repeated(chart);

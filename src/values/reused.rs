@@ -94,11 +94,8 @@ impl<'a> Reused<'a> {
     /// What the server refuses in a render, and not in the one with the head's own defaults.
     fn newly_invalid(&self, reused: &Render, usual: &Render, version: &KubeVersion) -> Option<Finding> {
         let errors = |one: &Arc<Resource>| {
-            self.validation
-                .errors(one, version, &[])
-                .into_iter()
-                .map(|error| error.about(one))
-                .collect::<Vec<_>>()
+            let all = self.validation.errors(one, version, &[]);
+            Vec::from_iter(all.into_iter().map(|error| error.about(one)))
         };
         let known = LazyCell::new(|| Vec::from_iter(usual.resources().flat_map(errors)));
         reused.resources().flat_map(errors).find(|error| !known.iter().any(|other| error.recurs_as(other)))
@@ -121,7 +118,6 @@ impl<'a> Reused<'a> {
             let it do without the new keys, or tell users to pass `--reset-then-reuse-values`";
         Ok(found.map(|one| Finding {
             rule: Rule::ReuseValues,
-
             message: format!("{lead}: {}", one.message),
             ..one
         }))

@@ -1,7 +1,6 @@
 //! Finds the keys and the template text that a `values.yaml` has only in comments.
 
 use regex::regex;
-
 use serde_json::Value;
 
 use crate::manifest::{FieldPath, Lenient, Nesting, parse_one};

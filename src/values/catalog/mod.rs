@@ -1,7 +1,7 @@
 //! What a chart declares, reads and offers as values.
 
-pub mod comments;
-pub mod declared;
+mod comments;
+mod declared;
 pub mod examples;
 pub mod field;
 pub mod known;
@@ -9,6 +9,6 @@ pub mod reads;
 pub mod samples;
 pub mod scheduling_values;
 pub mod schema;
-pub mod shapes;
+mod shapes;
 pub mod suites;
 pub mod uncovered;

@@ -92,7 +92,6 @@ pub fn by_name(name: &str) -> Option<Value> {
         _ if ends(&["schedule"]) => "0 0 * * *".into(),
         _ if ends(&["nodeport"]) => 30_080.into(),
         _ if ends(&["matchexpressions"]) => json!([{"key": "pool", "operator": "In", "values": ["a", "b"]}]),
-
         _ => return None,
     })
 }

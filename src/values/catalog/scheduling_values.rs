@@ -26,8 +26,7 @@ pub struct SchedulingValue {
     /// The field that its name promises, or that it seems to feed.
     pub field: &'static str,
     pub evidence: Evidence,
-
-    /// The shapes to try, in order. None if it has a format that we cannot guess.
+    /// The shapes to try, in order. Empty if it has a format that we cannot guess.
     pub shapes: Vec<Value>,
     /// Contents that only serve to make the templates read further into a format of the chart's own.
     pub opener: Option<Value>,
@@ -83,7 +82,6 @@ impl<'a> Finder<'a> {
             name: path.to_string(),
             field,
             evidence,
-
             shapes: shapes.to_try,
             opener: shapes.opener,
             readers: reads.readers(path),

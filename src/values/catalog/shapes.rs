@@ -11,7 +11,7 @@ use super::samples;
 use crate::manifest::{FieldPath, Lenient, Step, emit};
 
 pub struct Shapes {
-    /// In order. None if the value has a format that we cannot guess.
+    /// In order. Empty if the value has a format that we cannot guess.
     pub to_try: Vec<Value>,
     /// Contents that only serve to make the templates read further into a format of the chart's own.
     pub opener: Option<Value>,

@@ -1,6 +1,6 @@
 //! Finds what no cell of the whole matrix exercises.
 
-pub mod lines;
+mod lines;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -19,7 +19,6 @@ use crate::noise::MaskedRender;
 use crate::render::{CellGroup, Renderer};
 use crate::support::some_of;
 use crate::targets::{Locator, Releases, Target};
-
 use crate::template::File;
 use lines::Ran;
 

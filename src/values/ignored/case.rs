@@ -17,7 +17,7 @@ use crate::values::catalog::known::KnownValues;
 const MOST_TRIALS: usize = 4;
 
 /// A value that is set, with other contents for it.
-pub type Leaf = (FieldPath, Value);
+type Leaf = (FieldPath, Value);
 
 pub struct Case<'a> {
     planned: &'a PlannedCell,
@@ -86,12 +86,7 @@ impl<'a> Case<'a> {
 
     /// The findings for values that one chart has stopped reading, while another goes on.
     pub fn dropped_by_one_chart(&self, known: &KnownValues) -> Result<Vec<Finding>> {
-        let mut leaves = Vec::new();
-        each_node(&self.given, |path, value| {
-            let is_shared =
-                path.is_of_keys() && known.is_shared(path) && known.outermost_unread(path).is_none();
-            leaves.extend(other_than(value).filter(|_| is_shared).map(|other| (path.clone(), other)));
-        });
+        let leaves = self.leaves(|path| known.is_shared(path) && known.outermost_unread(path).is_none());
         let of_leaf = |(path, value): &Leaf| {
             let (base, trial) = (self.baseline()?, Trial { path, value });
             Some(self.of_loss(base, path, trial, &trial.loss_in_one_chart(Pair { base, head: self.head() })?))
@@ -103,22 +98,23 @@ impl<'a> Case<'a> {
     pub fn dropped_by_a_loop(&self, known: &KnownValues) -> Result<Vec<Finding>> {
         let was_ranged = |map: &FieldPath| {
             self.baseline().is_none_or(|base| {
-                base.trace
-                    .logs()
-                    .flat_map(|log| &log.uses)
-                    .any(|used| used.by == "range" && *used.path == *map)
+                let mut uses = base.trace.logs().flat_map(|log| &log.uses);
+                uses.any(|used| used.by == "range" && *used.path == *map)
             })
         };
+        let leaves = self
+            .leaves(|path| known.reads.ranged_over.contains(&path.parent()) && !was_ranged(&path.parent()));
+        leaves.chunks(1).filter_map(|leaf| self.dropped(&leaf[0].0, leaf).transpose()).collect()
+    }
+
+    /// The wanted ones among the values that are set, outside lists.
+    fn leaves(&self, is_wanted: impl Fn(&FieldPath) -> bool) -> Vec<Leaf> {
         let mut leaves = Vec::new();
         each_node(&self.given, |path, value| {
-            let is_in_loop = path.is_of_keys() && known.reads.ranged_over.contains(&path.parent());
-            leaves.extend(
-                other_than(value)
-                    .filter(|_| is_in_loop && !was_ranged(&path.parent()))
-                    .map(|other| (path.clone(), other)),
-            );
+            let other = other_than(value).filter(|_| path.is_of_keys() && is_wanted(path));
+            leaves.extend(other.map(|other| (path.clone(), other)));
         });
-        leaves.chunks(1).filter_map(|leaf| self.dropped(&leaf[0].0, leaf).transpose()).collect()
+        leaves
     }
 
     fn of_loss(&self, base: &Traced, key: &FieldPath, trial: Trial, loss: &Loss) -> Result<Finding> {

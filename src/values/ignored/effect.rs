@@ -48,6 +48,11 @@ impl Trial<'_> {
         request.with_values("trial.yaml", file)
     }
 
+    /// The whole chart, with this set too.
+    fn traced(self, plain: &Traced) -> Traced {
+        plain.varied(Varied { request: Some(self.on(&plain.request)), ..Varied::default() })
+    }
+
     /// `None` if the chart refuses it.
     fn effect(self, plain: &Traced, wanted: impl Fn(u32) -> bool) -> Option<Effect> {
         let request = Some(self.on(&plain.request));
@@ -125,8 +130,8 @@ impl Trial<'_> {
                     })
                 });
                 let (effect, gained) = (inside.base?, &outside.head? - &outside.base?);
-                let has_moved =
-                    telling(&effect, adds_lines(&effect)).is_subset(&telling(&gained, adds_lines(&effect)));
+                let has_moved = distinctive_lines(&effect, adds_lines(&effect))
+                    .is_subset(&distinctive_lines(&gained, adds_lines(&effect)));
                 (inside.head?.is_empty() && !has_moved)
                     .then(|| Loss { effect, only_in: Some(chart.to_owned()) })
             },
@@ -175,11 +180,10 @@ impl Trial<'_> {
             .or_else(|| self.swallowed(sides))
             .filter(|_| !self.has_another_threshold(sides.head))?;
         // The head may now do by itself what the value asked for.
-        let varied =
-            sides.head.varied(Varied { request: Some(self.on(&sides.head.request)), ..Varied::default() });
+        let varied = self.traced(sides.head);
         let printed: HashSet<String> = varied.manifests().flat_map(|one| lines_in_place(&one.text)).collect();
         let comes = adds_lines(&loss.effect);
-        if telling(&loss.effect, comes)
+        if distinctive_lines(&loss.effect, comes)
             .iter()
             .all(|line| printed.contains(line) == comes || comes && means_the_same(line, &printed))
         {
@@ -225,7 +229,7 @@ impl Trial<'_> {
             loss.only_in.as_ref().is_none_or(|chart| chart == chart_of(&baseline.program.file(file).name))
         };
         let place = baseline.manifests().filter(|one| has_lost(one.file)).find_map(|one| self.read_in(one));
-        let lines = telling(&loss.effect, adds_lines(&loss.effect));
+        let lines = distinctive_lines(&loss.effect, adds_lines(&loss.effect));
         let field =
             POD_FIELDS.into_iter().find(|field| lines.iter().all(|line| line.contains(&format!("{field}:"))));
         let template = place.map_or(format!("{}/Chart.yaml", baseline.program.parts[0].prefix), |place| {
@@ -245,8 +249,7 @@ impl Trial<'_> {
 
     /// Whether it alters only documents that a template has stopped printing. What alters the others is no new name for it.
     fn is_for_what_is_gone(self, sides: Pair<&Traced>) -> bool {
-        let varied =
-            sides.base.varied(Varied { request: Some(self.on(&sides.base.request)), ..Varied::default() });
+        let varied = self.traced(sides.base);
         let name = |document: &str| Some(regex!(r"(?m)^  name: .*").find(document)?.as_str().to_owned());
         let names = |traced: &Traced, template: &str| {
             let own = traced.manifests().filter(|one| traced.program.file(one.file).name == template);
@@ -303,11 +306,13 @@ impl Trial<'_> {
             names.into_iter().take(NEW_NAMES).map(|name| name.extended(&self.path.0[whole.0.len()..]))
         };
         let comes = adds_lines(effect);
-        let wanted = telling(effect, comes);
+        let wanted = distinctive_lines(effect, comes);
         let mut tried = HashSet::new();
         likeliest(true).chain(likeliest(false)).filter(|path| tried.insert(path.clone())).find(|path| {
-            let own =
-                telling(&Trial { path, ..self }.effect_on_readers(sides.head).unwrap_or_default(), comes);
+            let own = distinctive_lines(
+                &Trial { path, ..self }.effect_on_readers(sides.head).unwrap_or_default(),
+                comes,
+            );
             !own.is_empty() && own.intersection(&wanted).count() * 2 >= own.len().max(wanted.len())
         })
     }
@@ -330,7 +335,7 @@ fn adds_lines(effect: &Effect) -> bool {
 
 /// The lines by which an effect is recognised: those that come, or else those that go. What goes may be
 /// a default, which the sides need not share. A checksum only follows the rest.
-fn telling(effect: &Effect, comes: bool) -> BTreeSet<String> {
+fn distinctive_lines(effect: &Effect, comes: bool) -> BTreeSet<String> {
     let lines = effect.iter().filter(|(is_added, line)| *is_added == comes && !line.contains("checksum"));
     lines.map(|(_, line)| line.clone()).collect()
 }

@@ -1,8 +1,8 @@
 //! Finds what the cases set and the head does not read: a typo, or a value that the change has dropped.
 //! Exploration finds the dropped values that no case sets.
 
-pub mod case;
-pub mod effect;
+mod case;
+mod effect;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::cached;
 use super::catalog::known::KnownValues;
 use super::catalog::reads::Reads;
 use super::cells::newest_cells;
@@ -18,7 +19,7 @@ use crate::manifest::Lenient;
 use crate::model::{Bump, Finding};
 use crate::render::{CellGroup, Plan, PlannedCell, Renderer, Request, Traced, Trust, Varied};
 use crate::sources::Chart;
-use crate::support::{Digest, cache, shown};
+use crate::support::{Digest, shown};
 use crate::targets::{Releases, Target};
 use crate::template::ChangedLines;
 use case::Case;
@@ -41,20 +42,12 @@ pub fn check(
     else {
         return Ok(results);
     };
-    let cache = &renderer.runs.cache;
     let key = cache_key(&cases, renderer, may_drop)?;
-    let findings: Vec<Finding> = match cache.get_json("the ignored values", key) {
-        Some(findings) => findings,
-        None => {
-            let has_changed =
-                releases.both_charts().is_some_and(|charts| charts.base.digest != charts.head.digest);
-            let findings = find(&cases, renderer, chart, has_changed.then_some(changed), may_drop)?;
-            if !renderer.should_lose_trust() {
-                cache.put(key, &serde_json::to_vec(&findings)?);
-            }
-            findings
-        }
-    };
+    let findings = cached::while_trusted(renderer, "the ignored values", Some(key), || {
+        let has_changed =
+            releases.both_charts().is_some_and(|charts| charts.base.digest != charts.head.digest);
+        find(&cases, renderer, chart, has_changed.then_some(changed), may_drop)
+    })?;
     results.on_lines.extend(findings.into_iter().map(|finding| (finding, true)));
     Ok(results)
 }
@@ -98,11 +91,7 @@ fn cache_key(cases: &[Given], renderer: &Renderer, may_drop: bool) -> Result<Dig
             Digest::of(files.chain([planned.cell.id.clone()])),
         ])
     };
-    let own = [
-        Digest::of([format!("ignored values {} {may_drop}", cache::build())]),
-        renderer.runs.helm.installed()?.digest,
-    ];
-    Ok(Digest::of(cases.iter().map(of_case).chain(own)))
+    cached::key(renderer, ("ignored values", may_drop), cases.iter().map(of_case))
 }
 
 /// Of the findings about one value, only those that say the most stay.
@@ -130,20 +119,15 @@ fn find(
     // Most templates run alike in most cases. Detailed traces are large, so only what they read is kept.
     let mut seen = HashSet::new();
     let with_news = cases.iter().map(|(_, traced)| {
-        let new = traced
-            .trace
-            .templates
-            .iter()
-            .filter(|one| seen.insert((one.file, one.digest)) || renderer.trust != Trust::Full);
+        let templates = traced.trace.templates.iter();
+        let new =
+            templates.filter(|one| seen.insert((one.file, one.digest)) || renderer.trust != Trust::Full);
         (traced, HashSet::<_>::from_iter(new.map(|one| one.file)))
     });
     for some in Vec::from_iter(with_news).chunks(8) {
         let in_detail = |(traced, files): &(&Arc<Traced>, HashSet<u32>)| {
-            traced.varied(Varied {
-                only: Some(&|file| files.contains(&file)),
-                detailed: true,
-                ..Varied::default()
-            })
+            let only = |file| files.contains(&file);
+            traced.varied(Varied { only: Some(&only), detailed: true, ..Varied::default() })
         };
         let detailed: Vec<Traced> = some.par_iter().map(in_detail).collect();
         detailed.iter().flat_map(|one| &one.trace.templates).for_each(|template| reads.add_names(template));
@@ -155,10 +139,10 @@ fn find(
     for (planned, traced) in cases {
         let case = Case::new(planned, traced, renderer, may_drop);
         let mut own = Vec::new();
-        for (key, leaves) in still_known.iter().flat_map(|known| case.unread_keys(known)) {
-            own.extend(case.dropped(&key, &leaves)?);
-        }
         if let Some(known) = &still_known {
+            for (key, leaves) in case.unread_keys(known) {
+                own.extend(case.dropped(&key, &leaves)?);
+            }
             own.extend(case.dropped_by_one_chart(known)?);
             own.extend(case.dropped_by_a_loop(known)?);
         }

@@ -2,16 +2,14 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::mem::discriminant;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Judge;
 use super::effect::Effect;
 use super::observation::{Observation, about, field_of, key_at, key_of, refusal};
 use super::validity::is_invalid_at;
-
 use crate::checks::{contents, hazards};
 use crate::diff::Difference;
 use crate::findings::What;
@@ -20,18 +18,16 @@ use crate::model::{Circumstance, Class, Finding};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::render::Traced;
 use crate::support::Pair;
-use crate::template::{Stop, Trace};
+use crate::template::Trace;
 use crate::values::catalog::samples::TEMPLATE_TEXT;
-use crate::values::search::facts::Facts;
-use crate::values::search::input::WORD;
-use crate::values::search::input::{Input, Plausibility, Setting};
+use crate::values::search::input::{Input, Plausibility};
 use crate::values::search::key::{EffectName, Key, Topic};
 use crate::values::search::observer::Observer;
 use crate::values::search::space::{Scope, both_render};
 
 impl Judge<'_> {
     /// What the traces show. Only the templates whose text differs are read.
-    pub fn shown(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Vec<Observation> {
+    pub fn observe_traces(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Vec<Observation> {
         if traced.base.trace.stop.is_some() {
             return Vec::new();
         }
@@ -48,7 +44,7 @@ impl Judge<'_> {
             return if counts { vec![refusal(input, template, "")] } else { Vec::new() };
         }
         let renders = Pair { base: &base, head: &head };
-        self.judge(input, renders, &self.differences(input, renders))
+        self.observe_renders(input, renders, &self.differences(input, renders))
     }
 
     pub fn differences(&self, input: &Input, renders: Pair<&MaskedRender>) -> Vec<Arc<Difference>> {
@@ -63,89 +59,8 @@ impl Judge<'_> {
         Pair { base: render(&traced.base, &traced.head), head: render(&traced.head, &traced.base) }
     }
 
-    /// The head's failure to render, if users may well have such an input.
-    fn head_failure(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Option<Observation> {
-        let Some((Some(place), Stop::Fails(_))) = &traced.head.trace.stop else { return None };
-        let least = match traced.head.trace.is_refusal() {
-            // A new value may ask for others.
-            true if input.is_new() => return None,
-            true if self.tests_made_up(input, scope) => return None,
-            true => Plausibility::GuessedShape,
-            false if self.edited.head.is_near(place) && !input.is_new() => Plausibility::GuessedShape,
-            false => Plausibility::MadeUpWord,
-        };
-        let head = LazyCell::new(|| self.run_side(input, true, scope, true));
-        let on_the_line = || {
-            let logs = || head.trace.logs().last().into_iter();
-            let reads = logs().flat_map(|log| &log.reads).map(|read| (read.place, &read.path));
-            let uses = logs().flat_map(|log| &log.uses).map(|used| (used.place, &used.path));
-            reads.chain(uses).filter(|(at, _)| at == place).map(|(_, path)| path)
-        };
-        let has_own_format =
-            |one: &Setting| one.is_new && one.mark.is_some() && on_the_line().any(|path| one.has_field(path));
-
-        // A line that takes no value fails whatever else an entry of ours lacks.
-        let is_about_no_value =
-            || self.edited.head.is_near(place) && !head.trace.is_refusal() && on_the_line().next().is_none();
-        let counts = input.plausibility() >= least
-            && !self.has_guessed_the_type(input, scope)
-            && !input.settings.iter().any(has_own_format)
-            && !head.trace.logs().last().and_then(|log| log.reads.last()).is_some_and(|read| {
-                read.place == *place && self.is_unheard_of(input, &read.path, &traced.base, scope)
-            })
-            && (self.has_right_shape(input, &self.masked_whole(&traced.base)) || is_about_no_value());
-        counts.then(|| refusal(input, &traced.head.program.file(place.file).name, ""))
-    }
-
-    /// Whether we made up what is read there, and the baseline does nothing with it, so that nobody has a reason to set it.
-    fn is_unheard_of(&self, input: &Input, read: &FieldPath, baseline: &Traced, scope: Scope) -> bool {
-        let (given, defaults) = (self.values(input), &self.starts[input.start].values.base);
-        let set = read.prefixes().filter(|outer| outer.get(&given).is_some()).last();
-        let is_made_up = |path: &FieldPath| {
-            let mut around = input.settings.iter().filter(|one| path.starts_with(&one.path));
-            path.get(defaults).is_none()
-                && around.any(|one| !one.is_new && one.plausibility < Plausibility::Usual)
-        };
-        set.filter(is_made_up).is_some_and(|path| {
-            self.run_side(&input.without(&path), false, scope, false).trace.digest()
-                == baseline.trace.digest()
-        })
-    }
-
-    /// Whether both sides render once a value that has no default gets another type. That is then the likelier one.
-    fn has_guessed_the_type(&self, input: &Input, scope: Scope) -> bool {
-        let defaults = &self.starts[input.start].values.base;
-        let is_guess = |one: &&Setting| {
-            one.plausibility < Plausibility::Usual
-                && one.path.get(defaults).is_none_or(Value::is_null)
-                && !self.examples.at(&one.path).contains(&one.value)
-        };
-        input.settings.iter().filter(is_guess).any(|one| {
-            let others = [json!(WORD), json!({"first": "a"}), json!(["a"])].into_iter();
-            let mut others = others.filter(|other| discriminant(other) != discriminant(&one.value));
-            others.any(|value| {
-                both_render(&self.run(&input.with(Setting { value, ..one.clone() }), scope, false))
-            })
-        })
-    }
-
-    /// Whether what the head refuses may be contents that we made up: a list or a map, or a word that it looks into.
-    fn tests_made_up(&self, input: &Input, scope: Scope) -> bool {
-        let head = self.run_side(input, true, scope, true);
-        input.settings.iter().filter(|one| one.plausibility < Plausibility::Usual).any(|one| {
-            let mut facts = Facts::default();
-            let uses = head.trace.logs().last().into_iter().flat_map(|log| &log.uses);
-            uses.filter(|used| *used.path == one.path)
-                .for_each(|used| facts.add_use(used.by, &used.literals, false));
-            one.value.is_array()
-                || one.value.is_object()
-                || one.path.0.len() > 1 && !self.known.contains(&one.path.parent())
-                || facts.is_looked_into()
-        })
-    }
-
     /// What two renders show, whether they are the tracer's or helm's.
-    pub fn judge(
+    pub fn observe_renders(
         &self,
         input: &Input,
         renders: Pair<&MaskedRender>,
@@ -196,9 +111,8 @@ impl Judge<'_> {
                     is_text_no_more && !input.is_new() && self.is_sound(input, renders.base)
                 };
                 // A resource that is new has no old self to show that the input is invalid anyway.
-                let is_in_use = || {
-                    base.is_some() || self.could_be_in_use(input, &self.run_side(input, false, None, false))
-                };
+                let is_in_use =
+                    || base.is_some() || self.could_be_in_use(input, &self.run_base(input, None, false));
                 if !was_invalid(&path)
                     && (input.plausibility() == Plausibility::Usual && is_in_use() || changes_type())
                 {
@@ -241,7 +155,7 @@ impl Judge<'_> {
     }
 
     /// A change to a scheduling field has a key for each effect that the cells do not show.
-    pub fn key_of_change(&self, input: &Input, difference: &Difference) -> Key {
+    fn key_of_change(&self, input: &Input, difference: &Difference) -> Key {
         let (key, is_varied) = (key_of(difference), input.size() > usize::from(input.is_upgrade));
         if !is_varied || difference.class != Class::Scheduling {
             return key;
@@ -261,9 +175,8 @@ impl Judge<'_> {
         self.effects_of_cells.get_or_init(|| {
             let mut all: HashMap<Key, Effect> = HashMap::new();
             for (start, cell) in self.starts.iter().enumerate() {
-                let upgrades = self.renderer.wants_upgrade(&cell.traced.head.request);
-                for is_upgrade in [false].into_iter().chain(upgrades.then_some(true)) {
-                    let traced = self.run(&Input { start, is_upgrade, ..Input::default() }, None, false);
+                for input in self.cell_inputs(start) {
+                    let traced = self.run(&input, None, false);
                     if !both_render(&traced) {
                         continue;
                     }

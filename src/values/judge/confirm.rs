@@ -21,7 +21,7 @@ pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Res
     let mut shown: Vec<Observation> = match renderer.compare(&judge.requests(input))? {
         Ok(compared) => {
             let renders = Pair { base: &compared.base, head: &compared.head };
-            let mut shown = judge.judge(input, renders, &compared.differences);
+            let mut shown = judge.observe_renders(input, renders, &compared.differences);
             if keys.iter().any(|key| key.topic == Topic::IdleValue) {
                 let render = |other: &Input| renderer.render(&judge.requests(other).head).ok()?.ok();
                 shown.extend(judge.idle_in(input, render));
@@ -55,7 +55,7 @@ pub fn confirm(judge: &Judge, input: &Input, keys: &BTreeSet<Key>) -> Result<Res
         unconfirmed.map(|key| key.template.clone()),
     );
     // Where the tracer is wrong, a sample may show what it missed.
-    let of_cell = LazyCell::new(|| judge.keys(&Input { start: input.start, ..Input::default() }, None));
+    let of_cell = LazyCell::new(|| judge.keys(&Input::of_cell(input.start), None));
     let is_missed = |shown: &Observation| {
         keys.is_empty()
             && shown.key.topic != Topic::Loss

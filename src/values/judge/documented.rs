@@ -28,9 +28,8 @@ impl Judge<'_> {
 
     fn is_set_as_documented(&self, input: &Input, shown: &Observation) -> bool {
         let traced = self.run(input, None, true);
-        let is_shown = |one: &Setting| self.documented.at(&one.path).contains(&one.value);
         let is_documented = |one: &Setting| {
-            is_shown(one)
+            self.is_shown_by_head(one)
                 || is_evident(one, &traced.head)
                 || !one.is_new && self.examples.at(&one.path).contains(&one.value)
         };
@@ -43,37 +42,36 @@ impl Judge<'_> {
         let mends = |settings: &[Setting]| {
             let usual = |one: &Setting| Setting { plausibility: Plausibility::Usual, ..one.clone() };
             let filled = input.with_all(settings.iter().map(usual).collect());
-            self.run_side(&filled, true, None, false).trace.stop.is_none()
+            self.run_head(&filled, None, false).trace.stop.is_none()
                 && !self.keys(&filled, None).contains(&shown.key)
         };
         !(lacks_something(shown) && fillings.iter().any(is_guess)
             || fillings.chunks(1).chain([&fillings[..]]).any(mends))
     }
 
+    /// Whether the head's comments or schema have just these contents.
+    fn is_shown_by_head(&self, setting: &Setting) -> bool {
+        self.documented.at(&setting.path).contains(&setting.value)
+    }
+
     /// Settings for what the template reads, and the chart declares and leaves empty. Users are meant to fill that in.
     fn fillings(&self, input: &Input, traced: &Pair<Traced>, template: &str) -> Vec<Setting> {
-        let is_shown = |one: &Setting| self.documented.at(&one.path).contains(&one.value);
         let (given, defaults) = (self.values(input), &self.starts[input.start].values.head);
-        let own = traced
-            .head
-            .trace
-            .templates
-            .iter()
-            .filter(|one| traced.head.program.file(one.file).short_name() == template);
-        let reads = Vec::from_iter(
-            own.chain(traced.head.trace.stop.as_ref().and(traced.head.trace.templates.last()))
-                .flat_map(|one| &one.log.reads),
-        );
+        let Traced { trace, program, .. } = &traced.head;
+        let own = trace.templates.iter().filter(|one| program.file(one.file).short_name() == template);
+        let stopped = trace.stop.as_ref().and(trace.templates.last());
+        let reads = Vec::from_iter(own.chain(stopped).flat_map(|one| &one.log.reads));
         let is_blank = |path: &FieldPath| {
             let is_empty = |value: &Value| !is_set(value) && !value.is_boolean();
             path.get(&given).is_none()
                 && path.get(defaults).map_or(self.documented.described.contains(path), is_empty)
         };
         let settings = Variations::new(self, None).of(input, traced, Distance::Far).into_iter();
-        let settings = settings.filter_map(|one| one.settings.into_iter().min_by_key(|one| !is_shown(one)));
+        let settings =
+            settings.filter_map(|one| one.settings.into_iter().min_by_key(|one| !self.is_shown_by_head(one)));
         let fillings =
             settings.filter(|one| is_blank(&one.path) && reads.iter().any(|read| *read.path == one.path));
-        self.budget.fillings.of(fillings).collect()
+        self.budget.fillings.take(fillings).collect()
     }
 }
 

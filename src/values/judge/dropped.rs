@@ -71,13 +71,13 @@ pub fn find(
     found: &[&Found],
 ) -> (Vec<Lost>, Vec<String>) {
     let finder = Finder { judge, traces: Memo::default() };
-    let mut keys = unread(judge, chart, changed, found);
     let mut suspects = suspects(found);
+    let mut keys = unread(judge, chart, changed, found, &suspects);
     let is_read = |key: &FieldPath| found.iter().any(|found| found.read_by_head.has(key));
     let is_unread = |path: &FieldPath| keys.iter().any(|(key, _)| path.starts_with(key) && !is_read(key));
     suspects.retain(|(setting, _)| !is_unread(&setting.path));
-    let more_keys = keys.split_off(judge.budget.dropped_keys.of(&keys).count());
-    let more_suspects = suspects.split_off(judge.budget.overruled_values.of(&suspects).count());
+    let more_keys = keys.split_off(judge.budget.dropped_keys.take(&keys).count());
+    let more_suspects = suspects.split_off(judge.budget.overruled_values.take(&suspects).count());
     let mut left_out = Vec::from_iter(more_keys.iter().map(|(key, _)| key.to_string()));
     left_out.extend(more_suspects.iter().map(|(setting, _)| setting.path.to_string()));
     let mut lost: Vec<Lost> =
@@ -97,6 +97,7 @@ fn unread(
     chart: &Chart,
     changed: &ChangedLines,
     found: &[&Found],
+    suspects: &[(&Setting, &Input)],
 ) -> Vec<(FieldPath, Sightings)> {
     let first = &judge.starts[0].traced;
     let mut reads = Reads::default();
@@ -108,7 +109,7 @@ fn unread(
         }
         reads.absorb(&found.read_by_head);
     }
-    let suspects = suspects(found).into_iter().filter(|(setting, _)| !reads.has(&setting.path));
+    let suspects = suspects.iter().copied().filter(|(setting, _)| !reads.has(&setting.path));
     sightings.extend(suspects.map(|(setting, input)| (setting.path.clone(), input.clone())));
     sightings.retain(|(path, _)| path.is_of_keys() && (!reads.has(path) || chart.parts.len() > 1));
     if sightings.is_empty() {
@@ -144,7 +145,6 @@ fn suspects<'a>(found: &[&'a Found]) -> Vec<(&'a Setting, &'a Input)> {
             let is_beside = |other: &Setting| {
                 other.value.is_boolean() || setting.path.starts_with(&other.path) || setting.value == 0
             };
-
             if (is_set(&setting.value) || setting.value.is_boolean() || setting.value == 0)
                 && input.settings.iter().all(is_beside)
             {
@@ -162,9 +162,9 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// The input without a value, and its detailed traces, if both sides render it.
-    fn without(&self, path: &FieldPath, mut input: Input) -> Option<(Input, Arc<Pair<Traced>>)> {
-        input.settings.retain(|one| one.path != *path);
+    /// The input without its setting for just that path, and its detailed traces, if both sides render it.
+    fn without(&self, path: &FieldPath, input: &Input) -> Option<(Input, Arc<Pair<Traced>>)> {
+        let input = input.keeping(|one| one.path != *path);
         let sides = self.traces.get(input.digest(), || self.judge.run(&input, None, true).into());
         both_render(&sides).then_some((input, sides))
     }
@@ -172,8 +172,8 @@ impl Finder<'_> {
     fn dropped(&self, key: &FieldPath, mut inside: Sightings) -> Option<Lost> {
         inside.sort_by_key(|(path, input)| (input.size(), Reverse(path.0.len())));
         inside.dedup();
-        self.judge.budget.values_in_a_key.of(inside).find_map(|(path, input)| {
-            let (input, sides) = self.without(&path, input)?;
+        self.judge.budget.values_in_a_key.take(inside).find_map(|(path, input)| {
+            let (input, sides) = self.without(&path, &input)?;
             let settings = Variations::new(self.judge, None)
                 .of(&input, &sides, Distance::Far)
                 .into_iter()
@@ -184,7 +184,7 @@ impl Finder<'_> {
             // A dependency's switch, and a key of a map that is printed whole, have no read to go by.
             let present = path.get(&self.judge.starts[input.start].values.base);
             let other = present.and_then(other_than).map(|value| (path.clone(), value));
-            let own = self.judge.budget.contents_of_a_value.of(own);
+            let own = self.judge.budget.contents_of_a_value.take(own);
             let mut contents = Vec::from_iter(own.map(|one| (one.path, one.value)));
             contents.extend(other.filter(|other| !contents.contains(other)));
             let sides = sides.map(|side| side);
@@ -201,8 +201,7 @@ impl Finder<'_> {
     /// The head must still come to the value: where its component is now off, the diff says so.
     fn overruled(&self, setting: &Setting, input: &Input) -> Option<Lost> {
         let Setting { path, value, .. } = setting;
-        let (without, sides) =
-            self.without(path, input.clone()).filter(|_| self.judge.fits_schemas(input))?;
+        let (without, sides) = self.without(path, input).filter(|_| self.judge.fits_schemas(input))?;
         let wanted = if path.is_of_keys() { path.clone() } else { path.parent() };
         let is_read =
             sides.head.trace.logs().flat_map(|log| &log.reads).any(|read| read.path.starts_with(&wanted));

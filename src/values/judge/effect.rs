@@ -8,7 +8,7 @@ use crate::manifest::{FieldPath, Lenient, each_node, walk};
 
 /// What happens to one place in the field. Positions in lists do not count.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Step {
+struct LeafChange {
     keys: String,
     gone: BTreeSet<String>,
     come: BTreeSet<String>,
@@ -17,9 +17,9 @@ struct Step {
 }
 
 #[derive(Clone, Default)]
-pub struct Effect(Vec<Step>);
+pub struct Effect(Vec<LeafChange>);
 
-impl Step {
+impl LeafChange {
     fn direction(&self) -> (bool, bool) {
         (self.gone.is_empty(), self.come.is_empty())
     }
@@ -51,16 +51,16 @@ impl Effect {
         // A word may also become a part of a name.
         let is_given =
             |text: &String| words.iter().any(|word| text == word || word.len() > 3 && text.contains(word));
-        let step = |(keys, [before, after]): (String, [Vec<String>; 2])| {
+        let change = |(keys, [before, after]): (String, [Vec<String>; 2])| {
             let more = |own: &[String], other: &[String]| -> BTreeSet<String> {
                 let times = |all: &[String], text: &String| all.iter().filter(|one| *one == text).count();
                 own.iter().filter(|text| times(own, text) > times(other, text)).cloned().collect()
             };
             let (gone, come) = (more(&before, &after), more(&after, &before));
             let is_given = gone.iter().chain(&come).any(is_given);
-            (!gone.is_empty() || !come.is_empty()).then_some(Step { keys, gone, come, is_given })
+            (!gone.is_empty() || !come.is_empty()).then_some(LeafChange { keys, gone, come, is_given })
         };
-        Self(leaves.into_iter().filter_map(step).collect())
+        Self(leaves.into_iter().filter_map(change).collect())
     }
 
     pub fn add(&mut self, other: Self) {
@@ -69,7 +69,7 @@ impl Effect {
 
     /// The part that `known` does not have.
     pub fn beyond(mut self, known: &Self) -> Self {
-        self.0.retain(|step| !known.0.iter().any(|other| other.covers(step)));
+        self.0.retain(|change| !known.0.iter().any(|other| other.covers(change)));
         self
     }
 
@@ -79,7 +79,7 @@ impl Effect {
 
     /// The same for one effect under any given contents.
     pub fn name(&self) -> u64 {
-        let name = |step: &'_ Step| (step.direction(), (!step.is_given).then(|| step.clone()));
+        let name = |change: &'_ LeafChange| (change.direction(), (!change.is_given).then(|| change.clone()));
         crate::support::hash(BTreeSet::from_iter(self.0.iter().map(name)))
     }
 }

@@ -1,20 +1,21 @@
 //! What it takes to judge an input: helm, the schemas and the rules.
 
-pub mod compare;
+mod compare;
 pub mod confirm;
 mod documented;
 pub mod dropped;
-pub mod effect;
-pub mod new_values;
-pub mod observation;
-pub mod observe;
+mod effect;
+mod head_failure;
+mod new_values;
+mod observation;
+mod observe;
 pub mod outranked;
 pub mod refused;
-pub mod shrink;
+mod shrink;
 mod switches;
-pub mod upgrades;
+mod upgrades;
 pub mod validity;
-pub mod wires;
+mod wires;
 pub mod witnesses;
 
 use std::collections::{HashMap, HashSet};
@@ -27,7 +28,7 @@ use serde::de::DeserializeOwned;
 use super::cells::newest_cells;
 use super::search::input::Input;
 use super::search::key::Key;
-use super::search::space::{Scope, Space};
+use super::search::space::{Scope, Space, both_render};
 use crate::checks::{Installer, Updates, Validation};
 use crate::findings::{Explored, What};
 use crate::manifest::{Reader, Resource};
@@ -42,15 +43,15 @@ pub struct Judge<'a> {
     pub space: Space,
     /// The cell of each start.
     pub cells: Vec<&'a PlannedCell>,
-    /// The definitions that the first renders, for validating custom resources.
+    /// The definitions that the first cell renders, for validating custom resources.
     pub crds: Vec<Arc<Resource>>,
     pub renderer: &'a Renderer<'a>,
     pub validation: &'a Validation<'a>,
     pub installer: Installer<'a>,
     pub updates: Updates<'a>,
-    pub effects_of_cells: OnceLock<HashMap<Key, Effect>>,
     /// Of all that its verdicts rest on, for the cache.
     pub digest: Digest,
+    pub effects_of_cells: OnceLock<HashMap<Key, Effect>>,
     pub hazards_of_cells: OnceLock<HashSet<Key>>,
     pub every_rule: EveryRule<'a>,
 }
@@ -67,7 +68,7 @@ impl std::ops::Deref for Judge<'_> {
 }
 
 impl Judge<'_> {
-    /// As the space does it, but a cell has been traced already.
+    /// Like `Space::run`, but takes the trace of a plain cell from the renderer, which has it already.
     pub fn run(&self, input: &Input, scope: Scope, detailed: bool) -> Pair<Traced> {
         let is_a_cell = scope.is_none() && !detailed && input.size() == usize::from(input.is_upgrade);
         let known = is_a_cell
@@ -76,6 +77,18 @@ impl Judge<'_> {
             || self.space.run(input, scope, detailed),
             |pair| pair.map(|side| Traced::clone(side)),
         )
+    }
+
+    /// A cell as an install, and as an upgrade if the run renders that.
+    pub fn cell_inputs(&self, start: usize) -> impl Iterator<Item = Input> {
+        let upgrades = self.renderer.wants_upgrade(&self.starts[start].traced.head.request);
+        let upgrade = upgrades.then(|| Input { is_upgrade: true, ..Input::of_cell(start) });
+        [Input::of_cell(start)].into_iter().chain(upgrade)
+    }
+
+    /// Whether both sides render it, and the values schemas allow it.
+    pub fn renders(&self, input: &Input) -> bool {
+        both_render(&self.run(input, None, false)) && self.fits_schemas(input)
     }
 
     /// For work that rests on nothing but the judge and what it is `about`.

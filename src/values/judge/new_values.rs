@@ -29,9 +29,7 @@ impl Judge<'_> {
             if feature.is_some_and(|feature| squashed(&value.path.to_string()).contains(&feature)) {
                 continue;
             }
-            let mut smaller = input.clone();
-            smaller.settings.retain(|one| one != other);
-            let Some(without) = render(&smaller) else { continue };
+            let Some(without) = render(&input.keeping(|one| one != other)) else { continue };
             for resource in with.resources.iter().filter(|resource| resource.is_workload()) {
                 let lands = |body| holds(body, value);
                 let twin = without.resources.iter().find(|twin| twin.identity("") == resource.identity(""));

@@ -1,7 +1,6 @@
 //! Answers the search's questions.
 
 use super::Judge;
-
 use crate::render::Traced;
 use crate::support::Pair;
 use crate::values::search::input::Input;
@@ -11,12 +10,12 @@ use crate::values::search::space::Scope;
 
 impl Observer for Judge<'_> {
     fn observe(&self, input: &Input, traced: &Pair<Traced>, scope: Scope) -> Vec<Seen> {
-        let shown = self.shown(input, traced, scope).into_iter();
+        let shown = self.observe_traces(input, traced, scope).into_iter();
         shown.map(|one| Seen { may_harm: one.may_harm(), key: one.key }).collect()
     }
 
     fn keys(&self, input: &Input, scope: Scope) -> Vec<Key> {
-        let shown = self.shown(input, &self.run(input, scope, false), scope);
+        let shown = self.observe_traces(input, &self.run(input, scope, false), scope);
         let idle = if input.is_new() { self.idle_values(input, scope) } else { Vec::new() };
         shown.into_iter().map(|shown| shown.key).chain(idle).collect()
     }

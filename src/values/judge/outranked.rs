@@ -18,7 +18,7 @@ pub fn find(judge: &Judge) -> Vec<Finding> {
     each_node(&values.head, |path, value| {
         declared.extend((path.is_of_keys() && !path.0.is_empty()).then(|| (path.clone(), value)))
     });
-    let mut room = judge.budget.rivals.of(0..);
+    let mut room = judge.budget.rivals.take(0..);
     let mut findings = Vec::new();
     for (general, _) in
         declared.iter().filter(|(path, value)| path.get(&values.base).is_none() && !value.is_boolean())
@@ -57,7 +57,7 @@ fn outranks(judge: &Judge, rival: &FieldPath, default: &Value, general: &FieldPa
         _ => word.into(),
     };
     let landings = |input: &Input| {
-        let trace = judge.run_side(input, true, None, false).trace;
+        let trace = judge.run_head(input, None, false).trace;
         let count =
             trace.templates.iter().map(|one| one.text.matches(&MARK.to_string()).count()).sum::<usize>();
         trace.stop.is_none().then_some(count)

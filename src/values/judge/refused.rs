@@ -73,7 +73,7 @@ pub fn propose(judge: &Judge, charts: Pair<&Chart>) -> Vec<(Input, Key)> {
     candidates.sort_by_key(|(ground, _)| *ground);
     let optional = LazyCell::new(|| switched_on(judge, Input::default(), &|_| true));
     let mut found: Vec<(Input, Key)> = Vec::new();
-    for (ground, setting) in judge.budget.schema_trials.of(candidates) {
+    for (ground, setting) in judge.budget.schema_trials.take(candidates) {
         let field = Vec::from_iter(setting.path.keys().into_iter().map(str::to_owned));
         let worked = |rest: &Input| worked(judge, rest, &setting, ground);
         if found.iter().any(|(_, key)| key.field == field)
@@ -82,7 +82,8 @@ pub fn propose(judge: &Judge, charts: Pair<&Chart>) -> Vec<(Input, Key)> {
             continue;
         }
         let rest = Some(Input::default()).filter(worked).or_else(|| Some(optional.clone()).filter(worked));
-        let Some(input) = rest.map(|rest| judge.in_plain_words(&rest.least(worked).with(setting.clone())))
+        let Some(input) =
+            rest.map(|rest| judge.in_plain_words(&rest.minimized(worked).with(setting.clone())))
         else {
             continue;
         };
@@ -165,15 +166,11 @@ fn worked(judge: &Judge, rest: &Input, setting: &Setting, ground: Ground) -> boo
     let renders = judge.differing_renders(&Pair { base: without.base, head: with.base }, None);
     let differences = judge.differences(&input, Pair { base: &renders.base, head: &renders.head });
     let shows = differences.iter().any(|one| {
+        let is_free_text = |key: &&str| is_string_map(key) || ["env", "args", "command"].contains(key);
         let is_in_place = one.edit.after.as_ref() == Some(&setting.value)
             && !one.resource().is("ConfigMap")
             && !one.resource().is("Secret")
-            && !one
-                .edit
-                .path
-                .keys()
-                .iter()
-                .any(|key| is_string_map(key) || ["env", "args", "command"].contains(key));
+            && !one.edit.path.keys().iter().any(is_free_text);
         ground == Ground::Known
             || one.resource().is_built_in()
                 && (is_in_place || one.class == Class::Scheduling && setting.mark.is_some())

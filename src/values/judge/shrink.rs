@@ -16,13 +16,13 @@ impl Judge<'_> {
     /// The input without all that `key` does not need.
     pub fn shrunk(&self, mut input: Input, key: &Key, scope: Scope) -> Input {
         let shows = |input: &Input| self.keys(input, scope).contains(key);
-        input = input.least(shows);
+        input = input.minimized(shows);
         // Without some of its parts a value may be invalid by itself, which would prove nothing.
         if key.topic == Topic::Invalid || input.is_new() {
             return input;
         }
         let shows = |input: &Input| self.keys(input, scope).iter().any(|own| own.is_like(key));
-        let mut tries = self.budget.prunings.of(0..);
+        let mut tries = self.budget.prunings.take(0..);
         let is_sound = |input: &Input| self.could_be_in_use(input, &self.run(input, scope, false).base);
         for at in 0..input.settings.len() {
             let mut kept = 0;

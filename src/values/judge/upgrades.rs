@@ -20,8 +20,7 @@ use crate::support::{Pair, Phase, Phases};
 use crate::template::Depends;
 use crate::values::search::aim::Aim;
 use crate::values::search::found::Found;
-use crate::values::search::input::WORD;
-use crate::values::search::input::{Input, Setting};
+use crate::values::search::input::{Input, Setting, WORD};
 use crate::values::search::key::{Key, Topic};
 use crate::values::search::observer::Observer;
 use crate::values::search::space::both_render;
@@ -29,7 +28,7 @@ use crate::values::search::space::both_render;
 /// The keys of hazards that no cell shows, each with its witness. Past the limit they have none.
 pub fn propose(judge: &Judge, found: &[(&Aim, Found)]) -> Vec<(Key, Option<Input>)> {
     let inputs = without_probed_ports(judge, found).into_iter().chain(most_urgent(found));
-    let mut inputs = Vec::from_iter(judge.budget.inputs_for_hazards.of(inputs));
+    let mut inputs = Vec::from_iter(judge.budget.inputs_for_hazards.take(inputs));
     let Some(first) = inputs.first() else { return Vec::new() };
     let edited = found.iter().filter(|(aim, _)| aim.is_edited).flat_map(|(aim, _)| &aim.templates);
     let optional = switched_on(judge, first.clone(), &|_| false);
@@ -54,7 +53,7 @@ pub fn propose(judge: &Judge, found: &[(&Aim, Found)]) -> Vec<(Key, Option<Input
     }
     let witness = |(number, (key, input)): (usize, (&Key, &Input))| {
         let is_allowed = judge.budget.hazards.allows(number + 1);
-        let small = is_allowed.then(|| input.clone().least(|input| keys(input).contains(key)));
+        let small = is_allowed.then(|| input.clone().minimized(|input| keys(input).contains(key)));
         (key.clone(), small.filter(|input| judge.fits_schemas(input)))
     };
     Vec::from_iter(candidates).into_par_iter().enumerate().map(witness).collect()
@@ -113,7 +112,7 @@ fn by_tracer(judge: &Judge, input: &Input, reader: &Reader) -> Vec<Observation> 
 pub fn by_helm(judge: &Judge, input: &Input) -> Result<Vec<Observation>> {
     let mut shown = as_a_cell(judge, input)?;
     if !shown.is_empty() {
-        let known = as_a_cell(judge, &Input { start: input.start, ..Input::default() })?;
+        let known = as_a_cell(judge, &Input::of_cell(input.start))?;
         shown.retain(|one| known.iter().all(|known| known.key != one.key));
     }
     shown.retain(|one| !of_cells(judge).contains(&one.key));
@@ -134,7 +133,7 @@ fn of_cells<'j>(judge: &'j Judge) -> &'j HashSet<Key> {
         let upgrade =
             traced.any(|side| renderer.wants_upgrade(&side.request)).then(|| in_phase(Phase::Upgrade));
         let renders = Phases { install: in_phase(Phase::Install)?, upgrade: upgrade.flatten() };
-        let input = Input { start, ..Input::default() };
+        let input = Input::of_cell(start);
         Some(hazards_in(judge, &input, renders.map(|pair| pair.map(|render| render)), traced))
     };
     // A lock must not be held while rayon runs, so two threads may both do the work.

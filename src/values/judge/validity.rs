@@ -8,8 +8,7 @@ use crate::manifest::{FieldPath, Lenient, Reader, Resource, each_node};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::values::catalog::field::{is_name, named_by};
-use crate::values::search::input::WORD;
-use crate::values::search::input::{Input, Plausibility};
+use crate::values::search::input::{Input, Plausibility, WORD};
 
 impl Judge<'_> {
     pub fn errors(&self, input: &Input, resource: &MaskedResource) -> Vec<Finding> {
@@ -22,7 +21,6 @@ impl Judge<'_> {
             made_up.map(|key| Finding::quoting(Rule::DuplicateKey, "this is given twice").at(&key.path)),
         );
         errors.extend(printed_maps(&resource.source));
-
         if resource.is_built_in() {
             return errors;
         }

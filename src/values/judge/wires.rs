@@ -10,10 +10,11 @@ use crate::diff::Difference;
 use crate::manifest::{FieldPath, Lenient, Resource, Step, is_set};
 use crate::model::{Class, Finding, Op, Rule};
 use crate::noise::{MaskedRender, MaskedResource, decoded};
-use crate::render::Varied;
+use crate::render::Traced;
 use crate::support::Pair;
 use crate::template::{TemplateTrace, without_chart};
 use crate::values::catalog::field::{AFFINITY, component, is_general, named_by, squashed};
+use crate::values::search::aim::Aim;
 use crate::values::search::input::{Input, Setting};
 use crate::values::search::key::Topic;
 
@@ -61,8 +62,7 @@ impl Judge<'_> {
 
     /// Whether the value reaches the workload on the baseline too, unless another is emptied as here.
     fn was_kept_off(&self, input: &Input, setting: &Setting, workload: &Resource) -> bool {
-        let mut plain = input.clone();
-        plain.settings.retain(|one| is_set(&one.value) || named_by(one.path.last_key()).is_none());
+        let plain = input.keeping(|one| is_set(&one.value) || named_by(one.path.last_key()).is_none());
         plain != *input && {
             let baseline = self.run(&plain, None, false).base;
             let text = baseline.template(&workload.template).map_or("", |template| &template.text);
@@ -85,12 +85,9 @@ impl Judge<'_> {
 
     /// The detailed trace of the workload's template.
     fn on_baseline(&self, input: &Input, workload: &Resource) -> Option<Arc<TemplateTrace>> {
-        let cell = &self.starts[input.start].traced.base;
-        let is_own = |file| cell.program.file(file).short_name() == without_chart(&workload.template);
-        let request = Some(self.requests(input).base);
-        let baseline =
-            cell.varied(Varied { request, only: Some(&is_own), detailed: true, ..Varied::default() });
-        baseline.trace.templates.into_iter().find(|one| is_own(one.file))
+        let name = without_chart(&workload.template);
+        let Traced { program, trace, .. } = self.run_base(input, Some(&Aim::at(name)), true);
+        trace.templates.into_iter().find(|one| program.file(one.file).short_name() == name)
     }
 
     /// Whether a value is a general one, or belongs to the workload's own component.
@@ -144,9 +141,13 @@ impl Judge<'_> {
         let is_lost = |setting: &&Setting| {
             let count = |render: &MaskedRender| render.all().filter(|one| holds(&one.body, setting)).count();
             let old_field = difference.base.as_ref().and_then(|base| field.get(&base.body));
-            is_in_field && old_field.is_some_and(|old| holds(old, setting))
-                // Text may have moved to another key, or another resource.
-                || is_in_text && holds(before, setting) && !holds(&head.body, setting) && count(renders.head) < count(renders.base)
+            // Text may have moved to another key, or another resource.
+            let has_left_text = || {
+                holds(before, setting)
+                    && !holds(&head.body, setting)
+                    && count(renders.head) < count(renders.base)
+            };
+            is_in_field && old_field.is_some_and(|old| holds(old, setting)) || is_in_text && has_left_text()
         };
         let setting = input.settings.iter().filter(is_lost).max_by_key(|setting| holds(before, setting))?;
         let (name, field) =

@@ -13,7 +13,6 @@ use super::{Judge, upgrades};
 use crate::findings::What;
 use crate::manifest::pods::is_privilege;
 use crate::model::{Class, Finding};
-use crate::render::Varied;
 use crate::support::Digest;
 use crate::values::reused::Reused;
 use crate::values::search::aim::Aim;
@@ -21,9 +20,9 @@ use crate::values::search::found::Found;
 use crate::values::search::input::{Input, Plausibility, Setting};
 use crate::values::search::key::{EffectName, Key, Topic};
 use crate::values::search::observer::Observer;
-use crate::values::search::space::{Scope, both_render};
+use crate::values::search::space::Scope;
 
-/// What the tracer proposes. It is cached, so it holds nothing that helm must confirm.
+/// What the tracer proposes. It is cached before helm has confirmed any of it.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Proposed {
     /// Each with the keys of what it is the witness of. One without any is a sample.
@@ -61,7 +60,7 @@ pub fn propose(judge: &Judge, found: &[(&Aim, Found)], known: &HashSet<Key>, gat
     for (key, inputs) in wires {
         let (input, scope) = inputs[0];
         let shown = judge
-            .shown(input, &judge.run(input, scope, false), scope)
+            .observe_traces(input, &judge.run(input, scope, false), scope)
             .into_iter()
             .filter(|one| one.key == *key);
         proposed.notices.extend(
@@ -108,14 +107,14 @@ pub fn propose(judge: &Judge, found: &[(&Aim, Found)], known: &HashSet<Key>, gat
 /// A witness for each effect on one field that those before it do not show. If there is none, the first key.
 fn distinct_witnesses(judge: &Judge, variants: &[(&Key, Candidates)]) -> Vec<(Key, Option<Input>)> {
     let (mut witnesses, mut known) = (Vec::new(), Effect::default());
-    for (key, inputs) in judge.budget.effects.of(variants) {
+    for (key, inputs) in judge.budget.effects.take(variants) {
         let Some(input) = witness(judge, key, inputs) else { continue };
         if key.effect == EffectName::Any {
             return vec![((*key).clone(), Some(input))];
         }
         // With fewer contents the effect may go by another name.
         let (mut effect, mut key) = (Effect::default(), (*key).clone());
-        for shown in judge.shown(&input, &judge.run(&input, None, false), None) {
+        for shown in judge.observe_traces(&input, &judge.run(&input, None, false), None) {
             if let (What::Change(difference), true) = (&shown.what, shown.key.is_like(&key)) {
                 effect.add(effect_on_field(difference, &judge.values(&input)).unwrap_or_default());
                 key = shown.key;
@@ -134,7 +133,7 @@ fn distinct_witnesses(judge: &Judge, variants: &[(&Key, Candidates)]) -> Vec<(Ke
     if witnesses.is_empty() { vec![(variants[0].0.clone(), None)] } else { witnesses }
 }
 
-/// The candidates of all targets by key, without what the cells show or an old value shows as well.
+/// The candidates of all aims by key, without what the cells show or an old value shows as well.
 fn candidates<'a>(found: &'a [(&Aim, Found)], known: &HashSet<Key>) -> BTreeMap<&'a Key, Candidates<'a>> {
     let mut all: BTreeMap<&Key, Candidates> = BTreeMap::new();
     for (aim, found) in found {
@@ -157,13 +156,10 @@ fn candidates<'a>(found: &'a [(&Aim, Found)], known: &HashSet<Key>) -> BTreeMap<
 /// An input under which the head fails with the baseline's defaults. Only the samples are tried, since they
 /// run the most of what is new.
 pub fn breaking_reuse(judge: &Judge, found: &[(&Aim, Found)], reused: &Reused) -> Option<Input> {
-    let fails = |input: &Input| {
-        let varied = Varied { request: Some(judge.requests(input).head), ..Varied::default() };
-        reused.fails(&judge.starts[input.start].traced.head.varied(varied), judge.renderer)
-    };
+    let fails = |input: &Input| reused.fails(&judge.run_head(input, None, false), judge.renderer);
     let edited = found.iter().filter(|(aim, _)| aim.is_edited && reused.differs());
     let mut samples = edited.filter_map(|(_, found)| found.sample.as_ref());
-    let input = samples.find(|input| input.size() > 0 && fails(input))?.clone().least(fails);
+    let input = samples.find(|input| input.size() > 0 && fails(input))?.clone().minimized(fails);
     let is_plausible = input.size() > 0
         && judge.fits_schemas(&input)
         && judge.run(&input, None, false).base.trace.stop.is_none();
@@ -191,8 +187,8 @@ impl Proposed {
         });
         let mut shown: HashSet<(Key, Digest)> = HashSet::new();
         let (mut warnings, mut others) =
-            (judge.budget.witnesses_of_warnings.of(0..), judge.budget.witnesses_of_others.of(0..));
-        let mut privileges = judge.budget.witnesses_of_privileges.of(0..);
+            (judge.budget.witnesses_of_warnings.take(0..), judge.budget.witnesses_of_others.take(0..));
+        let mut privileges = judge.budget.witnesses_of_privileges.take(0..);
         for (key, inputs) in harmless {
             let room = match key.topic {
                 _ if key.is_new => &mut warnings,
@@ -236,7 +232,7 @@ fn witness(judge: &Judge, key: &Key, candidates: &Candidates) -> Option<Input> {
 /// Few inputs that between them hold these, so that a pass does not rest on the tracer alone.
 fn samples(judge: &Judge, inputs: Vec<&Input>) -> Vec<Input> {
     let mut merged: Vec<Input> = Vec::new();
-    let renders = |input: &Input| both_render(&judge.run(input, None, false)) && judge.fits_schemas(input);
+    let renders = |input: &Input| judge.renders(input);
     for input in inputs.into_iter().filter(|input| input.size() > 0) {
         let joined = |known: &Input| {
             let fits =

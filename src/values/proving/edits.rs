@@ -91,7 +91,6 @@ impl<'a> Edits<'a> {
         let names = |text: &str| words(text).any(is_scheduling_word);
         let in_line = |program: &Program, place: &Place| {
             let file = program.file(place.file);
-
             let is_comment = file
                 .line(place.line)
                 .is_none_or(|line| line.trim().is_empty() || line.trim_start().starts_with('#'));
@@ -125,10 +124,9 @@ impl<'a> Edits<'a> {
         let settings = self.programs.map(|program| {
             let own = program.parts.iter().map(|part| {
                 let mut metadata = part.metadata.clone();
-                metadata
-                    .as_object_mut()
-                    .into_iter()
-                    .for_each(|all| all.retain(|key, _| key != "version" && key != "annotations"));
+                if let Some(all) = metadata.as_object_mut() {
+                    all.retain(|key, _| key != "version" && key != "annotations");
+                }
                 (part.scope.join("."), json!([part.values, metadata]))
             });
             Value::from_iter(own)
@@ -136,13 +134,8 @@ impl<'a> Edits<'a> {
         let settings = edits(&settings.base, &settings.head, &|_, _| true);
         let settings =
             settings.iter().map(|edit| json!([edit.path.to_string(), edit.before, edit.after]).to_string());
-        Digest::of(
-            files
-                .base
-                .symmetric_difference(&files.head)
-                .map(|(name, digest)| format!("{name} {digest}"))
-                .chain(settings),
-        )
+        let edited = files.base.symmetric_difference(&files.head);
+        Digest::of(edited.map(|(name, digest)| format!("{name} {digest}")).chain(settings))
     }
 
     /// The file and the line to show, and whether they are the baseline's. An edited line comes first.
@@ -181,22 +174,14 @@ impl<'a> Edits<'a> {
                     }
                     (true, false) => continue,
                 };
-                all.push((
-                    (rank, is_base, !is_own(&place), at.min(places.len()), place),
-                    &program.file(place.file).name,
-                ));
+                let order = (rank, is_base, !is_own(&place), at.min(places.len()), place);
+                all.push((order, &program.file(place.file).name));
             }
         }
-        let found = all
-            .into_iter()
-            .min()
-            .map(|((_, is_base, _, _, place), name)| (name.clone(), place.line as usize, is_base));
-        found.unwrap_or_else(|| {
-            (
-                subject.template.clone(),
-                1,
-                self.programs.head.files().all(|(_, file)| file.name != subject.template),
-            )
-        })
+        if let Some(((_, is_base, _, _, place), name)) = all.into_iter().min() {
+            return (name.clone(), place.line as usize, is_base);
+        }
+        let is_gone = self.programs.head.files().all(|(_, file)| file.name != subject.template);
+        (subject.template.clone(), 1, is_gone)
     }
 }

@@ -11,6 +11,7 @@ use anyhow::Result;
 use serde_json::Value;
 use tracing::info;
 
+use super::cached;
 use super::catalog::examples::ExampleValues;
 use crate::findings::Results;
 use crate::manifest::{FieldPath, Resource};
@@ -20,7 +21,7 @@ use crate::model::{
 use crate::proof::{Answer, Contents, Differing, Doubt, Subject};
 use crate::render::{CellGroup, Plan, RenderedGroup, Renderer, Request, Trust};
 use crate::sources::{Chart, Release};
-use crate::support::{Digest, Pair, cache, count};
+use crate::support::{Digest, Pair, count};
 use crate::targets::{Releases, Target};
 use crate::template::ChangedLines;
 use edits::Edits;
@@ -91,17 +92,9 @@ impl<'a> Proving<'a> {
             Digest::of(pair.chain([&planned.head]).map(Request::digest).chain([state]))
         });
         let charts = self.releases.charts().map(|chart| chart.digest);
+        let inputs = cells.chain(charts).chain([self.target.matrix.digest(), self.examples().digest()]);
         let is_trusted = self.renderer.trust != Trust::Lost;
-        Ok(Digest::of(cells.chain(charts).chain([
-            Digest::of([format!(
-                "proof {} {} {is_trusted} {}",
-                cache::build(),
-                self.target.matrix.digest(),
-                self.has_other_post_renderer()
-            )]),
-            self.renderer.runs.helm.installed()?.digest,
-            self.examples().digest(),
-        ])))
+        cached::key(self.renderer, ("proof", is_trusted, self.has_other_post_renderer()), inputs)
     }
 
     /// Where the templates may print otherwise.
@@ -112,7 +105,7 @@ impl<'a> Proving<'a> {
         differing
     }
 
-    /// The baseline's.
+    /// The example values of the baseline's chart.
     pub(super) fn examples(&self) -> Arc<ExampleValues> {
         let side = self.releases.both_charts().zip(self.target.before.side());
         let read = || {
@@ -126,7 +119,7 @@ impl<'a> Proving<'a> {
         self.releases.base.as_ref().is_some_and(|base| of(base) != of(&self.releases.head))
     }
 
-    /// `None` unless they are rendered with values that are not known.
+    /// `None` unless the change is to a chart whose users' values are unknown, as opposed to one release of it.
     fn charts(&self) -> Option<Pair<&Chart>> {
         let Target { part_of, own_values, .. } = self.target;
         self.releases
@@ -136,7 +129,7 @@ impl<'a> Proving<'a> {
 
     fn for_all_values(&self, charts: Pair<&Chart>, answer: Option<Answer>) -> Results {
         let renderer = self.renderer;
-        let has_other_renderer = self.has_other_post_renderer();
+        let (matrix, post_renderer) = (&self.target.matrix, self.releases.head.post_renderer.as_ref());
         let programs = charts.map(|chart| renderer.runs.traces.program(chart));
         let mut answer = answer.unwrap_or_else(|| question::ask(self, charts, None));
         let (same, unknown) = answer.replayed;
@@ -155,68 +148,40 @@ impl<'a> Proving<'a> {
             });
         }
         let distrust = match renderer.trust {
-            _ if has_other_renderer => Some("its post-renderer has changed"),
+            _ if self.has_other_post_renderer() => Some("its post-renderer has changed"),
             Trust::Lost => Some("the tracer and helm disagree about this chart"),
             _ => None,
         };
         let doubt = distrust.map(|reason| Doubt {
             unread: Some(reason.into()),
-            digest: self
-                .releases
-                .head
-                .post_renderer
-                .as_ref()
-                .map(|own| own.digest().short())
-                .unwrap_or_default(),
+            digest: post_renderer.map(|own| own.digest().short()).unwrap_or_default(),
             ..Doubt::default()
         });
         answer.subjects.extend(doubt.map(|doubt| Subject { doubts: vec![doubt], ..Subject::default() }));
         // Where some of the chart is not known, nothing is known of what its pods do to the others.
         let is_partial = answer.subjects.iter().any(|subject| subject.template.is_empty());
-        let given = [
-            (Assumption::Omitted, self.target.matrix.omit_dependencies.clone()),
-            (
-                Assumption::PostRenderer,
-                Vec::from_iter(
-                    self.releases
-                        .head
-                        .post_renderer
-                        .as_ref()
-                        .and(self.target.matrix.post_renderer.as_ref())
-                        .map(|named| named.program.clone()),
-                ),
-            ),
+        let program = post_renderer.and(matrix.post_renderer.as_ref()).map(|named| named.program.clone());
+        let mut of_matrix = vec![
+            Assumed { name: Assumption::Omitted, about: matrix.omit_dependencies.clone() },
+            Assumed { name: Assumption::PostRenderer, about: Vec::from_iter(program) },
         ];
-        let given = Vec::from_iter(
-            given
-                .into_iter()
-                .filter(|(_, about)| !about.is_empty())
-                .map(|(name, about)| Assumed { name, about }),
-        );
+        of_matrix.retain(|one| !one.about.is_empty());
 
         let edits = Edits::new(programs.map(|program| &**program), self.changed, charts);
         let is_proved = answer.subjects.iter().all(|subject| subject.doubts.is_empty());
         let mut results = Results { identical: Some(is_proved && answer.is_identical), ..Results::default() };
-        let shared = answer
-            .subjects
-            .iter()
-            .filter(|subject| !subject.is_workload)
-            .flat_map(assumed)
-            .collect::<Vec<_>>();
+        let shared = Vec::from_iter(answer.subjects.iter().filter(|one| !one.is_workload).flat_map(assumed));
         // Without a workload to carry them, the assumptions would not be printed.
         let has_workload = answer.subjects.iter().any(|subject| subject.is_workload);
-        for subject in answer
-            .subjects
-            .iter()
-            .filter(|subject| subject.is_workload || !has_workload || !subject.doubts.is_empty())
-        {
+        let is_listed = |one: &&Subject| one.is_workload || !has_workload || !one.doubts.is_empty();
+        for subject in answer.subjects.iter().filter(is_listed) {
             let names = if subject.resources.is_empty() { &[String::new()][..] } else { &subject.resources };
             let proof = match subject.doubts.first() {
                 Some(doubt) => Proof { reason: Some(reason(doubt)), ..Proof::default() },
                 None if is_partial => Proof { reason: distrust.map(str::to_owned), ..Proof::default() },
                 None => Proof {
                     verdict: ProofVerdict::Proved,
-                    assumptions: Assumed::joined(assumed(subject).iter().chain(&shared).chain(&given)),
+                    assumptions: Assumed::joined(assumed(subject).iter().chain(&shared).chain(&of_matrix)),
                     ..Proof::default()
                 },
             };
@@ -227,22 +192,17 @@ impl<'a> Proving<'a> {
             }));
             for doubt in &subject.doubts {
                 let is_sure = doubt.unread.is_none() || edits.point_at_scheduling();
-                let is_gated = is_sure && self.target.matrix.fail_on.contains(&Class::Scheduling)
-                    || self.target.matrix.fail_on.contains(&Class::Other);
-                results.on_lines.push(finding(
-                    subject,
-                    doubt,
-                    &edits,
-                    (!is_gated).then_some(Circumstance::Uncertain),
-                ));
+                let is_gated = is_sure && matrix.fail_on.contains(&Class::Scheduling)
+                    || matrix.fail_on.contains(&Class::Other);
+                let circumstance = (!is_gated).then_some(Circumstance::Uncertain);
+                results.on_lines.push(finding(subject, doubt, &edits, circumstance));
             }
         }
-        if self.target.matrix.fail_on.contains(&Class::Other) && is_proved {
-            let others = answer
-                .other_differences
-                .iter()
-                .flat_map(|subject| subject.doubts.iter().take(1).map(move |doubt| (subject, doubt)));
-            results.on_lines.extend(others.map(|(subject, doubt)| finding(subject, doubt, &edits, None)));
+        if matrix.fail_on.contains(&Class::Other) && is_proved {
+            for subject in &answer.other_differences {
+                let first = subject.doubts.first();
+                results.on_lines.extend(first.map(|doubt| finding(subject, doubt, &edits, None)));
+            }
         }
         results
     }
@@ -259,12 +219,8 @@ impl<'a> Proving<'a> {
 }
 
 fn assumed(subject: &Subject) -> Vec<Assumed> {
-    subject
-        .assumptions
-        .0
-        .iter()
-        .map(|(name, about)| Assumed { name: *name, about: about.iter().cloned().collect() })
-        .collect()
+    let all = subject.assumptions.0.iter();
+    all.map(|(name, about)| Assumed { name: *name, about: about.iter().cloned().collect() }).collect()
 }
 
 fn reason(doubt: &Doubt) -> String {
@@ -315,10 +271,8 @@ fn by_comparison(groups: &[CellGroup], renderer: &Renderer) -> Result<Results> {
     {
         let group = RenderedGroup::render(renderer, cells, true)?;
         let Some(compared) = group.compared() else {
-            results
-                .report
-                .proofs
-                .push(Proof { reason: Some("a side does not render".into()), ..Proof::default() });
+            let reason = Some("a side does not render".into());
+            results.report.proofs.push(Proof { reason, ..Proof::default() });
             continue;
         };
         let workloads = compared.install.head.resources.iter().filter(|resource| resource.is_workload());

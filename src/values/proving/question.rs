@@ -12,27 +12,23 @@ use crate::proof::{self, Answer, Contents, Question, Side};
 use crate::render::Traced;
 use crate::sources::Chart;
 use crate::support::Pair;
-
 use crate::template::{Inputs, Trace};
-
 use crate::values::cells::newest_cells;
 
 pub fn ask(proving: &Proving, charts: Pair<&Chart>, contents: Option<Contents>) -> Answer {
     let Proving { target, groups, renderer, .. } = *proving;
-    let (mut traced, mut examples) = (Pair::<Vec<Arc<Traced>>>::default(), Vec::new());
+    let mut traced = Pair::<Vec<Arc<Traced>>>::default();
     let mut seen = HashSet::new();
     for planned in newest_cells(groups) {
         let (base, head) =
             planned.pair.as_ref().map_or((None, &planned.head), |pair| (Some(&pair.base), &pair.head));
-        for (request, all) in [(base, &mut traced.base), (Some(head), &mut traced.head)] {
-            all.extend(
-                request
-                    .filter(|request| seen.insert((request.input.digest, std::ptr::eq(*request, head))))
-                    .and_then(|request| renderer.runs.traces.of(request)),
-            );
+        for (request, all, is_head) in [(base, &mut traced.base, false), (Some(head), &mut traced.head, true)]
+        {
+            let unseen = request.filter(|request| seen.insert((request.input.digest, is_head)));
+            all.extend(unseen.and_then(|request| renderer.runs.traces.of(request)));
         }
     }
-    // Leads begin in the first cell.
+    // The prover's leads begin in the first cell, so that should be one that renders.
     for all in [&mut traced.base, &mut traced.head] {
         all.sort_by_key(|one| one.trace.stop.is_some());
     }
@@ -40,12 +36,8 @@ pub fn ask(proving: &Proving, charts: Pair<&Chart>, contents: Option<Contents>) 
     let given =
         groups.iter().filter_map(|group| group.first().compared()).map(|pair| &pair.base.input.values);
     let mut seen = HashSet::new();
-    examples.extend(
-        given
-            .filter(|values| seen.insert(values.digest()))
-            .flat_map(|values| values.trees())
-            .map(|tree| (FieldPath::default(), Value::clone(&tree))),
-    );
+    let trees = given.filter(|values| seen.insert(values.digest())).flat_map(|values| values.trees());
+    let mut examples = Vec::from_iter(trees.map(|tree| (FieldPath::default(), Value::clone(&tree))));
     let offered = proving.examples();
     let is_telling =
         |value: &Value| ["{{", "labelSelector"].iter().any(|word| value.to_string().contains(word));

@@ -1,4 +1,4 @@
-//! A doubt for which helm has shown a witness is said by that change.
+//! Drops each `unproved` finding whose difference helm has shown, since the report has that change already.
 
 use std::sync::Arc;
 
@@ -49,23 +49,14 @@ fn shows(difference: &Difference, doubt: &Finding, report: &Report) -> bool {
 }
 
 pub fn drop_what_is_shown(results: &mut Results, in_cells: &[Arc<Difference>]) {
-    let explored = results
-        .explored
-        .iter()
-        .filter_map(|one| if let What::Change(difference) = &one.what { Some(difference) } else { None });
-    let differences = Vec::from_iter(in_cells.iter().chain(explored));
-    let explored = results
-        .explored
-        .iter()
-        .filter_map(|one| if let What::Finding(finding, _) = &one.what { Some(&**finding) } else { None });
-    let wires = Vec::from_iter(
-        results
-            .report
-            .findings
-            .iter()
-            .chain(explored)
-            .filter(|one| matches!(one.rule, Rule::LostWiring | Rule::NewWiring)),
-    );
+    let (mut differences, mut wires) = (Vec::from_iter(in_cells), Vec::from_iter(&results.report.findings));
+    for one in &results.explored {
+        match &one.what {
+            What::Change(difference) => differences.push(difference),
+            What::Finding(finding, _) => wires.push(finding),
+        }
+    }
+    wires.retain(|one| matches!(one.rule, Rule::LostWiring | Rule::NewWiring));
     let is_proved = is_proved(&results.report);
     let is_shown = |doubt: &Finding| {
         let path = doubt.path.parse::<FieldPath>().unwrap_or_default();
@@ -76,18 +67,12 @@ pub fn drop_what_is_shown(results: &mut Results, in_cells: &[Arc<Difference>]) {
         };
         differences.iter().any(|one| shows(one, doubt, &results.report)) || wires.iter().any(is_wire)
     };
-    let is_kept = Vec::from_iter(
-        results.on_lines.iter().map(|(finding, _)| finding.rule != Rule::Unproved || !is_shown(finding)),
-    );
-    let (kept, shown): (Vec<_>, Vec<_>) =
-        std::mem::take(&mut results.on_lines).into_iter().zip(is_kept).partition(|(_, is_kept)| *is_kept);
-    results.on_lines = kept.into_iter().map(|(finding, _)| finding).collect();
-    for ((doubt, _), _) in shown.iter().filter(|_| !is_proved) {
-        let own = results
-            .report
-            .proofs
-            .iter_mut()
-            .filter(|proof| proof.resource == doubt.resource && proof.verdict == ProofVerdict::Unknown);
-        own.for_each(|proof| (proof.verdict, proof.reason) = (ProofVerdict::Moved, None));
+    let shown = results.on_lines.extract_if(.., |(one, _)| one.rule == Rule::Unproved && is_shown(one));
+    for (doubt, _) in Vec::from_iter(shown).iter().filter(|_| !is_proved) {
+        for proof in &mut results.report.proofs {
+            if proof.resource == doubt.resource && proof.verdict == ProofVerdict::Unknown {
+                (proof.verdict, proof.reason) = (ProofVerdict::Moved, None);
+            }
+        }
     }
 }

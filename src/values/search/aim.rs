@@ -15,12 +15,18 @@ pub struct Aim {
     pub terms: Differing,
 }
 
-pub fn has(all: &BTreeSet<Keys>, path: &FieldPath) -> bool {
+/// Whether the path is one of these, or lies inside or around one.
+pub fn meets_any(all: &BTreeSet<Keys>, path: &FieldPath) -> bool {
     let keys = Keys::from(path);
     !path.0.is_empty() && all.iter().any(|own| own.meets(&keys).is_some())
 }
 
 impl Aim {
+    /// One template, with nothing known about it.
+    pub fn at(template: &str) -> Self {
+        Self { templates: [template.to_owned()].into(), ..Self::default() }
+    }
+
     /// Whether the terms have all that may differ in what is printed.
     pub fn is_exact(&self) -> bool {
         !self.terms.is_unread

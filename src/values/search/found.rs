@@ -1,4 +1,4 @@
-//! Keeps what the search of one target comes across.
+//! Keeps what the search of one aim comes across.
 
 use std::cell::LazyCell;
 use std::cmp::Reverse;
@@ -8,7 +8,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::aim::{Aim, has};
+use super::aim::{Aim, meets_any};
 use super::edited::Edited;
 use super::input::{Input, Plausibility};
 use super::key::{Key, Topic};
@@ -24,7 +24,7 @@ use crate::values::catalog::reads::Reads;
 /// An input that may become a witness.
 pub struct Candidate {
     pub input: Input,
-    /// Whether the target's own templates are not enough to show it.
+    /// Whether the aim's own templates are not enough to show it.
     pub needs_whole_chart: bool,
 }
 
@@ -173,7 +173,7 @@ impl<'a> Recorder<'a> {
             && input
                 .settings
                 .iter()
-                .any(|one| one.value.entries().count() > 1 && has(&self.aim.terms.changed, &one.path));
+                .any(|one| one.value.entries().count() > 1 && meets_any(&self.aim.terms.changed, &one.path));
         if (asked.any(|all| !all.is_empty()) || has_entries && varies(&traced.head) && !varies(&traced.base))
             && !input.is_new()
             && self.found.unseen.len() < self.space.budget.spares.most
@@ -194,7 +194,7 @@ impl<'a> Recorder<'a> {
         let logs = || in_scope(Some(self.aim), &traced.base).map(|template| &template.log);
         let reads = logs()
             .flat_map(|log| &log.reads)
-            .filter(|read| edited.is_near(&read.place) || has(changed, &read.path));
+            .filter(|read| edited.is_near(&read.place) || meets_any(changed, &read.path));
         let named = reads.map(|read| read.path.clone());
         // Of a map that was printed whole, the head may take only some keys.
         let uses = logs().flat_map(|log| &log.uses).filter(|used| edited.is_near(&used.place));

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::manifest::{FieldPath, KubeVersion, values};
+use crate::manifest::{FieldPath, KubeVersion};
 use crate::proof::Knob;
 use crate::support::Digest;
 
@@ -63,7 +63,12 @@ impl Setting {
 }
 
 impl Input {
-    /// With a knob that is no value.
+    /// One of the starting cells, as it is.
+    pub fn of_cell(start: usize) -> Self {
+        Self { start, ..Self::default() }
+    }
+
+    /// With another release name, namespace, version, API or phase.
     pub fn with_knob(&self, knob: &Knob, value: &Value) -> Self {
         let (mut input, text) = (self.clone(), value.as_str().map(str::to_owned));
         match knob {
@@ -82,18 +87,23 @@ impl Input {
     }
 
     pub fn with_all(&self, settings: Vec<Setting>) -> Self {
-        let mut input = self.clone();
-        input.settings.retain(|old| !settings.iter().any(|new| old.path.starts_with(&new.path)));
+        let mut input = self.keeping(|old| !settings.iter().any(|new| old.path.starts_with(&new.path)));
         input.settings.extend(settings);
         // A list comes before what is set in its items.
         input.settings.sort_by(|a, b| a.path.cmp(&b.path));
         input
     }
 
+    /// With only some of its settings.
+    pub fn keeping(&self, is_kept: impl Fn(&Setting) -> bool) -> Self {
+        let mut input = self.clone();
+        input.settings.retain(is_kept);
+        input
+    }
+
     /// Without that value, also where it is a part of a setting.
     pub fn without(&self, path: &FieldPath) -> Self {
-        let mut input = self.clone();
-        input.settings.retain(|one| one.path != *path);
+        let mut input = self.keeping(|one| one.path != *path);
         for outer in input.settings.iter_mut().filter(|one| path.starts_with(&one.path)) {
             FieldPath(path.0[outer.path.0.len()..].to_vec()).remove(&mut outer.value);
         }
@@ -101,8 +111,8 @@ impl Input {
     }
 
     /// The input without each thing that it can lose and still show something.
-    pub fn least(mut self, shows: impl Fn(&Self) -> bool) -> Self {
-        // Most of a large one goes by halves.
+    pub fn minimized(mut self, shows: impl Fn(&Self) -> bool) -> Self {
+        // Settings are dropped in large runs first, which takes fewer tries.
         let mut size = self.settings.len() / 2;
         while size > 1 {
             let without = |at: usize| {
@@ -180,10 +190,5 @@ impl Input {
 
     pub fn digest(&self) -> Digest {
         Digest::of(serde_json::to_vec(self))
-    }
-
-    /// The values file, for a cell that has these values on either side.
-    pub fn values(&self, cell: &[&Value]) -> Value {
-        values::file_with(self.settings.iter().map(|setting| (&setting.path, &setting.value)), cell)
     }
 }

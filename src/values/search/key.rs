@@ -11,7 +11,7 @@ pub struct Key {
     pub template: String,
     /// Empty where the template does not render.
     pub kind: String,
-    /// The keys of the field, or of the value that a wire is about. None for a whole resource.
+    /// The keys of the field, or of the value that a wire is about. Empty for a whole resource.
     pub field: Vec<String>,
     pub effect: EffectName,
     /// Whether it shows under a value that only the head has.

@@ -5,7 +5,7 @@
 
 pub mod aim;
 pub mod aims;
-pub mod contents;
+mod contents;
 pub mod edited;
 pub mod facts;
 pub mod found;
@@ -29,7 +29,7 @@ use crate::manifest::FieldPath;
 use crate::render::Traced;
 use crate::support::{Digest, Pair, hash};
 use crate::values::budget::{LEAST_INPUTS, STEPS_OF_AN_OBSERVATION};
-use aim::{Aim, has};
+use aim::{Aim, meets_any};
 use found::{Found, Recorder};
 use input::{Input, Plausibility, Setting};
 use observer::Observer;
@@ -76,7 +76,7 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
         seen: HashSet::default(),
         recorder: Recorder::new(space, observer, aim),
     };
-    let cells = search.cells().into_iter().map(|start| Input { start, ..Input::default() });
+    let cells = search.cells().into_iter().map(Input::of_cell);
     for input in cells.chain(aim.terms.leads.iter().map(|lead| space.of_lead(lead))) {
         search.offer(0, input);
     }
@@ -85,14 +85,14 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
     let (mut moves, mut last_move) = (0, 0);
     // The proof leaves such a template only failures, hazards and ignored values, which show early or not at all.
     let is_proved = aim.is_exact() && !aim.terms.has_doubts;
-    let (mut yields, mut last_yield) = (0, 0);
+    let (mut results, mut work_at_last_result) = (0, 0);
     for spent in 0.. {
-        if search.yields() > yields {
-            (yields, last_yield) = (search.yields(), search.work());
+        if search.results() > results {
+            (results, work_at_last_result) = (search.results(), search.work());
         }
         if is_proved
             && spent > search.starts + LEAST_INPUTS
-            && !space.budget.idle_steps.allows(search.work() - last_yield)
+            && !space.budget.idle_steps.allows(search.work() - work_at_last_result)
         {
             break;
         }
@@ -104,8 +104,9 @@ pub fn search(space: &Space, observer: &dyn Observer, aim: &Aim, budget: usize) 
         let Some(Reverse((cost, number))) = search.waiting.pop() else { break };
         if spent >= budget {
             space.budget.inputs_of_a_template.note_reached();
+            break;
         }
-        if spent >= budget || moves > 0 && !space.budget.patience.allows(spent - last_move) {
+        if moves > 0 && !space.budget.patience.allows(spent - last_move) {
             break;
         }
         search.attempt(cost, number);
@@ -142,7 +143,7 @@ impl Search<'_> {
         if self.space.only_wires {
             all.collect()
         } else {
-            self.space.budget.starts.of(all.filter(adds)).collect()
+            self.space.budget.starts.take(all.filter(adds)).collect()
         }
     }
 
@@ -152,7 +153,7 @@ impl Search<'_> {
     }
 
     /// Grows whenever the search has shown something, or got to another edited statement.
-    fn yields(&self) -> usize {
+    fn results(&self) -> usize {
         self.recorder.found.candidates.len()
             + self.recorder.found.read_by_baseline.len()
             + self.goals_run.len()
@@ -243,7 +244,6 @@ impl Search<'_> {
                 Distance::Far => 6,
                 _ => distance as usize,
             };
-
             let most = if distance == Distance::Far { 2 } else { usize::MAX };
             for (rank, setting) in settings.into_iter().enumerate().take(most) {
                 let cost = base + own + rank.div_ceil(2).min(4) + self.tried(&setting, distance);
@@ -285,7 +285,8 @@ impl Search<'_> {
             let stop = side.trace.stop.as_ref().map(|(place, _)| *place);
             let is_near = |statement: &u32| edited.near.contains(statement) || edited.is_on_way(*statement);
             let is_named = |path: &FieldPath| {
-                has(&terms.changed, path) || self.variations.seeks_claims && has(&terms.claims, path)
+                meets_any(&terms.changed, path)
+                    || self.variations.seeks_claims && meets_any(&terms.claims, path)
             };
             for log in in_scope(Some(self.aim), side).map(|template| &template.log) {
                 for statement in log.ran.iter().filter(|statement| is_near(statement)) {

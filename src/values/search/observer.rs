@@ -3,7 +3,6 @@
 use super::input::Input;
 use super::key::Key;
 use super::space::Scope;
-
 use crate::render::Traced;
 use crate::support::Pair;
 

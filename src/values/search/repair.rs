@@ -21,7 +21,7 @@ pub struct Demand<'a> {
     pub heeds_schema: bool,
 }
 
-/// Why it does not.
+/// Why an input does not meet a demand.
 struct Obstacle {
     /// How far it got: in the schema, then in templates, then in statements of the last of those.
     reached: (Reverse<usize>, usize, usize),
@@ -32,7 +32,8 @@ struct Obstacle {
 
 impl Space {
     fn obstacle(&self, input: &Input, demand: Demand) -> Option<Obstacle> {
-        let run = |detailed| self.run_side(input, demand.is_head, demand.scope, detailed);
+        let side = if demand.is_head { Self::run_head } else { Self::run_base };
+        let run = |detailed| side(self, input, demand.scope, detailed);
         let plain = run(false);
         let chart = plain.request.chart().filter(|_| demand.heeds_schema);
         let refused =
@@ -76,7 +77,7 @@ impl Space {
         Some(self.obstacle(input, demand)?.refused)
     }
 
-    /// `None` if that cannot be found. What the input sets itself stays.
+    /// The input with further settings that meet the demand, if those can be found. What it sets itself stays.
     pub fn repaired(&self, given: Input, demand: Demand) -> Option<Input> {
         let (mut input, mut met) = (given.clone(), HashSet::new());
         let mut obstacle = self.obstacle(&input, demand);
@@ -100,7 +101,7 @@ impl Space {
             settings.sort_by_key(|one| !is_set(&one.value));
             let is_further = |after: &Obstacle| after.reached >= reached && !met.contains(&after.cause);
             let mut tried = most
-                .of(settings)
+                .take(settings)
                 .map(|setting| input.with(setting))
                 .map(|other| (self.obstacle(&other, demand), other));
             (obstacle, input) = tried.find(|(after, _)| after.as_ref().is_none_or(is_further))?;

@@ -11,7 +11,8 @@ use super::contents::Subject;
 use super::edited::Edited;
 use super::facts::Facts;
 use super::input::{Input, Plausibility, Setting};
-use crate::manifest::FieldPath;
+use crate::manifest::values::file_with;
+use crate::manifest::{FieldPath, is_set};
 use crate::proof::Survey;
 use crate::render::{Request, Surveys, Traced, Varied};
 use crate::sources::{Release, ValuesFile};
@@ -42,11 +43,11 @@ pub struct Space {
     /// Whether helm's renders may differ where the traces do not.
     pub is_blind: bool,
     pub budget: Budget,
-    /// The run's own spare it a survey.
+    /// Shared with the rest of the run, so that a chart is surveyed once.
     pub surveys: Arc<Surveys>,
 }
 
-/// The templates to run: those of one group, or all.
+/// The templates to run: those of one aim, or all.
 pub type Scope<'a> = Option<&'a Aim>;
 
 /// The traces of the templates in the scope. Others may have run because they change shared maps.
@@ -55,7 +56,7 @@ pub fn in_scope<'a>(scope: Scope<'a>, traced: &'a Traced) -> impl Iterator<Item 
 }
 
 fn is_in_scope(scope: Scope, traced: &Traced, file: u32) -> bool {
-    scope.is_none_or(|group| group.templates.contains(traced.program.file(file).short_name()))
+    scope.is_none_or(|aim| aim.templates.contains(traced.program.file(file).short_name()))
 }
 
 pub fn both_render(traced: &Pair<Traced>) -> bool {
@@ -106,18 +107,10 @@ impl Space {
         let default = path.get(&values.base).or(path.get(&values.head)).or(made_up).unwrap_or(&Value::Null);
         let chart_default =
             traced.base.request.chart().and_then(|chart| path.get(chart.defaults())).unwrap_or(default);
-        let offered = self
-            .examples
-            .at(path)
-            .iter()
-            .chain(
-                self.documented
-                    .at(path)
-                    .iter()
-                    .filter(|_| path.get(&values.base).is_none() && !self.known.contains(path)),
-            )
-            .chain(path.get(&values.head).filter(|own| *own != default))
-            .collect();
+        let is_undeclared = path.get(&values.base).is_none() && !self.known.contains(path);
+        let documented = self.documented.at(path).iter().filter(|_| is_undeclared);
+        let new_default = path.get(&values.head).filter(|own| *own != default);
+        let offered = self.examples.at(path).iter().chain(documented).chain(new_default).collect();
         Subject {
             path,
             current: path.get(given).unwrap_or(default),
@@ -145,7 +138,7 @@ impl Space {
         }
         all.retain(|one| !one.value.is_null() || path.get(&self.starts[input.start].values.base).is_some());
         // Nobody has emptied what is new.
-        all.retain(|one| !is_new || crate::manifest::is_set(&one.value) || one.value.is_boolean());
+        all.retain(|one| !is_new || is_set(&one.value) || one.value.is_boolean());
         all
     }
 
@@ -170,9 +163,10 @@ impl Space {
         }
     }
 
+    /// The values file that the input adds to its cell.
     pub fn values(&self, input: &Input) -> Value {
-        let values = &self.starts[input.start].values;
-        input.values(&[&values.base, &values.head])
+        let cell = &self.starts[input.start].values;
+        file_with(input.settings.iter().map(|one| (&one.path, &one.value)), &[&cell.base, &cell.head])
     }
 
     pub fn requests(&self, input: &Input) -> Pair<Request> {
@@ -196,19 +190,21 @@ impl Space {
     }
 
     pub fn run(&self, input: &Input, scope: Scope, detailed: bool) -> Pair<Traced> {
-        Pair { base: false, head: true }.map(|is_head| self.run_side(input, *is_head, scope, detailed))
+        Pair { base: self.run_base(input, scope, detailed), head: self.run_head(input, scope, detailed) }
     }
 
-    pub fn run_side(&self, input: &Input, is_head: bool, scope: Scope, detailed: bool) -> Traced {
-        let cell = &self.starts[input.start].traced;
-        let cell = if is_head { &cell.head } else { &cell.base };
+    pub fn run_base(&self, input: &Input, scope: Scope, detailed: bool) -> Traced {
+        self.run_from(&self.starts[input.start].traced.base, input, scope, detailed)
+    }
+
+    pub fn run_head(&self, input: &Input, scope: Scope, detailed: bool) -> Traced {
+        self.run_from(&self.starts[input.start].traced.head, input, scope, detailed)
+    }
+
+    fn run_from(&self, cell: &Traced, input: &Input, scope: Scope, detailed: bool) -> Traced {
         let wanted = |file| is_in_scope(scope, cell, file);
         let only = scope.and(Some(&wanted as &dyn Fn(u32) -> bool));
-        cell.varied(Varied {
-            request: Some(self.request(input, &cell.request)),
-            only,
-            detailed,
-            ..Varied::default()
-        })
+        let request = Some(self.request(input, &cell.request));
+        cell.varied(Varied { request, only, detailed, ..Varied::default() })
     }
 }

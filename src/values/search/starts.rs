@@ -2,10 +2,9 @@
 
 use serde_json::Value;
 
-use super::aim::{Aim, has};
+use super::aim::{Aim, meets_any};
 use super::facts::Facts;
-use super::input::WORD;
-use super::input::{Input, Plausibility, Setting};
+use super::input::{Input, Plausibility, Setting, WORD};
 use super::space::Space;
 use super::wished;
 use crate::manifest::built_in::is_own_api;
@@ -76,7 +75,7 @@ impl Space {
             let mut input = self.of_test(test);
             // The rules about upgrades know only the matrix's namespace.
             input.namespace = test.namespace.clone().filter(|_| aim.terms.has_doubts);
-            let is_changed = |one: &Setting| has(&aim.terms.changed, &one.path);
+            let is_changed = |one: &Setting| meets_any(&aim.terms.changed, &one.path);
             // A test may set what the baseline ignores.
             input.settings.retain(|one| {
                 !is_changed(one)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
-use super::aim::{Aim, has};
+use super::aim::{Aim, meets_any};
 use super::contents::SECOND;
 use super::edited::Edited;
 use super::facts::Facts;
@@ -181,21 +181,21 @@ impl<'a> Variations<'a> {
         let file_names = Vec::from_iter(self.space.edited.head.plain_files.values().cloned());
         // A value may get here by another template's write.
         for path in aim.terms.changed.iter().filter(|_| aim.terms.has_doubts).filter_map(Keys::path) {
-            at(notes, &path, Distance::Changed);
+            facts_of(notes, &path, Distance::Changed);
         }
         for (path, (distance, facts)) in notes {
             let is_one_sided =
                 !read.any(HashSet::is_empty) && read.base.contains(path) != read.head.contains(path);
-            if self.seeks_claims && has(&aim.terms.claims, path) && *distance > Distance::Changed {
+            if self.seeks_claims && meets_any(&aim.terms.claims, path) && *distance > Distance::Changed {
                 *distance = Distance::InTheWay;
-            } else if has(&aim.terms.changed, path) || is_one_sided {
+            } else if meets_any(&aim.terms.changed, path) || is_one_sided {
                 *distance = Distance::Changed.min(*distance);
                 facts.add_use(
                     "key",
                     if facts.is_given_to(&["Get", "Glob", "Lines"]) { &file_names } else { &[] },
                     false,
                 );
-            } else if has(&aim.terms.near, path) {
+            } else if meets_any(&aim.terms.near, path) {
                 *distance = Distance::Near.min(*distance);
             }
         }
@@ -218,26 +218,26 @@ impl<'a> Variations<'a> {
         };
         for TemplateTrace { log, lines, text, .. } in in_scope(self.scope, traced) {
             for read in &log.reads {
-                at(notes, &read.path, of_line(&read.place));
+                facts_of(notes, &read.path, of_line(&read.place));
             }
             for used in &log.uses {
-                at(notes, &used.path, of_line(&used.place)).add_use(used.by, &used.literals, is_base);
+                facts_of(notes, &used.path, of_line(&used.place)).add_use(used.by, &used.literals, is_base);
             }
             for branch in &log.branches {
                 let distance = self.of_branch(edited, branch.statement, branch.taken);
                 for path in &branch.decided_by {
-                    at(notes, path, distance).is_tested |= is_base;
+                    facts_of(notes, path, distance).is_tested |= is_base;
                 }
             }
             for (line, text) in lines.iter().zip(text.split('\n')) {
                 let distance = line.places.iter().map(of_line).min().unwrap_or(Distance::Far);
                 for path in &line.values {
-                    at(notes, path, distance);
+                    facts_of(notes, path, distance);
                 }
                 if let ([path], Some((key, "[]" | "{}" | "null" | "\"\"" | ""))) =
                     (&line.values[..], text.trim().split_once(": "))
                 {
-                    at(notes, path, distance).printed_under.get_or_insert(key.to_owned());
+                    facts_of(notes, path, distance).printed_under.get_or_insert(key.to_owned());
                 }
             }
         }
@@ -256,13 +256,13 @@ impl<'a> Variations<'a> {
         }
     }
 
-    /// If the target is in a subchart that did not run, the `condition`s and `tags` are in the way.
+    /// If the aim is in a subchart that did not run, the `condition`s and `tags` are in the way.
     fn note_switches(&self, notes: &mut Notes, traced: &Traced) {
         let is_switched_off = in_scope(self.scope, traced).next().is_none() && traced.trace.stop.is_none();
         let mut names = self.scope.into_iter().flat_map(|aim| &aim.templates);
         if is_switched_off && names.any(|name| name.starts_with("charts/")) {
             for switch in &traced.trace.switches {
-                at(notes, switch, Distance::InTheWay).add_use("eq", &["true".into()], false);
+                facts_of(notes, switch, Distance::InTheWay).add_use("eq", &["true".into()], false);
             }
         }
     }
@@ -279,18 +279,18 @@ impl<'a> Variations<'a> {
         let causes =
             Vec::from_iter(read.clone().take(1).chain(used).chain(read).chain(deciders).map(AsRef::as_ref));
         for path in &causes {
-            let facts = at(notes, path, Distance::InTheWay);
+            let facts = facts_of(notes, path, Distance::InTheWay);
             (facts.is_tested, facts.is_demanded) = (true, true);
         }
         for used in log.uses.iter().rev().take(most * 2) {
-            at(notes, &used.path, Distance::Far).add_use(used.by, &used.literals, false);
+            facts_of(notes, &used.path, Distance::Far).add_use(used.by, &used.literals, false);
         }
         causes
     }
 }
 
 /// The facts about a value, which is now known to be at most this far from the change.
-fn at<'n>(notes: &'n mut Notes, path: &FieldPath, distance: Distance) -> &'n mut Facts {
+fn facts_of<'n>(notes: &'n mut Notes, path: &FieldPath, distance: Distance) -> &'n mut Facts {
     if !notes.contains_key(path) {
         notes.insert(path.clone(), (distance, Facts::default()));
     }

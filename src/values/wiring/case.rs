@@ -44,7 +44,7 @@ pub struct Followed {
 
 /// What setting some values showed, besides where they went.
 #[derive(Default)]
-struct Seen {
+struct Byproducts {
     traces: Vec<Traced>,
     faults: Vec<Finding>,
 }
@@ -79,26 +79,26 @@ impl<'a> Case<'a> {
             }
             let alone: Vec<_> =
                 found.par_iter().map(|value| self.in_best_shape(value)).collect::<Result<_>>()?;
-            for (value, (flow, seen)) in found.into_iter().zip(alone) {
-                all.add(seen);
+            for (value, (flow, byproducts)) in found.into_iter().zip(alone) {
+                all.add(byproducts);
                 all.flows.insert(value.name.clone(), (value, flow));
             }
-            let seen = self.add_conditional(&mut all.flows)?;
-            all.add(seen);
+            let byproducts = self.add_conditional(&mut all.flows)?;
+            all.add(byproducts);
         }
         all.flows.retain(|_, (value, flow)| value.evidence != Evidence::Near || flow.shape.is_some());
         Ok(all)
     }
 
     /// Where a value goes with no other set, in the first of its shapes that gets anywhere.
-    fn in_best_shape(&self, value: &SchedulingValue) -> Result<(Flow, Seen)> {
-        let mut seen = Seen::default();
+    fn in_best_shape(&self, value: &SchedulingValue) -> Result<(Flow, Byproducts)> {
+        let mut byproducts = Byproducts::default();
         if value.readers.is_empty() && self.is_traceable() {
             let shape = value.shapes.first().filter(|_| value.evidence != Evidence::Near).cloned();
-            return Ok((Flow { shape, ..Flow::default() }, seen));
+            return Ok((Flow { shape, ..Flow::default() }, byproducts));
         }
         if let Some(opener) = &value.opener {
-            seen.traces.push(self.trace(&[(value, opener)], &value.readers));
+            byproducts.traces.push(self.trace(&[(value, opener)], &value.readers));
         }
         let mut first = None;
         for shape in &value.shapes {
@@ -110,35 +110,37 @@ impl<'a> Case<'a> {
             let is_named_first = first.is_none() && value.evidence != Evidence::Near;
             let counts = !flow.landings.is_empty() && !is_name || is_named_first && flow.shows_anywhere;
             if counts || is_named_first {
-                seen.traces.push(traced);
+                byproducts.traces.push(traced);
             }
             if counts {
-                seen.faults.extend(render.iter().flat_map(|render| self.landings.faults(render, &[value])));
-                return Ok((flow, seen));
+                byproducts
+                    .faults
+                    .extend(render.iter().flat_map(|render| self.landings.faults(render, &[value])));
+                return Ok((flow, byproducts));
             }
             first = first.or(Some(if is_named_first { flow } else { Flow::default() }));
         }
-        Ok((first.unwrap_or_default(), seen))
+        Ok((first.unwrap_or_default(), byproducts))
     }
 
     /// Sets all the values at once, to find where one lands only beside another.
-    fn add_conditional(&self, flows: &mut BTreeMap<String, (SchedulingValue, Flow)>) -> Result<Seen> {
+    fn add_conditional(&self, flows: &mut BTreeMap<String, (SchedulingValue, Flow)>) -> Result<Byproducts> {
         let read = flows.values().filter(|(value, _)| !value.readers.is_empty());
         let shaped: Vec<Shaped> =
             read.filter_map(|(value, flow)| Some((value, flow.shape.as_ref()?))).collect();
         if shaped.len() < 2 {
-            return Ok(Seen::default());
+            return Ok(Byproducts::default());
         }
         let readers = shaped.iter().flat_map(|(value, _)| &value.readers).copied().collect();
         let traced = self.trace(&shaped, &readers);
-        let Ok(render) = self.manifests(&traced)? else { return Ok(Seen::default()) };
+        let Ok(render) = self.manifests(&traced)? else { return Ok(Byproducts::default()) };
         let faults = self.landings.faults(&render, &Vec::from_iter(shaped.iter().map(|(value, _)| *value)));
         let mut together = self.landings.flows(&render);
         for (value, alone) in flows.values_mut() {
             let sites = together.remove(&value.marker()).unwrap_or_default().landings.into_iter();
             alone.conditional = sites.map(|(site, _)| site).filter(|site| !alone.reaches(site)).collect();
         }
-        Ok(Seen { traces: vec![traced], faults })
+        Ok(Byproducts { traces: vec![traced], faults })
     }
 
     fn flow_in(&self, value: &SchedulingValue, shape: &Value, render: &Rendered) -> Flow {
@@ -186,8 +188,8 @@ impl<'a> Case<'a> {
 }
 
 impl Followed {
-    fn add(&mut self, seen: Seen) {
-        seen.traces.iter().for_each(|traced| self.reads.add(traced));
-        self.faults.extend(seen.faults);
+    fn add(&mut self, byproducts: Byproducts) {
+        byproducts.traces.iter().for_each(|traced| self.reads.add(traced));
+        self.faults.extend(byproducts.faults);
     }
 }

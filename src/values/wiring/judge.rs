@@ -10,9 +10,7 @@ use crate::config::WiringSection;
 use crate::manifest::Lenient;
 use crate::model::{Circumstance, Finding, Rule, Wire};
 use crate::support::some_of;
-
 use crate::values::catalog::field::{AFFINITY, NODE_AFFINITY, overlap};
-
 use crate::values::catalog::scheduling_values::SchedulingValue;
 
 /// The fields that people expect to be able to set on every workload.
@@ -35,7 +33,6 @@ pub struct Wiring<'a> {
 
 pub fn finding(
     rule: Rule,
-
     site: Option<&Site>,
     value: Option<&str>,
     field: &str,

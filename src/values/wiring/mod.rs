@@ -1,11 +1,11 @@
 //! Finds which scheduling value reaches which workload, from traces. `docs/wiring.md` has the rules.
 
 pub mod case;
-pub mod cases;
+mod cases;
 pub mod chart;
-pub mod crossing;
+mod crossing;
 pub mod judge;
-pub mod landings;
+mod landings;
 mod part;
 
 use std::collections::BTreeSet;
@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::cached;
 use super::catalog::reads::Templates;
 use super::catalog::uncovered::uncovered;
 use super::cells::newest_cells;
@@ -22,7 +23,7 @@ use crate::findings::Results;
 use crate::manifest::Reader;
 use crate::model::{Detail, Workload};
 use crate::render::{CellGroup, PlannedCell, Renderer, Request, Trust};
-use crate::support::{Digest, cache};
+use crate::support::Digest;
 use crate::targets::Releases;
 use case::Case;
 use cases::few_cases;
@@ -45,21 +46,16 @@ pub fn check(
         }
         return Ok(results);
     }
-    let cache = &renderer.runs.cache;
     let key = cache_key(groups, renderer, matrix, in_full)?;
-    if let Some((report, workloads)) = key.and_then(|key| cache.get_json("the wiring", key)) {
-        return Ok(Results { report, workloads, ..results });
-    }
-    let reader = Reader::default();
-    let wired = |release| WiredChart::new(renderer, release, &matrix.wiring, &reader);
-    if let Some(head) = wired(&releases.head) {
+    let (report, workloads) = cached::while_trusted(renderer, "the wiring", key, || {
+        let reader = Reader::default();
+        let wired = |release| WiredChart::new(renderer, release, &matrix.wiring, &reader);
+        let Some(head) = wired(&releases.head) else { return Ok(Default::default()) };
         let base = releases.base.as_ref().and_then(wired);
-        results = follow(groups, base.as_ref(), &head, &matrix.wiring, in_full)?;
-    }
-    if let Some(key) = key.filter(|_| !renderer.should_lose_trust()) {
-        cache.put(key, &serde_json::to_vec(&(&results.report, &results.workloads))?);
-    }
-    Ok(results)
+        let results = follow(groups, base.as_ref(), &head, &matrix.wiring, in_full)?;
+        Ok((results.report, results.workloads))
+    })?;
+    Ok(Results { report, workloads, ..results })
 }
 
 /// `None` where the result rests on more than the charts and their values.
@@ -79,11 +75,9 @@ fn cache_key(
         renderer.traces_noise(request)
             && request.chart().is_none_or(|chart| chart.schema_references.is_empty())
     };
-    let own = [
-        Digest::of([format!("wiring {} {} {in_full}", cache::build(), matrix.digest())]),
-        renderer.runs.helm.installed()?.digest,
-    ];
-    Ok(requests.clone().all(is_self_contained).then(|| Digest::of(requests.map(Request::digest).chain(own))))
+    let inputs = requests.clone().map(Request::digest).chain([matrix.digest()]);
+    let key = cached::key(renderer, ("wiring", in_full), inputs)?;
+    Ok(requests.clone().all(is_self_contained).then_some(key))
 }
 
 fn follow(
@@ -98,9 +92,9 @@ fn follow(
     let mut findings = wiring.findings(settings, in_full);
     if let Some(base) = base {
         // With the head's values, since a workload is no newer for a case that newly switches it on.
-        let side = |planned: &PlannedCell| {
+        let with_head_values = |planned: &PlannedCell| {
             let release = planned.pair.as_ref().map_or(base.release, |pair| &pair.base.input.release);
-            planned.head.with(release, planned.head.input.values.clone())
+            Some(planned.head.with(release, planned.head.input.values.clone()))
         };
         let compared = |planned: &PlannedCell| Some(planned.compared()?.base.clone());
         // Most findings are old, and a few templates show that.
@@ -122,10 +116,8 @@ fn follow(
                 .is_none_or(|pair| pair.base.input.values.digest() != planned.head.input.values.digest())
         };
         if findings.iter().any(|one| !one.preexisting) && chosen.iter().any(has_other_values) {
-            mark_preexisting_under_any_name(
-                &mut findings,
-                wiring_of(base, &chosen, None, |planned| Some(side(planned)))?.findings(settings, in_full),
-            );
+            let before = wiring_of(base, &chosen, None, with_head_values)?;
+            mark_preexisting_under_any_name(&mut findings, before.findings(settings, in_full));
         }
     }
     let mut results = Results::from(findings);
