@@ -11,25 +11,25 @@ use serde_json::{Value, json};
 
 use crate::checks::{Admission, Store};
 use crate::config::{Command, Flags, Setting, Settings};
-use crate::diff::{Differ, Versions};
+use crate::diff::{Differ, Versions, embedded};
 use crate::findings::file as accepted_file;
 use crate::gitops::{Variables, read_releases};
 use crate::manifest::{
-    Documents, FieldPath, KubeVersion, Reader, emit, lines_of, nanos, reader, values, yaml,
+    Documents, FieldPath, KubeVersion, Reader, emit, image, lines_of, nanos, reader, values, yaml,
 };
 use crate::model::Report;
 use crate::noise::{Masker, SecretCollector, redacted, text};
 use crate::proof::{Question, Side, prove};
 use crate::report::{self, Format};
-use crate::sources::{HelmIgnore, Loader, Package, Tree, Wanted};
-use crate::support::Pair;
-use crate::support::{Cache, Phase, allows, parse_version};
+use crate::sources::{Chart, HelmIgnore, Loader, Package, Tree, Wanted};
+use crate::support::{Cache, Pair, Phase, allows, parse_version};
 use crate::template::{ChartPart, Inputs, Program, Tracer};
 use crate::tools::Helm;
+use crate::values::ExampleValues;
 
 /// Each panics if the text breaks one of its properties.
 type Fuzzed = fn(&str);
-const TARGETS: [(&str, Fuzzed); 10] = [
+const TARGETS: [(&str, Fuzzed); 11] = [
     ("tracer", tracer),
     ("prover", prover),
     ("manifests", manifests),
@@ -40,6 +40,7 @@ const TARGETS: [(&str, Fuzzed); 10] = [
     ("archives", archives),
     ("snapshots", snapshots),
     ("releases", releases),
+    ("examples", examples),
 ];
 
 /// The fuzzer aborts on any panic, even the YAML parser's, which we catch.
@@ -265,6 +266,25 @@ fn releases(input: &str) {
         &file,
         input,
     );
+}
+
+/// What is read for contents to try: comments, a values schema and helm-unittest suites; and images, and documents in
+/// a ConfigMap, of which none differs from itself.
+fn examples(input: &str) {
+    let scratch = tempfile::tempdir().expect("a temporary folder");
+    let (folder, (first, second)) = (scratch.path(), input.split_once('|').unwrap_or((input, input)));
+    std::fs::create_dir(folder.join("tests")).expect("room on the disk");
+    std::fs::write(folder.join("tests/a.yaml"), second).expect("room on the disk");
+    let about = "{apiVersion: v2, name: a, version: 1.0.0}";
+    let files = [("Chart.yaml", about), ("values.yaml", first), ("values.schema.json", second)];
+    let package = Package(files.map(|(name, text)| (name.to_owned(), text.as_bytes().into())).into());
+    ExampleValues::of(&Chart::new(folder, package), &Tree::new(None, None, true)).digest();
+    for name in ["a.yaml", "a.json", "a"] {
+        assert!(embedded::edits(name, Pair { base: first, head: first }).is_none_or(|all| all.is_empty()));
+        embedded::edits(name, Pair { base: first, head: second });
+    }
+    assert!(!image::goes_back(first, first));
+    let _ = (image::is_valid(first), image::goes_back(first, second));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Fuzzes each of the targets in src/fuzzing.rs, or those that are named, for FUZZ_SECONDS (default 600).
-# Needs `cargo install cargo-fuzz`. The inputs that it learns stay in corpus/.
+# Needs `cargo install --locked cargo-fuzz`. The inputs that it learns stay in corpus/.
+# shellcheck disable=SC2016 # the seeds have dollars of their own
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -16,12 +17,17 @@ seed() { # TARGET FOLDER
     archives) printf 'Chart.yaml=name: a|charts/b/Chart.yaml=name: b|charts/c.tgz=' >"$2/seed" ;;
     snapshots) head -qn 12 snapshots/streamer/* | split -l 24 - "$2/" ;;
     releases) csplit --quiet --prefix "$2/" tests/data/fuzz-releases.yaml '/^# next/' '{*}' ;;
+    examples)
+      printf 'a: {}\n# b:\n#   - c: "{{ .d }}"\n|tests:\n- {it: a, set: {"b[0].c": 1}, values: [a.yaml], release: {name: a}}' >"$2/suite"
+      printf 'h/a:1.2|{"properties": {"a": {"$ref": "#/$defs/b"}}, "$defs": {"b": {"enum": [1], "examples": [2]}}}' >"$2/schema"
+      printf 'spec: {containers: [{name: a}], nodeName: a}|{"spec": {"containers": []}}' >"$2/pod"
+      ;;
     *) echo "fuzz.sh: there is no target $1" >&2 && exit 2 ;;
   esac
 }
 
 targets=("$@")
-((${#targets[@]})) || targets=(tracer prover manifests secrets matrix stored words archives snapshots releases)
+((${#targets[@]})) || targets=(tracer prover manifests secrets matrix stored words archives snapshots releases examples)
 for target in "${targets[@]}"; do
   mkdir -p "corpus/$target"
   seed "$target" "corpus/$target"

@@ -28,7 +28,7 @@ pub use recipes::recipe_in;
 pub use replacement::{
     REDACTED, Replacement, digested, is_same_but_for_digests, redacted, undigested, without_digests,
 };
-pub use secret_names::{is_secret_name, named_secrets};
+pub use secret_names::{is_secret_name, named_of_any_length, named_secrets};
 pub use secrets::Secrets;
 pub use text::{RANDOM, decoded, in_base64, is_masked};
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::compare::shapes::{Piece, pieces};
 use super::slice::Resource;
+use super::survey::values_read_by;
 use super::term::{Guard, Term, Terms};
 use super::words::{each_literal, words};
 use crate::manifest::{PREFERRED, REQUIRED};
@@ -94,17 +95,7 @@ fn may_match(terms: &Terms, selector: Term, labels: Term) -> bool {
     let may_be = |key: &str, wanted: &[Term]| {
         let wanted = wanted.iter().map(|value| ways(*value)).collect::<Option<Vec<_>>>();
         wanted.zip(ways(terms.get(labels, key))).is_none_or(|(wanted, own)| {
-            // What the chart computes in two ways may still be the same, unless its literal parts differ.
-            let may_equal = |one: Term, other: Term| {
-                one == other
-                    || terms.facts(one).is_unknown
-                        && terms.facts(other).is_unknown
-                        && selected_words(terms, &[one]) == selected_words(terms, &[other])
-                    || [(one, other), (other, one)].iter().any(|&(known, hole)| {
-                        terms.as_str(known).is_some_and(|word| selected_words(terms, &[hole]).contains(word))
-                    })
-            };
-            wanted.concat().iter().any(|one| own.iter().any(|other| may_equal(*one, *other)))
+            wanted.concat().iter().any(|one| own.iter().any(|other| may_equal(terms, *one, *other)))
         })
     };
     let wanted = terms.get(selector, "matchLabels");
@@ -127,6 +118,28 @@ fn may_match(terms: &Terms, selector: Term, labels: Term) -> bool {
             }
         });
     selector != Term::NIL && by_labels && by_expressions
+}
+
+/// Whether two values of a label may be the same. What the chart computes from other words is taken to differ, and so
+/// is what only a user's own value would make the same.
+fn may_equal(terms: &Terms, one: Term, other: Term) -> bool {
+    // A scalar is read under a key of one letter, which is no part of it.
+    let pieces = |term| {
+        let words = selected_words(terms, &[term]).into_iter();
+        BTreeSet::from_iter(
+            words.flat_map(|word| word.split(['-', '_', '.', '/'])).filter(|piece| piece.len() > 1),
+        )
+    };
+    let may_give = |hole: Term, known: Term| {
+        let Some(word) = terms.as_str(known).filter(|_| terms.facts(hole).is_unknown) else { return false };
+        let (own, is_users) = (pieces(hole), !values_read_by(terms, &[hole]).is_empty());
+        selected_words(terms, &[hole]).contains(word)
+            || (!own.is_empty() || !is_users) && own.is_subset(&pieces(known)) && terms.may_spell(hole, word)
+    };
+    one == other
+        || terms.facts(one).is_unknown && terms.facts(other).is_unknown && pieces(one) == pieces(other)
+        || may_give(one, other)
+        || may_give(other, one)
 }
 
 /// For rules that cannot be taken apart: whether they spell out a label of the pod.

@@ -74,6 +74,7 @@ impl PrintedBy {
         path: &FieldPath,
         skip: usize,
         changed: &HashSet<Place>,
+        is_removal: bool,
     ) -> Option<Vec<Place>> {
         let detailed = self.detailed(traced, &resource.template)?;
         let range = lines_of(&detailed.documents, resource, path)?;
@@ -88,7 +89,8 @@ impl PrintedBy {
         let mut places = Vec::from_iter(
             lines.flat_map(|line| line.places.iter().copied()).chain(worked_out.map(|used| used.place)),
         );
-        if !places.iter().any(|place| changed.contains(place)) {
+        let is_in_helper = places.first().is_some_and(|place| !traced.program.file(place.file).is_run());
+        if is_removal && is_in_helper && !places.iter().any(|place| changed.contains(place)) {
             places.extend(
                 path.get(&resource.body).and_then(|own| fetched_at(traced, &detailed.trace, own, changed)),
             );
@@ -98,7 +100,7 @@ impl PrintedBy {
     }
 }
 
-/// The changed line that reads a value with these contents in it. Origins do not survive every way through JSON and back.
+/// The changed line that reads a value with these contents in it, and so may have handed them to a helper.
 fn fetched_at(
     traced: &Traced,
     template: &TemplateTrace,

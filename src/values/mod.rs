@@ -17,4 +17,6 @@ pub mod reused;
 mod search;
 pub mod wiring;
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub use catalog::examples::ExampleValues;
 pub use reused::Reused;

@@ -136,6 +136,20 @@ fn the_inputs_of_unit_tests_are_compared() {
 }
 
 #[test]
+fn a_password_in_a_unit_tests_list_is_not_printed() {
+    let users = |end: &str| {
+        config(&format!(
+            "a: x{{{{ range .Values.users }}}}{{{{ if eq (len .password) 0 }}}}{{{{ else if eq (sha1sum .name) (sha1sum \"al\") }}}}{end}{{{{ end }}}}{{{{ end }}}}"
+        ))
+    };
+    let repo = beside_a_pod("users: []", &users("y"), &users("y"));
+    let suite = "suite: a\ntemplates: [own.yaml]\ntests:\n- it: has users\n  set: {users: [{name: al, password: canary-word-77}]}";
+    repo.write("chart/tests/own_test.yaml", suite).commit().write("chart/templates/own.yaml", users("z"));
+    let printed = repo.run("check --fail-on any").expect(1, r#""name":"al""#).stdout;
+    assert!(!printed.contains("canary"), "{printed}");
+}
+
+#[test]
 fn a_name_that_changes_for_some_releases_loses_their_claims() {
     let claim = |name: &str| {
         format!(

@@ -207,6 +207,8 @@ fn no_trap_is_proved() {
         }),
         // A turn of a loop leaves something to the next, or ends it.
         ["", "{{ break }}"].map(|end| format!("{{{{- $last := \"\" }}}}{{{{ range .Values.all }}}}{{{{ $last = . }}}}{end}{{{{ end }}}}\nnodeName: {{{{ $last | quote }}}}")),
+        ["", "{{ break }}"].map(|end| format!("{{{{- $last := \"\" }}}}{{{{ range $last = .Values.all }}}}{end}{{{{ end }}}}\nnodeName: {{{{ $last | quote }}}}")),
+        ["a", "b"].map(|name| format!("{{{{- $own := \"{name}\" }}}}{{{{ if .Values.mode }}}}{{{{ range $own = list \"c\" }}}}{{{{ end }}}}{{{{ end }}}}\nnodeName: {{{{ $own }}}}")),
         [with_selector("# a"), with_selector("subdomain: |").replace("nodeSelector:", "  nodeSelector:")],
         [SELECTOR.to_owned(), SELECTOR.replace("nindent 8", "nindent 6")],
 ["8", "6"].map(|width| format!("{{{{- if .Values.on }}}}\naffinity:\n  {{{{- toYaml .Values.affinity | nindent {width} }}}}\n{{{{- end }}}}")),
@@ -269,6 +271,24 @@ fn no_trap_outside_a_pods_spec_is_proved() {
         );
         repo.write(POD, &text).commit().edit(POD, &old, &new);
         assert_ne!(verdict(&repo.report("check --no-explore")).0, "proved", "{old} became {new}");
+    }
+}
+
+#[test]
+fn a_new_pod_that_a_rule_may_select_is_not_proved() {
+    let apart = "{{- if .Values.on }}\naffinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: \
+        [{topologyKey: a, labelSelector: {matchLabels: {app: \"{{ .Release.Name }}-cache\"}}}]}}\n{{- end }}";
+    let repo = edited("", apart, apart);
+    for (label, is_proved) in [
+        ("{{ list .Release.Name \"cache\" | join \"-\" }}", false),
+        ("prod-cache", false),
+        ("{{ .Release.Name }}-queue", true),
+        ("cached", true),
+    ] {
+        let other =
+            pod("").replace("name: web", "name: other").replace("app: web", &format!("app: '{label}'"));
+        let report = repo.write("chart/templates/other.yaml", other).report("check --no-explore");
+        assert_eq!(verdict(&report).0 == "proved", is_proved, "{label}");
     }
 }
 

@@ -40,7 +40,7 @@ fn shortcuts_change_no_answer() {
 }
 
 #[test]
-fn a_baseline_that_helm_is_spared_gives_the_same_answer() {
+fn helm_renders_only_the_baselines_that_do_something_new() {
     const EXTRA: &str = "chart/templates/extra.yaml";
     let config = |name: &str, lines: &str| {
         format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata:\n  a: b\n{lines}\n")
@@ -69,11 +69,56 @@ fn a_baseline_that_helm_is_spared_gives_the_same_answer() {
             &format!("version: 0.{number}.0"),
             &format!("version: 0.{}.0", number + 1),
         );
-        let report = |flags: &str| repo.report(&format!("diff --no-cache --cell 'c*' {flags}"));
-        let quick = report("");
-        assert_eq!(quick.count("helm_runs"), 4 + by_helm, "{after}");
-        assert_eq!(quick.answer(), report("--exhaustive").answer(), "{after}");
+        assert_eq!(repo.report("diff --no-cache --cell 'c*'").count("helm_runs"), 4 + by_helm, "{after}");
     }
+    repo.write("chart/values.schema.json", r#"{"required": ["token"]}"#)
+        .commit()
+        .sh("rm chart/values.schema.json");
+    repo.run("diff").expect(2, "baseline");
+}
+
+/// Documents whose text, place or validity in helm's output depends on their neighbours. `N` is a name.
+const DOCUMENTS: [&str; 10] = [
+    "",
+    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: N}\ndata:\n  a: |+\n    x\n\n\n",
+    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: N}\ndata:\n  a: |+\n    x\n",
+    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: N}\ndata:\n  a: |\n    x  \n",
+    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: N}\ndata: {a: '{{ .Chart.AppVersion }}'}\n",
+    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: N}\ndata: {a: '{{ randInt 1 3 }}'}\n",
+    "apiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}]\n",
+    "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: N, annotations: {helm.sh/hook: test}}\n",
+    "apiVersion: v1\nkind: Service\nmetadata: {name: N}\nspec: {clusterIP: None}\n",
+    "{{- if eq (int .Values.size) 3 }}\napiVersion: v1\nkind: Secret\nmetadata: {name: N, annotations: 1}\n{{- end }}\n",
+];
+
+#[test]
+fn no_spared_baseline_changes_an_answer() {
+    let seed = std::env::var("CHARTPROOF_TEST_SEED").map_or(0, |seed| seed.parse().unwrap());
+    let (repo, mut rng) = (Repo::bare(), fastrand::Rng::with_seed(seed));
+    let mut heads = Vec::new();
+    for chart in 0..12 {
+        let about = |version| format!("{{apiVersion: v2, name: c, version: 1.0.0, appVersion: '{version}'}}");
+        repo.write(&format!("c{chart}/Chart.yaml"), about(1));
+        repo.write(&format!("c{chart}/templates/size.yaml"), "# {{ .Values.size }}");
+        heads.push((format!("c{chart}/Chart.yaml"), about(2)));
+        for name in ["a", "b"] {
+            let mut document =
+                |name| DOCUMENTS[rng.usize(..DOCUMENTS.len())].replace("name: N", &format!("name: {name}"));
+            let (first, file) = (document(name), format!("c{chart}/templates/{name}.yaml"));
+            let [base, head] =
+                [0, 1].map(|_| format!("{first}---\n{}", document(if name == "a" { "c" } else { "d" })));
+            repo.write(&file, base);
+            heads.extend((name == "a" || chart % 2 == 0).then_some((file, head)));
+        }
+    }
+    let cases = [1, 2, 3].map(|size| format!("{{name: c{size}, set: {{size: {size}}}}}")).join(", ");
+    repo.write("chartproof.yaml", format!("{{charts: 'c*', kube_versions: ['1.31'], cases: [{cases}]}}"))
+        .commit();
+    heads.iter().for_each(|(file, text)| _ = repo.write(file, text));
+    let report = |flags: &str| repo.report(&format!("diff --no-cache --cell 'c*' {flags}"));
+    let (quick, slow) = (report(""), report("--exhaustive"));
+    assert!(quick.count("helm_runs") < 12 * 3 * 2, "no baseline was spared");
+    assert_eq!(quick.answer(), slow.answer());
 }
 
 #[test]

@@ -101,7 +101,7 @@ impl SourceLines<'_> {
         let changed = if is_base { &self.changed.base } else { &self.changed.head };
         let printed = self.traces.of(request).and_then(|traced| {
             // A helper in an archive has no file to point at, but the line that calls it may.
-            let places = self.printed.places(&traced, resource, path, skip, changed)?;
+            let places = self.printed.places(&traced, resource, path, skip, changed, is_base)?;
             places.iter().find_map(|at| locator.at(&traced.program.file(at.file).name, at.line as usize))
         });
         printed.or_else(|| locator.written(resource, path))

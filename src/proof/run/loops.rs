@@ -8,7 +8,7 @@ use super::places::{Place, Step, Write};
 use super::{Frame, Run, Runner};
 use crate::proof::term::{Entry, Gather, Guard, Node, Op, Term};
 use crate::template::runtime::value::MapType;
-use crate::template::syntax::Statement;
+use crate::template::syntax::{Pipeline, Statement};
 
 const LONGEST_UNROLLED: usize = 1_000;
 const DEEPEST_LOOP: u8 = 12;
@@ -35,7 +35,8 @@ struct Carried<'a> {
 
 #[derive(Clone, Copy)]
 struct Turn<'a> {
-    targets: &'a [usize],
+    /// Its variables, which it declares or assigns to.
+    pipeline: &'a Pipeline,
     body: &'a [Statement],
     frame: Frame,
     flow: usize,
@@ -47,14 +48,14 @@ impl<'a> Runner<'_, 'a> {
     pub(super) fn range(
         &mut self,
         over: Term,
-        targets: &'a [usize],
+        pipeline: &'a Pipeline,
         body: &'a [Statement],
         frame: Frame,
     ) -> Run<Term> {
         let flow = self.heap.variables();
         self.heap.resize_variables(flow + 2, self.terms.test(Guard::NEVER));
         let frame = Frame { flow: Some(flow), ..frame };
-        let text = self.range_over(over, Turn { targets, body, frame, flow, takes_keys: false });
+        let text = self.range_over(over, Turn { pipeline, body, frame, flow, takes_keys: false });
         self.heap.resize_variables(flow, Term::NIL);
         text
     }
@@ -78,12 +79,12 @@ impl<'a> Runner<'_, 'a> {
         // `range` goes through a map in the order of its keys too.
         if let Node::Call(Op::Function("sortAlpha"), &[keys]) = terms.node(self.heap.first_of(over))
             && let Node::Call(Op::Function("keys"), &[map]) = terms.node(keys)
-            && turn.targets.len() <= 1
+            && turn.pipeline.targets.len() <= 1
         {
             return self.fold(map, Turn { takes_keys: true, ..turn });
         }
         let Some(entries) = self
-            .known_turns(over, turn.targets.len() > 1)
+            .known_turns(over, turn.pipeline.targets.len() > 1)
             .filter(|entries| entries.len() <= LONGEST_UNROLLED)
         else {
             return self.fold(over, turn);
@@ -129,7 +130,7 @@ impl<'a> Runner<'_, 'a> {
 
     fn turn(
         &mut self,
-        Turn { targets, body, frame, flow, .. }: Turn<'a>,
+        Turn { pipeline, body, frame, flow, .. }: Turn<'a>,
         key: Term,
         item: Term,
     ) -> Run<Term> {
@@ -139,11 +140,9 @@ impl<'a> Runner<'_, 'a> {
             if is_over {
                 return Ok(Term::NO_TEXT);
             }
-            targets
-                .iter()
-                .rev()
-                .zip([item, key])
-                .for_each(|(slot, value)| this.heap.declare(frame.base + slot, value));
+            for (slot, value) in pipeline.targets.iter().rev().zip([item, key]) {
+                this.bind(pipeline, frame.base + slot, value);
+            }
             this.heap.declare(flow, terms.test(Guard::NEVER));
             this.statements(body, frame, item)
         })

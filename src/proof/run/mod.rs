@@ -193,7 +193,7 @@ impl<'a> Runner<'_, 'a> {
             }
             Kind::Branch(Keyword::Range, pipeline, body, otherwise) => {
                 let over = self.pipeline(pipeline, frame, dot)?;
-                let text = self.range(over, &pipeline.targets, body, frame)?;
+                let text = self.range(over, pipeline, body, frame)?;
                 if otherwise.is_empty() {
                     return Ok(text);
                 }
@@ -238,14 +238,17 @@ impl<'a> Runner<'_, 'a> {
             piped = Some(self.term(first, args, piped, frame, dot)?);
         }
         let value = piped.unwrap_or(Term::NIL);
-        for slot in &pipeline.targets {
-            if pipeline.assigns {
-                self.heap.set(Cell::Variable(frame.base + slot), value);
-            } else {
-                self.heap.declare(frame.base + slot, value);
-            }
-        }
+        pipeline.targets.iter().for_each(|slot| self.bind(pipeline, frame.base + slot, value));
         Ok(value)
+    }
+
+    /// Only an assignment outlasts the branch or the turn that makes it.
+    fn bind(&mut self, pipeline: &Pipeline, variable: usize, value: Term) {
+        if pipeline.assigns {
+            self.heap.set(Cell::Variable(variable), value)
+        } else {
+            self.heap.declare(variable, value)
+        }
     }
 
     /// A term of the syntax, called with the arguments if it is a function or ends in a method.

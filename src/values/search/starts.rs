@@ -8,8 +8,8 @@ use super::input::{Input, Plausibility, Setting, WORD};
 use super::space::Space;
 use super::wished;
 use crate::manifest::built_in::is_own_api;
-use crate::manifest::{BUILT_IN, FieldPath, Lenient, is_set, walk};
-use crate::noise::is_secret_name;
+use crate::manifest::{BUILT_IN, FieldPath, Lenient, is_set, walk, walk_mut};
+use crate::noise::{is_secret_name, named_of_any_length};
 use crate::proof::{Knob, Lead, Uses};
 use crate::support::{allows, parse_version};
 use crate::values::catalog::field::named_by;
@@ -103,11 +103,7 @@ impl Space {
             let own = match marked.into_iter().flatten().find(fits) {
                 Some(marked) => marked,
                 None if value.entries().next().is_some() || path.0.is_empty() => return true,
-                None if is_secret_name(path.last_key()) && !value.text().is_empty() => Setting {
-                    plausibility: Plausibility::MadeUpWord,
-                    ..Setting::usual(path.clone(), WORD.into())
-                },
-                None => Setting::usual(path.clone(), value.clone()),
+                None => without_secrets(path, value),
             };
             settings.push(own);
             false
@@ -120,4 +116,17 @@ impl Space {
             Some(input.with_knob(&knob, &value)).filter(|other| self.is_possible(other)).unwrap_or(input)
         })
     }
+}
+
+fn without_secrets(path: &FieldPath, value: &Value) -> Setting {
+    let secrets = named_of_any_length(path, value);
+    let mut setting = Setting::usual(path.clone(), value.clone());
+    walk_mut(&mut setting.value, &mut path.clone(), &mut |path, inner| {
+        let is_secret = is_secret_name(path.last_key()) || secrets.iter().any(|(_, text)| inner == text);
+        if is_secret && !inner.text().is_empty() {
+            (*inner, setting.plausibility) = (WORD.into(), Plausibility::MadeUpWord);
+        }
+        true
+    });
+    setting
 }
