@@ -9,6 +9,9 @@ ABOUT_HELM = dependencies:: gate:: helm_charts:: matrix:: noise:: offline:: publ
   upgrades:: action::helm_ explore::a_witness_is_small faults::a_faulty hazards::each_ helmfile::each_ \
   properties::the_tracer secrets::helms_ speed::only_ untrusted::no_
 
+# The tests that run the program spend over half their time in it, which repays a slower build.
+OPTIMISED = --config profile.dev.package.chartproof.opt-level=1
+
 demo:
 	cargo build --locked
 	@$(WITH_HELM); PATH="$(BUILT)/debug:$$PATH" tools/demo.sh
@@ -16,8 +19,10 @@ demo:
 test: lint
 	tools/install.sh helm3
 	tools/install.sh helm4
-	CHARTPROOF_TEST_HELM=helm4 cargo test --locked
-	CHARTPROOF_TEST_HELM=helm3 cargo test --locked --test cli -- $(ABOUT_HELM)
+	cargo test --locked --lib
+	CHARTPROOF_TEST_HELM=helm4 cargo test --locked $(OPTIMISED) --test cli --test layers
+	cargo test --locked $(OPTIMISED) --doc
+	CHARTPROOF_TEST_HELM=helm3 cargo test --locked $(OPTIMISED) --test cli -- $(ABOUT_HELM)
 
 lint:
 	cargo fmt --check

@@ -268,8 +268,10 @@ impl<'a> Renderer<'a> {
             }
         }
         let assemble = || {
-            agreement::with_templates_of(&traced, &spared.differing, &head[0], &self.runs.reader)
-                .map(Arc::new)
+            let render =
+                agreement::with_templates_of(&traced, &spared.differing, &head[0], &self.runs.reader)?;
+            info!("{} is made from the render of its head", job.request);
+            Some(Arc::new(render))
         };
         Ok(self.assembled.get(job.key, assemble))
     }

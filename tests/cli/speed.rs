@@ -74,7 +74,7 @@ fn helm_renders_only_the_baselines_that_do_something_new() {
     repo.write("chart/values.schema.json", r#"{"required": ["token"]}"#)
         .commit()
         .sh("rm chart/values.schema.json");
-    repo.run("diff").expect(2, "baseline");
+    repo.run("diff").expect(0, "4 cells not compared");
 }
 
 /// Documents whose text, place or validity in helm's output depends on their neighbours. `N` is a name.
@@ -98,13 +98,15 @@ fn no_spared_baseline_changes_an_answer() {
     let mut heads = Vec::new();
     for chart in 0..12 {
         let about = |version| format!("{{apiVersion: v2, name: c, version: 1.0.0, appVersion: '{version}'}}");
-        repo.write(&format!("c{chart}/Chart.yaml"), about(1));
-        repo.write(&format!("c{chart}/templates/size.yaml"), "# {{ .Values.size }}");
-        heads.push((format!("c{chart}/Chart.yaml"), about(2)));
+        repo.write(&format!("all/c{chart}/Chart.yaml"), about(1));
+        repo.write(&format!("all/c{chart}/templates/size.yaml"), "# {{ .Values.size }}");
+        heads.push((format!("all/c{chart}/Chart.yaml"), about(2)));
         for name in ["a", "b"] {
-            let mut document =
-                |name| DOCUMENTS[rng.usize(..DOCUMENTS.len())].replace("name: N", &format!("name: {name}"));
-            let (first, file) = (document(name), format!("c{chart}/templates/{name}.yaml"));
+            let mut document = |name| {
+                DOCUMENTS[if rng.bool() { 4 } else { rng.usize(..DOCUMENTS.len()) }]
+                    .replace("name: N", &format!("name: {name}"))
+            };
+            let (first, file) = (document(name), format!("all/c{chart}/templates/{name}.yaml"));
             let [base, head] =
                 [0, 1].map(|_| format!("{first}---\n{}", document(if name == "a" { "c" } else { "d" })));
             repo.write(&file, base);
@@ -112,13 +114,13 @@ fn no_spared_baseline_changes_an_answer() {
         }
     }
     let cases = [1, 2, 3].map(|size| format!("{{name: c{size}, set: {{size: {size}}}}}")).join(", ");
-    repo.write("chartproof.yaml", format!("{{charts: 'c*', kube_versions: ['1.31'], cases: [{cases}]}}"))
+    repo.write("chartproof.yaml", format!("{{charts: all, kube_versions: ['1.31'], cases: [{cases}]}}"))
         .commit();
     heads.iter().for_each(|(file, text)| _ = repo.write(file, text));
-    let report = |flags: &str| repo.report(&format!("diff --no-cache --cell 'c*' {flags}"));
-    let (quick, slow) = (report(""), report("--exhaustive"));
-    assert!(quick.count("helm_runs") < 12 * 3 * 2, "no baseline was spared");
-    assert_eq!(quick.answer(), slow.answer());
+    let diff = |flags: &str| format!("diff --cell 'c*' {flags}");
+    let log = repo.run(&diff("-v")).stderr;
+    assert!(log.contains("is made from the render of its head"), "no baseline was spared: {log}");
+    assert_eq!(repo.report(&diff("")).answer(), repo.report(&diff("--exhaustive")).answer());
 }
 
 #[test]

@@ -242,7 +242,8 @@ fn helm_renders_one_upgrade_for_each_way_of_leaving_templates_out() {
     .commit();
     repo.write("chart/templates/once.yaml", only_if("true"));
     let report = repo.report("diff m.yaml --no-cache").expect(0, &["other added"], &[]);
-    assert_eq!(report.count("helm_runs"), 3 * 2 + 1);
+    // Three heads, and one baseline with its upgrade.
+    assert_eq!(report.count("helm_runs"), 3 + 2);
     assert_eq!(
         report.rows("changes", &["upgrade", "cells"]),
         repo.report("diff m.yaml --exhaustive").rows("changes", &["upgrade", "cells"])
