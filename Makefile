@@ -5,12 +5,9 @@ WITH_HELM = if ! command -v helm >/dev/null; then helm=$$(tools/install.sh helm4
 BUILT = $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 
 # These depend on helm's version, so they run with both.
-ABOUT_HELM = dependencies:: gate:: helm_charts:: matrix:: noise:: offline:: published:: snapshots:: sources:: tracer:: \
-  upgrades:: action::helm_ explore::a_witness_is_small faults::a_faulty hazards::each_ helmfile::each_ \
+ABOUT_HELM = dependencies:: helm_charts:: noise:: offline:: published:: snapshots:: tracer:: \
+  upgrades:: action::helm_ faults::a_faulty hazards::each_ \
   properties::the_tracer secrets::helms_ speed::only_ untrusted::no_
-
-# The tests that run the program spend over half their time in it, which repays a slower build.
-OPTIMISED = --config profile.dev.package.chartproof.opt-level=1
 
 demo:
 	cargo build --locked
@@ -19,10 +16,8 @@ demo:
 test: lint
 	tools/install.sh helm3
 	tools/install.sh helm4
-	cargo test --locked --lib
-	CHARTPROOF_TEST_HELM=helm4 cargo test --locked $(OPTIMISED) --test cli --test layers
-	cargo test --locked $(OPTIMISED) --doc
-	CHARTPROOF_TEST_HELM=helm3 cargo test --locked $(OPTIMISED) --test cli -- $(ABOUT_HELM)
+	CHARTPROOF_TEST_HELM=helm4 cargo test --locked
+	CHARTPROOF_TEST_HELM=helm3 cargo test --locked --test cli -- $(ABOUT_HELM)
 
 lint:
 	cargo fmt --check

@@ -9,8 +9,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use regex::regex;
 
-use super::plan::CellGroup;
-use super::renderer::Renderer;
+use super::helm_runs::HelmRuns;
 use super::request::Request;
 use super::traces::Traced;
 use crate::diff::Versions;
@@ -29,25 +28,22 @@ pub struct Spared {
 }
 
 /// By the key of the baseline's job. A baseline goes through helm if it does anything that no earlier one did.
-pub fn spared(groups: &[CellGroup], renderer: &Renderer, changed: &ChangedLines) -> HashMap<Digest, Spared> {
-    let compared =
-        groups.iter().filter(|group| group.is_selected()).filter_map(|group| group.first().compared());
-    let phases = |pair: &Pair<Request>| {
-        let upgrade =
-            pair.any(|request| renderer.wants_upgrade(request)).then(|| pair.map(Request::as_upgrade));
-        [pair.clone()].into_iter().chain(upgrade)
-    };
-    let pairs = Vec::from_iter(compared.flat_map(phases));
+pub fn spared(
+    pairs: &[Pair<Request>],
+    runs: &HelmRuns,
+    versions: &Versions,
+    changed: &ChangedLines,
+) -> HashMap<Digest, Spared> {
     let look = |pair: &Pair<Request>| {
-        let traced = pair.try_map(|request| renderer.traced(request).ok_or(())).ok()?;
+        let traced = pair.try_map(|request| runs.traces.of(request).ok_or(())).ok()?;
         let traced = traced.map(Arc::as_ref);
-        let differing = differing(traced, renderer)?;
-        let needed = to_confirm(traced, &differing, &renderer.differ.versions, changed);
+        let differing = differing(traced, runs)?;
+        let needed = to_confirm(traced, &differing, versions, changed);
         Some((pair.clone(), Vec::from_iter(differing.into_iter().map(str::to_owned)), needed))
     };
     let (mut confirmed, mut vouchers, mut all) = (HashSet::default(), IndexMap::new(), HashMap::new());
     for (Pair { base, head }, differing, needed) in pairs.par_iter().filter_map(look).collect::<Vec<_>>() {
-        let key = renderer.job(&base).key;
+        let key = runs.job(&base, true).key;
         if !needed.is_subset(&confirmed) && !all.contains_key(&key) {
             confirmed.extend(needed);
             vouchers.insert(key, base);
@@ -64,10 +60,11 @@ pub fn spared(groups: &[CellGroup], renderer: &Renderer, changed: &ChangedLines)
 
 /// The templates that print something else on the two sides. `None` unless helm's head and the two traces say all
 /// about the baseline.
-fn differing<'t>(traced: Pair<&'t Traced>, renderer: &Renderer) -> Option<Vec<&'t str>> {
+fn differing<'t>(traced: Pair<&'t Traced>, runs: &HelmRuns) -> Option<Vec<&'t str>> {
     let (base, head) = (&traced.base.request, &traced.head.request);
     let charts = traced.try_map(|side| side.request.chart().ok_or(())).ok()?;
-    let is_plain = |side: &Traced| side.trace.stop.is_none() && renderer.traces_noise(&side.request);
+    let is_plain =
+        |side: &Traced| side.trace.stop.is_none() && side.request.input.release.post_renderer.is_none();
     let is_alike = base.version == head.version
         && base.input.values.digest() == head.input.values.digest()
         && charts.base.digest != charts.head.digest
@@ -78,13 +75,13 @@ fn differing<'t>(traced: Pair<&'t Traced>, renderer: &Renderer) -> Option<Vec<&'
         && charts.base.schema_references.is_empty()
         // `schema_errors` counts only those beyond the defaults' own.
         && charts.base.refused_defaults() == 0
-        && renderer.schema_errors(base) == 0;
+        && charts.base.schema_errors(&base.input.values) == 0;
     if !is_alike {
         return None;
     }
     let names = traced
         .map(|side| side.manifests().map(|one| &*side.program.file(one.file).name).collect::<BTreeSet<_>>());
-    let outcomes = traced.map(|side| renderer.runs.traces.outcomes(side));
+    let outcomes = traced.map(|side| runs.traces.outcomes(side));
     let differs = |name: &&str| {
         text(traced.base, name) != text(traced.head, name)
             || possible_texts(traced.base, &outcomes.base, name)

@@ -97,9 +97,18 @@ impl<'a> Renderer<'a> {
 
     /// Decides which of these cells' baselines need not go through helm.
     pub fn spare_baselines(&mut self, groups: &[CellGroup], changed: &ChangedLines) {
-        if self.trust == Trust::Full && !self.compares_text {
-            self.spared = baselines::spared(groups, self, changed);
+        if self.trust != Trust::Full || self.compares_text {
+            return;
         }
+        let compared =
+            groups.iter().filter(|group| group.is_selected()).filter_map(|group| group.first().compared());
+        let phases = |pair: &Pair<Request>| {
+            let upgrade =
+                pair.any(|request| self.wants_upgrade(request)).then(|| pair.map(Request::as_upgrade));
+            [pair.clone()].into_iter().chain(upgrade)
+        };
+        let pairs = Vec::from_iter(compared.flat_map(phases));
+        self.spared = baselines::spared(&pairs, self.runs, &self.differ.versions, changed);
     }
 
     /// Stops believing the tracer. Work done before that must be done again.
@@ -343,7 +352,7 @@ impl<'a> Renderer<'a> {
         Ok(self.checked.get((job.key, renders.as_ref().map_or(0, Vec::len)), check).unwrap_or_default())
     }
 
-    pub(super) fn job(&self, request: &Request) -> Job {
+    fn job(&self, request: &Request) -> Job {
         self.runs.job(request, self.trust == Trust::Full)
     }
 }

@@ -97,8 +97,10 @@ fn follow(
             Some(planned.head.with(release, planned.head.input.values.clone()))
         };
         let compared = |planned: &PlannedCell| Some(planned.compared()?.base.clone());
+        let landings = wiring.landings().map(|(_, site, field)| (site, field));
+        let taken = Vec::from_iter(landings.filter(|(site, _)| wiring.workloads.contains(site)));
         // Most findings are old, and a few templates show that.
-        if let Some(part) = Part::about(&findings, &wiring).filter(|_| head.renderer.trust == Trust::Full) {
+        if let Some(part) = Part::about(&findings, &taken).filter(|_| head.renderer.trust == Trust::Full) {
             let mut marked = findings.clone();
             let before = wiring_of(base, &chosen, Some(&part), compared)?.findings(settings, in_full);
             mark_preexisting_under_any_name(&mut marked, before);

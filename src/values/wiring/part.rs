@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::judge::Wiring;
+use super::landings::Site;
 use crate::model::Finding;
 use crate::values::catalog::scheduling_values::SchedulingValue;
 
@@ -14,16 +14,14 @@ pub struct Part {
 }
 
 impl Part {
-    /// `None` if there is no finding.
-    pub fn about(findings: &[Finding], head: &Wiring) -> Option<Self> {
+    /// `taken` has each of the head's workloads with each field that a value sets there. `None` if there is no finding.
+    pub fn about(findings: &[Finding], taken: &[(&Site, &str)]) -> Option<Self> {
         let (of_values, of_sites): (Vec<_>, Vec<_>) =
             findings.iter().partition(|one| one.template.is_empty());
         // A field is missed only if some workload takes it.
         let taking = of_sites.iter().filter_map(|finding| {
-            let is_taken = |field: &str| Some(field) == finding.field.as_deref();
-            let mut all =
-                head.landings().filter(|(_, site, field)| is_taken(field) && head.workloads.contains(site));
-            all.next().map(|(_, site, _)| &site.template)
+            let found = taken.iter().find(|(_, field)| Some(*field) == finding.field.as_deref());
+            found.map(|(site, _)| &site.template)
         });
         let templates = of_sites.iter().map(|one| &one.template).chain(taking).cloned().collect();
         let values = of_values.iter().filter_map(|one| one.value.clone()).collect();
