@@ -102,13 +102,16 @@ fn has_list(texts: Pair<&str>) -> bool {
     texts.any(|text| regex!(r#"kind["']?:\s*["']?\w*List\b"#).is_match(text))
 }
 
-/// Whether the white space that ends a template may be part of a block scalar. Helm 4.2 keeps it, and the baseline
+/// Whether the white space that ends a document may be part of a block scalar. Helm 4.2 keeps it, and the baseline
 /// would get the head's.
 fn ending_may_matter(texts: Pair<&str>) -> bool {
     let keeps_blank_lines = texts.any(|text| regex!(r"(?m)[|>]\d?\+\d?\s*(#.*)?$").is_match(text));
     let has_block = || texts.any(|text| regex!(r"(?m)[|>][-\d]*\s*(#.*)?$").is_match(text));
-    let ends_in_spaces = texts.any(|text| text.trim_end_matches('\n') != text.trim_end());
-    keeps_blank_lines || ends_in_spaces && has_block()
+    let endings = texts.map(|text| {
+        Vec::from_iter(text.split("\n---").map(|document| &document[document.trim_end().len()..]))
+    });
+    let ends_in_spaces = endings.any(|all| all.iter().any(|ending| !ending.trim_matches('\n').is_empty()));
+    keeps_blank_lines || ends_in_spaces && endings.base != endings.head && has_block()
 }
 
 /// What a template prints under each outcome of chance.
