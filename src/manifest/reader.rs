@@ -112,6 +112,12 @@ impl Reader {
 }
 
 impl Chunk {
+    /// Its text without helm's `# Source:` comment and the white space around it.
+    pub fn body(&self) -> &str {
+        let after_comment = self.text.strip_prefix("# Source: ").and_then(|rest| rest.split_once('\n'));
+        after_comment.map_or(&*self.text, |(_, rest)| rest).trim()
+    }
+
     fn add(&mut self, Document { mut value, duplicates, .. }: Document, line_in_file: Option<usize>) {
         if value.is_null() || value.as_object().is_some_and(|map| map.is_empty()) {
             return;

@@ -166,10 +166,7 @@ fn is_definition(name: &str) -> bool {
 }
 
 fn is_same_text(template: &TemplateTrace, helm: &[Arc<Chunk>]) -> bool {
-    fn without_source(text: &str) -> &str {
-        text.strip_prefix("# Source: ").and_then(|rest| rest.split_once('\n')).map_or(text, |(_, rest)| rest)
-    }
-    let mut theirs: Vec<&str> = helm.iter().map(|chunk| without_source(&chunk.text).trim()).collect();
+    let mut theirs: Vec<&str> = helm.iter().map(|chunk| chunk.body()).collect();
     let mut own: Vec<&str> = template.documents().into_iter().map(|(_, text)| text.trim()).collect();
     for texts in [&mut theirs, &mut own] {
         texts.retain(|text| !text.is_empty());

@@ -1,17 +1,20 @@
 //! Makes renders, each once: from memory, from the cache, or through helm.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rayon::prelude::*;
+use tracing::info;
 
+use super::abridged::Abridged;
 use super::request::Request;
 use super::traces::Traces;
 use crate::manifest::{Reader, Render};
 use crate::sources::{Chart, Content};
-use crate::support::{Cache, Digest, Memo, scratch, shown, slashed, write_scratch};
+use crate::support::{Cache, Digest, Memo, lock, scratch, shown, slashed, write_scratch};
 use crate::template::Depends;
 use crate::tools::{Failure, Helm, Invocation, LintMessage, Outcome};
 
@@ -50,12 +53,15 @@ pub struct HelmRuns {
     repeats: Memo<(Digest, usize), Timed>,
     /// The files that are in the scratch folder already.
     written: Memo<Digest, ()>,
+    /// By the digest of the whole chart.
+    abridged: Mutex<HashMap<Digest, Arc<Abridged>>>,
 }
 
 impl HelmRuns {
     pub fn new(helm: Arc<Helm>, cache: Arc<Cache>, reader: Arc<Reader>, exhaustive: bool) -> Self {
         let traces = Traces::new(Arc::clone(&helm));
-        Self { helm, cache, reader, traces, exhaustive, repeats: Memo::default(), written: Memo::default() }
+        let (repeats, written, abridged) = Default::default();
+        Self { helm, cache, reader, traces, exhaustive, repeats, written, abridged }
     }
 
     /// Requests get the same key only if they are to `share`, and their traces are alike.
@@ -133,20 +139,7 @@ impl HelmRuns {
             return Ok(if rendered { Ok(text) } else { Err(Failure::Refusal(text)) });
         }
 
-        let mut command =
-            self.helm.for_rendering()?.args(self.invocation(request, &job.apis, chart)?.template_args());
-        if let Some(program) = program {
-            command = program.attach(command, helm.major)?;
-        }
-        // The first two repeats keep the tracer's time zone, since `--exhaustive` checks it against them.
-        let zone = (reads_clock && index > 1).then(|| self.zone_file(FAR_ZONES[index % 2])).transpose()?;
-        let in_zone =
-            zone.map(|zone| self.helm.template(&command.clone().env("TZ", zone), program.is_some()));
-        let outcome = match in_zone.transpose()? {
-            // Some functions refuse such a zone, which is no fault of the chart's.
-            None | Some(Err(Failure::Refusal(_))) => self.helm.template(&command, program.is_some())?,
-            Some(outcome) => outcome,
-        };
+        let outcome = self.by_abridged(job, chart, index)?;
         match (key, &outcome) {
             (Some(key), Ok(text)) => self.cache.put(key, &[text.as_bytes(), &[1]].concat()),
             (Some(key), Err(Failure::Refusal(message)))
@@ -158,6 +151,48 @@ impl HelmRuns {
             _ => {}
         }
         Ok(outcome)
+    }
+
+    /// Helm's output, by way of an abridged chart once there is one.
+    fn by_abridged(&self, job: &Job, chart: &Chart, index: usize) -> Result<Outcome<String>> {
+        let may_abridge = !self.exhaustive && job.request.input.release.post_renderer.is_none();
+        let traced = self.traces.of(&job.request).filter(|traced| may_abridge && traced.trace.stop.is_none());
+        let Some(traced) = traced else { return self.by_helm(job, chart, index) };
+        let known = lock(&self.abridged).get(&chart.digest).cloned();
+        if let Some(abridged) = known {
+            return match self.by_helm(job, &abridged.chart, index)? {
+                // The message must be about the user's own files.
+                Err(Failure::Refusal(_)) => self.by_helm(job, chart, index),
+                outcome => Ok(outcome.map(|text| abridged.restore(&text))),
+            };
+        }
+        let outcome = self.by_helm(job, chart, index)?;
+        let abridge = |text: &String| Abridged::new(&traced, || self.reader.rendered(text, chart.name()));
+        if let Some(abridged) = outcome.as_ref().ok().and_then(abridge) {
+            info!("helm gets an abridged copy of {} from now on", shown(&chart.folder));
+            lock(&self.abridged).entry(chart.digest).or_insert(Arc::new(abridged));
+        }
+        Ok(outcome)
+    }
+
+    fn by_helm(&self, job: &Job, chart: &Chart, index: usize) -> Result<Outcome<String>> {
+        let request = &job.request;
+        let program = request.input.release.post_renderer.as_ref().and_then(|step| step.program());
+        let mut command =
+            self.helm.for_rendering()?.args(self.invocation(request, &job.apis, chart)?.template_args());
+        if let Some(program) = program {
+            command = program.attach(command, self.helm.installed()?.major)?;
+        }
+        // The first two repeats keep the tracer's time zone, since `--exhaustive` checks it against them.
+        let is_far = job.depends.contains(Depends::CLOCK) && index > 1;
+        let zone = is_far.then(|| self.zone_file(FAR_ZONES[index % 2])).transpose()?;
+        let in_zone =
+            zone.map(|zone| self.helm.template(&command.clone().env("TZ", zone), program.is_some()));
+        match in_zone.transpose()? {
+            // Some functions refuse such a zone, which is no fault of the chart's.
+            None | Some(Err(Failure::Refusal(_))) => self.helm.template(&command, program.is_some()),
+            Some(outcome) => Ok(outcome),
+        }
     }
 
     pub fn lint(&self, request: &Request) -> Result<Outcome<Vec<LintMessage>>> {

@@ -1,5 +1,6 @@
 //! A release and its values in, a masked render out. Only this folder runs `helm template`.
 
+mod abridged;
 mod agreement;
 mod baselines;
 mod comparable;

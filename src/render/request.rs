@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::manifest::{KubeVersion, yaml};
-use crate::sources::{Chart, Release, Values, ValuesFile};
+use crate::sources::{Chart, Content, Release, Values, ValuesFile};
 use crate::support::{Digest, Phase, shell_line, shown};
 use crate::tools::Invocation;
 
@@ -50,6 +50,11 @@ impl Request {
 
     pub fn as_upgrade(&self) -> Self {
         self.in_phase(Phase::Upgrade)
+    }
+
+    pub fn with_chart(&self, chart: Arc<Chart>) -> Self {
+        let release = Release { content: Content::Chart(chart), ..Release::clone(&self.input.release) };
+        self.with(&Arc::new(release), self.input.values.clone())
     }
 
     pub fn chart(&self) -> Option<&Chart> {

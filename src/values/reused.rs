@@ -12,7 +12,7 @@ use crate::findings::{Results, failure_finding};
 use crate::manifest::{KubeVersion, Reader, Render, Resource};
 use crate::model::{Finding, Rule};
 use crate::render::{CellGroup, Renderer, Request, Traced, Varied, traced_manifests};
-use crate::sources::{Chart, Content, Release};
+use crate::sources::Chart;
 use crate::support::Pair;
 use crate::targets::Releases;
 
@@ -65,8 +65,7 @@ impl<'a> Reused<'a> {
             package.set_yaml("values.yaml", charts.base.defaults());
             Arc::new(Chart::new(&charts.head.folder, package))
         });
-        let release = Release { content: Content::Chart(chart), ..Release::clone(&head.input.release) };
-        Some(head.with(&Arc::new(release), head.input.values.clone()))
+        Some(head.with_chart(chart))
     }
 
     /// Whether the tracer expects a render that succeeds with the head's own defaults to fail.

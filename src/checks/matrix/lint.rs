@@ -1,5 +1,7 @@
 //! Runs `helm lint`, with the first case's values or with each case's.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -10,6 +12,7 @@ use crate::model::{Circumstance, Finding, Rule};
 use crate::render::{CellGroup, PlannedCell, Renderer, Request};
 use crate::sources::UNREADABLE_SCHEMA;
 use crate::support::shown;
+use crate::template::without_chart;
 use crate::tools::LintMessage;
 
 pub fn check(groups: &[CellGroup], renderer: &Renderer, mode: Lint) -> Result<Results> {
@@ -28,8 +31,11 @@ pub fn check(groups: &[CellGroup], renderer: &Renderer, mode: Lint) -> Result<Re
         if findings.is_empty() || renderer.once(&planned.head)?.is_err() {
             return Ok(Vec::new());
         }
+        let is_about_metadata = !renderer.runs.exhaustive
+            && findings.iter().all(|one| without_chart(&one.template) == "Chart.yaml");
         mark_preexisting(&mut findings, || {
-            let known = planned.pair.as_ref().map(|pair| lint(renderer, &pair.base)).transpose()?;
+            let needed = |base: &Request| if is_about_metadata { only_metadata(base) } else { base.clone() };
+            let known = planned.pair.as_ref().map(|pair| lint(renderer, &needed(&pair.base))).transpose()?;
             Ok(known.into_iter().flatten().filter(|known| known.rule == Rule::Lint).collect())
         })?;
         for finding in &mut findings {
@@ -44,6 +50,14 @@ pub fn check(groups: &[CellGroup], renderer: &Renderer, mode: Lint) -> Result<Re
     };
     let selected = cells.par_iter().filter(|planned| planned.selected);
     Ok(selected.map(judge).collect::<Result<Vec<_>>>()?.concat().into())
+}
+
+/// What lint says of `Chart.yaml` rests on no other file, and rendering the templates is most of its time.
+fn only_metadata(request: &Request) -> Request {
+    let Some(chart) = request.chart() else { return request.clone() };
+    let mut package = chart.package.clone();
+    package.0.retain(|name, _| name == "Chart.yaml");
+    request.with_chart(Arc::new(chart.with_files(package)))
 }
 
 fn lint(renderer: &Renderer, request: &Request) -> Result<Vec<Finding>> {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use regex::regex;
 use serde_json::Value;
 
 use super::helmignore::HelmIgnore;
@@ -156,6 +157,23 @@ impl Package {
             package.0.contains_key("Chart.yaml").then_some(Vendored { entry, package })
         };
         entries.into_iter().filter(|name| !name.starts_with(['_', '.'])).filter_map(read).collect()
+    }
+
+    /// The same with some templates replaced, in subcharts too.
+    pub fn with_templates(&self, replaced: &dyn Fn(&[u8]) -> Option<Bytes>) -> Result<Self> {
+        let mut package = self.clone();
+        for (path, bytes) in &mut package.0 {
+            if regex!("^(charts/[^/]+/)*templates/").is_match(path) {
+                *bytes = replaced(bytes).unwrap_or_else(|| Arc::clone(bytes));
+            } else if regex!(r"^(charts/[^/]+/)*charts/[^/]+\.tgz$").is_match(path) {
+                let old = Self::unpack(bytes)?;
+                let new = old.with_templates(replaced)?;
+                if new != old {
+                    *bytes = new.pack()?;
+                }
+            }
+        }
+        Ok(package)
     }
 
     pub fn remove_entry(&mut self, entry: &str) {
