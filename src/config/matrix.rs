@@ -153,9 +153,8 @@ impl Matrix {
         }
     }
 
-    /// A digest of the file's text.
+    /// Of the file's text, and of the settings that flags and the baseline's gate can replace.
     pub fn digest(&self) -> Digest {
-        // Flags and the baseline's gate set these too.
         let Self { text, fail_on, noise, upgrades, wiring, omit_dependencies, post_renderer, .. } = self;
         Digest::of([
             text,

@@ -35,8 +35,8 @@ impl Abridged {
         let (mut documents, mut sources) = (Vec::new(), HashMap::new());
         for template in traced.manifests().filter(|one| one.text.len() >= LARGE) {
             let file = traced.program.file(template.file);
-            // A definition cannot stand inside another, and helm drops a byte order mark only at the start.
-            let can_be_wrapped = !regex!(r#"\{\{-?\s*(define|block)\b|^\x{feff}"#).is_match(file.text());
+            // One definition cannot stand inside another.
+            let can_be_wrapped = !regex!(r"\{\{-?\s*(define|block)\b").is_match(file.text());
             if can_be_wrapped && !template.depends.intersects(Depends::VARIES) {
                 let chunks = helm.chunks.iter().filter(|chunk| chunk.template == file.name);
                 let short = shortened(template, chunks.map(AsRef::as_ref), &mut documents);

@@ -12,8 +12,7 @@ use regex::regex;
 use super::helm_runs::HelmRuns;
 use super::request::Request;
 use super::traces::Traced;
-use crate::diff::Versions;
-use crate::sources::Chart;
+use crate::diff::{Versions, replace_version};
 use crate::support::{Digest, Pair, hash};
 use crate::template::{ChangedLines, Depends, Trace};
 
@@ -70,8 +69,9 @@ fn differing<'t>(traced: Pair<&'t Traced>, runs: &HelmRuns) -> Option<Vec<&'t st
         && charts.base.digest != charts.head.digest
         && is_plain(traced.base)
         && is_plain(traced.head)
-        && definitions(traced.base, charts.base).eq(definitions(traced.head, charts.head))
-        && schemas(charts.base).eq(schemas(charts.head))
+        && definitions(traced.base).eq(definitions(traced.head))
+        // Our validator is not helm's, so only helm can say what another schema refuses.
+        && charts.base.has_schemas_of(charts.head)
         && charts.base.schema_references.is_empty()
         // `schema_errors` counts only those beyond the defaults' own.
         && charts.base.refused_defaults() == 0
@@ -126,16 +126,10 @@ fn text<'t>(traced: &'t Traced, template: &str) -> &'t str {
 }
 
 /// The files in `crds/`, which helm prints and the tracer does not.
-fn definitions<'t>(traced: &'t Traced, chart: &'t Chart) -> impl Iterator<Item = (&'t str, Digest)> {
-    let files =
-        traced.program.files().map(|(_, file)| file).filter(|file| traced.trace.is_enabled(file.part));
-    let own = files.filter(|file| file.name[chart.parts[file.part].prefix.len()..].starts_with("/crds/"));
+fn definitions(traced: &Traced) -> impl Iterator<Item = (&str, Digest)> {
+    let files = traced.program.files().map(|(_, file)| file);
+    let own = files.filter(|file| file.is_in_crds() && traced.trace.is_enabled(file.part));
     own.map(|file| (&*file.name, file.digest()))
-}
-
-/// Our validator is not helm's, so only helm can say what another schema refuses.
-fn schemas(chart: &Chart) -> impl Iterator<Item = (&[String], &[u8])> {
-    chart.parts.iter().filter_map(|part| Some((&part.scope[..], &**part.files.get("values.schema.json")?)))
 }
 
 /// Hashes of what helm must confirm once: that it takes the chart and each subchart, the changed statements that
@@ -174,5 +168,5 @@ fn without_versions_and_checksums(line: &str, versions: &Versions, is_baseline: 
     let line =
         if line.contains("sum") { regex!("[0-9a-f]{40,}").replace_all(line, "\0") } else { line.into() };
     let own = versions.0.iter().map(|(old, new)| if is_baseline { old } else { new });
-    own.fold(line.into_owned(), |line, version| line.replace(version, "\0"))
+    own.fold(line.into_owned(), |line, version| replace_version(&line, version, "\0"))
 }

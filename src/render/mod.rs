@@ -4,6 +4,7 @@ mod abridged;
 mod agreement;
 mod baselines;
 mod comparable;
+mod dependence;
 mod group;
 mod helm_runs;
 mod outputs;

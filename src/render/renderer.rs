@@ -255,11 +255,13 @@ impl<'a> Renderer<'a> {
     /// Helm's renders of the request, or one that is made from helm's render of its head or its install.
     fn by_helm(&self, request: &Request, times: usize) -> Result<(Job, Outcome<Vec<Arc<Render>>>)> {
         let job = self.job(request);
-        let derived = match self.baseline_from_head(&job)? {
-            None => self.upgrade_from_install(&job)?,
-            assembled => assembled,
+        let derived = match times {
+            1 => self
+                .baseline_from_head(&job)?
+                .map_or_else(|| self.upgrade_from_install(&job), |one| Ok(Some(one)))?,
+            _ => None,
         };
-        let renders = match derived.filter(|_| times == 1) {
+        let renders = match derived {
             Some(render) => Ok(vec![render]),
             None => self.runs.repeats(&job, times)?,
         };

@@ -1,8 +1,9 @@
 //! Traces requests, each once, and tells the templates what the cluster serves.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use super::dependence::Dependence;
 use super::request::Request;
 use crate::manifest::built_in;
 use crate::proof::{Survey, survey};
@@ -24,6 +25,8 @@ pub struct Traces {
     /// One trace of each release with its values. Its other versions start from that.
     firsts: Memo<Digest, (Digest, Arc<Trace>)>,
     done: Memo<Digest, Arc<Traced>>,
+    /// The templates' traces that many cells share, such as those of large CRDs, by the chart and what they did.
+    shared: Memo<(Digest, u32, Digest, Depends), Arc<TemplateTrace>>,
     outcomes: Memo<Digest, Arc<[Trace]>>,
 }
 
@@ -45,8 +48,8 @@ pub struct Traced {
     pub trace: Trace,
     /// What helm must be told that the cluster serves: the user's APIs, and those that were asked about.
     pub apis: Vec<String>,
-    /// The top keys of the values that each template reads. Few traces are asked.
-    pub(super) keys_read: OnceLock<HashMap<u32, HashSet<String>>>,
+    /// Few traces are asked for it.
+    pub(super) dependence: OnceLock<Dependence>,
 }
 
 impl Traces {
@@ -58,6 +61,7 @@ impl Traces {
             surveys: Arc::default(),
             firsts: Memo::default(),
             done: Memo::default(),
+            shared: Memo::default(),
             outcomes: Memo::default(),
         }
     }
@@ -91,10 +95,20 @@ impl Traces {
             return upgrade.with_served_apis(chart, Depends::PHASE);
         }
         let plain = Traced::blank(request, self.program(chart), request.input.release.api_versions.clone());
-        let first = || (request.digest(), Arc::new(plain.with_inputs(|inputs| plain.program.trace(inputs))));
+        let first = || {
+            let trace = plain.with_inputs(|inputs| plain.program.trace(inputs));
+            (request.digest(), Arc::new(self.sharing_memory(trace, chart)))
+        };
         let (traced_for, first) = self.firsts.get(request.input.digest, first);
         let changed = if traced_for == request.digest() { Depends::empty() } else { Depends::VERSION };
         Traced { trace: Trace::clone(&first), ..plain }.with_served_apis(chart, changed)
+    }
+
+    fn sharing_memory(&self, mut trace: Trace, chart: &Chart) -> Trace {
+        for one in trace.templates.iter_mut().filter(|one| one.log.has_only_statements()) {
+            *one = self.shared.get((chart.digest, one.file, one.digest, one.depends), || Arc::clone(one));
+        }
+        trace
     }
 
     /// The trace again under other outcomes of chance, the clock and the order of keys. None if nothing varies.
@@ -119,7 +133,7 @@ impl Traces {
 impl Traced {
     /// With nothing traced yet.
     pub(super) fn blank(request: &Request, program: Arc<Program>, apis: Vec<String>) -> Self {
-        Self { request: request.clone(), program, trace: Trace::default(), apis, keys_read: OnceLock::new() }
+        Self { request: request.clone(), program, trace: Trace::default(), apis, dependence: OnceLock::new() }
     }
 
     pub fn with_inputs<T>(&self, work: impl FnOnce(&Inputs) -> T) -> T {

@@ -3,15 +3,15 @@
 //! Its law is that a template prints the same whether or not the others are asked for too. One that writes to a map
 //! which later ones read is therefore run as well.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::dependence::{Dependence, paths_that_differ};
 use super::request::Request;
 use super::traces::Traced;
-use crate::manifest::Lenient;
-use crate::template::{Depends, Inputs, Program, ValuePath};
+use crate::template::{Depends, Inputs, Program};
 
 /// What is to be otherwise than in the trace that is varied.
 #[derive(Default)]
@@ -80,37 +80,18 @@ impl Traced {
         changed.set(Depends::VARIES, varied.seed != 0);
         let is_another_release = varied.program.is_some()
             || (&old.release.name, &old.release.namespace) != (&new.release.name, &new.release.namespace);
-        let keys = std::cell::LazyCell::new(|| {
-            let (old, new) = (&old.values, &new.values);
-            let alike = old.files.iter().zip(&new.files).take_while(|(a, b)| a.digest == b.digest).count();
-            let files = old.files[alike..].iter().chain(&new.files[alike..]).map(|file| file.tree.clone());
-            let settings = old.settings.iter().chain(&new.settings).filter(|_| old.settings != new.settings);
-            let trees = Vec::from_iter(files.chain(settings.map(|setting| setting.as_values())));
-            HashSet::<String>::from_iter(trees.iter().flat_map(Lenient::entries).map(|(key, _)| key.clone()))
-        });
+        let paths = std::cell::LazyCell::new(|| paths_that_differ(&old.values, &new.values));
+        let dependence = || self.dependence.get_or_init(|| Dependence::of(&self.detailed().trace));
         move |file| match self.trace.template(file) {
             _ if is_another_release => true,
             // It may be in a subchart that these values switch on.
-            None => !keys.is_empty(),
+            None => !paths.is_empty(),
             Some(one) => {
                 one.depends.intersects(changed)
                     || !varied.cluster.is_empty() && !one.log.lookups.is_empty()
-                    || !keys.is_empty() && self.reads_any(file, &keys)
+                    || paths.iter().any(|path| dependence().notices(file, path))
             }
         }
-    }
-
-    fn reads_any(&self, file: u32, keys: &HashSet<String>) -> bool {
-        let by_template = self.keys_read.get_or_init(|| {
-            let top_key = |path: &ValuePath| path.keys().first().copied().unwrap_or_default().to_owned();
-            let all = self.detailed().trace.templates.into_iter().map(|one| {
-                let used = one.log.uses.iter().map(|used| &used.path);
-                (one.file, one.log.reads.iter().map(|read| &read.path).chain(used).map(top_key).collect())
-            });
-            all.collect()
-        });
-        // The empty key stands for all the values at once.
-        by_template.get(&file).is_none_or(|read| read.contains("") || !read.is_disjoint(keys))
     }
 
     /// Traces again until each API that is asked about, and that the cluster serves, is in the list.
@@ -149,7 +130,12 @@ mod tests {
     #[test]
     fn tracing_some_templates_prints_what_tracing_all_does() {
         const KEYS: [&str; 4] = ["a", "b", "c", "d"];
-        const LINES: [&str; 10] = [
+        const LINES: [&str; 15] = [
+            "{{ if (index .Values \"m\" \"Y\") }}{{ $_ := set .Values \"X\" 4 }}{{ end }}",
+            "{{ if .Values.m.Y }}{{ $_ := set .Values.m \"X\" 5 }}{{ end }}",
+            "{{ range .Values.m }}{{ $_ := set $.Values \"X\" . }}{{ end }}",
+            "{{ if hasKey .Values.n \"Y\" }}{{ $_ := set .Values \"X\" 6 }}{{ end }}",
+            "{{ if (.Values.n).Y }}{{ $_ := set .Values \"X\" 7 }}{{ end }}",
             "{{ if .Values.Y }}{{ merge (deepCopy .Values) (dict \"X\" 2) | toJson }}{{ end }}",
             "{{ if .Values.Y }}{{ $_ := dict \"k\" (dict \"X\" 2) | merge (deepCopy dict) (dict \"k\" .Values.AsMap) }}{{ end }}",
             "{{ if .Values.Y }}{{ $_ := merge (deepCopy dict) (dict \"k\" .Values.AsMap) (dict \"k\" (dict \"X\" 2)) }}{{ end }}",
@@ -161,7 +147,7 @@ mod tests {
             "{{ .Values.X }}",
             "{{ toJson .Values }}",
         ];
-        for seed in 0..300 {
+        for seed in 0..600 {
             let mut rng = fastrand::Rng::with_seed(seed);
             let helper = "{{ define \"write\" }}{{ $_ := set .Values \"d\" 1 }}{{ end }}";
             let mut files = vec![("_a".to_owned(), helper.to_owned())];
@@ -172,8 +158,10 @@ mod tests {
                 };
                 files.push((format!("t{number}"), line() + &line()));
             }
-            let cell = of_files("", &files);
-            let request = cell.request.with_values("v.yaml", json!({KEYS[rng.usize(..4)]: 3}));
+            let cell = of_files("m: {}", &files);
+            let own = json!({KEYS[rng.usize(..4)]: 3});
+            let values = [json!({"m": own}), json!({"n": own}), own];
+            let request = cell.request.with_values("v.yaml", values[rng.usize(..3)].clone());
             let request = Some(if rng.bool() { request.as_upgrade() } else { request });
             let all = cell.varied(Varied { request: request.clone(), ..Varied::default() });
             for whole in &all.trace.templates {

@@ -20,7 +20,7 @@ use crate::support::{Cache, Memo, progress};
 use crate::template::ChangedLines;
 use crate::values::proving::{self, Proving};
 use crate::values::{
-    Reused, changed_lines, coverage, explore, ignored as ignored_values, needed, repeated_keys,
+    changed_lines, coverage, explore, ignored as ignored_values, needed, repeated_keys,
     reused as reuse_values, wiring,
 };
 
@@ -102,7 +102,7 @@ const TABLE: &[(&str, &[Command], Shape)] = &[
     ("contents", UPGRADING, Shape::Comparison(|_, groups| Ok(contents::check(groups)))),
     ("lookups", UPGRADING, Shape::Comparison(|i, groups| Ok(lookups::check(groups, i.installer)))),
     ("reused values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| {
-        reuse_values::check(groups, renderer, &Reused::new(&i.plan.releases, &i.validation()?))
+        reuse_values::check(groups, renderer, &reuse_values::Reused::new(&i.plan.releases, &i.validation()?))
     }))),
     ("ignored values", UPGRADING, Shape::Probe(|i, groups, renderer| i.once(|| {
         ignored_values::check(groups, renderer, i.plan, i.changed)

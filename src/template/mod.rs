@@ -22,4 +22,4 @@ pub use eval::objects::Inputs;
 pub use eval::run::Prepared;
 pub use eval::standalone::evaluate;
 pub use functions::{Wish, certificate_arguments, wishes};
-pub use trace::{Depends, Place, Stop, TemplateTrace, Trace, ValuePath};
+pub use trace::{Depends, Log, Place, Stop, TemplateTrace, Trace, ValuePath};

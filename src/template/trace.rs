@@ -19,7 +19,7 @@ pub struct Place {
 
 bitflags::bitflags! {
     /// What a template's text can depend on, besides the chart and its values.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Depends: u16 {
         const VERSION = 1;
         /// It asked whether an API is served.
@@ -100,6 +100,24 @@ pub struct Log {
     pub reads: Vec<Read>,
     pub uses: Vec<Use>,
     pub branches: Vec<Branch>,
+}
+
+impl Log {
+    /// Whether it says no more than which statements ran.
+    pub fn has_only_statements(&self) -> bool {
+        let Self { ran: _, apis, lookups, revisions, files, refuses, reads, uses, branches } = self;
+        [apis.len(), lookups.len(), revisions.len(), files.len(), reads.len(), uses.len(), branches.len()]
+            == [0; 7]
+            && !refuses
+    }
+
+    /// What was tested or handed to a function, with all that is inside it.
+    pub fn wholes(&self) -> impl Iterator<Item = &ValuePath> {
+        // `index .Values "a"` is `.Values.a`, and is recorded as that read.
+        let looks_up = |used: &&Use| used.path.0.is_empty() && matches!(used.by, "index" | "get" | "hasKey");
+        let used = self.uses.iter().filter(move |used| !looks_up(used)).map(|used| &used.path);
+        used.chain(self.branches.iter().flat_map(|branch| &branch.decided_by))
+    }
 }
 
 pub struct Read {

@@ -81,7 +81,7 @@ impl Explorer<'_> {
         let mut space = Space::new(traced, edited, self.proving.examples());
         space.upgrades = renderer.upgrades;
         space.surveys = Arc::clone(&renderer.runs.traces.surveys);
-        if refused::have_other_schemas(charts)
+        if !charts.base.has_schemas_of(charts.head)
             || charts.base.parts[0].text("values.yaml") != charts.head.parts[0].text("values.yaml")
         {
             space.documented = ExampleValues::documented(charts.head);
@@ -156,7 +156,7 @@ impl Explorer<'_> {
         if !self.only_wires {
             proposed.notices.extend(outranked::find(judge));
         }
-        if refused::have_other_schemas(charts) {
+        if !charts.base.has_schemas_of(charts.head) {
             refused::propose(judge, charts).into_iter().for_each(|(input, key)| proposed.add(input, &key));
         }
         proposed.breaks_reuse = witnesses::breaking_reuse(judge, &found, reused);

@@ -19,4 +19,3 @@ pub mod wiring;
 
 #[cfg(any(test, feature = "fuzzing"))]
 pub use catalog::examples::ExampleValues;
-pub use reused::Reused;

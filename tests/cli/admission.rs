@@ -139,6 +139,19 @@ fn custom_resources_follow_the_structural_rules_with_either_validator() {
 }
 
 #[test]
+fn the_structural_rules_hold_under_explored_values_too() {
+    const THING: &str = "chart/templates/thing.yaml";
+    let repo = Repo::hello();
+    let thing =
+        "apiVersion: a.example/v1\nkind: Thing\nmetadata: {name: a}\nspec:\n  named:\n    - name: a\n";
+    repo.write("chart/crds/a.json", custom_examples().0.to_string())
+        .write(THING, format!("{thing}{{{{- if .Values.more }}}}\n    - name: b\n{{{{- end }}}}\n"))
+        .commit()
+        .edit(THING, "name: b", "name: a");
+    repo.run("check").expect(1, "a duplicate");
+}
+
+#[test]
 fn a_custom_resources_own_templates_are_not_kubernetes_metadata() {
     let set = "{apiVersion: b.example/v1, kind: Set, metadata: {name: a}, spec: {template: {metadata: \
         {labels: {a: '{{.b}}'}}}}}";

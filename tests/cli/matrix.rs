@@ -69,6 +69,16 @@ fn mistakes_are_named_with_their_place() {
 }
 
 #[test]
+fn what_lint_says_of_the_metadata_is_old_only_if_the_baseline_has_it() {
+    let repo = Repo::hello();
+    let is_old = || repo.report("check").rows("findings", &["rule", "preexisting"]);
+    repo.append("chart/Chart.yaml", "icon: not a url");
+    assert_eq!(is_old(), ["lint false"]);
+    repo.commit().edit("chart/Chart.yaml", "version: 0.1.0", "version: 0.2.0");
+    assert_eq!(is_old(), ["lint true"]);
+}
+
+#[test]
 fn lint_runs_with_the_first_case_or_with_all() {
     let repo = Repo::hello();
     repo.data("ConfigMap", "a: b").edit(

@@ -91,3 +91,23 @@ fn what_the_first_release_stored_for_a_larger_change_opens_whole() {
     }
     assert!(lost.is_empty() && merged.count("changes") > 2, "{lost:?}");
 }
+
+/// These entries hold digests of the program's own structures, which a renamed variant would change.
+#[test]
+fn accepted_releases_and_doubts_stay_accepted() {
+    let repo = Repo::bare();
+    repo.write("apps/web.yaml", released("releases/web.yaml"))
+        .commit()
+        .sh("sed -i.old s/1.0.0/2.0.0/ apps/web.yaml && rm apps/*.old");
+    repo.run("accept --offline --reason r").expect(0, "accepted unrendered-release: Application/web");
+    repo.sh("rm -r chartproof.accepted");
+    repo.write("chartproof.accepted.yaml", released("releases/chartproof.accepted.yaml"));
+    repo.run("check --offline").expect(0, "unrendered-release (accepted)");
+
+    let repo = Repo::hello();
+    let stored = |name| std::fs::read_to_string(format!("{PROJECT}/tests/data/format-2/{name}")).unwrap();
+    repo.append(DEPLOYMENT, "      nodeName: a").commit();
+    repo.edit(DEPLOYMENT, "      nodeName: a\n", &stored("unproved.txt"));
+    repo.write("chart/chartproof.accepted/a.accepted.yaml", stored("unproved.accepted.yaml"));
+    repo.run("check").expect(0, "unproved Deployment/test-hello (accepted)");
+}

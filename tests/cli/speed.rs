@@ -124,6 +124,49 @@ fn no_spared_baseline_changes_an_answer() {
 }
 
 #[test]
+fn an_abridged_chart_gives_helms_own_output() {
+    let large = |kind: &str, name: &str| {
+        let lines = String::from_iter((0..1500).map(|line| format!("  k{line}: {}\n", "x".repeat(40))));
+        format!("---\napiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\nspec:\n{lines}")
+    };
+    let repo = Repo::hello();
+    let templates = [
+        // Small documents, one that helm sorts elsewhere, and a last one whose end is part of a value.
+        ("a", large("Zebra", "a") + "---\n# nothing\n" + &large("Ant", "b") + "  end: |+\n    x\n\n\n"),
+        ("by-value", large("Zebra", "c{{ if gt (int .Values.size) 2 }}c{{ end }}")),
+        ("included", large("Zebra", "d")),
+        (
+            "sum",
+            "kind: A\nsum: {{ include (print .Template.BasePath \"/included.yaml\") . | sha1sum }}".into(),
+        ),
+        ("writes", "{{- $_ := set .Values \"written\" 1 }}\n".to_owned() + &large("Zebra", "e")),
+        (
+            "reads",
+            "kind: B\nsaw: {{ .Values.written }}{{ if eq (int .Values.size) 4 }}{{ fail \"no\" }}{{ end }}"
+                .into(),
+        ),
+        ("hook", large("Zebra", "f\n  annotations: {helm.sh/hook: test}")),
+    ];
+    templates.iter().for_each(|(name, text)| _ = repo.write(&format!("chart/templates/{name}.yaml"), text));
+    repo.write("sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
+        .write("sub/templates/g.yaml", large("Zebra", "g"))
+        .sh("helm package sub --destination chart/charts");
+    let cases = [1, 2, 3, 4].map(|size| format!("{{name: c{size}, set: {{size: {size}}}}}")).join(", ");
+    repo.write("chartproof.yaml", format!("{{chart: chart, kube_versions: ['1.31'], cases: [{cases}]}}"));
+
+    // What is cached is helm's output as it was restored.
+    let outputs = |flags: &str| {
+        let log = repo.run(&format!("check --no-base -j 1 -v {flags}")).expect(1, "error").stderr;
+        let sums =
+            "for entry in $(grep -l Zebra ../cache/entries/*); do tail -c +33 $entry | cksum; done | sort -u";
+        (log.contains("an abridged copy"), repo.sh(&format!("{sums}; rm -r ../cache")))
+    };
+    let (quick, slow) = (outputs(""), outputs("--exhaustive"));
+    assert_eq!((quick.0, slow.0, quick.1.lines().count()), (true, false, 2));
+    assert_eq!(quick.1, slow.1);
+}
+
+#[test]
 fn a_proof_from_the_cache_is_the_same_and_heeds_the_gate() {
     let repo = Repo::hello();
     repo.append(DEPLOYMENT, "      nodeName: a").commit();

@@ -178,3 +178,15 @@ fn notes_that_refuse_an_upgrade_fail_the_run() {
     repo.sh(r#"grep -q '"refuses": "upgrade",' ../r.json && grep -v refuses ../r.json >../old.json"#);
     repo.run("report ../old.json").expect(1, "chartproof accept");
 }
+
+#[test]
+fn a_hook_that_only_argo_cd_knows_is_an_ordinary_job_to_helm() {
+    let job = |image| {
+        let pod = format!("{{spec: {{restartPolicy: Never, containers: [{{name: a, image: {image}}}]}}}}");
+        let metadata = "{name: once, annotations: {argocd.argoproj.io/hook: PreSync}}";
+        format!("{{apiVersion: batch/v1, kind: Job, metadata: {metadata}, spec: {{template: {pod}}}}}")
+    };
+    let repo = Repo::hello();
+    repo.write("chart/templates/job.yaml", job("a")).commit().write("chart/templates/job.yaml", job("b"));
+    repo.report("diff").finds(&["warning immutable Job/once"]).mentions("unless Argo CD deploys it");
+}

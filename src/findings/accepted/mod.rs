@@ -137,7 +137,8 @@ impl<'a> AcceptedChanges<'a> {
             let ids: HashSet<&String> = ids.iter().collect();
             let cells = || self.target.cells.iter().filter(|cell| ids.contains(&cell.id));
             let about = format!("{} {}", subject.resource, subject.path);
-            let about = if about.trim().is_empty() { &subject.message } else { &about };
+            let names = [about.trim(), &subject.message, release_of(self.target)];
+            let about = names.into_iter().find(|name| !name.is_empty()).unwrap_or(&self.target.name);
             said += &format!("accepted {}: {about}\n", subject.what);
             entries.push(Entry {
                 reason: reason.to_owned(),

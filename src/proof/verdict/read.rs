@@ -63,11 +63,7 @@ impl<'a> Prover<'_, 'a> {
             }
         }
         // What is in `crds/` is installed as it is, and need not be a definition.
-        for (number, file) in side
-            .program
-            .files()
-            .filter(|(_, file)| file.name[side.program.parts[file.part].prefix.len()..].starts_with("/crds/"))
-        {
+        for (number, file) in side.program.files().filter(|(_, file)| file.is_in_crds()) {
             for text in file.text().split("\n---").filter(|text| !text.contains("CustomResourceDefinition")) {
                 let documents = yaml::documents(terms, terms.make(Node::Str(text)))
                     .map(|documents| documents.all)

@@ -170,6 +170,14 @@ impl Chart {
         all
     }
 
+    /// Whether its parts have the very values schemas that the other's have.
+    pub fn has_schemas_of(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|chart| {
+            chart.parts.iter().filter_map(|part| Some((&part.scope, part.files.get("values.schema.json")?)))
+        });
+        own.eq(others)
+    }
+
     fn schemas(&self) -> &[(usize, jsonschema::Validator)] {
         let compile = |(number, part): (usize, &ChartPart)| {
             let schema = Some(part.schema())

@@ -82,6 +82,8 @@ pub struct File {
     pub name: String,
     /// The number of its part.
     pub part: usize,
+    /// Where its path inside that part begins in `name`.
+    folder_at: usize,
     content: Arc<[u8]>,
     text: OnceLock<String>,
     line_starts: OnceLock<Vec<usize>>,
@@ -123,6 +125,11 @@ impl File {
 
     pub fn is_template(&self) -> bool {
         self.parsed.is_some()
+    }
+
+    /// Whether it is in its chart's `crds/`, which helm installs as it is.
+    pub fn is_in_crds(&self) -> bool {
+        self.name[self.folder_at..].starts_with("crds/")
     }
 
     /// Whether helm runs it. It does not run files of helpers, whose names begin with `_`.
@@ -177,6 +184,7 @@ impl Program {
                 let mut file = File {
                     name: format!("{}/{name}", part.prefix),
                     part: number,
+                    folder_at: part.prefix.len() + 1,
                     content: Arc::clone(content),
                     text: OnceLock::new(),
                     line_starts: OnceLock::new(),

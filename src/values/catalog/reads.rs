@@ -13,7 +13,6 @@ pub type Templates = BTreeSet<u32>;
 #[derive(Default)]
 pub struct Reads {
     by_name: BTreeMap<ValuePath, Templates>,
-    /// What was tested or handed to a function, with all that is inside it.
     as_a_whole: HashMap<ValuePath, Templates>,
     /// Maps that were gone through, and those that were printed whole.
     pub ranged_over: HashSet<ValuePath>,
@@ -27,8 +26,7 @@ impl Reads {
         for template in &traced.trace.templates {
             let TemplateTrace { file, log, .. } = &**template;
             self.add_names(template);
-            let tested = log.branches.iter().flat_map(|branch| &branch.decided_by);
-            for path in log.uses.iter().map(|used| &used.path).chain(tested) {
+            for path in log.wholes() {
                 self.as_a_whole.entry(path.clone()).or_default().insert(*file);
             }
             self.add_near_fields(template, &traced.program);

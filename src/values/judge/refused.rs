@@ -46,15 +46,6 @@ fn rules(chart: &Chart) -> BTreeMap<Vec<String>, Vec<(String, Value)>> {
     all
 }
 
-pub fn have_other_schemas(charts: Pair<&Chart>) -> bool {
-    let texts = charts.map(|chart| {
-        Vec::from_iter(
-            chart.parts.iter().filter_map(|part| Some((&part.scope, part.files.get("values.schema.json")?))),
-        )
-    });
-    texts.base != texts.head
-}
-
 /// The witnesses, each with its key.
 pub fn propose(judge: &Judge, charts: Pair<&Chart>) -> Vec<(Input, Key)> {
     let cell = &judge.starts[0].values;

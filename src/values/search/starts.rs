@@ -65,7 +65,7 @@ impl Space {
         })
     }
 
-    /// The tests that are about the templates, or that set what differs in them.
+    /// The tests that are about the templates, or that set what differs in them. For an edit that cannot be read, all.
     pub fn tests_for(&self, aim: &Aim) -> impl Iterator<Item = Input> {
         let is_about = |test: &Test| {
             let mut names = test.templates.iter().map(|name| name.trim_start_matches("templates/"));
@@ -84,7 +84,7 @@ impl Space {
             });
             (is_about(test)
                 || input.namespace.is_some()
-                || !aim.is_exact()
+                || !aim.is_exact() && (aim.is_edited || aim.terms.has_doubts)
                 || input.settings.iter().any(is_changed))
             .then_some(input)
         })

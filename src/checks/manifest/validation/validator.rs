@@ -143,7 +143,9 @@ impl Validator {
         locations: &[String],
     ) -> Result<Vec<Finding>> {
         let violations = match self.catalog.lookup(resource, version, crds, locations)? {
-            Lookup::Found { schema, .. } => self.builtin.check(&schema, resource)?,
+            Lookup::Found { schema, .. } => {
+                with_crd_rules(self.builtin.check(&schema, resource)?, &schema, resource).violations
+            }
             Lookup::Refused(message) => {
                 return Ok(vec![Finding::quoting(Rule::Schema, message).at("apiVersion")]);
             }
@@ -177,17 +179,20 @@ impl Validator {
             {
                 violations.push(Violation { path: String::new(), message: message.clone() });
             }
-            let mut verdict = SchemaVerdict { violations, ..SchemaVerdict::default() };
-            if let Some(structural) = pair.schema.structural() {
-                let instance = pair.schema.instance(&pair.resource);
-                add_crd_rules(structural, &instance, &FieldPath::default(), &mut verdict);
-            }
-            Ok(verdict)
+            Ok(with_crd_rules(violations, &pair.schema, &pair.resource))
         };
         let verdicts: Vec<SchemaVerdict> = pairs.par_iter().enumerate().map(judge).collect::<Result<_>>()?;
         self.cache.put(key, &serde_json::to_vec(&verdicts)?);
         Ok(verdicts)
     }
+}
+
+fn with_crd_rules(violations: Vec<Violation>, schema: &Schema, resource: &Resource) -> SchemaVerdict {
+    let mut verdict = SchemaVerdict { violations, ..SchemaVerdict::default() };
+    if let Some(structural) = schema.structural() {
+        add_crd_rules(structural, &schema.instance(resource), &FieldPath::default(), &mut verdict);
+    }
+    verdict
 }
 
 /// Whether the schema already finds fault with the place or one of its fields, which need not be said twice.

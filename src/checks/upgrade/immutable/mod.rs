@@ -10,10 +10,11 @@ use anyhow::Result;
 
 use super::revisions::Revisions;
 use crate::findings::Results;
+use crate::manifest::ARGO_HOOK;
 use crate::model::{Circumstance, Finding};
-use crate::noise::{MaskedRender, Secrets};
+use crate::noise::{MaskedRender, MaskedResource, Secrets};
 use crate::render::{PlannedCell, RenderedGroup};
-use crate::sources::Release;
+use crate::sources::{Controller, Release};
 use crate::support::{Digest, Memo, Phase};
 
 pub fn check(groups: &[RenderedGroup], release: &Release, secrets: &Secrets) -> Result<Results> {
@@ -71,13 +72,28 @@ impl<'a> Updates<'a> {
         for (old, new) in pairs.filter(|(old, new)| old.digest != new.digest) {
             let judge = || refusals::check(old, new, minor, self.secrets);
             for mut finding in self.judged.get((old.digest, new.digest, minor), judge) {
-                if finding.circumstances.is_empty() && revisions.may_be_in_name(old) {
+                if finding.circumstances.is_empty()
+                    && let Some(condition) = may_be_made_anew(revisions, old, new)
+                {
                     finding.circumstances.push(Circumstance::Uncertain);
-                    finding.message += " unless the 1 in its name is the revision";
+                    finding.message += &format!(" unless {condition}");
                 }
                 all.push(finding);
             }
         }
         all
     }
+}
+
+/// The condition under which an upgrade would not update the resource, but make another.
+fn may_be_made_anew(
+    revisions: &Revisions,
+    old: &MaskedResource,
+    new: &MaskedResource,
+) -> Option<&'static str> {
+    // Nothing says what installs a chart that is checked by itself.
+    if revisions.release.delivery.by == Controller::None && !new.annotation(ARGO_HOOK).is_null() {
+        return Some("Argo CD deploys it, to which it is a hook");
+    }
+    revisions.may_be_in_name(old).then_some("the 1 in its name is the revision")
 }

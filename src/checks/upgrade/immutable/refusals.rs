@@ -10,7 +10,7 @@ use serde_json::json;
 use super::defaults::without_defaults;
 use super::fields::{FIXED, Fate, Fixed, Update};
 use crate::diff::{Difference, Edit, edits};
-use crate::manifest::{ARGO_HOOK, FieldPath};
+use crate::manifest::FieldPath;
 use crate::model::{Circumstance, Class, Finding, Rule};
 use crate::noise::{MaskedResource, Secrets, digested};
 
@@ -49,7 +49,6 @@ pub fn check(
 fn is_never_updated(base: &MaskedResource, head: &MaskedResource) -> bool {
     base.is_hook()
         || head.is_hook()
-        || head.body["metadata"]["annotations"].get(ARGO_HOOK).is_some()
         || head.has_generated_name()
         || head.name() != head.source.name()
         || head.is_from_crds_folder()
