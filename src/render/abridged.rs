@@ -1,11 +1,9 @@
 //! Spares helm the parsing of a large document that it has already taken, which is most of its time on a chart with CRDs.
 //!
 //! Helm gets a copy of the chart in which such a template still runs. If its text has the known checksum, it prints a
-//! line in place of each large document, and we put those back. So the output is helm's own to the byte, and the tracer
-//! only suggests the checksum.
+//! line in place of each large document, and we put those back. So the output is helm's own to the byte.
 
-use std::cell::LazyCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use data_encoding::HEXLOWER;
 use regex::{Captures, regex};
@@ -15,6 +13,7 @@ use sha2::{Digest as _, Sha256};
 use super::traces::Traced;
 use crate::manifest::{Chunk, Render};
 use crate::sources::Chart;
+use crate::support::Digest;
 use crate::template::{Depends, TemplateTrace};
 
 /// The size in bytes from which a document is left out.
@@ -26,29 +25,39 @@ pub struct Abridged {
     pub chart: Chart,
     /// What was left out, by the number in its line.
     documents: Vec<String>,
+    /// The digests of the files that print less.
+    files: HashSet<Digest>,
 }
 
 impl Abridged {
     /// From one request's trace, and helm's render of it. `None` if too little could be left out.
-    pub fn new(traced: &Traced, helm: impl Fn() -> Render) -> Option<Self> {
-        let helm = LazyCell::new(helm);
-        let (mut documents, mut sources) = (Vec::new(), HashMap::new());
-        for template in traced.manifests().filter(|one| one.text.len() >= LARGE) {
-            let file = traced.program.file(template.file);
-            // One definition cannot stand inside another.
-            let can_be_wrapped = !regex!(r"\{\{-?\s*(define|block)\b").is_match(file.text());
-            if can_be_wrapped && !template.depends.intersects(Depends::VARIES) {
-                let chunks = helm.chunks.iter().filter(|chunk| chunk.template == file.name);
-                let short = shortened(template, chunks.map(AsRef::as_ref), &mut documents);
-                sources.insert(file.text().as_bytes(), wrapped(file.text(), &file.name, template, &short));
-            }
-        }
-        if documents.iter().map(String::len).sum::<usize>() < WORTHWHILE {
+    pub fn new(traced: &Traced, helm: impl FnOnce() -> Render) -> Option<Self> {
+        let large = Vec::from_iter(traced.manifests().filter(|one| one.text.len() >= LARGE));
+        if large.iter().map(|one| one.text.len()).sum::<usize>() < WORTHWHILE {
             return None;
         }
-        let chart = traced.request.chart()?;
-        let package = chart.package.with_templates(&|old| Some(sources.get(old)?.as_bytes().into())).ok()?;
-        Some(Self { chart: chart.with_files(package), documents })
+        let (helm, included) = (helm(), included(traced));
+        let (mut documents, mut sources) = (Vec::new(), HashMap::new());
+        for template in large.into_iter().filter(|one| !one.depends.intersects(Depends::VARIES)) {
+            let file = traced.program.file(template.file);
+            // One definition cannot stand inside another.
+            if !regex!(r"\{\{-?\s*(define|block)\b").is_match(file.text())
+                && !included.contains(&file.digest())
+            {
+                let chunks = helm.chunks.iter().filter(|chunk| chunk.template == file.name);
+                let short = shortened(template, chunks.map(AsRef::as_ref), &mut documents);
+                sources.insert(file.digest(), wrapped(file.text(), &file.name, template, &short));
+            }
+        }
+        let chart = traced.request.chart().filter(|_| !documents.is_empty())?;
+        let replaced = |old: &[u8]| Some(sources.get(&Digest::of([old]))?.as_bytes().into());
+        let package = chart.package.with_templates(&replaced).ok()?;
+        Some(Self { chart: chart.with_files(package), documents, files: sources.into_keys().collect() })
+    }
+
+    /// A template that includes one of those files, as for a checksum, must get its whole text.
+    pub fn serves(&self, traced: &Traced) -> bool {
+        included(traced).is_disjoint(&self.files)
     }
 
     /// What helm would have printed for the whole chart.
@@ -59,6 +68,18 @@ impl Abridged {
         };
         regex!(r"\{kind: \w+, abridgedByChartproof: (\d+)\}").replace_all(printed, document).into_owned()
     }
+}
+
+/// The digests of the templates that another includes.
+fn included(traced: &Traced) -> HashSet<Digest> {
+    let mut files = HashSet::new();
+    for template in &traced.trace.templates {
+        let ran = template.log.ran.iter().map(|statement| traced.program.statement(*statement));
+        files.extend(
+            ran.filter(|(file, one)| *file != template.file && one.define.is_none()).map(|(file, _)| file),
+        );
+    }
+    files.into_iter().map(|file| traced.program.file(file).digest()).collect()
 }
 
 /// The template's text with a line for each large document. Helm sorts by the kind, and by nothing else but hooks.
@@ -83,13 +104,13 @@ fn shortened<'c>(
     text
 }
 
-/// A template that prints what `source` does, but `short` for the known text. Another template that includes it gets all.
+/// A template that prints what `source` does, but `short` for the known text.
 fn wrapped(source: &str, name: &str, known: &TemplateTrace, short: &str) -> String {
     let sum = HEXLOWER.encode(&Sha256::digest(&known.text));
-    let [own, name, short] = [&format!("{name} in full"), name, short].map(|text| json!(text));
+    let [own, short] = [&format!("{name} in full"), short].map(|text| json!(text));
     format!(
         "{{{{ define {own} }}}}{source}{{{{ end }}}}{{{{ $text := include {own} . }}}}\
-         {{{{ if and (eq .Template.Name {name}) (eq (sha256sum $text) \"{sum}\") }}}}{{{{ {short} }}}}\
+         {{{{ if eq (sha256sum $text) \"{sum}\" }}}}{{{{ {short} }}}}\
          {{{{ else }}}}{{{{ $text }}}}{{{{ end }}}}"
     )
 }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use foldhash::HashSet;
 use serde_json::Value;
 
+use super::traces::Traced;
 use crate::manifest::{FieldPath, Step, walk};
 use crate::sources::Values;
-use crate::template::{Log, Trace, ValuePath};
+use crate::template::{Log, ValuePath};
 
 #[derive(Clone)]
 pub struct Dependence {
@@ -24,11 +25,16 @@ struct Read {
 }
 
 impl Dependence {
-    pub fn of(detailed: &Trace) -> Self {
+    pub fn of(Traced { trace: detailed, program, .. }: &Traced) -> Self {
         let read = |log: &Log| {
             let paths = HashSet::from_iter(log.reads.iter().map(|read| &read.path));
             let named = paths.into_iter().flat_map(|path| path.prefixes()).collect();
-            Read { named, wholes: log.wholes().cloned().collect() }
+            let mut wholes: HashSet<ValuePath> = log.wholes().cloned().collect();
+            // The globals are among the values of each subchart.
+            if program.parts.iter().any(|part| wholes.contains(&FieldPath::of(&part.scope))) {
+                wholes.insert(FieldPath::of(["global"]).into());
+            }
+            Read { named, wholes }
         };
         let templates = detailed.templates.iter().map(|one| (one.file, read(&one.log))).collect();
         Self { templates, switches: detailed.switches.clone() }
@@ -62,5 +68,11 @@ pub fn paths_that_differ(old: &Values, new: &Values) -> Vec<FieldPath> {
             has_entries
         });
     }
+    // A map in the place of an earlier file's null brings back all the defaults there.
+    let is_no_map = |path: &FieldPath| {
+        old.files[..alike].iter().any(|file| path.get(&file.tree).is_some_and(|own| !own.is_object()))
+    };
+    let outer = all.iter().flat_map(FieldPath::prefixes).filter(|path| !path.0.is_empty() && is_no_map(path));
+    all.extend(Vec::from_iter(outer));
     all
 }

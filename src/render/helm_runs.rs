@@ -42,6 +42,8 @@ pub struct Job {
     pub apis: Vec<String>,
     /// What may make two of its renders differ, as far as the tracer can tell.
     pub depends: Depends,
+    /// Whether the trace is believed.
+    takes_shortcuts: bool,
 }
 
 pub struct HelmRuns {
@@ -66,7 +68,8 @@ impl HelmRuns {
 
     /// Requests get the same key only if they are to `share`, and their traces are alike.
     pub fn job(&self, request: &Request, share: bool) -> Job {
-        let job = |key, apis, depends| Job { request: request.clone(), key, apis, depends };
+        let job =
+            |key, apis, depends| Job { request: request.clone(), key, apis, depends, takes_shortcuts: share };
         let (Some(traced), Some(chart)) = (self.traces.of(request), request.chart()) else {
             return job(request.input.digest, Vec::new(), Depends::empty());
         };
@@ -155,16 +158,19 @@ impl HelmRuns {
 
     /// Helm's output, by way of an abridged chart once there is one.
     fn by_abridged(&self, job: &Job, chart: &Chart, index: usize) -> Result<Outcome<String>> {
-        let may_abridge = !self.exhaustive && job.request.input.release.post_renderer.is_none();
+        let may_abridge = job.takes_shortcuts && job.request.input.release.post_renderer.is_none();
         let traced = self.traces.of(&job.request).filter(|traced| may_abridge && traced.trace.stop.is_none());
         let Some(traced) = traced else { return self.by_helm(job, chart, index) };
         let known = lock(&self.abridged).get(&chart.digest).cloned();
         if let Some(abridged) = known {
-            return match self.by_helm(job, &abridged.chart, index)? {
-                // The message must be about the user's own files.
-                Err(Failure::Refusal(_)) => self.by_helm(job, chart, index),
-                outcome => Ok(outcome.map(|text| abridged.restore(&text))),
-            };
+            if abridged.serves(&traced) {
+                match self.by_helm(job, &abridged.chart, index)? {
+                    // The message must be about the user's own files.
+                    Err(Failure::Refusal(_)) => {}
+                    outcome => return Ok(outcome.map(|text| abridged.restore(&text))),
+                }
+            }
+            return self.by_helm(job, chart, index);
         }
         let outcome = self.by_helm(job, chart, index)?;
         let abridge = |text: &String| Abridged::new(&traced, || self.reader.rendered(text, chart.name()));

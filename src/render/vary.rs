@@ -81,7 +81,7 @@ impl Traced {
         let is_another_release = varied.program.is_some()
             || (&old.release.name, &old.release.namespace) != (&new.release.name, &new.release.namespace);
         let paths = std::cell::LazyCell::new(|| paths_that_differ(&old.values, &new.values));
-        let dependence = || self.dependence.get_or_init(|| Dependence::of(&self.detailed().trace));
+        let dependence = || self.dependence.get_or_init(|| Dependence::of(&self.detailed()));
         move |file| match self.trace.template(file) {
             _ if is_another_release => true,
             // It may be in a subchart that these values switch on.
@@ -158,7 +158,9 @@ mod tests {
                 };
                 files.push((format!("t{number}"), line() + &line()));
             }
-            let cell = of_files("m: {}", &files);
+            let plain = of_files("{m: {}, n: {d: 1}}", &files);
+            let emptied = plain.request.with_values("null.yaml", json!({"n": null}));
+            let cell = plain.varied(Varied { request: rng.bool().then_some(emptied), ..Varied::default() });
             let own = json!({KEYS[rng.usize(..4)]: 3});
             let values = [json!({"m": own}), json!({"n": own}), own];
             let request = cell.request.with_values("v.yaml", values[rng.usize(..3)].clone());

@@ -130,6 +130,7 @@ fn an_abridged_chart_gives_helms_own_output() {
         format!("---\napiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\nspec:\n{lines}")
     };
     let repo = Repo::hello();
+    let of_subchart = r#"include "hello/charts/sub/templates/g.yaml" .Subcharts.sub | sha1sum"#;
     let templates = [
         // Small documents, one that helm sorts elsewhere, and a last one whose end is part of a value.
         ("a", large("Zebra", "a") + "---\n# nothing\n" + &large("Ant", "b") + "  end: |+\n    x\n\n\n"),
@@ -138,6 +139,10 @@ fn an_abridged_chart_gives_helms_own_output() {
         (
             "sum",
             "kind: A\nsum: {{ include (print .Template.BasePath \"/included.yaml\") . | sha1sum }}".into(),
+        ),
+        (
+            "sum-later",
+            format!("kind: C\n{{{{ if eq (int .Values.size) 2 }}}}sum: {{{{ {of_subchart} }}}}{{{{ end }}}}"),
         ),
         ("writes", "{{- $_ := set .Values \"written\" 1 }}\n".to_owned() + &large("Zebra", "e")),
         (
@@ -151,6 +156,12 @@ fn an_abridged_chart_gives_helms_own_output() {
     repo.write("sub/Chart.yaml", "{apiVersion: v2, name: sub, version: 1.0.0}")
         .write("sub/templates/g.yaml", large("Zebra", "g"))
         .sh("helm package sub --destination chart/charts");
+    // Helm prints these in the order of their archive, which is not that of the alphabet.
+    repo.write("other/Chart.yaml", "{apiVersion: v2, name: other, version: 1.0.0}")
+        .write("other/crds/a/b.yaml", "kind: D")
+        .write("other/crds/a-b.yaml", "kind: E")
+        .write("other/templates/h.yaml", large("Zebra", "h"))
+        .sh("helm package other --destination chart/charts");
     let cases = [1, 2, 3, 4].map(|size| format!("{{name: c{size}, set: {{size: {size}}}}}")).join(", ");
     repo.write("chartproof.yaml", format!("{{chart: chart, kube_versions: ['1.31'], cases: [{cases}]}}"));
 
@@ -162,7 +173,7 @@ fn an_abridged_chart_gives_helms_own_output() {
         (log.contains("an abridged copy"), repo.sh(&format!("{sums}; rm -r ../cache")))
     };
     let (quick, slow) = (outputs(""), outputs("--exhaustive"));
-    assert_eq!((quick.0, slow.0, quick.1.lines().count()), (true, false, 2));
+    assert_eq!((quick.0, slow.0, quick.1.lines().count()), (true, false, 3));
     assert_eq!(quick.1, slow.1);
 }
 

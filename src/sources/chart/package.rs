@@ -159,7 +159,7 @@ impl Package {
         entries.into_iter().filter(|name| !name.starts_with(['_', '.'])).filter_map(read).collect()
     }
 
-    /// The same with some templates replaced, in subcharts too.
+    /// The same with some templates replaced, in most subcharts too.
     pub fn with_templates(&self, replaced: &dyn Fn(&[u8]) -> Option<Bytes>) -> Result<Self> {
         let mut package = self.clone();
         for (path, bytes) in &mut package.0 {
@@ -168,7 +168,9 @@ impl Package {
             } else if regex!(r"^(charts/[^/]+/)*charts/[^/]+\.tgz$").is_match(path) {
                 let old = Self::unpack(bytes)?;
                 let new = old.with_templates(replaced)?;
-                if new != old {
+                // Helm prints `crds/` in the order of the archive, which packing would change.
+                let has_crds = old.0.keys().any(|path| regex!("^(charts/[^/]+/)*crds/").is_match(path));
+                if new != old && !has_crds {
                     *bytes = new.pack()?;
                 }
             }

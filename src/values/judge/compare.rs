@@ -113,9 +113,13 @@ impl Judge<'_> {
                 // A resource that is new has no old self to show that the input is invalid anyway.
                 let is_in_use =
                     || base.is_some() || self.could_be_in_use(input, &self.run_base(input, None, false));
-                if !was_invalid(&path)
-                    && (input.plausibility() == Plausibility::Usual && is_in_use() || changes_type())
-                {
+                // Whatever else an undeclared switch may take, `true` is not what is invalid unless it is printed there.
+                let is_only_switched_on = || {
+                    let is_printed = path.get(&head.body).is_some_and(|own| own.to_string().contains("true"));
+                    input.guesses_only_switches() && !is_printed && self.is_sound(input, renders.base)
+                };
+                let is_likely = || input.plausibility() == Plausibility::Usual || is_only_switched_on();
+                if !was_invalid(&path) && (is_likely() && is_in_use() || changes_type()) {
                     shown.push(newly_invalid(input, error, &path, head));
                 }
             }

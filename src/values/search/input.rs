@@ -82,6 +82,12 @@ impl Input {
         input
     }
 
+    /// Whether all that we made up is a `true` for a value that users can have today.
+    pub fn guesses_only_switches(&self) -> bool {
+        let mut guessed = self.settings.iter().filter(|one| one.plausibility != Plausibility::Usual);
+        guessed.all(|one| one.value == true && one.plausibility > Plausibility::Odd && !one.is_new)
+    }
+
     pub fn with(&self, setting: Setting) -> Self {
         self.with_all(vec![setting])
     }
