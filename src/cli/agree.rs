@@ -12,7 +12,7 @@ use crate::config::{Files, Settings};
 use crate::render::{Plan, Renderer, Request};
 use crate::run::{Tools, plan};
 use crate::sources::{Values, ValuesFile};
-use crate::support::{count, shown};
+use crate::support::{count, progress, shown};
 
 /// One render, by helm and by the tracer.
 struct Trial {
@@ -28,8 +28,13 @@ struct Trial {
 pub fn agree(settings: &Settings) -> Result<(String, bool)> {
     let tools = Tools::new(settings);
     let (plans, _) = plan(settings, &tools)?;
-    let trials: Vec<Vec<Trial>> =
-        plans.par_iter().map(|plan| trials_of(plan, &tools)).collect::<Result<_>>()?;
+    progress::doing("comparing charts");
+    progress::expect(plans.len());
+    let trials: Vec<Vec<Trial>> = plans
+        .par_iter()
+        .map(|plan| trials_of(plan, &tools))
+        .inspect(|_| progress::done(1))
+        .collect::<Result<_>>()?;
     let mut out = String::new();
     for (plan, trials) in plans.iter().zip(&trials).filter(|(_, trials)| !trials.is_empty()) {
         let mean =

@@ -23,7 +23,7 @@ use crate::model::{Assumption, Class};
 use crate::proof::{Answer, Question, Side, prove};
 use crate::render::{Plan, Renderer, Traced, Varied, traced_manifests};
 use crate::run::{Tools, plan};
-use crate::support::{Pair, hash};
+use crate::support::{Pair, hash, progress};
 use crate::template::{Inputs, Program, Trace};
 
 const INPUTS_OF_AN_EDIT: usize = 8;
@@ -46,10 +46,13 @@ struct Tally {
 pub fn soundness(settings: &Settings, edits: usize, seed: u64) -> Result<(String, bool)> {
     let tools = Tools::new(settings);
     let (plans, _) = plan(settings, &tools)?;
+    progress::doing("editing charts");
+    progress::expect(plans.len());
     let tallies = plans
         .par_iter()
         .with_max_len(1)
         .map(|plan| try_chart(plan, &tools, edits, seed))
+        .inspect(|_| progress::done(1))
         .collect::<Result<Vec<_>>>()?;
     let sum = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();
     let mut out = String::from_iter(
