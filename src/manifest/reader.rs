@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use regex::regex;
 use serde_json::Value;
 
 use super::Lenient;
@@ -62,10 +63,17 @@ impl Render {
 /// Reads manifests, sharing the documents that renders have in common.
 #[derive(Default)]
 pub struct Reader {
+    /// One that is asked first, and is given nothing to keep.
+    lasting: Option<Arc<Reader>>,
     chunks: Memo<Digest, Arc<Chunk>>,
 }
 
 impl Reader {
+    /// For documents that are not worth keeping. It does not parse again what this one has.
+    pub fn temporary(self: &Arc<Self>) -> Self {
+        Self { lasting: Some(Arc::clone(self)), ..Self::default() }
+    }
+
     /// Reads a tool's output, in which `# Source:` comments name templates. Lines count from the
     /// start of each document, so that they do not depend on what else was rendered.
     pub fn rendered(&self, output: &str, origin: &str) -> Render {
@@ -86,7 +94,17 @@ impl Reader {
 
     fn chunk(&self, text: &str, template: &str, line_in_file: Option<usize>) -> Arc<Chunk> {
         let digest = Digest::of([text, template, &line_in_file.unwrap_or(0).to_string()]);
+        if let Some(known) = self.lasting.as_ref().and_then(|lasting| lasting.chunks.known(&digest)) {
+            return known;
+        }
         self.chunks.get(digest, || {
+            // Helm 4.2 leaves blank lines after a document where the tracer has none. Only a `|+` block keeps them.
+            if text.ends_with("\n\n") && !regex!(r"[|>]\d?\+").is_match(text) {
+                let same = self.chunk(&text[..=text.trim_end_matches('\n').len()], template, line_in_file);
+                if same.problem.is_none() {
+                    return Arc::new(Chunk { text: text.to_owned(), digest, ..Chunk::clone(&same) });
+                }
+            }
             let mut chunk = Chunk {
                 template: template.to_owned(),
                 text: text.to_owned(),

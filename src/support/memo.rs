@@ -23,6 +23,12 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         value
     }
 
+    /// The value, if it has been asked for before.
+    pub fn known(&self, key: &K) -> Option<V> {
+        let slot = Arc::clone(lock(&self.0).get(key)?);
+        lock(&slot).clone()
+    }
+
     /// An error is not remembered.
     pub fn try_get<E>(&self, key: K, compute: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
         let slot = Arc::clone(lock(&self.0).entry(key).or_default());

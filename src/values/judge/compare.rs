@@ -13,7 +13,7 @@ use super::validity::is_invalid_at;
 use crate::checks::{contents, hazards};
 use crate::diff::Difference;
 use crate::findings::What;
-use crate::manifest::{FieldPath, Reader};
+use crate::manifest::FieldPath;
 use crate::model::{Circumstance, Class, Finding};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::render::Traced;
@@ -54,7 +54,7 @@ impl Judge<'_> {
     }
 
     pub fn differing_renders(&self, traced: &Pair<Traced>, scope: Scope) -> Pair<MaskedRender> {
-        let reader = Reader::default();
+        let reader = self.renderer.runs.reader.temporary();
         let render = |own: &Traced, other: &Traced| self.masked(own, &differing(own, other, scope), &reader);
         Pair { base: render(&traced.base, &traced.head), head: render(&traced.head, &traced.base) }
     }

@@ -122,7 +122,7 @@ impl Judge<'_> {
     }
 
     pub fn masked_whole(&self, traced: &Traced) -> MaskedRender {
-        self.masked(traced, &traced.trace, &Reader::default())
+        self.masked(traced, &traced.trace, &self.renderer.runs.reader.temporary())
     }
 
     /// The manifests of `trace`, which may be a part of `traced`, with what varies in them masked.

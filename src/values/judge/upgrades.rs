@@ -35,7 +35,7 @@ pub fn propose(judge: &Judge, found: &[(&Aim, Found)]) -> Vec<(Key, Option<Input
     let with_edited = switched_on(judge, optional.clone(), &|name| edited.clone().any(|own| own == name));
     inputs.extend([with_edited, renamed(judge, &optional), optional]);
 
-    let reader = Reader::default();
+    let reader = judge.renderer.runs.reader.temporary();
     let keys =
         |input: &Input| Vec::from_iter(by_tracer(judge, input, &reader).into_iter().map(|shown| shown.key));
     let shown: Vec<(Input, Vec<Key>)> = inputs

@@ -4,7 +4,7 @@ use regex::regex;
 
 use super::Judge;
 use crate::checks::unknown_field;
-use crate::manifest::{FieldPath, Lenient, Reader, Resource, each_node};
+use crate::manifest::{FieldPath, Lenient, Resource, each_node};
 use crate::model::{Finding, Rule};
 use crate::noise::{MaskedRender, MaskedResource};
 use crate::values::catalog::field::{is_name, named_by};
@@ -66,7 +66,7 @@ impl Judge<'_> {
         if !errors.is_empty() {
             let mut trace = cell.trace.clone();
             trace.templates.retain(|one| cell.program.file(one.file).name == resource.template);
-            let own = self.masked(cell, &trace, &Reader::default());
+            let own = self.masked(cell, &trace, &self.renderer.runs.reader.temporary());
             let known = Vec::from_iter(own.resources.iter().flat_map(|one| self.errors(input, one)));
             errors.retain(|error| !known.iter().any(|known| error.recurs_as(known)));
         }

@@ -20,7 +20,6 @@ use super::cells::newest_cells;
 use crate::checks::mark_preexisting_under_any_name;
 use crate::config::{Matrix, WiringSection};
 use crate::findings::Results;
-use crate::manifest::Reader;
 use crate::model::{Detail, Workload};
 use crate::render::{CellGroup, PlannedCell, Renderer, Request, Trust};
 use crate::support::Digest;
@@ -48,7 +47,7 @@ pub fn check(
     }
     let key = cache_key(groups, renderer, matrix, in_full)?;
     let (report, workloads) = cached::while_trusted(renderer, "the wiring", key, || {
-        let reader = Reader::default();
+        let reader = renderer.runs.reader.temporary();
         let wired = |release| WiredChart::new(renderer, release, &matrix.wiring, &reader);
         let Some(head) = wired(&releases.head) else { return Ok(Default::default()) };
         let base = releases.base.as_ref().and_then(wired);
