@@ -7,7 +7,7 @@ BUILT = $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 # These depend on helm's version, so they run with both.
 ABOUT_HELM = dependencies:: helm_charts:: noise:: offline:: published:: snapshots:: tracer:: \
   upgrades:: action::helm_ faults::a_faulty hazards::each_ \
-  properties::the_tracer secrets::helms_ speed::only_ untrusted::no_
+  properties::the_tracer secrets::helms_ speed::an_abridged speed::only_ untrusted::no_
 
 demo:
 	cargo build --locked
