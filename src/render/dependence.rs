@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::traces::Traced;
 use crate::manifest::{FieldPath, Step, walk};
 use crate::sources::Values;
-use crate::template::{Log, ValuePath};
+use crate::template::{Log, Program, Trace, ValuePath};
 
 #[derive(Clone)]
 pub struct Dependence {
@@ -25,7 +24,7 @@ struct Read {
 }
 
 impl Dependence {
-    pub fn of(Traced { trace: detailed, program, .. }: &Traced) -> Self {
+    pub fn of(detailed: &Trace, program: &Program) -> Self {
         let read = |log: &Log| {
             let paths = HashSet::from_iter(log.reads.iter().map(|read| &read.path));
             let named = paths.into_iter().flat_map(|path| path.prefixes()).collect();

@@ -81,7 +81,8 @@ impl Traced {
         let is_another_release = varied.program.is_some()
             || (&old.release.name, &old.release.namespace) != (&new.release.name, &new.release.namespace);
         let paths = std::cell::LazyCell::new(|| paths_that_differ(&old.values, &new.values));
-        let dependence = || self.dependence.get_or_init(|| Dependence::of(&self.detailed()));
+        let dependence =
+            || self.dependence.get_or_init(|| Dependence::of(&self.detailed().trace, &self.program));
         move |file| match self.trace.template(file) {
             _ if is_another_release => true,
             // It may be in a subchart that these values switch on.
