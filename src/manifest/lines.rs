@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Lenient;
 use super::path::{FieldPath, Step};
 use super::resource::Resource;
-use super::yaml::{key_lines, parse_one};
+use super::yaml::{Key, keys, parse_one};
 
 /// One document, with the lines of its keys.
 struct Located {
@@ -17,7 +17,7 @@ struct Located {
     start: usize,
     length: usize,
     value: Value,
-    keys: Vec<(FieldPath, usize)>,
+    keys: Vec<Key>,
 }
 
 impl Located {
@@ -26,8 +26,21 @@ impl Located {
             start,
             length: text.trim_end().lines().count(),
             value: parse_one(text).unwrap_or_default(),
-            keys: key_lines(text),
+            keys: keys(text),
         }
+    }
+
+    /// The lines of a field. Of a key that is there twice, the last counts.
+    fn lines_of(&self, path: &FieldPath) -> Option<Range<usize>> {
+        let (mut inside, mut lines) = (&self.keys[..], 0..self.length);
+        for (depth, step) in path.0.iter().enumerate() {
+            let at = inside.iter().rposition(|key| key.depth == depth && key.step == *step)?;
+            let (start, later) = (inside[at].line, &inside[at + 1..]);
+            let next = later.iter().position(|key| key.depth <= depth);
+            lines = start..next.map_or(lines.end, |next| later[next].line);
+            inside = &later[..next.unwrap_or(later.len())];
+        }
+        Some(lines)
     }
 
     /// The document itself, and the items of a `List`.
@@ -84,14 +97,12 @@ fn key_of(body: &Value) -> (String, String) {
 pub fn lines_of(documents: &Documents, resource: &Resource, path: &FieldPath) -> Option<Range<usize>> {
     let (document, root, written) = documents.find(resource)?;
     let found = root.extended(&steps_as_written(path, &resource.body, written));
-    // Of a key that is there twice, the last counts.
-    let own = document.keys.iter().rposition(|(key, _)| *key == found);
-    let first = own.or_else(|| document.keys.iter().position(|(key, _)| key.keys() == ["kind"]))?;
-    let start = document.keys[first].1;
-    let end = document.keys[first..]
-        .iter()
-        .find(|(key, _)| !key.starts_with(&found))
-        .map_or(document.length, |(_, line)| *line);
+    let kind = || document.lines_of(&FieldPath::of(["kind"])).map(|lines| lines.start);
+    let Range { start, end } = match document.lines_of(&found) {
+        Some(all) if found.0.is_empty() => kind()?..all.end,
+        Some(lines) => lines,
+        None => kind().map(|line| line..line)?,
+    };
     Some(document.start + start..document.start + end.max(start + 1))
 }
 

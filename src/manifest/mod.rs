@@ -44,7 +44,7 @@ pub use select::{Select, null_as_default, places, rooted, starts_at_pod};
 pub use selector::{LabelIndex, Labels, Requirement, Selector, labels};
 pub use values::{holds, is_set, lookup};
 pub use version::{BUILT_IN, KubeVersion};
-pub use yaml::{key_lines, parse_one};
+pub use yaml::{each_key, parse_one};
 
 /// Lenient access to a tree whose shape is not yet known to be valid.
 pub trait Lenient {

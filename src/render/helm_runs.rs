@@ -211,7 +211,7 @@ impl HelmRuns {
             None => {
                 let outcome = self.helm.lint(&self.invocation(request, &[], chart)?)?;
                 if let Ok(messages) = &outcome {
-                    self.cache.put(key, &serde_json::to_vec(messages)?);
+                    self.cache.put_json(key, messages);
                 }
                 outcome
             }

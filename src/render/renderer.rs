@@ -255,15 +255,14 @@ impl<'a> Renderer<'a> {
     /// Helm's renders of the request, or one that is made from helm's render of its head or its install.
     fn by_helm(&self, request: &Request, times: usize) -> Result<(Job, Outcome<Vec<Arc<Render>>>)> {
         let job = self.job(request);
-        let derived = match times {
-            1 => self
-                .baseline_from_head(&job)?
-                .map_or_else(|| self.upgrade_from_install(&job), |one| Ok(Some(one)))?,
-            _ => None,
-        };
-        let renders = match derived {
-            Some(render) => Ok(vec![render]),
-            None => self.runs.repeats(&job, times)?,
+        let renders = if times > 1 {
+            self.runs.repeats(&job, times)?
+        } else if let Some(render) = self.baseline_from_head(&job)? {
+            Ok(vec![render])
+        } else if let Some(render) = self.upgrade_from_install(&job)? {
+            Ok(vec![render])
+        } else {
+            self.runs.repeats(&job, 1)?
         };
         Ok((job, renders))
     }

@@ -96,18 +96,8 @@ impl Cache {
         serde_json::from_slice(&self.get(what, key)?).ok()
     }
 
-    /// The entry, which is worked out and stored if there is none.
-    pub fn json_or<T: Serialize + DeserializeOwned>(
-        &self,
-        what: impl Display,
-        key: Digest,
-        work: impl FnOnce() -> T,
-    ) -> T {
-        self.get_json(what, key).unwrap_or_else(|| {
-            let value = work();
-            serde_json::to_vec(&value).iter().for_each(|bytes| self.put(key, bytes));
-            value
-        })
+    pub fn put_json(&self, key: Digest, value: &impl Serialize) {
+        serde_json::to_vec(value).iter().for_each(|bytes| self.put(key, bytes));
     }
 
     pub fn put(&self, key: Digest, content: &[u8]) {

@@ -19,20 +19,21 @@ pub fn key(
     Ok(Digest::of(own.into_iter().chain(inputs)))
 }
 
-/// Like `Cache::json_or`, but stores nothing without a key, or if the tracer has been found to disagree with helm.
-pub fn while_trusted<T: Serialize + DeserializeOwned>(
+/// The entry, which is worked out if there is none. It is not stored without a key, or if the tracer has been found to
+/// disagree with helm: the next run would then not find that.
+pub fn while_trusted<T: Serialize + DeserializeOwned, E>(
     renderer: &Renderer,
     what: &str,
     key: Option<Digest>,
-    work: impl FnOnce() -> Result<T>,
-) -> Result<T> {
+    work: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
     let cache = &renderer.runs.cache;
     if let Some(known) = key.and_then(|key| cache.get_json(what, key)) {
         return Ok(known);
     }
     let value = work()?;
     if let Some(key) = key.filter(|_| !renderer.should_lose_trust()) {
-        cache.put(key, &serde_json::to_vec(&value)?);
+        cache.put_json(key, &value);
     }
     Ok(value)
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::cells::newest_cells;
 use crate::checks::Validation;
 use crate::findings::{Results, failure_finding};
-use crate::manifest::{KubeVersion, Reader, Render, Resource};
+use crate::manifest::{KubeVersion, Render, Resource};
 use crate::model::{Finding, Rule};
 use crate::render::{CellGroup, Renderer, Request, Traced, Varied, traced_manifests};
 use crate::sources::Chart;
@@ -80,7 +80,7 @@ impl<'a> Reused<'a> {
         trace.templates.retain(|one| own.trace.template(one.file).is_none_or(|known| known.text != one.text));
         let mut usual = own.trace.clone();
         usual.templates.retain(|one| trace.template(one.file).is_some());
-        let reader = Reader::default();
+        let reader = renderer.runs.reader.temporary();
         let render = traced_manifests(&reused, &trace, &reader);
         trace.stop.is_some()
             || render.problems().next().is_some()

@@ -8,55 +8,63 @@ use crate::support::limits;
 
 /// A map or list that has begun and not ended.
 enum Open {
-    /// With the key whose value comes next.
-    Map(Option<String>),
-    /// With the number of the next item.
-    List(usize),
+    Map { has_key: bool },
+    List { next: usize },
 }
 
-/// The line, from 0, on which each key and each item of the first document begins, outermost first.
+/// A key of a map, or an item of a list. It has no path, since those of a large CRD would take a hundred megabytes.
+pub struct Key {
+    /// How many others it is inside.
+    pub depth: usize,
+    pub step: Step,
+    /// Where it begins, from 0.
+    pub line: usize,
+}
+
+/// Each key and each item of the first document, in the order of the text.
 /// It gives what it has so far where the text is not YAML.
-pub fn key_lines(text: &str) -> Vec<(FieldPath, usize)> {
+pub fn keys(text: &str) -> Vec<Key> {
     let text = format!("{text}\n");
     catching_panics(|| find(&text)).unwrap_or_default()
 }
 
-fn find(text: &str) -> Vec<(FieldPath, usize)> {
+/// Visits the path and the line of each of [`keys`].
+pub fn each_key(text: &str, mut visit: impl FnMut(&FieldPath, usize)) {
+    let mut path = FieldPath::default();
+    for Key { depth, step, line } in keys(text) {
+        path.0.truncate(depth);
+        path.0.push(step);
+        visit(&path, line);
+    }
+}
+
+fn find(text: &str) -> Vec<Key> {
     let mut parser = parser_of(text);
     let mut found = Vec::new();
-    let mut path = FieldPath::default();
     let mut open = Vec::new();
     while let Ok(Event { data, start_mark, .. }) = parser.parse()
         && open.len() <= limits::NESTING
     {
-        let line = start_mark.line as usize;
-        let step: Option<Step> = match (&data, open.last_mut()) {
+        let (line, depth) = (start_mark.line as usize, open.len().saturating_sub(1));
+        match (&data, open.last_mut()) {
             (EventData::DocumentEnd { .. } | EventData::StreamEnd, _) => break,
-            (EventData::MappingEnd | EventData::SequenceEnd, _) => {
-                open.pop();
-                path.pop();
-                continue;
+            (EventData::MappingEnd | EventData::SequenceEnd, _) => drop(open.pop()),
+            (EventData::Scalar { value, .. }, Some(Open::Map { has_key: has_key @ false })) => {
+                *has_key = true;
+                found.push(Key { depth, step: value.as_str().into(), line });
             }
-            (EventData::Scalar { value, .. }, Some(Open::Map(key @ None))) => {
-                *key = Some(value.clone());
-                found.push((path.join(value.as_str()), line));
-                continue;
-            }
-            (_, Some(Open::Map(key))) => Some(Step::Key(key.take().unwrap_or_default())),
-            (_, Some(Open::List(next))) => {
-                let index = *next;
+            (_, Some(Open::Map { has_key })) => *has_key = false,
+            (_, Some(Open::List { next })) => {
+                found.push(Key { depth, step: Step::Index(*next), line });
                 *next += 1;
-                found.push((path.join(index), line));
-                Some(Step::Index(index))
             }
-            (_, None) => None,
-        };
-        open.push(match data {
-            EventData::MappingStart { .. } => Open::Map(None),
-            EventData::SequenceStart { .. } => Open::List(0),
-            _ => continue,
-        });
-        path.0.extend(step);
+            (_, None) => {}
+        }
+        match data {
+            EventData::MappingStart { .. } => open.push(Open::Map { has_key: false }),
+            EventData::SequenceStart { .. } => open.push(Open::List { next: 0 }),
+            _ => {}
+        }
     }
     found
 }

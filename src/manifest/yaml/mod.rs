@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use super::path::FieldPath;
 use crate::support::limits;
-pub use keys::key_lines;
+pub use keys::{Key, each_key, keys};
 use loader::{KEPT_COLON, KEPT_MARK, Loader};
 
 /// How many places in one document may be rewritten for the parser. Each costs another parse.

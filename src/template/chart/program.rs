@@ -85,6 +85,7 @@ pub struct File {
     /// Where its path inside that part begins in `name`.
     folder_at: usize,
     content: Arc<[u8]>,
+    digest: OnceLock<Digest>,
     text: OnceLock<String>,
     line_starts: OnceLock<Vec<usize>>,
     /// `None` unless it is in `templates/`.
@@ -110,7 +111,7 @@ impl File {
     }
 
     pub fn digest(&self) -> Digest {
-        Digest::of([&self.content])
+        *self.digest.get_or_init(|| Digest::of([&self.content]))
     }
 
     /// Whether the two differ at most in the names of variables, and in the spacing of actions.
@@ -186,6 +187,7 @@ impl Program {
                     part: number,
                     folder_at: part.prefix.len() + 1,
                     content: Arc::clone(content),
+                    digest: OnceLock::new(),
                     text: OnceLock::new(),
                     line_starts: OnceLock::new(),
                     parsed: None,

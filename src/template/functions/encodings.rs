@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use sha2::Digest;
 
 use super::call::{Call, Function, makes, passes};
-use crate::manifest::{FieldPath, Step, key_lines, parse_one};
+use crate::manifest::{FieldPath, Step, each_key, parse_one};
 use crate::template::bytes::bytes;
 use crate::template::runtime::context::{Evaluated, LineOrigin, Origin};
 use crate::template::runtime::format::{json, toml, yaml};
@@ -78,11 +78,11 @@ fn to_yaml<'a>(c: &Call<'_, 'a>, is_pretty: bool) -> Evaluated<Value<'a>> {
     }
     // Each line is from the deepest part that begins on it, or else goes on from the line before.
     let mut lines: Vec<Option<Origin>> = vec![None; text.split('\n').count()];
-    for (path, line) in key_lines(&text) {
+    each_key(&text, |path, line| {
         let part =
             path.0.iter().try_fold(value, |whole, step| Some(whole.part(cx, step)?.inside(cx, whole.origin)));
         lines[line] = part.map(|part| part.origin);
-    }
+    });
     let mut last = value.origin;
     let lines = Vec::from_iter(lines.into_iter().map(|own| {
         last = own.unwrap_or(last);
@@ -123,13 +123,16 @@ fn read<'a>(c: &Call<'_, 'a>, json: Option<Json>, fits: fn(&Json) -> bool) -> Ev
     cx.spend(c.text(0).len() / 4)?;
     let value = match json {
         Some(json) if fits(&json) => {
-            let starts = if given.lines().is_empty() { Vec::new() } else { key_lines(c.text(0)) };
-            let of_line = |(path, line): (FieldPath, usize)| {
-                let line = given.lines().get(line)?;
-                let printed = line.place.map_or(Origin::NONE, |place| cx.printed_at(place));
-                Some((path, cx.union(line.origin, printed)))
-            };
-            owned(c, &json, &mut FieldPath::default(), &starts.into_iter().filter_map(of_line).collect())?
+            let mut origins = HashMap::default();
+            if !given.lines().is_empty() {
+                each_key(c.text(0), |path, line| {
+                    if let Some(line) = given.lines().get(line) {
+                        let printed = line.place.map_or(Origin::NONE, |place| cx.printed_at(place));
+                        origins.insert(path.clone(), cx.union(line.origin, printed));
+                    }
+                });
+            }
+            owned(c, &json, &mut FieldPath::default(), &origins)?
         }
         // For YAML, helm's empty map or list stays; JSON's null makes the list nil.
         Some(Json::Null) if is_list => {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::comments::{commented_keys, templates_in_comments};
 use super::schema::each_part;
 use super::suites::{self, Test};
-use crate::manifest::{FieldPath, Lenient, any_node, key_lines, parse_one, walk};
+use crate::manifest::{FieldPath, Lenient, any_node, each_key, parse_one, walk};
 use crate::noise::is_secret_name;
 use crate::sources::{Chart, Tree};
 use crate::support::Digest;
@@ -99,11 +99,14 @@ impl ExampleValues {
     /// The examples that stand in comments below an empty list or map.
     fn add_comments(&mut self, scope: &FieldPath, text: &str) {
         let lines: Vec<&str> = text.lines().collect();
-        for (path, line) in key_lines(text).into_iter().filter(|(path, _)| path.is_of_keys()) {
+        let mut empty = Vec::new();
+        each_key(text, |path, line| {
             let own = lines.get(line).map_or("", |own| own.trim_end());
-            if !own.ends_with("[]") && !own.ends_with("{}") {
-                continue;
+            if path.is_of_keys() && (own.ends_with("[]") || own.ends_with("{}")) {
+                empty.push((path.clone(), line));
             }
+        });
+        for (path, line) in empty {
             let below = lines[line + 1..].iter().map_while(|line| line.trim_start().strip_prefix('#'));
             let below: Vec<&str> =
                 below.take_while(|line| !line.starts_with('#') && !line.starts_with(" --")).collect();
@@ -112,7 +115,8 @@ impl ExampleValues {
             let is_prose = example.entries().any(|(key, _)| {
                 key.contains(' ') || matches!(&*key.to_lowercase(), "ref" | "example" | "e.g.")
             });
-            let fits = if own.ends_with("[]") { example.is_array() } else { example.is_object() };
+            let fits =
+                if lines[line].trim_end().ends_with("[]") { example.is_array() } else { example.is_object() };
             if fits && !is_prose {
                 self.add(&scope.extended(&path.0), example);
             }

@@ -13,7 +13,7 @@ use super::wiring::chart::WiredChart;
 use super::wiring::judge::finding;
 use crate::config::CoverageSection;
 use crate::findings::{Results, failure_finding};
-use crate::manifest::{Reader, is_set};
+use crate::manifest::is_set;
 use crate::model::{Circumstance, Coverage, Finding, Rule};
 use crate::noise::MaskedRender;
 use crate::render::{CellGroup, Renderer};
@@ -35,7 +35,7 @@ pub fn check(
     let Some(least) = matrix.coverage.clone().or(is_asked.then(CoverageSection::default)) else {
         return Ok(results);
     };
-    let reader = Reader::default();
+    let reader = renderer.runs.reader.temporary();
     let Some(chart) = WiredChart::new(renderer, &releases.head, &matrix.wiring, &reader) else {
         results.gap("coverage, which only a chart that can be loaded has");
         return Ok(results);

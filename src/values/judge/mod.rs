@@ -19,12 +19,14 @@ mod wires;
 pub mod witnesses;
 
 use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::cached;
 use super::cells::newest_cells;
 use super::search::input::Input;
 use super::search::key::Key;
@@ -103,7 +105,8 @@ impl Judge<'_> {
             what.as_bytes(),
             &serde_json::to_vec(&about).unwrap_or_default(),
         ]);
-        self.renderer.runs.cache.json_or(what, key, work)
+        let Ok(value) = cached::while_trusted(self.renderer, what, Some(key), || Ok::<_, Infallible>(work()));
+        value
     }
 
     /// Something that helm has shown, with the input as its witness.

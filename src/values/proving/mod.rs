@@ -70,12 +70,12 @@ impl<'a> Proving<'a> {
             return Ok(Results { identical: Some(true), ..results });
         }
         let (proofs, mut on_lines, causes, identical) =
-            self.renderer.runs.cache.json_or("the proof", self.cache_key()?, || {
+            cached::while_trusted(self.renderer, "the proof", Some(self.cache_key()?), || {
                 let Results { report, on_lines, identical, .. } = self.for_all_values(charts, answer);
                 // A finding's cause is not written with it.
                 let causes = Vec::from_iter(on_lines.iter().map(|(finding, _)| finding.cause.clone()));
-                (report.proofs, on_lines, causes, identical)
-            });
+                anyhow::Ok((report.proofs, on_lines, causes, identical))
+            })?;
         on_lines.iter_mut().zip(causes).for_each(|((finding, _), cause)| finding.cause = cause);
         Ok(Results {
             report: Report { proofs, ..Report::default() },

@@ -52,7 +52,7 @@ pub fn check(
         let Some(head) = wired(&releases.head) else { return Ok(Default::default()) };
         let base = releases.base.as_ref().and_then(wired);
         let results = follow(groups, base.as_ref(), &head, &matrix.wiring, in_full)?;
-        Ok((results.report, results.workloads))
+        anyhow::Ok((results.report, results.workloads))
     })?;
     Ok(Results { report, workloads, ..results })
 }

@@ -182,7 +182,7 @@ impl Validator {
             Ok(with_crd_rules(violations, &pair.schema, &pair.resource))
         };
         let verdicts: Vec<SchemaVerdict> = pairs.par_iter().enumerate().map(judge).collect::<Result<_>>()?;
-        self.cache.put(key, &serde_json::to_vec(&verdicts)?);
+        self.cache.put_json(key, &verdicts);
         Ok(verdicts)
     }
 }
