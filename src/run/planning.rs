@@ -15,7 +15,8 @@ use crate::values::needed;
 pub fn plan(settings: &Settings, tools: &Tools) -> Result<(Vec<Plan>, Report)> {
     // Asking helm for its version takes as long as a render, so it overlaps with the work in git.
     // Whatever needs helm asks again, and reports the error.
-    let find_helm = || settings.command == Command::Validate || tools.runs.helm.installed().is_ok();
+    let is_often_without_charts = matches!(settings.command, Command::Validate | Command::Place);
+    let find_helm = || is_often_without_charts || tools.runs.helm.installed().is_ok();
     let (planned, _) = rayon::join(|| plan_all(settings, tools), find_helm);
     planned
 }

@@ -147,8 +147,9 @@ fn small_inputs_that_multiply_are_refused() {
         .expect(1, "limit of 2000000 values");
 
     repo.sh(
-        "for i in {0..14}; do mkdir d$i; for l in a b c; do ln -s ../d$((i+1)) d$i/$l; done; done; mkdir d15",
+        "for i in 0 1 2; do mkdir d$i; for l in {a..v}; do ln -s ../d$((i+1)) d$i/$l; done; done; mkdir d3",
     );
+    repo.write("d3/file", "");
     repo.attempt("ln -s ../d0 chart/files && chartproof check chart --no-base")
         .expect(2, "limit of 10000 symlinks");
 }

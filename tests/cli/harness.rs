@@ -1,9 +1,10 @@
 //! A scratch repository, and the results of running chartproof in it.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -19,9 +20,11 @@ pub const PINNED: &str = "scheduling added spec.template.spec.nodeName";
 
 /// The folder of a program that `tools/install.sh` provides.
 pub fn tool(name: &str) -> String {
-    static INSTALLING: Mutex<()> = Mutex::new(());
-    let _one_at_a_time = INSTALLING.lock();
-    duct::cmd!(format!("{PROJECT}/tools/install.sh"), name).read().unwrap()
+    static INSTALLED: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+    let install = || duct::cmd!(format!("{PROJECT}/tools/install.sh"), name).read().unwrap();
+    // One that cannot be installed fails only the tests that need it.
+    let mut installed = INSTALLED.lock().unwrap_or_else(PoisonError::into_inner);
+    installed.entry(name.into()).or_insert_with(install).clone()
 }
 
 pub fn helm_folder() -> String {

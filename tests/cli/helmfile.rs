@@ -43,6 +43,8 @@ fn a_release_renders_as_helmfile_itself_renders_it() {
 #[test]
 fn a_pull_request_gets_no_program_variable_or_outside_file() {
     let hook = "hooks: [{events: [prepare], command: touch, args: [ran]}]";
+    let repo = with_helmfile().with_env("TOKEN", "kept-private");
+    repo.write("../private.yaml", "greeting: kept-private").commit();
     for (file, added) in [
         (FILE, hook),
         (FILE, "helmBinary: ./own"),
@@ -54,8 +56,8 @@ fn a_pull_request_gets_no_program_variable_or_outside_file() {
         ("web.yaml.gotmpl", r#"greeting: {{ fetchSecretValue "ref+file://../private.yaml" | quote }}"#),
         ("web.yaml.gotmpl", r#"greeting: {{ requiredEnv "TOKEN" }}"#),
     ] {
-        let repo = with_helmfile().with_env("TOKEN", "kept-private");
-        repo.write("../private.yaml", "greeting: kept-private").commit().append(file, added);
+        repo.sh("git checkout -q .");
+        repo.append(file, added);
         let report = check(&repo, "").mentions("unrendered-release");
         assert!(
             report.status == 1

@@ -3,22 +3,21 @@
 use crate::harness::{DEPLOYMENT, Repo, VALUES};
 
 #[track_caller]
-fn assert_hidden(repo: &Repo, args: &str, secret: &str) {
+fn assert_hidden(repo: &Repo, args: &str, secrets: &[&str]) {
     let shown = repo.run(&format!("{args} --show-secrets --format json"));
-    assert!(
-        shown.stdout.contains(secret),
-        "{args} would not show it anyway: {}{}",
-        shown.stdout,
-        shown.stderr
-    );
-    for format in ["text", "json", "markdown", "html", "sarif", "junit", "github"] {
-        let ran = repo.run(&format!("{args} -vv --format {format}"));
+    let others =
+        ["json", "markdown", "html", "sarif", "junit", "github"].map(|name| format!("--output {name}=-"));
+    let ran = repo.run(&format!("{args} -vv {}", others.join(" ")));
+    let all = ran.stdout + &ran.stderr;
+    assert!(all.contains("<testsuites"), "{args} printed no reports: {all}");
+    for secret in secrets {
         assert!(
-            !format!("{}{}", ran.stdout, ran.stderr).contains(secret),
-            "{args} as {format}: {}{}",
-            ran.stdout,
-            ran.stderr
+            shown.stdout.contains(secret),
+            "{args} would not show {secret} anyway: {}{}",
+            shown.stdout,
+            shown.stderr
         );
+        assert!(!all.contains(secret), "{args} shows {secret}: {all}");
     }
 }
 
@@ -45,7 +44,7 @@ fn a_secret_is_hidden_in_each_escaping() {
             .map(|(number, form)| format!("k{number}: {{{{ .Values.login | {form} | quote }}}}")),
     );
     repo.data("ConfigMap", &lines.join("\n"));
-    assert_hidden(&repo, "diff --fail-on any", "Canary77");
+    assert_hidden(&repo, "diff --fail-on any", &["Canary77"]);
 }
 
 #[test]
@@ -60,9 +59,8 @@ fn a_password_that_reaches_no_secret_is_hidden_even_if_it_is_short() {
         "}}', {{ upper .Values.db.apiToken }}]}]",
         "}}',\n        {{ upper .Values.db.apiToken }}\n        ]}]",
     );
-    assert_hidden(&repo, "diff --fail-on any", "pw77x");
-    assert_hidden(&repo, "diff --fail-on any", "CANARY");
-    assert_hidden(&repo, "diff --fail-on any --set db.password=zz91y", "zz91y");
+    assert_hidden(&repo, "diff --fail-on any", &["pw77x", "CANARY"]);
+    assert_hidden(&repo, "diff --fail-on any --set db.password=zz91y", &["zz91y"]);
     repo.run("diff").expect(0, "plainly");
     repo.sh("chartproof accept --no-explore --fail-on any --reason new && chartproof diff --fail-on any");
     assert!(!repo.sh("cat chart/chartproof.accepted/*").contains("pw77x"));
@@ -72,9 +70,9 @@ fn a_password_that_reaches_no_secret_is_hidden_even_if_it_is_short() {
 fn helms_errors_do_not_quote_a_password() {
     let repo = Repo::hello();
     repo.data("ConfigMap", "a: {{ .Values.password }}");
-    assert_hidden(&repo, "diff --set-string 'password=*Canary77'", "Canary77");
+    assert_hidden(&repo, "diff --set-string 'password=*Canary77'", &["Canary77"]);
     repo.write("../broken.yaml", "password: *Canary88\n");
-    assert_hidden(&repo, "diff -f ../broken.yaml", "Canary88");
+    assert_hidden(&repo, "diff -f ../broken.yaml", &["Canary88"]);
 }
 
 #[test]
@@ -100,9 +98,7 @@ fn a_password_is_hidden_in_a_whole_map_in_base64_and_in_a_flag() {
         "ConfigMap",
         &format!("a: {{{{ toJson .Values.db | quote }}}}\nb: {basic}\nc: run --token=Canary88"),
     );
-    for secret in ["wordy", "Canary77", "dXNlcjp3b3JkeQ", "Canary88"] {
-        assert_hidden(&repo, "diff", secret);
-    }
+    assert_hidden(&repo, "diff", &["wordy", "Canary77", "dXNlcjp3b3JkeQ", "Canary88"]);
 }
 
 #[test]
@@ -111,7 +107,7 @@ fn a_changed_default_that_is_a_password_is_hidden_even_if_it_is_a_number() {
     repo.append(VALUES, "password: 81726354")
         .data("Secret", "a: {{ int .Values.password | toString | b64enc }}")
         .commit();
-    assert_hidden(repo.edit(VALUES, "81726354", "99887766"), "diff", "99887766");
+    assert_hidden(repo.edit(VALUES, "81726354", "99887766"), "diff", &["99887766"]);
 }
 
 #[test]
@@ -132,8 +128,7 @@ fn a_secret_is_told_by_its_place_in_a_text() {
         "          args:\n            - --password\n            - wordy\n          env:",
     );
     for args in ["diff --details", "diff --raw"] {
-        assert_hidden(&repo, args, "Canary");
-        assert_hidden(&repo, args, "wordy");
+        assert_hidden(&repo, args, &["Canary", "wordy"]);
     }
     repo.run("render").expect(0, "postgres://app:<redacted>@db/app");
 }
@@ -145,10 +140,10 @@ fn a_short_password_is_hidden_in_an_error_and_a_setting_in_a_command() {
         .append(VALUES, "password: tiger")
         .commit();
     repo.append(DEPLOYMENT, "      nodeName: a");
-    assert_hidden(&repo, "diff --set login=wordy", "wordy");
+    assert_hidden(&repo, "diff --set login=wordy", &["wordy"]);
     repo.append(DEPLOYMENT, "{{ fail (printf \"the password %s is too short\" .Values.password) }}");
-    assert_hidden(&repo, "diff", "tiger");
-    assert_hidden(&repo, "diff --set password=Zq7", "Zq7");
+    assert_hidden(&repo, "diff", &["tiger"]);
+    assert_hidden(&repo, "diff --set password=Zq7", &["Zq7"]);
 }
 
 #[test]
