@@ -129,6 +129,20 @@ mod tests {
     use crate::render::traces::of_files;
 
     #[test]
+    fn a_value_that_undoes_a_null_brings_back_the_defaults_beside_it() {
+        let writer = "{{ if (.Values.web).enabled }}{{ $_ := set .Values \"seen\" 1 }}{{ end }}";
+        let files =
+            [("a", "{{ .Values.seen }}"), ("b", writer)].map(|(name, text)| (name.into(), text.into()));
+        let plain = of_files("{web: {enabled: true}}", &files);
+        let request = Some(plain.request.with_values("null.yaml", json!({"web": null})));
+        let cell = plain.varied(Varied { request, ..Varied::default() });
+        let reader = cell.trace.templates.last().unwrap().file;
+        let request = Some(cell.request.with_values("v.yaml", json!({"web": {"other": 1}})));
+        let part = cell.varied(Varied { request, only: Some(&|file| file == reader), ..Varied::default() });
+        assert_eq!(part.trace.template(reader).unwrap().text, "1");
+    }
+
+    #[test]
     fn tracing_some_templates_prints_what_tracing_all_does() {
         const KEYS: [&str; 4] = ["a", "b", "c", "d"];
         const LINES: [&str; 15] = [

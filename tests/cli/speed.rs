@@ -103,7 +103,9 @@ fn no_spared_baseline_changes_an_answer() {
         heads.push((format!("all/c{chart}/Chart.yaml"), about(2)));
         for name in ["a", "b"] {
             let mut document = |name| {
-                DOCUMENTS[if rng.bool() { 4 } else { rng.usize(..DOCUMENTS.len()) }]
+                // Most of the others keep a baseline from being spared, and the first chart's must be.
+                let is_plain = chart == 0 || rng.u8(..3) > 0;
+                DOCUMENTS[if is_plain { 4 } else { rng.usize(..DOCUMENTS.len()) }]
                     .replace("name: N", &format!("name: {name}"))
             };
             let (first, file) = (document(name), format!("all/c{chart}/templates/{name}.yaml"));
