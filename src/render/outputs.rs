@@ -13,6 +13,7 @@ use crate::gitops::Walker;
 use crate::manifest::KubeVersion;
 use crate::model::BaselineState;
 use crate::sources::Release;
+use crate::support::progress;
 use crate::targets::{self, Followed, Output};
 
 /// Failures are passed over here: the checks get the same renders from memory, and report them.
@@ -37,6 +38,7 @@ pub fn follow(plan: &Plan, runs: &HelmRuns, walker: &Walker, settings: &Settings
     };
     let outputs: Vec<Option<Output>> = plan.groups.par_iter().map(output).collect::<Result<_>>()?;
     let render_release = |release: &Arc<Release>, version: &KubeVersion| {
+        progress::doing(format!("rendering the release {}", release.name));
         runs.first(&Request::install(&ReleaseWithValues::new(release, release.values.clone()), version))
     };
     targets::follow(&plan.target, outputs.into_iter().flatten().collect(), walker, settings, &render_release)

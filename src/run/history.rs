@@ -38,14 +38,12 @@ impl<'a, Examine: Fn(&Settings) -> Result<Report>> Steps<'a, Examine> {
         target: &Target,
         commits: &[String],
     ) -> Result<()> {
-        let (Some(base), Some(last), Some(repository)) =
-            (target.before.commit(), commits.last(), &target.tree.repository)
-        else {
+        let (Some(base), Some(last)) = (target.before.commit(), commits.last()) else {
             return Ok(());
         };
         let mut ends = Vec::from_iter(commits.iter().cloned().map(Some));
         let ends_there = target.tree.head_commit()?.as_ref() == Some(last)
-            && (target.tree.commit.is_some() || repository.is_clean(&target.source.location())?);
+            && (target.tree.commit.is_some() || target.tree.is_clean(&target.source.location())?);
         ends.extend((!ends_there).then(|| target.tree.commit.clone()));
         if ends.len() < 2 {
             return Ok(());

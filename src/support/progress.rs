@@ -47,13 +47,11 @@ pub fn show() -> ProgressGuard {
     let watch = move || {
         while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
             if !is_terminal {
-                let (seconds, steps) = (BAR.elapsed().as_secs(), BAR.length().unwrap_or_default());
-                let _ = writeln!(
-                    std::io::stderr(),
-                    "chartproof: {} ({} of {steps} steps, {seconds} s)",
-                    BAR.message(),
-                    BAR.position()
-                );
+                let steps = BAR.length().filter(|all| *all > 0);
+                let steps =
+                    steps.map(|all| format!("{} of {all} steps, ", BAR.position())).unwrap_or_default();
+                let seconds = BAR.elapsed().as_secs();
+                let _ = writeln!(std::io::stderr(), "chartproof: {} ({steps}{seconds} s)", BAR.message());
             } else if BAR.is_hidden() {
                 BAR.set_draw_target(ProgressDrawTarget::stderr());
                 BAR.tick();

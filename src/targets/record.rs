@@ -21,9 +21,9 @@ pub fn chart(target: &Target, releases: &Releases, settings: &Settings) -> Resul
         }
         (Some(repository), None) if target.before.baseline.is_some() => {
             let is_clean =
-                repository.is_clean(if target.part_of.is_some() { &repository.root } else { &location })?;
+                target.tree.is_clean(if target.part_of.is_some() { &repository.root } else { &location })?;
             let name = if is_clean { "HEAD" } else { Revision::WORKING_TREE }.into();
-            (Some(Revision { name, commit: repository.commit("HEAD")? }), is_clean)
+            (Some(Revision { name, commit: target.tree.head_commit()? }), is_clean)
         }
         (Some(_), None) => (Some(Revision { name: Revision::WORKING_TREE.into(), commit: None }), false),
     };

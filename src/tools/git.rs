@@ -305,14 +305,13 @@ impl Repository {
         Ok(changes)
     }
 
-    /// Whether the working tree is its commit, leaving aside untracked files outside `folder`.
-    pub fn is_clean(&self, folder: &Path) -> Result<bool> {
+    /// The untracked files and folders. `None` if a tracked file differs from the commit.
+    pub fn only_untracked(&self) -> Result<Option<Vec<PathBuf>>> {
         let status = self.git().args(["status", "--porcelain", "-z", "--untracked-files=normal"]).read()?;
-        let is_unrelated = |entry: &str| {
-            let untracked = entry.strip_prefix("?? ").map(|path| self.root.join(path));
-            untracked.is_some_and(|path| !path.starts_with(folder) && !folder.starts_with(path))
-        };
-        Ok(status.split_terminator('\0').all(is_unrelated))
+        Ok(status
+            .split_terminator('\0')
+            .map(|entry| Some(self.root.join(entry.strip_prefix("?? ")?)))
+            .collect())
     }
 
     /// The tracked files that a sparse checkout leaves out of the working tree, by their whole paths.

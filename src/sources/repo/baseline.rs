@@ -70,7 +70,7 @@ impl Baseline {
         if in_ci()
             && merge_base.as_ref() == Some(&head_commit)
             && !is_new_branch()
-            && (head.commit.is_some() || repository.is_clean(&repository.root.join(".git"))?)
+            && (head.commit.is_some() || head.is_clean(&repository.root.join(".git"))?)
         {
             if let Some(before) = before_push(repository, &head_commit)? {
                 (name, merge_base) = (format!("{name} before this push"), Some(before));
@@ -85,7 +85,7 @@ impl Baseline {
         let is_guess = reference.is_none() && merge_base.as_ref() == Some(&head_commit);
         if (merge_base.is_none() || is_guess)
             && repository.is_shallow()?
-            && (merge_base.is_none() || in_ci() || repository.is_clean(&repository.root.join(".git"))?)
+            && (merge_base.is_none() || in_ci() || head.is_clean(&repository.root.join(".git"))?)
         {
             bail!(
                 "this clone is shallow, so its history does not reach the baseline on `{name}`. \

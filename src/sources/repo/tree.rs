@@ -24,6 +24,9 @@ pub struct Tree {
     checkout: Mutex<Option<Checkout>>,
     allow_outside: bool,
     sparse: Memo<(), Option<Arc<Sparse>>>,
+    /// Each release's part of the report asks for these, and git is slow in a large repository.
+    head: Memo<(), Option<String>>,
+    only_untracked: Memo<(), Option<Vec<PathBuf>>>,
 }
 
 /// The files that a sparse checkout leaves out of the working tree, and the commit that has them.
@@ -43,15 +46,24 @@ pub struct Walked {
 
 impl Tree {
     pub fn new(repository: Option<Repository>, commit: Option<String>, allow_outside: bool) -> Self {
-        Self { repository, commit, checkout: Mutex::new(None), allow_outside, sparse: Memo::default() }
+        let (checkout, sparse, head, only_untracked) = Default::default();
+        Self { repository, commit, checkout, allow_outside, sparse, head, only_untracked }
     }
 
     /// Its commit, or the one that the working tree is on.
     pub fn head_commit(&self) -> Result<Option<String>> {
         match (&self.commit, &self.repository) {
-            (None, Some(repository)) => repository.commit("HEAD"),
+            (None, Some(repository)) => self.head.try_get((), || repository.commit("HEAD")),
             (commit, _) => Ok(commit.clone()),
         }
+    }
+
+    /// Whether the working tree is its commit, leaving aside untracked files outside `folder`.
+    pub fn is_clean(&self, folder: &Path) -> Result<bool> {
+        let Some(repository) = &self.repository else { return Ok(false) };
+        let is_unrelated = |path: &PathBuf| !path.starts_with(folder) && !folder.starts_with(path);
+        let untracked = self.only_untracked.try_get((), || repository.only_untracked())?;
+        Ok(untracked.is_some_and(|all| all.iter().all(is_unrelated)))
     }
 
     /// The path from the repository's root, if it is inside.
