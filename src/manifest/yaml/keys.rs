@@ -12,7 +12,7 @@ enum Open {
     List { next: usize },
 }
 
-/// A key of a map, or an item of a list. It has no path, since those of a large CRD would take a hundred megabytes.
+/// A key of a map, or an item of a list. It has no path, since those of a large CRD would take tens of megabytes.
 pub struct Key {
     /// How many others it is inside.
     pub depth: usize,
