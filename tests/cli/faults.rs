@@ -149,6 +149,7 @@ fn small_inputs_that_multiply_are_refused() {
     repo.sh(
         "for i in 0 1 2; do mkdir d$i; for l in {a..v}; do ln -s ../d$((i+1)) d$i/$l; done; done; mkdir d3",
     );
+    // Git is asked whether an empty folder is a submodule, each time that a link leads to it.
     repo.write("d3/file", "");
     repo.attempt("ln -s ../d0 chart/files && chartproof check chart --no-base")
         .expect(2, "limit of 10000 symlinks");

@@ -119,7 +119,7 @@ impl Tree {
         };
         self.sparse.try_get((), || {
             let absent = repository.left_out_of_checkout()?;
-            let commit = if absent.is_empty() { None } else { repository.commit("HEAD")? };
+            let commit = if absent.is_empty() { None } else { self.head_commit()? };
             let committed =
                 commit.map(|commit| Self::new(Some(repository.clone()), Some(commit), self.allow_outside));
             Ok(committed.map(|committed| Arc::new(Sparse { absent, committed })))
